@@ -9,7 +9,9 @@
 //! are two thin faces on that. ARCHITECTURE.md has the map.
 
 pub mod cli;
+pub mod console;
 pub mod error;
+pub mod escape;
 pub mod exec;
 pub mod external;
 pub mod mcp;
@@ -30,4 +32,5 @@ pub mod shell;
 pub mod stream;
 pub mod task;
 pub mod terminal;
+mod utf8;
 pub mod viewer;

@@ -8,10 +8,11 @@ use tokio::time::{Instant, sleep_until};
 
 use super::flags::Flags;
 use super::{Context, ls, say, tell};
+use crate::console::Viewport;
 use crate::error::{Code, Error, Result};
 use crate::os::Stdout;
 use crate::os::console::{self, RawMode};
-use crate::share::{self, Joinable, Update, Viewport, Watcher};
+use crate::share::{self, Joinable, Update, Watcher};
 use crate::task::blocking;
 
 /// Ctrl+].

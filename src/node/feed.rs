@@ -17,6 +17,7 @@ use super::promise::{Abort, promise};
 use crate::error::Result;
 use crate::session::Session;
 use crate::stream::{Event, Interest};
+use crate::utf8;
 
 /// How far a listener may fall behind: some tenths of a second of the fastest flood.
 const MOST_BEHIND: usize = 8 << 20;
@@ -90,7 +91,7 @@ impl Feed {
             }
             let (bytes, ended) = {
                 let Backlog { bytes, ended, .. } = &mut *self.backlog.lock();
-                let rest = bytes.split_off(if *ended { bytes.len() } else { whole_characters(bytes) });
+                let rest = bytes.split_off(if *ended { bytes.len() } else { utf8::complete_len(bytes) });
                 (std::mem::replace(bytes, rest), *ended)
             };
             if !bytes.is_empty() {
@@ -105,13 +106,4 @@ impl Feed {
             }
         }
     }
-}
-
-/// The length of `bytes` without a last character whose end is still to come.
-fn whole_characters(bytes: &[u8]) -> usize {
-    let is_unfinished = |&start: &usize| {
-        str::from_utf8(&bytes[start..])
-            .is_err_and(|error| error.valid_up_to() == 0 && error.error_len().is_none())
-    };
-    (bytes.len().saturating_sub(3)..bytes.len()).find(is_unfinished).unwrap_or(bytes.len())
 }

@@ -4,18 +4,20 @@ use std::ops::Range;
 
 use super::editor::Editor;
 use super::store::{OpenSpill, Place, Position, Store};
+use crate::escape::{Csi, ESC, Handler, Parser};
+use crate::utf8;
 
-/// The parser holds a string sequence whole, so one that never ends is cut off here.
-const LONGEST_SEQUENCE: usize = 1 << 20;
+/// A string sequence that is still open after this many bytes is abandoned, so that it cannot swallow
+/// all later output.
+const MAX_OPEN_SEQUENCE_BYTES: usize = 1 << 20;
 /// Memory is trimmed after each piece of this size.
-const PIECE: usize = 16 << 10;
-const ESC: u8 = 0x1b;
+const PIECE_BYTES: usize = 16 << 10;
 
 pub struct Transcript {
-    parser: vte::Parser,
-    /// How long the unfinished escape sequence is, if there is one.
-    sequence: Option<usize>,
-    /// The start of a character whose end has not come yet.
+    parser: Parser,
+    /// The length so far of the unfinished escape sequence, or 0.
+    sequence_len: usize,
+    /// An incomplete character at the end of the last chunk.
     partial: Vec<u8>,
     actions: Actions,
     /// Where the latest command's output begins.
@@ -26,16 +28,16 @@ impl Transcript {
     pub fn new(cols: u16, open_spill: OpenSpill) -> Self {
         let editor = Editor::new(Store::new(open_spill), cols.max(1).into());
         Self {
-            parser: vte::Parser::new(),
-            sequence: None,
+            parser: Parser::default(),
+            sequence_len: 0,
             partial: Vec::new(),
-            actions: Actions { editor, alternate: false, painted: None, saved: None, dispatched: false },
+            actions: Actions { editor, alternate: false, painted: None, saved: None },
             command: Place::default(),
         }
     }
 
     pub fn feed(&mut self, bytes: &[u8]) {
-        for piece in bytes.chunks(PIECE) {
+        for piece in bytes.chunks(PIECE_BYTES) {
             if self.partial.is_empty() {
                 self.feed_piece(piece);
             } else {
@@ -46,66 +48,73 @@ impl Transcript {
         }
     }
 
-    /// Text is handled a run at a time. The parser, which goes a byte at a time, sees only sequences.
+    /// Text is handled here, a run at a time. The parser sees only the escape sequences.
     fn feed_piece(&mut self, mut bytes: &[u8]) {
         while !bytes.is_empty() {
-            let Some(length) = self.sequence else {
-                if !self.actions.alternate {
-                    bytes = &bytes[self.actions.editor.append_plain(bytes)..];
-                }
-                // The rest of the line needs the cursor. The next may be plain again.
-                let stop = memchr::memchr2(ESC, b'\n', bytes);
-                let escapes = stop.is_some_and(|at| bytes[at] == ESC);
-                let (text, rest) = bytes.split_at(stop.map_or(bytes.len(), |at| at + usize::from(!escapes)));
-                self.text(text, stop.is_none());
-                (bytes, self.sequence) = (rest, escapes.then_some(0));
-                continue;
-            };
-            self.actions.dispatched = false;
-            let used = self.parser.advance_until_terminated(&mut self.actions, bytes);
-            bytes = &bytes[used..];
-            self.sequence = (!self.actions.dispatched).then_some(length + used);
-            if length > LONGEST_SEQUENCE {
-                (self.parser, self.sequence) = (vte::Parser::new(), None);
+            if self.sequence_len == 0 {
+                bytes = &bytes[self.feed_text(bytes)..];
             }
+            bytes = &bytes[self.feed_sequence(bytes)..];
         }
     }
 
-    fn text(&mut self, bytes: &[u8], may_continue: bool) {
-        if let Ok(text) = str::from_utf8(bytes) {
-            return self.actions.text(text);
+    /// Returns the number of bytes consumed, which is 0 if text comes next.
+    fn feed_sequence(&mut self, bytes: &[u8]) -> usize {
+        let used = self.parser.advance_sequence(&mut self.actions, bytes);
+        self.sequence_len += used;
+        if self.parser.unfinished().is_empty() {
+            self.sequence_len = 0;
+        } else if self.sequence_len > MAX_OPEN_SEQUENCE_BYTES {
+            self.abandon_sequence();
         }
-        let mut chunks = bytes.utf8_chunks().peekable();
-        while let Some(chunk) = chunks.next() {
-            self.actions.text(chunk.valid());
-            let unfinished =
-                || str::from_utf8(chunk.invalid()).is_err_and(|error| error.error_len().is_none());
-            if may_continue && chunks.peek().is_none() && unfinished() {
-                self.partial = chunk.invalid().to_vec();
-            } else if !chunk.invalid().is_empty() {
-                self.actions.text("\u{FFFD}");
+        used
+    }
+
+    /// Returns the number of bytes consumed.
+    fn feed_text(&mut self, bytes: &[u8]) -> usize {
+        let plain = if self.actions.alternate { 0 } else { self.actions.editor.append_plain(bytes) };
+        // The rest of this line needs the cursor. The next line may be plain again.
+        let rest = &bytes[plain..];
+        let (text, used) = match memchr::memchr2(ESC, b'\n', rest) {
+            Some(at) if rest[at] == ESC => (&rest[..at], at),
+            Some(at) => (&rest[..=at], at + 1),
+            None => {
+                let (text, partial) = rest.split_at(utf8::complete_len(rest));
+                self.partial = partial.to_vec();
+                (text, rest.len())
             }
+        };
+        // `from_utf8` is the faster of the two on valid text.
+        match str::from_utf8(text) {
+            Ok(text) => self.actions.write(text),
+            Err(_) => self.actions.write(&String::from_utf8_lossy(text)),
         }
+        plain + used
+    }
+
+    fn abandon_sequence(&mut self) {
+        self.parser = Parser::default();
+        self.sequence_len = 0;
     }
 
     pub fn resize(&mut self, cols: u16) {
         self.actions.editor.cols = cols.max(1).into();
     }
 
-    /// Gives up on a character whose end never came.
+    /// Writes U+FFFD in place of an incomplete character at the end.
     pub fn flush(&mut self) {
         if !std::mem::take(&mut self.partial).is_empty() {
-            self.actions.text("\u{FFFD}");
+            self.actions.write("\u{FFFD}");
         }
     }
 
-    /// Draws a line under what came so far: nothing that it left open affects what follows.
+    /// Ends the text so far: its unfinished line, sequence or modes cannot affect later output.
     pub fn seal(&mut self) {
         self.flush();
-        if self.sequence.take().is_some() {
-            self.parser = vte::Parser::new();
-        }
-        (self.actions.alternate, self.actions.painted, self.actions.saved) = (false, None, None);
+        self.abandon_sequence();
+        self.actions.alternate = false;
+        self.actions.painted = None;
+        self.actions.saved = None;
         self.actions.editor.drop_unfinished(|line| line.iter().all(|&byte| byte == b' '));
         self.actions.editor.seal();
     }
@@ -122,8 +131,8 @@ impl Transcript {
         self.actions.editor.drop_unfinished(|_| true);
     }
 
-    /// Whether the program places text about a screen of `rows`, so that only that shows it truly.
-    /// Once output has scrolled, as it does after a mere `clear`, the screen no longer has all of it.
+    /// Whether the program positions text by row and column, so that only the screen shows it correctly.
+    /// False once `rows` more lines have followed, as after a plain `clear`: some have scrolled off.
     pub fn is_painted(&self, rows: u16) -> bool {
         let since = self.actions.painted.and_then(|at| self.actions.editor.store.newlines_since(at));
         since.is_some_and(|lines| lines < rows.into())
@@ -146,12 +155,12 @@ impl Transcript {
         self.actions.editor.store.end()
     }
 
-    /// The end, for a reader to come back with.
+    /// The current end, to pass to [`Self::resume`] later.
     pub fn position(&mut self) -> Position {
         self.store().position()
     }
 
-    /// Where a reader must go on from: where it stopped, or an earlier line that has changed since.
+    /// Where a reader continues: where it stopped, or an earlier line that has changed since.
     pub fn resume(&self, seen: Position) -> u64 {
         self.actions.editor.store.resume(seen)
     }
@@ -177,12 +186,10 @@ struct Actions {
     painted: Option<u64>,
     /// A saved cursor, and whether the screen was painted by then.
     saved: Option<(u64, bool)>,
-    /// A sequence has just ended.
-    dispatched: bool,
 }
 
 impl Actions {
-    fn text(&mut self, mut text: &str) {
+    fn write(&mut self, mut text: &str) {
         while !self.alternate && !text.is_empty() {
             let (run, rest) =
                 text.split_at(text.find(|it: char| it.is_control() && it != '\t').unwrap_or(text.len()));
@@ -216,21 +223,12 @@ impl Actions {
     }
 }
 
-impl vte::Perform for Actions {
-    fn print(&mut self, character: char) {
-        self.text(character.encode_utf8(&mut [0; 4]));
+impl Handler for Actions {
+    fn control(&mut self, byte: u8) {
+        self.write(char::from(byte).encode_utf8(&mut [0; 4]));
     }
 
-    fn execute(&mut self, byte: u8) {
-        self.print(byte.into());
-    }
-
-    fn osc_dispatch(&mut self, _params: &[&[u8]], bell_terminated: bool) {
-        self.dispatched = bell_terminated;
-    }
-
-    fn esc_dispatch(&mut self, intermediates: &[u8], _ignore: bool, byte: u8) {
-        self.dispatched = true;
+    fn escape(&mut self, intermediates: &[u8], byte: u8) {
         match (intermediates, byte) {
             ([], b'c') => self.alternate = false,
             _ if self.alternate => {}
@@ -242,45 +240,39 @@ impl vte::Perform for Actions {
         }
     }
 
-    fn csi_dispatch(&mut self, params: &vte::Params, intermediates: &[u8], _ignore: bool, action: char) {
-        self.dispatched = true;
-        let mut values = params.iter().map(|param| usize::from(param[0]));
-        if let ([b'?'], 'h' | 'l') = (intermediates, action)
-            && values.any(|mode| matches!(mode, 47 | 1047 | 1049))
+    fn csi(&mut self, csi: &Csi) {
+        if let (b'?', 0, b'h' | b'l') = (csi.prefix, csi.intermediate, csi.action)
+            && csi.params().iter().any(|mode| matches!(mode, 47 | 1047 | 1049))
         {
-            self.alternate = action == 'h';
+            self.alternate = csi.action == b'h';
         }
-        if self.alternate || !intermediates.is_empty() {
+        if self.alternate || csi.prefix != 0 || csi.intermediate != 0 {
             return;
         }
-        let value = values.next().unwrap_or(0);
-        let (editor, count) = (&mut self.editor, value.max(1));
-        match (action, value) {
-            ('A' | 'F', _) => editor.up(count),
-            ('B' | 'E', _) => editor.down(count),
-            ('C', _) => editor.right(count),
-            ('D', _) => editor.left(count),
-            ('G' | '`', _) => editor.set_column(count - 1),
-            ('K', 0) => editor.erase_to_line_end(),
-            ('K', _) => editor.erase_row(),
-            ('J', 0) => editor.erase_below(),
-            ('P', _) => editor.delete(count),
-            ('@', _) => editor.insert_blanks(count),
-            ('s', _) => self.save(),
-            ('u', _) => self.restore(),
-            ('H' | 'f' | 'd', _) => {
+        let editor = &mut self.editor;
+        let count = usize::from(csi.count(0));
+        match (csi.action, csi.param(0)) {
+            (b'A' | b'F', _) => editor.up(count),
+            (b'B' | b'E', _) => editor.down(count),
+            (b'C', _) => editor.right(count),
+            (b'D', _) => editor.left(count),
+            (b'G' | b'`', _) => editor.set_column(count - 1),
+            (b'K', 0) => editor.erase_to_line_end(),
+            (b'K', _) => editor.erase_row(),
+            (b'J', 0) => editor.erase_below(),
+            (b'P', _) => editor.delete(count),
+            (b'@', _) => editor.insert_blanks(count),
+            (b's', _) => self.save(),
+            (b'u', _) => self.restore(),
+            (b'H' | b'f' | b'd', _) => {
                 editor.fresh_line();
                 self.painted = Some(editor.offset());
             }
             _ => {}
         }
-        if matches!(action, 'E' | 'F') {
+        if matches!(csi.action, b'E' | b'F') {
             self.editor.set_column(0);
         }
-    }
-
-    fn terminated(&self) -> bool {
-        self.dispatched
     }
 }
 
@@ -347,6 +339,14 @@ pub(super) mod tests {
         transcript.begin_command();
         transcript.feed(b"\x1b[5A\rsecond");
         assert_eq!(all(&mut transcript), "first\nsecond");
+    }
+
+    #[test]
+    fn a_string_that_never_ends_is_abandoned() {
+        let mut transcript = transcript_of(b"\x1b]0;");
+        transcript.feed(&vec![b'x'; MAX_OPEN_SEQUENCE_BYTES]);
+        transcript.feed(b"seen");
+        assert_eq!(all(&mut transcript), "seen");
     }
 
     #[test]

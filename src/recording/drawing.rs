@@ -8,7 +8,7 @@
 use std::collections::BTreeSet;
 use std::fmt::Write;
 
-use vte::{Params, Parser, Perform};
+use crate::escape::{Csi, Handler, MAX_SEQUENCE_BYTES, Parser};
 
 /// The private modes that affect drawing, each with its usual value.
 const MODES: [(u16, bool); 10] = [
@@ -74,10 +74,8 @@ impl Kept {
         self.text.extend(changed.into_iter().map(|(mode, usual)| set_mode(mode, usual)));
     }
 
-    fn private_modes(&mut self, params: &Params, on: bool) {
-        for &(mode, usual) in
-            params.iter().filter_map(|param| MODES.iter().find(|(mode, _)| param == [*mode]))
-        {
+    fn private_modes(&mut self, modes: &[u16], on: bool) {
+        for &(mode, usual) in modes.iter().filter_map(|given| MODES.iter().find(|(mode, _)| mode == given)) {
             if on == usual {
                 self.changed.remove(&(mode, usual));
             } else {
@@ -88,15 +86,14 @@ impl Kept {
     }
 }
 
-impl Perform for Kept {
-    fn print(&mut self, c: char) {
-        if !c.is_control() {
-            self.text.push(c);
-            self.mid_line = true;
-        }
+impl Handler for Kept {
+    fn text(&mut self, text: &str) {
+        let before = self.text.len();
+        self.text.extend(text.split(char::is_control));
+        self.mid_line |= self.text.len() > before;
     }
 
-    fn execute(&mut self, byte: u8) {
+    fn control(&mut self, byte: u8) {
         // From the bell to shift-in. ENQ, below them, is a query.
         if (0x07..=0x0f).contains(&byte) {
             self.text.push(byte.into());
@@ -105,29 +102,28 @@ impl Perform for Kept {
         }
     }
 
-    fn csi_dispatch(&mut self, params: &Params, intermediates: &[u8], ignore: bool, action: char) {
-        let (prefix, suffix) = match (intermediates, action) {
-            _ if ignore => return,
-            (b"?", 'h' | 'l') => return self.private_modes(params, action == 'h'),
+    fn csi(&mut self, csi: &Csi) {
+        let action = char::from(csi.action);
+        let (prefix, suffix) = match (csi.prefix, csi.intermediate, action) {
+            (b'?', 0, 'h' | 'l') => return self.private_modes(csi.params(), action == 'h'),
             // 3 would erase the viewer's own scrollback.
-            (b"" | b"?", 'J') if params.iter().eq([[3]]) => return,
-            (b"", 'h' | 'l') if params.iter().eq([[4]]) => ("", ""),
-            (
-                b"",
-                '@'..='M' | 'P' | 'S' | 'T' | 'X' | 'Z' | '`' | 'a' | 'b' | 'd'..='f' | 'm' | 'r' | 's' | 'u',
-            ) => ("", ""),
-            (b"?", 'J' | 'K') => ("?", ""),
-            (b" ", 'q') => ("", " "),
+            (0 | b'?', 0, 'J') if csi.params() == [3] => return,
+            (0, 0, 'h' | 'l') if csi.params() == [4] => ("", ""),
+            (0, 0, _) if "@ABCDEFGHIJKLMPSTXZ`abdefmrsu".contains(action) => ("", ""),
+            (b'?', 0, 'J' | 'K') => ("?", ""),
+            (0, b' ', 'q') => ("", " "),
             _ => return,
         };
-        let join = |param: &[u16]| param.iter().map(u16::to_string).collect::<Vec<_>>().join(":");
-        let numbers = params.iter().map(join).collect::<Vec<_>>().join(";");
+        let mut numbers = csi.param(0).to_string();
+        for (index, value) in csi.params().iter().enumerate().skip(1) {
+            let _ = write!(numbers, "{}{value}", if csi.is_subparam(index) { ':' } else { ';' });
+        }
         // The parser reports no number as a zero, and `CSI 0 s` is not `CSI s` to every terminal.
         let numbers = if numbers == "0" { "" } else { &numbers };
         self.sequence(format_args!("[{prefix}{numbers}{suffix}{action}"));
     }
 
-    fn esc_dispatch(&mut self, intermediates: &[u8], _ignore: bool, byte: u8) {
+    fn escape(&mut self, intermediates: &[u8], byte: u8) {
         match (intermediates, byte) {
             (b"", b'7' | b'8' | b'D' | b'E' | b'M') | (b"(" | b")", b'0' | b'B') => {
                 self.sequence(format_args!("{}{}", String::from_utf8_lossy(intermediates), char::from(byte)));
@@ -142,9 +138,11 @@ impl Perform for Kept {
         }
     }
 
-    fn osc_dispatch(&mut self, params: &[&[u8]], _bell_terminated: bool) {
-        if let [b"8", _, _, ..] = params {
-            let link = String::from_utf8_lossy(&params.join(&b';')).replace(char::is_control, "");
+    fn osc(&mut self, body: &[u8], _terminator: &str) {
+        let is_link = body.strip_prefix(b"8;").is_some_and(|rest| rest.contains(&b';'));
+        // A link that the parser truncated would lead somewhere else.
+        if is_link && b"\x1b]".len() + body.len() < MAX_SEQUENCE_BYTES {
+            let link = String::from_utf8_lossy(body).replace(char::is_control, "");
             self.sequence(format_args!("]{link}\x1b\\"));
         }
     }

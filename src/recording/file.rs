@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use super::Opening;
 use crate::screen::Size;
+use crate::utf8;
 
 /// A marker is a label in a player's list, and a command can be a megabyte long.
 const MARKER_CHARS: usize = 200;
@@ -67,7 +68,7 @@ impl CastFile {
     pub fn output(&mut self, at: Duration, bytes: &[u8]) -> io::Result<()> {
         let mut all = std::mem::take(&mut self.partial);
         all.extend_from_slice(bytes);
-        self.partial = all.split_off(all.len() - unfinished(&all));
+        self.partial = all.split_off(utf8::complete_len(&all));
         if all.is_empty() { Ok(()) } else { self.event(at, "o", &String::from_utf8_lossy(&all)) }
     }
 
@@ -101,16 +102,6 @@ impl CastFile {
         self.length += line.len() as u64;
         Ok(())
     }
-}
-
-/// How many bytes at the end begin a character without finishing it.
-fn unfinished(bytes: &[u8]) -> usize {
-    (1..=bytes.len().min(3))
-        .find(|count| {
-            std::str::from_utf8(&bytes[bytes.len() - count..])
-                .is_err_and(|error| error.valid_up_to() == 0 && error.error_len().is_none())
-        })
-        .unwrap_or(0)
 }
 
 #[cfg(test)]

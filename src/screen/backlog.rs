@@ -5,7 +5,8 @@
 
 use memchr::{memchr, memchr_iter, memchr3_iter, memrchr, memrchr_iter};
 
-const ESC: u8 = 0x1b;
+use crate::escape::ESC;
+
 const SHIFT_OUT: u8 = 0x0e;
 const SHIFT_IN: u8 = 0x0f;
 /// Past this, lines are too long or history too deep for holding back to pay.

@@ -9,8 +9,8 @@ use super::geometry::{Point, Size};
 use super::history::History;
 use super::line::Line;
 use super::modes::Modes;
-use super::parser::Parser;
 use super::snapshot::{Snapshot, join_rows};
+use crate::escape::Parser;
 
 const FRAME_END: &[u8] = b"\x1b[?2026l";
 /// A read this large means that the program prints faster than anyone reads.

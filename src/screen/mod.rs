@@ -1,7 +1,7 @@
 //! What a person sees, and what their keyboard and mouse send. Pure: no clock, thread or file.
 //!
 //! ```text
-//! bytes -> parser -> emulator -> grid -> cells (vt100)
+//! bytes -> escape -> emulator -> grid -> cells (vt100)
 //!                       |          '---> history (plain text)
 //!                       '-> answers to queries
 //! ```
@@ -22,7 +22,6 @@ mod history;
 mod input;
 mod line;
 mod modes;
-mod parser;
 mod render;
 mod snapshot;
 mod style;

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Serialize, Serializer};
 
-use super::parser::Csi;
+use crate::escape::Csi;
 
 /// Serialized as `null`, a palette index or `"#rrggbb"`.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]

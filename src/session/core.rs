@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::Options;
-use super::mute::{self, Complaint, Mute};
 use super::recognize;
+use super::suppress::{self, EchoSuppressor, ShellMessage};
 use super::tracker::{Effect, Phase, Tracker};
 use crate::os::Pty;
 use crate::output::{self, Echo, Position, Transcript};
@@ -67,8 +67,8 @@ pub struct Core {
     /// The prompt is drawn, and no text has followed it.
     parking: bool,
     scanner: Scanner,
-    mute: Mute,
-    complaint: Complaint,
+    mute: EchoSuppressor,
+    complaint: ShellMessage,
 }
 
 impl Core {
@@ -94,8 +94,8 @@ impl Core {
             personal: options.personal,
             parking: false,
             scanner: Scanner::default(),
-            mute: Mute::default(),
-            complaint: Complaint::default(),
+            mute: EchoSuppressor::default(),
+            complaint: ShellMessage::default(),
             hidden_before: false,
             lines_ahead: 0,
         }
@@ -169,7 +169,7 @@ impl Core {
             self.complaint.hear(bytes);
         }
         if self.parking {
-            bytes = mute::after_moves(bytes);
+            bytes = suppress::after_moves(bytes);
             self.parking = bytes.is_empty();
         }
         if self.tracker.is_output() {
@@ -186,7 +186,7 @@ impl Core {
         match self.tracker.apply(level, mark) {
             Some(Effect::Installed) if was_muted => {
                 // The shell is about to draw its prompt again, over the one that we typed at.
-                self.mute = Mute::default();
+                self.mute = EchoSuppressor::default();
                 self.show(b"\r\x1b[K");
                 self.transcript.drop_unfinished_line();
                 self.act(Effect::Installed);
@@ -273,7 +273,7 @@ impl Core {
         }
         let command = if ours && let Progress::Sent(command) = &mut self.progress {
             let command = std::mem::take(command);
-            (self.progress, self.mute) = (Progress::Began(self.transcript.end()), Mute::default());
+            (self.progress, self.mute) = (Progress::Began(self.transcript.end()), EchoSuppressor::default());
             command
         } else {
             let line = self.screen.last_lines(1);
@@ -284,7 +284,7 @@ impl Core {
         }
         self.tell(Event::Command(&command));
         if ours {
-            self.show(mute::as_typed(&command).as_bytes());
+            self.show(suppress::as_typed(&command).as_bytes());
         }
     }
 
@@ -340,7 +340,7 @@ impl Core {
     pub fn type_keys(&mut self, bytes: &[u8]) {
         self.tracker.typed(bytes);
         self.lines_ahead = bytes.iter().filter(|byte| b"\r\n".contains(byte)).count().saturating_sub(1);
-        self.complaint = Complaint::about(bytes);
+        self.complaint = ShellMessage::about(bytes);
         self.write(bytes);
     }
 

@@ -14,8 +14,8 @@ use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
 use super::feed::{Feed, Pace, Update};
-use super::leftovers::Leftovers;
-use super::reports::{self, Piece};
+use crate::console::ModeRestorer;
+use crate::console::reports::{self, Piece};
 use crate::error::Result;
 use crate::os::Stdout;
 use crate::os::console::{self, RawMode};
@@ -59,7 +59,7 @@ impl Window {
     /// Is the session's terminal until its shell ends, and gives the exit code.
     pub async fn show(self, stop: &CancellationToken, mut resized: watch::Receiver<()>) -> Result<i32> {
         let Self { session, recording, feed, mut input, raw: _until_the_end } = self;
-        let leftovers = Arc::new(Mutex::new(Leftovers::default()));
+        let leftovers = Arc::new(Mutex::new(ModeRestorer::default()));
         let (runtime, shown, noted) = (Handle::current(), session.clone(), leftovers.clone());
         // A thread, and no task: the runtime's may all be waiting for the lock that the pump holds
         // while it waits for this.
@@ -105,7 +105,7 @@ fn pass_on(input: &[u8], session: &Session) {
 }
 
 /// Copies the session to the window, and at its end undoes what programs left switched on.
-async fn draw(mut feed: Feed, session: &Session, leftovers: &Mutex<Leftovers>) -> Result<i32> {
+async fn draw(mut feed: Feed, session: &Session, leftovers: &Mutex<ModeRestorer>) -> Result<i32> {
     // A window that is gone is noticed by its input's end.
     let write = |bytes: &[u8]| drop(Stdout.write_all(bytes));
     loop {
@@ -124,7 +124,7 @@ async fn draw(mut feed: Feed, session: &Session, leftovers: &Mutex<Leftovers>) -
     }
 }
 
-fn undo(session: &Session, leftovers: &Mutex<Leftovers>) -> Vec<u8> {
+fn undo(session: &Session, leftovers: &Mutex<ModeRestorer>) -> Vec<u8> {
     // First, so that the session's lock is not waited for with the other in hand.
     let modes = session.modes();
     leftovers.lock().undo(modes)

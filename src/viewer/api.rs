@@ -16,8 +16,9 @@ use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use crate::console::reports;
 use crate::error::{Code, Error, Result};
-use crate::share::{self, Joinable, Place, Update, Watcher};
+use crate::share::{Joinable, Place, Update, Watcher};
 
 struct Api {
     place: Place,
@@ -76,7 +77,7 @@ async fn keys(
         return Err(Error::new(Code::Denied, "The session is read-only.").into());
     }
     // xterm.js answers queries as if they were keys.
-    let keys = share::typed(&input);
+    let keys = reports::typed(&input);
     if !keys.is_empty() {
         session.press(keys).await?;
     }

@@ -7,7 +7,7 @@ use std::fmt::Arguments;
 use std::io::Write;
 
 use super::Emulator;
-use crate::screen::parser::Csi;
+use crate::escape::Csi;
 use crate::screen::render::{BACKGROUND, CELL_HEIGHT, CELL_WIDTH, FOREGROUND, Rgb, indexed};
 
 /// Answers that nobody has taken are dropped past this: a program that asks this much without

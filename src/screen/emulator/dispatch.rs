@@ -1,7 +1,7 @@
 //! Which sequence does what. The names are those of xterm's "Control Sequences".
 
 use super::Emulator;
-use crate::screen::parser::{Csi, Handler};
+use crate::escape::{Csi, Handler};
 
 /// A title goes into every screenshot reply.
 const MAX_TITLE_CHARS: usize = 256;

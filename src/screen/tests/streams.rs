@@ -3,9 +3,9 @@
 use fastrand::Rng;
 
 use super::{cursor, screen};
+use crate::escape::Parser;
 use crate::screen::emulator::Emulator;
 use crate::screen::history::History;
-use crate::screen::parser::Parser;
 use crate::screen::{Screen, Size};
 
 #[rustfmt::skip]

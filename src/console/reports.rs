@@ -1,19 +1,24 @@
-//! Telling what a person types from what their terminal says by itself. Both come as one stream.
+//! Separates what a person types from their terminal's own reports. Both arrive in one stream.
 
-use std::sync::LazyLock;
+use crate::escape::{self, Kind, Sequence};
 
-use regex::bytes::Regex;
-
-/// No key or mouse event looks like these, except that xterm's F3 with a modifier is a cursor position.
-static REPORT: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r"(?x-u) \x1b (?:
-          \[ [IO]                            # focus
-        | \[ [?>=] [0-9;]* [\x20-/]* [@-~]   # attributes, private modes, keyboard flags
-        | \[ [0-9;:]+ (?: [nRt] | \$y )      # status, cursor, window, modes
-        | [\]P_] [^\x07\x1b]* (?: \x07 | \x1b\\ )   # colours, clipboard, version, graphics
-    )";
-    Regex::new(pattern).expect("the pattern is valid")
-});
+/// No key or mouse event looks like a report, except xterm's F3 with a modifier (a cursor position).
+fn is_report(sequence: &Sequence) -> bool {
+    match &sequence.kind {
+        Kind::Escape => false,
+        Kind::Csi(csi) => match (csi.prefix, csi.intermediate, csi.action) {
+            // Focus.
+            (0, 0, b'I' | b'O') => sequence.bytes.len() == 3,
+            // Attributes, private modes and keyboard flags.
+            (b'?' | b'>' | b'=', ..) => true,
+            // Status, cursor, window and modes. Each has a parameter.
+            (0, 0, b'n' | b'R' | b't') | (0, b'$', b'y') => matches!(sequence.bytes[2], b'0'..=b';'),
+            _ => false,
+        },
+        // Colours, clipboard, version and graphics.
+        Kind::String(introducer, _) => b"]P_".contains(introducer),
+    }
+}
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Piece<'a> {
@@ -24,10 +29,12 @@ pub enum Piece<'a> {
 /// All of `input`, in order. A report that is cut in two counts as typed, since to wait for its end
 /// would delay the Escape key.
 pub fn split(input: &[u8]) -> Vec<Piece<'_>> {
-    let (mut pieces, mut rest) = (Vec::new(), 0);
-    for report in REPORT.find_iter(input) {
-        pieces.extend([Piece::Typed(&input[rest..report.start()]), Piece::Report(report.as_bytes())]);
-        rest = report.end();
+    let mut pieces = Vec::new();
+    let mut rest = 0;
+    for report in escape::sequences(input, is_report) {
+        pieces.push(Piece::Typed(&input[rest..report.start]));
+        rest = report.end;
+        pieces.push(Piece::Report(&input[report]));
     }
     pieces.push(Piece::Typed(&input[rest..]));
     pieces.retain(|piece| *piece != Piece::Typed(b""));
@@ -36,7 +43,7 @@ pub fn split(input: &[u8]) -> Vec<Piece<'_>> {
 
 /// `input` without the reports. A watcher's terminal is not the one that the program asked.
 pub fn typed(input: &[u8]) -> Vec<u8> {
-    REPORT.replace_all(input, &b""[..]).into_owned()
+    escape::strip(input, is_report)
 }
 
 #[cfg(test)]

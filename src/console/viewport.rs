@@ -1,15 +1,15 @@
 //! A session as `attach` draws it, in a window of any size. Pure.
 //!
 //! The session's bytes go to an emulator of its size, and the window gets rows of text from that.
-//! Passed straight on, they would be garbage in a window of another size, have the window answer
-//! queries that were already answered, and let an agent's program reach the person's clipboard.
+//! Forwarding the bytes would garble a window of another size, make the window answer queries
+//! that were already answered, and let an agent's program reach the person's clipboard.
 
 use std::fmt::Write;
 
 use unicode_width::UnicodeWidthChar;
 
-use super::feed::Update;
 use crate::screen::{Modes, Point, Screen, Size};
+use crate::share::Update;
 
 pub struct Viewport {
     screen: Screen,
@@ -23,8 +23,8 @@ pub struct Viewport {
 }
 
 impl Viewport {
-    /// The alternate screen, with no wrapping: a row whose width the window reckons otherwise than
-    /// we do must not spill into the next.
+    /// The alternate screen, with no wrapping: a row whose width the window measures differently
+    /// from us must not spill into the next.
     pub const ENTER: &str = "\x1b[?1049h\x1b[?7l";
 
     pub fn new(window: Size, caption: String) -> Self {
@@ -55,10 +55,10 @@ impl Viewport {
     pub fn draw(&mut self) -> String {
         let (size, cursor, window) = (self.screen.size(), self.screen.cursor(), self.window);
         let fits = size.cols <= window.cols && size.rows <= window.rows;
-        // The caption takes the last row, unless that is all that would keep the session from fitting.
+        // The caption takes the last row, unless the session fits only by using that row.
         let height = window.rows - u16::from(!fits || size.rows < window.rows);
-        self.origin.x = follow(self.origin.x, cursor.x, window.cols, size.cols);
-        self.origin.y = follow(self.origin.y, cursor.y, height, size.rows);
+        self.origin.x = scroll_offset(self.origin.x, cursor.x, window.cols, size.cols);
+        self.origin.y = scroll_offset(self.origin.y, cursor.y, height, size.rows);
 
         let ansi = self.screen.snapshot().ansi();
         let lines = ansi.lines().skip(self.origin.y.into()).chain(std::iter::repeat("")).take(height.into());
@@ -74,14 +74,14 @@ impl Viewport {
             let _ = write!(out, "\x1b[{}H\x1b[2K{row}\x1b[0m", y + 1);
         }
         self.rows = rows;
-        self.follow_modes(&mut out);
+        self.sync_modes(&mut out);
         let (x, y) = (cursor.x.min(size.cols - 1) - self.origin.x, cursor.y - self.origin.y);
         let _ = write!(out, "\x1b[{};{}H", y + 1, x + 1);
         out + if self.screen.modes().cursor_hidden { "" } else { "\x1b[?25h" }
     }
 
-    /// Has the window encode keys, pastes and the mouse as the program expects them.
-    fn follow_modes(&mut self, out: &mut String) {
+    /// Makes the window encode keys, pastes and the mouse as the program expects them.
+    fn sync_modes(&mut self, out: &mut String) {
         let Modes { application_cursor, application_keypad, bracketed_paste, cursor_shape, .. } =
             self.screen.modes();
         let mut wanted = Modes {
@@ -110,7 +110,7 @@ impl Viewport {
         }
     }
 
-    /// The bytes that give the window back as it was.
+    /// The bytes that restore the window to its original state.
     pub fn leave(&self) -> Vec<u8> {
         Modes { alternate_screen: true, wrap_off: true, cursor_hidden: true, ..self.modes }.reset_sequence()
     }
@@ -129,11 +129,11 @@ fn private_modes(modes: Modes) -> impl Iterator<Item = u16> {
         .filter(|&it| it != 0)
 }
 
-/// Where a view of `seen` cells out of `all` starts: at 0 if the cursor is in sight from there, and
-/// otherwise as near to `start` as keeps it in sight.
-fn follow(start: u16, cursor: u16, seen: u16, all: u16) -> u16 {
-    let cursor = cursor.min(all - 1);
-    if cursor < seen { 0 } else { start.clamp(cursor + 1 - seen, cursor).min(all - seen) }
+/// The offset of a view of `visible` cells out of `total`: 0 if that shows the cursor, and otherwise
+/// the offset nearest to `start` that does.
+fn scroll_offset(start: u16, cursor: u16, visible: u16, total: u16) -> u16 {
+    let cursor = cursor.min(total - 1);
+    if cursor < visible { 0 } else { start.clamp(cursor + 1 - visible, cursor).min(total - visible) }
 }
 
 /// The `width` cells from `left` on, of a row that holds text and SGR sequences.
@@ -147,7 +147,7 @@ fn clip(row: &str, left: u16, width: u16) -> String {
             continue;
         }
         let end = x + character.width().unwrap_or(0);
-        // A combining mark shares the fate of its letter.
+        // A combining mark is shown only if its base character is.
         if end > x {
             shown = x >= left && end <= right;
         }
