@@ -14,6 +14,7 @@ pub mod error;
 pub mod escape;
 pub mod exec;
 pub mod external;
+mod http_guard;
 pub mod mcp;
 // napi registers nothing in a test build, which would leave all of this unused.
 #[cfg(not(test))]

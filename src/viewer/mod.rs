@@ -1,10 +1,10 @@
 //! The live page: every session in a list, and the chosen one in xterm.js.
 //!
-//! The page's files are compiled in and hold nothing private. All else is behind the [`door`], and is
+//! The page's files are compiled in and hold nothing private. All else is behind [`auth`], and is
 //! passed on from the sockets that `ls` and `attach` use, so this process has no sessions of its own.
 
 mod api;
-mod door;
+mod auth;
 mod files;
 
 use std::net::{Ipv4Addr, SocketAddr};
@@ -15,7 +15,7 @@ use axum::routing::post;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
-use self::door::Door;
+use self::auth::Auth;
 use crate::error::{Error, Result};
 use crate::os::user;
 use crate::share::Place;
@@ -36,15 +36,15 @@ impl Viewer {
         };
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await.map_err(failed)?;
         let address = listener.local_addr().map_err(failed)?;
-        let names_users = blocking(move || user::is_ours(address, None)).await?;
-        let (door, secret) = Door::new(names_users.then_some(address));
-        let door = Arc::new(door);
+        let can_identify_users = blocking(move || user::is_ours(address, None)).await?;
+        let (auth, secret) = Auth::new(can_identify_users.then_some(address));
+        let auth = Arc::new(auth);
         let url = format!("http://{address}/#{secret}");
         let router = api::routes(place, readonly)
-            .route_layer(from_fn_with_state(door.clone(), door::admit))
-            .route("/enter", post(door::enter).with_state(door))
+            .route_layer(from_fn_with_state(auth.clone(), auth::require_token))
+            .route("/enter", post(auth::enter).with_state(auth))
             .merge(files::routes())
-            .layer(from_fn(door::guard));
+            .layer(from_fn(auth::guard));
         Ok(Self { url, listener, router })
     }
 

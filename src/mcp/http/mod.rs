@@ -5,7 +5,7 @@
 //! ```
 //!
 //! This port is a shell, so nothing is read or parsed until the `guard` has let the request in. The
-//! `endpoint` makes what plain curl sends fit for rmcp, which speaks the protocol. Each
+//! `endpoint` adapts what plain curl sends for rmcp, which speaks the protocol. Each
 //! `Mcp-Session-Id` is one `link` to a [`Handler`](super::Handler) of its own, kept in `clients`.
 //! Terminals belong to the [`Host`], and outlive all of these.
 
@@ -14,7 +14,6 @@ mod connection;
 mod endpoint;
 mod guard;
 mod link;
-mod names;
 mod refusal;
 mod token;
 
@@ -35,18 +34,18 @@ use tokio_util::task::TaskTracker;
 use self::clients::Clients;
 use self::connection::{Acceptor, Peer};
 use self::endpoint::Endpoint;
-use self::guard::{Guard, Proof};
-use self::names::Names;
+use self::guard::{Credential, Guard};
 use self::refusal::Refusal;
 use super::Host;
 use crate::error::{Code, Error, Result};
+use crate::http_guard::AllowedHosts;
 use crate::os::user;
 use crate::task::blocking;
 
 const MCP_PATH: &str = "/mcp";
 const HEALTH_PATH: &str = "/health";
-/// After `stop`, replies on their way get this long, and then cancelled calls get as long to unwind.
-const LAST_WORDS: Duration = Duration::from_millis(200);
+/// After `stop`, replies in flight get this long to finish. Cancelled calls then get as long to unwind.
+const SHUTDOWN_GRACE: Duration = Duration::from_millis(200);
 
 /// Not `Debug`, so that the token cannot be logged by accident.
 #[derive(Clone)]
@@ -73,43 +72,44 @@ pub struct Listener {
 
 impl Listener {
     pub async fn bind(options: Options) -> Result<Self> {
-        let given = blocking(move || token::given(options.token_file.as_deref(), options.token)).await??;
+        let given = blocking(move || token::load(options.token_file.as_deref(), options.token)).await??;
         let host = options.host.trim().trim_start_matches('[').trim_end_matches(']');
         let wanted = resolve(host, options.port).await?;
         let is_local = wanted.ip().to_canonical().is_loopback();
-        let mut names = Names::new(is_local, &options.allow_hosts, &options.allow_origins)?;
+        let mut hosts = AllowedHosts::new(is_local, &options.allow_hosts, &options.allow_origins)?;
 
         let socket = TcpListener::bind(wanted).await.map_err(|error| cannot_listen(wanted, &error))?;
         let address = socket.local_addr().map_err(|error| cannot_listen(wanted, &error))?;
         let url = if host.is_empty() || host.parse() == Ok(address.ip()) {
             format!("http://{address}{MCP_PATH}")
         } else {
-            names.add_host(host);
+            hosts.add_host(host);
             format!("http://{host}:{}{MCP_PATH}", address.port())
         };
 
-        let made_token = (given.is_none() && (options.token_required || !is_local)).then(token::make);
-        let proof = match given.or(made_token.clone()) {
-            Some(token) => Proof::Token(token),
-            None if blocking(move || user::is_ours(address, None)).await? => Proof::SameUser,
+        let made_token = (given.is_none() && (options.token_required || !is_local)).then(token::generate);
+        let credential = match given.or(made_token.clone()) {
+            Some(token) => Credential::Token(token),
+            None if blocking(move || user::is_ours(address, None)).await? => Credential::SameUser,
             None => {
                 tracing::warn!(
                     "This system does not say who is connecting, so every user of this machine can run commands \
                      as you. Set TERMINAL_MCP_TOKEN or --token-file."
                 );
-                Proof::Nothing
+                Credential::Nothing
             }
         };
-        Ok(Self { url, made_token, socket, guard: Guard { names, proof } })
+        Ok(Self { url, made_token, socket, guard: Guard { hosts, credential } })
     }
 
     /// Serves until `stop`. By its return the port and every connection are closed.
     pub async fn serve(self, host: Arc<Host>, stop: CancellationToken) -> Result<()> {
-        if let (Some(audit), Proof::Token(token)) = (&host.audit, &self.guard.proof) {
+        if let (Some(audit), Credential::Token(token)) = (&host.audit, &self.guard.credential) {
             audit.conceal(token);
         }
-        let (stop, cut) = (stop.child_token(), CancellationToken::new());
-        let _if_dropped = (stop.clone().drop_guard(), cut.clone().drop_guard());
+        let stop = stop.child_token();
+        let force_close = CancellationToken::new();
+        let _cancel_on_drop = (stop.clone().drop_guard(), force_close.clone().drop_guard());
         let work = TaskTracker::new();
         let clients = Arc::new(Clients::new(work.clone()));
         let endpoint = Endpoint::new(host, clients.clone(), work.clone(), stop.clone());
@@ -121,16 +121,16 @@ impl Listener {
             .fallback(async || Refusal::new(StatusCode::NOT_FOUND, format!("MCP is served at {MCP_PATH}.")))
             .layer(middleware::from_fn_with_state(Arc::new(self.guard), guard::check));
         let serving = axum::serve(
-            Acceptor { socket: self.socket, cut: cut.clone() },
+            Acceptor { socket: self.socket, cut: force_close.clone() },
             routes.into_make_service_with_connect_info::<Peer>(),
         );
 
-        // A graceful end alone would wait for good on a client that neither reads nor hangs up.
-        let keep_house = async {
+        // A graceful shutdown alone would wait forever for a client that neither reads nor hangs up.
+        let expire_then_force_close = async {
             stop.run_until_cancelled(clients.expire_abandoned()).await;
-            tokio::time::sleep(LAST_WORDS).await;
-            cut.cancel();
-            tokio::time::sleep(LAST_WORDS).await;
+            tokio::time::sleep(SHUTDOWN_GRACE).await;
+            force_close.cancel();
+            tokio::time::sleep(SHUTDOWN_GRACE).await;
         };
         let serve_and_unwind = async {
             let served = serving.with_graceful_shutdown(stop.clone().cancelled_owned()).await;
@@ -140,7 +140,7 @@ impl Listener {
         };
         tokio::select! {
             served = serve_and_unwind => served,
-            () = keep_house => Ok(()),
+            () = expire_then_force_close => Ok(()),
         }
     }
 }

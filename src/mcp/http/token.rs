@@ -4,23 +4,19 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use axum::http::HeaderMap;
-use axum::http::header::AUTHORIZATION;
-use subtle::ConstantTimeEq;
-
 use crate::error::{Error, Result};
 use crate::{os, shell};
 
-/// Proxies refuse headers not much longer, so more than this is the wrong file.
-const LONGEST: usize = 4096;
+/// Proxies refuse headers not much longer, so a longer token means that the wrong file was given.
+const MAX_TOKEN_BYTES: usize = 4096;
 const RANDOM_BYTES: usize = 32;
 
-pub fn make() -> String {
+pub fn generate() -> String {
     os::random_hex(RANDOM_BYTES)
 }
 
 /// The token from the file, or else from the variable.
-pub fn given(file: Option<&Path>, variable: Option<String>) -> Result<Option<String>> {
+pub fn load(file: Option<&Path>, variable: Option<String>) -> Result<Option<String>> {
     let (source, text) = match (file, variable) {
         (Some(file), _) => {
             let source = format!("--token-file {}", file.display());
@@ -31,9 +27,10 @@ pub fn given(file: Option<&Path>, variable: Option<String>) -> Result<Option<Str
         (None, None) => return Ok(None),
     };
     let token = text.trim_start_matches('\u{feff}').trim();
-    if token.is_empty() || text.len() > LONGEST || !token.bytes().all(|byte| byte.is_ascii_graphic()) {
+    if token.is_empty() || text.len() > MAX_TOKEN_BYTES || !token.bytes().all(|byte| byte.is_ascii_graphic())
+    {
         return Err(Error::invalid(format!(
-            "{source} must hold one token of 1 to {LONGEST} ASCII characters, with no spaces. \
+            "{source} must hold one token of 1 to {MAX_TOKEN_BYTES} ASCII characters, with no spaces. \
              `openssl rand -hex 32` makes one."
         )));
     }
@@ -43,15 +40,7 @@ pub fn given(file: Option<&Path>, variable: Option<String>) -> Result<Option<Str
 fn read(file: &Path) -> std::io::Result<String> {
     let mut bytes = Vec::new();
     File::open(shell::expand(file, &shell::current_dir()))?
-        .take(LONGEST as u64 + 1)
+        .take(MAX_TOKEN_BYTES as u64 + 1)
         .read_to_end(&mut bytes)?;
     Ok(String::from_utf8_lossy(&bytes).into_owned())
-}
-
-/// Takes the same time however much of a guess is right.
-pub fn is_shown(token: &str, headers: &HeaderMap) -> bool {
-    let shown = headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
-    shown.is_some_and(|(scheme, shown)| {
-        scheme.eq_ignore_ascii_case("bearer") && shown.trim().as_bytes().ct_eq(token.as_bytes()).into()
-    })
 }

@@ -1,4 +1,4 @@
-// The page's side of api.rs and door.rs.
+// The page's side of api.rs and auth.rs.
 
 /**
  * @typedef {object} Session

@@ -1,0 +1,90 @@
+//! Authentication for the page. It can type into shells, and nothing else protects them.
+//!
+//! The secret in the URL is exchanged once for a token, so the copies in a browser's history and in the
+//! terminal's scrollback are useless. The token is sent in a header, because a cookie would also go
+//! to every other port on this host.
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+
+use axum::extract::{ConnectInfo, Request, State};
+use axum::http::header::{self, HeaderName};
+use axum::http::{HeaderMap, HeaderValue, StatusCode};
+use axum::middleware::Next;
+use axum::response::{IntoResponse, Response};
+use parking_lot::Mutex;
+
+use crate::http_guard::{Bearer, has_token, is_same_origin_localhost};
+use crate::os::{random_hex, user};
+use crate::task::blocking;
+
+const SECRET_BYTES: usize = 16;
+
+/// Styles may be inline because xterm.js writes its colours and cell sizes into style elements. They
+/// can load nothing.
+const CONTENT_SECURITY_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self' 'unsafe-inline'; \
+    connect-src 'self'; img-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; \
+    require-trusted-types-for 'script'";
+
+const HEADERS: [(HeaderName, &str); 5] = [
+    (header::CONTENT_SECURITY_POLICY, CONTENT_SECURITY_POLICY),
+    (header::CACHE_CONTROL, "no-store"),
+    (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+    (HeaderName::from_static("cross-origin-opener-policy"), "same-origin"),
+    (HeaderName::from_static("cross-origin-resource-policy"), "same-origin"),
+];
+
+pub struct Auth {
+    secret: Mutex<Option<String>>,
+    token: String,
+    /// Where we listen, if the system can tell which user owns a socket.
+    listen_address: Option<SocketAddr>,
+}
+
+impl Auth {
+    /// Also returns the one-time secret for the URL.
+    pub fn new(listen_address: Option<SocketAddr>) -> (Self, String) {
+        let secret = random_hex(SECRET_BYTES);
+        let token = random_hex(SECRET_BYTES);
+        (Self { secret: Mutex::new(Some(secret.clone())), token, listen_address }, secret)
+    }
+}
+
+/// Exchanges the secret for the token.
+pub async fn enter(
+    State(auth): State<Arc<Auth>>,
+    ConnectInfo(theirs): ConnectInfo<SocketAddr>,
+    headers: HeaderMap,
+) -> Response {
+    // Other users can read the secret in the browser's command line. They must not even use it up.
+    if let Some(ours) = auth.listen_address
+        && !blocking(move || user::is_ours(theirs, Some(ours))).await.unwrap_or(false)
+    {
+        return (StatusCode::FORBIDDEN, "Only the user who ran terminal-mcp view may open this page.")
+            .into_response();
+    }
+    match auth.secret.lock().take_if(|secret| has_token(&headers, secret, Bearer::Exact)) {
+        Some(_) => auth.token.clone().into_response(),
+        None => StatusCode::UNAUTHORIZED.into_response(),
+    }
+}
+
+/// Refuses requests without the token.
+pub async fn require_token(State(auth): State<Arc<Auth>>, request: Request, next: Next) -> Response {
+    if has_token(request.headers(), &auth.token, Bearer::Exact) {
+        next.run(request).await
+    } else {
+        StatusCode::UNAUTHORIZED.into_response()
+    }
+}
+
+/// Refuses other sites, even one whose name resolves to 127.0.0.1, and adds the security headers.
+pub async fn guard(request: Request, next: Next) -> Response {
+    let mut response = if is_same_origin_localhost(request.headers()) {
+        next.run(request).await
+    } else {
+        (StatusCode::FORBIDDEN, "Open this page as 127.0.0.1 or localhost.").into_response()
+    };
+    response.headers_mut().extend(HEADERS.map(|(name, value)| (name, HeaderValue::from_static(value))));
+    response
+}
