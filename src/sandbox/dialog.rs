@@ -5,7 +5,7 @@
 use std::io::{BufRead, Write};
 
 use super::domain::Domain;
-use super::policy::{Network, Place, Policy, list};
+use super::policy::{Network, Policy, PolicyPath, list};
 use crate::error::{Code, Error, Result};
 
 const HELP: &str = "  write PATH, read PATH, block PATH    put a path in that list
@@ -15,12 +15,12 @@ const HELP: &str = "  write PATH, read PATH, block PATH    put a path in that li
 
 /// Shows `policy` on stderr and changes it as the lines on stdin say, until an empty one.
 pub fn dialog(policy: Policy) -> Result<Policy> {
-    converse(policy, &mut std::io::stdin().lock(), &mut std::io::stderr())
+    prompt_loop(policy, &mut std::io::stdin().lock(), &mut std::io::stderr())
         .map_err(|cause| Error::io("ask about the sandbox", cause))?
         .ok_or_else(|| Error::new(Code::Aborted, "Cancelled: nothing was started."))
 }
 
-fn converse(
+fn prompt_loop(
     mut policy: Policy,
     input: &mut impl BufRead,
     output: &mut impl Write,
@@ -30,7 +30,7 @@ fn converse(
         write!(output, "sandbox> ")?;
         let mut line = Vec::new();
         input.read_until(b'\n', &mut line)?;
-        // The end of input is Ctrl+D or a closed window, and neither is a yes.
+        // The end of input is Ctrl+D or a closed window, and neither means consent.
         if !line.ends_with(b"\n") {
             writeln!(output)?;
             return Ok(None);
@@ -66,15 +66,15 @@ fn change(policy: &mut Policy, line: &str) -> Result<(), String> {
         "network" => return network(rest).map(|network| policy.network = network),
         _ => return Err(format!("{verb:?} is not one of these.\n{HELP}")),
     };
-    // Quotes are a habit from the shell, and what dropping a folder on the window types.
-    let place = Place::parse(rest.trim().trim_matches(['"', '\'']))?;
+    // Quotes are a habit from the shell, and dropping a folder on the window types them too.
+    let path = PolicyPath::parse(rest.trim().trim_matches(['"', '\'']))?;
     let mut lists = [&mut policy.read_write, &mut policy.read_only, &mut policy.blocked];
-    if target.is_none() && !lists.iter().any(|list| list.contains(&place)) {
-        return Err(format!("{place} is in no list."));
+    if target.is_none() && !lists.iter().any(|list| list.contains(&path)) {
+        return Err(format!("{path} is in no list."));
     }
-    lists.iter_mut().for_each(|list| list.retain(|other| *other != place));
+    lists.iter_mut().for_each(|list| list.retain(|other| *other != path));
     if let Some(index) = target {
-        lists[index].push(place);
+        lists[index].push(path);
     }
     Ok(())
 }
@@ -100,7 +100,7 @@ mod tests {
 
     fn answer(lines: &str) -> (Option<Policy>, String) {
         let mut shown = Vec::new();
-        let policy = converse(Policy::default(), &mut lines.as_bytes(), &mut shown).unwrap();
+        let policy = prompt_loop(Policy::default(), &mut lines.as_bytes(), &mut shown).unwrap();
         (policy, String::from_utf8(shown).unwrap())
     }
 

@@ -1,8 +1,8 @@
 //! Confining what sessions run.
 //!
-//! A [`Policy`] is what a person wrote. A [`Sandbox`] is that policy tied to this machine and shown
-//! to work on it. It starts nothing itself: it rewrites a [`Launch`](crate::os::Launch) so that the
-//! program starts inside bubblewrap or Seatbelt, and every launch gets a sandbox of its own.
+//! A [`Policy`] is what a person wrote. A [`Sandbox`] is that policy resolved and tested on this machine.
+//! It starts nothing itself: it rewrites a [`Launch`](crate::os::Launch) so that the program starts
+//! inside bubblewrap or Seatbelt, and every launch gets a sandbox of its own.
 
 #[cfg(unix)]
 mod confined;

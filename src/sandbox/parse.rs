@@ -1,47 +1,47 @@
 //! The bytes of a policy file to a [`Policy`].
 //!
-//! How a file was saved is forgiven: its encoding, line ends, comments, a trailing comma. What it
-//! says is not, since a key that we skipped would leave open what its author meant to close. That
-//! is why this walks the syntax tree: serde would lose the lines, and the first of two equal keys.
+//! The format is lenient: any common encoding and line ending, comments, a trailing comma. The content is
+//! strict, since ignoring a key could allow what its author meant to block. That is why this walks the
+//! syntax tree: serde would lose the lines, and the first of two equal keys.
 
 use jsonc_parser::ast::Value;
 use jsonc_parser::common::Ranged;
 use jsonc_parser::{CollectOptions, ParseOptions, parse_to_ast};
 
 use super::domain::Domain;
-use super::policy::{Network, Place, Policy};
+use super::policy::{Network, Policy, PolicyPath};
 
 const MODES: [&str; 3] = ["all", "none", "allowlist"];
 
-/// How alike (Jaro-Winkler, 0 to 1) two words are before one is offered for the other.
-const LIKENESS: f64 = 0.8;
+/// How alike (Jaro-Winkler, 0 to 1) two words are before one is suggested for the other.
+const MIN_SIMILARITY: f64 = 0.8;
 
-/// Enough to find a mistake by, and little of a file that was named by accident.
-const QUOTED_CHARS: usize = 12;
+/// Enough to locate a mistake, without revealing much of a file that was given by accident.
+const MAX_QUOTED_CHARS: usize = 12;
 
 #[derive(Debug)]
-pub(super) struct Mistake {
+pub(super) struct ParseError {
     pub line: usize,
     pub cause: String,
 }
 
-pub(super) fn policy(bytes: &[u8]) -> Result<Policy, Mistake> {
+pub(super) fn policy(bytes: &[u8]) -> Result<Policy, ParseError> {
     let text = decode(bytes)?.replace("\r\n", "\n").replace('\r', "\n");
     // Without commas, ["~/a" "b"] could be one path or two.
     let options = ParseOptions { allow_missing_commas: false, ..ParseOptions::default() };
     let tree = parse_to_ast(&text, &CollectOptions::default(), &options).map_err(|error| {
-        // A curly quote or a Markdown fence is only "unexpected" until it is shown.
+        // The parser calls a curly quote or a Markdown fence just "unexpected", so quote the text.
         let rest = text.get(error.range().start..).unwrap_or_default();
-        let near: String = rest.chars().take_while(|c| *c != '\n').take(QUOTED_CHARS).collect();
+        let near: String = rest.chars().take_while(|c| *c != '\n').take(MAX_QUOTED_CHARS).collect();
         let near = if near.is_empty() { near } else { format!(" at {near:?}") };
-        Mistake { line: error.line_display(), cause: format!("{}{near}.", error.kind()) }
+        ParseError { line: error.line_display(), cause: format!("{}{near}.", error.kind()) }
     })?;
-    let empty = || Mistake { line: 1, cause: "it is empty; write {} for the default policy.".into() };
+    let empty = || ParseError { line: 1, cause: "it is empty; write {} for the default policy.".into() };
     Source(&text).policy(&tree.value.ok_or_else(empty)?)
 }
 
 /// UTF-8, or the UTF-16 that Notepad and PowerShell's `>` write.
-fn decode(bytes: &[u8]) -> Result<String, Mistake> {
+fn decode(bytes: &[u8]) -> Result<String, ParseError> {
     let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
         let units = bytes.chunks(2).map(|pair| pair.try_into().map_or(0xFFFD, unit));
         String::from_utf16_lossy(&units.collect::<Vec<_>>())
@@ -52,7 +52,10 @@ fn decode(bytes: &[u8]) -> Result<String, Mistake> {
         _ => String::from_utf8_lossy(bytes).into_owned(),
     };
     if text.contains('\0') {
-        return Err(Mistake { line: 1, cause: "it is not UTF-8 or UTF-16 text; save it as UTF-8.".into() });
+        return Err(ParseError {
+            line: 1,
+            cause: "it is not UTF-8 or UTF-16 text; save it as UTF-8.".into(),
+        });
     }
     Ok(text.trim_start_matches('\u{FEFF}').to_owned())
 }
@@ -60,7 +63,7 @@ fn decode(bytes: &[u8]) -> Result<String, Mistake> {
 struct Source<'a>(&'a str);
 
 impl Source<'_> {
-    fn policy(&self, root: &Value) -> Result<Policy, Mistake> {
+    fn policy(&self, root: &Value) -> Result<Policy, ParseError> {
         let mut policy = Policy::default();
         let [filesystem, network, _] =
             self.object(root, "the policy", ["filesystem", "network", "$schema"])?;
@@ -74,7 +77,7 @@ impl Source<'_> {
             let lists = [&mut policy.read_write, &mut policy.read_only, &mut policy.blocked];
             for ((key, value), list) in keys.into_iter().zip(given).zip(lists) {
                 if let Some(value) = value {
-                    *list = self.list(value, key, Place::parse)?;
+                    *list = self.list(value, key, PolicyPath::parse)?;
                 }
             }
         }
@@ -84,7 +87,7 @@ impl Source<'_> {
         Ok(policy)
     }
 
-    fn network(&self, network: &Value) -> Result<Network, Mistake> {
+    fn network(&self, network: &Value) -> Result<Network, ParseError> {
         let [mode, allowed] = self.object(network, "\"network\"", ["mode", "allowedDomains"])?;
         let domains = allowed.map(|value| self.list(value, "allowedDomains", Domain::parse)).transpose()?;
         let Some(mode) = mode else {
@@ -109,7 +112,7 @@ impl Source<'_> {
         value: &'v Value<'t>,
         what: &str,
         keys: [&str; N],
-    ) -> Result<[Option<&'v Value<'t>>; N], Mistake> {
+    ) -> Result<[Option<&'v Value<'t>>; N], ParseError> {
         let Value::Object(object) = value else {
             return Err(self.at(value, format!("{what} must be an object, with {}.", keys.join(", "))));
         };
@@ -132,7 +135,7 @@ impl Source<'_> {
         value: &Value,
         key: &str,
         parse: fn(&str) -> Result<T, String>,
-    ) -> Result<Vec<T>, Mistake> {
+    ) -> Result<Vec<T>, ParseError> {
         let Value::Array(array) = value else {
             return Err(self.at(value, format!("{key:?} must be a list, like [\"a\", \"b\"].")));
         };
@@ -141,7 +144,7 @@ impl Source<'_> {
         array.elements.iter().map(entry).collect()
     }
 
-    fn string<'v>(&self, value: &'v Value, what: &str) -> Result<&'v str, Mistake> {
+    fn string<'v>(&self, value: &'v Value, what: &str) -> Result<&'v str, ParseError> {
         match value {
             // In a comment a stray byte does no harm; in a path it would name another file.
             Value::StringLit(text) if text.value.contains('\u{FFFD}') => {
@@ -152,16 +155,16 @@ impl Source<'_> {
         }
     }
 
-    fn at(&self, node: &impl Ranged, cause: impl Into<String>) -> Mistake {
+    fn at(&self, node: &impl Ranged, cause: impl Into<String>) -> ParseError {
         let line = 1 + self.0.bytes().take(node.start()).filter(|byte| *byte == b'\n').count();
-        Mistake { line, cause: cause.into() }
+        ParseError { line, cause: cause.into() }
     }
 }
 
 fn choices(wrong: &str, known: &[&str]) -> String {
-    let likeness = |word: &str| strsim::jaro_winkler(&wrong.to_lowercase(), &word.to_lowercase());
-    match known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
-        Some(best) if likeness(best) >= LIKENESS => format!("Did you mean {best:?}?"),
+    let similarity = |word: &str| strsim::jaro_winkler(&wrong.to_lowercase(), &word.to_lowercase());
+    match known.iter().max_by(|a, b| similarity(a).total_cmp(&similarity(b))) {
+        Some(best) if similarity(best) >= MIN_SIMILARITY => format!("Did you mean {best:?}?"),
         _ => format!("Use one of: {}.", known.join(", ")),
     }
 }
@@ -182,7 +185,7 @@ mod tests {
     #[test]
     fn how_it_was_saved_makes_no_difference() {
         let expected = policy(PLAIN.as_bytes()).unwrap();
-        assert_eq!(expected.blocked, [Place::parse("~/clés").unwrap()]);
+        assert_eq!(expected.blocked, [PolicyPath::parse("~/clés").unwrap()]);
         let marked = format!("\u{FEFF}{PLAIN}");
         let texts = [
             marked.clone(),
@@ -229,8 +232,8 @@ mod tests {
             ("\"allowlist\"", "“allowlist”", 3, "at \"“allowlist”,"),
             ("\n}", "\n}\n{}", 5, "more than one"),
         ] {
-            let mistake = policy(PLAIN.replace(from, to).as_bytes()).unwrap_err();
-            assert!(mistake.line == line && mistake.cause.contains(cause), "{to}: {mistake:?}");
+            let error = policy(PLAIN.replace(from, to).as_bytes()).unwrap_err();
+            assert!(error.line == line && error.cause.contains(cause), "{to}: {error:?}");
         }
         let latin1: Vec<u8> = PLAIN.chars().map(|c| c as u8).collect();
         assert!(policy(&latin1).unwrap_err().cause.contains("not UTF-8"));
@@ -254,8 +257,8 @@ mod tests {
                 bytes[at] = random.u8(..);
             }
             bytes.truncate(random.usize(..bytes.len() * 4));
-            if let Err(mistake) = policy(&bytes) {
-                assert!((1..=8).contains(&mistake.line), "{mistake:?}");
+            if let Err(error) = policy(&bytes) {
+                assert!((1..=8).contains(&error.line), "{error:?}");
             }
         }
     }

@@ -1,4 +1,4 @@
-//! What a person allows, as they wrote it: no path here has met the disk yet.
+//! What a person allows, as they wrote it: no path here is resolved yet.
 
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -7,7 +7,7 @@ use super::domain::Domain;
 use super::parse;
 use crate::error::{Error, Result};
 
-/// Far more than any real policy, and little enough that naming /dev/zero by mistake ends.
+/// Far more than any real policy, but stops the read if /dev/zero is given by mistake.
 const MAX_FILE_BYTES: u64 = 1 << 20;
 
 const READ_WRITE: &[&str] = &[".", "/tmp", "~/.cache"];
@@ -28,9 +28,9 @@ const BLOCKED: &[&str] = &[
 /// Which paths and hosts a sandbox may reach.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Policy {
-    pub(super) read_write: Vec<Place>,
-    pub(super) read_only: Vec<Place>,
-    pub(super) blocked: Vec<Place>,
+    pub(super) read_write: Vec<PolicyPath>,
+    pub(super) read_only: Vec<PolicyPath>,
+    pub(super) blocked: Vec<PolicyPath>,
     pub(super) network: Network,
     /// Whether the paths began as the defaults, so that nobody chose what `.` stands for.
     pub(super) default_paths: bool,
@@ -47,11 +47,11 @@ pub(super) enum Network {
 
 impl Default for Policy {
     fn default() -> Self {
-        let places = |list: &[&str]| list.iter().map(|text| Place((*text).into())).collect();
+        let paths = |list: &[&str]| list.iter().map(|text| PolicyPath((*text).into())).collect();
         Self {
-            read_write: places(READ_WRITE),
-            read_only: places(READ_ONLY),
-            blocked: places(BLOCKED),
+            read_write: paths(READ_WRITE),
+            read_only: paths(READ_ONLY),
+            blocked: paths(BLOCKED),
             network: Network::All,
             default_paths: true,
             file: None,
@@ -71,7 +71,7 @@ impl Policy {
         if bytes.len() as u64 > MAX_FILE_BYTES {
             return Err(refuse(&"it is larger than 1 MB"));
         }
-        let policy = parse::policy(&bytes).map_err(|parse::Mistake { line, cause }| {
+        let policy = parse::policy(&bytes).map_err(|parse::ParseError { line, cause }| {
             Error::invalid(format!("Sandbox policy {}, line {line}: {cause}", path.display()))
         })?;
         let file = std::path::absolute(path).map_err(|cause| refuse(&cause))?;
@@ -81,7 +81,7 @@ impl Policy {
     /// Takes the same shape as a policy file, and is as strict.
     pub fn from_json(value: serde_json::Value) -> Result<Self> {
         parse::policy(value.to_string().as_bytes())
-            .map_err(|mistake| Error::invalid(format!("Sandbox policy: {}", mistake.cause)))
+            .map_err(|error| Error::invalid(format!("Sandbox policy: {}", error.cause)))
     }
 }
 
@@ -105,11 +105,11 @@ pub(super) fn list(items: &[impl ToString]) -> String {
 
 /// A path in a policy: absolute, under `~`, or relative to the working folder.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub(super) struct Place(String);
+pub(super) struct PolicyPath(String);
 
-impl Place {
-    /// Whatever only looks like a pattern or a variable is refused: taken as a plain name it would
-    /// match no file, and under `blocked` that would leave the real ones open without a word.
+impl PolicyPath {
+    /// Patterns and unknown variables are refused. As a literal name one would match no file, and under
+    /// `blocked` that would silently leave the real files open.
     pub fn parse(written: &str) -> Result<Self, String> {
         let mut text = written.trim().to_owned();
         if cfg!(windows) {
@@ -149,7 +149,7 @@ impl Place {
     }
 }
 
-impl std::fmt::Display for Place {
+impl std::fmt::Display for PolicyPath {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
         f.write_str(&self.0)
     }

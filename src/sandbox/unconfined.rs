@@ -1,4 +1,4 @@
-//! Windows, where nothing enforces a policy: everything is allowed, and everyone is told.
+//! Windows, where nothing enforces a policy: everything is allowed, with a warning.
 
 use std::path::{Path, PathBuf};
 

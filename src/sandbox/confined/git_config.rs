@@ -1,26 +1,26 @@
-//! The two things in git's settings that name more to guard: included files and hooks folders.
+//! Reads the git settings that name more paths to protect: included files and hooks folders.
 //!
-//! git is not asked, since it would act on the settings. Every `includeIf` counts, and every value
-//! of a repeated key: which one applies can change with the branch.
+//! We do not run git for this, since it would act on the settings. Every `includeIf` counts, and every
+//! value of a repeated key: which one applies can change with the branch.
 
 use std::collections::BTreeSet;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-/// A session may have written a file, so it may be of any size, and include others without end.
+/// A session may have written a file, so its size and its chain of includes both need a limit.
 const MAX_FILE_BYTES: u64 = 256 * 1024;
 const MAX_FILES: usize = 64;
 
 #[derive(Default)]
 pub struct Settings {
-    /// Those that were asked for and those that they include, whether or not they exist.
+    /// The files that were given and the files that they include, whether or not they exist.
     pub files: BTreeSet<PathBuf>,
     /// The values of `core.hooksPath`. A relative one starts at the top of each repository.
     pub hooks: Vec<PathBuf>,
 }
 
 impl Settings {
-    /// What applies to all of the person's repositories.
+    /// The system and user settings, which apply to every repository.
     pub fn global(home: &Path) -> Self {
         let variable = |name| std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
         let mut files =
@@ -50,7 +50,7 @@ impl Settings {
     }
 }
 
-/// The start of one of git's small files.
+/// Reads one of git's small files, up to `MAX_FILE_BYTES`.
 pub fn text(path: &Path) -> Option<String> {
     // Opening a named pipe would never return.
     let file = path.is_file().then(|| std::fs::File::open(path).ok())??;
@@ -61,7 +61,9 @@ pub fn text(path: &Path) -> Option<String> {
 
 /// The section and key, in lower case, and the value of each setting that has one.
 fn entries(text: &str) -> Vec<(String, String, String)> {
-    let (mut found, mut section, mut key) = (Vec::new(), String::new(), String::new());
+    let mut found = Vec::new();
+    let mut section = String::new();
+    let mut key = String::new();
     let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
     let mut rest = text.chars();
     while let Some(next) = rest.next() {
@@ -84,9 +86,11 @@ fn entries(text: &str) -> Vec<(String, String, String)> {
     found
 }
 
-/// Takes text up to an `end` or a comment that is not quoted, and undoes its quotes and escapes.
+/// Consumes text up to an unquoted `end` or comment, and returns it unquoted and unescaped.
 fn read_until(rest: &mut std::str::Chars, end: char) -> String {
-    let (mut value, mut kept, mut quoted) = (String::new(), 0, false);
+    let mut value = String::new();
+    let mut kept = 0;
+    let mut quoted = false;
     while let Some(next) = rest.next() {
         match next {
             '"' => quoted = !quoted,

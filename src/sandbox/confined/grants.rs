@@ -1,11 +1,11 @@
-//! Which of the allowed paths can be believed.
+//! Which of the allowed paths can be trusted.
 //!
-//! A link in a writable folder may be the work of an earlier sandbox's command. A path that passes
-//! through one is *doubtful*: it may restrict, but must give nothing that the other paths do not.
+//! A link in a writable folder may have been made by an earlier sandboxed command. A path through such a
+//! link is *untrusted*: it may restrict access, but must not grant any that the other paths do not.
 
 use std::path::{Path, PathBuf};
 
-use super::resolve::{Links, noting_links};
+use super::resolve::{Links, resolve_with_links};
 use super::view::{Access, View, is_socket};
 use crate::error::{Error, Result};
 
@@ -13,34 +13,35 @@ use crate::error::{Error, Result};
 pub struct Grant {
     pub real: PathBuf,
     pub access: Access,
-    /// Those on the way to `real`.
+    /// The links that were followed to reach `real`.
     pub links: Links,
 }
 
 impl Grant {
     pub fn new(path: &Path, access: Access) -> Self {
         let mut links = Links::new();
-        Self { real: noting_links(path, &mut links), access, links }
+        Self { real: resolve_with_links(path, &mut links), access, links }
     }
 
     /// The first of its links that a command under `view` could have made.
-    pub fn loose_link(&self, view: &View) -> Option<&PathBuf> {
-        self.links.keys().find(|link| view.around(link) == Access::Write)
+    pub fn writable_link(&self, view: &View) -> Option<&PathBuf> {
+        self.links.keys().find(|link| view.parent_access(link) == Access::Write)
     }
 
-    /// Refuses a path that goes through the loose `link` to more than the `believed` view gives.
-    pub fn check(&self, link: &Path, believed: &View) -> Result<()> {
+    /// Fails if this path, which goes through the writable `link`, grants more than `trusted` does.
+    pub fn check(&self, link: &Path, trusted: &View) -> Result<()> {
         let real = &self.real;
-        let (key, is_more) = if self.access == Access::Write {
-            let opens_socket = is_socket(real) && !believed.sockets.contains(real);
-            ("readWrite", opens_socket || believed.access(real) != Access::Write)
+        let (key, grants_more) = if self.access == Access::Write {
+            let opens_socket = is_socket(real) && !trusted.sockets.contains(real);
+            ("readWrite", opens_socket || trusted.access(real) != Access::Write)
         } else {
-            ("readOnly", believed.access(real) == Access::Hidden)
+            ("readOnly", trusted.access(real) == Access::Hidden)
         };
-        if !is_more || believed.is_closed(real) {
+        if !grants_more || trusted.is_denied(real) {
             return Ok(());
         }
-        let (link, real) = (link.display(), real.display());
+        let link = link.display();
+        let real = real.display();
         Err(Error::invalid(format!(
             "The sandbox will not follow the link {link} to {real}: it is in a writable folder, so a command \
              may have made it. Remove the link or, if it is yours, name the real path {real} in {key}."
@@ -48,16 +49,16 @@ impl Grant {
     }
 }
 
-/// What `grants` alone allow. At one and the same path the later wins.
+/// The view that `grants` alone give. Of two grants for the same path, the later wins.
 pub fn view<'a>(grants: impl IntoIterator<Item = &'a Grant>) -> View {
     let allowed = grants.into_iter().map(|grant| (grant.real.clone(), grant.access)).collect();
     View { allowed, ..View::default() }
 }
 
-/// Where a command may have written. A doubtful read-only path does not count: aimed at a writable
+/// Where a command may have written. An untrusted read-only path is ignored: if it pointed at a writable
 /// folder, it would make the other links there look safe.
 pub fn ever_writable(grants: &[Grant]) -> View {
     let writes = |grant: &&Grant| grant.access == Access::Write;
     let widest = view(grants.iter().filter(writes));
-    view(grants.iter().filter(|grant| writes(grant) || grant.loose_link(&widest).is_none()))
+    view(grants.iter().filter(|grant| writes(grant) || grant.writable_link(&widest).is_none()))
 }

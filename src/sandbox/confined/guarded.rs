@@ -1,4 +1,4 @@
-//! What another program will one day run, unconfined and unasked, and so must not be writable.
+//! Files that must stay read-only, because another program later runs them outside the sandbox.
 
 use std::collections::{BTreeSet, VecDeque};
 use std::path::{Path, PathBuf};
@@ -9,7 +9,7 @@ use super::repository::Repository;
 use super::resolve::resolve;
 use super::view::{Access, View};
 
-/// These and the next are looked for in the home folder and in each project.
+/// `RC_FILES` and `TOOL_SETTINGS` are looked for in the home folder and in each project.
 #[rustfmt::skip]
 const RC_FILES: &[&str] = &[
     ".profile", ".bashrc", ".bash_profile", ".bash_login", ".bash_logout", ".bash_aliases", ".zshenv",
@@ -17,7 +17,7 @@ const RC_FILES: &[&str] = &[
 ];
 
 #[rustfmt::skip]
-const NAMES: &[&str] = &[
+const TOOL_SETTINGS: &[&str] = &[
     // MCP clients and editors
     ".mcp.json", ".claude", ".claude.json", ".codex", ".copilot", ".cursor", ".gemini", ".codeium",
     ".opencode", "opencode.json", "opencode.jsonc", ".vscode", ".zed",
@@ -38,8 +38,8 @@ const IN_HOME: &[&str] = &[
 const IN_GIT: &[&str] = &["hooks", "config", "config.worktree", "commondir"];
 
 /// The search for repositories delays the start, and each one found slows every launch.
-const SEARCH_DEPTH: usize = 3;
-const SEARCH_FOLDERS: usize = 2_000;
+const MAX_SEARCH_DEPTH: usize = 3;
+const MAX_SEARCH_FOLDERS: usize = 2_000;
 const MAX_REPOSITORIES: usize = 64;
 
 /// A hooks folder is searched for links at each launch, and `core.hooksPath` may name any folder.
@@ -49,12 +49,12 @@ const MAX_HOOK_ENTRIES: usize = 500;
 /// those that do not exist yet.
 pub fn paths(view: &View, working: [&Path; 2], repositories: &[PathBuf]) -> BTreeSet<PathBuf> {
     let mut found: BTreeSet<_> =
-        RC_FILES.iter().chain(NAMES).chain(IN_HOME).map(|name| view.home.join(name)).collect();
+        RC_FILES.iter().chain(TOOL_SETTINGS).chain(IN_HOME).map(|name| view.home.join(name)).collect();
     let roots = view.allowed.keys().chain(repositories).map(PathBuf::as_path);
     let projects: BTreeSet<_> =
         roots.chain(working).filter(|path| view.access(path) == Access::Write).collect();
     for &project in &projects {
-        let named = RC_FILES.iter().chain(NAMES).map(|name| project.join(name));
+        let named = RC_FILES.iter().chain(TOOL_SETTINGS).map(|name| project.join(name));
         found.extend(named.filter(|path| working.contains(&project) || path.symlink_metadata().is_ok()));
     }
 
@@ -66,7 +66,7 @@ pub fn paths(view: &View, working: [&Path; 2], repositories: &[PathBuf]) -> BTre
     found.extend(folders.iter().map(|folder| folder.join(".git")).filter(|git| git.is_file()));
     for Repository { top, own, common } in folders.into_iter().filter_map(Repository::at) {
         let mut git = BTreeSet::from([own.join("commondir"), own.join("config.worktree")]);
-        add_git_folder(&common, SEARCH_DEPTH, &mut git);
+        add_git_folder(&common, MAX_SEARCH_DEPTH, &mut git);
         let named = |name| git.iter().filter(move |path| path.ends_with(name)).cloned();
         let local = Settings::read(named("config").chain(named("config.worktree")).collect(), &view.home);
         hooks.extend(named("hooks"));
@@ -83,11 +83,12 @@ pub fn paths(view: &View, working: [&Path; 2], repositories: &[PathBuf]) -> BTre
 
 /// A hook is often a link to a script among the tracked files.
 fn links_below(folder: &Path) -> Vec<PathBuf> {
-    let (mut links, mut queue, mut room) =
-        (Vec::new(), VecDeque::from([folder.to_owned()]), MAX_HOOK_ENTRIES);
+    let mut links = Vec::new();
+    let mut queue = VecDeque::from([folder.to_owned()]);
+    let mut remaining = MAX_HOOK_ENTRIES;
     while let Some(folder) = queue.pop_front() {
-        for entry in folder.read_dir().into_iter().flatten().flatten().take(room) {
-            room -= 1;
+        for entry in folder.read_dir().into_iter().flatten().flatten().take(remaining) {
+            remaining -= 1;
             match entry.file_type() {
                 Ok(kind) if kind.is_symlink() => links.push(entry.path()),
                 Ok(kind) if kind.is_dir() => queue.push_back(entry.path()),
@@ -98,9 +99,9 @@ fn links_below(folder: &Path) -> Vec<PathBuf> {
     links
 }
 
-/// Whether a shell or git would act on `path` without a question, as soon as it is there.
+/// Whether a shell or git would act on `path` without asking, as soon as it exists.
 #[cfg(target_os = "linux")]
-pub fn runs_unasked(path: &Path, home: &Path) -> bool {
+pub fn runs_automatically(path: &Path, home: &Path) -> bool {
     path.ends_with("commondir") || RC_FILES.iter().any(|name| path == home.join(name))
 }
 
@@ -123,7 +124,7 @@ fn add_git_folder(git: &Path, depth: usize, found: &mut BTreeSet<PathBuf>) {
 
 /// The repositories below the writable folders, the nearest first.
 pub fn repositories(view: &View, cwd: &Path) -> Vec<PathBuf> {
-    // What lies in these comes and goes, and is not the person's work.
+    // These hold temporary files, not the user's projects.
     let scratch = ["/tmp".into(), view.home.join(".cache")].into_iter().chain(platform::user_temp());
     let scratch: Vec<_> = scratch.map(|path| resolve(&path)).collect();
     let roots = view.allowed.keys().filter(|root| !scratch.contains(root)).map(PathBuf::as_path);
@@ -131,18 +132,20 @@ pub fn repositories(view: &View, cwd: &Path) -> Vec<PathBuf> {
     let roots = roots.filter(|root| view.access(root) == Access::Write);
     let mut queue: VecDeque<_> = roots.map(|root| (root.to_owned(), 0)).collect();
     let mut found = Vec::new();
-    for _ in 0..SEARCH_FOLDERS {
+    for _ in 0..MAX_SEARCH_FOLDERS {
         let Some((folder, depth)) = queue.pop_front() else { break };
         if folder.join(".git").exists() {
             found.push(folder.clone());
         }
-        if depth < SEARCH_DEPTH {
-            let is_work = |inner: &PathBuf| {
+        if depth < MAX_SEARCH_DEPTH {
+            let is_project = |inner: &PathBuf| {
                 let name = inner.file_name().unwrap_or_default();
                 name != "node_modules" && !name.as_encoded_bytes().starts_with(b".")
             };
-            let room = SEARCH_FOLDERS.saturating_sub(queue.len());
-            queue.extend(subfolders(&folder).filter(is_work).take(room).map(|inner| (inner, depth + 1)));
+            let remaining = MAX_SEARCH_FOLDERS.saturating_sub(queue.len());
+            queue.extend(
+                subfolders(&folder).filter(is_project).take(remaining).map(|inner| (inner, depth + 1)),
+            );
         }
     }
     found.truncate(MAX_REPOSITORIES);

@@ -4,8 +4,8 @@ use std::ffi::{CStr, OsString};
 use std::net::{Ipv4Addr, TcpListener};
 use std::path::PathBuf;
 
-use super::proxy::{Allowlist, Post, Proxy};
-use super::seatbelt::{Profile, Reach};
+use super::proxy::{Allowlist, Proxy, ProxySocket};
+use super::seatbelt::{NetworkAccess, Profile};
 use super::view::View;
 use crate::error::{Error, Result};
 use crate::os::Launch;
@@ -23,7 +23,7 @@ pub const SYSTEM: &[&str] = &[
 ];
 
 /// Writable under the default policy.
-pub const SPARE_TEMP: &str = "/tmp";
+pub const FALLBACK_TEMP: &str = "/tmp";
 
 /// The temporary folder that macOS gives each user. It goes with /tmp, because `mktemp` uses it
 /// whatever TMPDIR says.
@@ -45,40 +45,41 @@ impl Enforcer {
         Ok(Self)
     }
 
-    /// Seatbelt judges a path when it is used, so it holds for those that are made later too.
+    /// None: Seatbelt checks a path when it is used, so its rules cover paths that are created later.
     pub fn warnings(&self, _view: &View, _network: &Network) -> Vec<String> {
         Vec::new()
     }
 
     pub fn wrap(&self, mut launch: Launch, view: &View, network: &Network) -> Result<Launch> {
-        let reach = match network {
-            Network::All => Reach::All,
-            Network::None => Reach::Nothing,
+        let network_access = match network {
+            Network::All => NetworkAccess::All,
+            Network::None => NetworkAccess::Nothing,
             Network::Allowlist(domains) => {
                 let failed = |cause| Error::io("start the sandbox's proxy", cause);
                 let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).map_err(failed)?;
                 let port = listener.local_addr().map_err(failed)?.port();
                 let allowlist = Allowlist(domains.clone());
-                allowlist.announce(port, &mut launch.env);
+                allowlist.set_proxy_env(port, &mut launch.env);
                 // There is no way from here to the session's terminal, so refusals are only logged.
-                let post = Post { listener, tell: Box::new(|_| {}) };
-                launch.keep.push(Box::new(Proxy::start(allowlist, || Some(post))?));
-                Reach::Proxy(port)
+                let socket = ProxySocket { listener, notify: Box::new(|_| {}) };
+                launch.keep.push(Box::new(Proxy::start(allowlist, || Some(socket))?));
+                NetworkAccess::Proxy(port)
             }
         };
-        let mut args = Profile::new(view, reach).arguments();
+        let mut args = Profile::new(view, network_access).arguments();
         args.extend([OsString::from("--"), launch.program.into()]);
         args.append(&mut launch.args);
         // The environment is passed as it is: the loader ignores DYLD_* for a program of the system's.
-        // These it does not ignore, and some make the allocator write a log before the profile applies.
+        // It does not ignore `Malloc*`, and some of those make the allocator write a log before the
+        // profile applies.
         launch.env.retain(|name, _| !name.as_encoded_bytes().starts_with(b"Malloc"));
         Ok(Launch { program: SANDBOX_EXEC.into(), args, ..launch })
     }
 }
 
-/// The fix for what a sandbox that failed to start has printed.
-pub fn advice(complaint: &str) -> &'static str {
-    if complaint.contains("sandbox_apply") {
+/// Suggests a fix, given the stderr of a sandbox that failed to start.
+pub fn advice(stderr: &str) -> &'static str {
+    if stderr.contains("sandbox_apply") {
         "Seatbelt does not nest: start terminal-mcp from outside any other sandbox."
     } else {
         "Check that /usr/bin/sandbox-exec works, and the policy's paths."

@@ -35,7 +35,7 @@ use crate::error::{Code, Error, Result};
 use crate::os::Launch;
 
 /// The summary is part of every conversation, so it names this many paths and no more.
-const SUMMARY_PATHS: usize = 4;
+const MAX_SUMMARY_PATHS: usize = 4;
 
 /// A policy that is known to be enforceable here.
 #[derive(Debug)]
@@ -47,7 +47,7 @@ pub struct Sandbox {
 }
 
 impl Sandbox {
-    /// Ties `policy` to this machine and starts one sandbox as proof. Blocks.
+    /// Resolves `policy` on this machine, and starts one sandbox to check that it works. Blocks.
     ///
     /// `private` are our own files and folders, which are out of reach whatever the policy says.
     pub fn new(policy: Policy, cwd: &Path, private: &[PathBuf]) -> Result<Self> {
@@ -69,8 +69,8 @@ impl Sandbox {
     /// One sentence that tells a model why a command may be refused.
     pub fn summary(&self) -> String {
         let Policy { read_write, network, .. } = &self.policy;
-        let shown = list(&read_write[..read_write.len().min(SUMMARY_PATHS)]);
-        let more = if read_write.len() > SUMMARY_PATHS { ", …" } else { "" };
+        let shown = list(&read_write[..read_write.len().min(MAX_SUMMARY_PATHS)]);
+        let more = if read_write.len() > MAX_SUMMARY_PATHS { ", …" } else { "" };
         format!("Sandboxed (writable: {shown}{more}; network: {network}).")
     }
 
@@ -79,8 +79,8 @@ impl Sandbox {
         launch.cwd = resolve(&self.paths.cwd.join(&launch.cwd));
         let mut view = self.paths.view(&launch.cwd);
         for folder in readable {
-            let folder = resolve::noting_links(folder, &mut view.links);
-            view.lent.insert(folder);
+            let folder = resolve::resolve_with_links(folder, &mut view.links);
+            view.hook_dirs.insert(folder);
         }
         for (what, path) in [("folder", &launch.cwd), ("program", &launch.program)] {
             if view.access(&resolve(path)) == Access::Hidden {
@@ -92,9 +92,9 @@ impl Sandbox {
         // Shells need somewhere to put a here-document, and compilers their scratch files.
         let temp = launch.env.get(std::ffi::OsStr::new("TMPDIR")).map_or(Path::new("/tmp"), Path::new);
         if view.access(&resolve(&launch.cwd.join(temp))) != Access::Write {
-            launch.env.insert("TMPDIR".into(), platform::SPARE_TEMP.into());
+            launch.env.insert("TMPDIR".into(), platform::FALLBACK_TEMP.into());
         }
-        // They name a server that is out of reach, and tmux will not start one of its own beside them.
+        // These name an unreachable server, and tmux will not start a new one while they are set.
         launch.env.retain(|name, _| name != "TMUX" && name != "TMUX_PANE");
         self.enforcer.wrap(launch, &view, &self.policy.network)
     }
@@ -104,7 +104,8 @@ impl Sandbox {
         if self.paths.view(&self.paths.cwd).access(&resolve(&self.paths.cwd.join(path))) == Access::Write {
             return Ok(());
         }
-        let (path, writable) = (path.display(), list(&self.policy.read_write));
+        let path = path.display();
+        let writable = list(&self.policy.read_write);
         Err(Error::new(
             Code::Denied,
             format!("The sandbox does not allow writing to {path}. Writable: {writable}."),

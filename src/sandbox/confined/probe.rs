@@ -1,5 +1,5 @@
-//! Proof that a sandbox starts. Finding the program is none: whether it may make its namespaces is
-//! up to the kernel's settings, AppArmor and any container round us.
+//! Checks that a sandbox really starts. Finding the program is not enough: the kernel's settings,
+//! AppArmor or a container may forbid its namespaces.
 
 use std::os::fd::AsRawFd;
 use std::os::unix::process::CommandExt;
@@ -8,24 +8,24 @@ use std::process::{Command, Output, Stdio};
 use crate::error::{Code, Error, Result};
 use crate::os::Launch;
 
-const WORD: &str = "confined";
+const EXPECTED_OUTPUT: &str = "confined";
 
 pub fn launch() -> Launch {
-    let args = vec!["-c".into(), format!("echo {WORD}").into()];
+    let args = vec!["-c".into(), format!("echo {EXPECTED_OUTPUT}").into()];
     Launch { program: "/bin/sh".into(), args, cwd: "/".into(), ..Launch::default() }
 }
 
-/// Runs the wrapped [`launch`]. `advice` gives the fix for what it printed.
+/// Runs the wrapped [`launch`]. `advice` suggests a fix from its error output.
 pub fn run(wrapped: Launch, advice: fn(&str) -> &'static str) -> Result<()> {
     let program = wrapped.program.display().to_string();
     let cause = match output(wrapped) {
         Ok(output) => {
-            let complaint = String::from_utf8_lossy(&output.stderr).trim().to_owned();
-            let worked = output.status.success() && output.stdout.trim_ascii() == WORD.as_bytes();
-            if worked && !complaint.contains(super::proxy::NOTICE) {
+            let stderr = String::from_utf8_lossy(&output.stderr).trim().to_owned();
+            let worked = output.status.success() && output.stdout.trim_ascii() == EXPECTED_OUTPUT.as_bytes();
+            if worked && !stderr.contains(super::proxy::NOTICE) {
                 return Ok(());
             }
-            if complaint.is_empty() { format!("{program} ended with {}", output.status) } else { complaint }
+            if stderr.is_empty() { format!("{program} ended with {}", output.status) } else { stderr }
         }
         Err(cause) => format!("{program}: {cause}"),
     };

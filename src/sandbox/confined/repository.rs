@@ -10,12 +10,12 @@ pub struct Repository {
     pub top: PathBuf,
     /// The git folder with this checkout's index.
     pub own: PathBuf,
-    /// The one with the objects, hooks and settings. It differs in a linked worktree.
+    /// The git folder with the objects, hooks and settings. It differs in a linked worktree.
     pub common: PathBuf,
 }
 
 impl Repository {
-    /// The one whose top is `folder`.
+    /// The repository whose top is `folder`.
     pub fn at(folder: &Path) -> Option<Self> {
         let git = folder.join(".git");
         let own = if git.is_dir() {

@@ -4,18 +4,18 @@
 use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
 
-/// Where each link is, and what it says.
+/// Each link's path and target.
 pub type Links = BTreeMap<PathBuf, PathBuf>;
 
-/// Linux gives up after as many, so what lies beyond cannot be opened either.
+/// Linux has the same limit, so a path with more links cannot be opened anyway.
 const MAX_LINKS: usize = 40;
 
 /// The absolute `path` without links, `.` or `..`. What does not exist is kept as written.
 pub fn resolve(path: &Path) -> PathBuf {
-    noting_links(path, &mut Links::new())
+    resolve_with_links(path, &mut Links::new())
 }
 
-pub fn noting_links(path: &Path, links: &mut Links) -> PathBuf {
+pub fn resolve_with_links(path: &Path, links: &mut Links) -> PathBuf {
     let mut real = PathBuf::new();
     walk(&mut real, path, links, &mut 0);
     if cfg!(target_os = "macos") { in_stored_case(real) } else { real }

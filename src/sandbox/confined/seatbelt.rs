@@ -11,7 +11,7 @@ use super::view::{Access, View};
 
 const BASE: &str = include_str!("seatbelt.sbpl");
 
-/// Checking a certificate is a service's job on macOS.
+/// On macOS, certificates are verified by the trustd service.
 const CERTIFICATES: &str = r#"(allow mach-lookup (global-name "com.apple.trustd" "com.apple.trustd.agent"))"#;
 
 /// IP only. `network*` would open every Unix socket as well, the person's tmux among them.
@@ -22,7 +22,7 @@ const ALL_NETWORK: &str = r#"(allow network-bind network-inbound (local ip))
                                 "com.apple.SystemConfiguration.DNSConfiguration"))"#;
 
 #[derive(Clone, Copy)]
-pub enum Reach {
+pub enum NetworkAccess {
     All,
     Nothing,
     /// Only this port on loopback.
@@ -36,7 +36,7 @@ pub struct Profile {
 }
 
 impl Profile {
-    pub fn new(view: &View, reach: Reach) -> Self {
+    pub fn new(view: &View, network_access: NetworkAccess) -> Self {
         let mut profile = Self { text: BASE.into(), paths: Vec::new() };
         // A folder comes before what is in it, so the most specific rule is the last to match.
         for (path, access) in &view.allowed {
@@ -54,20 +54,20 @@ impl Profile {
         for path in closed() {
             profile.rule("deny file-read* file-write*", "subpath", path);
         }
-        for folder in &view.lent {
+        for folder in &view.hook_dirs {
             profile.rule("allow file-read*", "subpath", folder);
             profile.rule("deny file-write*", "subpath", folder);
         }
-        // Rules go by path, so renaming a folder above one would carry its files out from under it.
+        // Rules match by path, so renaming a parent folder would move files out of a rule's reach.
         let held = view.allowed.keys().filter(|path| view.access(path) == Access::Read).chain(closed());
         let above = held.flat_map(|path| path.ancestors().skip(1));
         for folder in above.filter(|folder| view.access(folder) == Access::Write).collect::<BTreeSet<_>>() {
             profile.rule("deny file-write-unlink", "literal", folder);
         }
-        profile.text += &match reach {
-            Reach::All => format!("{CERTIFICATES}\n{ALL_NETWORK}\n"),
-            Reach::Nothing => String::new(),
-            Reach::Proxy(port) => {
+        profile.text += &match network_access {
+            NetworkAccess::All => format!("{CERTIFICATES}\n{ALL_NETWORK}\n"),
+            NetworkAccess::Nothing => String::new(),
+            NetworkAccess::Proxy(port) => {
                 format!("{CERTIFICATES}\n(allow network-outbound (remote tcp \"localhost:{port}\"))\n")
             }
         };
@@ -108,15 +108,15 @@ mod tests {
             .into(),
             blocked: [at("keys/live")].into(),
             private: ["/run/ours".into()].into(),
-            lent: ["/run/ours/1".into()].into(),
+            hook_dirs: ["/run/ours/1".into()].into(),
             sockets: ["/d.sock".into()].into(),
             ..View::default()
         }
     }
 
     /// The rules after the base, with each parameter's value in its place.
-    fn rules(view: &View, reach: Reach) -> Vec<String> {
-        let Profile { text, paths } = Profile::new(view, reach);
+    fn rules(view: &View, network_access: NetworkAccess) -> Vec<String> {
+        let Profile { text, paths } = Profile::new(view, network_access);
         let fill = |text: String, (index, path): (usize, &PathBuf)| {
             text.replace(&format!("(param \"P{index}\")"), &path.to_string_lossy())
         };
@@ -126,7 +126,7 @@ mod tests {
     #[test]
     fn rules_go_from_the_general_to_the_specific_to_the_blocked() {
         assert_eq!(
-            rules(&view("/u/p"), Reach::Nothing),
+            rules(&view("/u/p"), NetworkAccess::Nothing),
             [
                 "(allow file-read* (subpath /u))",
                 "(deny file-write* (subpath /u))",
@@ -147,7 +147,7 @@ mod tests {
 
     #[test]
     fn no_path_changes_the_text() {
-        let arguments = |project| Profile::new(&view(project), Reach::All).arguments();
+        let arguments = |project| Profile::new(&view(project), NetworkAccess::All).arguments();
         for project in ["/u/\")) (allow default) ;", "/u/back\\slash", "/u/two\nlines", "/u/a=b -D é"] {
             assert_eq!(arguments(project)[1], arguments("/u/p")[1]);
             assert_eq!(arguments(project)[4..6], ["-D", &format!("P1={project}")]);
@@ -156,7 +156,7 @@ mod tests {
 
     #[test]
     fn an_allowlist_opens_the_proxy_and_no_other_address() {
-        let mut rules = rules(&View::default(), Reach::Proxy(4321));
+        let mut rules = rules(&View::default(), NetworkAccess::Proxy(4321));
         rules.retain(|rule| rule.contains("remote") || rule.contains("local "));
         assert_eq!(rules, ["(allow network-outbound (remote tcp \"localhost:4321\"))"]);
     }
@@ -170,7 +170,7 @@ mod tests {
 
     #[test]
     fn brackets_balance() {
-        let text = Profile::new(&view("/u/p"), Reach::All).text;
+        let text = Profile::new(&view("/u/p"), NetworkAccess::All).text;
         let code: String = text.lines().filter(|line| !line.starts_with(';')).collect();
         assert_eq!(code.matches('(').count(), code.matches(')').count());
         assert!(code.starts_with("(version 1)(deny default)"));

@@ -18,12 +18,12 @@ pub enum Access {
 pub struct View {
     /// The most specific entry decides.
     pub allowed: BTreeMap<PathBuf, Access>,
-    /// The policy's `blocked`. It beats `allowed`.
+    /// The policy's `blocked`. It overrides `allowed`.
     pub blocked: BTreeSet<PathBuf>,
     /// Our own files, hidden like the blocked ones.
     pub private: BTreeSet<PathBuf>,
     /// The launch's own hook folders, readable although they are private.
-    pub lent: BTreeSet<PathBuf>,
+    pub hook_dirs: BTreeSet<PathBuf>,
     /// The sockets that `readWrite` names one by one. They alone may lead out of the sandbox.
     pub sockets: BTreeSet<PathBuf>,
     /// The links that lead to what is allowed.
@@ -33,9 +33,9 @@ pub struct View {
 
 impl View {
     pub fn access(&self, path: &Path) -> Access {
-        if path.ancestors().any(|folder| self.lent.contains(folder)) {
+        if path.ancestors().any(|folder| self.hook_dirs.contains(folder)) {
             Access::Read
-        } else if self.is_closed(path) {
+        } else if self.is_denied(path) {
             Access::Hidden
         } else {
             path.ancestors().find_map(|folder| self.allowed.get(folder).copied()).unwrap_or(Access::Hidden)
@@ -43,12 +43,12 @@ impl View {
     }
 
     /// Whether `path` is hidden on purpose, and not just left unlisted.
-    pub fn is_closed(&self, path: &Path) -> bool {
+    pub fn is_denied(&self, path: &Path) -> bool {
         path.ancestors().any(|folder| self.blocked.contains(folder) || self.private.contains(folder))
     }
 
     /// The access to the folder that holds `path`.
-    pub fn around(&self, path: &Path) -> Access {
+    pub fn parent_access(&self, path: &Path) -> Access {
         path.parent().map_or(Access::Hidden, |parent| self.access(parent))
     }
 }

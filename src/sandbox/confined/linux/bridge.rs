@@ -1,8 +1,8 @@
 //! The proxy's listener, inside a network namespace that has nothing but loopback.
 //!
-//! A socket stays in the namespace that it was made in, whoever holds it. So no relay has to run
-//! inside: bubblewrap pauses before the program, a forked child of ours steps into its namespace,
-//! makes a socket and hands it back, and we accept on it from out here.
+//! A socket stays in the namespace that it was made in, whoever holds it. So no relay has to run inside:
+//! bubblewrap pauses before the program, a forked child of ours enters its namespace, makes a socket and
+//! passes it back, and we accept on it from outside.
 
 use std::fs::File;
 use std::io::{self, IoSliceMut, Write};
@@ -20,7 +20,7 @@ use nix::unistd::{ForkResult, fork};
 
 use super::Options;
 use crate::error::{Error, Result};
-use crate::sandbox::confined::proxy::{Allowlist, NOTICE, Post, Proxy};
+use crate::sandbox::confined::proxy::{Allowlist, NOTICE, Proxy, ProxySocket};
 
 /// The usual port of a proxy. The namespace is new, so it is free.
 pub const PORT: u16 = 3128;
@@ -34,28 +34,30 @@ struct Info {
 
 pub(super) fn start(allowlist: Allowlist, options: &mut Options) -> Result<Proxy> {
     let pipe = || io::pipe().map_err(|cause| Error::io("start the sandbox's proxy", cause));
-    let ((info, their_info), (their_pause, mut pause)) = (pipe()?, pipe()?);
+    let (info, their_info) = pipe()?;
+    let (their_pause, mut pause) = pipe()?;
     let their_info = options.pass(OwnedFd::from(their_info).into());
     let their_pause = options.pass(OwnedFd::from(their_pause).into());
     options.add(["--info-fd", &their_info, "--block-fd", &their_pause]);
 
     Proxy::start(allowlist, move || {
-        // The pipe ends without a word if the launch was never started.
+        // The pipe closes with no data if the launch was never started.
         let Info { pid } = serde_json::Deserializer::from_reader(info).into_iter().next()?.ok()?;
-        // An open /proc/PID never comes to mean another process, as the number may.
+        // A PID can be reused, but an open /proc/PID always refers to the same process.
         let process = File::open(format!("/proc/{pid}")).ok()?;
         let listener = listen_inside(&process);
-        let tell = move |text: &str| drop(tell(&process, text));
+        let notify = move |text: &str| drop(notify(&process, text));
         if let Err(cause) = &listener {
-            tell(&format!("no network, because the proxy could not listen inside: {cause}"));
+            notify(&format!("no network, because the proxy could not listen inside: {cause}"));
         }
         let _ = pause.write_all(b"\n");
-        Some(Post { listener: listener.ok()?, tell: Box::new(tell) })
+        Some(ProxySocket { listener: listener.ok()?, notify: Box::new(notify) })
     })
 }
 
-/// Adds a line to the sandbox's stderr. It is opened each time: held open, it would never reach its end.
-fn tell(process: &File, text: &str) -> io::Result<()> {
+/// Adds a line to the sandbox's stderr. It is reopened each time: if we held it open, its reader would
+/// never see EOF.
+fn notify(process: &File, text: &str) -> io::Result<()> {
     let flags = OFlag::O_WRONLY | OFlag::O_NOCTTY | OFlag::O_NONBLOCK | OFlag::O_CLOEXEC;
     let mut stderr = File::from(openat(process, "fd/2", flags, Mode::empty())?);
     let kind = stderr.metadata()?.file_type();
@@ -67,7 +69,8 @@ fn tell(process: &File, text: &str) -> io::Result<()> {
 
 fn listen_inside(process: &File) -> io::Result<TcpListener> {
     let network = openat(process, "ns/net", OFlag::O_RDONLY | OFlag::O_CLOEXEC, Mode::empty())?;
-    // Not ns/user: bubblewrap moves on to a second user namespace, which has no say over the network.
+    // Not ns/user: bubblewrap moves on to a second user namespace, which does not own the network
+    // namespace.
     // SAFETY: this request takes no argument, and returns a new descriptor that nothing else owns.
     let owner = unsafe {
         OwnedFd::from_raw_fd(Errno::result(libc::ioctl(network.as_raw_fd(), libc::NS_GET_USERNS))?)
@@ -99,7 +102,7 @@ fn listen_inside(process: &File) -> io::Result<TcpListener> {
     Ok(socket.into())
 }
 
-/// In the forked child. nix's `sendmsg` allocates, which is not safe there.
+/// Runs in the forked child. nix's `sendmsg` allocates, which is not safe there.
 fn send_socket(owner: RawFd, network: RawFd, channel: RawFd) -> bool {
     const FD_BYTES: u32 = size_of::<RawFd>() as u32;
     // SAFETY: every pointer is to a local that outlives the call. `control` is aligned for a header,
@@ -126,7 +129,8 @@ fn send_socket(owner: RawFd, network: RawFd, channel: RawFd) -> bool {
 }
 
 fn receive_socket(channel: &UnixStream) -> io::Result<OwnedFd> {
-    let (mut byte, mut control) = ([0], nix::cmsg_space!(RawFd));
+    let mut byte = [0];
+    let mut control = nix::cmsg_space!(RawFd);
     let mut data = [IoSliceMut::new(&mut byte)];
     let flags = MsgFlags::MSG_CMSG_CLOEXEC | MsgFlags::MSG_DONTWAIT;
     match recvmsg::<()>(channel.as_raw_fd(), &mut data, Some(&mut control), flags)?.cmsgs()?.next() {

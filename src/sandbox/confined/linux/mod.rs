@@ -1,11 +1,11 @@
 //! Linux: bubblewrap for the namespaces and mounts, seccomp and Landlock for what they leave open.
 //!
 //! ```text
-//! bwrap -> bwrap (process 1 inside) -> enter.pl or env, which becomes the program
+//! bwrap -> bwrap (process 1 inside) -> launcher.pl or env, which becomes the program
 //! ```
 
 mod bridge;
-mod enter;
+mod launcher;
 mod mounts;
 mod seccomp;
 mod sockets;
@@ -17,7 +17,7 @@ use std::io::{Seek, Write};
 use std::os::fd::AsRawFd;
 use std::path::PathBuf;
 
-use enter::Entrance;
+use launcher::Launcher;
 use mounts::Mounts;
 use nix::sys::memfd::{MFdFlags, memfd_create};
 
@@ -39,7 +39,7 @@ pub const SYSTEM: &[&str] = &[
 ];
 
 /// Each sandbox has an empty one of its own.
-pub const SPARE_TEMP: &str = "/dev/shm";
+pub const FALLBACK_TEMP: &str = "/dev/shm";
 
 /// A second temporary folder that goes with /tmp. Linux has none.
 pub fn user_temp() -> Option<PathBuf> {
@@ -52,7 +52,7 @@ const OWNER: &str = "TERMINAL_MCP_OWNER";
 #[derive(Debug)]
 pub struct Enforcer {
     bwrap: PathBuf,
-    entrance: Entrance,
+    launcher: Launcher,
     filter: Vec<u8>,
 }
 
@@ -73,13 +73,13 @@ impl Enforcer {
             )));
         }
         let filter = seccomp::filter().map_err(|cause| refuse(format!("seccomp: {cause}")))?;
-        Ok(Self { bwrap, entrance: Entrance::find(view), filter })
+        Ok(Self { bwrap, launcher: Launcher::find(view), filter })
     }
 
     pub fn warnings(&self, view: &View, network: &Network) -> Vec<String> {
-        let mut warnings = Mounts::plan(view, &sockets::Exits::default()).warnings;
+        let mut warnings = Mounts::plan(view, &sockets::HostSockets::default()).warnings;
         warnings.extend(watch::warning(view));
-        if *network == Network::All && !self.entrance.stops_abstract_sockets() {
+        if *network == Network::All && !self.launcher.blocks_abstract_sockets() {
             warnings.extend(sockets::abstract_warning());
         }
         warnings
@@ -91,7 +91,7 @@ impl Enforcer {
         // What it guards against, typing into the terminal, is left to the seccomp filter.
         options.add(["--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-cgroup-try"]);
         options.add(["--die-with-parent", "--cap-drop", "ALL"]);
-        let filter = options.pass(in_memory(&self.filter)?);
+        let filter = options.pass(memfd(&self.filter)?);
         options.add(["--seccomp", &filter]);
 
         if *network != Network::All {
@@ -99,18 +99,18 @@ impl Enforcer {
         }
         if let Network::Allowlist(domains) = network {
             let allowlist = Allowlist(domains.clone());
-            allowlist.announce(bridge::PORT, &mut launch.env);
+            allowlist.set_proxy_env(bridge::PORT, &mut launch.env);
             launch.keep.push(Box::new(bridge::start(allowlist, &mut options)?));
         }
 
         launch.keep.push(Box::new(watch::Watch::start(view)));
-        let exits = sockets::Exits::find(view, !self.entrance.stops_socket_files());
-        Mounts::plan(view, &exits).write(&mut options)?;
+        let host_sockets = sockets::HostSockets::find(view, !self.launcher.blocks_socket_files());
+        Mounts::plan(view, &host_sockets).write(&mut options)?;
         options.add([OsStr::new("--chdir"), launch.cwd.as_os_str()]);
-        let command = self.entrance.command(&launch, view, &mut options)?;
+        let command = self.launcher.command(&launch, view, &mut options)?;
 
-        // In a file, the options and the variables among them are not there for `ps` to show.
-        let file = in_memory(&nul_terminated(&options.words)?)?;
+        // The options go in a file, so that `ps` does not show them or the variables among them.
+        let file = memfd(&nul_terminated(&options.words)?)?;
         let mut args: Vec<OsString> = vec!["--args".into(), options.pass(file).into(), "--".into()];
         args.extend(command);
         launch.inherit.append(&mut options.files);
@@ -121,15 +121,15 @@ impl Enforcer {
     }
 }
 
-/// The fix for what a sandbox that failed to start has printed.
-pub fn advice(complaint: &str) -> &'static str {
-    let says = |words: &[&str]| words.iter().any(|word| complaint.contains(word));
+/// Suggests a fix, given the stderr of a sandbox that failed to start.
+pub fn advice(stderr: &str) -> &'static str {
+    let mentions = |words: &[&str]| words.iter().any(|word| stderr.contains(word));
     let apparmor = std::fs::read("/proc/sys/kernel/apparmor_restrict_unprivileged_userns");
-    if says(&["Unknown option"]) {
+    if mentions(&["Unknown option"]) {
         "Update bubblewrap to 0.10 or later, or to your distribution's latest security update."
-    } else if says(&["default-signal"]) {
+    } else if mentions(&["default-signal"]) {
         "Install perl, or coreutils 8.31 or later."
-    } else if !says(&["namespace", "uid map", "RTM_NEW", "not permitted", "mount proc"]) {
+    } else if !mentions(&["namespace", "uid map", "RTM_NEW", "not permitted", "mount proc"]) {
         "Check that bubblewrap works, and the policy's paths."
     } else if apparmor.is_ok_and(|setting| setting.starts_with(b"1")) {
         "AppArmor keeps user namespaces from bubblewrap. Install apparmor-profiles, link \
@@ -152,7 +152,7 @@ impl Options {
         self.words.extend(words.iter().map(|word| word.as_ref().to_owned()));
     }
 
-    /// Hands `file` to the child, and gives its number there.
+    /// Lets the child inherit `file`, and returns its descriptor number.
     fn pass(&mut self, file: File) -> String {
         let number = file.as_raw_fd().to_string();
         self.files.push(file);
@@ -173,7 +173,7 @@ fn nul_terminated(words: &[impl AsRef<OsStr>]) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-fn in_memory(bytes: &[u8]) -> Result<File> {
+fn memfd(bytes: &[u8]) -> Result<File> {
     let write = || -> std::io::Result<File> {
         let mut file = File::from(memfd_create(c"sandbox", MFdFlags::MFD_CLOEXEC)?);
         file.write_all(bytes)?;

@@ -8,7 +8,7 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 use super::Options;
-use super::sockets::Exits;
+use super::sockets::HostSockets;
 use crate::error::{Error, Result};
 use crate::sandbox::confined::view::{Access, View};
 use crate::sandbox::policy::list;
@@ -16,7 +16,7 @@ use crate::sandbox::policy::list;
 /// bubblewrap reads the whole mount table for each mount, so the time grows with the square of this.
 const MAX_REBUILT_ENTRIES: usize = 500;
 
-/// What bubblewrap's own /dev has. The host's would bring the person's terminals with them.
+/// What bubblewrap's own /dev has. The host's would expose the user's terminals.
 #[rustfmt::skip]
 const DEVICES: &[&str] = &["null", "zero", "full", "random", "urandom", "tty", "console", "pts", "ptmx", "fd"];
 
@@ -44,38 +44,38 @@ pub struct Mounts {
 }
 
 impl Mounts {
-    pub fn plan(view: &View, exits: &Exits) -> Self {
+    pub fn plan(view: &View, host_sockets: &HostSockets) -> Self {
         let tree = BTreeMap::from([("/dev".into(), Mount::Dev), ("/proc".into(), Mount::Proc)]);
         let mut mounts = Self { tree, warnings: Vec::new() };
-        mounts.open(view);
-        mounts.close(view);
-        mounts.tree.extend(exits.folders.iter().map(|folder| (folder.clone(), Mount::Scratch)));
-        mounts.tree.extend(exits.sockets.iter().map(|socket| (socket.clone(), Mount::MaskFile)));
-        mounts.tree.extend(view.lent.iter().map(|folder| (folder.clone(), Mount::Bind(Access::Read))));
-        mounts.pin(view);
+        mounts.mount_allowed(view);
+        mounts.mask_denied(view);
+        mounts.tree.extend(host_sockets.folders.iter().map(|folder| (folder.clone(), Mount::Scratch)));
+        mounts.tree.extend(host_sockets.sockets.iter().map(|socket| (socket.clone(), Mount::MaskFile)));
+        mounts.tree.extend(view.hook_dirs.iter().map(|folder| (folder.clone(), Mount::Bind(Access::Read))));
+        mounts.pin_ancestors(view);
         for (link, target) in &view.links {
-            if view.around(link) == Access::Hidden && !view.is_closed(link) && !is_virtual(link) {
+            if view.parent_access(link) == Access::Hidden && !view.is_denied(link) && !is_virtual(link) {
                 mounts.tree.entry(link.clone()).or_insert_with(|| Mount::Link(target.clone()));
             }
         }
         mounts
     }
 
-    fn open(&mut self, view: &View) {
-        for (path, &access) in view.allowed.iter().filter(|(path, _)| !view.is_closed(path)) {
+    fn mount_allowed(&mut self, view: &View) {
+        for (path, &access) in view.allowed.iter().filter(|(path, _)| !view.is_denied(path)) {
             if is_virtual(path) {
                 let name = path.strip_prefix("/dev").ok().and_then(|rest| rest.iter().next());
                 if name.is_some_and(|name| !DEVICES.iter().any(|own| name == *own)) && is_real(path) {
                     let mount = if access == Access::Write { Mount::Device } else { Mount::Bind(access) };
                     self.tree.insert(path.clone(), mount);
                 }
-            } else if view.around(path) == access {
+            } else if view.parent_access(path) == access {
                 // A needless mount would only stop files being moved across its edge.
             } else if is_real(path) {
                 self.tree.insert(path.clone(), Mount::Bind(access));
             } else if *path == view.home.join(".cache") && access == Access::Write {
                 // The default policy names it, and a new account has none.
-                if view.around(path) == Access::Hidden || self.rebuild(view, &view.home) {
+                if view.parent_access(path) == Access::Hidden || self.rebuild(view, &view.home) {
                     self.tree.insert(path.clone(), Mount::Scratch);
                 }
             } else if access == Access::Write {
@@ -85,11 +85,11 @@ impl Mounts {
         }
     }
 
-    fn close(&mut self, view: &View) {
-        let mut unheld = Vec::new();
+    fn mask_denied(&mut self, view: &View) {
+        let mut unprotected = Vec::new();
         for path in view.blocked.union(&view.private) {
             let shown = path.display();
-            if is_virtual(path) && view.around(path) == Access::Hidden {
+            if is_virtual(path) && view.parent_access(path) == Access::Hidden {
                 if view.blocked.contains(path) {
                     self.warnings.push(format!("Blocking {shown} does nothing: the sandbox has its own."));
                 }
@@ -102,7 +102,8 @@ impl Mounts {
             if view.access(folder) == Access::Hidden {
                 continue;
             }
-            // A mask falls off when its file is replaced from outside, as `npm login` does to ~/.npmrc.
+            // A mask is unmounted when its file is replaced from outside, as `npm login` does to
+            // ~/.npmrc.
             let exists = is_real(path);
             let wants_rebuild =
                 view.access(folder) == Access::Read && (!exists || view.blocked.contains(path));
@@ -111,13 +112,13 @@ impl Mounts {
                 self.tree
                     .insert(path.clone(), if path.is_dir() { Mount::MaskFolder } else { Mount::MaskFile });
             } else if !rebuilt {
-                unheld.push(shown);
+                unprotected.push(shown);
             }
         }
-        if !unheld.is_empty() {
+        if !unprotected.is_empty() {
             self.warnings.push(format!(
                 "What does not exist yet is blocked only in sessions that start after it is made: {}.",
-                list(&unheld)
+                list(&unprotected)
             ));
         }
     }
@@ -132,7 +133,7 @@ impl Mounts {
             return false;
         }
         self.tree.insert(folder.into(), Mount::Rebuilt);
-        for path in entries.iter().map(|entry| entry.path()).filter(|path| !view.is_closed(path)) {
+        for path in entries.iter().map(|entry| entry.path()).filter(|path| !view.is_denied(path)) {
             let mount = path.read_link().map_or(Mount::Entry, Mount::Link);
             self.tree.entry(path).or_insert(mount);
         }
@@ -141,11 +142,12 @@ impl Mounts {
 
     /// A mount point cannot be renamed, but a folder above it can, and the next launch would then find
     /// nothing at the old path to cover. So the writable folders above each are made mount points too.
-    fn pin(&mut self, view: &View) {
+    fn pin_ancestors(&mut self, view: &View) {
         let above = self.tree.keys().flat_map(|path| path.ancestors().skip(1));
-        let loose = above
-            .filter(|folder| view.around(folder) == Access::Write && view.access(folder) == Access::Write);
-        for folder in loose.map(Path::to_owned).collect::<Vec<_>>() {
+        let renamable = above.filter(|folder| {
+            view.parent_access(folder) == Access::Write && view.access(folder) == Access::Write
+        });
+        for folder in renamable.map(Path::to_owned).collect::<Vec<_>>() {
             self.tree.entry(folder).or_insert(Mount::Bind(Access::Write));
         }
     }
@@ -156,7 +158,7 @@ impl Mounts {
             let at = path.as_os_str();
             match mount {
                 Mount::Bind(access) => {
-                    let source = options.pass(open_unmoved(path)?);
+                    let source = options.pass(open_verified(path)?);
                     let bind = if *access == Access::Write { "--bind-fd" } else { "--ro-bind-fd" };
                     options.add([word(bind), OsStr::new(&source), at]);
                 }
@@ -165,9 +167,10 @@ impl Mounts {
                 Mount::Rebuilt => options.add([word("--tmpfs"), at]),
                 Mount::Entry => options.add([word("--ro-bind-try"), at, at]),
                 Mount::Link(target) => options.add([word("--symlink"), target.as_os_str(), at]),
-                // It can be passed through, to a lent folder, but not listed.
+                // It can be traversed, to reach a hook folder, but not listed.
                 Mount::MaskFolder => options.add([word("--perms"), word("0111"), word("--tmpfs"), at]),
-                // Devices are off on this mount, so opening it fails. An empty file would pass for real.
+                // The mount is nodev, so opening it fails. An empty file could be mistaken for the real
+                // one.
                 Mount::MaskFile => options.add([word("--ro-bind"), word("/dev/null"), at]),
                 Mount::Scratch => options.add([word("--perms"), word("0700"), word("--tmpfs"), at]),
                 Mount::Dev => options.add([word("--dev"), at]),
@@ -196,9 +199,9 @@ fn is_real(path: &Path) -> bool {
     path.canonicalize().is_ok_and(|real| real == path)
 }
 
-/// A running session could put a link at `path` between our look and bubblewrap's, and have anything
-/// mounted. So bubblewrap gets the open file, once the kernel has said where that really is.
-fn open_unmoved(path: &Path) -> Result<File> {
+/// A running session could put a link at `path` between our check and bubblewrap's mount, and so get any
+/// path mounted. So bubblewrap gets an open descriptor, whose real path we have checked with the kernel.
+fn open_verified(path: &Path) -> Result<File> {
     let open = || {
         let file = File::options().read(true).custom_flags(libc::O_PATH).open(path)?;
         let real = std::fs::read_link(format!("/proc/self/fd/{}", file.as_raw_fd()))?;

@@ -13,7 +13,7 @@ const DENIED: &[i64] = &[
     libc::SYS_add_key, libc::SYS_keyctl, libc::SYS_request_key,
     // It opens sockets without a system call for this filter to see. Its users all fall back.
     libc::SYS_io_uring_setup,
-    // A mask pins a file only in a mount namespace that has the mask.
+    // A mask protects a file only in a mount namespace that has the mask.
     libc::SYS_mount, libc::SYS_umount2, libc::SYS_pivot_root, libc::SYS_open_tree, libc::SYS_move_mount,
     libc::SYS_fsopen, libc::SYS_fspick, libc::SYS_mount_setattr,
 ];
@@ -35,7 +35,7 @@ pub fn filter() -> Result<Vec<u8>, BackendError> {
     let mut rules: BTreeMap<_, _> = DENIED.iter().map(|call| (*call, Vec::new())).collect();
     // Typing into the terminal, for whatever reads it next.
     rules.insert(libc::SYS_ioctl, vec![when(1, libc::TIOCSTI as _)?, when(1, libc::TIOCLINUX as _)?]);
-    // A virtual machine's line to its host is outside every network namespace.
+    // vsock, a virtual machine's connection to its host, is outside every network namespace.
     rules.insert(libc::SYS_socket, vec![when(0, libc::AF_VSOCK as _)?]);
 
     let deny = SeccompAction::Errno(libc::EPERM as u32);

@@ -1,5 +1,5 @@
-//! Unix sockets that lead out. A read-only mount does not stop a connection to one, and tmux,
-//! ssh-agent, Docker or an X server would do for a session what it may not do itself.
+//! Unix sockets that lead out of the sandbox. A read-only mount does not stop a connection to one, and
+//! tmux, ssh-agent, Docker or an X server would do for a session what it may not do itself.
 
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
@@ -11,13 +11,13 @@ use crate::sandbox::confined::resolve::resolve;
 use crate::sandbox::confined::view::{Access, View, is_socket};
 
 #[derive(Debug, Default)]
-pub struct Exits {
+pub struct HostSockets {
     /// Folders to swap for empty ones, in which a session can start a tmux of its own.
     pub folders: BTreeSet<PathBuf>,
     pub sockets: BTreeSet<PathBuf>,
 }
 
-impl Exits {
+impl HostSockets {
     /// With `all`, every socket that is bound now; without, only tmux's, and the rest is Landlock's job.
     pub fn find(view: &View, all: bool) -> Self {
         let is_open = |path: &PathBuf| view.access(path) != Access::Hidden && !view.sockets.contains(path);
@@ -27,7 +27,8 @@ impl Exits {
         let bases = variable("TMUX_TMPDIR").into_iter().chain(["/tmp".into()]);
         let mut folders: BTreeSet<_> = bases.map(|base| resolve(&base).join(&name)).filter(is_open).collect();
         for folder in &folders {
-            // As tmux would make it. If it is not there to be covered, a later tmux shows through.
+            // Create it as tmux would. It must exist to be covered, or a tmux started later would be
+            // reachable.
             let _ = std::fs::DirBuilder::new().mode(0o700).create(folder);
         }
         folders.retain(|folder| folder.symlink_metadata().is_ok_and(|found| found.is_dir()));
@@ -44,7 +45,7 @@ impl Exits {
     }
 }
 
-/// For when abstract sockets, which have no file to cover, cannot be stopped.
+/// The warning for a system that cannot block abstract sockets, which have no file to mask.
 pub fn abstract_warning() -> Option<String> {
     let names = bound().into_iter().map(|name| name.to_string_lossy().into_owned());
     let mut names = names.filter(|name| name.starts_with('@'));

@@ -15,7 +15,7 @@ struct Fixture {
     _folder: tempfile::TempDir,
     view: View,
     cwd: PathBuf,
-    best: Entrance,
+    best: Launcher,
 }
 
 impl Fixture {
@@ -31,15 +31,15 @@ impl Fixture {
         let policy =
             Policy::from_json(json!({ "filesystem": { "readWrite": [".", "named.sock"] } })).unwrap();
         let view = Paths::new(&policy, &cwd, "/nonexistent".as_ref(), &[]).unwrap().view(&cwd);
-        Some((Self { _folder: folder, best: Entrance::find(&view), view, cwd }, listeners))
+        Some((Self { _folder: folder, best: Launcher::find(&view), view, cwd }, listeners))
     }
 
-    fn entrances(&self) -> [Entrance; 3] {
-        let without_landlock = Entrance::Perl { perl: "/usr/bin/perl".into(), landlock: -1 };
-        [self.best.clone(), without_landlock, Entrance::Env]
+    fn launchers(&self) -> [Launcher; 3] {
+        let without_landlock = Launcher::Perl { perl: "/usr/bin/perl".into(), landlock: -1 };
+        [self.best.clone(), without_landlock, Launcher::Env]
     }
 
-    fn wrap(&self, entrance: &Entrance, script: &str, env: &[(&str, &str)]) -> Result<Launch> {
+    fn wrap(&self, launcher: &Launcher, script: &str, env: &[(&str, &str)]) -> Result<Launch> {
         let launch = Launch {
             program: "/bin/sh".into(),
             args: vec!["-c".into(), script.into()],
@@ -47,12 +47,12 @@ impl Fixture {
             env: env.iter().map(|(name, value)| (name.into(), value.into())).collect(),
             ..Launch::default()
         };
-        let enforcer = Enforcer { entrance: entrance.clone(), ..Enforcer::find(&self.view).unwrap() };
+        let enforcer = Enforcer { launcher: launcher.clone(), ..Enforcer::find(&self.view).unwrap() };
         enforcer.wrap(launch, &self.view, &Network::All)
     }
 
-    fn run(&self, entrance: &Entrance, script: &str) -> String {
-        let output = probe::output(self.wrap(entrance, script, &[]).unwrap()).unwrap();
+    fn run(&self, launcher: &Launcher, script: &str) -> String {
+        let output = probe::output(self.wrap(launcher, script, &[]).unwrap()).unwrap();
         String::from_utf8([output.stdout, output.stderr].concat()).unwrap()
     }
 }
@@ -66,16 +66,16 @@ fn connect(name: &str) -> String {
 fn variables_reach_the_program_and_not_bubblewrap() {
     let Some((fixture, _)) = Fixture::new(&[]) else { return };
     let env = [("ODD", "a=b\n\"é\" --bind"), ("EMPTY", ""), ("PERL5OPT", "-Mabsent"), (OWNER, "7")];
-    for entrance in fixture.entrances() {
+    for launcher in fixture.launchers() {
         let script = format!(r#"printf %s "$ODD|${{EMPTY-unset}}|$PERL5OPT|${OWNER}"; exit 42"#);
-        let launch = fixture.wrap(&entrance, &script, &env).unwrap();
+        let launch = fixture.wrap(&launcher, &script, &env).unwrap();
         assert_eq!(launch.env.keys().collect::<Vec<_>>(), [OWNER]);
         assert!(!format!("{:?}", launch.args).contains("absent"));
         let output = probe::output(launch).unwrap();
         assert_eq!(String::from_utf8_lossy(&output.stdout), "a=b\n\"é\" --bind||-Mabsent|7", "{output:?}");
         assert_eq!(output.status.code(), Some(42));
 
-        let refused = fixture.wrap(&entrance, "true", &[("A", "b\0--share-net")]).unwrap_err();
+        let refused = fixture.wrap(&launcher, "true", &[("A", "b\0--share-net")]).unwrap_err();
         assert_eq!(refused.code, Code::InvalidArgument);
     }
 }
@@ -86,17 +86,17 @@ fn the_program_gets_no_descriptor_of_ours() {
     let script = "ls /proc/$$/fd; true";
     // Whatever runs the tests may have left some open.
     let unconfined = std::process::Command::new("/bin/sh").args(["-c", script]).env_clear().output().unwrap();
-    for entrance in fixture.entrances() {
-        assert_eq!(fixture.run(&entrance, script).as_bytes(), unconfined.stdout, "{entrance:?}");
+    for launcher in fixture.launchers() {
+        assert_eq!(fixture.run(&launcher, script).as_bytes(), unconfined.stdout, "{launcher:?}");
     }
 }
 
 #[test]
 fn a_socket_from_outside_is_open_only_if_the_policy_names_it() {
     let Some((fixture, _listeners)) = Fixture::new(&["named.sock", "agent one.sock"]) else { return };
-    for entrance in fixture.entrances() {
+    for launcher in fixture.launchers() {
         let script = connect("named.sock") + &connect("'agent one.sock'");
-        assert_eq!(fixture.run(&entrance, &script), "yes no ", "{entrance:?}");
+        assert_eq!(fixture.run(&launcher, &script), "yes no ", "{launcher:?}");
     }
 }
 
@@ -105,13 +105,13 @@ fn landlock_stops_the_sockets_that_no_mask_can() {
     let Some((fixture, _)) = Fixture::new(&[]) else { return };
     let name = fixture.cwd.to_str().unwrap();
     let _abstract = UnixListener::bind_addr(&SocketAddr::from_abstract_name(name).unwrap()).unwrap();
-    for (index, entrance) in fixture.entrances().iter().enumerate() {
+    for (index, launcher) in fixture.launchers().iter().enumerate() {
         let later = format!("later{index}.sock");
-        let launch = fixture.wrap(entrance, &(connect(&format!("@{name}")) + &connect(&later)), &[]).unwrap();
+        let launch = fixture.wrap(launcher, &(connect(&format!("@{name}")) + &connect(&later)), &[]).unwrap();
         let _later = UnixListener::bind(fixture.cwd.join(later)).unwrap();
-        let stopped = [entrance.stops_abstract_sockets(), entrance.stops_socket_files()];
+        let stopped = [launcher.blocks_abstract_sockets(), launcher.blocks_socket_files()];
         let expected = stopped.map(|stopped| if stopped { "no " } else { "yes " }).concat();
-        assert_eq!(String::from_utf8_lossy(&probe::output(launch).unwrap().stdout), expected, "{entrance:?}");
+        assert_eq!(String::from_utf8_lossy(&probe::output(launch).unwrap().stdout), expected, "{launcher:?}");
     }
 }
 
@@ -120,8 +120,8 @@ fn files_move_between_folders_and_sockets_work_inside() {
     let Some((fixture, _)) = Fixture::new(&[]) else { return };
     let perl = r#"mkdir "d"; open F, ">f"; rename "f", "d/f" or die $!; unlink "own";
         $server = IO::Socket::UNIX->new(Local => "own", Listen => 1); IO::Socket::UNIX->new("own") or die $!; print "ok""#;
-    for entrance in fixture.entrances() {
-        assert_eq!(fixture.run(&entrance, &format!("perl -MIO::Socket::UNIX -e '{perl}'")), "ok");
+    for launcher in fixture.launchers() {
+        assert_eq!(fixture.run(&launcher, &format!("perl -MIO::Socket::UNIX -e '{perl}'")), "ok");
     }
 }
 

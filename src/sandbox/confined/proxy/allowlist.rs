@@ -18,8 +18,9 @@ impl Allowlist {
         })
     }
 
-    /// Whoever controls a name chooses its address, so a name alone never opens a cloud's link-local
-    /// credentials service, and a wildcard, whose names anyone may own, never opens this machine.
+    /// Whoever controls a name chooses its address. So an allowed name never gives access to a link-local
+    /// address (a cloud's credentials service), and a wildcard, whose names anyone may own, never gives
+    /// access to this machine.
     pub(super) fn allows_address(&self, host: &str, address: IpAddr) -> bool {
         let lists = |text: &str| self.0.iter().any(|Domain(entry)| entry == text);
         let address = address.to_canonical();
@@ -27,13 +28,13 @@ impl Allowlist {
             IpAddr::V4(address) => address.is_link_local(),
             IpAddr::V6(address) => address.is_unicast_link_local(),
         };
-        let is_here = address.is_loopback() || address.is_unspecified();
-        lists(&address.to_string()) || (!is_link_local && (!is_here || lists(host) || is_localhost(host)))
+        let is_local = address.is_loopback() || address.is_unspecified();
+        lists(&address.to_string()) || (!is_link_local && (!is_local || lists(host) || is_localhost(host)))
     }
 
-    /// Points programs at the proxy, over whatever proxy they had.
-    pub fn announce(&self, port: u16, env: &mut Env) {
-        // Unless the policy opens this machine's loopback, that name means the sandbox's own.
+    /// Points programs at the proxy, replacing any proxy that they had.
+    pub fn set_proxy_env(&self, port: u16, env: &mut Env) {
+        // Unless the policy opens this machine's loopback, `localhost` means the sandbox's own.
         let opens_loopback = self.0.iter().any(|Domain(entry)| {
             is_localhost(entry) || entry.parse().is_ok_and(|address: IpAddr| address.is_loopback())
         });

@@ -25,17 +25,18 @@ pub const NOTICE: &str = "terminal-mcp sandbox:";
 const MAX_CONNECTIONS: usize = 256;
 /// Room for large cookies and tokens.
 const MAX_HEAD_BYTES: usize = 64 * 1024;
-/// For a client to say what it wants, and again for the host to answer.
-const PATIENCE: Duration = Duration::from_secs(30);
-/// A package manager asks for one host hundreds of times at once, and one notice says it all.
-const NOTICE_PAUSE: Duration = Duration::from_secs(1);
+/// The limit on reading a client's request, and again on connecting to the host.
+const IO_TIMEOUT: Duration = Duration::from_secs(30);
+/// A package manager asks for one host hundreds of times at once, so a notice is not repeated within this
+/// time.
+const NOTICE_INTERVAL: Duration = Duration::from_secs(1);
 /// After a failed accept, which means that descriptors have run out.
-const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
+const ACCEPT_RETRY_DELAY: Duration = Duration::from_millis(100);
 
 /// Where a proxy listens, and how it tells the session of a refusal.
-pub struct Post {
+pub struct ProxySocket {
     pub listener: std::net::TcpListener,
-    pub tell: Box<dyn Fn(&str) + Send + Sync>,
+    pub notify: Box<dyn Fn(&str) + Send + Sync>,
 }
 
 /// Serves until it is dropped, which also ends its connections.
@@ -44,17 +45,20 @@ pub struct Proxy {
 }
 
 impl Proxy {
-    /// `post` runs on the proxy's thread, so it may wait for the sandbox to start.
-    pub fn start(allowlist: Allowlist, post: impl FnOnce() -> Option<Post> + Send + 'static) -> Result<Self> {
+    /// `listen` runs on the proxy's thread, so it may wait for the sandbox to start.
+    pub fn start(
+        allowlist: Allowlist,
+        listen: impl FnOnce() -> Option<ProxySocket> + Send + 'static,
+    ) -> Result<Self> {
         let (stop, stopped) = oneshot::channel();
         let run = move || -> std::io::Result<()> {
-            let Some(Post { listener, tell }) = post() else { return Ok(()) };
+            let Some(ProxySocket { listener, notify }) = listen() else { return Ok(()) };
             listener.set_nonblocking(true)?;
             let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-            let gate = Arc::new(Gate { allowlist, tell, last_told: parking_lot::Mutex::default() });
+            let handler = Arc::new(Handler { allowlist, notify, last_notice: parking_lot::Mutex::default() });
             let result = runtime.block_on(async {
                 tokio::select! {
-                    () = accept(TcpListener::from_std(listener)?, gate) => Ok(()),
+                    () = accept(TcpListener::from_std(listener)?, handler) => Ok(()),
                     _ = stopped => Ok(()),
                 }
             });
@@ -72,34 +76,34 @@ impl Proxy {
     }
 }
 
-async fn accept(listener: TcpListener, gate: Arc<Gate>) {
-    let places = Arc::new(Semaphore::new(MAX_CONNECTIONS));
-    while let Ok(place) = places.clone().acquire_owned().await {
+async fn accept(listener: TcpListener, handler: Arc<Handler>) {
+    let permits = Arc::new(Semaphore::new(MAX_CONNECTIONS));
+    while let Ok(permit) = permits.clone().acquire_owned().await {
         let Ok((client, _)) = listener.accept().await else {
-            tokio::time::sleep(ACCEPT_PAUSE).await;
+            tokio::time::sleep(ACCEPT_RETRY_DELAY).await;
             continue;
         };
-        let gate = gate.clone();
+        let handler = handler.clone();
         tokio::spawn(async move {
-            // A broken connection is the business of its two ends.
-            let _ = gate.serve(client).await;
-            drop(place);
+            // A broken connection is for the client and the host to handle.
+            let _ = handler.serve(client).await;
+            drop(permit);
         });
     }
 }
 
-struct Gate {
+struct Handler {
     allowlist: Allowlist,
-    tell: Box<dyn Fn(&str) + Send + Sync>,
-    last_told: parking_lot::Mutex<Option<(String, Instant)>>,
+    notify: Box<dyn Fn(&str) + Send + Sync>,
+    last_notice: parking_lot::Mutex<Option<(String, Instant)>>,
 }
 
 /// An HTTP status, and why.
 type Refusal = (u16, String);
 
-impl Gate {
+impl Handler {
     async fn serve(&self, mut client: TcpStream) -> std::io::Result<()> {
-        let opened = match timeout(PATIENCE, read_request(&mut client)).await?? {
+        let opened = match timeout(IO_TIMEOUT, read_request(&mut client)).await?? {
             Ok(request) => self.connect(&request).await.map(|host| (request, host)),
             Err(cause) => Err((400, cause.to_owned())),
         };
@@ -124,7 +128,7 @@ impl Gate {
                     .await?;
                 client.shutdown().await?;
                 // Closing on an unread body resets the connection, and the answer would be lost.
-                timeout(PATIENCE, tokio::io::copy(&mut client, &mut tokio::io::sink())).await??;
+                timeout(IO_TIMEOUT, tokio::io::copy(&mut client, &mut tokio::io::sink())).await??;
             }
         }
         Ok(())
@@ -143,17 +147,17 @@ impl Gate {
             return Err(self
                 .refuse(request, format!("{host} leads to a local address that is not in allowedDomains")));
         }
-        let connected = timeout(PATIENCE, TcpStream::connect(&addresses[..])).await;
+        let connected = timeout(IO_TIMEOUT, TcpStream::connect(&addresses[..])).await;
         connected.unwrap_or_else(|elapsed| Err(elapsed.into())).map_err(unreachable)
     }
 
     fn refuse(&self, request: &Request, cause: String) -> Refusal {
-        let mut last = self.last_told.lock();
-        if !last.as_ref().is_some_and(|(told, when)| *told == cause && when.elapsed() < NOTICE_PAUSE) {
+        let mut last = self.last_notice.lock();
+        if !last.as_ref().is_some_and(|(notice, when)| *notice == cause && when.elapsed() < NOTICE_INTERVAL) {
             tracing::warn!("The sandbox refused a connection: {cause}.");
-            // Of a refused tunnel, curl and git show the number 403 and nothing else.
+            // For a refused tunnel, curl and git show the number 403 and nothing else.
             if request.is_tunnel {
-                (self.tell)(&cause);
+                (self.notify)(&cause);
             }
             *last = Some((cause.clone(), Instant::now()));
         }

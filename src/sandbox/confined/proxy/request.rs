@@ -7,7 +7,7 @@ const MAX_HEADERS: usize = 128;
 const MAX_HOST_BYTES: usize = 253;
 
 /// Headers that are for the proxy, or that we write ourselves.
-const NOT_PASSED_ON: [&str; 5] =
+const DROPPED_HEADERS: [&str; 5] =
     ["host", "connection", "keep-alive", "proxy-connection", "proxy-authorization"];
 
 #[derive(Debug, PartialEq, Eq)]
@@ -16,7 +16,7 @@ pub struct Request {
     pub host: String,
     pub port: u16,
     pub is_tunnel: bool,
-    /// What the host gets first.
+    /// The first bytes to send to the host.
     pub forward: Vec<u8>,
 }
 
@@ -45,7 +45,7 @@ impl Request {
             );
             forward.extend(start.bytes());
             for header in head.headers.iter() {
-                if !NOT_PASSED_ON.iter().any(|name| header.name.eq_ignore_ascii_case(name)) {
+                if !DROPPED_HEADERS.iter().any(|name| header.name.eq_ignore_ascii_case(name)) {
                     forward.extend([header.name.as_bytes(), b": ", header.value, b"\r\n"].concat());
                 }
             }
@@ -58,10 +58,10 @@ impl Request {
     }
 }
 
-fn split(authority: &str, usual_port: u16) -> Option<(String, u16)> {
+fn split(authority: &str, default_port: u16) -> Option<(String, u16)> {
     let (host, port) = match authority.rsplit_once(':').filter(|_| !authority.ends_with(']')) {
         Some((host, port)) => (normalize(host), port.parse().ok()?),
-        None => (normalize(authority), usual_port),
+        None => (normalize(authority), default_port),
     };
     (host.len() <= MAX_HOST_BYTES && is_host(&host)).then_some((host, port))
 }

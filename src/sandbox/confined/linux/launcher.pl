@@ -1,4 +1,4 @@
-# The first thing to run inside bubblewrap; enter.rs says why. It loads no module, so that the
+# The first thing to run inside bubblewrap; launcher.rs says why. It loads no module, so that the
 # smallest perl will do. Its input follows this text, each word ending in a NUL:
 # the rights to handle, the scopes, the sockets to allow, an empty word, then the environment.
 my ($CREATE_RULESET, $ADD_RULE, $RESTRICT_SELF) = (444, 445, 446);
