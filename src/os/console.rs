@@ -14,10 +14,10 @@ pub use super::platform::console::{RawMode, hang_up, name, size};
 use crate::error::{Error, Result};
 
 /// A paste arrives in parts of this size, a few at a time; the rest waits in the terminal.
-const CHUNK: usize = 16 << 10;
-const BACKLOG: usize = 4;
+const CHUNK_BYTES: usize = 16 << 10;
+const MAX_QUEUED_CHUNKS: usize = 4;
 
-/// Refuses `command` unless a person can both type and see.
+/// Refuses `command` unless stdin and stdout are both terminals.
 pub fn require(command: &str) -> Result<()> {
     if stdin().is_terminal() && stdout().is_terminal() {
         return Ok(());
@@ -25,7 +25,7 @@ pub fn require(command: &str) -> Result<()> {
     Err(Error::invalid(format!("`{command}` needs a terminal. Run it with no pipe or redirection.")))
 }
 
-/// Rings when the window changes size, given what rings for SIGWINCH.
+/// A channel that signals each resize of the window. On Unix that is the SIGWINCH channel itself.
 #[cfg(unix)]
 pub fn resizes(signalled: tokio::sync::watch::Receiver<()>) -> tokio::sync::watch::Receiver<()> {
     signalled
@@ -33,9 +33,9 @@ pub fn resizes(signalled: tokio::sync::watch::Receiver<()>) -> tokio::sync::watc
 
 /// All that the terminal sends from now on. It ends when the terminal is gone.
 pub fn input() -> Result<mpsc::Receiver<Vec<u8>>> {
-    let (sender, receiver) = mpsc::channel(BACKLOG);
+    let (sender, receiver) = mpsc::channel(MAX_QUEUED_CHUNKS);
     let read = move || {
-        let mut buffer = vec![0; CHUNK];
+        let mut buffer = vec![0; CHUNK_BYTES];
         while let Ok(count @ 1..) = Keyboard.read(&mut buffer)
             && sender.blocking_send(buffer[..count].to_vec()).is_ok()
         {}

@@ -1,6 +1,6 @@
 //! Connections between processes of one user: Unix sockets, or named pipes on Windows.
 //!
-//! On every platform a listener is found by a path, and is gone from there when it is dropped.
+//! On every platform a listener is found by a path, which is removed when its [`Claim`] is dropped.
 
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
@@ -34,7 +34,7 @@ pub fn is_taken(error: &io::Error) -> bool {
     matches!(error.kind(), ErrorKind::AddrInUse | ErrorKind::AlreadyExists)
 }
 
-/// Removes what a listener that was killed left at `path`, and says whether it did.
+/// Removes the file that a killed listener left at `path`. Returns true if it did.
 pub fn remove_if_stale(path: &Path) -> bool {
     platform::is_stale(path) && std::fs::remove_file(path).is_ok()
 }

@@ -19,7 +19,8 @@ pub fn utf8_locale() -> &'static str {
 
 /// `T` must be the plain C struct that `flavor` fills.
 fn info<T>(pid: i32, flavor: i32) -> Option<T> {
-    let (mut value, size) = (MaybeUninit::<T>::zeroed(), size_of::<T>() as i32);
+    let mut value = MaybeUninit::<T>::zeroed();
+    let size = size_of::<T>() as i32;
     // SAFETY: the kernel writes at most `size` bytes, and any bytes are a valid C struct.
     unsafe {
         (libc::proc_pidinfo(pid, flavor, 0, value.as_mut_ptr().cast(), size) == size)
@@ -91,7 +92,7 @@ pub(super) fn arguments(pid: i32) -> Vec<String> {
         .collect()
 }
 
-/// Gives the child's id. `prepare` runs in it, and must make only async-signal-safe calls.
+/// Returns the child's id. `prepare` runs in it, and must make only async-signal-safe calls.
 pub(super) fn spawn(
     launch: &super::Launch,
     [stdin, stdout, stderr]: [OwnedFd; 3],

@@ -1,7 +1,7 @@
 //! Everything that differs between platforms, behind one set of names.
 //!
 //! [`Pty`] and [`Piped`] start a program and are pumped by one thread, which must outlive it.
-//! [`Pty::foreground`] asks the kernel what the program in front is doing, and [`end_processes`]
+//! [`Pty::foreground`] asks the kernel what the foreground program is doing, and [`end_processes`]
 //! ends all that an [`Owner`] started.
 
 pub mod console;
@@ -11,7 +11,7 @@ mod launch;
 mod owner;
 mod probe;
 #[cfg_attr(target_os = "linux", path = "user/linux.rs")]
-#[cfg_attr(not(target_os = "linux"), path = "user/elsewhere.rs")]
+#[cfg_attr(not(target_os = "linux"), path = "user/unsupported.rs")]
 pub mod user;
 
 #[cfg(target_os = "linux")]
@@ -49,6 +49,6 @@ pub enum Report {
     Timeout,
     /// The program's exit code, or 128 + the signal. All that it printed has been reported.
     Exited(i32),
-    /// Whatever the program left behind has closed the pipes too.
+    /// Any background processes have closed the pipes too.
     Closed,
 }

@@ -18,7 +18,7 @@ impl Owner {
         &PROCESS
     }
 
-    /// An owner that belongs to nobody, for a person's shell, whose jobs are theirs to keep.
+    /// An owner that belongs to nobody, for a person's shell, whose jobs may outlive us.
     pub fn independent() -> Self {
         Self(random_hex(6))
     }
@@ -33,7 +33,7 @@ impl Owner {
     }
 
     /// Whether `name` is this owner's or a descendant's.
-    pub(super) fn covers(&self, name: &[u8]) -> bool {
+    pub(super) fn includes(&self, name: &[u8]) -> bool {
         name.strip_prefix(self.0.as_bytes()).is_some_and(|rest| rest.is_empty() || rest[0] == b'.')
     }
 }
@@ -52,7 +52,7 @@ mod tests {
     #[test]
     fn an_owner_covers_its_descendants_and_not_a_longer_number() {
         let owner = Owner("a.1".into());
-        assert!(owner.covers(b"a.1") && owner.covers(b"a.1.5"));
-        assert!(!owner.covers(b"a.12") && !owner.covers(b"a"));
+        assert!(owner.includes(b"a.1") && owner.includes(b"a.1.5"));
+        assert!(!owner.includes(b"a.12") && !owner.includes(b"a"));
     }
 }

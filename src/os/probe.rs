@@ -1,4 +1,4 @@
-//! What the kernel can tell about the program in front of a terminal.
+//! What the kernel can tell about a terminal's foreground program.
 
 use std::time::Duration;
 
@@ -14,12 +14,12 @@ pub enum Activity {
     Listening {
         /// How soon it may wake by itself.
         tick: Option<Duration>,
-        /// It has a timer, a network socket or a child that could be its real business.
+        /// It has a timer, a network socket or a child that it may really be waiting for.
         occupied: bool,
     },
     /// Passing keys on to a terminal of its own, as `script` and `sudo` do.
     Relaying,
-    /// Asleep on something that we may not see: a setuid program, or any on macOS and Windows.
+    /// Asleep, and we cannot see on what: a setuid program, or any on macOS and Windows.
     Opaque,
 }
 

@@ -1,9 +1,9 @@
 //! A console has no foreground group: TERM and KILL end the whole job, shell and all.
 
-use super::Ties;
+use super::Relations;
 
-pub const WRAPPERS_STAY: bool = false;
+pub const WRAPPER_FORKS: bool = false;
 
-pub fn ties(_pid: u32) -> Option<Ties> {
+pub fn relations(_pid: u32) -> Option<Relations> {
     None
 }

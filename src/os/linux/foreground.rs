@@ -1,4 +1,4 @@
-//! From the waits of every thread in the foreground group to one verdict.
+//! Classifies the foreground group's activity, from what each of its threads is blocked on.
 
 use std::time::Duration;
 
@@ -7,13 +7,13 @@ use crate::os::unix::{Process, innermost};
 use crate::os::{Activity, Foreground, LineMode};
 
 /// A program that reads keys on one thread and draws on another gets this long to draw.
-const HANDOVER: Duration = Duration::from_millis(20);
+const DRAW_DELAY: Duration = Duration::from_millis(20);
 /// A wait for a line that is shorter than this is a loop that checks for input between other work.
-const PATIENT: Duration = Duration::from_millis(500);
+const MIN_PROMPT_TIMEOUT: Duration = Duration::from_millis(500);
 
 pub(in crate::os) fn foreground(group: &[Process], tty: u64, mode: LineMode) -> Foreground {
     let before = cpu_time(group);
-    let (mut activity, reader) = survey(group, tty, mode);
+    let (mut activity, reader) = classify(group, tty, mode);
     // Threads are looked at one by one. If any ran meanwhile, it may have woken one already seen.
     if cpu_time(group) != before {
         activity = Activity::Working;
@@ -22,7 +22,7 @@ pub(in crate::os) fn foreground(group: &[Process], tty: u64, mode: LineMode) -> 
     Foreground { activity, program }
 }
 
-fn survey(group: &[Process], tty: u64, mode: LineMode) -> (Activity, Option<&Process>) {
+fn classify(group: &[Process], tty: u64, mode: LineMode) -> (Activity, Option<&Process>) {
     let mut members = Vec::new();
     for process in group {
         let waits = Threads { pid: process.pid, tty }.waits();
@@ -44,9 +44,9 @@ fn survey(group: &[Process], tty: u64, mode: LineMode) -> (Activity, Option<&Pro
     if mode.hides_a_line() {
         return (activity, Some(reader));
     }
-    let busy = |waits: &[Wait]| waits[0] != Wait::Relative && reading(waits, mode).is_none();
-    let others = members.iter().filter(|(it, waits)| busy(waits) && !descends(group, reader, it));
-    let (children, siblings): (Vec<_>, Vec<_>) = others.partition(|(it, _)| descends(group, it, reader));
+    let busy = |waits: &[Wait]| waits[0] != Wait::ChildOrPipe && reading(waits, mode).is_none();
+    let others = members.iter().filter(|(it, waits)| busy(waits) && !is_descendant(group, reader, it));
+    let (children, siblings): (Vec<_>, Vec<_>) = others.partition(|(it, _)| is_descendant(group, it, reader));
     let threads = Threads { pid: reader.pid, tty };
     let activity = match activity {
         // `make | less` and `cat | slow`.
@@ -58,32 +58,32 @@ fn survey(group: &[Process], tty: u64, mode: LineMode) -> (Activity, Option<&Pro
     (activity, Some(reader))
 }
 
-/// How a process with these threads attends to the terminal, if it does.
+/// How a process whose threads have these waits is reading the terminal, if it is.
 fn reading(waits: &[Wait], mode: LineMode) -> Option<Activity> {
     let on_terminal =
-        |wait: &Wait| matches!(wait, Wait::Terminal | Wait::Several(Watched { terminal: true, .. }));
+        |wait: &Wait| matches!(wait, Wait::Terminal | Wait::Poll(Watched { terminal: true, .. }));
     let index = waits.iter().position(on_terminal)?;
     let (tick, network) = match waits[index] {
-        Wait::Several(Watched { master: true, .. }) => return Some(Activity::Relaying),
+        Wait::Poll(Watched { master: true, .. }) => return Some(Activity::Relaying),
         // `read -t 30`: a question with a time limit.
-        Wait::Several(Watched { count: 1, timeout: Some(limit), .. })
-            if mode.canonical && limit > PATIENT =>
+        Wait::Poll(Watched { count: 1, timeout: Some(limit), .. })
+            if mode.canonical && limit > MIN_PROMPT_TIMEOUT =>
         {
             (None, false)
         }
-        Wait::Several(Watched { timeout, network, .. }) => (timeout, network),
+        Wait::Poll(Watched { timeout, network, .. }) => (timeout, network),
         _ => (None, false),
     };
     let main_is_busy = index > 0
         && (waits.contains(&Wait::Timer)
-            || matches!(waits[0], Wait::Event | Wait::Several(Watched { network: true, .. })));
+            || matches!(waits[0], Wait::Event | Wait::Poll(Watched { network: true, .. })));
     let occupied = tick.is_some() || network || main_is_busy;
     let hands_over = !mode.canonical && waits.len() > 1 && (index > 0 || waits[0] == Wait::Terminal);
-    let tick = tick.or(hands_over.then_some(HANDOVER));
+    let tick = tick.or(hands_over.then_some(DRAW_DELAY));
     Some(if occupied || hands_over { Activity::Listening { tick, occupied } } else { Activity::Reading })
 }
 
-fn descends(group: &[Process], process: &Process, ancestor: &Process) -> bool {
+fn is_descendant(group: &[Process], process: &Process, ancestor: &Process) -> bool {
     let parent_of = |child: &&Process| group.iter().find(|it| it.pid == child.parent);
     let line = std::iter::successors(Some(process), parent_of).take(group.len());
     line.skip(1).any(|it| it.pid == ancestor.pid)
@@ -92,7 +92,8 @@ fn descends(group: &[Process], process: &Process, ancestor: &Process) -> bool {
 /// Exact to the nanosecond, unlike the ticks in /proc.
 fn cpu_time(group: &[Process]) -> Vec<(i64, i64)> {
     let of = |process: &Process| {
-        let (mut clock, mut time) = (0, libc::timespec { tv_sec: 0, tv_nsec: 0 });
+        let mut clock = 0;
+        let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
         // SAFETY: both pointers are to live locals of the right type.
         unsafe {
             if libc::clock_getcpuclockid(process.pid, &mut clock) == 0 {

@@ -89,7 +89,8 @@ pub(super) fn isolate_child(die_with_us: bool) {
     // SAFETY: none of these calls takes a pointer.
     unsafe {
         if libc::syscall(libc::SYS_close_range, 3, libc::c_uint::MAX, CLOSE_RANGE_CLOEXEC) != 0 {
-            // Before Linux 5.11. What Node inherited has low numbers, and what it opens is marked.
+            // Before Linux 5.11. What Node inherited has low numbers, and what it opens is already
+            // close-on-exec.
             for descriptor in 3..1024 {
                 libc::fcntl(descriptor, libc::F_SETFD, libc::FD_CLOEXEC);
             }

@@ -14,11 +14,11 @@ use nix::sys::signal::{SigSet, SigmaskHow};
 
 use crate::os::Launch;
 
-/// For a few system calls, and the dynamic linker finding them.
+/// The child's stack: enough for a few system calls, and for the dynamic linker to resolve them.
 const STACK_BYTES: usize = 64 << 10;
 
 /// All that the child needs, made beforehand: it may not allocate.
-struct Plan<'a> {
+struct ChildArgs<'a> {
     argv: Vec<*const c_char>,
     envp: Vec<*const c_char>,
     cwd: CString,
@@ -28,7 +28,7 @@ struct Plan<'a> {
     errno: Option<i32>,
 }
 
-/// Gives the child's id. `prepare` runs in it, and must make only async-signal-safe calls.
+/// Returns the child's id. `prepare` runs in it, and must make only async-signal-safe calls.
 pub(in crate::os) fn spawn(
     launch: &Launch,
     stdio: [OwnedFd; 3],
@@ -44,8 +44,8 @@ pub(in crate::os) fn spawn(
     let env = variables.collect::<Result<Vec<_>, _>>()?;
     let list = |strings: &[CString]| strings.iter().map(|it| it.as_ptr()).chain([null()]).collect();
     let cwd = c_string(launch.cwd.as_os_str())?;
-    let mut plan =
-        Plan { argv: list(&args), envp: list(&env), cwd, stdio: &stdio, prepare: &prepare, errno: None };
+    let mut child_args =
+        ChildArgs { argv: list(&args), envp: list(&env), cwd, stdio: &stdio, prepare: &prepare, errno: None };
     let mut stack = Vec::<u128>::with_capacity(STACK_BYTES / size_of::<u128>());
 
     // None of Node's handlers may run in the child before `prepare` has reset them.
@@ -55,33 +55,34 @@ pub(in crate::os) fn spawn(
     let pid = unsafe {
         let top = stack.as_mut_ptr().add(stack.capacity()).cast();
         libc::clone(
-            become_program,
+            exec_child,
             top,
             libc::CLONE_VM | libc::CLONE_VFORK | libc::SIGCHLD,
-            (&raw mut plan).cast(),
+            (&raw mut child_args).cast(),
         )
     };
     let cloned = if pid < 0 { Err(io::Error::last_os_error()) } else { Ok(pid as u32) };
     mask.thread_set_mask()?;
-    if let Some(errno) = plan.errno {
+    if let Some(errno) = child_args.errno {
         let _ = nix::sys::wait::waitpid(nix::unistd::Pid::from_raw(pid), None);
         return Err(io::Error::from_raw_os_error(errno));
     }
     cloned
 }
 
-extern "C" fn become_program(plan: *mut c_void) -> c_int {
-    // SAFETY: `plan` is the one that `spawn` passed, whose lists and strings end in nulls.
+extern "C" fn exec_child(child_args: *mut c_void) -> c_int {
+    // SAFETY: `child_args` is the one that `spawn` passed, whose lists and strings end in nulls.
     unsafe {
-        let plan = &mut *plan.cast::<Plan<'_>>();
-        let is_ready = (0..).zip(plan.stdio).all(|(number, file)| libc::dup2(file.as_raw_fd(), number) >= 0)
-            && libc::chdir(plan.cwd.as_ptr()) == 0
-            && (plan.prepare)().is_ok()
-            && SigSet::empty().thread_set_mask().is_ok();
+        let child_args = &mut *child_args.cast::<ChildArgs<'_>>();
+        let is_ready =
+            (0..).zip(child_args.stdio).all(|(number, file)| libc::dup2(file.as_raw_fd(), number) >= 0)
+                && libc::chdir(child_args.cwd.as_ptr()) == 0
+                && (child_args.prepare)().is_ok()
+                && SigSet::empty().thread_set_mask().is_ok();
         if is_ready {
-            libc::execve(plan.argv[0], plan.argv.as_ptr(), plan.envp.as_ptr());
+            libc::execve(child_args.argv[0], child_args.argv.as_ptr(), child_args.envp.as_ptr());
         }
-        plan.errno = io::Error::last_os_error().raw_os_error();
+        child_args.errno = io::Error::last_os_error().raw_os_error();
         libc::_exit(127)
     }
 }

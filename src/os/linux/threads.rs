@@ -8,7 +8,7 @@ use std::time::Duration;
 use super::{numbered_entries, read_line, split_stat};
 
 /// A wait on more descriptors than this is a server's, and looking at each would be slow.
-const MOST_DESCRIPTORS: usize = 256;
+const MAX_DESCRIPTORS: usize = 256;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Wait {
@@ -16,14 +16,14 @@ pub(super) enum Wait {
     /// A plain read of the terminal.
     Terminal,
     /// `poll`, `select` or `epoll`.
-    Several(Watched),
+    Poll(Watched),
     Timer,
     /// A connection, or a lock with a time limit.
     Event,
-    /// A child or a pipe: whether work goes on is for the other end to say.
-    Relative,
+    /// A child or a pipe: the other process determines whether work is going on.
+    ChildOrPipe,
     Other,
-    /// We may not look.
+    /// We lack permission to inspect the thread.
     Hidden,
 }
 
@@ -67,25 +67,25 @@ impl Threads {
         match number {
             libc::SYS_read | libc::SYS_readv | libc::SYS_splice => self.read(a),
             libc::SYS_sendfile => self.read(b),
-            libc::SYS_write | libc::SYS_writev if self.is_pipe(a) => Wait::Relative,
+            libc::SYS_write | libc::SYS_writev if self.is_pipe(a) => Wait::ChildOrPipe,
             libc::SYS_write | libc::SYS_writev => Wait::Running,
-            libc::SYS_wait4 | libc::SYS_waitid | libc::SYS_rt_sigsuspend => Wait::Relative,
+            libc::SYS_wait4 | libc::SYS_waitid | libc::SYS_rt_sigsuspend => Wait::ChildOrPipe,
             libc::SYS_nanosleep | libc::SYS_clock_nanosleep => Wait::Timer,
             libc::SYS_accept | libc::SYS_accept4 | libc::SYS_recvfrom => Wait::Event,
             libc::SYS_futex if d != 0 => Wait::Event,
-            libc::SYS_ppoll => self.several(self.polled(a, b), self.time_at(c, 1)),
-            libc::SYS_pselect6 => self.several(self.selected(a, b), self.time_at(e, 1)),
-            libc::SYS_epoll_pwait => self.several(self.epolled(a), millis(d)),
-            libc::SYS_epoll_pwait2 => self.several(self.epolled(a), self.time_at(d, 1)),
+            libc::SYS_ppoll => self.poll_wait(self.polled(a, b), self.time_at(c, 1)),
+            libc::SYS_pselect6 => self.poll_wait(self.selected(a, b), self.time_at(e, 1)),
+            libc::SYS_epoll_pwait => self.poll_wait(self.epolled(a), millis(d)),
+            libc::SYS_epoll_pwait2 => self.poll_wait(self.epolled(a), self.time_at(d, 1)),
             #[cfg(target_arch = "x86_64")]
-            libc::SYS_poll => self.several(self.polled(a, b), millis(c)),
+            libc::SYS_poll => self.poll_wait(self.polled(a, b), millis(c)),
             #[cfg(target_arch = "x86_64")]
-            libc::SYS_select => self.several(self.selected(a, b), self.time_at(e, 1000)),
+            libc::SYS_select => self.poll_wait(self.selected(a, b), self.time_at(e, 1000)),
             #[cfg(target_arch = "x86_64")]
-            libc::SYS_epoll_wait => self.several(self.epolled(a), millis(d)),
+            libc::SYS_epoll_wait => self.poll_wait(self.epolled(a), millis(d)),
             // A call resumed after Ctrl+Z keeps its arguments but loses its number.
             libc::SYS_restart_syscall => match read_line(&format!("{task}/wchan")).unwrap_or_default() {
-                place if place.contains("poll") => self.several(self.polled(a, b), millis(c)),
+                function if function.contains("poll") => self.poll_wait(self.polled(a, b), millis(c)),
                 _ => Wait::Timer,
             },
             _ => Wait::Other,
@@ -95,18 +95,17 @@ impl Threads {
     fn read(&self, descriptor: u64) -> Wait {
         match self.file(descriptor) {
             Some(file) if self.is_terminal(&file) => Wait::Terminal,
-            Some(file) if file.file_type().is_fifo() => Wait::Relative,
+            Some(file) if file.file_type().is_fifo() => Wait::ChildOrPipe,
             _ => Wait::Other,
         }
     }
 
-    fn several(&self, descriptors: Vec<u64>, timeout: Option<Duration>) -> Wait {
+    fn poll_wait(&self, descriptors: Vec<u64>, timeout: Option<Duration>) -> Wait {
         if descriptors.is_empty() && timeout.is_some() {
             return Wait::Timer;
         }
         let count = descriptors.len();
-        let mut watched =
-            Watched { count, timeout, network: count >= MOST_DESCRIPTORS, ..Watched::default() };
+        let mut watched = Watched { count, timeout, network: count >= MAX_DESCRIPTORS, ..Watched::default() };
         for descriptor in descriptors {
             let Some(file) = self.file(descriptor) else { continue };
             watched.terminal |= self.is_terminal(&file);
@@ -114,12 +113,11 @@ impl Threads {
             watched.network =
                 watched.network || (file.file_type().is_socket() && self.is_network(descriptor));
         }
-        Wait::Several(watched)
+        Wait::Poll(watched)
     }
 
     fn polled(&self, address: u64, count: u64) -> Vec<u64> {
-        let entries =
-            self.memory(address, (count as usize).min(MOST_DESCRIPTORS) * size_of::<libc::pollfd>());
+        let entries = self.memory(address, (count as usize).min(MAX_DESCRIPTORS) * size_of::<libc::pollfd>());
         let reads = |entry: &&[u8; 8]| {
             i16::from_ne_bytes([entry[4], entry[5]]) & (libc::POLLIN | libc::POLLRDNORM) != 0
         };
@@ -131,7 +129,7 @@ impl Threads {
         let count = (count as usize).min(libc::FD_SETSIZE);
         let bits = self.memory(address, count.div_ceil(8));
         let is_set = |&bit: &usize| bits.get(bit / 8).is_some_and(|byte| byte >> (bit % 8) & 1 == 1);
-        (0..count).filter(is_set).map(|bit| bit as u64).take(MOST_DESCRIPTORS).collect()
+        (0..count).filter(is_set).map(|bit| bit as u64).take(MAX_DESCRIPTORS).collect()
     }
 
     /// From lines such as `tfd: 17 events: 19 data: …`.
@@ -144,7 +142,7 @@ impl Threads {
         };
         let mut descriptors: Vec<u64> = info.lines().filter_map(reading).collect();
         descriptors.sort_unstable();
-        descriptors.truncate(MOST_DESCRIPTORS);
+        descriptors.truncate(MAX_DESCRIPTORS);
         descriptors
     }
 
@@ -175,7 +173,7 @@ impl Threads {
         file.file_type().is_char_device() && [self.tty, dev_tty].contains(&file.rdev())
     }
 
-    /// Event loops wake themselves through Unix sockets, so only the protocol tells a server.
+    /// Event loops wake themselves through Unix sockets, so only the protocol identifies a server.
     fn is_network(&self, descriptor: u64) -> bool {
         let Ok(path) = CString::new(format!("/proc/{}/fd/{descriptor}", self.pid)) else { return false };
         let mut name = [0u8; 32];

@@ -50,7 +50,7 @@ impl Child {
 
 impl Drop for Child {
     fn drop(&mut self) {
-        // One that was not reaped has lost its pump.
+        // If the child was not reaped, its pump is gone and nothing else will reap it.
         if self.code.get().is_none() {
             kill_and_reap(self.pid);
         }
@@ -87,7 +87,8 @@ fn prepare(on_terminal: bool, ignore_interrupts: bool, inherit: &[i32]) -> io::R
         if libc::setsid() == -1 || (on_terminal && libc::ioctl(0, libc::TIOCSCTTY as _, 0) == -1) {
             return Err(io::Error::last_os_error());
         }
-        // On a terminal the hang-up does this, and lets the shell pass it on to its jobs.
+        // A child on a terminal needs no parent-death signal: it gets SIGHUP, which lets the shell pass
+        // it on to its jobs.
         kernel::isolate_child(!on_terminal);
         for &descriptor in inherit {
             libc::fcntl(descriptor, libc::F_SETFD, 0);
@@ -114,7 +115,7 @@ fn exit_pipe(pid: u32) -> io::Result<OwnedFd> {
 
 fn explain(launch: &Launch, error: &io::Error) -> Error {
     let program = launch.program.display();
-    let (code, way_out) = match error.raw_os_error() {
+    let (code, hint) = match error.raw_os_error() {
         Some(libc::ENOENT) => (Code::NotFound, "Check that it, and the interpreter on its #! line, exist."),
         Some(libc::EACCES) => {
             (Code::Denied, "Check that it is executable and that the directory can be entered.")
@@ -125,5 +126,5 @@ fn explain(launch: &Launch, error: &io::Error) -> Error {
         }
         _ => (Code::Io, "Check the program and the directory."),
     };
-    Error::new(code, format!("Could not start {program} in {}: {error}. {way_out}", launch.cwd.display()))
+    Error::new(code, format!("Could not start {program} in {}: {error}. {hint}", launch.cwd.display()))
 }

@@ -11,8 +11,8 @@ use crate::error::{Error, Result};
 /// While it lives, every key reaches us as it is and our output is not translated.
 pub struct RawMode(Termios);
 
-// Both changes are made at once: draining would hang on a stalled terminal, and flushing would lose
-// what was typed ahead.
+// Both changes take effect immediately (TCSANOW): draining would hang on a stalled terminal, and flushing
+// would lose what was typed ahead.
 impl RawMode {
     pub fn enter() -> Result<Self> {
         let failed = |error| Error::io("take over the terminal", error);
@@ -34,8 +34,8 @@ impl Drop for RawMode {
 pub fn size() -> Option<(u16, u16)> {
     let mut size = libc::winsize { ws_row: 0, ws_col: 0, ws_xpixel: 0, ws_ypixel: 0 };
     // SAFETY: this request writes one `winsize`, and `size` is one.
-    let told = unsafe { libc::ioctl(libc::STDOUT_FILENO, libc::TIOCGWINSZ, &mut size) } == 0;
-    told.then_some((size.ws_col, size.ws_row))
+    let succeeded = unsafe { libc::ioctl(libc::STDOUT_FILENO, libc::TIOCGWINSZ, &mut size) } == 0;
+    succeeded.then_some((size.ws_col, size.ws_row))
 }
 
 /// The terminal's device.
@@ -43,7 +43,7 @@ pub fn name() -> Option<String> {
     Some(ttyname(stdout()).ok()?.to_string_lossy().into_owned())
 }
 
-/// Tells a shell what closing its window would: it saves its history and deals with its own jobs.
+/// Sends SIGHUP, as closing the window would. The shell saves its history and deals with its own jobs.
 pub fn hang_up(shell: u32) {
     if let Ok(pid @ 1..) = i32::try_from(shell) {
         let _ = kill(Pid::from_raw(pid), Signal::SIGHUP);

@@ -10,21 +10,21 @@ use tokio::net::{UnixListener, UnixStream};
 
 use crate::os::ipc::Stream;
 
-/// What fits in macOS's 104 bytes with its NUL. Linux has four more, which are not worth a difference.
-const LONGEST_PATH: usize = 103;
+/// What fits in macOS's 104 bytes with its NUL. Linux has four more, but one limit for both is simpler.
+const MAX_PATH_BYTES: usize = 103;
 
 pub struct Listener(UnixListener);
 
 impl Listener {
     pub fn bind(path: &Path) -> io::Result<Self> {
-        let listener = UnixListener::bind(fitting(path)?)?;
+        let listener = UnixListener::bind(check_length(path)?)?;
         fs::set_permissions(path, Permissions::from_mode(0o600))?;
         Ok(Self(listener))
     }
 
     pub async fn accept(&mut self) -> io::Result<Stream> {
         loop {
-            if let Ok(stream) = own(self.0.accept().await?.0) {
+            if let Ok(stream) = check_peer(self.0.accept().await?.0) {
                 return Ok(stream);
             }
         }
@@ -32,7 +32,7 @@ impl Listener {
 }
 
 pub async fn connect(path: &Path) -> io::Result<Stream> {
-    own(UnixStream::connect(fitting(path)?).await?)
+    check_peer(UnixStream::connect(check_length(path)?).await?)
 }
 
 pub fn is_stale(path: &Path) -> bool {
@@ -41,16 +41,19 @@ pub fn is_stale(path: &Path) -> bool {
             .is_err_and(|error| error.kind() == ErrorKind::ConnectionRefused)
 }
 
-fn own(stream: UnixStream) -> io::Result<Stream> {
+fn check_peer(stream: UnixStream) -> io::Result<Stream> {
     if stream.peer_cred()?.uid() == geteuid().as_raw() {
         return Ok(Box::new(stream));
     }
     Err(io::Error::new(ErrorKind::PermissionDenied, "it belongs to another user"))
 }
 
-fn fitting(path: &Path) -> io::Result<&Path> {
-    if path.as_os_str().len() <= LONGEST_PATH {
+fn check_length(path: &Path) -> io::Result<&Path> {
+    if path.as_os_str().len() <= MAX_PATH_BYTES {
         return Ok(path);
     }
-    Err(io::Error::new(ErrorKind::InvalidInput, format!("a socket's path has at most {LONGEST_PATH} bytes")))
+    Err(io::Error::new(
+        ErrorKind::InvalidInput,
+        format!("a socket's path has at most {MAX_PATH_BYTES} bytes"),
+    ))
 }

@@ -31,12 +31,13 @@ pub(super) struct Process {
     pub pid: i32,
     pub parent: i32,
     pub session: i32,
-    /// When it started, in the kernel's own unit. With `pid`, it names one process for good.
+    /// When it started, in the kernel's own unit. With `pid`, it identifies a process uniquely.
     pub started: u64,
     pub name: String,
     pub zombie: bool,
     pub stopped: bool,
-    /// Where its stack begins, which exec chooses at random and fork keeps. 0 where it is not told.
+    /// Where its stack begins, which exec chooses at random and fork keeps. 0 where the system does not
+    /// report it.
     pub stack: u64,
 }
 
@@ -61,37 +62,34 @@ pub fn runtime_dir() -> Result<PathBuf> {
     let is_ours = |dir: &PathBuf| dir.is_absolute() && dir.metadata().is_ok_and(|it| it.uid() == uid);
     let bases =
         [std::env::var_os("XDG_RUNTIME_DIR").map(PathBuf::from), Some(format!("/run/user/{uid}").into())];
-    private(
-        bases.into_iter().flatten().find(is_ours).map_or_else(last_resort, |base| base.join("terminal-mcp")),
+    create_private(
+        bases.into_iter().flatten().find(is_ours).map_or_else(fallback_dir, |base| base.join("terminal-mcp")),
     )
 }
 
 /// Every folder in which a server of this user's may keep such files, for a sandbox to hide.
 pub fn private_dirs() -> Result<Vec<PathBuf>> {
     let mut dirs = vec![runtime_dir()?];
-    dirs.extend(private(last_resort()).ok().filter(|dir| *dir != dirs[0]));
+    dirs.extend(create_private(fallback_dir()).ok().filter(|dir| *dir != dirs[0]));
     Ok(dirs)
 }
 
 /// Removes the runtime folder if it is empty. The one in /tmp stays: a sandbox may write there, and
-/// its mask would not cover a folder that was made anew.
+/// its mask would not cover a folder that was recreated.
 pub fn tidy_runtime_dir() {
-    let _ = runtime_dir().ok().filter(|dir| *dir != last_resort()).map(std::fs::remove_dir);
+    let _ = runtime_dir().ok().filter(|dir| *dir != fallback_dir()).map(std::fs::remove_dir);
 }
 
-fn last_resort() -> PathBuf {
+fn fallback_dir() -> PathBuf {
     format!("/tmp/terminal-mcp-{}", geteuid()).into()
 }
 
-fn private(dir: PathBuf) -> Result<PathBuf> {
+fn create_private(dir: PathBuf) -> Result<PathBuf> {
     let uid = geteuid().as_raw();
-    let way_out = "Set XDG_RUNTIME_DIR to a folder of your own";
+    let hint = "Set XDG_RUNTIME_DIR to a folder of your own";
     match DirBuilder::new().mode(0o700).create(&dir) {
         Err(error) if error.kind() != ErrorKind::AlreadyExists => {
-            return Err(Error::io(
-                format_args!("make {}", dir.display()),
-                format_args!("{error}. {way_out}"),
-            ));
+            return Err(Error::io(format_args!("make {}", dir.display()), format_args!("{error}. {hint}")));
         }
         _ => {}
     }
@@ -100,7 +98,7 @@ fn private(dir: PathBuf) -> Result<PathBuf> {
     }
     Err(Error::new(
         Code::Denied,
-        format!("{} is not a folder that only you can open. {way_out}.", dir.display()),
+        format!("{} is not a folder that only you can open. {hint}.", dir.display()),
     ))
 }
 

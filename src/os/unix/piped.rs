@@ -73,7 +73,7 @@ impl Piped {
         }
     }
 
-    /// The pipe that is ready, if that and not the exit ended the wait.
+    /// Waits, and returns the index of a readable pipe. None if the child exited or the poll failed.
     fn wait(&mut self) -> Option<usize> {
         let exit = matches!(self.stage, Stage::Running).then(|| self.child.exit());
         // Stderr is looked at before stdout, which is likelier to be a flood.

@@ -24,7 +24,7 @@ use crate::error::{Code, Error, Result};
 use crate::os::{Activity, Foreground, Launch, LineMode, Owner, Program, Report, kernel};
 
 /// The most that the kernel holds for a terminal. More after the exit comes from a job left behind.
-const LAST_OUTPUT: usize = 128 << 10;
+const MAX_OUTPUT_AFTER_EXIT: usize = 128 << 10;
 
 pub struct Pty {
     /// Owns `master`. Its own writer is not used: dropping that types Enter and Ctrl+D.
@@ -36,7 +36,7 @@ pub struct Pty {
     child: Child,
     /// Input that the kernel has had no room for yet.
     queue: Mutex<VecDeque<u8>>,
-    /// Tells the pump that `queue` has something: its end, then ours.
+    /// Wakes the pump when `queue` has data. The pump reads the first, and writers use the second.
     wake: (UnixStream, UnixStream),
     /// How much more may be read now that the child has ended.
     remaining: Mutex<Option<usize>>,
@@ -45,8 +45,8 @@ pub struct Pty {
 impl Pty {
     pub fn spawn(launch: Launch, owner: &Owner, cols: u16, rows: u16) -> Result<Self> {
         let failed = |cause: &dyn std::fmt::Display| {
-            let way_out = "Close some sessions, or raise the limit on open files or terminals.";
-            Error::new(Code::Limit, format!("Could not open a terminal: {cause}. {way_out}"))
+            let hint = "Close some sessions, or raise the limit on open files or terminals.";
+            Error::new(Code::Limit, format!("Could not open a terminal: {cause}. {hint}"))
         };
         let size = PtySize { rows, cols, ..PtySize::default() };
         let pair = native_pty_system().openpty(size).map_err(|_| {
@@ -94,10 +94,10 @@ impl Pty {
         Some(&self.name)
     }
 
-    /// Waits for output or the exit, passing on queued input meanwhile. For the pump alone.
+    /// Waits for output or the exit, passing on queued input meanwhile. Only the pump may call it.
     ///
-    /// `reading` is called before anything is read, so that the caller can tell others that output
-    /// is in its hands: see [`Self::has_output`].
+    /// `reading` is called with true before a read and with false before a wait, so that the caller can
+    /// tell other threads that it may hold unprocessed output: see [`Self::has_output`].
     pub fn next(&self, buffer: &mut [u8], timeout: Option<Duration>, reading: impl Fn(bool)) -> Report {
         let timeout =
             timeout.map_or(PollTimeout::NONE, |it| PollTimeout::try_from(it).unwrap_or(PollTimeout::MAX));
@@ -124,7 +124,7 @@ impl Pty {
                 let _ = (&self.wake.0).read(&mut [0; 64]);
             }
             if exited {
-                *remaining = Some(LAST_OUTPUT);
+                *remaining = Some(MAX_OUTPUT_AFTER_EXIT);
             } else if output && let count @ 1.. = self.read(buffer) {
                 return Report::Output(count);
             }
@@ -150,7 +150,7 @@ impl Pty {
         }
     }
 
-    /// Whether the queue is now empty.
+    /// Writes as much queued input as fits. Returns true if the queue is now empty.
     fn flush(&self) -> bool {
         let mut queue = self.queue.lock();
         while !queue.is_empty() {
@@ -203,7 +203,8 @@ impl Pty {
         let members = processes_where(in_group);
         let mut found =
             kernel::foreground(&members, self.slave.metadata().map_or(0, |it| it.rdev()), self.line_mode());
-        // One that forked after the listing, and then fell asleep, would seem to have no child at work.
+        // A process that forked after the listing, and then fell asleep, would seem to have no child at
+        // work.
         if !matches!(found.activity, Activity::Working | Activity::Asleep)
             && !processes_where(in_group).iter().map(|it| it.pid).eq(members.iter().map(|it| it.pid))
         {

@@ -13,7 +13,7 @@ use nix::unistd;
 pub struct Stdin;
 pub struct Stdout;
 
-fn patiently(
+fn retry_blocking(
     descriptor: BorrowedFd<'_>,
     event: PollFlags,
     mut call: impl FnMut() -> nix::Result<usize>,
@@ -30,7 +30,7 @@ fn patiently(
 impl Read for Stdin {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let stdin = io::stdin();
-        patiently(stdin.as_fd(), PollFlags::POLLIN, || unistd::read(&stdin, buffer))
+        retry_blocking(stdin.as_fd(), PollFlags::POLLIN, || unistd::read(&stdin, buffer))
     }
 }
 
@@ -49,7 +49,7 @@ impl Stdout {
 impl Write for Stdout {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let stdout = io::stdout();
-        patiently(stdout.as_fd(), PollFlags::POLLOUT, || unistd::write(&stdout, bytes))
+        retry_blocking(stdout.as_fd(), PollFlags::POLLOUT, || unistd::write(&stdout, bytes))
     }
 
     fn flush(&mut self) -> io::Result<()> {

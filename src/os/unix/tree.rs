@@ -1,8 +1,8 @@
 //! Ending everything that an owner started.
 //!
 //! A process is the owner's if we started it, if it shares a session with or descends from one that
-//! is, or if its environment says so. It takes all three: daemons leave the session and the family,
-//! and `env -i` drops the variable.
+//! is, or if its environment says so. All three tests are needed: daemons leave the session and are
+//! reparented, and `env -i` drops the variable.
 
 use std::collections::HashMap;
 use std::sync::LazyLock;
@@ -15,10 +15,10 @@ use parking_lot::Mutex;
 use super::{Process, processes_where};
 use crate::os::{Owner, kernel};
 
-/// Time to save and tidy after being asked, well inside the two seconds that a shutdown may take.
-const GRACE: Duration = Duration::from_millis(500);
+/// Time to clean up between SIGTERM and SIGKILL, well inside the two seconds that a shutdown may take.
+const GRACE_PERIOD: Duration = Duration::from_millis(500);
 /// A process stuck in the kernel outlasts SIGKILL, and must not hold us.
-const GIVE_UP: Duration = Duration::from_millis(1000);
+const KILL_TIMEOUT: Duration = Duration::from_millis(1000);
 
 /// A process id and its start time, which a later process with the same id does not share.
 type Identity = (i32, u64);
@@ -35,7 +35,8 @@ pub(super) fn adopt(owner: &Owner, pid: u32) {
     ROOTS.lock().entry(owner.clone()).or_default().extend(root);
 }
 
-/// Notes who outlived a child now, while its session's id cannot have been used again.
+/// Records the processes that outlived a child. This must happen now, before its session id can be
+/// reused.
 pub(super) fn release(owner: &Owner, pid: u32) {
     let left = processes_where(|other| getsid(Some(other)) == Ok(Pid::from_raw(pid as i32)));
     let mut roots = ROOTS.lock();
@@ -51,28 +52,32 @@ pub(super) fn release(owner: &Owner, pid: u32) {
 /// Asks the owner's processes to end, then kills those that have not. It blocks until they are gone.
 pub fn end_processes(owner: &Owner) {
     let mut known: Vec<Identity> = Vec::new();
-    known
-        .extend(ROOTS.lock().extract_if(|it, _| owner.covers(it.as_str().as_bytes())).flat_map(|(_, it)| it));
+    known.extend(
+        ROOTS.lock().extract_if(|it, _| owner.includes(it.as_str().as_bytes())).flat_map(|(_, it)| it),
+    );
     let began = Instant::now();
     let mut asked = false;
     loop {
         known = members(owner, &known);
-        if known.is_empty() || began.elapsed() > GIVE_UP {
+        if known.is_empty() || began.elapsed() > KILL_TIMEOUT {
             return;
         }
-        // An interactive shell ignores TERM, nohup ignores HUP, and a stopped job hears neither.
+        // An interactive shell ignores TERM, nohup ignores HUP, and a stopped job handles neither.
         let signals =
             if asked { &[Signal::SIGKILL][..] } else { &[Signal::SIGHUP, Signal::SIGTERM, Signal::SIGCONT] };
         for (&(pid, _), &signal) in known.iter().flat_map(|it| signals.iter().map(move |signal| (it, signal)))
         {
             let _ = kill(Pid::from_raw(pid), signal);
         }
-        wait_until_gone(&known, if asked { Instant::now() + GRACE / 10 } else { began + GRACE });
+        wait_until_gone(
+            &known,
+            if asked { Instant::now() + GRACE_PERIOD / 10 } else { began + GRACE_PERIOD },
+        );
         asked = true;
     }
 }
 
-/// Only a parent can wait for a process, so this looks, at growing intervals.
+/// Only a parent can wait for a process, so this polls, at growing intervals.
 fn wait_until_gone(processes: &[Identity], deadline: Instant) {
     let alive = |&(pid, started): &Identity| {
         kernel::process(pid).is_some_and(|it| it.started == started && !it.zombie)
@@ -96,7 +101,7 @@ fn members(owner: &Owner, known: &[Identity]) -> Vec<Identity> {
         environment
             .split(|&byte| byte == 0)
             .filter_map(|it| it.strip_prefix(prefix.as_bytes()))
-            .any(|it| owner.covers(it))
+            .any(|it| owner.includes(it))
     };
     let mut found: Vec<_> =
         rest.extract_if(.., |it| known.contains(&identity(it)) || names_owner(it.pid)).collect();

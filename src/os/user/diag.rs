@@ -40,9 +40,9 @@ pub fn user_of(at: SocketAddr, connected_to: Option<SocketAddr>) -> Option<u32> 
 
     let number = |at: usize| reply[at..].first_chunk().copied().map(u32::from_ne_bytes);
     // Where there is no such connection, the kernel answers with a listener on that port if there is one.
-    let is_it = reply[TYPE_AT..].starts_with(&SOCK_DIAG_BY_FAMILY.to_ne_bytes())
+    let is_match = reply[TYPE_AT..].starts_with(&SOCK_DIAG_BY_FAMILY.to_ne_bytes())
         && reply[PORTS_AT..].starts_with(&ports);
-    number(USER_AT).filter(|_| is_it && number(INODE_AT) != Some(0))
+    number(USER_AT).filter(|_| is_match && number(INODE_AT) != Some(0))
 }
 
 fn octets(address: SocketAddr) -> [u8; 16] {

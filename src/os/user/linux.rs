@@ -1,4 +1,5 @@
-//! Whose a loopback socket is. `SO_PEERCRED` does not work for TCP, so the client's socket is looked up.
+//! Finds the user who owns a loopback socket. `SO_PEERCRED` does not work for TCP, so the client's socket
+//! is looked up.
 //!
 //! A socket that was closed has no inode and can be listed as root's, whoever made it. It counts as
 //! nobody's, or anyone who sends and hangs up at once would get into a server that root runs.
@@ -8,7 +9,7 @@ mod table;
 
 use std::net::SocketAddr;
 
-/// Whether our own user holds the socket `at` that address, which listens if it is connected to nothing.
+/// Whether our user owns the socket bound to `at`. With no `connected_to`, that means a listener.
 pub fn is_ours(at: SocketAddr, connected_to: Option<SocketAddr>) -> bool {
     // The tables take milliseconds to read, but some kernels and containers offer nothing else.
     let user = diag::user_of(at, connected_to).or_else(|| table::user_of(at, connected_to));

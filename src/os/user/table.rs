@@ -7,10 +7,10 @@ use std::net::{IpAddr, SocketAddr};
 /// An IPv6 socket that dials an IPv4 address, as Java's do, is in the second.
 const TABLES: [&str; 2] = ["/proc/net/tcp", "/proc/net/tcp6"];
 /// A table is read a page at a time, and can skip a row when others come and go in between.
-const TRIES: usize = 3;
+const MAX_ATTEMPTS: usize = 3;
 
 pub fn user_of(at: SocketAddr, connected_to: Option<SocketAddr>) -> Option<u32> {
-    let tables = std::iter::repeat_n(TABLES, TRIES).flatten().filter_map(|path| File::open(path).ok());
+    let tables = std::iter::repeat_n(TABLES, MAX_ATTEMPTS).flatten().filter_map(|path| File::open(path).ok());
     let mut rows = tables.flat_map(|table| BufReader::new(table).lines().map_while(Result::ok));
     rows.find_map(|row| user_in(&row, at, connected_to))
 }
@@ -20,9 +20,9 @@ fn user_in(row: &str, at: SocketAddr, connected_to: Option<SocketAddr>) -> Optio
     let [_, local, remote, _, _, _, _, user, _, inode, ..] = fields[..] else { return None };
     let plain = |address: SocketAddr| (address.ip().to_canonical(), address.port());
     let remote = address(remote).filter(|remote| remote.port() != 0);
-    let is_it =
+    let is_match =
         inode != "0" && plain(address(local)?) == plain(at) && remote.map(plain) == connected_to.map(plain);
-    user.parse().ok().filter(|_| is_it)
+    user.parse().ok().filter(|_| is_match)
 }
 
 /// `0100007F:1F90`: the address is 32-bit words, each printed as a number of this machine's byte order.
@@ -46,7 +46,8 @@ mod tests {
     fn an_ipv4_connection_is_found_in_the_ipv6_table() {
         let mapped = "0000000000000000FFFF00000100007F";
         let row = |inode| format!("0: {mapped}:C000 {mapped}:1F90 01 0:0 00:0 0 1000 0 {inode} 1");
-        let (at, to) = ("127.0.0.1:49152".parse().unwrap(), "127.0.0.1:8080".parse().ok());
+        let at = "127.0.0.1:49152".parse().unwrap();
+        let to = "127.0.0.1:8080".parse().ok();
         assert_eq!(user_in(&row(77), at, to), Some(1000));
         assert_eq!(user_in(&row(0), at, to), None);
     }

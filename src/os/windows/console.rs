@@ -14,8 +14,8 @@ use windows_sys::Win32::System::Console::{
 
 use crate::error::{Error, Result};
 
-/// Soon enough after a drag for the eye, and too seldom to cost anything.
-const BETWEEN_SIZE_CHECKS: Duration = Duration::from_millis(200);
+/// Often enough to look immediate after a drag, and seldom enough to cost nothing.
+const SIZE_POLL_INTERVAL: Duration = Duration::from_millis(200);
 
 /// While it lives, every key reaches us as it is and our output is not translated.
 pub struct RawMode {
@@ -26,10 +26,11 @@ pub struct RawMode {
 impl RawMode {
     pub fn enter() -> Result<Self> {
         let enter = || {
-            let (input, output) = (stdin().as_raw_handle(), stdout().as_raw_handle());
+            let input = stdin().as_raw_handle();
+            let output = stdout().as_raw_handle();
             let before = Self { input: mode(input)?, output: mode(output)? };
-            let cooking = ENABLE_ECHO_INPUT | ENABLE_LINE_INPUT | ENABLE_PROCESSED_INPUT;
-            set_mode(input, (before.input & !cooking) | ENABLE_VIRTUAL_TERMINAL_INPUT)?;
+            let cooked = ENABLE_ECHO_INPUT | ENABLE_LINE_INPUT | ENABLE_PROCESSED_INPUT;
+            set_mode(input, (before.input & !cooked) | ENABLE_VIRTUAL_TERMINAL_INPUT)?;
             set_mode(
                 output,
                 before.output | ENABLE_VIRTUAL_TERMINAL_PROCESSING | DISABLE_NEWLINE_AUTO_RETURN,
@@ -66,9 +67,9 @@ fn set_mode(console: HANDLE, mode: u32) -> io::Result<()> {
 pub fn size() -> Option<(u16, u16)> {
     let mut info = CONSOLE_SCREEN_BUFFER_INFO::default();
     // SAFETY: `info` outlives the call, which fails cleanly on a handle that is no console.
-    let told = unsafe { GetConsoleScreenBufferInfo(stdout().as_raw_handle(), &mut info) } != 0;
+    let succeeded = unsafe { GetConsoleScreenBufferInfo(stdout().as_raw_handle(), &mut info) } != 0;
     let window = info.srWindow;
-    told.then(|| (window.Right.abs_diff(window.Left) + 1, window.Bottom.abs_diff(window.Top) + 1))
+    succeeded.then(|| (window.Right.abs_diff(window.Left) + 1, window.Bottom.abs_diff(window.Top) + 1))
 }
 
 /// Node sends SIGWINCH only while it has a handle on the console itself, so the size is polled.
@@ -82,7 +83,7 @@ pub fn resizes(_signalled: watch::Receiver<()>) -> watch::Receiver<()> {
             if std::mem::replace(&mut known, now) != now {
                 sender.send_replace(());
             }
-            tokio::time::sleep(BETWEEN_SIZE_CHECKS).await;
+            tokio::time::sleep(SIZE_POLL_INTERVAL).await;
         }
     });
     receiver
@@ -102,11 +103,12 @@ impl Read for Keyboard {
     }
 }
 
-fn read_units(most: usize) -> io::Result<Vec<u16>> {
-    let (mut units, mut count) = (vec![0u16; most], 0);
-    let (console, start) = (stdin().as_raw_handle(), units.as_mut_ptr().cast());
-    // SAFETY: `units` has room for `most`, and it and `count` outlive the call.
-    if unsafe { ReadConsoleW(console, start, most as u32, &mut count, std::ptr::null()) } == 0 {
+fn read_units(max_units: usize) -> io::Result<Vec<u16>> {
+    let (mut units, mut count) = (vec![0u16; max_units], 0);
+    let console = stdin().as_raw_handle();
+    let start = units.as_mut_ptr().cast();
+    // SAFETY: `units` has room for `max_units`, and it and `count` outlive the call.
+    if unsafe { ReadConsoleW(console, start, max_units as u32, &mut count, std::ptr::null()) } == 0 {
         return Err(io::Error::last_os_error());
     }
     units.truncate(count as usize);

@@ -1,4 +1,4 @@
-//! Named pipes. They live outside the file system, so the path holds a note with the pipe's name.
+//! Named pipes. They live outside the file system, so the path is a file that holds the pipe's name.
 //!
 //! The pipe admits only its owner. Its name has the listener's process id in it, which a client
 //! checks, since any user may take over the name of a pipe that is gone.
@@ -25,10 +25,10 @@ const PREFIX: &str = r"\\.\pipe\terminal-mcp-";
 /// All access for the owner, and none for anyone else. The default would let everyone read.
 const OWNER_ONLY: &str = "D:P(A;;GA;;;OW)";
 /// Windows's own limit on a pipe's name.
-const LONGEST_NAME: u64 = 256;
+const MAX_NAME_BYTES: u64 = 256;
 /// A pipe is busy from one client's arrival until the listener has made the next instance.
-const BUSY_PAUSE: Duration = Duration::from_millis(5);
-const BUSY_TRIES: usize = 400;
+const BUSY_RETRY_DELAY: Duration = Duration::from_millis(5);
+const MAX_BUSY_RETRIES: usize = 400;
 
 pub struct Listener {
     name: String,
@@ -75,11 +75,11 @@ fn instance(name: &str, first: bool) -> io::Result<NamedPipeServer> {
 }
 
 pub async fn connect(path: &Path) -> io::Result<Stream> {
-    let (name, listener) = read_note(path)?;
-    for _ in 0..BUSY_TRIES {
+    let (name, listener) = read_pipe_file(path)?;
+    for _ in 0..MAX_BUSY_RETRIES {
         let pipe = match ClientOptions::new().open(&name) {
             Err(error) if error.raw_os_error() == Some(ERROR_PIPE_BUSY as i32) => {
-                tokio::time::sleep(BUSY_PAUSE).await;
+                tokio::time::sleep(BUSY_RETRY_DELAY).await;
                 continue;
             }
             opened => opened?,
@@ -95,13 +95,13 @@ pub async fn connect(path: &Path) -> io::Result<Stream> {
 }
 
 pub fn is_stale(path: &Path) -> bool {
-    read_note(path).is_ok_and(|(_, listener)| !is_alive(listener))
+    read_pipe_file(path).is_ok_and(|(_, listener)| !is_alive(listener))
 }
 
 /// The pipe's name, and the process that made it.
-fn read_note(path: &Path) -> io::Result<(String, u32)> {
+fn read_pipe_file(path: &Path) -> io::Result<(String, u32)> {
     let mut name = String::new();
-    File::open(path)?.take(LONGEST_NAME).read_to_string(&mut name)?;
+    File::open(path)?.take(MAX_NAME_BYTES).read_to_string(&mut name)?;
     let listener = name.strip_prefix(PREFIX).and_then(|rest| rest.split('-').next()?.parse().ok());
     Ok((name, listener.ok_or(ErrorKind::ConnectionRefused)?))
 }

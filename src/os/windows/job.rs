@@ -1,5 +1,5 @@
-//! Job objects: everything that a program starts stays in its job, and dies when we let go of it,
-//! unless it is a person's.
+//! Job objects: everything that a program starts stays in its job, and dies when we close the job, unless
+//! it is a person's own shell.
 
 use std::collections::HashMap;
 use std::io;
@@ -34,10 +34,11 @@ impl Job {
             }
             let job = Self(OwnedHandle::from_raw_handle(handle));
             let mut limits: JOBOBJECT_EXTENDED_LIMIT_INFORMATION = std::mem::zeroed();
-            if Owner::process().covers(owner.as_str().as_bytes()) {
+            if Owner::process().includes(owner.as_str().as_bytes()) {
                 limits.BasicLimitInformation.LimitFlags = JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE;
             }
-            let (class, size) = (JobObjectExtendedLimitInformation, size_of_val(&limits) as u32);
+            let class = JobObjectExtendedLimitInformation;
+            let size = size_of_val(&limits) as u32;
             if SetInformationJobObject(handle, class, (&raw const limits).cast(), size) == 0
                 || AssignProcessToJobObject(handle, process) == 0
             {
@@ -51,29 +52,30 @@ impl Job {
         Ok(job)
     }
 
-    fn accounts(&self) -> JOBOBJECT_BASIC_ACCOUNTING_INFORMATION {
-        // SAFETY: `accounts` is the struct that its class names, and zeroes are valid in it.
+    fn accounting(&self) -> JOBOBJECT_BASIC_ACCOUNTING_INFORMATION {
+        // SAFETY: `accounting` is the struct that its class names, and zeroes are valid in it.
         unsafe {
-            let mut accounts: JOBOBJECT_BASIC_ACCOUNTING_INFORMATION = std::mem::zeroed();
-            let (class, size) = (JobObjectBasicAccountingInformation, size_of_val(&accounts) as u32);
+            let mut accounting: JOBOBJECT_BASIC_ACCOUNTING_INFORMATION = std::mem::zeroed();
+            let class = JobObjectBasicAccountingInformation;
+            let size = size_of_val(&accounting) as u32;
             QueryInformationJobObject(
                 self.0.as_raw_handle(),
                 class,
-                (&raw mut accounts).cast(),
+                (&raw mut accounting).cast(),
                 size,
                 null_mut(),
             );
-            accounts
+            accounting
         }
     }
 
     pub fn cpu_time(&self) -> i64 {
-        let accounts = self.accounts();
-        accounts.TotalUserTime + accounts.TotalKernelTime
+        let accounting = self.accounting();
+        accounting.TotalUserTime + accounting.TotalKernelTime
     }
 
     pub fn processes(&self) -> u32 {
-        self.accounts().ActiveProcesses
+        self.accounting().ActiveProcesses
     }
 
     pub fn terminate(&self) {
@@ -83,7 +85,7 @@ impl Job {
 }
 
 pub fn end_processes(owner: &Owner) {
-    for (_, job) in JOBS.lock().extract_if(|it, _| owner.covers(it.as_str().as_bytes())) {
+    for (_, job) in JOBS.lock().extract_if(|it, _| owner.includes(it.as_str().as_bytes())) {
         job.terminate();
     }
 }

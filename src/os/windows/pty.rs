@@ -20,7 +20,7 @@ pub struct Pty {
     control: Mutex<Box<dyn MasterPty + Send>>,
     pid: u32,
     job: Arc<Job>,
-    /// The job's CPU time at the last look.
+    /// The job's CPU time at the last check.
     cpu_time: AtomicI64,
     queue: Arc<Mutex<VecDeque<u8>>>,
     wake_writer: Sender<()>,
@@ -40,7 +40,8 @@ impl Pty {
         reports::forward(reader, Report::Output, sender.clone()).map_err(|it| failed(&it))?;
 
         let mut writer = pair.master.take_writer().map_err(|it| failed(&it))?;
-        let (queue, (wake_writer, woken)) = (Arc::new(Mutex::new(VecDeque::new())), channel());
+        let queue = Arc::new(Mutex::new(VecDeque::new()));
+        let (wake_writer, woken) = channel();
         let pending = queue.clone();
         let write = move || {
             for () in woken {
@@ -63,7 +64,8 @@ impl Pty {
         let wait =
             move || drop(sender.send(Message::Exited(child.wait().map_or(-1, |it| it.exit_code() as i32))));
         reports::spawn(wait).map_err(|it| failed(&it))?;
-        let (reports, control) = (Mutex::new(reports), Mutex::new(pair.master));
+        let reports = Mutex::new(reports);
+        let control = Mutex::new(pair.master);
         Ok(Self {
             reports,
             control,
@@ -109,7 +111,7 @@ impl Pty {
         self.queued() > 0
     }
 
-    /// The console draws on its own schedule, so only a quiet spell says that it is done.
+    /// The console draws on its own schedule, so only a pause in the output shows that it is done.
     pub fn has_output(&self) -> bool {
         false
     }

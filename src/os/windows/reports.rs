@@ -7,11 +7,11 @@ use std::time::Duration;
 use crate::os::Report;
 
 /// No larger than any pump's buffer.
-const CHUNK: usize = 16 << 10;
+const CHUNK_BYTES: usize = 16 << 10;
 /// A few chunks in flight; after that the program waits.
-const BACKLOG: usize = 4;
+const MAX_QUEUED_CHUNKS: usize = 4;
 /// Output can trail the exit, and a pipe that a background job holds never closes.
-const LAST_WORDS: Duration = Duration::from_millis(50);
+const DRAIN_TIMEOUT: Duration = Duration::from_millis(50);
 
 pub(super) enum Message {
     Bytes(fn(usize) -> Report, Vec<u8>),
@@ -20,12 +20,12 @@ pub(super) enum Message {
 
 pub(super) struct Reports {
     receiver: Receiver<Message>,
-    /// An exit that waits for the last output, and how many more chunks that may be.
+    /// An exit code that is held back until the output is drained, and how many more chunks to accept.
     exit: Option<(i32, usize)>,
 }
 
 pub(super) fn channel() -> (SyncSender<Message>, Reports) {
-    let (sender, receiver) = sync_channel(BACKLOG);
+    let (sender, receiver) = sync_channel(MAX_QUEUED_CHUNKS);
     (sender, Reports { receiver, exit: None })
 }
 
@@ -39,7 +39,7 @@ pub(super) fn forward(
     to: SyncSender<Message>,
 ) -> io::Result<()> {
     spawn(move || {
-        let mut buffer = vec![0; CHUNK];
+        let mut buffer = vec![0; CHUNK_BYTES];
         while let Ok(count @ 1..) = pipe.read(&mut buffer) {
             // Keep reading when nobody listens: closing a ConPTY blocks until its output is taken.
             let _ = to.send(Message::Bytes(kind, buffer[..count].to_vec()));
@@ -52,7 +52,7 @@ impl Reports {
         loop {
             let received = match self.exit {
                 Some((_, 0)) => Err(RecvTimeoutError::Timeout),
-                Some(_) => self.receiver.recv_timeout(LAST_WORDS),
+                Some(_) => self.receiver.recv_timeout(DRAIN_TIMEOUT),
                 None => self.receiver.recv_timeout(timeout.unwrap_or(Duration::MAX)),
             };
             match (received, self.exit.take()) {
@@ -61,7 +61,7 @@ impl Reports {
                     buffer[..bytes.len()].copy_from_slice(&bytes);
                     return kind(bytes.len());
                 }
-                (Ok(Message::Exited(code)), _) => self.exit = Some((code, 4 * BACKLOG)),
+                (Ok(Message::Exited(code)), _) => self.exit = Some((code, 4 * MAX_QUEUED_CHUNKS)),
                 (Err(_), Some((code, _))) => return Report::Exited(code),
                 (Err(RecvTimeoutError::Timeout), None) => return Report::Timeout,
                 (Err(RecvTimeoutError::Disconnected), None) => return Report::Closed,

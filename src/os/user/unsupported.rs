@@ -1,4 +1,4 @@
-//! Where the system does not say whose a TCP socket is, none is known to be ours.
+//! For systems that do not report a TCP socket's owner: no socket is known to be ours.
 
 use std::net::SocketAddr;
 
