@@ -53,7 +53,9 @@ impl Viewport {
 
     /// The bytes that bring the window up to date.
     pub fn draw(&mut self) -> String {
-        let (size, cursor, window) = (self.screen.size(), self.screen.cursor(), self.window);
+        let size = self.screen.size();
+        let cursor = self.screen.cursor();
+        let window = self.window;
         let fits = size.cols <= window.cols && size.rows <= window.rows;
         // The caption takes the last row, unless the session fits only by using that row.
         let height = window.rows - u16::from(!fits || size.rows < window.rows);
@@ -139,7 +141,10 @@ fn scroll_offset(start: u16, cursor: u16, visible: u16, total: u16) -> u16 {
 /// The `width` cells from `left` on, of a row that holds text and SGR sequences.
 fn clip(row: &str, left: u16, width: u16) -> String {
     let (left, right) = (usize::from(left), usize::from(left + width));
-    let (mut out, mut x, mut in_sequence, mut shown) = (String::new(), 0, false, false);
+    let mut out = String::new();
+    let mut x = 0;
+    let mut in_sequence = false;
+    let mut shown = false;
     for character in row.chars() {
         if in_sequence || character == '\x1b' {
             in_sequence = character != 'm';

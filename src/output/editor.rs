@@ -12,7 +12,7 @@ use super::plain::{copy_plain, first_character};
 use super::store::{Store, char_start};
 
 /// Past this a line's width is taken to be its length, so that no edit costs more than this much.
-const MEASURED: usize = 4 << 10;
+const MAX_MEASURED_BYTES: usize = 4 << 10;
 
 pub(super) struct Editor {
     pub store: Store,
@@ -23,7 +23,7 @@ pub(super) struct Editor {
     at: usize,
     /// Columns by which the cursor is past the end of its line.
     pad: usize,
-    /// The row of its line that a move left the cursor on. Printing forgets it.
+    /// The row of its line that a move left the cursor on. Printing resets it.
     row: Option<usize>,
     /// The program moves between rows, so its carriage returns mean the row, not the line.
     counts_rows: bool,
@@ -46,7 +46,7 @@ impl Editor {
         }
     }
 
-    /// Takes the start of `bytes` that simply goes on the end, and says how much that was.
+    /// Appends the prefix of `bytes` that needs no cursor movement. Returns its length.
     pub fn append_plain(&mut self, bytes: &[u8]) -> usize {
         if self.at < self.store.recent.len() || self.pad > 0 || self.overwritten || self.row.is_some() {
             return 0;
@@ -57,7 +57,8 @@ impl Editor {
                 self.line = self.at + last + 1;
             }
             self.store.recent.extend_from_slice(&plain[..written]);
-            (self.at, used) = (self.at + written, used + read);
+            self.at += written;
+            used += read;
         }
         used
     }
@@ -71,12 +72,13 @@ impl Editor {
         }
         let mut covered = self.at;
         if self.at < self.store.recent.len() {
-            (covered, _) = self.advance(self.at, text.chars().map(width).sum());
-            // Redrawing the same text is no news to someone who has read it.
+            covered = self.advance(self.at, text.chars().map(width).sum()).0;
+            // Unchanged text must not count as an edit, or a reader would be given it again.
             let same =
                 text.bytes().zip(&self.store.recent[self.at..covered]).take_while(|(a, b)| a == *b).count();
             let same = text.floor_char_boundary(same);
-            (self.at, text) = (self.at + same, &text[same..]);
+            self.at += same;
+            text = &text[same..];
         }
         self.replace(self.at..covered, text);
     }
@@ -110,7 +112,7 @@ impl Editor {
 
     pub fn carriage_return(&mut self) {
         let column = self.column();
-        // Readline forces a wrap with a space and a return. It means to write on, not to start over.
+        // Readline forces a wrap with a space and a return. The line continues, and is not overwritten.
         if column > self.cols && column % self.cols == 1 && self.at == self.line_end() && self.follows(b' ') {
             self.replace(self.at - 1..self.at, "");
             self.overwritten = false;
@@ -141,11 +143,13 @@ impl Editor {
 
     pub fn right(&mut self, count: usize) {
         let (at, short) = self.advance(self.at, count.min(self.cols));
-        (self.at, self.pad) = (at, (self.pad + short).min(self.cols));
+        self.at = at;
+        self.pad = (self.pad + short).min(self.cols);
     }
 
     pub fn up(&mut self, count: usize) {
-        let (mut row, column) = (self.row(), self.column() % self.cols);
+        let mut row = self.row();
+        let column = self.column() % self.cols;
         let mut left = count;
         while left > row && self.line > self.floor {
             left -= row + 1;
@@ -175,7 +179,8 @@ impl Editor {
     }
 
     pub fn erase_row(&mut self) {
-        let (row, column) = (self.row(), self.column());
+        let row = self.row();
+        let column = self.column();
         let (start, _) = self.advance(self.line, if column == 0 { 0 } else { row * self.cols });
         self.replace(start..self.line_end(), "");
         self.pad = column.saturating_sub(self.column_of(self.at)).min(self.cols);
@@ -218,10 +223,11 @@ impl Editor {
     pub fn seal(&mut self) {
         self.counts_rows = false;
         self.fresh_line();
-        (self.floor, self.overwritten) = (self.at, false);
+        self.floor = self.at;
+        self.overwritten = false;
     }
 
-    /// The cursor's place, counted from the start of the whole text.
+    /// The cursor's byte offset, counted from the start of the whole text.
     pub fn offset(&self) -> u64 {
         self.store.end() - (self.store.recent.len() - self.at) as u64
     }
@@ -256,12 +262,18 @@ impl Editor {
     }
 
     fn enter_line(&mut self, start: usize) {
-        (self.line, self.at, self.pad, self.row, self.overwritten) = (start, start, 0, None, false);
+        self.line = start;
+        self.at = start;
+        self.pad = 0;
+        self.row = None;
+        self.overwritten = false;
     }
 
     fn move_to(&mut self, row: usize, column: usize) {
         let (at, short) = self.advance(self.line, row * self.cols + column.min(self.cols - 1));
-        (self.at, self.pad, self.row) = (at, short.min(self.cols), Some(row));
+        self.at = at;
+        self.pad = short.min(self.cols);
+        self.row = Some(row);
     }
 
     /// The index `columns` further along the line, and how many columns the line was short.
@@ -285,7 +297,7 @@ impl Editor {
 
     fn column_of(&self, at: usize) -> usize {
         let text = &self.store.recent[self.line..at];
-        if text.len() > MEASURED || text.is_ascii() {
+        if text.len() > MAX_MEASURED_BYTES || text.is_ascii() {
             return text.len();
         }
         String::from_utf8_lossy(text).chars().map(width).sum()
@@ -297,11 +309,11 @@ impl Editor {
 
     /// After the last column the cursor stays on its row until the next character comes.
     fn row(&self) -> usize {
-        self.row.unwrap_or_else(|| self.column().saturating_sub(1).min(MEASURED) / self.cols)
+        self.row.unwrap_or_else(|| self.column().saturating_sub(1).min(MAX_MEASURED_BYTES) / self.cols)
     }
 
     fn last_row(&self) -> usize {
-        self.column_of(self.line_end()).saturating_sub(1).min(MEASURED) / self.cols
+        self.column_of(self.line_end()).saturating_sub(1).min(MAX_MEASURED_BYTES) / self.cols
     }
 }
 

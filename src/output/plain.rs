@@ -1,17 +1,18 @@
-//! The path of a flood: plain lines, coloured or not, eight bytes at a time.
+//! The fast path for a flood: plain lines, coloured or not, eight bytes at a time.
 
 const WORD: usize = 8;
 const ONES: u64 = u64::MAX / 0xFF;
 
 /// Copies the start of `bytes` that needs no cursor to `text`, without colours or the return before
-/// each newline. Gives how much was read and how much written.
+/// each newline. Returns the numbers of bytes read and written.
 pub fn copy_plain(bytes: &[u8], text: &mut [u8]) -> (usize, usize) {
     let (mut read, mut written) = (0, 0);
     while written + WORD <= text.len() {
         if let Some(word) = bytes[read..].first_chunk::<WORD>() {
             text[written..written + WORD].copy_from_slice(word);
             let printable = printable_length(u64::from_le_bytes(*word));
-            (read, written) = (read + printable, written + printable);
+            read += printable;
+            written += printable;
             if printable == WORD {
                 continue;
             }
@@ -36,7 +37,8 @@ pub fn copy_plain(bytes: &[u8], text: &mut [u8]) -> (usize, usize) {
         read += skipped;
         for _ in 0..kept {
             text[written] = bytes[read];
-            (read, written) = (read + 1, written + 1);
+            read += 1;
+            written += 1;
         }
     }
     (read, written)

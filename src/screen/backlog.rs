@@ -1,7 +1,7 @@
-//! A flood's plain lines, held back until someone looks.
+//! Buffers a flood's plain lines until the screen is read.
 //!
 //! Lines that scroll through the screen and out of history unseen need never be emulated. That is
-//! safe only for text that changes nothing but the pen, so anything else ends the holding back.
+//! safe only for text that changes nothing but the pen, so anything else flushes the buffer.
 
 use memchr::{memchr, memchr_iter, memchr3_iter, memrchr, memrchr_iter};
 
@@ -9,10 +9,10 @@ use crate::escape::ESC;
 
 const SHIFT_OUT: u8 = 0x0e;
 const SHIFT_IN: u8 = 0x0f;
-/// Past this, lines are too long or history too deep for holding back to pay.
-const MOST_BYTES: usize = 4 << 20;
+/// Past this, lines are too long or history too deep for buffering to help.
+const MAX_BACKLOG_BYTES: usize = 4 << 20;
 /// Longer than any colour sequence, and than the colours of any line since its last reset.
-const LONGEST_PEN: usize = 1024;
+const MAX_SGR_BYTES: usize = 1024;
 
 #[derive(Default)]
 pub struct Backlog {
@@ -32,14 +32,14 @@ impl Backlog {
         std::mem::take(self).bytes
     }
 
-    /// Adds `bytes`, of which with all before only the last `keep` lines can still be seen.
-    /// False if it must now be emulated.
+    /// Appends `bytes`. Only the last `keep` lines of the backlog can still become visible. Returns false
+    /// if the backlog must now be emulated.
     pub fn hold(&mut self, bytes: &[u8], keep: usize) -> bool {
         self.bytes.extend_from_slice(bytes);
         self.lines += memchr_iter(b'\n', bytes).count();
         self.is_plain()
-            && (self.lines < 2 * keep || self.forget(keep).is_some())
-            && self.bytes.len() < MOST_BYTES
+            && (self.lines < 2 * keep || self.trim_to(keep).is_some())
+            && self.bytes.len() < MAX_BACKLOG_BYTES
     }
 
     fn is_plain(&mut self) -> bool {
@@ -59,20 +59,22 @@ impl Backlog {
     }
 
     /// Drops all but the last `keep` lines, leaving the colours that the dropped ones set.
-    fn forget(&mut self, keep: usize) -> Option<()> {
+    fn trim_to(&mut self, keep: usize) -> Option<()> {
         let cut = memrchr_iter(b'\n', &self.bytes).nth(keep)? + 1;
         // After a bare line feed, the column depends on all that came before.
         self.bytes[..cut].ends_with(b"\r\n").then_some(())?;
-        let (mut pen, mut end) = (b"\r".to_vec(), cut);
+        let mut pen = b"\r".to_vec();
+        let mut end = cut;
         while let Some(at) = memrchr(ESC, &self.bytes[..end]) {
             let colour = &self.bytes[at..at + colour_length(&self.bytes[at..])?];
             pen.splice(..0, colour.iter().copied());
             if matches!(colour, b"\x1b[m" | b"\x1b[0m" | b"\x1b[00m") {
                 break;
             }
-            end = (pen.len() < LONGEST_PEN).then_some(at)?;
+            end = (pen.len() < MAX_SGR_BYTES).then_some(at)?;
         }
-        (self.checked, self.lines) = (self.checked - cut + pen.len(), keep);
+        self.checked = self.checked - cut + pen.len();
+        self.lines = keep;
         self.bytes.splice(..cut, pen);
         Some(())
     }
@@ -92,7 +94,7 @@ fn colour_length(bytes: &[u8]) -> Option<usize> {
     };
     match params.iter().position(|byte| !(b'0'..=b';').contains(byte)) {
         Some(at) => (params[at] == b'm').then_some(at + 3),
-        None => (params.len() < LONGEST_PEN).then_some(0),
+        None => (params.len() < MAX_SGR_BYTES).then_some(0),
     }
 }
 

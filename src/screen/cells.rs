@@ -12,7 +12,7 @@ use super::line::{Line, split_cells};
 use super::style::{Color, Style};
 
 /// A cell takes another combining mark while it holds no more than this. vt100 stops at 17 bytes,
-/// and three may go to a stand-in for attributes.
+/// and three of those may be needed for a stand-in that carries attributes.
 pub const MAX_BYTES_BEFORE_MARK: usize = 14;
 
 /// Unassigned characters of no width, which stand for what vt100 cannot hold. The first is U+FE0F,
@@ -80,7 +80,8 @@ impl Cells {
     pub fn read(&self, y: u16, columns: Range<u16>, line: &mut Line) {
         let cells = columns.filter_map(|x| self.vt.screen().cell(y, x));
         for cell in cells.filter(|cell| !cell.is_wide_continuation()) {
-            let (mut style, width) = (style_of(cell), 1 + u16::from(cell.is_wide()));
+            let mut style = style_of(cell);
+            let width = 1 + u16::from(cell.is_wide());
             match cell.contents() {
                 "" => line.push(" ", 1, style),
                 // Every stand-in begins with this byte.

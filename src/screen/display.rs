@@ -14,7 +14,7 @@ use crate::escape::Parser;
 
 const FRAME_END: &[u8] = b"\x1b[?2026l";
 /// A read this large means that the program prints faster than anyone reads.
-const FLOOD: usize = 2048;
+const FLOOD_BYTES: usize = 2048;
 
 /// While a program draws a synchronized frame, every reader shows the screen from before it.
 pub struct Screen {
@@ -40,12 +40,13 @@ impl Screen {
         self.emulate(bytes);
     }
 
-    /// As [`Self::feed`], but a flood is held back: call [`Self::catch_up`] before reading text.
+    /// As [`Self::feed`], but a flood is buffered: call [`Self::catch_up`] before reading text.
     /// Answers and modes are never behind.
     pub fn feed_lazily(&mut self, mut bytes: &[u8]) {
         if self.backlog.is_empty() {
             // The first line may be the end of any sequence, such as a query.
-            let (first, rest) = if bytes.len() < FLOOD { (bytes, &[][..]) } else { after_first_line(bytes) };
+            let (first, rest) =
+                if bytes.len() < FLOOD_BYTES { (bytes, &[][..]) } else { after_first_line(bytes) };
             self.emulate(first);
             bytes = rest;
         }
@@ -66,7 +67,7 @@ impl Screen {
         let whole_frames =
             memchr::memmem::find_iter(bytes, FRAME_END).last().map_or(0, |at| at + FRAME_END.len());
         let (closed, open) = bytes.split_at(whole_frames);
-        self.guarded(|Self { parser, emulator, .. }| {
+        self.catch_panic(|Self { parser, emulator, .. }| {
             emulator.begin_chunk();
             emulator.frame_end_follows = true;
             parser.advance(emulator, closed);
@@ -75,14 +76,14 @@ impl Screen {
         });
     }
 
-    /// What the terminal has to say to the program's queries.
+    /// Takes the terminal's answers to the program's queries.
     pub fn take_answers(&mut self) -> Vec<u8> {
         std::mem::take(&mut self.emulator.answers)
     }
 
     pub fn resize(&mut self, size: Size) {
         self.catch_up();
-        self.guarded(|screen| screen.emulator.resize(size.clamped()));
+        self.catch_panic(|screen| screen.emulator.resize(size.clamped()));
     }
 
     pub fn size(&self) -> Size {
@@ -133,7 +134,8 @@ impl Screen {
             row.continues &= y > 0 || !self.modes().alternate_screen;
             row
         });
-        let mut rows = screen.chain(self.past()).skip_while(|row| row.trimmed().is_empty()).peekable();
+        let mut rows =
+            screen.chain(self.history_rows()).skip_while(|row| row.trimmed().is_empty()).peekable();
         let mut lines = Vec::new();
         while lines.len() < count && rows.peek().is_some() {
             let mut parts: Vec<Line> = std::iter::from_fn(|| rows.next_if(|row| row.continues)).collect();
@@ -148,7 +150,7 @@ impl Screen {
 
     /// That many rows of history, from just above the screen.
     pub fn above(&self, rows: usize) -> String {
-        let rows: Vec<Line> = self.past().take(rows).collect();
+        let rows: Vec<Line> = self.history_rows().take(rows).collect();
         rows.iter().rev().map(Line::trimmed).collect::<Vec<_>>().join("\n")
     }
 
@@ -172,17 +174,18 @@ impl Screen {
     }
 
     /// History, newest first, without the rows that an open frame has added.
-    fn past(&self) -> impl Iterator<Item = Line> {
+    fn history_rows(&self) -> impl Iterator<Item = Line> {
         let history = &self.emulator.history;
         let unseen = self.emulator.frame.as_ref().map_or(0, |frame| history.pushed() - frame.pushed);
         history.newest_first().skip(unseen as usize)
     }
 
-    /// A panic, ours or vt100's, costs the visible screen but neither its history nor the session.
-    pub(super) fn guarded(&mut self, change: impl FnOnce(&mut Self)) {
+    /// A panic, ours or vt100's, clears the visible screen, but history and the session survive.
+    pub(super) fn catch_panic(&mut self, change: impl FnOnce(&mut Self)) {
         if catch_unwind(AssertUnwindSafe(|| change(self))).is_err() {
             let history = std::mem::take(&mut self.emulator.history);
-            (self.parser, self.emulator) = (Parser::default(), Emulator::new(self.size(), history));
+            self.parser = Parser::default();
+            self.emulator = Emulator::new(self.size(), history);
         }
     }
 }

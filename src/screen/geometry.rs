@@ -1,4 +1,4 @@
-//! Sizes and places, in cells.
+//! Sizes and positions, in cells.
 
 use serde::{Deserialize, Serialize};
 

@@ -1,7 +1,7 @@
 //! The rows of one screen, main or alternate.
 //!
 //! Two things keep the work in step with the bytes received rather than with the screen's size:
-//! - A row names its place among vt100's rows and how many of those cells count. Scrolling and
+//! - A row holds the index of a vt100 row and how many of its cells are valid. Scrolling and
 //!   clearing change only that.
 //! - A row that scrolled in will most likely scroll out with text added and nothing else. It stays
 //!   a *draft*, a plain `Line`, and goes into cells only when something edits it.
@@ -18,7 +18,7 @@ use super::style::{Color, Style};
 struct Row {
     /// Which row of `Cells` is this one's.
     slot: u16,
-    /// How many of those cells count; the rest are stale. `None` for a draft.
+    /// How many of those cells are valid; the rest are stale. `None` for a draft.
     used: Option<u16>,
     /// The text of a draft, and the `fill` and `continues` of any row.
     line: Line,
@@ -27,7 +27,9 @@ struct Row {
 impl Row {
     fn clear(&mut self, fill: Color, used: Option<u16>) {
         self.line.clear_text();
-        (self.used, self.line.fill, self.line.continues) = (used, fill, false);
+        self.used = used;
+        self.line.fill = fill;
+        self.line.continues = false;
     }
 }
 
@@ -49,7 +51,8 @@ impl Grid {
     pub fn with_lines(size: Size, lines: impl IntoIterator<Item = Line>) -> Self {
         let mut grid = Self::new(size);
         for (row, line) in grid.rows.iter_mut().zip(lines) {
-            (row.used, row.line) = (None, line);
+            row.used = None;
+            row.line = line;
         }
         grid
     }
@@ -75,7 +78,7 @@ impl Grid {
         (0..self.rows.len() as u16).map(|y| self.line(y).into_owned()).collect()
     }
 
-    /// Says whether text wrapped into row `y`, if there is such a row.
+    /// Records whether text wrapped into row `y`, if there is such a row.
     pub fn set_continues(&mut self, y: u16, continues: bool) {
         if usize::from(y) < self.rows.len() {
             self.row(y).line.continues = continues;
@@ -89,8 +92,8 @@ impl Grid {
             draft.pad_to(at.x);
             return draft.push(text, width, style);
         }
-        let (place, used) = self.open(at);
-        self.cells.write(place, text, style);
+        let (position, used) = self.materialize(at);
+        self.cells.write(position, text, style);
         self.row(at.y).used = Some(used.max(at.x + width));
     }
 
@@ -103,13 +106,13 @@ impl Grid {
             }
             return;
         }
-        let (mut place, _) = self.open(at);
-        place.x -= 1;
-        place.x -= u16::from(self.cells.is_right_half(place));
+        let (mut position, _) = self.materialize(at);
+        position.x -= 1;
+        position.x -= u16::from(self.cells.is_right_half(position));
         let mut cell = Line::default();
-        self.cells.read(place.y, place.x..place.x + 1, &mut cell);
+        self.cells.read(position.y, position.x..position.x + 1, &mut cell);
         if let Some((text, style)) = cell.runs().find(|(text, _)| text.len() <= MAX_BYTES_BEFORE_MARK) {
-            self.cells.write(place, &format!("{text}{mark}"), style);
+            self.cells.write(position, &format!("{text}{mark}"), style);
         }
     }
 
@@ -118,7 +121,7 @@ impl Grid {
         if end >= self.cols {
             return self.erase_to_end(at, bg);
         }
-        let (end, _) = self.open(Point { x: end, ..at });
+        let (end, _) = self.materialize(Point { x: end, ..at });
         self.cells.erase(Point { x: at.x, ..end }, count, bg);
     }
 
@@ -135,8 +138,8 @@ impl Grid {
         } else if let Some(draft) = self.draft_ending_by(at) {
             draft.pad_to(at.x);
         } else {
-            let (place, _) = self.open(at);
-            self.split(place, bg);
+            let (position, _) = self.materialize(at);
+            self.erase_split_wide_char(position, bg);
             self.row(at.y).used = Some(at.x);
         }
         self.row(at.y).line.fill = bg;
@@ -148,24 +151,25 @@ impl Grid {
 
     pub fn insert_cells(&mut self, at: Point, count: u16, bg: Color) {
         let count = count.min(self.cols - at.x);
-        let (place, used) = self.open(at);
-        self.split(place, bg);
-        self.cells.insert(place, count);
-        self.cells.erase(place, count, bg);
+        let (position, used) = self.materialize(at);
+        self.erase_split_wide_char(position, bg);
+        self.cells.insert(position, count);
+        self.cells.erase(position, count, bg);
         self.row(at.y).used = Some((used + count).min(self.cols));
     }
 
     pub fn delete_cells(&mut self, at: Point, count: u16, bg: Color) {
         let count = count.min(self.cols - at.x);
-        // Blanks of another colour can come in only behind cells that count.
+        // The fill covers everything past the valid cells, so to change it the whole row must be valid.
         let end = if self.row(at.y).line.fill == bg { at.x + count } else { self.cols };
-        let (end, used) = self.open(Point { x: end, ..at });
-        let place = Point { x: at.x, ..end };
-        self.split(place, bg);
-        self.split(Point { x: at.x + count, ..place }, bg);
-        self.cells.delete(place, count);
+        let (end, used) = self.materialize(Point { x: end, ..at });
+        let position = Point { x: at.x, ..end };
+        self.erase_split_wide_char(position, bg);
+        self.erase_split_wide_char(Point { x: at.x + count, ..position }, bg);
+        self.cells.delete(position, count);
         let row = self.row(at.y);
-        (row.used, row.line.fill) = (Some(used - count), bg);
+        row.used = Some(used - count);
+        row.line.fill = bg;
     }
 
     /// Moves these rows up. `count` is at most their number.
@@ -212,9 +216,9 @@ impl Grid {
         (row.used.is_none() && row.line.width() <= at.x).then_some(&mut row.line)
     }
 
-    /// Puts the row in cells, of which all before `at` count. Gives the place of `at` in `Cells`,
-    /// and how many count.
-    fn open(&mut self, at: Point) -> (Point, u16) {
+    /// Moves a draft row into cells, and makes the cells before `at` valid. Returns the position of `at`
+    /// in `Cells`, and the number of valid cells.
+    fn materialize(&mut self, at: Point) -> (Point, u16) {
         let index = self.index(at.y);
         let row = &mut self.rows[index];
         let y = row.slot;
@@ -232,10 +236,10 @@ impl Grid {
         (Point { x: at.x, y }, used.max(at.x))
     }
 
-    /// Blanks a wide character that an edit starting at `place` would cut in half.
-    fn split(&mut self, place: Point, bg: Color) {
-        if self.cells.is_right_half(place) {
-            self.cells.erase(Point { x: place.x - 1, ..place }, 2, bg);
+    /// Blanks a wide character that an edit starting at `position` would cut in half.
+    fn erase_split_wide_char(&mut self, position: Point, bg: Color) {
+        if self.cells.is_right_half(position) {
+            self.cells.erase(Point { x: position.x - 1, ..position }, 2, bg);
         }
     }
 }

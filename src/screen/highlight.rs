@@ -21,16 +21,16 @@ pub struct Highlight {
 
 /// What is behind the text.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Ground {
+enum Background {
     Color(Color),
     Inverse,
 }
 
-/// A stretch of one row on one ground.
+/// A stretch of one row with one background.
 struct Span {
     x: u16,
     width: u16,
-    ground: Ground,
+    background: Background,
     text: String,
 }
 
@@ -41,8 +41,9 @@ pub fn find(lines: &[Line], size: Size) -> Vec<Highlight> {
     for (y, row) in rows.iter().enumerate() {
         for (i, span) in row.iter().enumerate() {
             // dialog's selected button is as blue as its backdrop.
-            let stands_out = !backdrops.contains(&span.ground)
-                || (span.ground != Ground::Color(Color::Default) && surrounding(&rows, y, i).is_some());
+            let stands_out = !backdrops.contains(&span.background)
+                || (span.background != Background::Color(Color::Default)
+                    && surrounding(&rows, y, i).is_some());
             if stands_out && has_words(span) {
                 let indent = span.text.len() - span.text.trim_start_matches(' ').len();
                 let text = span.text.trim_matches(' ').into();
@@ -61,47 +62,53 @@ fn has_words(span: &Span) -> bool {
 fn spans(line: &Line, cols: u16) -> Vec<Span> {
     let mut spans: Vec<Span> = Vec::new();
     for glyph in line.glyphs(cols) {
-        let ground =
-            if glyph.style.has(Style::INVERSE) { Ground::Inverse } else { Ground::Color(glyph.style.bg) };
-        match spans.last_mut().filter(|span| span.ground == ground) {
+        let background = if glyph.style.has(Style::INVERSE) {
+            Background::Inverse
+        } else {
+            Background::Color(glyph.style.bg)
+        };
+        match spans.last_mut().filter(|span| span.background == background) {
             Some(span) => {
                 span.width += glyph.width;
                 span.text.push_str(glyph.text);
             }
-            None => spans.push(Span { x: glyph.x, width: glyph.width, ground, text: glyph.text.into() }),
+            None => spans.push(Span { x: glyph.x, width: glyph.width, background, text: glyph.text.into() }),
         }
     }
     spans
 }
 
-/// The default background, and any colour that covers most of the screen, bears the top corner of a
+/// The default background, and any colour that covers most of the screen, contains the top corner of a
 /// frame, or surrounds other text on all four sides.
-fn backdrops(rows: &[Vec<Span>], size: Size) -> HashSet<Ground> {
-    let mut backdrops = HashSet::from([Ground::Color(Color::Default)]);
+fn backdrops(rows: &[Vec<Span>], size: Size) -> HashSet<Background> {
+    let mut backdrops = HashSet::from([Background::Color(Color::Default)]);
     let mut areas = HashMap::new();
     for (y, row) in rows.iter().enumerate() {
         for (i, span) in row.iter().enumerate() {
-            let area = areas.entry(span.ground).or_insert(0);
+            let area = areas.entry(span.background).or_insert(0);
             *area += usize::from(span.width);
             let corner = span.text.trim_start().starts_with(['┌', '╭', '╔', '┏']);
-            if *area > size.area() / 2 || (corner && ground_at(rows, span.x, y + 1) == Some(span.ground)) {
-                backdrops.insert(span.ground);
+            if *area > size.area() / 2
+                || (corner && background_at(rows, span.x, y + 1) == Some(span.background))
+            {
+                backdrops.insert(span.background);
             }
             backdrops.extend(surrounding(rows, y, i).filter(|_| has_words(span)));
         }
     }
-    backdrops.remove(&Ground::Inverse);
+    backdrops.remove(&Background::Inverse);
     backdrops
 }
 
-/// The ground on all four sides of span `i` of row `y`, if that is one ground.
-fn surrounding(rows: &[Vec<Span>], y: usize, i: usize) -> Option<Ground> {
+/// The background on all four sides of span `i` of row `y`, if it is the same on each.
+fn surrounding(rows: &[Vec<Span>], y: usize, i: usize) -> Option<Background> {
     let [left, span, right] = rows[y].get(i.checked_sub(1)?..i + 2)? else { return None };
-    let (above, below) = (ground_at(rows, span.x, y.checked_sub(1)?)?, ground_at(rows, span.x, y + 1)?);
-    Some(left.ground).filter(|&ground| [right.ground, above, below] == [ground; 3])
+    let (above, below) =
+        (background_at(rows, span.x, y.checked_sub(1)?)?, background_at(rows, span.x, y + 1)?);
+    Some(left.background).filter(|&background| [right.background, above, below] == [background; 3])
 }
 
-fn ground_at(rows: &[Vec<Span>], x: u16, y: usize) -> Option<Ground> {
+fn background_at(rows: &[Vec<Span>], x: u16, y: usize) -> Option<Background> {
     let row = rows.get(y)?;
-    row.get(row.partition_point(|span| span.x + span.width <= x)).map(|span| span.ground)
+    row.get(row.partition_point(|span| span.x + span.width <= x)).map(|span| span.background)
 }

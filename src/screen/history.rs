@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use super::line::Line;
 
-/// The least that the buffer has free after it is tidied.
+/// The minimum free space in the buffer after it is compacted.
 const MIN_FREE_BYTES: usize = 4096;
 
 #[derive(Clone, Copy)]
@@ -37,7 +37,8 @@ impl History {
     #[inline]
     pub fn push(&mut self, line: &Line) {
         self.push_beyond_limit(line);
-        // Dropping up to two for one brings a history that reflow has stretched back to its limit.
+        // Dropping up to two rows for each new one brings a history that reflow has stretched back to its
+        // limit.
         for _ in 0..2 {
             if self.rows.len() > self.limit
                 && let Some(oldest) = self.rows.pop_front()
@@ -68,12 +69,13 @@ impl History {
     }
 
     pub fn clear(&mut self) {
-        (self.text, self.dropped, self.rows) = Default::default();
+        *self = Self { pushed: self.pushed, ..Self::new(self.limit) };
     }
 
-    /// Removes every row, and gives them oldest first.
+    /// Removes every row, and returns them oldest first.
     pub fn take(&mut self) -> impl Iterator<Item = Line> + use<> {
-        let (text, mut end) = (std::mem::take(&mut self.text), std::mem::take(&mut self.dropped));
+        let text = std::mem::take(&mut self.text);
+        let mut end = std::mem::take(&mut self.dropped);
         std::mem::take(&mut self.rows).into_iter().map(move |row| {
             end += usize::from(row.len);
             Line::plain(&text[end - usize::from(row.len)..end], row.continues)

@@ -15,13 +15,13 @@ pub fn split_cells(mut text: &str) -> impl Iterator<Item = (&str, u16)> {
         let mut chars = text.char_indices();
         let (_, base) = chars.next()?;
         let end = chars.find(|&(_, c)| char_width(c) > 0).map_or(text.len(), |(at, _)| at);
-        let cell;
-        (cell, text) = text.split_at(end);
+        let (cell, rest) = text.split_at(end);
+        text = rest;
         Some((cell, char_width(base)))
     })
 }
 
-/// A character with its combining marks, in its place.
+/// A character with its combining marks, and its column.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Glyph<'a> {
     pub x: u16,
@@ -59,7 +59,7 @@ impl Line {
         self.width
     }
 
-    /// Forgets the text, and keeps its memory for the next.
+    /// Clears the text, and keeps the allocation.
     pub fn clear_text(&mut self) {
         self.text.clear();
         self.changes.clear();

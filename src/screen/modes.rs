@@ -1,4 +1,4 @@
-//! The switches that a program sets on its terminal. A fresh terminal has them all off.
+//! The modes that a program sets on its terminal. A fresh terminal has them all off.
 
 use std::fmt::Write;
 
@@ -58,7 +58,7 @@ impl Modes {
         out.into_bytes()
     }
 
-    /// The bytes that take a terminal from `before` to these modes, the choice of screen apart.
+    /// The bytes that take a terminal from `before` to these modes, except for the alternate screen.
     pub(super) fn sequence_from(&self, before: &Self) -> String {
         let mut out = String::new();
         let mouse = [before, self].map(|modes| [modes.mouse_tracking as u16, modes.mouse_encoding as u16]);
@@ -102,7 +102,7 @@ impl Modes {
         })
     }
 
-    /// Sets a private mode that is no more than a switch.
+    /// Sets a private mode that has no side effects.
     pub(super) fn set_private(&mut self, number: u16, on: bool) {
         match (number, on) {
             (1, _) => self.application_cursor = on,

@@ -32,7 +32,7 @@ impl Emulator {
 
     pub(super) fn answer_csi(&mut self, csi: &Csi) {
         let (cols, rows) = (u32::from(self.size.cols), u32::from(self.size.rows));
-        let (x, y) = (self.cursor().x + 1, self.cursor().y.saturating_sub(self.reach().start) + 1);
+        let (x, y) = (self.cursor().x + 1, self.cursor().y.saturating_sub(self.cursor_rows().start) + 1);
         let modes = self.modes;
         match (csi.prefix, csi.intermediate, csi.action, csi.param(0)) {
             (0, 0, b'c', 0) => self.identify(),

@@ -102,7 +102,9 @@ impl Handler for Emulator {
 impl Emulator {
     /// A control sequence with no prefix and no intermediate.
     fn plain_csi(&mut self, csi: &Csi) {
-        let (count, at, bg) = (csi.count(0), self.cursor(), self.cursor.pen.bg);
+        let count = csi.count(0);
+        let at = self.cursor();
+        let bg = self.cursor.pen.bg;
         match csi.action {
             b'A' => self.move_up(count),
             b'B' => self.move_down(count),
@@ -129,7 +131,7 @@ impl Emulator {
             b'S' => self.scroll_up(count),
             b'T' => self.scroll_down(count),
             b'@' | b'P' | b'X' => {
-                let at = self.confine_cursor();
+                let at = self.clamp_cursor();
                 match csi.action {
                     b'@' => self.buffer.grid.insert_cells(at, count, bg),
                     b'P' => self.buffer.grid.delete_cells(at, count, bg),

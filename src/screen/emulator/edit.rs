@@ -7,38 +7,41 @@ use crate::screen::geometry::Point;
 
 impl Emulator {
     /// The rows that the cursor may be in.
-    pub(super) fn reach(&self) -> Range<u16> {
+    pub(super) fn cursor_rows(&self) -> Range<u16> {
         if self.modes.origin { self.buffer.region.clone() } else { 0..self.size.rows }
     }
 
-    /// Brings the cursor onto a cell, which cancels a wrap that was due.
-    pub(super) fn confine_cursor(&mut self) -> Point {
-        let (Point { x, y }, reach) = (self.cursor(), self.reach());
-        self.cursor.at = Point { x, y: y.clamp(reach.start, reach.end - 1) };
+    /// Brings the cursor onto a cell, which cancels a pending wrap.
+    pub(super) fn clamp_cursor(&mut self) -> Point {
+        let Point { x, y } = self.cursor();
+        let cursor_rows = self.cursor_rows();
+        self.cursor.at = Point { x, y: y.clamp(cursor_rows.start, cursor_rows.end - 1) };
         self.cursor.at
     }
 
     /// In origin mode `y` counts from the top of the region. xterm.js and Alacritty both send
     /// vertical moves and CHA through here with the cursor's own row, and so do we.
     pub(super) fn go_to(&mut self, x: u16, y: u16) {
-        self.cursor.at = Point { x, y: y.saturating_add(self.reach().start) };
-        self.confine_cursor();
+        self.cursor.at = Point { x, y: y.saturating_add(self.cursor_rows().start) };
+        self.clamp_cursor();
     }
 
     pub(super) fn move_sideways(&mut self, by: i32) {
-        let x = i32::from(self.confine_cursor().x) + by;
+        let x = i32::from(self.clamp_cursor().x) + by;
         self.cursor.at.x = x.clamp(0, i32::from(self.size.cols) - 1) as u16;
     }
 
     /// Stops at the region's top, unless it starts above that.
     pub(super) fn move_up(&mut self, count: u16) {
-        let (Point { x, y }, top) = (self.cursor(), self.buffer.region.start);
+        let Point { x, y } = self.cursor();
+        let top = self.buffer.region.start;
         self.go_to(x, y.saturating_sub(count).max(if y >= top { top } else { 0 }));
     }
 
     /// Stops at the region's bottom, unless it starts below that.
     pub(super) fn move_down(&mut self, count: u16) {
-        let (Point { x, y }, end) = (self.cursor(), self.buffer.region.end);
+        let Point { x, y } = self.cursor();
+        let end = self.buffer.region.end;
         self.go_to(x, y.saturating_add(count).min(if y < end { end } else { self.size.rows } - 1));
     }
 
@@ -76,7 +79,7 @@ impl Emulator {
     }
 
     pub(super) fn previous_row(&mut self) {
-        match self.confine_cursor().y {
+        match self.clamp_cursor().y {
             y if y == self.buffer.region.start => self.scroll_down(1),
             y => self.cursor.at.y = y.saturating_sub(1),
         }
@@ -111,9 +114,10 @@ impl Emulator {
         }
     }
 
-    /// The region from the cursor down, if the cursor is in it; that then goes to the left edge.
+    /// The region from the cursor down, if the cursor is in it. In that case, also moves the cursor to
+    /// column 0.
     fn rows_to_shift(&mut self) -> Option<Range<u16>> {
-        let y = self.confine_cursor().y;
+        let y = self.clamp_cursor().y;
         self.buffer.region.contains(&y).then(|| {
             self.cursor.at.x = 0;
             y..self.buffer.region.end

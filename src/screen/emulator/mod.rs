@@ -22,7 +22,7 @@ const TAB_WIDTH: u16 = 8;
 /// A few bytes can ask for a million cells' work (REP, DECALN, a new frame), and a chunk can hold
 /// thousands of them. Past this many cells in one chunk they are cut short, so that no stream stalls
 /// us. Programs come nowhere near it.
-const CELLS_PER_CHUNK: usize = 2_000_000;
+const MAX_CELLS_PER_CHUNK: usize = 2_000_000;
 
 #[derive(Clone, Copy, Default, PartialEq)]
 struct Cursor {
@@ -32,7 +32,7 @@ struct Cursor {
     charsets: Charsets,
 }
 
-/// What the main and the alternate screen each have of their own.
+/// The state that the main and the alternate screen keep separately.
 struct Buffer {
     grid: Grid,
     /// The rows that scroll.
@@ -62,7 +62,7 @@ pub struct Emulator {
     pub frame: Option<Frame>,
     /// How many times `frame` was set.
     pub frames: u64,
-    /// The end of a frame is known to follow in this chunk, so nobody can look before then.
+    /// The end of a frame is known to follow in this chunk, so no reader can see the frame half drawn.
     pub frame_end_follows: bool,
     /// Whether the program is in a frame, even one that `frame` need not hide.
     synchronized: bool,
@@ -76,8 +76,8 @@ pub struct Emulator {
     titles: Vec<String>,
     /// What REP repeats: the last thing received, if that was a character.
     last_char: Option<char>,
-    /// What is left of `CELLS_PER_CHUNK`.
-    allowance: usize,
+    /// What is left of `MAX_CELLS_PER_CHUNK`.
+    cell_budget: usize,
 }
 
 impl Emulator {
@@ -99,7 +99,7 @@ impl Emulator {
             tabs: default_tabs(0..size.cols).collect(),
             titles: Vec::new(),
             last_char: None,
-            allowance: CELLS_PER_CHUNK,
+            cell_budget: MAX_CELLS_PER_CHUNK,
         }
     }
 
@@ -122,24 +122,25 @@ impl Emulator {
     }
 
     pub fn begin_chunk(&mut self) {
-        self.allowance = CELLS_PER_CHUNK;
+        self.cell_budget = MAX_CELLS_PER_CHUNK;
     }
 
     pub fn end_frame(&mut self) {
-        (self.synchronized, self.frame) = (false, None);
+        self.synchronized = false;
+        self.frame = None;
     }
 
     fn begin_frame(&mut self) {
         self.synchronized = true;
-        if self.frame.is_none() && !self.frame_end_follows && self.afford(self.size.area()) {
+        if self.frame.is_none() && !self.frame_end_follows && self.try_spend(self.size.area()) {
             self.frames += 1;
             self.frame = Some(Frame { shown: self.snapshot(), pushed: self.history.pushed() });
         }
     }
 
-    /// Takes `cells` from the chunk's allowance, if it has them.
-    fn afford(&mut self, cells: usize) -> bool {
-        self.allowance.checked_sub(cells).inspect(|&left| self.allowance = left).is_some()
+    /// Deducts `cells` from the chunk's budget. Returns false if too few are left.
+    fn try_spend(&mut self, cells: usize) -> bool {
+        self.cell_budget.checked_sub(cells).inspect(|&left| self.cell_budget = left).is_some()
     }
 
     fn save_cursor(&mut self) {
@@ -148,7 +149,7 @@ impl Emulator {
 
     fn restore_cursor(&mut self) {
         self.cursor = self.buffer.saved;
-        self.confine_cursor();
+        self.clamp_cursor();
     }
 
     fn enter_alternate_screen(&mut self) {
@@ -173,7 +174,8 @@ impl Emulator {
         let Modes { alternate_screen, mouse_tracking, mouse_encoding, newline, .. } = self.modes;
         self.modes = Modes { alternate_screen, mouse_tracking, mouse_encoding, newline, ..Modes::default() };
         self.cursor = Cursor { at: self.cursor.at, ..Cursor::default() };
-        (self.buffer.region, self.buffer.saved) = (0..self.size.rows, Cursor::default());
+        self.buffer.region = 0..self.size.rows;
+        self.buffer.saved = Cursor::default();
     }
 
     /// RIS.
@@ -181,7 +183,8 @@ impl Emulator {
         self.leave_alternate_screen();
         self.soft_reset();
         self.end_frame();
-        (self.modes, self.cursor) = Default::default();
+        self.modes = Modes::default();
+        self.cursor = Cursor::default();
         self.tabs = default_tabs(0..self.size.cols).collect();
         self.buffer.grid.erase_rows(0..self.size.rows, self.cursor.pen.bg);
         self.history.clear();

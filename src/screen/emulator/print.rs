@@ -40,14 +40,15 @@ impl Emulator {
     pub(super) fn repeat(&mut self, count: u16) {
         let Some(c) = self.last_char else { return };
         // Leaving out whole rows keeps the cursor in the right column.
-        let count = if self.afford(count.into()) { count } else { count % (self.size.cols / char_width(c)) };
+        let count =
+            if self.try_spend(count.into()) { count } else { count % (self.size.cols / char_width(c)) };
         let text = c.to_string().repeat(count.into());
         if c.is_ascii() { self.print_ascii(&text) } else { self.print_translated(&text) }
     }
 
     /// DECALN.
     pub(super) fn fill_with_e(&mut self) {
-        if self.afford(self.size.area()) {
+        if self.try_spend(self.size.area()) {
             let row = "E".repeat(self.size.cols.into());
             for y in 0..self.size.rows {
                 self.buffer.grid.write(Point { x: 0, y }, &row, self.size.cols, self.cursor.pen);
@@ -66,7 +67,8 @@ impl Emulator {
                 if width > 0 {
                     self.put(&text[start..at], width);
                 }
-                (start, width) = (at + c.len_utf8(), 0);
+                start = at + c.len_utf8();
+                width = 0;
                 if columns == 0 {
                     self.combine(c);
                     continue;
@@ -99,13 +101,13 @@ impl Emulator {
         self.size.cols - self.cursor.at.x
     }
 
-    /// Moves on from a row that cannot take `width` more columns. False if they fit nowhere.
+    /// Wraps from a row that has no room for `width` more columns. Returns false if they fit nowhere.
     fn make_room(&mut self, width: u16) -> bool {
         if self.modes.wrap_off {
             self.cursor.at.x = self.size.cols - 1;
             return width == 1;
         }
-        // A wide character leaves the last column empty, and that is no space in the text.
+        // A wide character leaves the last column empty, which must not become a space in the text.
         self.buffer.grid.erase_to_end(self.cursor.at, Color::Default);
         self.cursor.at.x = 0;
         if self.next_row() {

@@ -30,7 +30,7 @@ impl Emulator {
         let origin = Modes { origin: self.modes.origin, ..Modes::default() };
         out.push_str(&origin.sequence_from(&Modes::default()));
         let Point { x, y } = self.cursor.at;
-        let row = y.saturating_sub(self.reach().start);
+        let row = y.saturating_sub(self.cursor_rows().start);
         let line = self.grid().line(y);
         let before = line.glyphs(x).last().filter(|glyph| glyph.x + glyph.width == x);
         // Only writing the last column leaves a terminal about to wrap.
@@ -76,7 +76,8 @@ impl Emulator {
         if buffer.region != (0..self.size.rows) {
             let _ = write!(out, "\x1b[{};{}r", buffer.region.start + 1, buffer.region.end);
         }
-        let (Cursor { at, pen, charsets }, plain) = (buffer.saved, Charsets::default());
+        let Cursor { at, pen, charsets } = buffer.saved;
+        let plain = Charsets::default();
         let (set, unset) = (charsets.sequence_from(plain), plain.sequence_from(charsets));
         let _ = write!(out, "{}{pen}{set}{save}{unset}", cup(at.x, at.y));
     }

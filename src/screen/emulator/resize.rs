@@ -1,4 +1,4 @@
-//! A new size. The main screen and its history are wrapped afresh, so that no text is lost. The
+//! Resizing. The main screen and its history are rewrapped, so that no text is lost. The
 //! alternate screen is cropped: its program is told of the change and draws it again.
 
 use std::collections::VecDeque;
@@ -30,16 +30,17 @@ impl Emulator {
 
 impl Buffer {
     fn refill(&mut self, size: Size, lines: impl IntoIterator<Item = Line>) {
-        (self.grid, self.region) = (Grid::with_lines(size, lines), 0..size.rows);
-        self.saved.at = inside(self.saved.at, size);
+        self.grid = Grid::with_lines(size, lines);
+        self.region = 0..size.rows;
+        self.saved.at = clamp_to(self.saved.at, size);
     }
 }
 
-fn inside(at: Point, size: Size) -> Point {
+fn clamp_to(at: Point, size: Size) -> Point {
     Point { x: at.x.min(size.cols - 1), y: at.y.min(size.rows - 1) }
 }
 
-/// Keeps the rows that end with the cursor's, if not all fit. Gives the cursor's new place.
+/// Keeps the rows that end with the cursor's, if not all fit. Returns the cursor's new position.
 fn crop(buffer: &mut Buffer, cursor: Point, size: Size) -> Point {
     let dropped = (cursor.y + 1).saturating_sub(size.rows);
     let lines = buffer.grid.lines().into_iter().skip(dropped.into()).map(|line| {
@@ -50,10 +51,10 @@ fn crop(buffer: &mut Buffer, cursor: Point, size: Size) -> Point {
         cropped
     });
     buffer.refill(size, lines);
-    inside(cursor, size)
+    clamp_to(cursor, size)
 }
 
-/// Gives the cursor's new place.
+/// Returns the cursor's new position.
 fn reflow(buffer: &mut Buffer, cursor: Point, history: &mut History, old: Size, size: Size) -> Point {
     let mut lines = buffer.grid.lines();
     let last = lines.iter().rposition(|line| !line.trimmed().is_empty()).unwrap_or(0).max(cursor.y.into());
@@ -73,18 +74,19 @@ fn reflow(buffer: &mut Buffer, cursor: Point, history: &mut History, old: Size, 
             wrapper.rows.drain(..).for_each(|row| history.push_beyond_limit(&row));
         }
     }
-    let mut place = (0, 0);
+    let mut position = (0, 0);
     for (y, line) in lines.iter().enumerate() {
         let continued = lines.get(y + 1).is_some_and(|next| next.continues);
         let found = wrapper.add(line, continued, (y == usize::from(cursor.y)).then_some(cursor.x));
-        place = found.unwrap_or(place);
+        position = found.unwrap_or(position);
     }
 
-    let (mut rows, (x, mut y)) = (wrapper.rows, place);
+    let mut rows = wrapper.rows;
+    let (x, mut y) = position;
     let excess = rows.len().saturating_sub(size.rows.into());
     rows.drain(..excess).for_each(|row| history.push_beyond_limit(&row));
     y = y.saturating_sub(excess);
-    // A full screen stays full. One that was cleared does not get its past back.
+    // A full screen stays full. One that was cleared does not pull rows back from history.
     while lines.len() == usize::from(old.rows)
         && rows.len() < usize::from(size.rows)
         && let Some(row) = history.pop()
@@ -103,7 +105,7 @@ struct Wrapper {
 }
 
 impl Wrapper {
-    /// Adds an old row, and gives the new column and row of its column `mark`. Spaces at its end
+    /// Adds an old row, and returns the new column and row of its column `mark`. Spaces at its end
     /// count only if the line is `continued`, or up to the mark.
     fn add(&mut self, line: &Line, continued: bool, mark: Option<u16>) -> Option<(u16, usize)> {
         if !line.continues && line.width() <= self.cols && mark.is_none() {

@@ -43,7 +43,7 @@ impl Key {
         let [shift, alt, ctrl] = [SHIFT, ALT, CTRL].map(|modifier| self.modifiers & modifier != 0);
         let c = if shift { shifted(c) } else { c };
         let control = control(c).filter(|_| ctrl);
-        // `modifyOtherKeys` is used only for what ASCII cannot say. Ctrl+C must still interrupt
+        // `modifyOtherKeys` is used only for keys that ASCII cannot encode. Ctrl+C must still interrupt
         // when a program has set that mode and then hangs or dies.
         let loses_ctrl = ctrl && (control.is_none() || (shift && c.is_ascii_alphabetic()));
         let loses_shift = shift && matches!(c, '\r' | '\x1b' | '\x7f' | ' ');

@@ -37,12 +37,13 @@ fn parse(name: &str) -> Option<Key> {
     let mut rest = bracketed.unwrap_or(name);
     let mut modifiers = 0;
     while let Some((modifier, after)) = split_modifier(rest) {
-        (modifiers, rest) = (modifiers | modifier, after);
+        modifiers |= modifier;
+        rest = after;
     }
     let mut chars = rest.chars();
     let base = match (chars.next()?, chars.next()) {
         ('\n', None) => Base::Char('\r'),
-        // Alt+F is written with a capital as Ctrl+C is, and means no Shift either.
+        // The capital in Alt+F, as in Ctrl+C, does not mean Shift.
         (c, None) if modifiers != 0 => Base::Char(c.to_ascii_lowercase()),
         (c, None) => Base::Char(c),
         _ => match rest.to_ascii_lowercase().replace(['_', '-'], "").as_str() {

@@ -22,9 +22,9 @@ const SYMBOLS: usize = 2;
 const EMOJI: usize = 3;
 const CJK: usize = 4;
 
-/// What one cell shows, colours apart.
+/// What one cell shows, apart from its colours.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Lettering<'a> {
+pub struct CellText<'a> {
     pub text: &'a str,
     pub columns: u32,
     pub bold: bool,
@@ -39,11 +39,11 @@ impl Fonts {
     }
 
     /// Calls `plot` with each pixel, from the cell's top left corner, and how much of it is covered.
-    pub fn draw(&self, lettering: Lettering<'_>, cell_width: u32, mut plot: impl FnMut(i32, i32, f32)) {
-        let room = (lettering.columns * cell_width) as f32;
+    pub fn draw(&self, cell_text: CellText<'_>, cell_width: u32, mut plot: impl FnMut(i32, i32, f32)) {
+        let room = (cell_text.columns * cell_width) as f32;
         let baseline = ((2 * cell_width) as f32 * BASELINE).round();
-        for (at, c) in lettering.text.char_indices() {
-            let (font, id) = match self.find(c, lettering) {
+        for (at, c) in cell_text.text.char_indices() {
+            let (font, id) = match self.find(c, cell_text) {
                 // Only the monospace fonts' marks are placed for a cell; joiners and selectors have no shape.
                 Some(found) if at == 0 || (found.0 <= MONO && c < '\u{2000}') => found,
                 // The font's box for a character that it lacks.
@@ -61,7 +61,7 @@ impl Fonts {
             let corner = outline.px_bounds().min;
             outline.draw(|x, y, coverage| {
                 let y = corner.y + y as f32;
-                let lean = if lettering.italic { (baseline * 2.0 / 3.0 - y) * SLANT } else { 0.0 };
+                let lean = if cell_text.italic { (baseline * 2.0 / 3.0 - y) * SLANT } else { 0.0 };
                 let x = corner.x + x as f32 + lean;
                 let spill = x - x.floor();
                 plot(x.floor() as i32, y as i32, coverage * (1.0 - spill));
@@ -70,10 +70,10 @@ impl Fonts {
         }
     }
 
-    fn find(&self, c: char, lettering: Lettering<'_>) -> Option<(usize, GlyphId)> {
-        let order: &[usize] = match lettering {
-            Lettering { columns: 2, .. } => &[CJK, EMOJI, MONO, SYMBOLS],
-            Lettering { bold: true, .. } => &[BOLD, MONO, SYMBOLS, EMOJI, CJK],
+    fn find(&self, c: char, cell_text: CellText<'_>) -> Option<(usize, GlyphId)> {
+        let order: &[usize] = match cell_text {
+            CellText { columns: 2, .. } => &[CJK, EMOJI, MONO, SYMBOLS],
+            CellText { bold: true, .. } => &[BOLD, MONO, SYMBOLS, EMOJI, CJK],
             _ => &[MONO, SYMBOLS, EMOJI, CJK],
         };
         order.iter().map(|&font| (font, self.0[font].glyph_id(c))).find(|(_, id)| id.0 != 0)

@@ -22,21 +22,21 @@ const DIM_OPACITY: u8 = 150;
 
 /// How a cell is painted.
 #[derive(Clone, Copy, PartialEq)]
-struct Look {
-    ink: Rgb,
-    paper: Rgb,
+struct Paint {
+    foreground: Rgb,
+    background: Rgb,
     flags: u8,
 }
 
-impl Look {
+impl Paint {
     fn has(self, flag: u8) -> bool {
         self.flags & flag != 0
     }
 
     /// The top edges of the lines that go under and through the text, in a cell of this height.
-    fn rules(self, height: u32) -> impl Iterator<Item = u32> {
-        let rules = [(Style::UNDERLINE, height * 17 / 20), (Style::STRIKE, height / 2)];
-        rules.into_iter().filter(move |(flag, _)| self.has(*flag)).map(|(_, y)| y)
+    fn decoration_lines(self, height: u32) -> impl Iterator<Item = u32> {
+        let decoration_lines = [(Style::UNDERLINE, height * 17 / 20), (Style::STRIKE, height / 2)];
+        decoration_lines.into_iter().filter(move |(flag, _)| self.has(*flag)).map(|(_, y)| y)
     }
 }
 
@@ -45,7 +45,7 @@ struct Tile<'a> {
     x: u32,
     width: u32,
     text: &'a str,
-    look: Look,
+    paint: Paint,
 }
 
 /// The cells of a row, with the cursor as a block.
@@ -63,23 +63,24 @@ fn tiles(snapshot: &Snapshot, y: usize) -> Vec<Tile<'_>> {
             Color::Indexed(index @ ..8) if style.has(Style::BOLD) => Color::Indexed(index + 8),
             fg => fg,
         };
-        let (mut ink, mut paper) = (resolve(fg, FOREGROUND), resolve(style.bg, BACKGROUND));
+        let (mut foreground, mut background) = (resolve(fg, FOREGROUND), resolve(style.bg, BACKGROUND));
         if style.has(Style::INVERSE) {
-            (ink, paper) = (paper, ink);
+            std::mem::swap(&mut foreground, &mut background);
         }
         if style.has(Style::DIM) {
-            ink = blend(paper, ink, DIM_OPACITY);
+            foreground = blend(background, foreground, DIM_OPACITY);
         }
         if cursor.is_some_and(|at| (glyph.x..glyph.x + glyph.width).contains(&at.x)) {
-            let is_light = paper[1] > u8::MAX / 2;
-            (ink, paper) = (paper, if is_light { BACKGROUND } else { FOREGROUND });
+            let is_light = background[1] > u8::MAX / 2;
+            foreground = background;
+            background = if is_light { BACKGROUND } else { FOREGROUND };
         }
         let text = if style.has(Style::HIDDEN) { " " } else { glyph.text };
         Tile {
             x: glyph.x.into(),
             width: glyph.width.into(),
             text,
-            look: Look { ink, paper, flags: style.flags },
+            paint: Paint { foreground, background, flags: style.flags },
         }
     });
     tiles.collect()

@@ -1,4 +1,4 @@
-//! The colours of pictures, which are also those that programs are told of.
+//! The colours of pictures, which are also those that colour queries report.
 
 pub type Rgb = [u8; 3];
 

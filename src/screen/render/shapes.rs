@@ -131,7 +131,9 @@ fn dashes(line: u16, w: i32, h: i32) -> Vec<Rect> {
 /// A rounded corner: a quarter circle, pixel by pixel, and a stroke from each end to the edge.
 fn arc(arms: u16, w: i32, h: i32) -> Vec<Rect> {
     let [up, right, ..] = weights(arms);
-    let (cx, cy, radius) = ((w - 1) / 2, (h - 1) / 2, (w - 1) / 2);
+    let cx = (w - 1) / 2;
+    let cy = (h - 1) / 2;
+    let radius = (w - 1) / 2;
     let (dx, dy) = (if right == 0 { -1 } else { 1 }, if up == 0 { 1 } else { -1 });
     let mut rects = vec![
         if right == 0 { rect(0, cy, cx - radius + 1, cy + 1) } else { rect(cx + radius, cy, w, cy + 1) },

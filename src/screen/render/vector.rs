@@ -19,7 +19,8 @@ pub fn svg(snapshot: &Snapshot) -> String {
     for (y, top) in (0..height).step_by(CELL_HEIGHT as usize).enumerate() {
         picture.row(&tiles(snapshot, y), top);
     }
-    let (title, size) = (escape(&snapshot.title), CELL_WIDTH as f32 / ADVANCE);
+    let title = escape(&snapshot.title);
+    let size = CELL_WIDTH as f32 / ADVANCE;
     let Picture { rects, text, shapes } = picture;
     let shapes: String = shapes.into_values().collect();
     format!(
@@ -39,12 +40,15 @@ struct Picture<'a> {
 
 impl<'a> Picture<'a> {
     fn row(&mut self, tiles: &[Tile<'a>], top: u32) {
-        for run in tiles.chunk_by(|a, b| a.look == b.look) {
-            let ((left, width), look) = (extent(run), run[0].look);
-            if look.paper != BACKGROUND {
-                self.rect(left, top, width, CELL_HEIGHT, look.paper);
+        for run in tiles.chunk_by(|a, b| a.paint == b.paint) {
+            let (left, width) = extent(run);
+            let paint = run[0].paint;
+            if paint.background != BACKGROUND {
+                self.rect(left, top, width, CELL_HEIGHT, paint.background);
             }
-            look.rules(CELL_HEIGHT).for_each(|y| self.rect(left, top + y, width, 1, look.ink));
+            paint
+                .decoration_lines(CELL_HEIGHT)
+                .for_each(|y| self.rect(left, top + y, width, 1, paint.foreground));
             // Only ASCII is sure to come from a font whose letters are one cell wide.
             for stretch in run.chunk_by(|a, b| a.text.is_ascii() && b.text.is_ascii()) {
                 match shape(stretch[0].text, CELL_WIDTH as i32, CELL_HEIGHT as i32) {
@@ -72,7 +76,8 @@ impl<'a> Picture<'a> {
             });
             format!(r#"<g id="{id}">{}</g>"#, paths.collect::<String>())
         });
-        let (x, fill) = (tile.x * CELL_WIDTH, hex(tile.look.ink));
+        let x = tile.x * CELL_WIDTH;
+        let fill = hex(tile.paint.foreground);
         let _ = writeln!(self.rects, r##"<use href="#{id}" x="{x}" y="{top}" fill="{fill}"/>"##);
     }
 
@@ -82,16 +87,18 @@ impl<'a> Picture<'a> {
             return;
         };
         let tiles = &tiles[first..=last];
-        let ((left, width), look) = (extent(tiles), tiles[0].look);
-        let place = match tiles {
+        let (left, width) = extent(tiles);
+        let paint = tiles[0].paint;
+        let position = match tiles {
             [_] => format!(r#"x="{}" text-anchor="middle""#, left + width / 2),
             _ => format!(r#"x="{left}" textLength="{width}""#),
         };
-        let (y, fill) = (top as f32 + CELL_HEIGHT as f32 * BASELINE, hex(look.ink));
-        let bold = if look.has(Style::BOLD) { r#" font-weight="bold""# } else { "" };
-        let italic = if look.has(Style::ITALIC) { r#" font-style="italic""# } else { "" };
+        let y = top as f32 + CELL_HEIGHT as f32 * BASELINE;
+        let fill = hex(paint.foreground);
+        let bold = if paint.has(Style::BOLD) { r#" font-weight="bold""# } else { "" };
+        let italic = if paint.has(Style::ITALIC) { r#" font-style="italic""# } else { "" };
         let text = escape(&tiles.iter().map(|tile| tile.text).collect::<String>());
-        let _ = writeln!(self.text, r#"<text {place} y="{y}" fill="{fill}"{bold}{italic}>{text}</text>"#);
+        let _ = writeln!(self.text, r#"<text {position} y="{y}" fill="{fill}"{bold}{italic}>{text}</text>"#);
     }
 }
 

@@ -1,10 +1,10 @@
-//! Tests through the module's public face. The comparison with xterm.js is in `__test__/`.
+//! Tests through the module's public interface. The comparison with xterm.js is in `__test__/`.
 
 mod answers;
 mod history;
 mod input;
 mod replay;
-mod seeing;
+mod snapshots;
 mod streams;
 
 use super::{Screen, Size};

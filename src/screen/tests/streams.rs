@@ -45,7 +45,7 @@ fn state(screen: &Screen) -> impl PartialEq + std::fmt::Debug + use<> {
     (screen.snapshot().ansi(), cursor(screen), screen.modes(), screen.title().to_owned())
 }
 
-/// This goes round `Screen`, which would hide a panic.
+/// This bypasses `Screen`, which would hide a panic.
 #[test]
 fn no_stream_or_resize_panics() {
     for seed in 0..1500 {
@@ -147,7 +147,7 @@ fn a_cell_keeps_as_many_marks_in_a_draft_as_in_vt100() {
 #[test]
 fn a_panic_costs_only_the_visible_screen() {
     let mut screen = screen(10, 2, "kept\r\nlost\r\nlost");
-    screen.guarded(|_| panic!("a bug in the emulator"));
+    screen.catch_panic(|_| panic!("a bug in the emulator"));
     screen.feed(b"alive");
     assert_eq!(screen.last_lines(9), "kept\nalive");
 }
