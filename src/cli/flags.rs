@@ -10,8 +10,8 @@ use crate::mcp::Selection;
 use crate::screen::Size;
 use crate::session;
 
-/// Longer than anyone waits, and short enough to add to any clock.
-const LONGEST_TIME: f64 = 365.0 * 24.0 * 3600.0;
+/// Longer than anyone waits, and small enough not to overflow when added to a clock.
+const MAX_SECONDS: f64 = 365.0 * 24.0 * 3600.0;
 
 /// A real terminal for AI agents.
 ///
@@ -84,10 +84,10 @@ pub struct Setup {
 #[derive(Debug, Args)]
 pub struct Flags {
     /// Width of a new session
-    #[arg(long, global = true, help_heading = "Sessions", value_name = "N", default_value_t = Size::DEFAULT.cols, value_parser = side())]
+    #[arg(long, global = true, help_heading = "Sessions", value_name = "N", default_value_t = Size::DEFAULT.cols, value_parser = size_parser())]
     pub cols: u16,
     /// Height of a new session
-    #[arg(long, global = true, help_heading = "Sessions", value_name = "N", default_value_t = Size::DEFAULT.rows, value_parser = side())]
+    #[arg(long, global = true, help_heading = "Sessions", value_name = "N", default_value_t = Size::DEFAULT.rows, value_parser = size_parser())]
     pub rows: u16,
     /// A name on PATH or a path [default: $SHELL for the default and shared sessions, else bash]
     #[arg(long, global = true, help_heading = "Sessions", env = "MCP_SHELL", hide_env_values = true)]
@@ -219,15 +219,15 @@ impl Flags {
     }
 }
 
-fn side() -> clap::builder::RangedI64ValueParser<u16> {
+fn size_parser() -> clap::builder::RangedI64ValueParser<u16> {
     value_parser!(u16).range(i64::from(Size::MIN)..=i64::from(Size::MAX))
 }
 
 fn seconds(text: &str) -> Result<Duration, String> {
-    let number = text.trim().parse().ok().filter(|number| (0.0..=LONGEST_TIME).contains(number));
+    let number = text.trim().parse().ok().filter(|number| (0.0..=MAX_SECONDS).contains(number));
     number
         .map(|it: f64| Duration::from_secs_f64(it.abs()))
-        .ok_or(format!("give a number of seconds from 0 to {LONGEST_TIME}"))
+        .ok_or(format!("give a number of seconds from 0 to {MAX_SECONDS}"))
 }
 
 // Clients pass a setting that was left blank as an empty variable, so these three take "" for unset.

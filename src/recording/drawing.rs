@@ -1,4 +1,4 @@
-//! Keeps, of recorded output, only what draws.
+//! Filters recorded output down to what draws.
 //!
 //! A recording holds all that programs said to their terminal: queries, requests for mouse and focus
 //! reports, clipboard writes. Replayed, those would have the viewer's terminal type answers at their
@@ -31,13 +31,13 @@ const RESET: &str = "\x1b[m\x1b]8;;\x1b\\\x1b[4l\x1b(B\x0f\x1b[0 q\x1b7\x1b[r\x1
 #[derive(Default)]
 pub struct Drawing {
     parser: Parser,
-    kept: Kept,
+    kept: Filter,
 }
 
 #[derive(Default)]
-struct Kept {
+struct Filter {
     text: String,
-    /// The modes that are away from their usual value.
+    /// The modes that differ from their usual value.
     changed: BTreeSet<(u16, bool)>,
     /// Something other than plain text has passed.
     styled: bool,
@@ -45,13 +45,13 @@ struct Kept {
 }
 
 impl Drawing {
-    /// The part of `output` that draws. A sequence that is cut comes out with its end.
+    /// Returns the part of `output` that draws. An incomplete sequence is held until its end arrives.
     pub fn filter(&mut self, output: &str) -> String {
         self.parser.advance(&mut self.kept, output.as_bytes());
         std::mem::take(&mut self.kept.text)
     }
 
-    /// What puts the terminal back in order, with the cursor on a fresh line.
+    /// The bytes that restore the terminal, with the cursor on a fresh line.
     pub fn restore(self) -> String {
         let mut kept = self.kept;
         kept.reset_modes();
@@ -63,7 +63,7 @@ fn set_mode(mode: u16, on: bool) -> String {
     format!("\x1b[?{mode}{}", if on { 'h' } else { 'l' })
 }
 
-impl Kept {
+impl Filter {
     fn sequence(&mut self, body: std::fmt::Arguments<'_>) {
         self.styled = true;
         let _ = write!(self.text, "\x1b{body}");
@@ -86,7 +86,7 @@ impl Kept {
     }
 }
 
-impl Handler for Kept {
+impl Handler for Filter {
     fn text(&mut self, text: &str) {
         let before = self.text.len();
         self.text.extend(text.split(char::is_control));

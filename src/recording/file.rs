@@ -10,7 +10,7 @@ use crate::screen::Size;
 use crate::utf8;
 
 /// A marker is a label in a player's list, and a command can be a megabyte long.
-const MARKER_CHARS: usize = 200;
+const MAX_MARKER_CHARS: usize = 200;
 
 pub struct CastFile {
     file: File,
@@ -21,7 +21,8 @@ pub struct CastFile {
 
 /// Makes an empty file in `dir` that only the user can read, named `stem` or the next free `stem_N`.
 pub fn create(dir: &Path, stem: &str) -> io::Result<(CastFile, PathBuf)> {
-    let (mut folders, mut options) = (DirBuilder::new(), OpenOptions::new());
+    let mut folders = DirBuilder::new();
+    let mut options = OpenOptions::new();
     #[cfg(unix)]
     {
         use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
@@ -33,7 +34,8 @@ pub fn create(dir: &Path, stem: &str) -> io::Result<(CastFile, PathBuf)> {
         io::ErrorKind::AlreadyExists => io::ErrorKind::NotADirectory.into(),
         _ => error,
     })?;
-    let (mut path, mut number) = (dir.join(format!("{stem}.cast")), 1);
+    let mut path = dir.join(format!("{stem}.cast"));
+    let mut number = 1;
     loop {
         match options.write(true).create_new(true).open(&path) {
             Err(error) if error.kind() == io::ErrorKind::AlreadyExists => number += 1,
@@ -78,7 +80,7 @@ impl CastFile {
 
     pub fn marker(&mut self, at: Duration, command: &str) -> io::Result<()> {
         let command = command.trim();
-        let mut label: String = command.lines().next().unwrap_or("").chars().take(MARKER_CHARS).collect();
+        let mut label: String = command.lines().next().unwrap_or("").chars().take(MAX_MARKER_CHARS).collect();
         if label.len() < command.len() {
             label.push('…');
         }
@@ -135,7 +137,7 @@ mod tests {
         for command in ["ls\n", "cat <<E\nx\nE", &"é".repeat(999)] {
             file.marker(Duration::ZERO, command).unwrap();
         }
-        assert_eq!(data(&path), ["ls", "cat <<E…", &("é".repeat(MARKER_CHARS) + "…")]);
+        assert_eq!(data(&path), ["ls", "cat <<E…", &("é".repeat(MAX_MARKER_CHARS) + "…")]);
     }
 
     #[test]

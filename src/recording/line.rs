@@ -10,7 +10,7 @@ pub enum Line {
     /// An empty line, or a `#` comment.
     Blank,
     /// JSON that stops before its end.
-    Cut,
+    Truncated,
     Header {
         idle_time_limit: Option<Duration>,
     },
@@ -31,7 +31,7 @@ pub fn parse_line(line: &str) -> Result<Line, String> {
         Ok(Value::Object(fields)) => header(&fields),
         Ok(Value::Array(parts)) => event(parts),
         Ok(_) => Err("it is neither a header nor an event".into()),
-        Err(error) if error.is_eof() => Ok(Line::Cut),
+        Err(error) if error.is_eof() => Ok(Line::Truncated),
         Err(error) => Err(format!("it is not valid JSON at column {}", error.column())),
     }
 }
@@ -58,7 +58,7 @@ fn event(parts: Vec<Value>) -> Result<Line, String> {
     let output = match (code.as_str(), data) {
         ("o", Value::String(text)) => Some(text),
         ("o", _) => return Err("the output must be a string".into()),
-        // The format has players pass over the codes that they do not know.
+        // The format requires players to skip the codes that they do not know.
         _ => None,
     };
     Ok(Line::Event { time: seconds(&time, "the time")?, output })

@@ -18,14 +18,15 @@ pub fn play(path: &Path, speed: f64) -> Result<()> {
     }
     let file = File::open(path).map_err(|cause| unreadable(path, cause))?;
     let mut frames = Frames::new(path, BufReader::new(file))?;
-    let (mut console, mut drawing) = (Console::open(), Drawing::default());
+    let mut console = Console::open();
+    let mut drawing = Drawing::default();
     let began = Instant::now();
     let played = (|| {
         while let Some((at, output)) = frames.next_frame()? {
             // Counted from the start, so that the time spent drawing does not add up.
             let due = Duration::try_from_secs_f64(at.as_secs_f64() / speed).unwrap_or(Duration::MAX);
             let pause = due.saturating_sub(began.elapsed());
-            match console.as_mut().map(|console| console.quits_within(pause)) {
+            match console.as_mut().map(|console| console.wait_for_quit(pause)) {
                 Some(true) => break,
                 Some(false) => {}
                 None => std::thread::sleep(pause),
@@ -39,7 +40,7 @@ pub fn play(path: &Path, speed: f64) -> Result<()> {
     played.and(show(&drawing.restore()).map(drop))
 }
 
-/// Returns whether anyone is still reading.
+/// Writes to stdout. Returns false if the pipe is closed.
 fn show(text: &str) -> Result<bool> {
     let mut stdout = crate::os::Stdout;
     match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
@@ -60,7 +61,7 @@ struct Frames<'a, R> {
     lines: SavedLines<R>,
     number: u64,
     /// Set by the header.
-    longest_pause: Option<Duration>,
+    max_pause: Option<Duration>,
     recorded: Duration,
     shown: Duration,
 }
@@ -68,42 +69,35 @@ struct Frames<'a, R> {
 impl<'a, R: BufRead> Frames<'a, R> {
     fn new(path: &'a Path, reader: R) -> Result<Self> {
         let lines = SavedLines::new(reader).map_err(|cause| unreadable(path, cause))?;
-        Ok(Self {
-            path,
-            lines,
-            number: 0,
-            longest_pause: None,
-            recorded: Duration::ZERO,
-            shown: Duration::ZERO,
-        })
+        Ok(Self { path, lines, number: 0, max_pause: None, recorded: Duration::ZERO, shown: Duration::ZERO })
     }
 
     fn next_frame(&mut self) -> Result<Option<(Duration, String)>> {
         while let Some(line) = self.lines.next_line().map_err(|cause| unreadable(self.path, cause))? {
             self.number += 1;
-            match (parse_line(&line.text), self.longest_pause) {
+            match (parse_line(&line.text), self.max_pause) {
                 // A second header is that of another recording, joined on with `cat`.
                 (Ok(Line::Header { idle_time_limit }), _) => {
-                    self.longest_pause = Some(idle_time_limit.unwrap_or(Duration::MAX));
+                    self.max_pause = Some(idle_time_limit.unwrap_or(Duration::MAX));
                     self.recorded = Duration::ZERO;
                 }
                 (Ok(Line::Event { .. }), None) => {
-                    return Err(self.fault("the header must come before any event"));
+                    return Err(self.line_error("the header must come before any event"));
                 }
-                (Ok(Line::Event { time, output: Some(output) }), Some(longest_pause)) => {
-                    let pause = time.saturating_sub(self.recorded).min(longest_pause);
+                (Ok(Line::Event { time, output: Some(output) }), Some(max_pause)) => {
+                    let pause = time.saturating_sub(self.recorded).min(max_pause);
                     self.recorded = self.recorded.max(time);
                     self.shown = self.shown.saturating_add(pause);
                     return Ok(Some((self.shown, output)));
                 }
                 (Ok(Line::Blank | Line::Event { .. }), _) => {}
-                // Its writer was stopped in the middle of this line, or is still at it.
-                (Ok(Line::Cut), Some(_)) if !line.ended => {}
-                (Ok(Line::Cut), _) => return Err(self.fault("its JSON is cut short")),
-                (Err(cause), _) => return Err(self.fault(&cause)),
+                // Its writer was stopped in the middle of this line, or is still writing it.
+                (Ok(Line::Truncated), Some(_)) if !line.ended => {}
+                (Ok(Line::Truncated), _) => return Err(self.line_error("its JSON is cut short")),
+                (Err(cause), _) => return Err(self.line_error(&cause)),
             }
         }
-        match self.longest_pause {
+        match self.max_pause {
             Some(_) => Ok(None),
             None => {
                 Err(Error::invalid(format!("{} is empty. Give an asciicast v2 file.", self.path.display())))
@@ -111,12 +105,12 @@ impl<'a, R: BufRead> Frames<'a, R> {
         }
     }
 
-    fn fault(&self, cause: &str) -> Error {
-        let way_out = match self.longest_pause {
+    fn line_error(&self, cause: &str) -> Error {
+        let hint = match self.max_pause {
             Some(_) => "Mend or remove that line.",
             None => "Give an asciicast v2 file, which has one JSON value on each line.",
         };
-        Error::invalid(format!("{}, line {}: {cause}. {way_out}", self.path.display(), self.number))
+        Error::invalid(format!("{}, line {}: {cause}. {hint}", self.path.display(), self.number))
     }
 }
 

@@ -3,7 +3,7 @@
 use std::io::{self, BufRead};
 
 /// Far past any real event, and keeps a file that is no recording from filling memory.
-const LINE_UNITS: usize = 64 << 20;
+const MAX_LINE_UNITS: usize = 64 << 20;
 
 const LF: u16 = b'\n' as u16;
 const CR: u16 = b'\r' as u16;
@@ -29,7 +29,7 @@ pub struct SavedLines<R> {
 
 impl<R: BufRead> SavedLines<R> {
     pub fn new(mut reader: R) -> io::Result<Self> {
-        // With no byte order mark, the zero half of the opening `{` tells.
+        // With no byte order mark, the zero byte of the opening `{` gives the byte order.
         let encoding = match reader.fill_buf()? {
             [0xff, 0xfe, ..] | [1..=0x7f, 0, ..] => Encoding::Utf16Le,
             [0xfe, 0xff, ..] | [0, 1..=0x7f, ..] => Encoding::Utf16Be,
@@ -45,8 +45,8 @@ impl<R: BufRead> SavedLines<R> {
             match unit {
                 LF if after_cr => {}
                 LF | CR => return Ok(Some(SavedLine { text: self.decode(&units), ended: true })),
-                _ if units.len() == LINE_UNITS => {
-                    return Err(io::Error::other(format!("a line is over {} MB", LINE_UNITS >> 20)));
+                _ if units.len() == MAX_LINE_UNITS => {
+                    return Err(io::Error::other(format!("a line is over {} MB", MAX_LINE_UNITS >> 20)));
                 }
                 _ => units.push(unit),
             }

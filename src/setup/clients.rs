@@ -36,7 +36,8 @@ impl Location {
 }
 
 const fn json_client(name: &'static str, locations: fn() -> Option<Vec<Location>>) -> Client {
-    let (format, program_key) = (Format::Json, Some("command"));
+    let format = Format::Json;
+    let program_key = Some("command");
     Client { name, format, section: "mcpServers", program_key, base: || json!({}), locations }
 }
 
@@ -120,9 +121,9 @@ pub fn named(wanted: &[String]) -> Result<Vec<(&'static Client, PathBuf)>> {
     if let Some(name) = wanted.iter().find(|name| !CLIENTS.iter().any(|client| is(client, name))) {
         return Err(Error::invalid(format!("--client does not know \"{name}\". Use one of: {}.", names())));
     }
-    let homeless = || Error::invalid("This user has no home folder to look in. Set HOME.");
+    let no_home = || Error::invalid("This user has no home folder to look in. Set HOME.");
     let chosen = CLIENTS.iter().filter(|client| wanted.iter().any(|name| is(client, name)));
-    chosen.map(|client| Ok((client, client.locate().ok_or_else(homeless)?.file))).collect()
+    chosen.map(|client| Ok((client, client.locate().ok_or_else(no_home)?.file))).collect()
 }
 
 pub fn names() -> String {

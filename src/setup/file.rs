@@ -32,7 +32,7 @@ impl ConfigFile {
         refusal(&self.path, why)
     }
 
-    /// A rename would replace a read-only file without complaint, against its owner's wish.
+    /// A rename would replace a read-only file without complaint, although its owner meant to protect it.
     pub fn check_writable(&self) -> Result<()> {
         match &self.stored {
             Some((_, metadata)) if metadata.permissions().readonly() => {
@@ -44,13 +44,13 @@ impl ConfigFile {
 
     /// Saves a backup, then swaps in the new text in one step.
     pub fn replace(&self, text: &str) -> Result<()> {
-        let raw = stored_like(self.stored.as_ref().map_or("", |(raw, _)| raw), text);
+        let raw = restore_line_endings(self.stored.as_ref().map_or("", |(raw, _)| raw), text);
         self.store(&raw).map_err(|why| self.refuse(format!("it could not be written: {why}")))
     }
 
     fn store(&self, raw: &str) -> io::Result<()> {
         let (old, metadata) = self.stored.as_ref().map(|(old, metadata)| (old, metadata)).unzip();
-        let target = behind_links(&self.path);
+        let target = follow_links(&self.path);
         let new = stage(&target, raw, metadata)?;
         if let Some(old) = old {
             let mut backup = self.path.clone().into_os_string();
@@ -97,7 +97,7 @@ fn read_text(path: &Path) -> io::Result<Option<(String, Metadata)>> {
 
 /// Gives `text` the byte order mark and line endings of `old`. Lines before and after the change get
 /// their own endings back, since a file that two programs have edited may hold both kinds.
-fn stored_like(old: &str, text: &str) -> String {
+fn restore_line_endings(old: &str, text: &str) -> String {
     let body = old.trim_start_matches(BYTE_ORDER_MARK);
     let before: Vec<_> = body.split_inclusive('\n').collect();
     let after: Vec<_> = text.split_inclusive('\n').collect();
@@ -118,9 +118,9 @@ fn stored_like(old: &str, text: &str) -> String {
 
 /// Renaming onto a link would cut it from the user's dotfiles. `canonicalize` fails on a link whose target
 /// does not exist yet. A loop cannot get here: reading it fails first.
-fn behind_links(path: &Path) -> PathBuf {
+fn follow_links(path: &Path) -> PathBuf {
     match fs::read_link(path) {
-        Ok(target) => behind_links(&path.with_file_name("").join(target)),
+        Ok(target) => follow_links(&path.with_file_name("").join(target)),
         Err(_) => path.to_owned(),
     }
 }
@@ -135,7 +135,7 @@ fn stage(path: &Path, content: &str, like: Option<&Metadata>) -> io::Result<temp
         #[cfg(unix)]
         {
             use std::os::unix::fs::{MetadataExt, fchown};
-            // This matters under sudo. Anyone else may be refused, and already owns the file.
+            // This matters under sudo. For any other user it may fail, but they already own the file.
             let _ = fchown(staged.as_file(), Some(metadata.uid()), Some(metadata.gid()));
         }
         staged.as_file().set_permissions(metadata.permissions())?;

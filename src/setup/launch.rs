@@ -4,7 +4,7 @@
 use crate::error::{Code, Error, Result};
 use std::path::{Path, PathBuf};
 
-/// Links that a package manager moves along when it upgrades Node. Node reports the path behind them,
+/// Symlinks that a package manager updates when it upgrades Node. Node reports the resolved path,
 /// which under Homebrew holds a version number and is deleted by the next upgrade.
 const NODE_LINKS: [&str; 3] =
     ["/opt/homebrew/bin/node", "/home/linuxbrew/.linuxbrew/bin/node", "/usr/local/bin/node"];
@@ -19,7 +19,7 @@ pub struct Server {
 }
 
 impl Server {
-    pub(super) fn lasting_command(&self) -> Result<[String; 2]> {
+    pub(super) fn stable_command(&self) -> Result<[String; 2]> {
         if is_temporary(&self.script) {
             let message = format!(
                 "This copy lives in a package runner's cache ({}), which can be emptied at any time. Install \
@@ -57,8 +57,8 @@ fn is_our_package(word: &str) -> bool {
         || name.starts_with("terminal-mcp") && name.ends_with(".tgz")
 }
 
-/// Why the words that start us will not work, as the rest of a sentence about the file that holds them.
-pub fn fault(launcher: &[String]) -> Option<String> {
+/// Why `launcher` will not work, worded to follow the name of the file that holds it.
+pub fn find_problem(launcher: &[String]) -> Option<String> {
     launcher.iter().enumerate().find_map(|(index, word)| {
         let path = Path::new(word);
         if !path.is_absolute() {

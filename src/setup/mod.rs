@@ -2,8 +2,8 @@
 //!
 //! Every client keeps a table of servers in a file that belongs to the user. `clients` knows where that
 //! is and what an entry looks like, `launch` what the entry should start, `format` changes one entry and
-//! leaves the other bytes alone, and `file` puts the text back without a moment in which it could be lost.
-//! One client's trouble never stops the others: each gets a [`Report`].
+//! leaves the other bytes alone, and `file` writes the text back atomically.
+//! One client's failure never stops the others: each gets a [`Report`].
 
 mod clients;
 mod file;
@@ -52,7 +52,7 @@ pub fn run(request: &Request, server: &Server) -> Result<Vec<Report>> {
         let message = format!("No MCP client was found. Name one with --client: {}.", clients::names());
         return Err(Error::new(Code::NotFound, message));
     }
-    let command = if request.uninstall { None } else { Some(server.lasting_command()?) };
+    let command = if request.uninstall { None } else { Some(server.stable_command()?) };
     let report = |(client, file): &(&Client, PathBuf)| {
         let outcome = Config::open(client, file).and_then(|config| match &command {
             Some(command) => config.install(command, request.dry_run),
@@ -63,7 +63,7 @@ pub fn run(request: &Request, server: &Server) -> Result<Vec<Report>> {
     Ok(chosen.iter().map(report).collect())
 }
 
-/// The state of each client that is found. One that was never set up is not at fault.
+/// The state of each client that is found. One that was never set up is not an error.
 pub fn inspect(server: &Server) -> Vec<Report> {
     let report = |(client, file): &(&Client, PathBuf)| {
         Report::new(client, Config::open(client, file).and_then(|config| config.inspect(server)))
@@ -142,8 +142,11 @@ impl<'a> Config<'a> {
             ));
         };
         let launcher = &command[..command.len() - flags.len()];
-        if let Some(fault) = launch::fault(launcher) {
-            return Err(Error::new(Code::NotFound, format!("{file} {fault}; to repair it, run: {fix}")));
+        if let Some(find_problem) = launch::find_problem(launcher) {
+            return Err(Error::new(
+                Code::NotFound,
+                format!("{file} {find_problem}; to repair it, run: {fix}"),
+            ));
         }
         Ok(if server.is_started_by(launcher) {
             format!("set up in {file}")

@@ -8,16 +8,16 @@ use crate::os;
 
 pub fn runtime() -> Result<String> {
     let dir = os::runtime_dir()?;
-    let way_out = "Free some space there, or set XDG_RUNTIME_DIR to another folder of your own";
-    try_writing(&dir).map_err(|cause| refusal(&dir, &cause, way_out))?;
+    let hint = "Free some space there, or set XDG_RUNTIME_DIR to another folder of your own";
+    try_writing(&dir).map_err(|cause| write_error(&dir, &cause, hint))?;
     Ok(format!("{} is private and writable", dir.display()))
 }
 
-/// A folder that is missing stays so: it is enough that it could be made.
+/// Does not create a missing folder: it is enough that it could be made.
 pub fn recordings(dir: &Path) -> Result<String> {
     let nearest = dir.ancestors().find(|it| it.symlink_metadata().is_ok()).unwrap_or(dir);
-    let way_out = "Choose another folder with --record-dir or TERMINAL_MCP_RECORD_DIR";
-    try_writing(nearest).map_err(|cause| refusal(dir, &cause, way_out))?;
+    let hint = "Choose another folder with --record-dir or TERMINAL_MCP_RECORD_DIR";
+    try_writing(nearest).map_err(|cause| write_error(dir, &cause, hint))?;
     Ok(format!(
         "{} {}",
         dir.display(),
@@ -25,11 +25,11 @@ pub fn recordings(dir: &Path) -> Result<String> {
     ))
 }
 
-/// With a byte in it, since a full disk still takes an empty file.
+/// Writes a byte, since an empty file can be created even on a full disk.
 fn try_writing(dir: &Path) -> io::Result<()> {
     tempfile::tempfile_in(dir)?.write_all(b"\n")
 }
 
-fn refusal(dir: &Path, cause: &io::Error, way_out: &str) -> Error {
-    Error::io(format_args!("write in {}", dir.display()), format_args!("{}. {way_out}", cause.kind()))
+fn write_error(dir: &Path, cause: &io::Error, hint: &str) -> Error {
+    Error::io(format_args!("write in {}", dir.display()), format_args!("{}. {hint}", cause.kind()))
 }

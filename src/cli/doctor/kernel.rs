@@ -1,4 +1,5 @@
-//! Whether the kernel shows what a program is blocked on, which is how a question is told from work.
+//! Whether the kernel shows what a program is blocked on, which is how we tell a prompt from a busy
+//! program.
 
 use std::path::Path;
 use std::time::{Duration, Instant};
@@ -9,34 +10,34 @@ use crate::screen::Size;
 use crate::shell::{self, Shell};
 
 /// Time for sh to reach its `read` on a loaded machine. A kernel that hides it uses all of this.
-const PATIENCE: Duration = Duration::from_secs(3);
-const BETWEEN_LOOKS: Duration = Duration::from_millis(5);
-const BY_SIGNS: &str = "a question is recognized by the cursor and a pause in the output";
+const PROBE_TIMEOUT: Duration = Duration::from_secs(3);
+const POLL_INTERVAL: Duration = Duration::from_millis(5);
+const FALLBACK_NOTE: &str = "a question is recognized by the cursor and a pause in the output";
 
 /// Starts a program that reads its terminal, and looks at it. Blocks.
-pub fn sight() -> Result<String> {
+pub fn check_wait_detection() -> Result<String> {
     if !cfg!(target_os = "linux") {
-        return Ok(format!("this system does not show what a program waits on, so {BY_SIGNS}"));
+        return Ok(format!("this system does not show what a program waits on, so {FALLBACK_NOTE}"));
     }
     let root = Path::new("/");
     let env = shell::environment(root, &[])?;
     let launch = Shell::find(Some("sh"), &env, root)?.launch_command("read line", env, root);
     let pty = Pty::spawn(launch, &Owner::process().child(), Size::DEFAULT.cols, Size::DEFAULT.rows)?;
-    let deadline = Instant::now() + PATIENCE;
+    let deadline = Instant::now() + PROBE_TIMEOUT;
     while Instant::now() < deadline {
         if pty.foreground().activity == Activity::Reading {
             return Ok("the kernel shows when a program is reading the terminal".into());
         }
-        std::thread::sleep(BETWEEN_LOOKS);
+        std::thread::sleep(POLL_INTERVAL);
     }
     let scope = std::fs::read_to_string("/proc/sys/kernel/yama/ptrace_scope").unwrap_or_default();
-    let way_out = match scope.trim() {
+    let hint = match scope.trim() {
         "2" => "Set the sysctl kernel.yama.ptrace_scope to 1.",
         "3" => "Set the sysctl kernel.yama.ptrace_scope to 1, and reboot.",
         _ => "It takes a readable /proc/PID/syscall: see the container's runtime, AppArmor or SELinux.",
     };
     Err(Error::new(
         Code::Denied,
-        format!("The kernel hides what a program waits on, so {BY_SIGNS}. {way_out}"),
+        format!("The kernel hides what a program waits on, so {FALLBACK_NOTE}. {hint}"),
     ))
 }

@@ -1,6 +1,6 @@
 //! `terminal-mcp doctor`: tries what a server with the same flags would do, and reports a line each.
 //!
-//! Nothing is judged by being installed: shells and the sandbox are started and given a command.
+//! Being installed is not enough: shells and the sandbox are started and given a command.
 //! Only what would stop commands from running is a failure. The rest are warnings.
 
 mod folders;
@@ -36,7 +36,7 @@ struct Report {
 }
 
 impl Report {
-    /// Printed at once, so that a check which hangs can be told by the line before it.
+    /// Printed at once, so that the last line shows which check hangs.
     fn add(&mut self, verdict: Verdict, subject: &str, finding: impl Display) {
         self.warnings += usize::from(verdict == Verdict::Warning);
         self.failures += usize::from(verdict == Verdict::Failure);
@@ -49,8 +49,8 @@ impl Report {
         say(format_args!("{label:4}  {subject:SUBJECT_WIDTH$}  {finding}"));
     }
 
-    /// `otherwise` is the verdict for an error.
-    fn judge(&mut self, subject: &str, finding: Result<String>, otherwise: Verdict) {
+    /// Reports `finding`, with the verdict `otherwise` if it is an error.
+    fn add_result(&mut self, subject: &str, finding: Result<String>, otherwise: Verdict) {
         match finding {
             Ok(finding) => self.add(Verdict::Works, subject, finding),
             Err(error) => self.add(otherwise, subject, error),
@@ -69,7 +69,7 @@ impl Report {
 pub async fn run(flags: Flags, context: &Context) -> Result<i32> {
     let mut report = Report::default();
     let code = tokio::select! {
-        () = examine(&flags, context, &mut report) => {
+        () = run_checks(&flags, context, &mut report) => {
             say(format_args!("\n{}", report.conclusion()));
             i32::from(report.failures > 0)
         }
@@ -80,13 +80,14 @@ pub async fn run(flags: Flags, context: &Context) -> Result<i32> {
     Ok(code)
 }
 
-async fn examine(flags: &Flags, context: &Context, report: &mut Report) {
-    let (os, arch) = (std::env::consts::OS, std::env::consts::ARCH);
+async fn run_checks(flags: &Flags, context: &Context, report: &mut Report) {
+    let os = std::env::consts::OS;
+    let arch = std::env::consts::ARCH;
     let node = context.program.node.display();
     say(format_args!("terminal-mcp {} on {os} {arch}, run by {node}\n", env!("CARGO_PKG_VERSION")));
 
-    report.judge("runtime folder", folders::runtime(), Verdict::Failure);
-    // No shell starts without that folder, and to say so for each would bury the cause.
+    report.add_result("runtime folder", folders::runtime(), Verdict::Failure);
+    // No shell starts without that folder, and to say so for each would hide the cause.
     if report.failures == 0 {
         match flags.sessions(false).await {
             Ok(settings) => {
@@ -96,8 +97,12 @@ async fn examine(flags: &Flags, context: &Context, report: &mut Report) {
             Err(error) => report.add(Verdict::Failure, "settings", error),
         }
     }
-    report.judge("waiting programs", blocking(kernel::sight).await.flatten(), Verdict::Warning);
-    report.judge("recording folder", folders::recordings(&flags.recording().dir), Verdict::Warning);
+    report.add_result(
+        "waiting programs",
+        blocking(kernel::check_wait_detection).await.flatten(),
+        Verdict::Warning,
+    );
+    report.add_result("recording folder", folders::recordings(&flags.recording().dir), Verdict::Warning);
     neighbours::check_terminals(flags, report).await;
     neighbours::check_clients(&context.program, report);
 }

@@ -26,7 +26,7 @@ pub async fn check_terminals(flags: &Flags, report: &mut Report) {
             1 => "1 pane is offered to agents".into(),
             count => format!("{count} panes are offered to agents"),
         });
-        report.judge(name, finding, Verdict::Warning);
+        report.add_result(name, finding, Verdict::Warning);
     }
 }
 

@@ -16,11 +16,11 @@ use super::link::{Link, Messages, ServerEnd};
 use crate::error::{Code, Error, Result};
 use crate::os;
 
-/// Few clients recover from a 404 by themselves, so a session outlasts a night's pause.
-const ABANDONED_AFTER: Duration = Duration::from_secs(24 * 3600);
-const BETWEEN_SWEEPS: Duration = Duration::from_secs(600);
+/// Few clients recover from a 404 by themselves, so a session must survive being idle overnight.
+const IDLE_TIMEOUT: Duration = Duration::from_secs(24 * 3600);
+const SWEEP_INTERVAL: Duration = Duration::from_secs(600);
 /// Bounds the memory of scripts that initialize for every call and never send DELETE.
-const MOST_CLIENTS: usize = 1024;
+const MAX_CLIENTS: usize = 1024;
 const ID_BYTES: usize = 16;
 
 pub struct Clients {
@@ -36,21 +36,20 @@ impl Clients {
     /// Never returns.
     pub async fn expire_abandoned(&self) {
         loop {
-            tokio::time::sleep(BETWEEN_SWEEPS).await;
+            tokio::time::sleep(SWEEP_INTERVAL).await;
             self.sweep(Instant::now());
         }
     }
 
     fn sweep(&self, now: Instant) {
-        let is_abandoned =
-            |link: &Link| link.idle_since().is_some_and(|since| since + ABANDONED_AFTER <= now);
+        let is_abandoned = |link: &Link| link.idle_since().is_some_and(|since| since + IDLE_TIMEOUT <= now);
         self.links.lock().extract_if(|_, link| is_abandoned(link)).for_each(|(_, link)| link.close());
     }
 
-    /// Whether one more fits, if need be in place of the one that has been idle longest.
+    /// Makes room for one more client, evicting the longest idle if necessary. False if all are busy.
     pub fn make_room(&self) -> bool {
         let mut links = self.links.lock();
-        while links.len() >= MOST_CLIENTS {
+        while links.len() >= MAX_CLIENTS {
             let idle = links.iter().filter_map(|(id, link)| Some((link.idle_since()?, id.clone())));
             let Some(oldest) = idle.min().and_then(|(_, id)| links.remove(&id)) else { return false };
             oldest.close();
@@ -62,9 +61,9 @@ impl Clients {
         self.links.lock().get(id).cloned().ok_or_else(ended)
     }
 
-    fn ask(&self, id: &SessionId, message: ClientJsonRpcMessage) -> Result<Messages> {
+    fn send_request(&self, id: &SessionId, message: ClientJsonRpcMessage) -> Result<Messages> {
         match message {
-            ClientJsonRpcMessage::Request(request) => Ok(self.link(id)?.ask(request)),
+            ClientJsonRpcMessage::Request(request) => Ok(self.link(id)?.send_request(request)),
             _ => Err(Error::invalid("Only a request has an answer.")),
         }
     }
@@ -79,8 +78,8 @@ impl SessionManager for Clients {
     type Transport = ServerEnd;
 
     async fn create_session(&self) -> Result<(SessionId, ServerEnd)> {
-        let (id, (link, transport)) =
-            (SessionId::from(os::random_hex(ID_BYTES)), Link::new(self.work.token()));
+        let id = SessionId::from(os::random_hex(ID_BYTES));
+        let (link, transport) = Link::new(self.work.token());
         self.links.lock().insert(id.clone(), link);
         Ok((id, transport))
     }
@@ -90,7 +89,7 @@ impl SessionManager for Clients {
         id: &SessionId,
         message: ClientJsonRpcMessage,
     ) -> Result<ServerJsonRpcMessage> {
-        self.ask(id, message)?.next().await.ok_or_else(ended)
+        self.send_request(id, message)?.next().await.ok_or_else(ended)
     }
 
     async fn has_session(&self, id: &SessionId) -> Result<bool> {
@@ -109,11 +108,11 @@ impl SessionManager for Clients {
         id: &SessionId,
         message: ClientJsonRpcMessage,
     ) -> Result<impl Stream<Item = ServerSseMessage> + Send + Sync + 'static> {
-        Ok(self.ask(id, message)?.map(ServerSseMessage::from_message))
+        Ok(self.send_request(id, message)?.map(ServerSseMessage::from_message))
     }
 
     async fn accept_message(&self, id: &SessionId, message: ClientJsonRpcMessage) -> Result<()> {
-        self.link(id).map(|link| link.tell(message))
+        self.link(id).map(|link| link.notify(message))
     }
 
     async fn create_standalone_stream(
@@ -146,14 +145,14 @@ mod tests {
         let (listening, _transport) = clients.create_session().await.unwrap();
         let stream = clients.link(&listening).unwrap().listen();
 
-        clients.sweep(Instant::now() + ABANDONED_AFTER / 2);
+        clients.sweep(Instant::now() + IDLE_TIMEOUT / 2);
         assert!(clients.link(&abandoned).is_ok());
-        clients.sweep(Instant::now() + ABANDONED_AFTER);
+        clients.sweep(Instant::now() + IDLE_TIMEOUT);
         assert!(clients.link(&abandoned).is_err() && clients.link(&listening).is_ok());
         assert!(transport.receive().await.is_none());
 
         drop(stream);
-        clients.sweep(Instant::now() + ABANDONED_AFTER);
+        clients.sweep(Instant::now() + IDLE_TIMEOUT);
         assert!(clients.link(&listening).is_err());
     }
 
@@ -161,7 +160,7 @@ mod tests {
     async fn only_an_idle_client_gives_up_its_place() {
         let clients = Clients::new(TaskTracker::new());
         let mut streams = Vec::new();
-        for _ in 0..MOST_CLIENTS {
+        for _ in 0..MAX_CLIENTS {
             let (id, _) = clients.create_session().await.unwrap();
             streams.push((clients.link(&id).unwrap().listen(), id));
         }

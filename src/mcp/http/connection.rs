@@ -1,4 +1,4 @@
-//! TCP connections that can be cut.
+//! TCP connections that can be closed by force.
 //!
 //! axum gives each connection a task that nothing can abort, and sets no time limit on it. But the
 //! task ends when its socket fails, so the socket is made to fail.
@@ -23,35 +23,35 @@ use tokio_util::sync::CancellationToken;
 use crate::os::user;
 use crate::task::blocking;
 
-/// How long a stranger may hold a descriptor without sending a request that the guard lets in.
-const PROBATION: Duration = Duration::from_secs(30);
+/// How long a connection may stay open without sending an authenticated request.
+const AUTH_TIMEOUT: Duration = Duration::from_secs(30);
 
 pub struct Acceptor {
     pub socket: TcpListener,
-    /// Cuts every connection.
-    pub cut: CancellationToken,
+    /// Cancelling it closes every connection.
+    pub force_close: CancellationToken,
 }
 
 pub struct Connection {
     socket: TcpStream,
-    cut: Fuse<BoxFuture<'static, ()>>,
+    force_close: Fuse<BoxFuture<'static, ()>>,
     peer: Peer,
 }
 
 /// The other end of one connection.
 #[derive(Clone)]
-pub struct Peer(Arc<Facts>);
+pub struct Peer(Arc<PeerInfo>);
 
-struct Facts {
+struct PeerInfo {
     theirs: SocketAddr,
     ours: Option<SocketAddr>,
-    admitted: AtomicBool,
+    authenticated: AtomicBool,
     same_user: OnceCell<bool>,
 }
 
 impl Peer {
-    pub fn admit(&self) {
-        self.0.admitted.store(true, Ordering::Relaxed);
+    pub fn set_authenticated(&self) {
+        self.0.authenticated.store(true, Ordering::Relaxed);
     }
 
     pub async fn is_same_user(&self) -> bool {
@@ -73,7 +73,7 @@ impl Listener for Acceptor {
 
     async fn accept(&mut self) -> (Connection, SocketAddr) {
         let (socket, theirs) = Listener::accept(&mut self.socket).await;
-        (Connection::new(socket, theirs, PROBATION, self.cut.clone()), theirs)
+        (Connection::new(socket, theirs, AUTH_TIMEOUT, self.force_close.clone()), theirs)
     }
 
     fn local_addr(&self) -> io::Result<SocketAddr> {
@@ -82,23 +82,29 @@ impl Listener for Acceptor {
 }
 
 impl Connection {
-    fn new(socket: TcpStream, theirs: SocketAddr, probation: Duration, cut: CancellationToken) -> Self {
+    fn new(
+        socket: TcpStream,
+        theirs: SocketAddr,
+        auth_timeout: Duration,
+        force_close: CancellationToken,
+    ) -> Self {
         // An event stream's head and its reply are two small writes, and the second would wait 40 ms for an ACK.
         let _ = socket.set_nodelay(true);
-        let (admitted, same_user) = Default::default();
-        let facts = Arc::new(Facts { theirs, ours: socket.local_addr().ok(), admitted, same_user });
-        let peer = Peer(facts.clone());
-        let cut = async move {
-            let _ = tokio::time::timeout(probation, cut.cancelled()).await;
-            if facts.admitted.load(Ordering::Relaxed) {
-                cut.cancelled().await;
+        let authenticated = AtomicBool::new(false);
+        let same_user = OnceCell::new();
+        let info = Arc::new(PeerInfo { theirs, ours: socket.local_addr().ok(), authenticated, same_user });
+        let peer = Peer(info.clone());
+        let force_close = async move {
+            let _ = tokio::time::timeout(auth_timeout, force_close.cancelled()).await;
+            if info.authenticated.load(Ordering::Relaxed) {
+                force_close.cancelled().await;
             }
         };
-        Self { socket, cut: cut.boxed().fuse(), peer }
+        Self { socket, force_close: force_close.boxed().fuse(), peer }
     }
 
-    fn unless_cut(&mut self, context: &mut Context<'_>) -> io::Result<Pin<&mut TcpStream>> {
-        if self.cut.is_terminated() || self.cut.poll_unpin(context).is_ready() {
+    fn socket_if_open(&mut self, context: &mut Context<'_>) -> io::Result<Pin<&mut TcpStream>> {
+        if self.force_close.is_terminated() || self.force_close.poll_unpin(context).is_ready() {
             return Err(io::ErrorKind::ConnectionAborted.into());
         }
         Ok(Pin::new(&mut self.socket))
@@ -109,13 +115,13 @@ type Done<T> = Poll<io::Result<T>>;
 
 impl AsyncRead for Connection {
     fn poll_read(mut self: Pin<&mut Self>, context: &mut Context<'_>, buffer: &mut ReadBuf<'_>) -> Done<()> {
-        self.unless_cut(context)?.poll_read(context, buffer)
+        self.socket_if_open(context)?.poll_read(context, buffer)
     }
 }
 
 impl AsyncWrite for Connection {
     fn poll_write(mut self: Pin<&mut Self>, context: &mut Context<'_>, bytes: &[u8]) -> Done<usize> {
-        self.unless_cut(context)?.poll_write(context, bytes)
+        self.socket_if_open(context)?.poll_write(context, bytes)
     }
 
     fn poll_write_vectored(
@@ -123,7 +129,7 @@ impl AsyncWrite for Connection {
         context: &mut Context<'_>,
         parts: &[IoSlice<'_>],
     ) -> Done<usize> {
-        self.unless_cut(context)?.poll_write_vectored(context, parts)
+        self.socket_if_open(context)?.poll_write_vectored(context, parts)
     }
 
     fn is_write_vectored(&self) -> bool {
@@ -131,11 +137,11 @@ impl AsyncWrite for Connection {
     }
 
     fn poll_flush(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Done<()> {
-        self.unless_cut(context)?.poll_flush(context)
+        self.socket_if_open(context)?.poll_flush(context)
     }
 
     fn poll_shutdown(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Done<()> {
-        self.unless_cut(context)?.poll_shutdown(context)
+        self.socket_if_open(context)?.poll_shutdown(context)
     }
 }
 
@@ -146,20 +152,22 @@ mod tests {
     use super::*;
 
     #[tokio::test]
-    async fn a_silent_stranger_is_cut_and_an_admitted_client_only_at_the_end() {
-        let (listener, cut) = (TcpListener::bind("127.0.0.1:0").await.unwrap(), CancellationToken::new());
+    async fn an_unauthenticated_connection_times_out_and_others_close_at_shutdown() {
+        let (listener, force_close) =
+            (TcpListener::bind("127.0.0.1:0").await.unwrap(), CancellationToken::new());
         let connect = async || {
             let client = TcpStream::connect(listener.local_addr().unwrap()).await.unwrap();
             let (socket, theirs) = listener.accept().await.unwrap();
-            (client, Connection::new(socket, theirs, Duration::from_millis(1), cut.clone()))
+            (client, Connection::new(socket, theirs, Duration::from_millis(1), force_close.clone()))
         };
-        let ((mut client, mut admitted), (_silent, mut stranger)) = (connect().await, connect().await);
-        admitted.peer.admit();
-        assert!(admitted.read_u8().now_or_never().is_none());
-        assert!(stranger.read_u8().await.is_err());
+        let ((mut client, mut authenticated), (_silent, mut unauthenticated)) =
+            (connect().await, connect().await);
+        authenticated.peer.set_authenticated();
+        assert!(authenticated.read_u8().now_or_never().is_none());
+        assert!(unauthenticated.read_u8().await.is_err());
         client.write_u8(7).await.unwrap();
-        assert_eq!(admitted.read_u8().await.unwrap(), 7);
-        cut.cancel();
-        assert!(admitted.read_u8().await.is_err());
+        assert_eq!(authenticated.read_u8().await.unwrap(), 7);
+        force_close.cancel();
+        assert!(authenticated.read_u8().await.is_err());
     }
 }

@@ -1,4 +1,4 @@
-//! `/mcp`: rmcp's service, made to forgive what a person with curl leaves out.
+//! `/mcp`: rmcp's service, with defaults for what a hand-written curl request leaves out.
 
 use std::sync::Arc;
 
@@ -25,16 +25,17 @@ use crate::registry::DEFAULT;
 const JSON: &str = "application/json";
 const EVENTS: &str = "text/event-stream";
 /// A client that is cut off while it sends sees a reset and not the 413, so this much is read and dropped.
-const LARGEST_DRAINED: usize = 4 * LARGEST_MESSAGE;
+const MAX_DRAINED_BYTES: usize = 4 * LARGEST_MESSAGE;
 
 type Service = StreamableHttpService<Arc<Handler>, Clients>;
 
-/// rmcp asks for a handler without saying what for, so there are two services on one set of clients.
+/// rmcp's handler factory is not told which request it is for, so there are two services on one set of
+/// clients.
 pub struct Endpoint {
     /// Takes `initialize`, and makes a handler for each.
-    newcomers: Service,
+    initialize_service: Service,
     /// Takes the rest. It needs a handler only for the revisions that have no sessions.
-    others: Service,
+    main_service: Service,
     sessionless: Arc<Handler>,
     clients: Arc<Clients>,
     work: TaskTracker,
@@ -46,7 +47,7 @@ pub async fn answer(State(endpoint): State<Arc<Endpoint>>, request: Request) -> 
     head.extensions.insert(endpoint.work.token());
     if head.method != Method::POST {
         let is_delete = head.method == Method::DELETE;
-        let mut response = pass(&endpoint.others, head, Body::empty()).await?;
+        let mut response = forward(&endpoint.main_service, head, Body::empty()).await?;
         // The Python client takes rmcp's 202 for a failure.
         if is_delete && response.status().is_success() {
             *response.status_mut() = StatusCode::OK;
@@ -66,7 +67,7 @@ pub async fn answer(State(endpoint): State<Arc<Endpoint>>, request: Request) -> 
     let id = message.get("id").filter(|id| id.is_string() || id.is_number()).cloned().unwrap_or_default();
     let answered = tokio::select! {
         biased;
-        () = endpoint.others.config.cancellation_token.cancelled() => {
+        () = endpoint.main_service.config.cancellation_token.cancelled() => {
             Err(Refusal::new(StatusCode::SERVICE_UNAVAILABLE, "The server is stopping."))
         }
         answered = endpoint.post(head, message) => answered,
@@ -86,8 +87,8 @@ impl Endpoint {
         let shared = sessionless.clone();
         let fresh = move || Ok(Arc::new(Handler::new(host.clone())));
         Self {
-            newcomers: Service::new(fresh, clients.clone(), config.clone()),
-            others: Service::new(move || Ok(shared.clone()), clients.clone(), config),
+            initialize_service: Service::new(fresh, clients.clone(), config.clone()),
+            main_service: Service::new(move || Ok(shared.clone()), clients.clone(), config),
             sessionless,
             clients,
             work,
@@ -95,23 +96,23 @@ impl Endpoint {
     }
 
     async fn post(&self, mut head: Parts, mut message: Value) -> Result<Response, Refusal> {
-        let is_newcomer = message["method"] == "initialize";
-        if is_newcomer {
+        let is_initialize = message["method"] == "initialize";
+        if is_initialize {
             let client = json!({"name": "", "version": ""});
             let params = json!({"protocolVersion": "2025-03-26", "capabilities": {}, "clientInfo": client});
-            fill_in(&mut message["params"], params);
+            apply_defaults(&mut message["params"], params);
         }
         check_shape(&message)?;
-        if is_newcomer && !self.clients.make_room() {
+        if is_initialize && !self.clients.make_room() {
             let why = "Too many clients are connected. Try again when one has left.";
             return Err(Refusal::new(StatusCode::SERVICE_UNAVAILABLE, why));
         }
-        // These calls may come from anyone, so they never drift to a person's shared terminal unasked.
+        // These calls may come from anyone, so they must not default to a person's shared terminal.
         if self.sessionless.client.active().is_none() {
             self.sessionless.client.set_active(DEFAULT);
         }
 
-        let answer_only = !takes_events(&head.headers);
+        let answer_only = !accepts_events(&head.headers);
         if answer_only && message["method"] == "subscriptions/listen" {
             let why = "A subscription is a stream. Send `Accept: text/event-stream`.";
             return Err(Refusal::new(StatusCode::NOT_ACCEPTABLE, why));
@@ -120,10 +121,10 @@ impl Endpoint {
             head.extensions.insert(AnswerOnly);
         }
         head.headers.insert(ACCEPT, HeaderValue::from_static("application/json, text/event-stream"));
-        let service = if is_newcomer { &self.newcomers } else { &self.others };
+        let service = if is_initialize { &self.initialize_service } else { &self.main_service };
         let body = message.to_string();
         drop(message);
-        let response = pass(service, head, body.into()).await?;
+        let response = forward(service, head, body.into()).await?;
         if answer_only && is_type(response.headers(), EVENTS) {
             last_event(response).await
         } else {
@@ -132,14 +133,14 @@ impl Endpoint {
     }
 }
 
-/// Has rmcp answer. Its refusals in plain text are put as ours are.
-async fn pass(service: &Service, head: Parts, body: Body) -> Result<Response, Refusal> {
+/// Passes the request to rmcp, and turns its plain-text errors into a [`Refusal`].
+async fn forward(service: &Service, head: Parts, body: Body) -> Result<Response, Refusal> {
     let response = service.handle(Request::from_parts(head, body)).await.map(Body::new);
     let status = response.status();
     if status.is_success() || status == StatusCode::METHOD_NOT_ALLOWED || is_type(response.headers(), JSON) {
         return Ok(response);
     }
-    let why = String::from_utf8_lossy(&whole(response.into_body()).await).into_owned();
+    let why = String::from_utf8_lossy(&collect_body(response.into_body()).await).into_owned();
     let advice = match status {
         StatusCode::NOT_FOUND => " Send initialize again: terminal sessions outlive an MCP session.",
         _ if why.contains("Session ID") => {
@@ -155,12 +156,15 @@ async fn read(headers: &HeaderMap, body: Body) -> Result<Vec<u8>, Refusal> {
         let why = "The body is over 16 MB. Send the text in parts, or put it in a file.";
         Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, why)
     };
-    let promised = headers.get(CONTENT_LENGTH).and_then(|it| it.to_str().ok()?.parse().ok()).unwrap_or(0);
-    if promised > if headers.contains_key(EXPECT) { LARGEST_MESSAGE } else { LARGEST_DRAINED } {
+    let declared_length =
+        headers.get(CONTENT_LENGTH).and_then(|it| it.to_str().ok()?.parse().ok()).unwrap_or(0);
+    if declared_length > if headers.contains_key(EXPECT) { LARGEST_MESSAGE } else { MAX_DRAINED_BYTES } {
         return Err(too_large());
     }
-    let (mut chunks, mut kept, mut size) = (body.into_data_stream(), Vec::new(), 0);
-    while size <= LARGEST_DRAINED
+    let mut chunks = body.into_data_stream();
+    let mut kept = Vec::new();
+    let mut size = 0;
+    while size <= MAX_DRAINED_BYTES
         && let Some(chunk) = chunks.next().await
     {
         let chunk = chunk.map_err(|_| Refusal::new(StatusCode::BAD_REQUEST, "The body was cut short."))?;
@@ -172,10 +176,12 @@ async fn read(headers: &HeaderMap, body: Body) -> Result<Vec<u8>, Refusal> {
     if size > LARGEST_MESSAGE { Err(too_large()) } else { Ok(kept) }
 }
 
-fn fill_in(given: &mut Value, default: Value) {
+fn apply_defaults(given: &mut Value, default: Value) {
     match (given, default) {
         (Value::Object(given), Value::Object(defaults)) => {
-            defaults.into_iter().for_each(|(key, it)| fill_in(given.entry(key).or_insert(Value::Null), it));
+            defaults
+                .into_iter()
+                .for_each(|(key, it)| apply_defaults(given.entry(key).or_insert(Value::Null), it));
         }
         (given @ Value::Null, default) => *given = default,
         _ => {}
@@ -201,7 +207,7 @@ fn is_type(headers: &HeaderMap, wanted: &str) -> bool {
 }
 
 /// Only a client that names the type gets a stream: curl sends `*/*`.
-fn takes_events(headers: &HeaderMap) -> bool {
+fn accepts_events(headers: &HeaderMap) -> bool {
     let mut ranges =
         headers.get_all(ACCEPT).iter().filter_map(|it| it.to_str().ok()).flat_map(|it| it.split(','));
     ranges.any(|range| {
@@ -218,7 +224,7 @@ async fn last_event(response: Response) -> Result<Response, Refusal> {
         method: Option<String>,
     }
     let (mut head, body) = response.into_parts();
-    let events = whole(body).await;
+    let events = collect_body(body).await;
     let last = events.rsplit(|byte| *byte == b'\n').find_map(|line| line.strip_prefix(b"data:"));
     let is_answer = |data: &&[u8]| serde_json::from_slice(data).is_ok_and(|it: Event| it.method.is_none());
     let answer = last.filter(is_answer).ok_or_else(|| {
@@ -229,6 +235,6 @@ async fn last_event(response: Response) -> Result<Response, Refusal> {
 }
 
 /// One of rmcp's bodies, which cannot fail.
-async fn whole(body: Body) -> Bytes {
+async fn collect_body(body: Body) -> Bytes {
     axum::body::to_bytes(body, usize::MAX).await.unwrap_or_default()
 }

@@ -41,7 +41,7 @@ pub async fn check(
     } else if let Err(refusal) = guard.authenticate(request.headers(), &peer).await {
         close_connection(refusal.into_response())
     } else {
-        peer.admit();
+        peer.set_authenticated();
         // rmcp hands the headers on to every call.
         request.headers_mut().remove(header::AUTHORIZATION);
         next.run(request).await

@@ -23,16 +23,16 @@ use tokio_util::task::task_tracker::TaskTrackerToken;
 use crate::mcp::handler::Ticket;
 use crate::queue::Queue;
 
-/// Messages kept for a stream that is not being read. Then whoever has more to say on it waits.
-const BACKLOG: usize = 4;
+/// Messages kept for a stream that is not being read. Beyond that, the sender waits.
+const MAX_QUEUED_MESSAGES: usize = 4;
 /// Cancelling this tool kills its command, which a lost connection must not do.
-const DIES_WITH_ITS_CALL: &str = "execute_command";
+const KILL_ON_CANCEL_TOOL: &str = "execute_command";
 
 /// Marks an HTTP request whose client will see nothing but the answer.
 #[derive(Clone)]
 pub struct AnswerOnly;
 
-type Outlet = mpsc::Sender<ServerJsonRpcMessage>;
+type Sender = mpsc::Sender<ServerJsonRpcMessage>;
 
 #[derive(Clone)]
 pub struct Link(Arc<Mutex<State>>);
@@ -41,19 +41,19 @@ struct State {
     /// None once the session is closed.
     inbox: Option<mpsc::UnboundedSender<ClientJsonRpcMessage>>,
     arrivals: Queue,
-    /// By our number.
+    /// Keyed by the id that we assigned.
     calls: HashMap<RequestId, Call>,
     count: i64,
-    /// The stream of a GET, for what belongs to no call.
-    standing: Option<Outlet>,
+    /// The GET stream, for messages that belong to no call.
+    standalone: Option<Sender>,
     last_used: Instant,
 }
 
 struct Call {
-    /// The client's own.
+    /// The id that the client sent.
     id: RequestId,
     progress: Option<ProgressToken>,
-    outlet: Outlet,
+    sender: Sender,
     answer_only: bool,
     survives_hang_up: bool,
 }
@@ -62,67 +62,78 @@ impl Link {
     /// `alive` is held until rmcp is done with the session.
     pub fn new(alive: TaskTrackerToken) -> (Self, ServerEnd) {
         let (inbox, incoming) = mpsc::unbounded_channel();
-        let (arrivals, calls, count, standing) = Default::default();
-        let state = State { inbox: Some(inbox), arrivals, calls, count, standing, last_used: Instant::now() };
+        let state = State {
+            inbox: Some(inbox),
+            arrivals: Queue::default(),
+            calls: HashMap::new(),
+            count: 0,
+            standalone: None,
+            last_used: Instant::now(),
+        };
         let link = Self(Arc::new(Mutex::new(state)));
         (link.clone(), ServerEnd { link, incoming, _alive: alive })
     }
 
-    /// Passes a request on, and gives what is said about it, up to its answer.
-    pub fn ask(&self, JsonRpcRequest { id, mut request, .. }: JsonRpcRequest<ClientRequest>) -> Messages {
-        let (outlet, messages) = mpsc::channel(BACKLOG);
+    /// Forwards a request. Returns the stream of its messages, which ends with the response.
+    pub fn send_request(
+        &self,
+        JsonRpcRequest { id, mut request, .. }: JsonRpcRequest<ClientRequest>,
+    ) -> Messages {
+        let (sender, messages) = mpsc::channel(MAX_QUEUED_MESSAGES);
         let mut state = self.0.lock();
         state.count += 1;
         let number = RequestId::Number(state.count);
         let mut survives_hang_up = false;
         if let ClientRequest::CallToolRequest(call) = &mut request {
-            survives_hang_up = call.params.name == DIES_WITH_ITS_CALL;
+            survives_hang_up = call.params.name == KILL_ON_CANCEL_TOOL;
             call.extensions.insert(Ticket::take(&state.arrivals));
         }
         let http = request.extensions().get::<Parts>();
         let answer_only = http.is_some_and(|http| http.extensions.get::<AnswerOnly>().is_some());
         let progress = request.get_meta().get_progress_token();
-        if state.pass_on(ClientJsonRpcMessage::request(request, number.clone())) {
-            state.calls.insert(number.clone(), Call { id, progress, outlet, answer_only, survives_hang_up });
+        if state.forward(ClientJsonRpcMessage::request(request, number.clone())) {
+            state.calls.insert(number.clone(), Call { id, progress, sender, answer_only, survives_hang_up });
         }
         Messages { messages, link: self.clone(), call: Some(number) }
     }
 
     /// Passes on a notification, or the answer to a request of ours.
-    pub fn tell(&self, message: ClientJsonRpcMessage) {
+    pub fn notify(&self, message: ClientJsonRpcMessage) {
         let mut state = self.0.lock();
         if let ClientJsonRpcMessage::Notification(it) = &message
             && let ClientNotification::CancelledNotification(cancelled) = &it.notification
         {
             state.cancel(|_, call| Some(&call.id) == cancelled.params.request_id.as_ref());
         } else {
-            state.pass_on(message);
+            state.forward(message);
         }
     }
 
-    /// The stream for what belongs to no call. It ends any earlier one, whose client may be long gone.
+    /// Opens the stream for messages that belong to no call. It ends any earlier one, whose client may be
+    /// long gone.
     pub fn listen(&self) -> Messages {
-        let (outlet, messages) = mpsc::channel(BACKLOG);
+        let (sender, messages) = mpsc::channel(MAX_QUEUED_MESSAGES);
         let mut state = self.0.lock();
-        state.standing = state.inbox.is_some().then_some(outlet);
+        state.standalone = state.inbox.is_some().then_some(sender);
         Messages { messages, link: self.clone(), call: None }
     }
 
     /// None while it has a call or an open stream.
     pub fn idle_since(&self) -> Option<Instant> {
         let state = self.0.lock();
-        (state.calls.is_empty() && state.standing.is_none()).then_some(state.last_used)
+        (state.calls.is_empty() && state.standalone.is_none()).then_some(state.last_used)
     }
 
     pub fn close(&self) {
         let mut state = self.0.lock();
         state.cancel(|_, _| true);
-        (state.inbox, state.standing) = (None, None);
+        state.inbox = None;
+        state.standalone = None;
     }
 }
 
 impl State {
-    fn pass_on(&mut self, message: ClientJsonRpcMessage) -> bool {
+    fn forward(&mut self, message: ClientJsonRpcMessage) -> bool {
         self.last_used = Instant::now();
         self.inbox.as_ref().is_some_and(|inbox| inbox.send(message).is_ok())
     }
@@ -132,18 +143,18 @@ impl State {
         let ended: Vec<_> = self.calls.extract_if(|number, call| which(number, call)).collect();
         for (number, _) in ended {
             let notice = CancelledNotification::new(CancelledNotificationParam::new(Some(number), None));
-            self.pass_on(ClientJsonRpcMessage::notification(notice.into()));
+            self.forward(ClientJsonRpcMessage::notification(notice.into()));
         }
     }
 
     /// The stream that `message` goes out on. An answer gets its client's id back.
-    fn route(&mut self, message: &mut ServerJsonRpcMessage) -> Option<Outlet> {
+    fn route(&mut self, message: &mut ServerJsonRpcMessage) -> Option<Sender> {
         match message {
             JsonRpcMessage::Response(JsonRpcResponse { id, .. })
             | JsonRpcMessage::Error(JsonRpcError { id: Some(id), .. }) => {
                 let call = self.calls.remove(id)?;
                 *id = call.id;
-                Some(call.outlet)
+                Some(call.sender)
             }
             JsonRpcMessage::Notification(JsonRpcNotification {
                 notification: ServerNotification::ProgressNotification(progress),
@@ -152,14 +163,14 @@ impl State {
                 let token = Some(&progress.params.progress_token);
                 let call =
                     self.calls.values().find(|call| call.progress.as_ref() == token && !call.answer_only);
-                call.map(|call| call.outlet.clone())
+                call.map(|call| call.sender.clone())
             }
             JsonRpcMessage::Request(JsonRpcRequest { request, .. }) => {
                 let cause = request.extensions().get::<OriginatingRequestId>();
                 let call = cause.and_then(|cause| self.calls.get(&cause.0)).filter(|call| !call.answer_only);
-                call.map(|call| call.outlet.clone()).or(self.standing.clone())
+                call.map(|call| call.sender.clone()).or(self.standalone.clone())
             }
-            _ => self.standing.clone(),
+            _ => self.standalone.clone(),
         }
     }
 }
@@ -184,8 +195,8 @@ impl Drop for Messages {
         self.messages.close();
         let mut state = self.link.0.lock();
         state.last_used = Instant::now();
-        state.standing.take_if(|outlet| outlet.is_closed());
-        // A wait that went on would count output as seen that nobody saw.
+        state.standalone.take_if(|sender| sender.is_closed());
+        // If the call kept waiting, it would mark output as read that no client received.
         state.cancel(|number, call| Some(number) == self.call.as_ref() && !call.survives_hang_up);
     }
 }
@@ -204,11 +215,11 @@ impl Transport<RoleServer> for ServerEnd {
         &mut self,
         mut message: ServerJsonRpcMessage,
     ) -> impl Future<Output = io::Result<()>> + Send + 'static {
-        let outlet = self.link.0.lock().route(&mut message);
+        let sender = self.link.0.lock().route(&mut message);
         let needs_an_answer = matches!(message, JsonRpcMessage::Request(_));
         async move {
-            let sent = match outlet {
-                Some(outlet) => outlet.send(message).await.is_ok(),
+            let sent = match sender {
+                Some(sender) => sender.send(message).await.is_ok(),
                 None => false,
             };
             // An error would end a subscription, whose client may only be between two streams.

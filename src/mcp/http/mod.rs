@@ -121,7 +121,7 @@ impl Listener {
             .fallback(async || Refusal::new(StatusCode::NOT_FOUND, format!("MCP is served at {MCP_PATH}.")))
             .layer(middleware::from_fn_with_state(Arc::new(self.guard), guard::check));
         let serving = axum::serve(
-            Acceptor { socket: self.socket, cut: force_close.clone() },
+            Acceptor { socket: self.socket, force_close: force_close.clone() },
             routes.into_make_service_with_connect_info::<Peer>(),
         );
 

@@ -1,4 +1,4 @@
-//! From lines to messages, with an answer for every line that is not one.
+//! Parses lines into messages. A malformed line gets an error response.
 
 use std::io::{BufRead, Read};
 
@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::mcp::LARGEST_MESSAGE;
 
-/// Gives `each` every message, or the error to answer it with, until it says false.
+/// Calls `each` with every message, or with the error response for a bad line, until it returns false.
 pub fn read_messages(
     mut input: impl BufRead,
     mut each: impl FnMut(Result<ClientJsonRpcMessage, Value>) -> bool,
@@ -21,7 +21,7 @@ pub fn read_messages(
         let message = if line.len() > LARGEST_MESSAGE && !line.ends_with(b"\n") {
             let _ = input.skip_until(b'\n');
             let why = "The message is over 16 MB. Send the text in parts, or put it in a file.";
-            Some(Err(refusal(id_in(&line), ErrorCode::INVALID_REQUEST, why)))
+            Some(Err(error_response(find_id(&line), ErrorCode::INVALID_REQUEST, why)))
         } else {
             parse(line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii())
         };
@@ -41,7 +41,7 @@ fn parse(line: &[u8]) -> Option<Result<ClientJsonRpcMessage, Value>> {
         Err(error) => {
             let why =
                 format!("The line is not JSON that can be read: {error}. Send one JSON-RPC message a line.");
-            return Some(Err(refusal(id_in(line), ErrorCode::PARSE_ERROR, &why)));
+            return Some(Err(error_response(find_id(line), ErrorCode::PARSE_ERROR, &why)));
         }
     };
     let is_request = value.get("id").is_some() && value.get("method").is_some();
@@ -52,19 +52,19 @@ fn parse(line: &[u8]) -> Option<Result<ClientJsonRpcMessage, Value>> {
         _ => is_answerable.then(|| {
             let id = value.get("id").filter(|id| id.is_string() || id.is_number()).cloned();
             let why = r#"This is not a JSON-RPC request. One has "jsonrpc": "2.0", an id, a method, and params that are an object."#;
-            Err(refusal(id, ErrorCode::INVALID_REQUEST, why))
+            Err(error_response(id, ErrorCode::INVALID_REQUEST, why))
         }),
     }
 }
 
 /// The id of a message that cannot be read whole, if it comes early, so that its caller need not time out.
-fn id_in(line: &[u8]) -> Option<Value> {
+fn find_id(line: &[u8]) -> Option<Value> {
     let head = &line[..memchr::memmem::find(line, br#""params""#).unwrap_or(line.len())];
     let after = &head[memchr::memmem::find(head, br#""id":"#)? + 5..];
     let id = Value::deserialize(&mut serde_json::Deserializer::from_slice(after)).ok();
     id.filter(|id| id.is_string() || id.is_number())
 }
 
-fn refusal(id: Option<Value>, code: ErrorCode, message: &str) -> Value {
+fn error_response(id: Option<Value>, code: ErrorCode, message: &str) -> Value {
     json!({"jsonrpc": "2.0", "id": id, "error": {"code": code, "message": message}})
 }

@@ -1,6 +1,6 @@
 //! The server on stdin and stdout.
 //!
-//! rmcp's own transport is not used: it drops a line that is not JSON without a word, fails when
+//! rmcp's own transport is not used: it drops a line that is not JSON silently, fails when
 //! Node has made the descriptors non-blocking, and cannot note the order in which calls came.
 
 mod lines;
@@ -25,14 +25,15 @@ use crate::os;
 use crate::queue::Queue;
 
 /// Calls in flight when stdin closes get this long, so that `echo CALL | terminal-mcp` has an answer.
-const LAST_CALLS: Duration = Duration::from_millis(400);
+const SHUTDOWN_GRACE: Duration = Duration::from_millis(400);
 /// Messages that are read ahead of the server.
-const BACKLOG: usize = 16;
+const MAX_READ_AHEAD: usize = 16;
 
 /// Serves until stdin or stdout closes, or until `stop`.
 pub async fn serve_stdio(host: Arc<Host>, stop: CancellationToken) -> Result<()> {
     let handler = Handler::new(host);
-    let (closed, cancel) = (CancellationToken::new(), stop.child_token());
+    let closed = CancellationToken::new();
+    let cancel = stop.child_token();
     let _cancel_calls = cancel.clone().drop_guard();
     let transport =
         Stdio::start(handler.arrivals.clone(), &closed).map_err(|error| Error::io("read stdin", error))?;
@@ -46,7 +47,7 @@ pub async fn serve_stdio(host: Arc<Host>, stop: CancellationToken) -> Result<()>
     };
     let hung_up = async {
         closed.cancelled().await;
-        tokio::time::sleep(LAST_CALLS).await;
+        tokio::time::sleep(SHUTDOWN_GRACE).await;
     };
     tokio::select! {
         () = serving => {}
@@ -63,9 +64,10 @@ struct Stdio {
 
 impl Stdio {
     fn start(arrivals: Queue, closed: &CancellationToken) -> io::Result<Self> {
-        let (received, incoming) = mpsc::channel(BACKLOG);
+        let (received, incoming) = mpsc::channel(MAX_READ_AHEAD);
         let outbox = Outbox::open(closed.clone())?;
-        let (replies, on_eof) = (outbox.clone(), closed.clone().drop_guard());
+        let replies = outbox.clone();
+        let on_eof = closed.clone().drop_guard();
         std::thread::Builder::new().name("stdin".into()).spawn(move || {
             let _on_eof = on_eof;
             lines::read_messages(BufReader::with_capacity(64 << 10, os::Stdin), |message| match message {
@@ -78,8 +80,8 @@ impl Stdio {
                     }
                     received.blocking_send(message).is_ok()
                 }
-                Err(refusal) => {
-                    replies.post(refusal.to_string().into_bytes());
+                Err(error_response) => {
+                    replies.post(error_response.to_string().into_bytes());
                     true
                 }
             });

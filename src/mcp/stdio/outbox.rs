@@ -9,7 +9,7 @@ use tokio_util::sync::CancellationToken;
 use crate::os::Stdout;
 
 /// While this much is unread, no further call starts.
-const MOST_UNREAD: usize = 16 << 20;
+const MAX_UNREAD_BYTES: usize = 16 << 20;
 
 #[derive(Clone)]
 pub struct Outbox {
@@ -35,7 +35,7 @@ impl Outbox {
         Ok(Self { unwritten, to_thread })
     }
 
-    /// Never blocks. A short line is written here and now, which saves waking the thread.
+    /// Never blocks. A short line is written immediately, which saves waking the thread.
     pub fn post(&self, mut line: Vec<u8>) {
         line.push(b'\n');
         self.unwritten.send_if_modified(|bytes| {
@@ -48,7 +48,7 @@ impl Outbox {
     }
 
     pub async fn has_room(&self) {
-        let _ = self.unwritten.subscribe().wait_for(|&bytes| bytes < MOST_UNREAD).await;
+        let _ = self.unwritten.subscribe().wait_for(|&bytes| bytes < MAX_UNREAD_BYTES).await;
     }
 
     pub async fn emptied(&self) {

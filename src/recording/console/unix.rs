@@ -17,7 +17,8 @@ pub struct Console {
 impl Console {
     /// `None` unless stdout is a terminal.
     pub fn open() -> Option<Self> {
-        let (input, output) = (stdin(), stdout());
+        let input = stdin();
+        let output = stdout();
         if !output.is_terminal() {
             return None;
         }
@@ -31,8 +32,8 @@ impl Console {
         Some(Self { terminal, before })
     }
 
-    /// Waits for up to `pause`, and tells whether the viewer quit or the terminal is gone.
-    pub fn quits_within(&mut self, pause: Duration) -> bool {
+    /// Waits for up to `pause`, and returns true if the viewer quit or the terminal is gone.
+    pub fn wait_for_quit(&mut self, pause: Duration) -> bool {
         let began = Instant::now();
         loop {
             let left =

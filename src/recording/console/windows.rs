@@ -13,14 +13,14 @@ use super::QUIT_KEYS;
 
 /// Holds the console in the modes in which it acts on escape sequences and hands over Ctrl+C.
 pub struct Console {
-    _output: Changed,
-    input: Option<Changed>,
+    _output: ModeGuard,
+    input: Option<ModeGuard>,
 }
 
 /// A console handle, and the mode that it gets back.
-struct Changed(HANDLE, u32);
+struct ModeGuard(HANDLE, u32);
 
-impl Changed {
+impl ModeGuard {
     fn new(handle: HANDLE, change: impl FnOnce(u32) -> u32) -> Option<Self> {
         let mut mode = 0;
         // SAFETY: `mode` outlives the calls, and both fail cleanly on a handle that is no console.
@@ -30,7 +30,7 @@ impl Changed {
     }
 }
 
-impl Drop for Changed {
+impl Drop for ModeGuard {
     fn drop(&mut self) {
         // SAFETY: a standard handle, which stays open.
         unsafe { SetConsoleMode(self.0, self.1) };
@@ -42,21 +42,22 @@ impl Console {
     pub fn open() -> Option<Self> {
         let escapes = ENABLE_VIRTUAL_TERMINAL_PROCESSING | DISABLE_NEWLINE_AUTO_RETURN;
         Some(Self {
-            _output: Changed::new(stdout().as_raw_handle(), |mode| mode | escapes)?,
-            input: Changed::new(stdin().as_raw_handle(), |mode| mode & !ENABLE_PROCESSED_INPUT),
+            _output: ModeGuard::new(stdout().as_raw_handle(), |mode| mode | escapes)?,
+            input: ModeGuard::new(stdin().as_raw_handle(), |mode| mode & !ENABLE_PROCESSED_INPUT),
         })
     }
 
-    /// Waits for up to `pause`, and tells whether the viewer quit or the console is gone.
-    pub fn quits_within(&mut self, pause: Duration) -> bool {
-        let Some(Changed(input, _)) = self.input else {
+    /// Waits for up to `pause`, and returns true if the viewer quit or the console is gone.
+    pub fn wait_for_quit(&mut self, pause: Duration) -> bool {
+        let Some(ModeGuard(input, _)) = self.input else {
             std::thread::sleep(pause);
             return false;
         };
         let began = Instant::now();
         loop {
             let left = pause.saturating_sub(began.elapsed()).as_millis().min((INFINITE - 1).into()) as u32;
-            let (mut record, mut count) = (INPUT_RECORD::default(), 0);
+            let mut record = INPUT_RECORD::default();
+            let mut count = 0;
             // SAFETY: there is room for the one record asked for, and its tag is checked before its union is read.
             let key = unsafe {
                 if WaitForSingleObject(input, left) != WAIT_OBJECT_0 {

@@ -1,6 +1,6 @@
 //! JSON, through a syntax tree that keeps every comment and space.
 
-use super::{Outcome, syntax_error};
+use super::{EditResult, syntax_error};
 use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstInputValue, CstObject, CstObjectProp, CstRootNode};
 use serde_json::Value;
@@ -19,11 +19,11 @@ const DIALECT: ParseOptions = ParseOptions {
     allow_extended_string_escapes: false,
 };
 
-fn tree(text: &str) -> Outcome<CstRootNode> {
+fn tree(text: &str) -> EditResult<CstRootNode> {
     CstRootNode::parse(text, &DIALECT).map_err(|error| syntax_error(error.line_display(), error.kind()))
 }
 
-pub fn parse(text: &str) -> Outcome<Value> {
+pub fn parse(text: &str) -> EditResult<Value> {
     Ok(tree(text)?.to_serde_value().unwrap_or_default())
 }
 

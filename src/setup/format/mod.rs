@@ -14,7 +14,7 @@ use serde_json::Value;
 pub type Fields = serde_json::Map<String, Value>;
 
 /// The error finishes the sentence "The file is left untouched: …".
-type Outcome<T> = Result<T, String>;
+type EditResult<T> = Result<T, String>;
 
 #[derive(Debug, Clone, Copy)]
 pub enum Format {
@@ -33,11 +33,11 @@ pub enum Edit {
 
 impl Format {
     /// The entry `name` of the top-level table `section`.
-    pub fn entry(self, text: &str, section: &str, name: &str) -> Outcome<Option<Value>> {
+    pub fn entry(self, text: &str, section: &str, name: &str) -> EditResult<Option<Value>> {
         Ok(self.split(text, section)?.0.remove(name))
     }
 
-    pub fn edit(self, text: &str, section: &str, name: &str, edit: &Edit) -> Outcome<String> {
+    pub fn edit(self, text: &str, section: &str, name: &str, edit: &Edit) -> EditResult<String> {
         let (mut servers, rest) = self.split(text, section)?;
         let edited = match edit {
             Edit::Add(fields) => {
@@ -72,7 +72,7 @@ impl Format {
     }
 
     /// The table of servers, and all the other settings.
-    fn split(self, text: &str, section: &str) -> Outcome<(Fields, Fields)> {
+    fn split(self, text: &str, section: &str) -> EditResult<(Fields, Fields)> {
         let root = match self {
             Self::Json => json::parse(text),
             Self::Toml => toml::parse(text),
@@ -100,7 +100,7 @@ impl Format {
     }
 }
 
-fn as_table(value: Value, what: &str) -> Outcome<Fields> {
+fn as_table(value: Value, what: &str) -> EditResult<Fields> {
     match value {
         Value::Object(fields) => Ok(fields),
         Value::Null => Ok(Fields::new()),

@@ -6,7 +6,7 @@ fn fields(value: Value) -> Fields {
     value.as_object().unwrap().clone()
 }
 
-fn add(format: Format, text: &str) -> Outcome<String> {
+fn add(format: Format, text: &str) -> EditResult<String> {
     format.edit(text, "servers", "us", &Edit::Add(fields(json!({ "cmd": "node", "args": ["a"] }))))
 }
 

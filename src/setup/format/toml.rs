@@ -1,10 +1,10 @@
 //! TOML, through a document that keeps comments and layout.
 
-use super::{Outcome, syntax_error};
+use super::{EditResult, syntax_error};
 use serde_json::Value;
 use toml_edit::{DocumentMut, Item, Table, TableLike};
 
-pub fn parse(text: &str) -> Outcome<Value> {
+pub fn parse(text: &str) -> EditResult<Value> {
     let document: DocumentMut = text.parse().map_err(|error: toml_edit::TomlError| {
         let before = &text.as_bytes()[..error.span().map_or(0, |span| span.start.min(text.len()))];
         syntax_error(before.split(|byte| *byte == b'\n').count(), error.message())
@@ -16,9 +16,9 @@ pub fn set(text: &str, parents: &[&str], key: &str, value: &Value) -> Option<Str
     let mut document: DocumentMut = text.parse().ok()?;
     let mut item = document.as_item_mut();
     for parent in parents {
-        let mut headless = Table::new();
-        headless.set_implicit(true);
-        item = item.as_table_like_mut()?.entry(parent).or_insert(headless.into());
+        let mut implicit = Table::new();
+        implicit.set_implicit(true);
+        item = item.as_table_like_mut()?.entry(parent).or_insert(implicit.into());
     }
     let has_headers = item.as_table().is_some_and(|table| !table.is_dotted());
     let table: &mut dyn TableLike = item.as_table_like_mut()?;

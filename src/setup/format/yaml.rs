@@ -1,16 +1,16 @@
 //! YAML, edited by lines, because an emitter would drop the comments.
 //!
 //! Only block style is understood: a key, then deeper lines. That is what Goose writes. On anything
-//! else the edit comes out wrong or not at all, and the check in `Format::edit` turns it down.
+//! else the edit comes out wrong or not at all, and the check in `Format::edit` rejects it.
 
-use super::{Outcome, syntax_error};
+use super::{EditResult, syntax_error};
 use saphyr::{LoadableYamlNode, Scalar, Yaml};
 use serde_json::{Value, json};
 use std::ops::Range;
 
 const INDENT: usize = 2;
 
-pub fn parse(text: &str) -> Outcome<Value> {
+pub fn parse(text: &str) -> EditResult<Value> {
     let documents =
         Yaml::load_from_str(text).map_err(|error| syntax_error(error.marker().line(), error.info()))?;
     match documents.as_slice() {
