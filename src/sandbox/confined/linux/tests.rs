@@ -1,5 +1,5 @@
-//! The real bubblewrap, entered in each way that some machine would. The tests in `__test__` go
-//! through the server, and so see only the best way that this machine has.
+//! The real bubblewrap, with each launcher that some machine would use. The tests in `__test__` go
+//! through the server, and so see only the best launcher that this machine has.
 
 use std::os::linux::net::SocketAddrExt;
 use std::os::unix::net::{SocketAddr, UnixListener};
@@ -19,19 +19,19 @@ struct Fixture {
 }
 
 impl Fixture {
-    /// `None` without bubblewrap, except in CI. `sockets` are bound before the policy is read.
-    fn new(sockets: &[&str]) -> Option<(Self, Vec<UnixListener>)> {
-        if which::which("bwrap").is_err() && std::env::var_os("CI").is_none() {
-            eprintln!("skipped: needs bwrap");
-            return None;
-        }
+    /// `sockets` are bound before the policy is read.
+    fn new(sockets: &[&str]) -> (Self, Vec<UnixListener>) {
+        assert!(
+            which::which("bwrap").is_ok(),
+            "These tests need bubblewrap. Install it, or pass `--skip sandbox::confined::linux`."
+        );
         let folder = tempfile::tempdir().unwrap();
         let cwd = resolve(folder.path());
         let listeners = sockets.iter().map(|name| UnixListener::bind(cwd.join(name)).unwrap()).collect();
         let policy =
             Policy::from_json(json!({ "filesystem": { "readWrite": [".", "named.sock"] } })).unwrap();
         let view = Paths::new(&policy, &cwd, "/nonexistent".as_ref(), &[]).unwrap().view(&cwd);
-        Some((Self { _folder: folder, best: Launcher::find(&view), view, cwd }, listeners))
+        (Self { _folder: folder, best: Launcher::find(&view), view, cwd }, listeners)
     }
 
     fn launchers(&self) -> [Launcher; 3] {
@@ -62,9 +62,15 @@ fn connect(name: &str) -> String {
     format!("perl -MSocket -e '{perl}' {name};")
 }
 
+/// The kernel's Landlock version, or -1. It is not read through `Launcher`, whose detection is under test.
+fn landlock_abi() -> i32 {
+    let output = std::process::Command::new("perl").args(["-e", "print syscall(444, 0, 0, 1)"]).output();
+    String::from_utf8(output.unwrap().stdout).unwrap().parse().unwrap()
+}
+
 #[test]
 fn variables_reach_the_program_and_not_bubblewrap() {
-    let Some((fixture, _)) = Fixture::new(&[]) else { return };
+    let (fixture, _) = Fixture::new(&[]);
     let env = [("ODD", "a=b\n\"é\" --bind"), ("EMPTY", ""), ("PERL5OPT", "-Mabsent"), (OWNER, "7")];
     for launcher in fixture.launchers() {
         let script = format!(r#"printf %s "$ODD|${{EMPTY-unset}}|$PERL5OPT|${OWNER}"; exit 42"#);
@@ -82,7 +88,7 @@ fn variables_reach_the_program_and_not_bubblewrap() {
 
 #[test]
 fn the_program_gets_no_descriptor_of_ours() {
-    let Some((fixture, _)) = Fixture::new(&[]) else { return };
+    let (fixture, _) = Fixture::new(&[]);
     let script = "ls /proc/$$/fd; true";
     // Whatever runs the tests may have left some open.
     let unconfined = std::process::Command::new("/bin/sh").args(["-c", script]).env_clear().output().unwrap();
@@ -93,7 +99,7 @@ fn the_program_gets_no_descriptor_of_ours() {
 
 #[test]
 fn a_socket_from_outside_is_open_only_if_the_policy_names_it() {
-    let Some((fixture, _listeners)) = Fixture::new(&["named.sock", "agent one.sock"]) else { return };
+    let (fixture, _listeners) = Fixture::new(&["named.sock", "agent one.sock"]);
     for launcher in fixture.launchers() {
         let script = connect("named.sock") + &connect("'agent one.sock'");
         assert_eq!(fixture.run(&launcher, &script), "yes no ", "{launcher:?}");
@@ -102,22 +108,27 @@ fn a_socket_from_outside_is_open_only_if_the_policy_names_it() {
 
 #[test]
 fn landlock_stops_the_sockets_that_no_mask_can() {
-    let Some((fixture, _)) = Fixture::new(&[]) else { return };
+    let (fixture, _) = Fixture::new(&[]);
     let name = fixture.cwd.to_str().unwrap();
     let _abstract = UnixListener::bind_addr(&SocketAddr::from_abstract_name(name).unwrap()).unwrap();
-    for (index, launcher) in fixture.launchers().iter().enumerate() {
+    // Landlock's ABI 6 added the scope for abstract sockets, and ABI 9 the right for socket files.
+    let with_landlock = match landlock_abi() {
+        ..6 => "yes yes ",
+        6..9 => "no yes ",
+        9.. => "no no ",
+    };
+    let expectations = [with_landlock, "yes yes ", "yes yes "];
+    for (index, (launcher, expected)) in fixture.launchers().iter().zip(expectations).enumerate() {
         let later = format!("later{index}.sock");
         let launch = fixture.wrap(launcher, &(connect(&format!("@{name}")) + &connect(&later)), &[]).unwrap();
         let _later = UnixListener::bind(fixture.cwd.join(later)).unwrap();
-        let stopped = [launcher.blocks_abstract_sockets(), launcher.blocks_socket_files()];
-        let expected = stopped.map(|stopped| if stopped { "no " } else { "yes " }).concat();
         assert_eq!(String::from_utf8_lossy(&probe::output(launch).unwrap().stdout), expected, "{launcher:?}");
     }
 }
 
 #[test]
 fn files_move_between_folders_and_sockets_work_inside() {
-    let Some((fixture, _)) = Fixture::new(&[]) else { return };
+    let (fixture, _) = Fixture::new(&[]);
     let perl = r#"mkdir "d"; open F, ">f"; rename "f", "d/f" or die $!; unlink "own";
         $server = IO::Socket::UNIX->new(Local => "own", Listen => 1); IO::Socket::UNIX->new("own") or die $!; print "ok""#;
     for launcher in fixture.launchers() {
@@ -127,7 +138,7 @@ fn files_move_between_folders_and_sockets_work_inside() {
 
 #[test]
 fn the_filter_refuses_its_calls_and_no_others() {
-    let Some((fixture, _)) = Fixture::new(&[]) else { return };
+    let (fixture, _) = Fixture::new(&[]);
     let errno = |call: i64, first: i64, second: u64| {
         let script = format!("perl -e 'syscall({call}, {first}, {second}, 0); print $! + 0'");
         fixture.run(&fixture.best, &script).parse::<i32>().unwrap()
