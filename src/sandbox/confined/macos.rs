@@ -70,7 +70,7 @@ impl Enforcer {
         args.extend([OsString::from("--"), launch.program.into()]);
         args.append(&mut launch.args);
         // The environment is passed as it is: the loader ignores DYLD_* for a program of the system's.
-        // It does not ignore `Malloc*`, and some of those make the allocator write a log before the
+        // `Malloc*` is not ignored, and some of those make the allocator write a log before the
         // profile applies.
         launch.env.retain(|name, _| !name.as_encoded_bytes().starts_with(b"Malloc"));
         Ok(Launch { program: SANDBOX_EXEC.into(), args, ..launch })
