@@ -46,4 +46,4 @@ jobs:
         with:
           node-version: 22
       - run: rustup update stable
-      - run: npm test -- __test__/install-smoke.test.mjs
+      - run: npm test -- __test__/install/smoke.test.mjs

@@ -41,7 +41,7 @@ jobs:
           docker run --rm --init --volume "$PWD:/src" --workdir /src "$IMAGE" sh -ec '
             if command -v apk; then apk add bash build-base curl; fi
             curl --proto "=https" -sSf https://sh.rustup.rs | sh -s -- -y --profile minimal
-            npm test -- __test__/install-smoke.test.mjs
+            npm test -- __test__/install/smoke.test.mjs
             npm run bundle
           '
 
@@ -54,7 +54,7 @@ jobs:
         shell: bash
         run: |
           rustup update stable
-          npm test -- __test__/install-smoke.test.mjs
+          npm test -- __test__/install/smoke.test.mjs
           npm run bundle
 
       - uses: actions/upload-artifact@v4
