@@ -2,7 +2,6 @@
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
-import { test } from 'node:test';
 import { needs } from '../support/programs.mjs';
 import { forEachUser, git, linux, onLinux, startSandbox } from '../support/sandbox.mjs';
 import { tempDir, until } from '../support/server.mjs';
@@ -12,7 +11,7 @@ const list = (folder) => fs.readdirSync(folder, { recursive: true }).sort();
 const only = (filesystem) => ({ filesystem });
 const COMMIT = 'git -c user.name=test -c user.email=test@example.com commit -q';
 
-forEachUser((user) => {
+forEachUser((user, test) => {
   test('writes land in readWrite and nowhere else', async (t) => {
     const policy = only({ readWrite: ['.', 'docs/drafts'], readOnly: ['~', 'docs/'] });
     const files = { 'docs/a': 'a', 'docs/drafts/b': 'b' };

@@ -25,7 +25,7 @@ async function site(t, folder = tempDir(t, { page: 'hello' })) {
   return { port: await listen(t, server, 0, '127.0.0.1'), hosts };
 }
 
-forEachUser((user) => {
+forEachUser((user, test) => {
   for (const mode of ['all', 'none']) {
     test(`the mode ${mode}`, needs('curl'), async (t) => {
       const { port, hosts } = await site(t);

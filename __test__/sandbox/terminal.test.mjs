@@ -20,7 +20,7 @@ async function start(box, command) {
   assert.equal((await box.call('wait_for', { regex: '(?m)^started', timeout: 60 })).meta.matched, true);
 }
 
-forEachUser((user) => {
+forEachUser((user, test) => {
   test('state, rc files, exit codes and here-documents', async (t) => {
     const box = await startSandbox(t, { user, policy, dotfiles: { '.bashrc': 'FROM_RC=yes', '.bash_profile': '. ~/.bashrc' } });
     await box.run('mkdir sub; cd sub; kept=1');

@@ -3,10 +3,10 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import http from 'node:http';
 import path from 'node:path';
-import { after, describe, test } from 'node:test';
+import { after, test } from 'node:test';
 import { needsRoot, outcome } from '../support/http.mjs';
 import { machine } from '../support/person.mjs';
-import { needs, root } from '../support/programs.mjs';
+import { needs, root, suite } from '../support/programs.mjs';
 import { defer, tempDir, until } from '../support/server.mjs';
 import { launchBrowser, startViewer } from '../support/viewer.mjs';
 
@@ -70,7 +70,7 @@ test('it opens the address in a browser', async (t) => {
   assert.equal(fs.readFileSync(path.join(here.cwd, 'opened'), 'utf8'), `${url}\n`);
 });
 
-describe('in a browser', needs('chromium'), () => {
+suite('in a browser', needs('chromium'), (test) => {
   let launching;
   after(async () => (await launching)?.close());
 

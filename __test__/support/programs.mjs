@@ -1,6 +1,7 @@
 // Outside programs that tests drive.
 import fs from 'node:fs';
 import path from 'node:path';
+import { describe, test } from 'node:test';
 import { fileURLToPath } from 'node:url';
 
 export const root = fileURLToPath(new URL('../..', import.meta.url));
@@ -20,4 +21,13 @@ export function needs(...names) {
   if (missing.length === 0) return {};
   if (process.env.CI) throw new Error(`CI must install ${missing.join(', ')}`);
   return { skip: `needs ${missing.join(', ')}` };
+}
+
+/**
+ * Like `describe`, but `body` gets the `test` to declare with, and a `skip` goes to each test. A skipped
+ * `describe` never declares its tests, so a run would report none of them as skipped.
+ */
+export function suite(title, { skip, ...options }, body) {
+  const skipped = (name) => test(name, { skip }, () => {});
+  describe(title, options, () => body(skip ? skipped : test));
 }

@@ -3,10 +3,10 @@ import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
-import { after, describe } from 'node:test';
+import { after } from 'node:test';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
-import { find, needs, root } from './programs.mjs';
+import { find, needs, root, suite } from './programs.mjs';
 import { bin, defer, isolatedEnv, tempDir, tools } from './server.mjs';
 
 export const linux = process.platform === 'linux';
@@ -34,11 +34,13 @@ function nobody() {
   };
 }
 
-/** Declares `tests` for the current user and, if that is root, for an ordinary one too. */
+/** Calls `tests(user, test)` for the current user and, if that is root, for an ordinary one too. */
 export function forEachUser(tests) {
   const isRoot = process.getuid?.() === 0;
-  describe(isRoot ? 'as root' : 'as an ordinary user', enforced, () => tests(self));
-  if (isRoot && linux) describe('as an ordinary user', needs('bwrap', 'setpriv'), () => tests(nobody()));
+  suite(isRoot ? 'as root' : 'as an ordinary user', enforced, (test) => tests(self, test));
+  if (!isRoot || !linux) return;
+  const options = needs('bwrap', 'setpriv');
+  suite('as an ordinary user', options, (test) => tests(options.skip ? undefined : nobody(), test));
 }
 
 /**
