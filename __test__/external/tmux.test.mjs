@@ -3,8 +3,8 @@ import assert from 'node:assert/strict';
 import { spawn } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
-import { describe, test } from 'node:test';
-import { needs } from '../support/programs.mjs';
+import { gate } from '../support/gate.mjs';
+import { needs, suite } from '../support/programs.mjs';
 import { defer, startServer, tempDir, until } from '../support/server.mjs';
 import { SHELL, startWithTmux } from '../support/tmux.mjs';
 
@@ -25,7 +25,7 @@ async function start(t, options) {
   return { ...server, waitFor, sendUntil };
 }
 
-describe('tmux', { ...needs('tmux'), concurrency: 3 }, () => {
+suite('tmux', { ...needs('tmux'), concurrency: 3 }, (test) => {
   test('with no tmux server nothing is listed, and none is started', async (t) => {
     const server = await startServer(t);
     assert.deepEqual(await server.json('list_sessions'), { sessions: [] });
@@ -88,9 +88,15 @@ describe('tmux', { ...needs('tmux'), concurrency: 3 }, () => {
 
   test('wait_for with no condition outlasts a quiet program', async (t) => {
     const { send, shows, waitFor } = await start(t);
-    await send('echo started$?; sleep 1; echo over', { timeout: 0 });
+    const quiet = gate(t);
+    await send(`echo started$?; ${quiet.command}; echo over`, { timeout: 0 });
+    await quiet.reached();
     await shows('%0', 'started0');
-    assert.equal((await waitFor({})).output, 'started0\nover\n>');
+    const early = await waitFor({ timeout: 1 });
+    assert.deepEqual([early.output, early.meta.timed_out], ['started0', true]);
+    const waiting = waitFor({});
+    await quiet.open();
+    assert.equal((await waiting).output, 'over\n>');
   });
 
   test('the screen, the last lines and the history', async (t) => {

@@ -3,6 +3,7 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
+import { gate } from '../support/gate.mjs';
 import { needs } from '../support/programs.mjs';
 import { startServer } from '../support/server.mjs';
 
@@ -74,11 +75,12 @@ test('a server is started, awaited, fetched from and stopped', needs('curl'), as
     .listen(0, '127.0.0.1', function () { console.log('ready on', this.address().port) })`;
   const { run, call, press } = await startServer(t, { files: { 'server.js': server } });
   const web = { session_id: 'web' };
-  const started = await run('sleep 0.3; node server.js # ready on 0', { ...web, timeout: 0.1 });
+  const startUp = gate(t);
+  const started = await run(`${startUp.command}; node server.js # ready on 0`, { ...web, timeout: 0.1 });
   assert.deepEqual([started.meta.state, started.meta.timed_out, started.isError], ['running', true, false]);
-  const ready = await call('wait_for', { ...web, regex: 'ready on \\d+' });
+  const [ready] = await Promise.all([call('wait_for', { ...web, regex: 'ready on \\d+' }), startUp.open()]);
   assert.deepEqual([ready.meta.matched, ready.meta.state], [true, 'running']);
-  const [port] = (started.output + ready.output).match(/\d+/);
+  const [port] = ready.output.match(/\d+/);
   assert.equal((await run(`curl -s http://127.0.0.1:${port}`)).output, 'pong');
 
   const refused = await run('echo no', web);

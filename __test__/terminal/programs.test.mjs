@@ -3,6 +3,7 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
+import { gate } from '../support/gate.mjs';
 import { needs, root } from '../support/programs.mjs';
 import { startServer } from '../support/server.mjs';
 
@@ -142,9 +143,16 @@ test('an Ink app', async (t) => {
 
 test('a half-drawn frame is never shown', async (t) => {
   const { run, call } = await start(t);
-  const draw = String.raw`printf '\033[?1049h\033[Hold'; sleep 0.1; printf '\033[?2026h\033[Hhalf'; sleep 0.5; printf ' whole\033[?2026l'; read`;
-  const during = await run(draw, { timeout: 0.35 });
-  assert.ok(['', 'old', 'half whole'].includes(during.output), during.output);
+  const [beforeFrame, midFrame] = [gate(t), gate(t)];
+  const draw = String.raw`printf '\033[?1049h\033[Hold'; ${beforeFrame.command}
+    printf '\033[?2026h\033[Hhalf'; ${midFrame.command}; printf ' whole\033[?2026l'; read`;
+  await run(draw, { timeout: 0.05 });
+  assert.equal((await call('wait_for', { text: 'old' })).output, 'old');
+  await beforeFrame.open();
+  await midFrame.reached();
+  const during = await call('wait_for', { text: 'never', timeout: 0.1 });
+  assert.doesNotMatch(during.output, /half/);
+  await midFrame.open();
   assert.equal((await call('wait_for')).output, 'half whole');
 });
 

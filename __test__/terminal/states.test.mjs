@@ -1,6 +1,7 @@
 // Questions come back at once, and work is never taken for a question.
 import assert from 'node:assert/strict';
-import { test } from 'node:test';
+import { describe, test } from 'node:test';
+import { gate } from '../support/gate.mjs';
 import { needs } from '../support/programs.mjs';
 import { startServer, until } from '../support/server.mjs';
 
@@ -104,15 +105,22 @@ test('Enter never answers the question after', async (t) => {
 });
 
 test('an answer waits for the queued command that it is meant for', async (t) => {
-  const { run, send } = await startServer(t);
+  const { client, run, send } = await startServer(t);
+  const first = gate(t);
   await run('true');
-  const replies = await Promise.all([run('sleep 0.5'), run('read -p "Name? " n; echo "<$n>"'), send('Ada')]);
+  const calls = [run(first.command), run('read -p "Name? " n; echo "<$n>"'), send('Ada')];
+  // Messages are read in order, so by its answer the server has all three.
+  await client.ping();
+  await first.open();
+  const replies = await Promise.all(calls);
   assert.match(replies[1].output + replies[2].output, /<Ada>/);
 });
 
 test('output that a later command passed over stays unread', async (t) => {
   const { run, call, json } = await startServer(t);
-  await run('sleep 0.3; echo missed', { timeout: 0.05 });
+  const pause = gate(t);
+  await run(`${pause.command}; echo missed`, { timeout: 0.05 });
+  await pause.open();
   await until(async () => (await json('takeScreenshot')).state === 'idle');
   assert.match((await run('echo next')).text, /^next\n.*unread; read_output/);
   assert.equal((await call('read_output')).output, 'missed');
@@ -125,13 +133,17 @@ test('output that scrolls after a clear is all given', async (t) => {
 });
 
 test('stray text at the prompt is discarded', async (t) => {
-  const { run, type, send } = await startServer(t);
+  const { run, call, type, send } = await startServer(t);
   await type('rm -rf stray');
   assert.equal((await run('echo one')).output, 'one');
   assert.equal((await send('echo "open')).meta.state, 'needs_input');
   assert.equal((await run('echo two')).output, 'two');
-  await run('sleep 0.3', { timeout: 0.05 });
-  await type('typed ahead');
+  const busy = gate(t);
+  await run(busy.command, { timeout: 0.05 });
+  await busy.reached();
+  assert.equal((await type('typed ahead', { timeout: 0.05 })).meta.state, 'running');
+  await busy.open();
+  await call('wait_for');
   assert.equal((await run('echo three')).output, 'three');
 });
 
@@ -144,56 +156,88 @@ test('a command typed at the prompt gives its output and exit code', async (t) =
   assert.equal((await press('Enter')).output, 'unique-name');
 });
 
-test('wait_for', async (t) => {
-  const { run, call, send, press } = await startServer(t);
-  const wait = (args) => call('wait_for', args);
+describe('wait_for', () => {
   const facts = ({ meta }) => [meta.matched, meta.state, meta.timed_out];
 
-  await t.test('with no condition, until the command ends', async () => {
-    await run('sleep 0.4; echo late', { timeout: 0.05 });
-    const ended = await wait({});
+  async function start(t) {
+    const server = await startServer(t);
+    const wait = (args) => server.call('wait_for', args);
+    const pause = gate(t);
+    /** Waits, and lets the command past `pause` only once the wait has begun. */
+    const waitAndResume = async (args) => {
+      const waiting = wait(args);
+      // Calls on one session start in order.
+      await server.call('takeScreenshot');
+      await pause.open();
+      return waiting;
+    };
+    return { ...server, wait, pause: pause.command, waitAndResume };
+  }
+
+  test('with no condition, until the command ends', async (t) => {
+    const { run, pause, waitAndResume } = await start(t);
+    await run(`${pause}; echo late`, { timeout: 0.05 });
+    const ended = await waitAndResume({});
     assert.deepEqual([ended.output, ...facts(ended)], ['late', true, 'idle', false]);
   });
-  await t.test('a match from before the call counts, and is not shown twice', async () => {
+
+  test('a match from before the call counts, and is not shown twice', async (t) => {
+    const { run, wait } = await start(t);
     await run('echo ready; read');
     const early = await wait({ text: 'ready' });
     assert.deepEqual([early.output, early.meta.matched], ['', true]);
-    await send('');
   });
-  await t.test('the echo of a command, or an earlier command, does not', async () => {
+
+  test('the echo of a command, or an earlier command, is no match', async (t) => {
+    const { run, wait } = await start(t);
+    await run('echo ready');
     await run('sleep 60 # ready', { timeout: 0.05 });
     assert.deepEqual(facts(await wait({ text: 'ready', timeout: 0.2 })), [false, 'running', true]);
-    await press('Ctrl+C');
   });
-  await t.test('nor does the echo of an answer', async () => {
+
+  test('the echo of an answer is no match', async (t) => {
+    const { run, send, wait } = await start(t);
     await run('read; read');
     await send('needle');
     assert.deepEqual(facts(await wait({ text: 'needle', timeout: 0.2 })), [false, 'needs_input', true]);
-    await send('');
   });
-  await t.test('it returns when the command ends without a match', async () => {
-    await run('sleep 0.3; false', { timeout: 0.05 });
-    assert.deepEqual(facts(await wait({ text: 'never', timeout: 100 })), [false, 'idle', false]);
-  });
-  await t.test('a word in the prompt is no match', async () => {
-    await run('mkdir ready; cd ready');
+
+  test('a word in the prompt is no match', async (t) => {
+    const { run, call, wait } = await start(t);
+    await run(String.raw`PS1='\W\$ '; mkdir ready; cd ready`);
+    await until(async () => /^ready[$#]$/m.test((await call('getContent')).output));
     assert.equal((await wait({ text: 'ready' })).meta.matched, false);
   });
-  await t.test('but waits for a background job', async () => {
-    await run('(sleep 0.4; echo "up now") &');
-    assert.equal((await wait({ regex: '^up now$' })).meta.matched, true);
+
+  test('it returns when the command ends without a match', async (t) => {
+    const { run, pause, waitAndResume } = await start(t);
+    await run(`${pause}; false`, { timeout: 0.05 });
+    assert.deepEqual(facts(await waitAndResume({ text: 'never', timeout: 100 })), [false, 'idle', false]);
   });
-  await t.test('gone', async () => {
-    await run(String.raw`wait; printf Loading; read -t 0.5 </dev/zero -d x; printf '\r\033[K'; sleep 60`, { timeout: 0.05 });
-    await wait({ text: 'Loading', timeout: 1 });
-    assert.deepEqual(facts(await wait({ text: 'Loading', gone: true })), [true, 'running', false]);
+
+  test('it waits for a background job', async (t) => {
+    const { run, pause, waitAndResume } = await start(t);
+    await run(`(${pause}; printf '\\nup now\\n') &`);
+    assert.equal((await waitAndResume({ regex: '^up now$' })).meta.matched, true);
   });
-  await t.test('quiet', async () => {
+
+  test('gone', async (t) => {
+    const { run, wait, pause, waitAndResume } = await start(t);
+    await run(String.raw`printf Loading; ${pause}; printf '\r\033[K'; sleep 60`, { timeout: 0.05 });
+    assert.equal((await wait({ text: 'Loading' })).meta.matched, true);
+    assert.deepEqual(facts(await wait({ text: 'Loading', gone: true, timeout: 0.2 })), [false, 'running', true]);
+    assert.deepEqual(facts(await waitAndResume({ text: 'Loading', gone: true })), [true, 'running', false]);
+  });
+
+  test('quiet', async (t) => {
+    const { run, wait } = await start(t);
+    await run('sleep 60', { timeout: 0.05 });
     assert.deepEqual(facts(await wait({ quiet: 0.2 })), [true, 'running', false]);
-    await press('Ctrl+C');
   });
-  await t.test('a match in the middle of a flood', async () => {
-    await run('sleep 0.2; seq 300000; sleep 60', { timeout: 0.05 });
-    assert.equal((await wait({ regex: '^150000\\n150001$' })).meta.matched, true);
+
+  test('a match in the middle of a flood', async (t) => {
+    const { run, pause, waitAndResume } = await start(t);
+    await run(`${pause}; seq 300000; sleep 60`, { timeout: 0.05 });
+    assert.equal((await waitAndResume({ regex: '^150000\\n150001$' })).meta.matched, true);
   });
 });
