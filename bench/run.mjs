@@ -7,7 +7,7 @@ import { jobs } from './jobs.mjs';
 import { root } from './lib/client.mjs';
 import { figure } from './lib/measure.mjs';
 import { installPeers } from './lib/peers.mjs';
-import { echo, execute, flood, largeCommand, neighbour, question, start } from './speed.mjs';
+import { echo, execute, flood, largeCommand, neighbour, question, searches, start } from './speed.mjs';
 
 /**
  * @typedef {object} Row
@@ -21,7 +21,7 @@ import { echo, execute, flood, largeCommand, neighbour, question, start } from '
  * @property {boolean} met Whether it meets its goal in docs/performance.md.
  */
 
-const PARTS = { start, echo, execute, question, flood, neighbour, largeCommand, memory, growth };
+const PARTS = { start, echo, execute, question, flood, neighbour, searches, largeCommand, memory, growth };
 
 const names = [...Object.keys(PARTS), 'jobs'];
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : names;

@@ -145,6 +145,23 @@ export function neighbour() {
   });
 }
 
+/** @returns {Promise<Row[]>} */
+export function searches() {
+  return withOurs(async (server) => {
+    // Text that is not ASCII keeps a pattern with word boundaries off the regex crate's fast engines.
+    await server.run(`yes '${'é '.repeat(50)}' | head -n 20000`, { session_id: 'large' });
+    await server.run('true');
+    const search = () => server.call('read_output', { session_id: 'large', search: String.raw`\b[é ]{1,20}\b[^é \n]` });
+    let searching = true;
+    const searched = Promise.all([search(), search()]).finally(() => (searching = false));
+    const samples = [];
+    while (searching) samples.push(await time(() => server.run('echo hi')));
+    for (const { isError, text } of await searched) assert.ok(!isError, text);
+    const ours = percentile(samples, 0.99);
+    return [{ work: '`echo hi` beside two searches, 99th percentile', unit: 'ms', ours, result: `median ${figure(median(samples))} ms`, met: ours < 20 }];
+  });
+}
+
 /** @param {number} bytes */
 export const hereDocument = (bytes) => `wc -c <<'EOF'\n${`\t${'x'.repeat(98)}\n`.repeat(bytes / 100)}EOF`;
 
