@@ -253,12 +253,14 @@ export class Terminal extends EventEmitter<TerminalEvents> implements AsyncDispo
 export interface ExecOptions extends StartOptions {
   /** The command's input. Without it there is none. */
   stdin?: string;
+  /** Keep `stdout` and `stderr` exactly as printed, with CR, NUL and escape codes. They are decoded as UTF-8. */
+  raw?: boolean;
   /** When to kill it, with all that it started; may be `Infinity`. Default: 30,000. */
   timeoutMs?: number;
 }
 
 export interface ExecResult {
-  /** As a person would have read it: no escape codes, and a progress bar's last state. */
+  /** As a person would have read it, unless `raw`: no escape codes, and a progress bar's last state. */
   stdout: string;
   stderr: string;
   /** 128 + the signal if one ended it, and null after a timeout. */

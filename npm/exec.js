@@ -3,7 +3,7 @@
 const check = require('./check.js');
 const { addon, call, here, scope, warn } = require('./native.js');
 
-const OPTIONS = { ...check.START, stdin: check.text, timeoutMs: check.someMillis };
+const OPTIONS = { ...check.START, stdin: check.text, raw: check.flag, timeoutMs: check.someMillis };
 
 /** @type {typeof import('../index.js').exec} */
 async function exec(command, options) {

@@ -30,19 +30,66 @@ pub enum Code {
     Internal,
 }
 
-/// An error whose message names the cause and the way out.
+/// A way out that depends on the caller: an agent has tools, a program has methods and a person has
+/// flags. The core says which one applies, and each face words it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Hint {
+    AnswerOrQuit,
+    WaitOrInterrupt,
+    SkipRcFiles,
+    ChooseRecordingDir,
+    StartRecording,
+    CloseASession,
+    ListSessions,
+    TypeAndWait,
+    ReadScrollback,
+    ReadScreen,
+    PressKeys,
+    SendWholeLines,
+}
+
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
-#[error("{message}")]
+#[error("{}", self.worded(|_| ""))]
 pub struct Error {
     pub code: Code,
+    /// The cause, and the way out if that is the same for every caller.
     pub message: String,
+    pub hint: Option<Hint>,
+    /// The part of the screen that explains it.
+    pub screen: Option<String>,
+}
+
+impl From<std::convert::Infallible> for Error {
+    fn from(never: std::convert::Infallible) -> Self {
+        match never {}
+    }
 }
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 impl Error {
     pub fn new(code: Code, message: impl Into<String>) -> Self {
-        Self { code, message: message.into() }
+        Self { code, message: message.into(), hint: None, screen: None }
+    }
+
+    pub fn with_hint(self, hint: Hint) -> Self {
+        Self { hint: Some(hint), ..self }
+    }
+
+    pub fn with_screen(self, screen: String) -> Self {
+        Self { screen: Some(screen), ..self }
+    }
+
+    /// The whole text, with the hint as `advice` words it.
+    pub fn worded(&self, advice: impl Fn(Hint) -> &'static str) -> String {
+        let mut text = self.message.clone();
+        if let Some(advice) = self.hint.map(advice).filter(|advice| !advice.is_empty()) {
+            text = format!("{text} {advice}");
+        }
+        match &self.screen {
+            Some(screen) => format!("{text} The screen shows:\n{screen}"),
+            None => text,
+        }
     }
 
     pub fn invalid(message: impl Into<String>) -> Self {

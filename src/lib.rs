@@ -1,20 +1,23 @@
 //! A real terminal for AI agents: an MCP server and a Node library on one core.
 //!
 //! A [`session::Session`] is a program on a pseudo-terminal. Its output feeds a [`screen`] (what a
-//! person sees) and an [`output`] transcript (what was printed). Its state comes from marks that the
-//! [`shell`]'s hooks print and from what the kernel says through [`os`], never from timers or
-//! prompts, so a call can return the moment there is something to know.
+//! person sees) and a [`command_log`] (what each command printed). Its state comes from marks that
+//! the [`shell`]'s hooks print and from what the kernel says through [`os`], so a call can return the
+//! moment there is something to know.
 //!
-//! Every kind of session implements [`terminal::Terminal`]. The [`mcp`] tools and the Node library
-//! are two thin faces on that. ARCHITECTURE.md has the map.
+//! Calls and replies are plain data, in [`terminal`]. The [`mcp`] tools, the Node library, the
+//! [`cli`] and the [`viewer`] all send them through one [`workspace::Workspace`], which finds the
+//! session on one of its [`host`]s. ARCHITECTURE.md has the map.
 
 pub mod cli;
+pub mod command_log;
 pub mod console;
 pub mod error;
 pub mod escape;
 pub mod exec;
-pub mod external;
+pub mod host;
 mod http_guard;
+pub mod ipc;
 pub mod mcp;
 // napi registers nothing in a test build, which would leave all of this unused.
 #[cfg(not(test))]
@@ -23,15 +26,15 @@ pub mod os;
 pub mod output;
 pub mod queue;
 pub mod recording;
-pub mod registry;
 pub mod sandbox;
 pub mod screen;
 pub mod session;
 pub mod setup;
-pub mod share;
 pub mod shell;
 pub mod stream;
 pub mod task;
 pub mod terminal;
+mod typing;
 mod utf8;
 pub mod viewer;
+pub mod workspace;

@@ -1,4 +1,4 @@
-//! A first-come, first-served line that is joined without waiting.
+//! A first-come, first-served queue that is joined without waiting.
 //!
 //! An async mutex orders its waiters by when their tasks first ran, which is not the order in which
 //! the calls came. Here the place is taken at once, and waited for later.
@@ -9,7 +9,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
-/// A bell for each place, so that one who leaves wakes only the next.
+/// Each entry has its own notifier, so that leaving wakes only the next in line.
 #[derive(Debug, Clone, Default)]
 pub struct Queue(Arc<Mutex<VecDeque<Arc<Notify>>>>);
 
@@ -19,9 +19,16 @@ pub struct Turn(Option<(Queue, Arc<Notify>)>);
 
 impl Queue {
     pub fn join(&self) -> Turn {
-        let bell = Arc::new(Notify::new());
-        self.0.lock().push_back(bell.clone());
-        Turn(Some((self.clone(), bell)))
+        let notify = Arc::new(Notify::new());
+        self.0.lock().push_back(notify.clone());
+        Turn(Some((self.clone(), notify)))
+    }
+
+    /// Two turns in a queue of their own. The second comes when the first is dropped, so its holder
+    /// learns of that.
+    pub fn pair() -> (Turn, Turn) {
+        let queue = Self::default();
+        (queue.join(), queue.join())
     }
 
     pub fn len(&self) -> usize {
@@ -35,16 +42,16 @@ impl Queue {
 
 impl Turn {
     pub fn is_first(&self) -> bool {
-        self.0
-            .as_ref()
-            .is_none_or(|(queue, bell)| queue.0.lock().front().is_some_and(|first| Arc::ptr_eq(first, bell)))
+        self.0.as_ref().is_none_or(|(queue, notify)| {
+            queue.0.lock().front().is_some_and(|first| Arc::ptr_eq(first, notify))
+        })
     }
 
     /// Waits until everyone ahead has left.
     pub async fn wait(&self) {
-        if let Some((_, bell)) = &self.0 {
+        if let Some((_, notify)) = &self.0 {
             while !self.is_first() {
-                bell.notified().await;
+                notify.notified().await;
             }
         }
     }
@@ -52,9 +59,9 @@ impl Turn {
 
 impl Drop for Turn {
     fn drop(&mut self) {
-        let Some((queue, bell)) = &self.0 else { return };
+        let Some((queue, notify)) = &self.0 else { return };
         let mut line = queue.0.lock();
-        if let Some(index) = line.iter().position(|other| Arc::ptr_eq(other, bell)) {
+        if let Some(index) = line.iter().position(|other| Arc::ptr_eq(other, notify)) {
             line.remove(index);
         }
         if let Some(first) = line.front() {

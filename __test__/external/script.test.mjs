@@ -6,7 +6,7 @@ import { test } from 'node:test';
 import { ITERM, TERMINAL, runScript, sampleDesktop } from '../support/mac-apps.mjs';
 import { root } from '../support/programs.mjs';
 
-const source = fs.readFileSync(path.join(root, 'src', 'external', 'unix', 'apps.js'), 'utf8');
+const source = fs.readFileSync(path.join(root, 'src', 'host', 'external', 'unix', 'apps.js'), 'utf8');
 const ask = (desktop, request, beforeEvent) =>
   JSON.parse(runScript(source, [JSON.stringify(request)], desktop, beforeEvent));
 const list = (desktop, app) => ask(desktop, { app, action: 'list' });

@@ -91,7 +91,7 @@ test('waitFor rejects with the screen, at a timeout and when the command ends', 
   await assert.rejects(term.waitFor(/ready/, { timeoutMs: 30 }), {
     code: 'TIMEOUT',
     message: 'Timed out after 30 ms waiting for /ready/. The screen shows:\ncompiling',
-    stack: /library\.test\.mjs/,
+    stack: /terminal\.test\.mjs/,
   });
   const { output } = await term.send('', { timeoutMs: 0 });
   await assert.rejects(term.waitFor('ready', { timeoutMs: Infinity }), {

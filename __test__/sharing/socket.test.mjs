@@ -14,7 +14,7 @@ const folder = (here) => path.join(here.env.XDG_RUNTIME_DIR, 'terminal-mcp');
 const sockets = (here) => fs.readdirSync(folder(here)).filter((name) => name.endsWith('.sock'));
 
 function frame(json) {
-  const [header, body] = [Buffer.from('\x01j\0\0\0\0'), Buffer.from(json)];
+  const [header, body] = [Buffer.from('\x02j\0\0\0\0'), Buffer.from(json)];
   header.writeUInt32BE(body.length, 2);
   return Buffer.concat([header, body]);
 }
@@ -93,10 +93,13 @@ test('bad frames get an error, and the host lives on', async (t) => {
   const agent = await here.server();
   await agent.run('true');
   const socket = path.join(folder(here), sockets(here)[0]);
-  assert.match(await exchange(socket, '{"id":1}\n'), /protocols 1 and 123/);
-  assert.match(await exchange(socket, Buffer.from('016affffffff', 'hex')), /At most 64 MB/);
+  assert.match(await exchange(socket, '{"id":1}\n'), /protocols 2 and 123/);
+  assert.match(await exchange(socket, Buffer.from('026affffffff', 'hex')), /At most 64 MB/);
   assert.match(await exchange(socket, frame('{"Nonsense"')), /made no sense/);
-  assert.match(await exchange(socket, frame('{"Call":{"Signal":"KILL"}}')), /not a shared terminal/);
+  const session = { id: 'default', pid: (await here.ls())[0].pid };
+  const cursor = { client: 1, seen: null, skipped: [], notices: 0, told: null };
+  const close = JSON.stringify({ Call: { session, op: 'Close', cursor } });
+  assert.match(await exchange(socket, frame(close)), /not a shared terminal/);
   assert.equal((await here.ls())[0].state, 'idle');
 });
 

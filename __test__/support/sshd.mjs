@@ -15,15 +15,19 @@ async function freePort() {
   return port;
 }
 
-/** Starts it for the length of the test, and gives the command that logs in. Sessions get `env`. */
-export async function startSshd(t, env) {
+/**
+ * Starts it for the length of the test, and gives the command that logs in. Sessions get `env`.
+ * Given a `link`, the command connects through it.
+ */
+export async function startSshd(t, env, link) {
   const dir = tempDir(t);
   const file = (name) => path.join(dir, name);
   for (const key of ['host', 'user']) execFileSync(find('ssh-keygen'), ['-qt', 'ed25519', '-N', '', '-f', file(key)]);
   const port = await freePort();
+  const clientPort = link ? await link.listen(port) : port;
   const settings = Object.entries(env).map(([name, value]) => `${name}=${value}`);
   const write = (name, lines) => fs.writeFileSync(file(name), `${lines.join('\n')}\n`);
-  write('known', [`[127.0.0.1]:${port} ${fs.readFileSync(file('host.pub'), 'utf8')}`]);
+  write('known', [`[127.0.0.1]:${clientPort} ${fs.readFileSync(file('host.pub'), 'utf8')}`]);
   write('sshd', [
     `ListenAddress 127.0.0.1:${port}`,
     `HostKey ${file('host')}`,
@@ -38,13 +42,14 @@ export async function startSshd(t, env) {
   ]);
   write('ssh', [
     'HostName 127.0.0.1',
-    `Port ${port}`,
+    `Port ${clientPort}`,
     `IdentityFile ${file('user')}`,
     `UserKnownHostsFile ${file('known')}`,
     'IdentitiesOnly yes',
     'IdentityAgent none',
     'KexAlgorithms curve25519-sha256',
-    'LogLevel ERROR',
+    // Below INFO, newer versions of ssh do not say that the connection has closed.
+    `LogLevel ${link ? 'INFO' : 'ERROR'}`,
   ]);
   // As root, sshd wants the empty folder that its service would have made.
   if (process.getuid() === 0 && process.platform === 'linux') fs.mkdirSync('/run/sshd', { recursive: true });

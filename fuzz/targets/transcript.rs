@@ -1,18 +1,19 @@
 //! Any bytes leave plain text, which can be paged and searched.
 #![no_main]
 
-use terminal_mcp::output::{Budget, Echo, Transcript, pattern};
+use terminal_mcp::output::{Budget, Echo, LineOffset, Search, Transcript, pattern, without};
 
 libfuzzer_sys::fuzz_target!(|input: (u8, i8, u8, &[u8])| {
     let (cols, from, budget, stream) = input;
     let mut transcript =
         Transcript::new(u16::from(cols) + 2, || Ok(Box::new(std::io::Cursor::new(Vec::new()))));
     let mut echo = Echo::default();
+    let mut origin = LineOffset::default();
     // 0xFE and 0xFF never occur in text, so they stand for what a session does between reads.
     for part in stream.split_inclusive(|&byte| byte >= 0xFE) {
         transcript.feed(part);
         match part.last() {
-            Some(0xFE) => transcript.begin_command(),
+            Some(0xFE) => origin = transcript.begin_section(),
             _ => echo = Echo::new(transcript.position(), "a\rb"),
         }
     }
@@ -22,8 +23,12 @@ libfuzzer_sys::fuzz_target!(|input: (u8, i8, u8, &[u8])| {
     assert!(!text.contains(|it: char| it.is_control() && it != '\n' && it != '\t'));
 
     let budget = Budget::Chars(budget.into());
-    let (holes, range) = (echo.find(&mut transcript), transcript.line_range(from.into(), Some(3)));
-    let excerpt = transcript.page(transcript.resume(echo.from)..u64::MAX, &holes, budget).excerpt;
+    let unread = without(transcript.resume(echo.from)..u64::MAX, &echo.find(&mut transcript));
+    let excerpt = transcript.page(&unread, origin, budget).excerpt;
     assert!(budget.cost(&excerpt.head) + budget.cost(&excerpt.tail) <= budget.amount());
-    transcript.search(range, &pattern("a").unwrap(), 1, budget);
+    let range = transcript.line_range(origin, from.into(), Some(3));
+    let mut search = Search::new(pattern("a").unwrap(), range, origin, 1, budget);
+    while let Some(slice) = search.next_slice(&mut transcript) {
+        search.scan(slice, || false);
+    }
 });

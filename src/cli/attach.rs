@@ -3,29 +3,36 @@
 use std::io::Write;
 use std::time::Duration;
 
+use futures_util::StreamExt;
 use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep_until};
 
 use super::flags::Flags;
 use super::{Context, ls, say, tell};
-use crate::console::Viewport;
+use crate::console::{Viewport, window_size};
 use crate::error::{Code, Error, Result};
+use crate::host::{Listed, Updates};
+use crate::ipc;
 use crate::os::Stdout;
 use crate::os::console::{self, RawMode};
-use crate::share::{self, Joinable, Update, Watcher};
+use crate::session::Pace;
+use crate::shell::quote_word;
 use crate::task::blocking;
+use crate::terminal::{Op, Reply, Update};
+use crate::workspace::{Call, Client, Handle, Workspace};
 
 /// Ctrl+].
 const LEAVE: u8 = 0x1d;
 /// A flood is drawn this often. A lone change is drawn at once.
-const BETWEEN_DRAWS: Duration = Duration::from_millis(16);
+const DRAW_INTERVAL: Duration = Duration::from_millis(16);
 /// How long a frame that the program has not finished is held back.
-const LONGEST_FRAME: Duration = Duration::from_millis(200);
+const FRAME_TIMEOUT: Duration = Duration::from_millis(200);
 /// How long the keys typed just before leaving get to arrive.
-const LAST_KEYS: Duration = Duration::from_secs(1);
+const SEND_TIMEOUT: Duration = Duration::from_secs(1);
 
 pub async fn run(flags: Flags, id: &str, watch: bool, mut context: Context) -> Result<i32> {
-    let session = share::choose(ls::sessions(&flags).await?, id)?;
+    let workspace = flags.other_processes()?;
+    let session = choose(ls::sessions(&workspace).await, id)?;
     console::require("attach")?;
     context.resized = console::resizes(context.resized);
     if console::name().is_some_and(|name| session.info.tty_device == Some(name)) {
@@ -33,8 +40,8 @@ pub async fn run(flags: Flags, id: &str, watch: bool, mut context: Context) -> R
     }
     let watch = watch || session.readonly;
     let caption = format!("Ctrl+] leaves {}{}", session.address, if watch { "; watching only" } else { "" });
-    let mut viewport = Viewport::new(share::window_size(session.info.size), caption);
-    let watcher = session.watch().await?;
+    let mut viewport = Viewport::new(window_size(session.info.size), caption);
+    let watcher = session.session.watch(Pace::WATCHER)?;
 
     let raw = RawMode::enter()?;
     let input = console::input()?;
@@ -42,7 +49,7 @@ pub async fn run(flags: Flags, id: &str, watch: bool, mut context: Context) -> R
     let stop = context.stop.clone();
     let ending = tokio::select! {
         code = show(watcher, &mut viewport, &session, &mut context) => code.map(Some),
-        left = keyboard(input, Some(&session).filter(|_| !watch)) => left.map(|()| None),
+        left = keyboard(input, &workspace, Some(&session.session).filter(|_| !watch)) => left.map(|()| None),
         () = stop.cancelled() => Ok(None),
     };
     let _ = write(viewport.leave()).await;
@@ -50,7 +57,7 @@ pub async fn run(flags: Flags, id: &str, watch: bool, mut context: Context) -> R
 
     match ending? {
         Some(code) => {
-            // Its last words went with the alternate screen.
+            // Its last output went away with the alternate screen.
             say(viewport.text());
             tell(format_args!("terminal-mcp: {} has ended with exit code {code}.", session.address));
             Ok(code)
@@ -62,17 +69,35 @@ pub async fn run(flags: Flags, id: &str, watch: bool, mut context: Context) -> R
     }
 }
 
-/// Draws the session until it ends, and gives its exit code.
+/// The session that `name` is the address of, or else the only one that has it as its id.
+fn choose(mut sessions: Vec<Listed<Handle>>, name: &str) -> Result<Listed<Handle>> {
+    if let Some(index) = sessions.iter().position(|listed| listed.address == name) {
+        return Ok(sessions.swap_remove(index));
+    }
+    let (mut named, others): (Vec<_>, Vec<_>) = sessions.into_iter().partition(|it| it.session.id() == name);
+    let list = |sessions: &[Listed<Handle>]| {
+        Vec::from_iter(sessions.iter().map(|it| quote_word(&it.address))).join(", ")
+    };
+    let message = match (named.len(), others.len()) {
+        (1, _) => return Ok(named.remove(0)),
+        (0, 0) => format!("There is no session {name:?}, and no other."),
+        (0, _) => format!("There is no session {name:?}. The sessions are: {}.", list(&others)),
+        _ => format!("Several servers have a session {name:?}. Name one of: {}.", list(&named)),
+    };
+    Err(Error::new(Code::NotFound, message))
+}
+
+/// Draws the session until it ends, and returns its exit code.
 async fn show(
-    mut watcher: Watcher,
+    mut watcher: Updates,
     viewport: &mut Viewport,
-    session: &Joinable,
+    session: &Listed<Handle>,
     context: &mut Context,
 ) -> Result<i32> {
     let (mut drawn, mut changed) = (Instant::now(), None);
     loop {
-        let held = if viewport.in_frame() { LONGEST_FRAME } else { Duration::ZERO };
-        let due = changed.map(|changed: Instant| (changed + held).max(drawn + BETWEEN_DRAWS));
+        let held = if viewport.in_frame() { FRAME_TIMEOUT } else { Duration::ZERO };
+        let due = changed.map(|changed: Instant| (changed + held).max(drawn + DRAW_INTERVAL));
         if due.is_some_and(|due| due <= Instant::now()) {
             write(viewport.draw().into()).await?;
             (drawn, changed) = (Instant::now(), None);
@@ -80,8 +105,8 @@ async fn show(
         }
         tokio::select! {
             () = sleep_until(due.unwrap_or(drawn)), if due.is_some() => {}
-            Ok(()) = context.resized.changed() => viewport.resize(share::window_size(session.info.size)),
-            update = watcher.next() => match update? {
+            Ok(()) = context.resized.changed() => viewport.resize(window_size(session.info.size)),
+            update = watcher.next() => match update.ok_or_else(ipc::gone)?? {
                 Update::Exit(code) => return Ok(code),
                 update => viewport.apply(&update),
             },
@@ -91,7 +116,11 @@ async fn show(
 }
 
 /// Passes keys on to `session`, if there is one, until the person leaves.
-async fn keyboard(mut input: mpsc::Receiver<Vec<u8>>, session: Option<&Joinable>) -> Result<()> {
+async fn keyboard(
+    mut input: mpsc::Receiver<Vec<u8>>,
+    workspace: &Workspace,
+    session: Option<&Handle>,
+) -> Result<()> {
     // Apart from the reading, so that Ctrl+] works when the session's process does not answer.
     let (sender, mut unsent) = mpsc::unbounded_channel();
     let reading = async move {
@@ -103,16 +132,19 @@ async fn keyboard(mut input: mpsc::Receiver<Vec<u8>>, session: Option<&Joinable>
             }
         }
         drop(sender);
-        tokio::time::sleep(LAST_KEYS).await;
+        tokio::time::sleep(SEND_TIMEOUT).await;
     };
     let sending = async {
         while let Some(keys) = unsent.recv().await {
             if let Some(session) = session {
                 // An end is for the watcher to report, which knows the exit code.
-                session
-                    .press(keys)
+                match workspace
+                    .call::<Reply>(&mut Call::to(&Client::default(), session), Op::Keys(keys))
                     .await
-                    .or_else(|error| if error.code == Code::Ended { Ok(()) } else { Err(error) })?;
+                {
+                    Err(error) if error.code != Code::Ended => return Err(error),
+                    _ => {}
+                }
             }
         }
         Ok(())

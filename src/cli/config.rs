@@ -2,19 +2,21 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
 
 use super::flags::{Flags, Record};
 use super::tell;
 use crate::error::{Error, Result};
+use crate::host::RemoteHost;
+use crate::ipc::SocketLocation;
 use crate::recording::{self, Mode};
 use crate::sandbox::{self, Policy, Sandbox};
 use crate::screen::Size;
 use crate::shell::{self, Shell};
 use crate::task::blocking;
-use crate::{mcp, os, registry};
+use crate::terminal::{RUN_TIMEOUT, SessionSpec};
+use crate::workspace::Workspace;
+use crate::{mcp, os, workspace};
 
-const TIMEOUT: Duration = Duration::from_secs(30);
 const PORT: u16 = 8080;
 
 impl Flags {
@@ -27,12 +29,10 @@ impl Flags {
     }
 
     /// `dialog`: a person is there to review the default sandbox policy.
-    pub async fn sessions(&self, dialog: bool) -> Result<registry::Settings> {
+    pub async fn sessions(&self, dialog: bool) -> Result<workspace::Settings> {
         let here = shell::current_dir();
         let flag_error = |flag: &str, error: Error| Error::invalid(format!("{flag}: {error}"));
         let cwd = self.cwd.as_deref().filter(|dir| !dir.is_empty());
-        let says_nothing = here.parent().is_none() || Some(&here) == dirs::home_dir().as_ref();
-        let prefer_roots = cwd.is_none() && says_nothing && !self.is_sandboxed();
         let cwd = cwd
             .map_or(Ok(here.clone()), |dir| shell::existing_dir(dir, &here))
             .map_err(|it| flag_error("--cwd", it))?;
@@ -46,19 +46,33 @@ impl Flags {
             Record::OnFailure => Some(Mode::OnFailure),
             Record::Off => None,
         };
-        Ok(registry::Settings {
+        let defaults = SessionSpec {
             shell: shell.map(|shell| shell.path.to_string_lossy().into_owned()),
             sandbox: self.open_sandbox(&cwd, dialog).await?,
-            cwd,
-            prefer_roots,
             size: Size { cols: self.cols, rows: self.rows },
             scrollback: self.scrollback as usize,
             rc: !self.no_rc,
+            record: mode.map(|mode| recording::Options { mode, commands_count: false, ..self.recording() }),
+            record_dir: self.recording().dir,
+            ..SessionSpec::new(cwd)
+        };
+        Ok(workspace::Settings {
+            defaults,
             headless: self.headless,
             max_sessions: self.max_sessions as usize,
             idle_timeout: Some(self.session_idle_timeout).filter(|limit| !limit.is_zero()),
-            record: mode.map(|mode| recording::Options { mode, commands_count: false, ..self.recording() }),
         })
+    }
+
+    pub fn socket_location(&self) -> SocketLocation {
+        SocketLocation::new(self.socket.as_deref())
+    }
+
+    /// A workspace of the sessions in other processes, for a person to join.
+    pub fn other_processes(&self) -> Result<Arc<Workspace>> {
+        // An unusable folder is an error, and not one warning among the sessions.
+        self.socket_location().path("")?;
+        Ok(Workspace::new(Default::default(), vec![Arc::new(RemoteHost::all(self.socket_location()))]))
     }
 
     async fn open_sandbox(&self, cwd: &Path, dialog: bool) -> Result<Option<Arc<Sandbox>>> {
@@ -100,8 +114,13 @@ impl Flags {
     }
 
     pub fn tools(&self) -> mcp::Settings {
+        let here = shell::current_dir();
+        let is_no_project = here.parent().is_none() || Some(&here) == dirs::home_dir().as_ref();
         mcp::Settings {
-            timeout: self.timeout.filter(|time| !time.is_zero()).unwrap_or(TIMEOUT),
+            prefer_roots: self.cwd.as_deref().is_none_or(str::is_empty)
+                && is_no_project
+                && !self.is_sandboxed(),
+            timeout: self.timeout.filter(|time| !time.is_zero()).unwrap_or(RUN_TIMEOUT),
             readonly: self.is_readonly(),
             tools: self.tools.clone().unwrap_or_default(),
             recording: self.recording(),

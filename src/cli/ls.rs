@@ -6,14 +6,15 @@ use unicode_width::UnicodeWidthStr;
 use super::flags::Flags;
 use super::{complain, say, tell};
 use crate::error::Result;
-use crate::share::{Joinable, Place};
+use crate::host::Listed;
+use crate::workspace::{Handle, Workspace};
 
 const HEADINGS: [&str; 5] = ["ID", "KIND", "STATE", "PROGRAM", "DIRECTORY"];
 
 pub async fn run(flags: Flags, json: bool) -> Result<i32> {
-    let sessions = sessions(&flags).await?;
+    let sessions = sessions(&*flags.other_processes()?).await;
     if json {
-        say(json!({"sessions": Vec::from_iter(sessions.iter().map(Joinable::row))}));
+        say(json!({"sessions": Vec::from_iter(sessions.iter().map(Listed::row))}));
     } else if sessions.is_empty() {
         tell("No sessions. An agent's first command starts one, and so does `terminal-mcp share`.");
     } else {
@@ -23,14 +24,14 @@ pub async fn run(flags: Flags, json: bool) -> Result<i32> {
 }
 
 /// Every session in reach. A host that cannot be asked is a warning.
-pub(super) async fn sessions(flags: &Flags) -> Result<Vec<Joinable>> {
-    let (sessions, errors) = Place::new(flags.socket.as_deref()).survey().await?;
+pub(super) async fn sessions(workspace: &Workspace) -> Vec<Listed<Handle>> {
+    let (sessions, errors) = workspace.list().await;
     errors.iter().for_each(complain);
-    Ok(sessions)
+    sessions
 }
 
-fn table(sessions: &[Joinable]) -> String {
-    let cells = |session: &Joinable| {
+fn table(sessions: &[Listed<Handle>]) -> String {
+    let cells = |session: &Listed<Handle>| {
         let row = session.row();
         // A folder or a program can have an escape sequence in its name.
         ["address", "kind", "state", "foreground", "cwd"]

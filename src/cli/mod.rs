@@ -19,7 +19,7 @@ use tokio_util::sync::CancellationToken;
 pub use serve::Server;
 
 use self::flags::{Cli, Command};
-use crate::error::{Code, Error, Result};
+use crate::error::{Code, Error, Hint, Result};
 use crate::task::blocking;
 use crate::{os, recording};
 
@@ -91,5 +91,10 @@ fn tell(line: impl std::fmt::Display) {
 }
 
 fn complain(error: &Error) {
-    tell(format_args!("terminal-mcp: {error}"));
+    let text = error.worded(|hint| match hint {
+        Hint::SkipRcFiles => "--no-rc skips them.",
+        Hint::ChooseRecordingDir => "Choose another folder with --record-dir.",
+        _ => "",
+    });
+    tell(format_args!("terminal-mcp: {text}"));
 }

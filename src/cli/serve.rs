@@ -9,10 +9,10 @@ use tokio_util::sync::CancellationToken;
 use super::flags::{Cli, External, Flags};
 use super::{Context, tell};
 use crate::error::{Error, Result};
+use crate::host::{Host, RemoteHost, external};
 use crate::mcp::http::Listener;
-use crate::mcp::{self, Host};
-use crate::registry::Registry;
-use crate::{external, os, share};
+use crate::workspace::Workspace;
+use crate::{mcp, os};
 
 pub(super) async fn run(flags: Flags, context: Context) -> Result<i32> {
     let server = Server::start(&flags, None, flags.http && std::io::stdin().is_terminal()).await?;
@@ -27,7 +27,7 @@ pub(super) async fn run(flags: Flags, context: Context) -> Result<i32> {
 
 /// A server that is ready, and listening if it is for HTTP.
 pub struct Server {
-    host: Arc<Host>,
+    mcp: Arc<mcp::Server>,
     listener: Option<Listener>,
 }
 
@@ -44,13 +44,15 @@ impl Server {
     async fn start(flags: &Flags, token: Option<String>, dialog: bool) -> Result<Self> {
         let settings = flags.sessions(dialog).await?;
         // A person's terminals are outside the sandbox, so they are a way out of it.
-        let mut sources =
-            Vec::from_iter(share::source(flags.socket.clone()).filter(|_| !flags.is_sandboxed()));
+        let mut hosts: Vec<Arc<dyn Host>> = Vec::new();
+        if !flags.is_sandboxed() {
+            hosts.push(Arc::new(RemoteHost::shared(flags.socket_location())));
+        }
         if flags.external.map_or(!flags.is_sandboxed(), |external| external == External::Auto) {
-            sources.extend(external::sources());
+            hosts.extend(external::hosts());
         }
         let listener = if flags.http { Some(Listener::bind(flags.http_options(token)).await?) } else { None };
-        Ok(Self { host: Host::new(flags.tools(), Registry::new(settings, sources))?, listener })
+        Ok(Self { mcp: mcp::Server::new(flags.tools(), Workspace::new(settings, hosts))?, listener })
     }
 
     pub fn url(&self) -> Option<&str> {
@@ -64,15 +66,15 @@ impl Server {
 
     /// Serves until `stop`, or until the stdio client leaves, and then ends all that it started.
     pub async fn serve(self, stop: CancellationToken) -> Result<()> {
-        let registry = self.host.registry.clone();
-        let publication = share::publish(&registry, self.host.is_readonly()).inspect_err(|error| {
+        let workspace = self.mcp.workspace.clone();
+        let publication = workspace.publish(self.mcp.is_readonly()).inspect_err(|error| {
             tracing::warn!("`ls`, `attach` and `view` will not see this server: {error}")
         });
         let served = match self.listener {
-            Some(listener) => listener.serve(self.host, stop).await,
-            None => mcp::serve_stdio(self.host, stop).await,
+            Some(listener) => listener.serve(self.mcp, stop).await,
+            None => mcp::serve_stdio(self.mcp, stop).await,
         };
-        registry.shut_down().await;
+        workspace.shut_down().await;
         drop(publication);
         os::tidy_runtime_dir();
         served

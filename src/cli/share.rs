@@ -2,48 +2,39 @@
 
 use super::flags::Flags;
 use super::{Context, complain, tell};
+use crate::console::{Window, window_size};
 use crate::error::Result;
-use crate::os::{self, Owner, console};
+use crate::host::{self, Publication};
+use crate::os::{self, console};
 use crate::recording::{self, Opening, Recording, StopReason, Summary};
-use crate::session::Options;
-use crate::share::{self, Place, Terms, Window};
 use crate::shell::{self, Shell};
+use crate::terminal::{Behavior, SessionSpec};
 
 pub async fn run(flags: Flags, context: Context) -> Result<i32> {
     console::require("share")?;
-    let (place, id) = (Place::new(flags.socket.as_deref()), share::shared_id());
+    let (location, id) = (flags.socket_location(), host::shared_id());
     // The sandbox can hide only a socket that exists. One in the folder is hidden with it, and is made
     // later, so that servers do not wait on it while the person reads the sandbox's dialog.
-    let named = flags.socket.as_ref().map(|_| place.listen(&id)).transpose()?;
-    let settings = flags.sessions(true).await?;
-    let socket = named.map_or_else(|| place.listen(&id), Ok)?;
+    let named = flags.socket.as_ref().map(|_| location.listen(&id)).transpose()?;
+    let mut spec = flags.sessions(true).await?.defaults;
+    let socket = named.map_or_else(|| location.listen(&id), Ok)?;
 
     // It is the person's terminal that draws, so programs should know it by its own name.
     let term = std::env::var("TERM").ok().filter(|term| !term.is_empty());
-    let options = Options {
-        shell: settings.shell.or_else(Shell::users_own),
-        env: Vec::from_iter(
-            term.map(|term| ("TERM".into(), term)).into_iter().chain([share::shell_variable()]),
-        ),
-        size: share::window_size(settings.size),
-        scrollback: settings.scrollback,
-        rc: settings.rc,
-        personal: true,
-        sandbox: settings.sandbox,
-        owner: Owner::independent(),
-        ..Options::new(settings.cwd)
-    };
-    let terms = Terms { readonly: flags.is_readonly(), record_dir: flags.recording().dir };
-    let may = if terms.readonly { "read" } else { "read and type into" };
-    let recording = settings.record.map(|it| record(it, &options)).transpose()?.flatten();
-    let recorded = recording.as_ref().map(|_| format!(" It is recorded in {}.", terms.record_dir.display()));
+    spec.env = term.map(|term| ("TERM".into(), term)).into_iter().chain([host::shell_variable()]).collect();
+    spec.shell = spec.shell.or_else(Shell::users_own);
+    spec.size = window_size(spec.size);
+    spec.behavior = Behavior::PERSON;
+    let may = if flags.is_readonly() { "read" } else { "read and type into" };
+    let recording = spec.record.take().map(|it| record(it, &spec)).transpose()?.flatten();
+    let recorded = recording.as_ref().map(|_| format!(" It is recorded in {}.", spec.record_dir.display()));
     tell(format_args!(
         "terminal-mcp: agents can {may} this shell, {id}, until you exit.{}",
         recorded.unwrap_or_default()
     ));
 
-    let window = Window::open(options, recording.clone()).await?;
-    let publication = share::offer(socket, window.session.clone(), terms);
+    let window = Window::open(spec, recording.clone()).await?;
+    let publication = Publication::of_shared(socket, window.session.clone(), flags.is_readonly());
     let code = window.show(&context.stop, console::resizes(context.resized)).await;
     publication.finish().await;
     os::tidy_runtime_dir();
@@ -51,23 +42,23 @@ pub async fn run(flags: Flags, context: Context) -> Result<i32> {
     if !context.stop.is_cancelled() {
         tell(format_args!("terminal-mcp: {id} has ended."));
         if let Some(recording) = recording {
-            tell(format_args!("terminal-mcp: {}", fate(recording.stop(StopReason::SessionExit))));
+            tell(format_args!("terminal-mcp: {}", describe(recording.stop(StopReason::SessionExit))));
         }
     }
     code
 }
 
-/// Starts the recording here, since a session does not say what became of one that it starts itself.
-/// As there, a folder that cannot be written does not keep the shell from starting.
-fn record(record: recording::Options, options: &Options) -> Result<Option<Recording>> {
-    let env = shell::environment(&options.cwd, &options.env)?;
-    let shell = Shell::find(options.shell.as_deref(), &env, &options.cwd)?.path.display().to_string();
-    let opening = Opening { size: options.size, title: String::new(), shell, repaint: Vec::new() };
+/// Starts the recording here, so that its summary can be shown at the end.
+/// A folder that cannot be written does not keep the shell from starting.
+fn record(record: recording::Options, spec: &SessionSpec) -> Result<Option<Recording>> {
+    let env = shell::environment(&spec.cwd, &spec.env)?;
+    let shell = Shell::find(spec.shell.as_deref(), &env, &spec.cwd)?.path.display().to_string();
+    let opening = Opening { size: spec.size, title: String::new(), shell, repaint: Vec::new() };
     Ok(Recording::start(record, opening).inspect_err(complain).ok())
 }
 
 /// Where the recording is, and why if it stopped before the shell did.
-fn fate(Summary { path, saved, stop_reason, error, .. }: Summary) -> String {
+fn describe(Summary { path, saved, stop_reason, error, .. }: Summary) -> String {
     let place = if saved { format!("the recording is {path}") } else { "the recording was not kept".into() };
     let flag = match (error, stop_reason) {
         (Some(error), _) => return format!("{place}\nIt stopped early. {error}"),

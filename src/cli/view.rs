@@ -5,13 +5,10 @@ use std::process::{Command, Stdio};
 use super::flags::Flags;
 use super::{Context, say, tell};
 use crate::error::Result;
-use crate::share::Place;
 use crate::viewer::Viewer;
 
 pub async fn run(flags: Flags, open: bool, context: Context) -> Result<i32> {
-    let viewer =
-        Viewer::bind(flags.port.unwrap_or(0), Place::new(flags.socket.as_deref()), flags.is_readonly())
-            .await?;
+    let viewer = Viewer::bind(flags.port.unwrap_or(0), flags.other_processes()?, flags.is_readonly()).await?;
     say(&viewer.url);
     tell("The address opens once, in one tab. Ctrl+C closes the page.");
     if open {

@@ -3,6 +3,8 @@
 pub mod reports;
 mod restore;
 mod viewport;
+mod window;
 
 pub use restore::ModeRestorer;
 pub use viewport::Viewport;
+pub use window::{Window, window_size};

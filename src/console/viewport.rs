@@ -9,7 +9,7 @@ use std::fmt::Write;
 use unicode_width::UnicodeWidthChar;
 
 use crate::screen::{Modes, Point, Screen, Size};
-use crate::share::Update;
+use crate::terminal::Update;
 
 pub struct Viewport {
     screen: Screen,

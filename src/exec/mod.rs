@@ -1,183 +1,239 @@
 //! One command through `shell -c`, on pipes, with no terminal and nothing kept but its output.
 
-use std::io::{PipeReader, Write};
+mod spawn;
+
 use std::path::PathBuf;
-use std::sync::Arc;
-use std::time::Duration;
+use std::sync::{Arc, LazyLock};
+use std::time::{Duration, Instant};
 
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::Mutex;
+use regex::bytes::Regex;
 use tokio::sync::watch;
+use tokio_util::sync::CancellationToken;
 
-use crate::error::{Error, Result};
-use crate::os::{self, Owner, Piped, Report};
-use crate::output::{self, Transcript};
+use crate::command_log::{self, CommandLog, LogOwner};
+use crate::error::{Code, Error, Result};
+use crate::os::{self, KillOnDrop, Owner, Piped, Report};
+use crate::output::{Budget, Excerpt};
 use crate::sandbox::Sandbox;
 use crate::screen::Size;
-use crate::shell::{self, Folder, Shell};
 use crate::task::{blocking, on_own_thread};
+use crate::terminal::{Notice, Outcome, RUN_TIMEOUT, Read, ReadCursor, SessionSpec, State, Status};
 
-/// Linux takes 128 KB in one argument and Windows 32 KB in all. A longer command goes in a file.
-const LONGEST_ARGUMENT: usize = if cfg!(windows) { 30_000 } else { 120_000 };
-const CHUNK: usize = 64 << 10;
-const STRANDED: Duration = Duration::from_millis(500);
+const CHUNK_BYTES: usize = 64 << 10;
+/// How often a silent command is checked for a program that waits for keys.
+const KEY_WAIT_INTERVAL: Duration = Duration::from_millis(500);
 /// How long killed processes get to be reported gone.
-const LAST_BREATH: Duration = Duration::from_secs(1);
+const EXIT_WAIT: Duration = Duration::from_secs(1);
 
 #[derive(Debug, Clone)]
-pub struct Options {
+pub struct ExecSpec {
     pub command: String,
     pub shell: Option<String>,
     /// It must exist.
     pub cwd: PathBuf,
     pub env: Vec<(String, String)>,
     pub stdin: Option<String>,
-    /// Keep stderr apart from stdout.
-    pub separate: bool,
+    pub capture: Capture,
     pub timeout: Duration,
     pub sandbox: Option<Arc<Sandbox>>,
-    pub owner: Owner,
+    /// Kills it. Dropping the future does too, but does not wait until it is gone.
+    pub cancel: CancellationToken,
+}
+
+impl ExecSpec {
+    /// Runs `command` where a session with `place` would start.
+    pub fn new(command: String, place: SessionSpec, capture: Capture) -> Self {
+        let SessionSpec { shell, cwd, env, sandbox, .. } = place;
+        Self {
+            command,
+            shell,
+            cwd,
+            env,
+            sandbox,
+            capture,
+            stdin: None,
+            timeout: RUN_TIMEOUT,
+            cancel: CancellationToken::new(),
+        }
+    }
+}
+
+/// What becomes of stdout and stderr.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Capture {
+    /// One text, in the order it was printed.
+    Interleaved(Budget),
+    /// Stdout, and then stderr under a heading.
+    Sections(Budget),
+    /// Each whole, as plain lines.
+    Whole,
+    /// Each whole, with no byte changed.
+    Raw,
 }
 
 pub struct Execution {
-    /// Stdout, and stderr unless that is separate. Background jobs may still add to them.
-    streams: [Mutex<Transcript>; 2],
+    /// Has stderr too, if that is interleaved. Background jobs may still add to both.
+    stdout: Mutex<CommandLog>,
+    stderr: Mutex<CommandLog>,
+    pid: u32,
     exit: watch::Sender<Option<i32>>,
-    /// Rung by each piece of output while the alternate screen is on, and once when it goes off.
-    full_screen: watch::Sender<bool>,
 }
 
-pub struct Finished {
-    pub execution: Arc<Execution>,
-    /// None if it could not be killed.
-    pub exit_code: Option<i32>,
-    /// It was killed, with all that it started.
-    pub timed_out: bool,
+/// Runs the command to its end or its timeout.
+pub async fn execute(spec: ExecSpec, owner: Owner) -> Result<(Arc<Execution>, Outcome)> {
+    let began = Instant::now();
+    let spec = Arc::new(spec);
+    let (execution, guard) = start(spec.clone(), owner.clone()).await?;
+    let mut outcome = Outcome::default();
+    tokio::select! {
+        biased;
+        () = spec.cancel.cancelled() => {}
+        has_ended = execution.wait(spec.timeout) => outcome.timed_out = !has_ended,
+        program = execution.program_waiting_for_keys() => outcome.notices.push(Notice::EndedForWantOfTerminal(program)),
+    }
+    guard.disarm();
+    if execution.exit_code().is_none() || spec.cancel.is_cancelled() {
+        blocking(move || os::end_processes(&owner)).await?;
+        execution.wait(EXIT_WAIT).await;
+    } else {
+        outcome.timed_out = false;
+    }
+    if spec.cancel.is_cancelled() {
+        return Err(Error::new(Code::Aborted, "The call was aborted."));
+    }
+    outcome.elapsed = Some(if outcome.timed_out { spec.timeout } else { began.elapsed() });
+    outcome.status = Status { cwd: Some(spec.cwd.clone()), ..execution.status() };
+
+    // Only a reply that is cut to a budget is sure to be quick to make.
+    let (source, capture) = (execution.clone(), spec.capture);
+    let collect = move || source.collect(capture, outcome);
+    let mut outcome =
+        if matches!(capture, Capture::Interleaved(_)) { collect() } else { blocking(collect).await? };
+    let has_failed = outcome.status.exit_code != Some(0) && !outcome.timed_out && outcome.notices.is_empty();
+    if has_failed
+        && matches!(capture, Capture::Interleaved(_) | Capture::Sections(_))
+        && wants_a_terminal(&outcome, &spec.command)
+    {
+        outcome.notices.push(Notice::MayNeedTerminal);
+    }
+    Ok((execution, outcome))
+}
+
+async fn start(spec: Arc<ExecSpec>, owner: Owner) -> Result<(Arc<Execution>, KillOnDrop)> {
+    on_own_thread("exec", move |started| {
+        let (piped, _script) = match spawn::spawn(&spec, &owner) {
+            Ok(spawned) => spawned,
+            Err(error) => return drop(started.send(Err(error))),
+        };
+        let [stdout, stderr] = [(); 2].map(|()| {
+            let mut log = CommandLog::new(Size::MAX);
+            log.transcript.keep_alternate_text();
+            Mutex::new(log)
+        });
+        let execution = Arc::new(Execution { stdout, stderr, pid: piped.pid(), exit: Default::default() });
+        let _ = started.send(Ok((execution.clone(), KillOnDrop::new(&owner))));
+        execution.pump(piped, spec.capture == Capture::Raw);
+    })
+    .await
 }
 
 impl Execution {
-    pub fn stdout(&self) -> MutexGuard<'_, Transcript> {
-        self.streams[0].lock()
+    pub async fn read(&self, request: Read) -> Result<Outcome> {
+        let mut outcome = command_log::read(self, request, &ReadCursor::default()).await?;
+        outcome.status = self.status();
+        Ok(outcome)
     }
 
-    pub fn stderr(&self) -> MutexGuard<'_, Transcript> {
-        self.streams[1].lock()
-    }
-
-    pub fn exit_code(&self) -> Option<i32> {
+    fn exit_code(&self) -> Option<i32> {
         *self.exit.borrow()
     }
 
-    async fn ended(&self, within: Duration) -> bool {
-        tokio::time::timeout(within, self.exit.subscribe().wait_for(Option::is_some)).await.is_ok()
+    fn status(&self) -> Status {
+        Status { state: State::Ended, exit_code: self.exit_code(), ..Status::default() }
     }
 
-    /// Resolves once a full-screen program has drawn itself and gone quiet. With no terminal, vim
-    /// waits on its own stderr for a key, for ever.
-    async fn is_stranded(&self) {
-        let mut drawn = self.full_screen.subscribe();
+    /// Returns false if it has not ended in that time.
+    async fn wait(&self, timeout: Duration) -> bool {
+        tokio::time::timeout(timeout, self.exit.subscribe().wait_for(Option::is_some)).await.is_ok()
+    }
+
+    /// Resolves with the name of a program that has gone silent, and waits for keys that cannot come.
+    async fn program_waiting_for_keys(&self) -> String {
+        let printed = || [&self.stdout, &self.stderr].map(|log| log.lock().transcript.end());
         loop {
-            let _ = drawn.wait_for(|&on| on).await;
-            if tokio::time::timeout(STRANDED, drawn.changed()).await.is_err() {
-                return;
+            let (before, pid) = (printed(), self.pid);
+            tokio::time::sleep(KEY_WAIT_INTERVAL).await;
+            if printed() == before
+                && let Ok(Some(program)) = blocking(move || os::reading_own_stderr(pid)).await
+            {
+                return program;
             }
         }
     }
 
-    fn pump(&self, mut piped: Piped) {
-        let mut buffer = vec![0; CHUNK];
+    fn pump(&self, mut piped: Piped, is_raw: bool) {
+        let mut buffer = vec![0; CHUNK_BYTES];
         loop {
-            match piped.next(&mut buffer) {
-                Report::Output(count) => {
-                    let mut output = self.stdout();
-                    output.feed(&buffer[..count]);
-                    let now = output.is_alternate();
-                    self.full_screen.send_if_modified(|was| std::mem::replace(was, now) || now);
-                }
-                Report::Errors(count) => self.stderr().feed(&buffer[..count]),
+            let (log, count) = match piped.next(&mut buffer) {
+                Report::Output(count) => (&self.stdout, count),
+                Report::Errors(count) => (&self.stderr, count),
                 Report::Exited(code) => {
-                    self.streams.iter().for_each(|stream| stream.lock().flush());
+                    self.stdout.lock().transcript.flush();
+                    self.stderr.lock().transcript.flush();
                     self.exit.send_replace(Some(code));
+                    continue;
                 }
                 Report::Timeout | Report::Closed => return,
-            }
+            };
+            let transcript = &mut log.lock().transcript;
+            if is_raw { transcript.append_raw(&buffer[..count]) } else { transcript.feed(&buffer[..count]) }
         }
+    }
+
+    /// Adds the output to `outcome`.
+    fn collect(&self, capture: Capture, mut outcome: Outcome) -> Outcome {
+        let (mut stdout, mut stderr) = (self.stdout.lock(), self.stderr.lock());
+        if stdout.transcript.oldest() > 0 || stderr.transcript.oldest() > 0 {
+            outcome.notices.push(Notice::OutputLost);
+        }
+        let errors = stderr.transcript.whole();
+        let (Capture::Interleaved(budget) | Capture::Sections(budget)) = capture else {
+            outcome.output = Excerpt::clip(&stdout.transcript.whole(), Budget::UNLIMITED);
+            outcome.stderr = Excerpt::clip(&errors, Budget::UNLIMITED);
+            return outcome;
+        };
+        // Stderr moves to the end of stdout, so that a later read has one set of line numbers.
+        let origin = stdout.origin();
+        let transcript = &mut stdout.transcript;
+        let split = if errors.is_empty() { transcript.end() } else { transcript.begin_section().offset };
+        if !errors.is_empty() {
+            transcript.feed(b"[stderr]\n");
+            transcript.feed(errors.as_bytes());
+        }
+        let (whole, error_size) = (budget.amount(), (transcript.end() - split) as usize);
+        let for_errors = error_size.min((whole / 2).max(whole.saturating_sub(split as usize)));
+        let mut page = |range, amount| transcript.page(&[range], origin, budget.with_amount(amount)).excerpt;
+        outcome.output = page(0..split, whole - for_errors);
+        outcome.stderr = page(split..u64::MAX, for_errors);
+        outcome.output.total_lines = stdout.total_lines();
+        outcome
     }
 }
 
-/// Runs the command to its end or its timeout. Dropping the future kills it.
-pub async fn execute(options: Options) -> Result<Finished> {
-    let (timeout, owner) = (options.timeout, options.owner.clone());
-    let mut guard = KillOnDrop(Some(owner.clone()));
-    let execution = on_own_thread("exec", move |started| match spawn(&options) {
-        Err(error) => drop(started.send(Err(error))),
-        Ok((piped, _script)) => {
-            let streams = [(); 2].map(|()| Mutex::new(Transcript::new(Size::MAX, output::spill_file)));
-            let execution = Arc::new(Execution {
-                streams,
-                exit: watch::Sender::default(),
-                full_screen: watch::Sender::default(),
-            });
-            if started.send(Ok(execution.clone())).is_err() {
-                os::end_processes(&options.owner);
-            }
-            execution.pump(piped);
-        }
+impl LogOwner for Execution {
+    fn with_log<T>(&self, then: impl FnOnce(&mut CommandLog) -> T) -> T {
+        then(&mut self.stdout.lock())
+    }
+}
+
+fn wants_a_terminal(outcome: &Outcome, command: &str) -> bool {
+    static COMPLAINT: LazyLock<Regex> = LazyLock::new(|| {
+        let pattern = r"(?i-u)\b(tty|terminal|askpass|pass(word|phrase)|editor|EOFError|stdin|interactive|Inappropriate ioctl)\b";
+        Regex::new(pattern).expect("the pattern is valid")
     });
-    let execution = execution.await.inspect_err(|_| guard.0 = None)?;
-    let (timed_out, stranded) = tokio::select! {
-        ended = execution.ended(timeout) => (!ended, false),
-        () = execution.is_stranded() => (false, true),
-    };
-    guard.0 = None;
-    if timed_out || stranded {
-        blocking(move || os::end_processes(&owner)).await?;
-        execution.ended(LAST_BREATH).await;
-    }
-    Ok(Finished { exit_code: execution.exit_code(), execution, timed_out })
-}
-
-struct KillOnDrop(Option<Owner>);
-
-impl Drop for KillOnDrop {
-    fn drop(&mut self) {
-        if let (Some(owner), Ok(runtime)) = (self.0.take(), tokio::runtime::Handle::try_current()) {
-            runtime.spawn_blocking(move || os::end_processes(&owner));
-        }
-    }
-}
-
-/// The folder, if there is one, holds the command and must outlive it.
-fn spawn(options: &Options) -> Result<(Piped, Option<Folder>)> {
-    // With no terminal an editor would sit and wait, and ssh would put a window on someone's desktop.
-    let unattended = [("EDITOR", "false"), ("SSH_ASKPASS_REQUIRE", "never")]
-        .map(|(name, value)| (name.into(), value.into()));
-    let mut env = shell::environment(&options.cwd, &[&unattended[..], &options.env].concat())?;
-    env.retain(|name, _| name != "VISUAL" || options.env.iter().any(|(given, _)| given == "VISUAL"));
-    let shell = Shell::find(options.shell.as_deref(), &env, &options.cwd)?;
-    let command = shell::without_nul(&options.command)?;
-
-    let folder = (command.len() > LONGEST_ARGUMENT).then(Folder::create).transpose()?;
-    let mut launch = match &folder {
-        None => shell.launch_command(command, env, &options.cwd),
-        Some(folder) => {
-            let mut launch = shell.launch(env, &options.cwd);
-            // PowerShell and cmd go by the ending, and no other shell minds.
-            let name = if shell.name() == "cmd" { "command.cmd" } else { "command.ps1" };
-            launch.args.push(folder.write(name, &shell.script(command))?.into());
-            launch
-        }
-    };
-    if let Some(sandbox) = &options.sandbox {
-        launch = sandbox.wrap(launch, folder.as_ref().map(|it| it.path().to_owned()).as_slice())?;
-    }
-    let stdin =
-        options.stdin.clone().map(feed).transpose().map_err(|error| Error::io("pass stdin", error))?;
-    Ok((Piped::spawn(launch, &options.owner, stdin, options.separate)?, folder))
-}
-
-/// A pipe that a thread fills, so that a program which prints before it reads cannot deadlock us.
-fn feed(text: String) -> std::io::Result<PipeReader> {
-    let (reader, mut writer) = std::io::pipe()?;
-    std::thread::Builder::new().name("stdin".into()).spawn(move || writer.write_all(text.as_bytes()))?;
-    Ok(reader)
+    let mut texts = [&outcome.output, &outcome.stderr].into_iter().flat_map(|it| [&it.head, &it.tail]);
+    // The shell's own `read` fails with no message.
+    texts.any(|text| COMPLAINT.is_match(text.as_bytes()))
+        || (command.contains("read -") && !command.contains("while"))
 }

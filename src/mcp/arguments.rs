@@ -7,9 +7,9 @@ use serde_json::{Map, Value, json};
 use crate::error::{Error, Result};
 
 /// Longer than anyone waits, and short enough to add to any clock.
-const LONGEST_TIME: f64 = 30.0 * 24.0 * 3600.0;
-/// What clients add to every call of their own accord, beside names that start with `_`.
-const CLIENTS_OWN: &[&str] = &["toolcallid", "waitforprevious"];
+const MAX_SECONDS: f64 = 30.0 * 24.0 * 3600.0;
+/// Arguments that some clients add to every call, beside names that start with `_`.
+const IGNORED_NAMES: &[&str] = &["toolcallid", "waitforprevious"];
 
 #[derive(Debug, Clone, Copy)]
 pub enum Kind {
@@ -89,8 +89,9 @@ impl Arguments {
             let plain = plain(&name);
             match params.iter().find(|param| self::plain(param.name) == plain && !name.starts_with('_')) {
                 Some(param) => read.extend(param.read(value)?.map(|value| (param.name.to_owned(), value))),
-                None if name.starts_with('_') || CLIENTS_OWN.contains(&plain.as_str()) || value.is_null() => {
-                }
+                None if name.starts_with('_')
+                    || IGNORED_NAMES.contains(&plain.as_str())
+                    || value.is_null() => {}
                 None => {
                     let names: Vec<_> = params.iter().map(|param| param.name).collect();
                     let allowed = if names.is_empty() { "none".into() } else { names.join(", ") };
@@ -164,7 +165,7 @@ impl Param {
                 .filter(|it| (least..=most).contains(it))
                 .map(Value::from),
             Kind::Seconds | Kind::AnySeconds => {
-                number.filter(|it| (0.0..=LONGEST_TIME).contains(it)).map(|it| it.abs().into())
+                number.filter(|it| (0.0..=MAX_SECONDS).contains(it)).map(|it| it.abs().into())
             }
             Kind::Choice(choices) => value
                 .as_str()
@@ -187,7 +188,7 @@ impl Kind {
             Self::Text | Self::AnyText => "a string".into(),
             Self::Flag => "true or false".into(),
             Self::Whole(least, most) => format!("a whole number from {least} to {most}"),
-            Self::Seconds | Self::AnySeconds => format!("a number of seconds from 0 to {LONGEST_TIME}"),
+            Self::Seconds | Self::AnySeconds => format!("a number of seconds from 0 to {MAX_SECONDS}"),
             Self::Choice(choices) => format!("one of {}", choices.join(", ")),
             Self::Env => "an object of names and string values".into(),
         }

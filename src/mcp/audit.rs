@@ -18,7 +18,7 @@ use crate::terminal::State;
 const TYPED: [&str; 3] = ["text", "key", "command"];
 const HIDDEN: &str = "[hidden]";
 /// A shorter token is found in ordinary words, and hiding it there would spell it out.
-const SHORTEST_CONCEALED: usize = 8;
+const MIN_TOKEN_BYTES: usize = 8;
 
 pub struct Audit {
     file: Mutex<File>,
@@ -38,7 +38,7 @@ impl Audit {
 
     /// Keeps the HTTP token out of the log, should a call quote it.
     pub fn conceal(&self, token: &str) {
-        if token.len() >= SHORTEST_CONCEALED {
+        if token.len() >= MIN_TOKEN_BYTES {
             let _ = self.token.set(token.to_owned());
         }
     }

@@ -1,162 +1,87 @@
-//! One call to a tool: its arguments, its place in the order, and the session that it is about.
+//! One call to a tool: its arguments, and its way to the workspace.
 
 use std::time::{Duration, Instant};
 
 use rmcp::{Peer, RoleServer};
 
 use super::arguments::Arguments;
+use super::attach_hint::attach_command;
 use super::handler::Handler;
-use super::reply::{self, Occasion, Reply};
-use crate::error::{Code, Result};
+use super::reply::{self, Reply, ReplyKind};
+use crate::error::{Error, Result};
 use crate::output::Budget;
 use crate::queue::Turn;
-use crate::registry::{self, Client, DEFAULT, Handle, Registry, Wish};
-use crate::share;
-use crate::terminal::{Kind, Outcome, State};
-
-/// What a call does about an id that has no live session.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Purpose {
-    /// Creates `default`.
-    Read,
-    /// Creates or restarts `default`.
-    Type,
-    /// Creates or restarts any.
-    Run,
-}
+use crate::terminal::{self, Kind, Op, Outcome, State};
+use crate::workspace::{self, StartOptions, Target, Workspace};
 
 pub struct Call<'a> {
     pub handler: &'a Handler,
-    pub peer: &'a Peer<RoleServer>,
     pub args: Arguments,
-    /// Its place among this client's calls, kept until it has one among the session's.
-    pub ticket: Turn,
+    pub inner: workspace::Call<'a>,
     pub began: Instant,
-    /// The session, once it is known, so that an error can say how that stands.
-    pub subject: Option<Handle>,
-    /// It is not known that what it types may be logged.
+    /// What it types must not be logged, unless the session says otherwise.
     pub secret: bool,
 }
 
 impl<'a> Call<'a> {
     /// One that begins now, and whose arguments are still to be read.
     pub fn new(handler: &'a Handler, peer: &'a Peer<RoleServer>, ticket: Turn) -> Self {
-        let (args, began) = (Arguments::default(), Instant::now());
-        Self { handler, peer, args, ticket, began, subject: None, secret: false }
+        let mut inner = workspace::Call { ticket, ..workspace::Call::new(&handler.client, Target::Active) };
+        if handler.server.settings.prefer_roots {
+            inner.start.root = Some(Box::pin(handler.roots.first(peer)));
+        }
+        Self { handler, args: Arguments::default(), inner, began: Instant::now(), secret: false }
     }
 
-    pub fn registry(&self) -> &'a Registry {
-        &self.handler.host.registry
+    pub fn set_args(&mut self, args: Arguments) {
+        self.inner.target = args.string("session_id").map_or(Target::Active, Target::Id);
+        let root = self.inner.start.root.take();
+        self.inner.start = StartOptions {
+            shell: args.string("shell"),
+            cwd: args.string("cwd"),
+            env: args.env(),
+            root,
+            ..StartOptions::default()
+        };
+        self.args = args;
     }
 
-    pub fn client(&self) -> &'a Client {
-        &self.handler.client
-    }
-
-    /// Lets the client's next call begin.
-    pub fn step_aside(&mut self) {
-        self.ticket = Turn::default();
+    pub fn workspace(&self) -> &'a Workspace {
+        &self.handler.server.workspace
     }
 
     pub fn timeout(&self) -> Duration {
-        self.args.seconds("timeout").unwrap_or(self.handler.host.settings.timeout)
+        self.args.seconds("timeout").unwrap_or(self.handler.server.settings.timeout)
     }
 
-    pub fn budget(&self, id: &str) -> Budget {
-        reply::budget(self.args.whole("max_chars"), id)
+    /// How much output the reply has room for.
+    pub async fn budget(&mut self) -> Result<Budget> {
+        let id = self.workspace().id_of(&mut self.inner).await?;
+        Ok(reply::budget(self.args.whole("max_chars"), &id))
     }
 
-    /// The id that the call names, or else the active one.
-    pub async fn id(&self) -> Result<String> {
-        match self.args.text("session_id") {
-            Some(id) => Ok(registry::check_id(id)?.to_owned()),
-            None => Ok(self.registry().active(self.client()).await),
+    pub async fn send<T: TryFrom<terminal::Reply, Error = Error>>(&mut self, op: Op) -> Result<T> {
+        self.workspace().call(&mut self.inner, op).await
+    }
+
+    /// The id of the session, once an operation has been sent.
+    pub fn id(&self) -> &str {
+        match &self.inner.session {
+            Some(session) => session.id(),
+            None => self.args.text("session_id").unwrap_or_default(),
         }
     }
 
-    /// Waits for the earlier calls to `id` to have delivered their input.
-    pub async fn turn(&mut self, id: &str) -> Turn {
-        let turn = self.registry().join(id);
-        self.step_aside();
-        turn.wait().await;
-        turn
-    }
-
-    pub async fn session(&mut self, purpose: Purpose) -> Result<(Handle, Turn)> {
-        let id = self.id().await?;
-        self.session_named(&id, purpose).await
-    }
-
-    pub async fn session_named(&mut self, id: &str, purpose: Purpose) -> Result<(Handle, Turn)> {
-        let turn = self.turn(id).await;
-        Ok((self.find(id, purpose).await?, turn))
-    }
-
-    /// For a call that holds its turn.
-    pub async fn find(&mut self, id: &str, purpose: Purpose) -> Result<Handle> {
-        let registry = self.registry();
-        let may_start = id == DEFAULT || purpose == Purpose::Run;
-        let ended = registry
-            .own(id)
-            .filter(|session| session.exit_code().is_some() && may_start && purpose != Purpose::Read);
-        let existing = registry.find(id).await;
-        // A session that has gone, such as a person's closed window, must not stay active.
-        if existing
-            .as_ref()
-            .map_or_else(|error| error.code == Code::NotFound, |it| it.is_none() && !may_start)
-        {
-            self.client().forget(id);
-        }
-        let handle = match (ended, existing) {
-            (Some(ended), _) => registry.restart(id, &ended, self.args.string("shell")).await,
-            (_, Ok(None)) if may_start => registry.create(id, self.wish().await).await,
-            (_, Ok(None)) => Err(registry.unknown(id).await),
-            (_, Ok(Some(handle))) => Ok(handle),
-            (_, Err(error)) => Err(error),
-        }?;
-        if purpose == Purpose::Read
-            && let Some(session) = registry.own(id)
-        {
-            session.first_prompt().await;
-        }
-        self.client().use_session(id);
-        self.subject = Some(handle.clone());
-        Ok(handle)
-    }
-
-    /// What the call's arguments ask of a program that it starts.
-    pub async fn wish(&self) -> Wish {
-        let root = if self.registry().settings.prefer_roots {
-            self.handler.roots.first(self.peer).await
-        } else {
-            None
-        };
-        Wish {
-            shell: self.args.string("shell"),
-            cwd: self.args.string("cwd"),
-            env: self.args.env(),
-            root,
-            ..Wish::default()
-        }
-    }
-
-    /// Words an outcome, and notes what the client has now been told.
-    pub fn reply(&self, handle: &Handle, mut outcome: Outcome, occasion: Occasion) -> Reply {
-        let client = self.client();
-        if let Some(seen) = outcome.seen {
-            client.mark_seen(handle, seen);
-        }
-        outcome.notes.splice(..0, handle.notes.iter().cloned());
-        if outcome.status.state == State::NeedsPassword && occasion != Occasion::Looked {
-            outcome.notes.push(match handle.terminal.kind() {
-                Kind::Pty => {
-                    let attach = share::attach_command(&handle.id);
-                    format!("send_input types it unseen, or the user can type it after: {attach}")
-                }
-                _ => "send_input types it unseen, or the user can type it in their window".into(),
-            });
-        }
-        let show_dir = outcome.status.cwd.as_ref().is_some_and(|dir| client.learns_dir(handle, dir));
-        Reply::of(&handle.id, &outcome, occasion, self.began.elapsed(), show_dir)
+    pub fn reply(&self, outcome: &Outcome, kind: ReplyKind) -> Reply {
+        let is_ours = self.inner.session.as_ref().is_some_and(|session| session.kind() == Kind::Pty);
+        let asks_password = outcome.status.state == State::NeedsPassword && kind != ReplyKind::Read;
+        let password_hint = asks_password.then(|| match is_ours {
+            true => {
+                let attach = attach_command(&self.workspace().address_of(self.id()));
+                format!("send_input types it unseen, or the user can type it after: {attach}")
+            }
+            false => "send_input types it unseen, or the user can type it in their window".into(),
+        });
+        Reply::of(self.id(), outcome, kind, self.began.elapsed(), password_hint)
     }
 }

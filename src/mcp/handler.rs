@@ -13,15 +13,15 @@ use rmcp::{ErrorData, RoleServer, ServerHandler};
 
 use super::arguments::Arguments;
 use super::call::Call;
-use super::reply::{Occasion, Reply};
+use super::reply::{Reply, ReplyKind};
 use super::resources::{self, Subscriptions};
 use super::roots::Roots;
 use super::stdio::Outbox;
-use super::{Host, prompts, tools};
+use super::{Server, prompts, tools, wording};
 use crate::error::{Code, Error, Result};
 use crate::queue::{Queue, Turn};
-use crate::registry::Client;
-use crate::terminal::Outcome;
+use crate::terminal::{Op, Outcome, View};
+use crate::workspace::{Client, Handle, Target};
 
 const INSTRUCTIONS: &str = "Run commands with persistent_shell. It returns when the command ends or waits for input, and \
     its last line says which: never sleep or poll. Answer questions and REPLs with send_input, press keys with sendKey, \
@@ -38,7 +38,7 @@ const PROGRESS: Duration = Duration::from_millis(500);
 pub struct Ticket(Arc<Mutex<Turn>>);
 
 pub struct Handler {
-    pub(super) host: Arc<Host>,
+    pub(super) server: Arc<Server>,
     pub(super) client: Client,
     pub(super) roots: Roots,
     pub(super) arrivals: Queue,
@@ -53,10 +53,10 @@ impl Ticket {
 }
 
 impl Handler {
-    pub fn new(host: Arc<Host>) -> Self {
+    pub fn new(server: Arc<Server>) -> Self {
         static COUNT: AtomicU64 = AtomicU64::new(1);
         let (client, roots, arrivals, subscriptions) = Default::default();
-        Self { host, client, roots, arrivals, subscriptions, number: COUNT.fetch_add(1, Ordering::Relaxed) }
+        Self { server, client, roots, arrivals, subscriptions, number: COUNT.fetch_add(1, Ordering::Relaxed) }
     }
 
     async fn answer(&self, request: CallToolRequestParams, context: &RequestContext<RoleServer>) -> Reply {
@@ -78,14 +78,14 @@ impl Handler {
             result = work.catch_unwind() => result.unwrap_or_else(|panic| Err(Error::from_panic(&*panic))),
             never = report_progress(context, began) => never,
         };
-        call.step_aside();
+        call.inner.release_ticket();
         let reply = match result {
             Ok(reply) => reply,
-            Err(error) => refusal(&call, &error).await,
+            Err(error) => refusal(&call, &error),
         };
         let reply = reply.with("duration_ms", began.elapsed().as_millis() as u64);
         tracing::debug!(tool = %request.name, error = reply.is_error, "call took {:?}", began.elapsed());
-        if let Some(audit) = &self.host.audit {
+        if let Some(audit) = &self.server.audit {
             let name = context.peer.peer_info().map(|info| info.client_info.name.clone()).unwrap_or_default();
             audit.record(&format!("{name}#{}", self.number), &request.name, call.args.0, call.secret, &reply);
         }
@@ -99,10 +99,10 @@ impl Handler {
         context: &RequestContext<RoleServer>,
         call: &mut Call<'_>,
     ) -> Result<Reply> {
-        let tool = tools::find(name, &self.host.settings)?;
-        call.args = Arguments::read(tool.name, tool.params, given)?;
+        let tool = tools::find(name, &self.server.settings)?;
+        call.set_args(Arguments::read(tool.name, tool.params, given)?);
         call.secret = tool.effect == tools::Effect::Types;
-        call.ticket.wait().await;
+        call.inner.ticket.wait().await;
         if let Some(outbox) = context.extensions.get::<Outbox>() {
             outbox.has_room().await;
         }
@@ -111,18 +111,17 @@ impl Handler {
 }
 
 /// An error that is about a session's state also says what that is.
-async fn refusal(call: &Call<'_>, error: &Error) -> Reply {
+fn refusal(call: &Call<'_>, error: &Error) -> Reply {
     let plain = Reply::error(error);
-    let Some(handle) = &call.subject else { return plain };
-    if matches!(error.code, Code::Busy | Code::Ended)
-        && let Ok(info) = handle.terminal.info().await
-    {
-        let state =
-            call.reply(handle, Outcome { status: info.status, ..Outcome::default() }, Occasion::Looked);
-        let facts = state.facts.into_iter().chain(plain.facts).collect();
-        return Reply { text: format!("{}\n{}", plain.text, state.text), facts, ..plain };
+    match (&call.inner.refused_in, &call.inner.session) {
+        (Some(outcome), _) => {
+            let state = call.reply(outcome, ReplyKind::Read);
+            let facts = state.facts.into_iter().chain(plain.facts).collect();
+            Reply { text: format!("{}\n{}", plain.text, state.text), facts, ..plain }
+        }
+        (None, Some(session)) => plain.with("session_id", session.id()),
+        (None, None) => plain,
     }
-    plain.with("session_id", handle.id.as_str())
 }
 
 async fn report_progress<T>(context: &RequestContext<RoleServer>, began: Instant) -> T {
@@ -143,9 +142,15 @@ impl ServerHandler for Handler {
             ServerCapabilities::builder().enable_completions().enable_prompts().enable_resources();
         let mut info = ServerConfig::new(capabilities.enable_resources_subscribe().enable_tools().build());
         info.server_info = Implementation::new(env!("CARGO_PKG_NAME"), env!("CARGO_PKG_VERSION"));
-        let text = if self.host.settings.readonly { READONLY_INSTRUCTIONS } else { INSTRUCTIONS };
-        let sandbox =
-            self.host.registry.settings.sandbox.as_ref().map(|sandbox| format!(" {}", sandbox.summary()));
+        let text = if self.server.settings.readonly { READONLY_INSTRUCTIONS } else { INSTRUCTIONS };
+        let sandbox = self
+            .server
+            .workspace
+            .settings()
+            .defaults
+            .sandbox
+            .as_ref()
+            .map(|sandbox| format!(" {}", sandbox.summary()));
         info.instructions = Some(text.to_owned() + &sandbox.unwrap_or_default());
         info
     }
@@ -155,7 +160,7 @@ impl ServerHandler for Handler {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Answer<ListToolsResult> {
-        Ok(ListToolsResult::with_all_items(tools::listed(&self.host.settings)))
+        Ok(ListToolsResult::with_all_items(tools::listed(&self.server.settings)))
     }
 
     async fn call_tool(
@@ -175,7 +180,7 @@ impl ServerHandler for Handler {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Answer<ListResourcesResult> {
-        Ok(resources::list(&self.host.registry).await)
+        Ok(resources::list(&self.server.workspace).await)
     }
 
     async fn list_resource_templates(
@@ -191,9 +196,8 @@ impl ServerHandler for Handler {
         request: ReadResourceRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Answer<ReadResourceResponse> {
-        let handle =
-            self.named(resources::id_of(&request.uri)?, &context).await.map_err(resources::missing)?;
-        Ok(resources::read(&handle, &request.uri).await.map_err(resources::missing)?.into())
+        let (_, outcome) = self.view_resource(&request.uri, &context).await?;
+        Ok(resources::contents(&outcome, &request.uri).into())
     }
 
     async fn subscribe(
@@ -201,9 +205,8 @@ impl ServerHandler for Handler {
         request: SubscribeRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Answer<()> {
-        let handle =
-            self.named(resources::id_of(&request.uri)?, &context).await.map_err(resources::missing)?;
-        self.subscriptions.add(&self.host.registry, handle, request.uri, context.peer);
+        let (handle, _) = self.view_resource(&request.uri, &context).await?;
+        self.subscriptions.add(&self.server.workspace, handle, request.uri, context.peer);
         Ok(())
     }
 
@@ -223,12 +226,9 @@ impl ServerHandler for Handler {
     async fn listen(&self, context: SubscriptionContext) -> Answer<()> {
         let mut followed = Vec::new();
         for uri in context.accepted().resource_subscriptions.iter().flatten() {
-            let handle = self
-                .named(resources::id_of(uri)?, context.request_context())
-                .await
-                .map_err(resources::missing)?;
+            let (handle, _) = self.view_resource(uri, context.request_context()).await?;
             let tell = || async { context.sink().notify_resource_updated(uri.clone()).await.is_ok() };
-            followed.push(resources::follow(&self.host.registry, handle, tell));
+            followed.push(resources::follow(&self.server.workspace, handle, tell));
         }
         let all = futures_util::future::join_all(followed).then(|_| std::future::pending::<()>());
         tokio::select! {
@@ -254,11 +254,16 @@ impl ServerHandler for Handler {
             let (prompt, args) = prompts::find(&request.name, request.arguments.unwrap_or_default())?;
             let id = match args.string("session_id") {
                 Some(id) => id,
-                None => self.host.registry.active(&self.client).await,
+                None => self.server.workspace.active(&self.client).await,
             };
-            prompt.fill(&self.named(id, &context).await?, &args).await
+            let (session, outcome) = self.view(id, prompts::view(&args), &context).await?;
+            Ok::<_, Error>(prompt.fill(
+                session.id(),
+                &Outcome { new_cwd: true, new_login: true, ..outcome },
+                &args,
+            ))
         };
-        Ok(filled.await.map_err(|error| ErrorData::invalid_params(error.message, None))?.into())
+        Ok(filled.await.map_err(|error| ErrorData::invalid_params(wording::error(&error), None))?.into())
     }
 
     async fn complete(
@@ -266,18 +271,31 @@ impl ServerHandler for Handler {
         request: CompleteRequestParams,
         _: RequestContext<RoleServer>,
     ) -> Answer<CompleteResult> {
-        Ok(prompts::complete(&self.host.registry, &request.argument).await)
+        Ok(prompts::complete(&self.server.workspace, &request.argument).await)
     }
 }
 
 impl Handler {
-    /// The session of a resource or a prompt, found as a reading tool would find it.
-    async fn named(
+    /// Reads a session for a resource or a prompt. The model may never see that, so nothing in it
+    /// counts as told.
+    async fn view(
         &self,
         id: String,
+        view: View,
         context: &RequestContext<RoleServer>,
-    ) -> Result<crate::registry::Handle> {
-        let mut call = Call::new(self, &context.peer, Turn::default());
-        Ok(call.session_named(crate::registry::check_id(&id)?, super::call::Purpose::Read).await?.0)
+    ) -> Result<(Handle, Outcome)> {
+        let mut call = Call::new(self, &context.peer, Turn::default()).inner;
+        call.target = Target::Id(id);
+        call.is_delivered = |_| false;
+        let outcome = self.server.workspace.call(&mut call, Op::View(view)).await?;
+        Ok((call.session.ok_or_else(|| Error::from_panic(&"a view of no session"))?, outcome))
+    }
+
+    async fn view_resource(
+        &self,
+        uri: &str,
+        context: &RequestContext<RoleServer>,
+    ) -> Answer<(Handle, Outcome)> {
+        self.view(resources::id_of(uri)?, resources::VIEW, context).await.map_err(resources::missing)
     }
 }

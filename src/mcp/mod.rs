@@ -1,10 +1,11 @@
 //! The MCP server.
 //!
-//! One [`Host`] holds what all clients share. Each client gets a [`Handler`] on it, over stdio or
+//! One [`Server`] holds what all clients share. Each client gets a [`Handler`] on it, over stdio or
 //! HTTP. Every tool is one entry of a table in `tools/`, from which its schema, its argument
 //! checks, read-only mode and the reference page all follow.
 
 mod arguments;
+mod attach_hint;
 mod audit;
 mod call;
 mod handler;
@@ -15,6 +16,7 @@ mod resources;
 mod roots;
 mod stdio;
 mod tools;
+mod wording;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -27,10 +29,10 @@ pub use tools::Selection;
 use self::audit::Audit;
 use crate::error::Result;
 use crate::recording;
-use crate::registry::Registry;
+use crate::workspace::Workspace;
 
 /// The largest message that a client may send.
-pub const LARGEST_MESSAGE: usize = 16 << 20;
+pub const MAX_MESSAGE_BYTES: usize = 16 << 20;
 
 /// What the command line says about the tools.
 #[derive(Debug, Clone)]
@@ -38,14 +40,16 @@ pub struct Settings {
     /// For the tools that run or wait.
     pub timeout: Duration,
     pub readonly: bool,
+    /// The server's directory says nothing, so a client's root is a better place to start.
+    pub prefer_roots: bool,
     pub tools: Selection,
     /// What `startRecording` does where the call does not say.
     pub recording: recording::Options,
     pub audit_log: Option<PathBuf>,
 }
 
-pub struct Host {
-    pub registry: Arc<Registry>,
+pub struct Server {
+    pub workspace: Arc<Workspace>,
     settings: Settings,
     audit: Option<Audit>,
 }
@@ -55,13 +59,13 @@ pub fn touch_audit_log(path: &std::path::Path) -> Result<()> {
     Audit::open(path).map(drop)
 }
 
-impl Host {
+impl Server {
     pub fn is_readonly(&self) -> bool {
         self.settings.readonly
     }
 
-    pub fn new(settings: Settings, registry: Arc<Registry>) -> Result<Arc<Self>> {
+    pub fn new(settings: Settings, workspace: Arc<Workspace>) -> Result<Arc<Self>> {
         let audit = settings.audit_log.as_deref().map(Audit::open).transpose()?;
-        Ok(Arc::new(Self { registry, settings, audit }))
+        Ok(Arc::new(Self { workspace, settings, audit }))
     }
 }

@@ -6,6 +6,7 @@ use std::time::Duration;
 use rmcp::model::{CallToolResult, ContentBlock, MetaObject};
 use serde_json::{Map, Value, json};
 
+use super::wording;
 use crate::error::Error;
 use crate::output::{Budget, Gap};
 use crate::terminal::{Outcome, State, Status};
@@ -13,11 +14,11 @@ use crate::terminal::{Outcome, State, Status};
 /// Where programs find the facts of a reply.
 const META_KEY: &str = "terminal-mcp/result";
 /// Some clients turn a larger result into a file.
-const WHOLE_REPLY: usize = 8000;
+const MAX_REPLY_BYTES: usize = 8000;
 /// Kept for the gap's line and the last line, beside the id in each.
-const BRACKETS: usize = 900;
+const RESERVED_BYTES: usize = 900;
 /// A longer directory is shown by its end.
-const LONGEST_DIR: usize = 200;
+const MAX_DIR_BYTES: usize = 200;
 
 #[derive(Debug, Default)]
 pub struct Reply {
@@ -28,17 +29,17 @@ pub struct Reply {
     pub is_error: bool,
 }
 
-/// How the last line words an exit code or a timeout.
+/// What the call did, which decides how the last line is worded.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Occasion {
-    /// The call ran the command that the status is about.
-    Ran,
+pub enum ReplyKind {
+    /// It ran, typed or waited, so the line suggests the next move.
     Waited,
-    Looked,
+    Read,
+    OneShot,
 }
 
 pub fn budget(max_chars: Option<usize>, id: &str) -> Budget {
-    max_chars.map_or(Budget::Bytes(WHOLE_REPLY - BRACKETS - 3 * id.len()), Budget::Chars)
+    max_chars.map_or(Budget::Bytes(MAX_REPLY_BYTES - RESERVED_BYTES - 3 * id.len()), Budget::Chars)
 }
 
 impl Reply {
@@ -47,7 +48,7 @@ impl Reply {
     }
 
     pub fn error(error: &Error) -> Self {
-        Self { text: error.message.clone(), is_error: true, ..Self::default() }
+        Self { text: wording::error(error), is_error: true, ..Self::default() }
             .with("error_code", json!(error.code))
     }
 
@@ -58,24 +59,31 @@ impl Reply {
         Self { text, ..Self::default() }.with("session_id", id)
     }
 
-    /// `show_dir`: the client has not been told this directory yet.
-    pub fn of(id: &str, outcome: &Outcome, occasion: Occasion, took: Duration, show_dir: bool) -> Self {
+    /// `waited` is how long the call took, and `hint` is one more clause.
+    pub fn of(id: &str, outcome: &Outcome, kind: ReplyKind, waited: Duration, hint: Option<String>) -> Self {
         let status = &outcome.status;
-        let (mut state, next) = describe(status, occasion, outcome.timed_out, took);
-        if let Some(dir) = status.cwd.as_deref().filter(|_| show_dir) {
+        let (mut state, next) = describe(outcome, kind, waited);
+        if let Some(login) = status.login.as_deref().filter(|_| outcome.new_login) {
+            state += &format!(", as {login}");
+        }
+        if let Some(dir) = status.cwd.as_deref().filter(|_| outcome.new_cwd) {
             state += &format!(", in {}", shortened(dir));
         }
-        let matched = outcome.matched.map(|matched| if matched { "matched" } else { "no match" }.to_owned());
-        let on_screen = outcome.is_screen && status.state == State::NeedsInput;
-        let next = if on_screen { Some("this is its screen; use sendKey, type or send_input") } else { next };
-        let next =
-            next.filter(|_| occasion != Occasion::Looked && outcome.matched != Some(true)).map(str::to_owned);
-        let clauses: Vec<_> =
-            matched.into_iter().chain([state]).chain(outcome.notes.iter().cloned()).chain(next).collect();
-        let reply = Self::bracketed(&outcome.output.render(|gap| gap_line(id, gap)), id, &clauses)
+        let mut clauses =
+            Vec::from_iter(outcome.matched.map(|it| if it { "matched" } else { "no match" }.to_owned()));
+        clauses.push(state);
+        clauses.extend(outcome.notices.iter().map(wording::notice).chain(hint));
+        clauses.extend(
+            next.filter(|_| kind != ReplyKind::Read && outcome.matched != Some(true)).map(str::to_owned),
+        );
+
+        let parts = [&outcome.output, &outcome.stderr];
+        let texts = parts.map(|part| part.render(|gap| gap_line(id, gap)));
+        let body = Vec::from_iter(texts.into_iter().filter(|text| !text.is_empty())).join("\n");
+        let reply = Self::bracketed(&body, id, &clauses)
             .with_status(status)
             .with("timed_out", outcome.timed_out)
-            .with("truncated", outcome.output.gap.is_some())
+            .with("truncated", parts.iter().any(|part| part.gap.is_some()))
             .with("total_lines", outcome.output.total_lines);
         match outcome.matched {
             Some(matched) => reply.with("matched", matched),
@@ -106,15 +114,18 @@ impl From<Reply> for CallToolResult {
 }
 
 /// The state in words, and the next move.
-fn describe(
-    status: &Status,
-    occasion: Occasion,
-    timed_out: bool,
-    took: Duration,
-) -> (String, Option<&'static str>) {
+fn describe(outcome: &Outcome, kind: ReplyKind, waited: Duration) -> (String, Option<&'static str>) {
     const WAIT: Option<&str> = Some("wait_for, read_output or sendKey Ctrl+C");
+    let Outcome { status, timed_out, .. } = outcome;
+    let took = outcome.elapsed.unwrap_or(waited);
     match (status.state, status.exit_code) {
-        (State::Idle, Some(code)) if occasion == Occasion::Ran => {
+        (_, code) if kind == ReplyKind::OneShot && (*timed_out || code.is_none()) => (
+            format!("timed out after {} and was killed", seconds(took)),
+            Some("raise timeout, or use persistent_shell"),
+        ),
+        (state, Some(code))
+            if kind == ReplyKind::OneShot || (state == State::Idle && outcome.elapsed.is_some()) =>
+        {
             (format!("exit {code}, {}", seconds(took)), None)
         }
         (State::Idle, Some(code)) => (format!("idle, last exit {code}"), None),
@@ -123,9 +134,12 @@ fn describe(
             "waiting for input at a nested shell's prompt".into(),
             Some("persistent_shell runs commands in it"),
         ),
+        (State::NeedsInput, _) if outcome.is_screen => {
+            ("waiting for input".into(), Some("this is its screen; use sendKey, type or send_input"))
+        }
         (State::NeedsInput, _) => ("waiting for input".into(), Some("answer with send_input")),
         (State::NeedsPassword, _) => ("waiting for a password".into(), None),
-        (State::Running, _) if timed_out && took.as_millis() >= 50 => {
+        (State::Running, _) if *timed_out && took.as_millis() >= 50 => {
             (format!("still running after {}", seconds(took)), WAIT)
         }
         (State::Running, _) => ("running".into(), WAIT),
@@ -137,22 +151,22 @@ fn describe(
     }
 }
 
-pub fn seconds(time: Duration) -> String {
+fn seconds(time: Duration) -> String {
     match time.as_secs_f64() {
         long @ 10.0.. => format!("{long:.0}s"),
         short => format!("{short:.1}s").replace(".0s", "s"),
     }
 }
 
-pub fn shortened(dir: &Path) -> String {
+fn shortened(dir: &Path) -> String {
     let dir = dir.to_string_lossy();
-    match dir.len().checked_sub(LONGEST_DIR) {
+    match dir.len().checked_sub(MAX_DIR_BYTES) {
         Some(excess @ 1..) => format!("…{}", &dir[dir.ceil_char_boundary(excess)..]),
         _ => dir.into_owned(),
     }
 }
 
-pub fn gap_line(id: &str, gap: Gap) -> String {
+fn gap_line(id: &str, gap: Gap) -> String {
     let Gap { lines, from_line } = gap;
     let way = match from_line {
         Some(from) if lines == 1 => format!(

@@ -10,19 +10,19 @@ use rmcp::model::*;
 use rmcp::{ErrorData, Peer, RoleServer};
 use tokio_util::task::AbortOnDropHandle;
 
+use super::wording;
 use crate::error::{Error, Result};
 use crate::output::Budget;
-use crate::registry::{DEFAULT, Handle, Registry};
-use crate::terminal::{Part, View};
+use crate::terminal::{Op, Outcome, Part, Reply, View};
+use crate::workspace::{Call, Client, DEFAULT, Handle, Workspace};
 
 const PREFIX: &str = "terminal://session/";
 const MIME_TYPE: &str = "text/plain";
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 /// How much of a session its resource holds.
-const LINES: usize = 1000;
-const BUDGET: Budget = Budget::Bytes(256 << 10);
+pub const VIEW: View = View { part: Part::Last(1000), budget: Budget::Bytes(256 << 10) };
 /// A flood makes no more notifications than this allows.
-const BETWEEN_UPDATES: Duration = Duration::from_millis(100);
+const UPDATE_INTERVAL: Duration = Duration::from_millis(100);
 
 pub fn id_of(uri: &str) -> Result<String, ErrorData> {
     let id = uri.strip_prefix(PREFIX).and_then(|id| percent_decode_str(id).decode_utf8().ok());
@@ -31,26 +31,27 @@ pub fn id_of(uri: &str) -> Result<String, ErrorData> {
 }
 
 pub fn missing(error: Error) -> ErrorData {
-    ErrorData::resource_not_found(error.message, None)
+    ErrorData::resource_not_found(wording::error(&error), None)
 }
 
 /// Every id that can be read, which `default` always can.
-pub async fn ids(registry: &Registry) -> Vec<String> {
-    let mut ids: Vec<_> = registry.list().await.0.into_iter().map(|found| found.id).collect();
+pub async fn ids(workspace: &Workspace) -> Vec<String> {
+    let mut ids: Vec<_> =
+        workspace.list().await.0.into_iter().map(|listed| listed.session.id().to_owned()).collect();
     if !ids.iter().any(|id| id == DEFAULT) {
         ids.insert(0, DEFAULT.to_owned());
     }
     ids
 }
 
-pub async fn list(registry: &Registry) -> ListResourcesResult {
+pub async fn list(workspace: &Workspace) -> ListResourcesResult {
     let resource = |id: String| {
         let uri = format!("{PREFIX}{}", utf8_percent_encode(&id, ESCAPED));
         Resource::new(uri, &id)
             .with_description(format!("What the terminal {id} shows"))
             .with_mime_type(MIME_TYPE)
     };
-    ListResourcesResult::with_all_items(ids(registry).await.into_iter().map(resource).collect())
+    ListResourcesResult::with_all_items(ids(workspace).await.into_iter().map(resource).collect())
 }
 
 pub fn templates() -> ListResourceTemplatesResult {
@@ -60,24 +61,28 @@ pub fn templates() -> ListResourceTemplatesResult {
     ListResourceTemplatesResult::with_all_items(vec![template])
 }
 
-pub async fn read(handle: &Handle, uri: &str) -> Result<ReadResourceResult> {
-    let outcome = handle.terminal.view(View { part: Part::Last(LINES), budget: BUDGET }).await?;
+pub fn contents(outcome: &Outcome, uri: &str) -> ReadResourceResult {
     let text = outcome.output.render(|gap| format!("[… {} lines left out …]", gap.lines));
-    Ok(ReadResourceResult::new(vec![ResourceContents::text(text, uri).with_mime_type(MIME_TYPE)]))
+    ReadResourceResult::new(vec![ResourceContents::text(text, uri).with_mime_type(MIME_TYPE)])
 }
 
 /// Calls `tell` after each change, for as long as it says true and the session lasts.
-pub async fn follow<F: Future<Output = bool>>(registry: &Registry, mut handle: Handle, tell: impl Fn() -> F) {
+pub async fn follow<F: Future<Output = bool>>(
+    workspace: &Workspace,
+    mut handle: Handle,
+    tell: impl Fn() -> F,
+) {
+    let onlooker = Client::default();
     loop {
-        if handle.terminal.changed().await.is_err() {
+        if workspace.call::<Reply>(&mut Call::to(&onlooker, &handle), Op::WaitForChange).await.is_err() {
             // The id may get a fresh shell.
-            match registry.successor(&handle).await {
+            match workspace.successor(&handle).await {
                 Some(next) => handle = next,
                 None => return,
             }
         }
         // Told after the pause, so that what is printed during it is not missed.
-        tokio::time::sleep(BETWEEN_UPDATES).await;
+        tokio::time::sleep(UPDATE_INTERVAL).await;
         if !tell().await {
             return;
         }
@@ -89,13 +94,13 @@ pub async fn follow<F: Future<Output = bool>>(registry: &Registry, mut handle: H
 pub struct Subscriptions(Mutex<HashMap<String, AbortOnDropHandle<()>>>);
 
 impl Subscriptions {
-    pub fn add(&self, registry: &Arc<Registry>, handle: Handle, uri: String, peer: Peer<RoleServer>) {
-        let (registry, key) = (registry.clone(), uri.clone());
+    pub fn add(&self, workspace: &Arc<Workspace>, handle: Handle, uri: String, peer: Peer<RoleServer>) {
+        let (workspace, key) = (workspace.clone(), uri.clone());
         let task = tokio::spawn(async move {
             let tell = || async {
                 peer.notify_resource_updated(ResourceUpdatedNotificationParam::new(uri.clone())).await.is_ok()
             };
-            follow(&registry, handle, tell).await;
+            follow(&workspace, handle, tell).await;
         });
         self.0.lock().insert(key, AbortOnDropHandle::new(task));
     }

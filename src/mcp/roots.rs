@@ -9,7 +9,7 @@ use rmcp::{Peer, RoleServer};
 use tokio::sync::Mutex;
 
 /// Some clients offer roots and never answer.
-const PATIENCE: Duration = Duration::from_secs(2);
+const LIST_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// The answer, once there is one.
 #[derive(Default)]
@@ -31,7 +31,7 @@ impl Roots {
 
 async fn ask(peer: &Peer<RoleServer>) -> Option<PathBuf> {
     peer.peer_info()?.capabilities.roots.as_ref()?;
-    let listed = tokio::time::timeout(PATIENCE, peer.list_roots()).await.ok()?.ok()?;
+    let listed = tokio::time::timeout(LIST_TIMEOUT, peer.list_roots()).await.ok()?.ok()?;
     listed.roots.iter().filter_map(|root| path_of(&root.uri)).find(|path| path.is_dir())
 }
 

@@ -1,7 +1,6 @@
 //! `exec()`.
 
 use std::pin::pin;
-use std::time::Duration;
 
 use napi::Env;
 use napi::bindgen_prelude::Object;
@@ -10,26 +9,22 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::promise::{Abort, promise};
-use super::request::{Millis, Setting, TIMEOUT, parse};
+use super::request::{self, Millis, StartRequest, parse};
 use super::scope::Scope;
 use crate::error::Result;
-use crate::exec::{Finished, Options, execute};
-use crate::os;
-use crate::task::blocking;
-
-/// An abort can come before there is a process to kill, so the kill is repeated this often...
-const KILL_AGAIN: Duration = Duration::from_millis(50);
-/// ...but not for ever, since a process stuck in the kernel never dies.
-const MOST_KILLS: usize = 10;
+use crate::exec::{Capture, ExecSpec};
+use crate::terminal::{Notice, RUN_TIMEOUT};
+use crate::workspace::Client;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Request {
     command: String,
     stdin: Option<String>,
+    raw: Option<bool>,
     timeout_ms: Option<Millis>,
     #[serde(flatten)]
-    setting: Setting,
+    start: StartRequest,
 }
 
 #[napi(catch_unwind)]
@@ -43,48 +38,34 @@ pub fn exec<'env>(
 }
 
 async fn run(scope: Scope, request: Value, abort: Abort) -> Result<Value> {
-    let Request { command, stdin, timeout_ms, setting } = parse(request)?;
-    let place = setting.resolve(scope.clone()).await?;
-    let (warnings, owner) = (place.warnings(), scope.new_owner());
-    let mut running = pin!(execute(Options {
-        command,
-        shell: place.shell,
-        cwd: place.cwd,
-        env: place.env,
+    let Request { command, stdin, raw, timeout_ms, start } = parse(request)?;
+    let place = abort.guard(start.resolve(scope.clone())).await?;
+    let warnings = request::warnings(&place);
+    let capture = if raw == Some(true) { Capture::Raw } else { Capture::Whole };
+    let spec = ExecSpec {
         stdin,
-        separate: true,
-        timeout: Millis::or(timeout_ms, TIMEOUT),
-        sandbox: place.sandbox,
-        owner: owner.clone(),
-    }));
-    let mut started = false;
-    let error = tokio::select! {
+        timeout: Millis::or(timeout_ms, RUN_TIMEOUT),
+        ..ExecSpec::new(command, place, capture)
+    };
+    let (cancel, client) = (spec.cancel.clone(), Client::default());
+    let mut running = pin!(scope.workspace().execute(&client, spec));
+    let (_, mut outcome) = tokio::select! {
         biased;
-        error = scope.given_up(&abort) => error,
-        finished = async { started = true; running.as_mut().await } => {
-            let finished = finished?;
-            return blocking(move || report(&finished, &warnings)).await;
+        finished = &mut running => finished?,
+        error = scope.cancelled(&abort) => {
+            // The promise must not reject until the program is gone.
+            cancel.cancel();
+            return running.await.and(Err(error));
         }
     };
-    // Dropping the future would kill it too, but only after the promise had said so.
-    for owner in std::iter::repeat_n(owner, if started { MOST_KILLS } else { 0 }) {
-        blocking(move || os::end_processes(&owner)).await?;
-        if tokio::time::timeout(KILL_AGAIN, running.as_mut()).await.is_ok() {
-            break;
-        }
-    }
-    Err(error)
-}
-
-fn report(Finished { execution, exit_code, timed_out }: &Finished, warnings: &[String]) -> Value {
-    let (mut stdout, mut stderr) = (execution.stdout(), execution.stderr());
-    json!({
-        "stdout": stdout.text_in(0..u64::MAX),
-        "stderr": stderr.text_in(0..u64::MAX),
+    let truncated = outcome.notices.extract_if(.., |notice| *notice == Notice::OutputLost).count() > 0;
+    Ok(json!({
+        "stdout": outcome.output.head,
+        "stderr": outcome.stderr.head,
         // A program may answer our signal with 0, which must not pass for success.
-        "exitCode": exit_code.filter(|_| !timed_out),
-        "timedOut": timed_out,
-        "truncated": stdout.oldest() > 0 || stderr.oldest() > 0,
-        "warnings": warnings,
-    })
+        "exitCode": outcome.status.exit_code.filter(|_| !outcome.timed_out),
+        "timedOut": outcome.timed_out,
+        "truncated": truncated,
+        "warnings": Vec::from_iter(warnings.into_iter().chain(outcome.notices.iter().map(Notice::to_string))),
+    }))
 }

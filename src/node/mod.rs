@@ -5,11 +5,11 @@
 //! all that one JavaScript thread started, and ends it when the thread goes.
 
 mod bin;
-mod calls;
 mod exec;
 mod feed;
 mod outcome;
 mod promise;
+mod recording;
 mod request;
 mod scope;
 mod serve;

@@ -4,21 +4,27 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use crate::error::{Code, Error};
+use crate::error::{Code, Error, Hint};
 use crate::screen::Snapshot;
-use crate::terminal::{Outcome, Status};
+use crate::terminal::{Notice, Outcome, Status};
 
-/// The core's advice names tools and flags. A program has methods and options in their place.
-const WORDING: &[(&str, &str)] = &[
-    ("(send_input, sendKey)", "with send() or press()"),
-    ("(wait_for)", "with waitFor()"),
-    ("(sendKey Ctrl+C)", "with press('Ctrl+C')"),
-    ("use another session_id", "open another Terminal"),
-    ("--no-rc", "rc: false"),
-    (" or --record-dir", ""),
-];
+/// The error's text, with its way out in terms of methods and options.
+pub fn error_text(error: &Error) -> String {
+    error.worded(|hint| match hint {
+        Hint::AnswerOrQuit => "Answer or quit it with send() or press(), or open another Terminal.",
+        Hint::WaitOrInterrupt => {
+            "Wait for it with waitFor(), stop it with press('Ctrl+C'), or open another Terminal."
+        }
+        Hint::SkipRcFiles => "rc: false skips them.",
+        Hint::ChooseRecordingDir => "Choose another folder with outputDir.",
+        _ => "",
+    })
+}
 
-pub fn result(Outcome { output, status, timed_out, notes, .. }: Outcome) -> Value {
+pub fn result(Outcome { output, status, timed_out, notices, .. }: Outcome) -> Value {
+    // The library has no way to read what was passed over.
+    let notes =
+        Vec::from_iter(notices.iter().filter(|it| **it != Notice::UnreadOutput).map(Notice::to_string));
     json!({
         "output": output.render(|gap| format!("[{} lines are left out]", gap.lines)),
         "exitCode": status.exit_code,
@@ -39,13 +45,6 @@ pub fn screen(snapshot: &Snapshot) -> Value {
     })
 }
 
-/// Only the first line is ours. Any others quote the screen.
-pub fn reworded(Error { code, message }: Error) -> Error {
-    let (ours, quoted) = message.split_at(message.find('\n').unwrap_or(message.len()));
-    let ours = WORDING.iter().fold(ours.to_owned(), |text, (tool, method)| text.replace(tool, method));
-    Error::new(code, ours + quoted)
-}
-
 /// `wanted` completes "waiting for …".
 pub fn timed_out(wanted: &str, after: Duration, snapshot: &Snapshot) -> Error {
     let why = format!("Timed out after {} ms waiting for {wanted}", after.as_millis());
@@ -62,5 +61,5 @@ pub fn ended_first(wanted: &str, status: &Status, snapshot: &Snapshot) -> Error 
 }
 
 fn showing(code: Code, why: &str, snapshot: &Snapshot) -> Error {
-    Error::new(code, format!("{why}. The screen shows:\n{}", snapshot.text()))
+    Error::new(code, format!("{why}.")).with_screen(snapshot.text())
 }

@@ -37,10 +37,6 @@ impl Abort {
         abort.cloned().unwrap_or_default()
     }
 
-    pub fn is_aborted(&self) -> bool {
-        self.token.is_cancelled()
-    }
-
     /// Runs `work`, or drops it if the abort comes first.
     pub async fn guard<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
         tokio::select! {
@@ -75,7 +71,7 @@ pub fn promise<'env, T: ToNapiValue + Send + 'static>(
 
 pub fn to_js(env: &Env, error: Error) -> napi::Error {
     let build = || {
-        let mut object = env.create_error(napi::Error::from_reason(error.message))?;
+        let mut object = env.create_error(napi::Error::from_reason(super::outcome::error_text(&error)))?;
         object.set_named_property("code", serde_json::json!(error.code))?;
         Ok(napi::Error::from(object.to_unknown()))
     };

@@ -14,9 +14,7 @@ use crate::error::{Error, Result};
 use crate::sandbox::{Policy, Sandbox};
 use crate::shell;
 use crate::task::blocking;
-
-/// For calls that run or wait, as for the tools.
-pub const TIMEOUT: Duration = Duration::from_secs(30);
+use crate::terminal::SessionSpec;
 
 pub fn parse<T: DeserializeOwned>(request: Value) -> Result<T> {
     serde_json::from_value(request).map_err(|error| Error::invalid(format!("An option is wrong: {error}.")))
@@ -40,7 +38,7 @@ impl From<Millis> for Duration {
 /// The `sandbox` option.
 #[derive(Deserialize)]
 #[serde(untagged)]
-pub enum Confinement {
+pub enum SandboxOption {
     Switch(bool),
     File(PathBuf),
     Policy(Value),
@@ -48,26 +46,18 @@ pub enum Confinement {
 
 /// Where and how a program starts.
 #[derive(Deserialize)]
-pub struct Setting {
+pub struct StartRequest {
     shell: Option<String>,
     cwd: Option<String>,
     #[serde(default)]
     env: BTreeMap<String, String>,
-    sandbox: Option<Confinement>,
+    sandbox: Option<SandboxOption>,
     /// Node's directory when the call was made. It may have moved on by the time the call runs.
     here: PathBuf,
 }
 
-/// A [`Setting`] tied to this machine.
-pub struct Place {
-    pub shell: Option<String>,
-    pub cwd: PathBuf,
-    pub env: Vec<(String, String)>,
-    pub sandbox: Option<Arc<Sandbox>>,
-}
-
-impl Setting {
-    pub async fn resolve(self, scope: Scope) -> Result<Place> {
+impl StartRequest {
+    pub async fn resolve(self, scope: Scope) -> Result<SessionSpec> {
         let Self { shell, cwd, env, sandbox, here } = self;
         blocking(move || {
             let cwd = shell::existing_dir(cwd.as_deref().unwrap_or("."), &here)?;
@@ -76,13 +66,13 @@ impl Setting {
                 Some(policy) => Some(Arc::new(Sandbox::new(policy, &cwd, &scope.private_dirs()?)?)),
                 None => None,
             };
-            Ok(Place { shell, cwd, env: env.into_iter().collect(), sandbox })
+            Ok(SessionSpec { shell, env: env.into_iter().collect(), sandbox, ..SessionSpec::new(cwd) })
         })
         .await?
     }
 }
 
-impl Confinement {
+impl SandboxOption {
     fn policy(self, here: &Path) -> Result<Option<Policy>> {
         match self {
             Self::Switch(on) => Ok(on.then(Policy::default)),
@@ -92,9 +82,7 @@ impl Confinement {
     }
 }
 
-impl Place {
-    /// Where the sandbox does less than its policy says.
-    pub fn warnings(&self) -> Vec<String> {
-        self.sandbox.iter().flat_map(|sandbox| sandbox.warnings().to_vec()).collect()
-    }
+/// Where the sandbox does less than its policy says.
+pub fn warnings(spec: &SessionSpec) -> Vec<String> {
+    spec.sandbox.iter().flat_map(|sandbox| sandbox.warnings().to_vec()).collect()
 }

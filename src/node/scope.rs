@@ -6,10 +6,9 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::future::join_all;
 use napi::Env;
 use napi_derive::napi;
 use parking_lot::Mutex;
@@ -18,23 +17,21 @@ use tokio_util::task::TaskTracker;
 
 use super::promise::Abort;
 use crate::error::{Code, Error, Result};
-use crate::os::{self, Owner};
-use crate::recording::StopReason;
-use crate::session::Session;
+use crate::os;
 use crate::shell::{self, Folder};
 use crate::task;
+use crate::workspace::Workspace;
 
 /// How long an exit waits for servers to shut down and for programs that are just being started.
-const PATIENCE: Duration = Duration::from_secs(3);
+const EXIT_TIMEOUT: Duration = Duration::from_secs(3);
 
 #[napi]
 #[derive(Clone)]
 pub struct Scope {
-    owner: Owner,
+    workspace: Arc<Workspace>,
     ending: CancellationToken,
     /// Work that may yet start a process, which would be missed if the end did not wait for it.
     starting: TaskTracker,
-    sessions: Arc<Mutex<Vec<Weak<Session>>>>,
     anchor: Arc<Mutex<Option<Folder>>>,
 }
 
@@ -43,10 +40,9 @@ impl Scope {
     #[napi(constructor, catch_unwind)]
     pub fn new(env: &Env) -> napi::Result<Self> {
         let scope = Self {
-            owner: Owner::process().child(),
+            workspace: Workspace::new(Default::default(), Vec::new()),
             ending: CancellationToken::new(),
             starting: TaskTracker::new(),
-            sessions: Arc::default(),
             anchor: Arc::default(),
         };
         env.add_env_cleanup_hook(scope.clone(), |scope| {
@@ -61,13 +57,8 @@ impl Scope {
         let Some(runtime) = task::runtime().ok().filter(|_| self.starting.close()) else { return };
         self.ending.cancel();
         runtime.block_on(async {
-            let _ = tokio::time::timeout(PATIENCE, self.starting.wait()).await;
-            let sessions: Vec<_> = self.sessions.lock().iter().filter_map(Weak::upgrade).collect();
-            for session in &sessions {
-                session.stop_recordings(StopReason::ServerShutdown);
-            }
-            os::end_processes(&self.owner);
-            join_all(sessions.iter().map(|session| session.wound_up())).await;
+            let _ = tokio::time::timeout(EXIT_TIMEOUT, self.starting.wait()).await;
+            self.workspace.shut_down().await;
         });
         self.anchor.lock().take();
         os::tidy_runtime_dir();
@@ -75,8 +66,8 @@ impl Scope {
 }
 
 impl Scope {
-    pub fn new_owner(&self) -> Owner {
-        self.owner.child()
+    pub fn workspace(&self) -> &Arc<Workspace> {
+        &self.workspace
     }
 
     /// A token that the end cancels.
@@ -95,8 +86,8 @@ impl Scope {
         self.starting.track_future(work)
     }
 
-    /// What a sandbox hides. The runtime folder is kept from being empty. Another process would remove an empty one as it
-    /// exits, and a sandbox's mask does not cover a folder that is made anew.
+    /// What a sandbox hides. The runtime folder is kept from being empty: another process would remove
+    /// an empty one as it exits, and a sandbox's mask does not cover a folder that is made anew.
     pub fn private_dirs(&self) -> Result<Vec<PathBuf>> {
         let mut anchor = self.anchor.lock();
         if anchor.is_none() {
@@ -105,14 +96,8 @@ impl Scope {
         os::private_dirs()
     }
 
-    pub fn adopt(&self, session: &Arc<Session>) {
-        let mut sessions = self.sessions.lock();
-        sessions.retain(|known| known.strong_count() > 0);
-        sessions.push(Arc::downgrade(session));
-    }
-
     /// Resolves when the caller no longer wants the result, or is no longer there.
-    pub async fn given_up(&self, abort: &Abort) -> Error {
+    pub async fn cancelled(&self, abort: &Abort) -> Error {
         tokio::select! {
             error = abort.aborted() => error,
             () = self.ending.cancelled() => Error::new(Code::Aborted, "Node is exiting."),

@@ -9,7 +9,7 @@ use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 use super::promise::promise;
-use super::request::{Confinement, parse};
+use super::request::{SandboxOption, parse};
 use super::scope::Scope;
 use crate::cli;
 use crate::error::{Error, Result};
@@ -20,7 +20,7 @@ use crate::shell::Folder;
 struct Request {
     flags: Vec<String>,
     token: Option<String>,
-    sandbox: Option<Confinement>,
+    sandbox: Option<SandboxOption>,
 }
 
 #[napi]
@@ -42,10 +42,10 @@ async fn start(scope: Scope, request: Value) -> Result<Server> {
     let Request { mut flags, token, sandbox } = parse(request)?;
     let mut folder = None;
     match sandbox {
-        None | Some(Confinement::Switch(false)) => {}
-        Some(Confinement::Switch(true)) => flags.push("--sandbox".into()),
-        Some(Confinement::File(file)) => flags.push(format!("--sandbox-config={}", file.display())),
-        Some(Confinement::Policy(policy)) => {
+        None | Some(SandboxOption::Switch(false)) => {}
+        Some(SandboxOption::Switch(true)) => flags.push("--sandbox".into()),
+        Some(SandboxOption::File(file)) => flags.push(format!("--sandbox-config={}", file.display())),
+        Some(SandboxOption::Policy(policy)) => {
             // Checked first, so that a mistake is not reported as a line of a file that nobody wrote.
             Policy::from_json(policy.clone())?;
             let file = folder.insert(Folder::create()?).write("policy.json", &policy.to_string())?;

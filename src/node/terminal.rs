@@ -1,43 +1,98 @@
-//! `Terminal`: one session, with its calls kept in order and a place up to which it has been read.
+//! `Terminal`: one session of the workspace, and the one client that uses it.
 
+use std::sync::Arc;
 use std::time::Duration;
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use napi::Env;
 use napi::bindgen_prelude::{Buffer, Object, ToNapiValue};
 use napi_derive::napi;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::calls::Reader;
 use super::feed::Feed;
 use super::outcome;
 use super::promise::{Abort, promise, to_js};
-use super::request::{Setting, parse};
+use super::recording::{RecordRequest, Recording};
+use super::request::{self, Millis, StartRequest, parse};
 use super::scope::Scope;
 use crate::error::{Code, Error, Result};
+use crate::output::Budget;
 use crate::queue::{Queue, Turn};
-use crate::recording::{self, StopReason};
+use crate::recording;
 use crate::screen::{Size, Snapshot};
-use crate::session::{Options, Session};
+use crate::session::Pace;
 use crate::task::blocking;
-use crate::terminal::{Format, State, Terminal as _};
+use crate::terminal::*;
+use crate::workspace::{Call, Client, Handle, Workspace};
 
 /// How long `close` lets the calls before it deliver their input. One may be stuck for good.
-const LAST_CALLS: Duration = Duration::from_millis(500);
+const CLOSE_TIMEOUT: Duration = Duration::from_millis(500);
+/// How long a resize waits for a redraw. A program that is busy would use up all of it.
+const REDRAW_TIMEOUT: Duration = Duration::from_millis(500);
+const BUDGET: Budget = Budget::UNLIMITED;
 
 #[derive(Deserialize)]
-struct Open {
+struct OpenRequest {
     command: Option<String>,
     cols: Option<u64>,
     rows: Option<u64>,
     rc: Option<bool>,
     #[serde(flatten)]
-    setting: Setting,
+    start: StartRequest,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Timed<T> {
+    what: T,
+    timeout_ms: Option<Millis>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Condition {
+    text: Option<String>,
+    pattern: Option<String>,
+    gone: bool,
+    quiet_ms: Option<Millis>,
+    /// The condition as the caller wrote it, for an error.
+    wanted: String,
+}
+
+/// All that a call needs, which may outlive the `Terminal`.
+#[derive(Clone)]
+struct Link {
+    workspace: Arc<Workspace>,
+    session: Handle,
+    client: Arc<Client>,
+}
+
+impl Link {
+    async fn send<T: TryFrom<Reply, Error = Error>>(&self, op: Op, ticket: Turn) -> Result<T> {
+        let mut call = Call { ticket, ..Call::to(&self.client, &self.session) };
+        self.workspace.call(&mut call, op).await.map_err(|mut error: Error| {
+            // These count as told, so they must not be lost.
+            for notice in call.refused_in.iter().flat_map(|outcome| &outcome.notices) {
+                error.message += &format!(" Note: {notice}.");
+            }
+            error
+        })
+    }
+
+    async fn close(&self) -> Result<()> {
+        self.workspace.close(&mut Call::to(&self.client, &self.session)).await.map(drop)
+    }
+
+    fn snapshot(&self) -> Result<Snapshot> {
+        self.session.snapshot().ok_or_else(|| self.session.kind().cannot("be read without waiting"))
+    }
 }
 
 /// A closed terminal keeps only its last screen, so that its files do not wait for the collector.
 enum Held {
-    Open(Reader),
+    Open(Link),
     Closed(Snapshot),
 }
 
@@ -62,30 +117,26 @@ pub fn open<'env>(
 }
 
 async fn start(scope: Scope, request: Value, abort: Abort) -> Result<Terminal> {
-    let Open { command, cols, rows, rc, setting } = parse(request)?;
+    let OpenRequest { command, cols, rows, rc, start } = parse(request)?;
     let size =
         Size::new(cols.unwrap_or(Size::DEFAULT.cols.into()), rows.unwrap_or(Size::DEFAULT.rows.into()))?;
-    let place = setting.resolve(scope.clone()).await?;
-    let warnings = place.warnings();
-    let session = Session::open(Options {
-        shell: place.shell,
+    let place = start.resolve(scope.clone()).await?;
+    let warnings = request::warnings(&place);
+    let spec = SessionSpec {
         command,
-        env: place.env,
         size,
         rc: rc.unwrap_or(true),
-        sandbox: place.sandbox,
-        owner: scope.new_owner(),
-        ..Options::new(place.cwd)
-    })
-    .await?;
-    scope.adopt(&session);
-    tokio::select! {
+        record_dir: recording::Options::default().dir,
+        ..place
+    };
+    let workspace = scope.workspace().clone();
+    let link = Link { session: workspace.open(spec).await?, workspace, client: Arc::default() };
+    let info: Info = tokio::select! {
         biased;
-        error = scope.given_up(&abort) => return session.close().await.and(Err(error)),
-        () = session.started() => {}
-    }
-    let pid = session.info().await?.pid;
-    Ok(Terminal { pid, warnings, held: Held::Open(Reader::new(session)), calls: Queue::default() })
+        error = scope.cancelled(&abort) => return link.close().await.and(Err(error)),
+        info = link.send(Op::WaitForStart, Turn::default()) => info?,
+    };
+    Ok(Terminal { pid: info.pid, warnings, held: Held::Open(link), calls: Queue::default() })
 }
 
 #[napi]
@@ -97,7 +148,11 @@ impl Terminal {
         request: Value,
         abort: Option<&Abort>,
     ) -> napi::Result<Object<'env>> {
-        self.in_turn(env, abort, |reader, turn| reader.run(request, turn))
+        self.in_turn(env, abort, |link, ticket| async move {
+            let Timed { what: command, timeout_ms } = parse(request)?;
+            let run = Run { command, timeout: Millis::or(timeout_ms, RUN_TIMEOUT), budget: BUDGET };
+            link.send(Op::Run(run), ticket).await.map(outcome::result)
+        })
     }
 
     #[napi(catch_unwind)]
@@ -107,7 +162,11 @@ impl Terminal {
         request: Value,
         abort: Option<&Abort>,
     ) -> napi::Result<Object<'env>> {
-        self.in_turn(env, abort, |reader, turn| reader.input(request, turn))
+        self.in_turn(env, abort, |link, ticket| async move {
+            let Timed { what: action, timeout_ms } = parse(request)?;
+            let input = Input { action, timeout: Millis::or(timeout_ms, INPUT_TIMEOUT), budget: BUDGET };
+            link.send(Op::Input(input), ticket).await.map(outcome::result)
+        })
     }
 
     #[napi(catch_unwind)]
@@ -117,7 +176,7 @@ impl Terminal {
         request: Value,
         abort: Option<&Abort>,
     ) -> napi::Result<Object<'env>> {
-        self.in_turn(env, abort, |reader, turn| reader.wait(request, turn))
+        self.in_turn(env, abort, |link, ticket| wait(link, request, ticket))
     }
 
     #[napi(catch_unwind)]
@@ -127,25 +186,32 @@ impl Terminal {
         request: Value,
         abort: Option<&Abort>,
     ) -> napi::Result<Object<'env>> {
-        self.in_turn(env, abort, |reader, turn| reader.resize(request, turn))
-    }
-
-    #[napi(catch_unwind)]
-    pub fn record<'env>(&self, env: &'env Env, request: Value) -> napi::Result<Object<'env>> {
-        self.in_turn(env, None, |reader, turn| async move {
-            let recording = reader.record(request, turn).await?;
-            Ok(Recording { path: recording.started().path, recording })
+        self.in_turn(env, abort, |link, ticket| async move {
+            let (cols, rows) = parse(request)?;
+            let Size { cols, rows } = Size::new(cols, rows)?;
+            let action = Action::Resize { cols: Some(cols), rows: Some(rows) };
+            let op = Op::Input(Input { action, timeout: REDRAW_TIMEOUT, budget: BUDGET });
+            let mut call = Call { ticket, is_delivered: |_| false, ..Call::to(&link.client, &link.session) };
+            link.workspace.call::<Outcome>(&mut call, op).await.map(drop)
         })
     }
 
     #[napi(catch_unwind)]
-    pub fn screen(&self) -> Value {
-        outcome::screen(&self.snapshot())
+    pub fn record<'env>(&self, env: &'env Env, request: Value) -> napi::Result<Object<'env>> {
+        self.in_turn(env, None, |link, ticket| async move {
+            let options = parse::<RecordRequest>(request)?.options();
+            Ok(Recording::new(link.send(Op::StartRecording(options), ticket).await?, link.workspace))
+        })
+    }
+
+    #[napi(catch_unwind)]
+    pub fn screen(&self, env: &Env) -> napi::Result<Value> {
+        self.snapshot().map(|snapshot| outcome::screen(&snapshot)).map_err(|error| to_js(env, error))
     }
 
     #[napi(catch_unwind)]
     pub fn cell(&self, env: &Env, x: u16, y: u16) -> napi::Result<Value> {
-        let snapshot = self.snapshot();
+        let snapshot = self.snapshot().map_err(|error| to_js(env, error))?;
         snapshot.cell(x, y).map(|cell| json!(cell)).ok_or_else(|| {
             let Size { cols, rows } = snapshot.size();
             let message =
@@ -156,109 +222,116 @@ impl Terminal {
 
     #[napi(catch_unwind)]
     pub fn screenshot<'env>(&self, env: &'env Env, format: Value) -> napi::Result<Object<'env>> {
-        match &self.held {
-            Held::Closed(snapshot) => promise(env, draw(snapshot.clone(), format)),
-            Held::Open(_) => self.in_turn(env, None, |Reader { session, .. }, turn| async move {
-                // `run` does not wait for the next prompt, but a picture should have it.
-                if session.status().state == State::Idle {
-                    session.started().await;
-                }
-                let snapshot = session.snapshot();
-                drop(turn);
-                draw(snapshot, format).await
-            }),
-        }
+        let format: Format = parse(format).map_err(|error| to_js(env, error))?;
+        let to_buffer = move |shot: Screenshot| match format {
+            Format::Png => Buffer::from(STANDARD.decode(shot.content).unwrap_or_default()),
+            _ => shot.content.into_bytes().into(),
+        };
+        let Held::Closed(snapshot) = &self.held else {
+            return self.in_turn(env, None, move |link, ticket| async move {
+                link.send(Op::Screenshot(format), ticket).await.map(to_buffer)
+            });
+        };
+        let snapshot = snapshot.clone();
+        promise(env, async move {
+            blocking(move || Screenshot::render(&snapshot, format, Status::default())).await?.map(to_buffer)
+        })
     }
 
     #[napi(catch_unwind)]
     pub fn feed(&self, env: &Env, stop: &Abort) -> napi::Result<Feed> {
-        self.reader().and_then(|it| Feed::start(&it.session, stop.clone())).map_err(|error| to_js(env, error))
+        let updates = self.link().and_then(|link| link.session.watch(Pace::LISTENER));
+        updates.map(|updates| Feed::new(updates, stop.clone())).map_err(|error| to_js(env, error))
     }
 
     /// Resolves with the exit code, or with null after `stop`.
     #[napi(catch_unwind)]
     pub fn ended<'env>(&self, env: &'env Env, stop: &Abort) -> napi::Result<Object<'env>> {
-        let (reader, stop) = (self.reader(), stop.clone());
+        let (link, stop) = (self.link(), stop.clone());
         promise(env, async move {
-            let session = reader?.session;
-            Ok(stop.guard(async { Ok(session.ended().await) }).await.ok().or(session.exit_code()))
+            let link = link?;
+            tokio::select! {
+                biased;
+                info = link.send::<Info>(Op::WaitForExit, Turn::default()) => Ok(info?.status.exit_code),
+                _ = stop.aborted() => Ok(None),
+            }
         })
     }
 
     #[napi(catch_unwind)]
     pub fn close<'env>(&self, env: &'env Env) -> napi::Result<Object<'env>> {
-        let (reader, turn) = (self.reader(), self.calls.join());
+        let (link, ticket) = (self.link(), self.calls.join());
         promise(env, async move {
-            let _ = tokio::time::timeout(LAST_CALLS, turn.wait()).await;
-            reader?.session.close().await
+            let link = link?;
+            let earlier_calls = async {
+                ticket.wait().await;
+                link.send::<Info>(Op::Info, Turn::default()).await
+            };
+            let _ = tokio::time::timeout(CLOSE_TIMEOUT, earlier_calls).await;
+            link.close().await
         })
     }
 
     /// Lets go of the session, once it is closed and its last events are out.
     #[napi(catch_unwind)]
     pub fn release(&mut self) {
-        self.held = Held::Closed(self.snapshot());
+        if let Ok(snapshot) = self.snapshot() {
+            self.held = Held::Closed(snapshot);
+        }
     }
 }
 
 impl Terminal {
-    fn reader(&self) -> Result<Reader> {
+    fn link(&self) -> Result<Link> {
         match &self.held {
-            Held::Open(reader) => Ok(reader.clone()),
+            Held::Open(link) => Ok(link.clone()),
             Held::Closed(_) => Err(Error::new(Code::Ended, "The terminal is closed. Open another to go on.")),
         }
     }
 
-    fn snapshot(&self) -> Snapshot {
+    fn snapshot(&self) -> Result<Snapshot> {
         match &self.held {
-            Held::Open(reader) => reader.session.snapshot(),
-            Held::Closed(snapshot) => snapshot.clone(),
+            Held::Open(link) => link.snapshot(),
+            Held::Closed(snapshot) => Ok(snapshot.clone()),
         }
     }
 
-    /// Takes the call's place now, on the JavaScript thread: tasks start in no particular order.
+    /// Takes the call's ticket now, on the JavaScript thread: tasks start in no particular order.
     fn in_turn<'env, T, F>(
         &self,
         env: &'env Env,
         abort: Option<&Abort>,
-        call: impl FnOnce(Reader, Turn) -> F + Send + 'static,
+        call: impl FnOnce(Link, Turn) -> F + Send + 'static,
     ) -> napi::Result<Object<'env>>
     where
         T: ToNapiValue + Send + 'static,
         F: Future<Output = Result<T>> + Send,
     {
-        let (reader, turn, abort) = (self.reader(), self.calls.join(), Abort::or_never(abort));
+        let (link, ticket, abort) = (self.link(), self.calls.join(), Abort::or_never(abort));
         let work = async move {
-            turn.wait().await;
-            call(reader?, turn).await
+            ticket.wait().await;
+            call(link?, ticket).await
         };
-        promise(env, async move { abort.guard(work).await.map_err(outcome::reworded) })
+        promise(env, async move { abort.guard(work).await })
     }
 }
 
-async fn draw(snapshot: Snapshot, format: Value) -> Result<Buffer> {
-    let format = parse(format)?;
-    let bytes = blocking(move || match format {
-        Format::Text => Ok(snapshot.text().into_bytes()),
-        Format::Ansi => Ok(snapshot.ansi().into_bytes()),
-        Format::Svg => Ok(snapshot.svg().into_bytes()),
-        Format::Png => snapshot.png(),
-    });
-    Ok(bytes.await??.into())
-}
-
-#[napi]
-pub struct Recording {
-    #[napi(readonly)]
-    pub path: String,
-    recording: recording::Recording,
-}
-
-#[napi]
-impl Recording {
-    #[napi(catch_unwind)]
-    pub fn stop<'env>(&self, env: &'env Env) -> napi::Result<Object<'env>> {
-        let recording = self.recording.clone();
-        promise(env, blocking(move || json!(recording.stop(StopReason::Explicit))))
+async fn wait(link: Link, request: Value, ticket: Turn) -> Result<Value> {
+    let Timed { what: Condition { text, pattern, gone, quiet_ms, wanted }, timeout_ms } = parse(request)?;
+    let timeout = Millis::or(timeout_ms, RUN_TIMEOUT);
+    let pattern = text.as_deref().map(regex::escape).or(pattern);
+    let op = Op::Wait(Wait { pattern, gone, quiet: quiet_ms.map(Into::into), timeout, budget: BUDGET });
+    // A wait that fails is an error with no output, so its output must stay unread.
+    let mut call = Call {
+        ticket,
+        is_delivered: |it| !it.timed_out && it.matched != Some(false),
+        ..Call::to(&link.client, &link.session)
+    };
+    match link.workspace.call(&mut call, op).await? {
+        Outcome { timed_out: true, .. } => Err(outcome::timed_out(&wanted, timeout, &link.snapshot()?)),
+        Outcome { matched: Some(false), status, .. } => {
+            Err(outcome::ended_first(&wanted, &status, &link.snapshot()?))
+        }
+        outcome => Ok(outcome::result(outcome)),
     }
 }

@@ -33,10 +33,12 @@ use unix as platform;
 use windows as platform;
 
 pub use launch::{Env, Launch};
-pub use owner::{Owner, random_hex};
+#[cfg(target_os = "linux")]
+pub use linux::reading_own_stderr;
+pub use owner::{KillOnDrop, Owner, random_hex};
 pub use platform::{
-    LINE_LIMIT, Piped, Pty, Stdin, Stdout, cwd_of, end_processes, is_alive, private_dirs, runtime_dir,
-    tidy_runtime_dir, utf8_locale,
+    LINE_LIMIT, Piped, Pty, Stdin, Stdout, cwd_of, end_processes, is_alive, is_stopped, private_dirs,
+    runtime_dir, tidy_runtime_dir, user_at_host, utf8_locale,
 };
 pub use probe::{Activity, Foreground, LineMode, Program};
 
@@ -51,4 +53,10 @@ pub enum Report {
     Exited(i32),
     /// Any background processes have closed the pipes too.
     Closed,
+}
+
+/// Only Linux shows another process's descriptors.
+#[cfg(not(target_os = "linux"))]
+pub fn reading_own_stderr(_leader: u32) -> Option<String> {
+    None
 }

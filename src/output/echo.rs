@@ -10,6 +10,17 @@ use super::{Position, Transcript};
 /// How much real output may lie between the echoes of one input's lines.
 const SLACK: u64 = 64 << 10;
 
+/// Where the echo of an input's first line is. Later lines come after a prompt.
+#[derive(Debug, Clone, Copy)]
+pub enum FirstEcho {
+    /// It is all of the first line that is not blank.
+    Alone,
+    /// The program redrew its prompt, so it ends a line.
+    AfterPrompt,
+    /// It is in the first line, which may have a prompt on each side.
+    BetweenPrompts,
+}
+
 /// What was last typed, and where the output stood.
 #[derive(Debug, Clone, Default)]
 pub struct Echo {
@@ -43,27 +54,59 @@ impl Echo {
         if self.lines.is_empty() {
             return Vec::new();
         }
-        let mut offset = transcript.resume(self.from);
-        let redrawn = offset < self.from.offset;
-        let text = transcript.text_in(offset..offset + self.reach());
+        let start = transcript.resume(self.from);
+        let first = if start < self.from.offset { FirstEcho::AfterPrompt } else { FirstEcho::Alone };
+        let text = transcript.text_in(start..start + self.reach());
+        let mut offset = start;
+        let lines = text.split_inclusive('\n').map(|line| {
+            offset += line.len() as u64;
+            (offset - line.len() as u64..offset, line)
+        });
+        self.find_in(lines, first).into_iter().map(|(range, _)| range).collect()
+    }
 
+    /// Which of `lines` echo the input, each with the index of the typed line that it shows.
+    pub fn find_in<'a, T>(
+        &self,
+        lines: impl Iterator<Item = (T, &'a str)>,
+        first: FirstEcho,
+    ) -> Vec<(T, usize)> {
         let mut found = Vec::new();
-        let later = self.lines[1..].iter().filter(|line| !line.is_empty());
-        let mut expected = self.lines[..1].iter().chain(later).peekable();
-        for line in text.split_inclusive('\n') {
-            let Some(&typed) = expected.peek() else { break };
+        let mut expected =
+            self.lines.iter().enumerate().filter(|(index, line)| *index == 0 || !line.is_empty()).peekable();
+        for (place, line) in lines {
+            let Some(&(index, typed)) = expected.peek() else { break };
             let shown = squeeze(line);
-            // Later lines, and a first that was redrawn, come after a prompt.
-            let after_prompt = !typed.is_empty() && (redrawn || !found.is_empty());
-            if shown == *typed || (after_prompt && shown.ends_with(typed)) {
-                found.push(offset..offset + line.len() as u64);
+            let is_echo = match first {
+                _ if typed.is_empty() => shown.is_empty(),
+                FirstEcho::Alone if found.is_empty() => shown == *typed,
+                FirstEcho::BetweenPrompts if found.is_empty() => shown.contains(typed),
+                _ => shown.ends_with(typed),
+            };
+            // Past its place, the same words are the program's own.
+            let is_past = match first {
+                FirstEcho::Alone => !shown.is_empty(),
+                FirstEcho::AfterPrompt => false,
+                FirstEcho::BetweenPrompts => true,
+            };
+            if is_echo {
+                found.push((place, index));
                 expected.next();
-            } else if typed.is_empty() || (found.is_empty() && !redrawn && !shown.is_empty()) {
+            } else if typed.is_empty() || (found.is_empty() && is_past) {
                 break;
             }
-            offset += line.len() as u64;
         }
         found
+    }
+
+    /// The echoed lines that can be left out of the output from `start`. An unfinished line is the
+    /// answer so far, and a line whose start is unread must stay a line.
+    pub fn whole_lines(&self, transcript: &mut Transcript, start: u64) -> Vec<Range<u64>> {
+        let mut lines = self.find(transcript);
+        let mut follows_newline = |offset: u64| transcript.text_in(offset - 1..offset) == "\n";
+        lines
+            .retain(|line| follows_newline(line.end) && (line.start <= start || follows_newline(line.start)));
+        lines
     }
 }
 
@@ -81,7 +124,7 @@ mod tests {
         let echo = Echo::new(transcript.position(), typed);
         transcript.feed(printed.as_bytes());
         let (start, holes) = (transcript.resume(echo.from), echo.find(&mut transcript));
-        transcript.text_without(start..u64::MAX, &holes)
+        transcript.text_of(&super::super::without(start..u64::MAX, &holes))
     }
 
     #[test]

@@ -11,12 +11,14 @@ mod excerpt;
 mod paging;
 mod pattern;
 mod plain;
+mod search;
 mod store;
 mod transcript;
 
-pub use echo::Echo;
+pub use echo::{Echo, FirstEcho};
 pub use excerpt::{Budget, Excerpt, Gap};
-pub use paging::Page;
+pub use paging::{Page, without};
 pub use pattern::pattern;
-pub use store::{OpenSpill, Position, Spill, spill_file};
+pub use search::Search;
+pub use store::{LineOffset, OpenSpill, Position, Spill, spill_file};
 pub use transcript::Transcript;

@@ -10,13 +10,13 @@ use serde::{Deserialize, Serialize};
 use super::excerpt::newlines;
 
 /// How much stays reachable in the spill file.
-const RING: u64 = 64 << 20;
+const RING_BYTES: u64 = 64 << 20;
 /// How much stays in memory after a spill: more than any screenful that a program redraws.
 const KEEP: usize = 32 << 10;
 /// How much is spilled at a time, at least. Finding a line means reading one such block.
 const BLOCK: usize = 64 << 10;
 /// Edits to text that was already read, remembered for readers that have not been back since.
-const REWINDS: usize = 64;
+const MAX_REWINDS: usize = 64;
 
 pub trait Spill: Read + Write + Seek + Send {}
 impl<T: Read + Write + Seek + Send> Spill for T {}
@@ -33,13 +33,13 @@ pub fn spill_file() -> io::Result<Box<dyn Spill>> {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Position {
     pub offset: u64,
-    /// Tells which later edits to the text before `offset` the reader has missed.
+    /// Counts edits to text that was already read, so that the reader can be sent back to them.
     pub revision: u64,
 }
 
 /// An offset, and the number of newlines before it.
-#[derive(Debug, Clone, Copy, Default)]
-pub(super) struct Place {
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct LineOffset {
     pub offset: u64,
     pub line: u64,
 }
@@ -48,9 +48,9 @@ pub(super) struct Store {
     /// Valid UTF-8.
     pub recent: Vec<u8>,
     /// Where `recent` begins.
-    base: Place,
+    base: LineOffset,
     /// Where each block in the spill file begins.
-    blocks: VecDeque<Place>,
+    blocks: VecDeque<LineOffset>,
     spill: Option<Box<dyn Spill>>,
     open_spill: OpenSpill,
     /// Edits, in rising order of both offset and revision.
@@ -63,7 +63,7 @@ impl Store {
     pub fn new(open_spill: OpenSpill) -> Self {
         Self {
             recent: Vec::new(),
-            base: Place::default(),
+            base: LineOffset::default(),
             blocks: VecDeque::new(),
             spill: None,
             open_spill,
@@ -77,7 +77,7 @@ impl Store {
     }
 
     /// The earliest text that can still be read.
-    pub fn oldest(&self) -> Place {
+    pub fn oldest(&self) -> LineOffset {
         self.blocks.front().copied().unwrap_or(self.base)
     }
 
@@ -100,7 +100,7 @@ impl Store {
         }
         self.handed_out = Position { offset, revision: self.handed_out.revision + 1 };
         self.rewinds.retain(|edit| edit.offset < offset);
-        if self.rewinds.len() == REWINDS {
+        if self.rewinds.len() == MAX_REWINDS {
             self.rewinds.pop_front();
         }
         self.rewinds.push_back(self.handed_out);
@@ -124,7 +124,7 @@ impl Store {
         self.base.offset += cut as u64;
         self.base.line += newlines(&self.recent[..cut]);
         self.recent.drain(..cut);
-        while self.blocks.front().is_some_and(|block| self.base.offset - block.offset > RING) {
+        while self.blocks.front().is_some_and(|block| self.base.offset - block.offset > RING_BYTES) {
             self.blocks.pop_front();
         }
         cut
@@ -170,7 +170,7 @@ impl Store {
 
     /// The number of newlines before `offset`.
     pub fn line_at(&mut self, offset: u64) -> u64 {
-        let (block, _) = self.block(|place| place.offset <= offset);
+        let (block, _) = self.block(|start| start.offset <= offset);
         if block.offset == self.base.offset {
             let length = (offset.saturating_sub(block.offset) as usize).min(self.recent.len());
             return block.line + newlines(&self.recent[..length]);
@@ -180,14 +180,14 @@ impl Store {
 
     /// The offset just after that many newlines, or the nearest that exists.
     pub fn start_of_line(&mut self, line: u64) -> u64 {
-        let (block, end) = self.block(|place| place.line < line);
+        let (block, end) = self.block(|start| start.line < line);
         let Some(skip) = line.checked_sub(block.line + 1) else { return block.offset };
         let bytes = self.bytes(block.offset..end);
         memchr::memchr_iter(b'\n', &bytes).nth(skip as usize).map_or(end, |at| block.offset + at as u64 + 1)
     }
 
     /// The last block that begins `before` something, or else the first; and where it ends.
-    fn block(&self, before: impl Fn(&Place) -> bool) -> (Place, u64) {
+    fn block(&self, before: impl Fn(&LineOffset) -> bool) -> (LineOffset, u64) {
         if before(&self.base) || self.blocks.is_empty() {
             return (self.base, self.end());
         }
@@ -198,8 +198,8 @@ impl Store {
 
 /// Where in the file `length` bytes from `offset` lie, and which of them: two parts if they wrap.
 fn ring_parts(offset: u64, length: usize) -> impl Iterator<Item = (u64, Range<usize>)> {
-    let at = offset % RING;
-    let first = length.min((RING - at) as usize);
+    let at = offset % RING_BYTES;
+    let first = length.min((RING_BYTES - at) as usize);
     [(at, 0..first), (0, first..length)].into_iter().filter(|(_, part)| !part.is_empty())
 }
 

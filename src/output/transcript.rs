@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::editor::Editor;
-use super::store::{OpenSpill, Place, Position, Store};
+use super::store::{LineOffset, OpenSpill, Position, Store};
 use crate::escape::{Csi, ESC, Handler, Parser};
 use crate::utf8;
 
@@ -20,8 +20,6 @@ pub struct Transcript {
     /// An incomplete character at the end of the last chunk.
     partial: Vec<u8>,
     actions: Actions,
-    /// Where the latest command's output begins.
-    pub(super) command: Place,
 }
 
 impl Transcript {
@@ -31,8 +29,7 @@ impl Transcript {
             parser: Parser::default(),
             sequence_len: 0,
             partial: Vec::new(),
-            actions: Actions { editor, alternate: false, painted: None, saved: None },
-            command: Place::default(),
+            actions: Actions { editor, alternate: false, keeps_alternate: false, painted: None, saved: None },
         }
     }
 
@@ -119,11 +116,27 @@ impl Transcript {
         self.actions.editor.seal();
     }
 
-    /// Line numbers count from here on.
-    pub fn begin_command(&mut self) {
+    /// Seals what came so far, and returns where the next output will begin.
+    pub fn begin_section(&mut self) -> LineOffset {
         self.seal();
         let offset = self.end();
-        self.command = Place { offset, line: self.store().line_at(offset) };
+        LineOffset { offset, line: self.store().line_at(offset) }
+    }
+
+    /// Keeps `bytes` exactly as they are, in place of [`Self::feed`].
+    pub fn append_raw(&mut self, bytes: &[u8]) {
+        self.store().recent.extend_from_slice(bytes);
+        self.store().spill();
+    }
+
+    /// All that is still kept.
+    pub fn whole(&mut self) -> String {
+        String::from_utf8_lossy(&self.store().bytes(0..u64::MAX)).into_owned()
+    }
+
+    /// For output that no screen shows: text is kept even if it was meant for the alternate screen.
+    pub fn keep_alternate_text(&mut self) {
+        self.actions.keeps_alternate = true;
     }
 
     /// Drops a last line that has no newline, such as a prompt.
@@ -140,10 +153,6 @@ impl Transcript {
 
     pub fn is_alternate(&self) -> bool {
         self.actions.alternate
-    }
-
-    pub fn command_start(&self) -> u64 {
-        self.command.offset
     }
 
     /// Where the text that is still kept begins.
@@ -165,6 +174,11 @@ impl Transcript {
         self.actions.editor.store.resume(seen)
     }
 
+    /// Whether `offset` holds the newline of a line that is not blank.
+    pub fn closes_line_at(&mut self, offset: u64) -> bool {
+        matches!(self.store().bytes(offset.saturating_sub(1)..offset + 1)[..], [before, b'\n'] if before != b'\n')
+    }
+
     /// The part of `range` that is still kept.
     pub fn text_in(&mut self, range: Range<u64>) -> String {
         String::from_utf8(self.store().bytes(range)).unwrap_or_else(|error| {
@@ -182,6 +196,7 @@ struct Actions {
     editor: Editor,
     /// What is drawn on the alternate screen is gone when the program leaves it.
     alternate: bool,
+    keeps_alternate: bool,
     /// Where the cursor was last placed by row and column.
     painted: Option<u64>,
     /// A saved cursor, and whether the screen was painted by then.
@@ -244,7 +259,7 @@ impl Handler for Actions {
         if let (b'?', 0, b'h' | b'l') = (csi.prefix, csi.intermediate, csi.action)
             && csi.params().iter().any(|mode| matches!(mode, 47 | 1047 | 1049))
         {
-            self.alternate = csi.action == b'h';
+            self.alternate = csi.action == b'h' && !self.keeps_alternate;
         }
         if self.alternate || csi.prefix != 0 || csi.intermediate != 0 {
             return;
@@ -336,7 +351,7 @@ pub(super) mod tests {
     #[test]
     fn one_command_cannot_edit_or_swallow_another() {
         let mut transcript = transcript_of(b"first\x1b]0;never ended");
-        transcript.begin_command();
+        transcript.begin_section();
         transcript.feed(b"\x1b[5A\rsecond");
         assert_eq!(all(&mut transcript), "first\nsecond");
     }

@@ -60,7 +60,7 @@ impl Default for Options {
     }
 }
 
-/// How the session stands when a recording begins.
+/// The session's screen at the moment a recording begins.
 #[derive(Debug, Clone)]
 pub struct Opening {
     pub size: Size,

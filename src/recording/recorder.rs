@@ -9,15 +9,15 @@ use parking_lot::{Condvar, Mutex};
 
 use super::file::{self, CastFile};
 use super::{Mode, Opening, Options, Started, StopReason, Summary};
-use crate::error::{Error, Result};
-use crate::stream::{Event, Interest, Observer};
+use crate::error::{Error, Hint, Result};
+use crate::stream::{Event, Interest};
 
-/// A handle to a recording. Dropping the last one, observers included, stops it.
+/// A handle to a recording. Dropping the last one stops it.
 #[derive(Clone)]
-pub struct Recording(Arc<Owner>);
+pub struct Recording(Arc<StopOnDrop>);
 
 /// Apart from [`Shared`], so that the timer thread does not count as a handle.
-struct Owner(Arc<Shared>);
+struct StopOnDrop(Arc<Shared>);
 
 struct Shared {
     id: String,
@@ -42,15 +42,13 @@ struct State {
     /// A write error is no reason of its own: it leaves this to the first call of `stop`.
     reason: Option<StopReason>,
     error: Option<String>,
-    error_taken: bool,
 }
 
 impl Recording {
     pub fn start(options: Options, opening: Opening) -> Result<Self> {
         let refusal = |cause: io::Error| {
-            let mut error = Error::io(format_args!("record in {}", options.dir.display()), cause);
-            error.message.push_str(" Choose another folder with outputDir or --record-dir.");
-            error
+            Error::io(format_args!("record in {}", options.dir.display()), cause)
+                .with_hint(Hint::ChooseRecordingDir)
         };
         let random = getrandom::u64().map_err(|cause| Error::io("name the recording", cause))?;
         let dir = std::path::absolute(&options.dir).map_err(refusal)?;
@@ -69,7 +67,7 @@ impl Recording {
             state: Mutex::new(State { file: Some(file), ..State::default() }),
             closed: Condvar::new(),
         });
-        let recording = Self(Arc::new(Owner(shared.clone())));
+        let recording = Self(Arc::new(StopOnDrop(shared.clone())));
         std::thread::Builder::new()
             .name("recording".into())
             .spawn(move || shared.enforce_limits())
@@ -89,13 +87,12 @@ impl Recording {
         }
     }
 
-    /// What the session's pump calls.
-    pub fn observer(&self) -> Box<dyn Observer> {
-        let recording = self.clone();
-        Box::new(move |event: Event<'_>| recording.shared().observe(event))
+    /// Writes the event. An error means that the file could not be written, which ends the recording.
+    pub fn observe(&self, event: &Event) -> io::Result<Interest> {
+        self.shared().observe(event)
     }
 
-    /// Stops it, unless it has stopped already: the first reason stands.
+    /// Stops it, unless it has stopped already: the first reason is kept.
     pub fn stop(&self, reason: StopReason) -> Summary {
         let shared = self.shared();
         let mut state = shared.state.lock();
@@ -112,58 +109,45 @@ impl Recording {
         }
     }
 
-    pub fn is_active(&self) -> bool {
-        self.shared().state.lock().file.is_some()
-    }
-
-    /// Once, after a write has failed: a clause for the session's next reply.
-    pub fn take_failure(&self) -> Option<String> {
-        let shared = self.shared();
-        let mut state = shared.state.lock();
-        let cause = state.error.as_ref().filter(|_| !state.error_taken)?.to_lowercase();
-        state.error_taken = true;
-        Some(format!("the recording ended because {} could not be written: {cause}", shared.path.display()))
-    }
-
     fn shared(&self) -> &Shared {
         &self.0.0
     }
 }
 
-impl Drop for Owner {
+impl Drop for StopOnDrop {
     fn drop(&mut self) {
         self.0.stop(&mut self.0.state.lock(), StopReason::ServerShutdown);
     }
 }
 
 impl Shared {
-    fn observe(&self, event: Event<'_>) -> Interest {
+    fn observe(&self, event: &Event) -> io::Result<Interest> {
         let state = &mut *self.state.lock();
-        let Some(file) = &mut state.file else { return Interest::Done };
+        let Some(file) = &mut state.file else { return Ok(Interest::Done) };
         let now = self.began.elapsed();
         state.last_event = now;
         let written = match event {
             Event::Output(bytes) => file.output(now, bytes),
-            Event::Resize(size) => file.resize(now, size),
+            Event::Resize(size) => file.resize(now, *size),
             Event::Command(command) => file.marker(now, command),
             Event::Finished(code) => {
-                state.failed |= code != 0 && self.options.commands_count;
+                state.failed |= *code != 0 && self.options.commands_count;
                 Ok(())
             }
             Event::Exit(code) => {
-                state.failed |= code != 0;
+                state.failed |= *code != 0;
                 self.stop(state, StopReason::SessionExit);
-                return Interest::Done;
+                return Ok(Interest::Done);
             }
         };
-        let Err(cause) = written else { return Interest::More };
+        let Err(cause) = written else { return Ok(Interest::More) };
         tracing::warn!("The recording {} ended early: {cause}.", self.path.display());
         state.error = Some(cause.to_string());
         self.close(state);
-        Interest::Done
+        Err(cause)
     }
 
-    /// Returns the reason that stands.
+    /// Returns the first reason that was given.
     fn stop(&self, state: &mut State, reason: StopReason) -> StopReason {
         self.close(state);
         *state.reason.get_or_insert(reason)
@@ -239,9 +223,9 @@ mod tests {
     #[test]
     fn dropping_the_last_handle_stops_it() {
         let dir = tempfile::tempdir().unwrap();
-        let observer = start(&dir, Options { mode: Mode::OnFailure, ..Options::default() }).observer();
+        let recording = start(&dir, Options { mode: Mode::OnFailure, ..Options::default() }).clone();
         assert_eq!(dir.path().read_dir().unwrap().count(), 1);
-        drop(observer);
+        drop(recording);
         assert_eq!(dir.path().read_dir().unwrap().count(), 0);
     }
 }

@@ -1,380 +1,381 @@
-//! All of a session that changes, under one lock, and the routing of each byte to its readers.
+//! All of a session that changes, under one lock. Nothing here blocks: it carries out the driver's
+//! effects on the screen and the log, and leaves slow work to the pump.
 
-use std::ops::Range;
+use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
+use std::time::Instant;
 
-use super::Options;
-use super::recognize;
-use super::suppress::{self, EchoSuppressor, ShellMessage};
-use super::tracker::{Effect, Phase, Tracker};
+use super::driver::{Author, Effect, ShellDriver};
+use super::monitor::Monitor;
+use super::observe::{Observation, SampleRequest};
+use super::pump::Task;
+use crate::command_log::CommandLog;
 use crate::os::Pty;
-use crate::output::{self, Echo, Position, Transcript};
+use crate::output::{Budget, Echo, Excerpt};
 use crate::screen::{Screen, Size};
-use crate::shell::{Dialect, Folder, Mark, Piece, Scanner};
-use crate::stream::{Event, Interest, Observer};
+use crate::stream::Event;
+use crate::terminal::{Behavior, Notice, Outcome, ReadCursor, SessionSpec, Shown, State, Status};
 
-/// How long a shell may stay silent after we typed to it, before we stop hiding what it prints.
-const UNANSWERED: Duration = Duration::from_secs(5);
-/// A program that asks without reading the answers gets no more once this many wait.
-const UNREAD_ANSWERS: usize = 64 << 10;
+/// A program that asks without reading the answers gets no more once this many bytes wait.
+const MAX_UNREAD_ANSWERS: usize = 64 << 10;
 /// Cancels an escape sequence that a program left open.
 const CANCEL: &[u8] = b"\x18";
-
-/// How far our latest command has come.
-#[derive(Debug, Clone)]
-pub enum Progress {
-    /// Triggered. It holds the command, to be shown when it begins.
-    Sent(String),
-    Began(u64),
-    Ended {
-        output: Range<u64>,
-        seen: Position,
-        code: i32,
-    },
-    /// It never began.
-    Lost,
-}
+/// How much of the screen an error quotes.
+const QUOTE_BUDGET: Budget = Budget::Bytes(1500);
+/// How much of the screen is kept of a nested shell that has ended.
+const LAST_OUTPUT_LINES: usize = 6;
 
 pub struct Core {
-    /// Both are let go when the program ends.
-    pub pty: Option<Arc<Pty>>,
-    pub folder: Option<Folder>,
-    pub exit: Option<i32>,
     pub screen: Screen,
-    pub transcript: Transcript,
-    pub tracker: Tracker,
-    pub observers: Vec<Box<dyn Observer>>,
-    pub progress: Progress,
-    /// The last input, which is where a wait starts to look.
+    pub log: CommandLog,
+    /// Change it only through [`Self::drive`].
+    pub driver: ShellDriver,
+    pub monitor: Monitor,
+    /// The last input, which is where a wait starts to search.
     pub echo: Echo,
-    /// The cursor's row as it was when the prompt had just been drawn.
-    pub bare_prompt: String,
-    /// For the next reply.
-    pub notes: Vec<String>,
-    /// Counts every read and write, so that a look can tell that nothing moved under it.
-    pub revision: u64,
-    pub commands_ended: u64,
     /// The length of the line that the kernel is collecting.
     pub open_line: usize,
-    pub last_output: Instant,
-    pub last_input: Instant,
-    /// The cursor was hidden when the latest command began, so that says nothing about it.
-    pub hidden_before: bool,
-    /// How many lines of the latest input follow the one that the shell is reading.
-    lines_ahead: usize,
-    personal: bool,
-    /// The prompt is drawn, and no text has followed it.
-    parking: bool,
-    scanner: Scanner,
-    mute: EchoSuppressor,
-    complaint: ShellMessage,
+    /// The pump has yet to look at the shell's process and directory since the last mark.
+    pub checks_due: bool,
+    pub dir_deleted: bool,
+    process: Process,
+    behavior: Behavior,
+    start_dir: PathBuf,
+    shell_name: String,
+    activity: Activity,
+    /// The latest observation, with the revision that it describes, and how many there have been.
+    observation: (Observation, u64),
+    observations: u64,
+    notices: Vec<Notice>,
+    /// For the pump to do with no lock held.
+    tasks: Vec<Task>,
+    bare_prompt: String,
+    /// The cursor was already hidden when the latest command began.
+    cursor_was_hidden: bool,
+    /// The end of the screen when a nested shell last ended.
+    last_output_of_shell: Option<String>,
+}
+
+enum Process {
+    Alive(Arc<Pty>),
+    Exited(i32),
+}
+
+struct Activity {
+    last_output: Instant,
+    last_input: Instant,
+    /// Counts reads and writes, so that a sample can tell that nothing happened while it was taken.
+    revision: u64,
 }
 
 impl Core {
-    pub fn new(options: &Options, tracker: Tracker, pty: Arc<Pty>, folder: Folder) -> Self {
+    pub fn new(spec: &SessionSpec, shell_name: String, driver: ShellDriver, pty: Arc<Pty>) -> Self {
         let now = Instant::now();
         Self {
-            pty: Some(pty),
-            folder: Some(folder),
-            exit: None,
-            screen: Screen::new(options.size, options.scrollback),
-            transcript: Transcript::new(options.size.cols, output::spill_file),
-            tracker,
-            observers: Vec::new(),
-            progress: Progress::Lost,
+            screen: Screen::new(spec.size, spec.scrollback),
+            log: CommandLog::new(spec.size.cols),
+            driver,
+            monitor: Monitor::default(),
             echo: Echo::default(),
-            bare_prompt: String::new(),
-            notes: Vec::new(),
-            revision: 0,
-            commands_ended: 0,
             open_line: 0,
-            last_output: now,
-            last_input: now,
-            personal: options.personal,
-            parking: false,
-            scanner: Scanner::default(),
-            mute: EchoSuppressor::default(),
-            complaint: ShellMessage::default(),
-            hidden_before: false,
-            lines_ahead: 0,
+            checks_due: false,
+            dir_deleted: false,
+            process: Process::Alive(pty),
+            behavior: spec.behavior,
+            start_dir: spec.cwd.clone(),
+            shell_name,
+            activity: Activity { last_output: now, last_input: now, revision: 0 },
+            observation: Default::default(),
+            observations: 0,
+            notices: Vec::new(),
+            tasks: Vec::new(),
+            bare_prompt: String::new(),
+            cursor_was_hidden: false,
+            last_output_of_shell: None,
         }
     }
 
-    pub fn quiet(&self) -> Duration {
-        self.last_output.max(self.last_input).elapsed()
+    pub fn pty(&self) -> Option<&Arc<Pty>> {
+        if let Process::Alive(pty) = &self.process { Some(pty) } else { None }
+    }
+
+    pub fn exit_code(&self) -> Option<i32> {
+        if let Process::Exited(code) = self.process { Some(code) } else { None }
+    }
+
+    pub fn revision(&self) -> u64 {
+        self.activity.revision
+    }
+
+    pub fn last_output(&self) -> Instant {
+        self.activity.last_output
+    }
+
+    /// The time since anything was typed or printed.
+    pub fn quiet(&self, now: Instant) -> Duration {
+        now.saturating_duration_since(self.activity.last_output.max(self.activity.last_input))
+    }
+
+    /// Whether something was printed after the last input.
+    pub fn has_answered(&self) -> bool {
+        self.activity.last_output >= self.activity.last_input
+    }
+
+    /// The cursor's row as it was when the prompt had just been drawn.
+    pub fn bare_prompt(&self) -> &str {
+        &self.bare_prompt
+    }
+
+    /// The screen, short enough for an error.
+    pub fn quote_screen(&self) -> String {
+        quote(&self.screen.text())
+    }
+
+    pub fn last_output_of_shell(&self) -> Option<String> {
+        self.last_output_of_shell.clone()
+    }
+
+    pub fn command_hid_cursor(&self) -> bool {
+        self.screen.modes().cursor_hidden && !self.cursor_was_hidden
     }
 
     /// Whether the screen, and not the transcript, shows what the program is saying.
     pub fn is_full_screen(&self) -> bool {
         let drawn = self.screen.modes().alternate_screen
             || self.screen.in_frame()
-            || self.transcript.is_painted(self.screen.size().rows);
-        drawn && self.exit.is_none() && !self.tracker.is_at_prompt()
+            || self.log.transcript.is_painted(self.screen.size().rows);
+        drawn && self.exit_code().is_none() && !self.driver.is_at_prompt()
     }
 
-    /// Takes the program's output, and says whether it held a mark.
-    pub fn feed(&mut self, bytes: &[u8]) -> bool {
-        (self.revision, self.last_output) = (self.revision + 1, Instant::now());
-        let mut marked = false;
-        let mut scanner = std::mem::take(&mut self.scanner);
-        scanner.scan(bytes, |piece| match piece {
-            Piece::Text(text) => self.text(text),
-            Piece::Mark { key, mark, raw } => match (self.tracker.find(key), mark) {
-                (None, _) => self.text(raw),
-                (Some(level), Some(mark)) if !self.tracker.is_stale(level, key) => {
-                    marked = true;
-                    self.mark(level, mark);
+    /// The status at a prompt, or after the end.
+    pub fn resting_status(&self) -> Status {
+        let is_alive = self.exit_code().is_none();
+        Status {
+            state: if is_alive { State::Idle } else { State::Ended },
+            exit_code: self.exit_code().or_else(|| self.driver.top()?.exit_code),
+            cwd: Some(self.driver.dir().unwrap_or(&self.start_dir).to_owned()),
+            foreground: is_alive.then(|| self.shell_name.clone()),
+            nested_shell: false,
+            shell: self.driver.current_shell(),
+            login: self.driver.login().filter(|_| is_alive).map(str::to_owned),
+            command_id: self.log.latest().map(|record| record.id),
+        }
+    }
+
+    /// Gives the driver an event, and carries out the effects.
+    pub fn drive<T>(&mut self, event: impl FnOnce(&mut ShellDriver) -> T) -> T {
+        let result = event(&mut self.driver);
+        for effect in self.driver.take_effects() {
+            self.apply(effect);
+        }
+        result
+    }
+
+    fn apply(&mut self, effect: Effect) {
+        if !matches!(effect, Effect::Show { .. }) {
+            self.screen.catch_up();
+        }
+        match effect {
+            Effect::Write(bytes) => self.write(&bytes),
+            Effect::Show { bytes, transcript_from } => {
+                self.screen.feed_lazily(&bytes);
+                if let Some(from) = transcript_from {
+                    self.log.transcript.feed(&bytes[from..]);
                 }
-                _ => {}
-            },
-        });
-        self.scanner = scanner;
+                self.tasks.extend((!bytes.is_empty()).then_some(Task::Publish(Event::Output(bytes))));
+            }
+            Effect::Transcribe(bytes) => self.log.transcript.feed(&bytes),
+            Effect::Seal => self.log.transcript.seal(),
+            Effect::DropLine => self.log.transcript.drop_unfinished_line(),
+            Effect::Began { id, text, author, wrapped } => {
+                let text = text.unwrap_or_else(|| self.typed_line());
+                self.log.begin(id, &text, Instant::now());
+                self.cursor_was_hidden = self.screen.modes().cursor_hidden;
+                // A client's own input may hold several commands, and a wait covers them all.
+                if wrapped || author == Author::Person {
+                    self.echo = Echo::at(self.log.transcript.position());
+                }
+                self.tasks.extend((!text.is_empty()).then_some(Task::Publish(Event::Command(text))));
+            }
+            Effect::Discard => self.log.discard_latest(),
+            Effect::Ended { id, exit_code } => {
+                self.screen.feed(CANCEL);
+                self.screen.end_frame();
+                self.log.end(id, exit_code, Instant::now());
+                self.checks_due = true;
+                self.tasks.extend(exit_code.map(|code| Task::Publish(Event::Finished(code))));
+            }
+            Effect::PromptDrawn => self.bare_prompt = self.screen.cursor_line(),
+            Effect::Hooked => self.checks_due = true,
+            Effect::ShellEnded => {
+                self.last_output_of_shell = Some(quote(&self.screen.last_lines(LAST_OUTPUT_LINES)))
+            }
+        }
+    }
+
+    fn typed_line(&self) -> String {
+        let line = self.screen.last_lines(1);
+        line.strip_prefix(&self.bare_prompt).unwrap_or(&line).trim().to_owned()
+    }
+
+    /// Takes the program's output. Returns true if it held a mark.
+    pub fn feed(&mut self, bytes: &[u8], now: Instant) -> bool {
+        self.activity.revision += 1;
+        self.activity.last_output = now;
+        self.monitor.output(now);
+        let marked = self.drive(|driver| driver.output(bytes));
 
         let answers = self.screen.take_answers();
         // busybox can take the keys after an answer for a part of it, and does well without one.
-        let is_risky = self.is_in_sh() && self.tracker.is_at_prompt();
-        if !answers.is_empty()
-            && !is_risky
-            && !self.personal
-            && self.pty.as_ref().is_some_and(|pty| pty.queued() < UNREAD_ANSWERS)
-        {
+        let is_risky = self.driver.is_in_sh() && self.driver.is_at_prompt();
+        let has_room = || self.pty().is_some_and(|pty| pty.queued() < MAX_UNREAD_ANSWERS);
+        if !answers.is_empty() && !is_risky && self.behavior.answer_queries && has_room() {
             self.write(&answers);
-            // Unlike a key, an answer may cause nothing, so no reaction is to be waited for.
-            self.last_output = self.last_input;
+            // Unlike a key, an answer may cause no output, so none is waited for.
+            self.activity.last_output = self.activity.last_input;
         }
         marked
     }
 
-    fn is_in_sh(&self) -> bool {
-        self.tracker.top().is_some_and(|level| level.dialect == Some(Dialect::Posix))
-    }
-
-    fn text(&mut self, mut bytes: &[u8]) {
-        if self.tracker.is_muted() {
-            let essential = self.mute.filter(bytes, self.is_in_sh());
-            return self.show(&essential);
-        }
-        if self.tracker.awaits_line_feed()
-            && let Some(at) = memchr::memchr(b'\n', bytes)
-        {
-            self.show(&bytes[..=at]);
-            bytes = &bytes[at + 1..];
-            if let Some(effect) = self.tracker.top_mut().and_then(|level| level.apply(Mark::Typed)) {
-                self.act(effect);
-            }
-        }
-        self.show(bytes);
-        if self.tracker.phase() == Some(Phase::Entered) {
-            self.complaint.hear(bytes);
-        }
-        if self.parking {
-            bytes = suppress::after_moves(bytes);
-            self.parking = bytes.is_empty();
-        }
-        if self.tracker.is_output() {
-            self.transcript.feed(bytes);
-        }
-    }
-
-    fn mark(&mut self, level: usize, mark: Mark) {
-        let was_muted = self.tracker.is_muted();
-        self.keep_complaint(&mark);
-        if mark == Mark::More && self.goes_on_unechoed() {
-            return;
-        }
-        match self.tracker.apply(level, mark) {
-            Some(Effect::Installed) if was_muted => {
-                // The shell is about to draw its prompt again, over the one that we typed at.
-                self.mute = EchoSuppressor::default();
-                self.show(b"\r\x1b[K");
-                self.transcript.drop_unfinished_line();
-                self.act(Effect::Installed);
-            }
-            Some(effect) => self.act(effect),
-            None => {}
-        }
-    }
-
-    /// A line that the shell refused was never announced, but what it said is that line's output.
-    fn keep_complaint(&mut self, mark: &Mark) {
-        if let Some(complaint) = self.complaint.take()
-            && matches!(mark, Mark::End { .. } | Mark::Prompt { .. })
-            && let Some(top) = self.tracker.top_mut()
-            && matches!(top.dialect, Some(Dialect::Bash | Dialect::Zsh))
-            && top.apply(Mark::Typed).is_some()
-        {
-            self.transcript.begin_command();
-            self.transcript.feed(&complaint);
-        }
-    }
-
-    /// At a continuation prompt: whether the kernel has echoed the next line already, as it does for
-    /// a shell with no line editor. To wait for that echo would cost a line of output.
-    fn goes_on_unechoed(&mut self) -> bool {
-        if self.tracker.phase() != Some(Phase::Running { ours: false }) {
-            return false;
-        }
-        self.transcript.drop_unfinished_line();
-        let Some(left) = self.lines_ahead.checked_sub(1) else { return false };
-        self.lines_ahead = left;
-        self.pty.as_ref().is_some_and(|pty| pty.line_mode().canonical)
-    }
-
-    fn act(&mut self, effect: Effect) {
-        self.screen.catch_up();
-        self.parking = matches!(effect, Effect::PromptDrawn { .. });
-        match effect {
-            Effect::Named => self.install(),
-            Effect::WantsScript => {
-                let script = self.tracker.top_mut().and_then(|level| level.script.take());
-                self.write(script.as_deref().unwrap_or("\n").as_bytes());
-            }
-            Effect::Installed => {
-                self.transcript.seal();
-                if let (Some(level), Some(pty)) = (self.tracker.top_mut(), &self.pty) {
-                    let leader = pty.leader();
-                    level.image = leader.as_ref().map(|it| it.image);
-                    // PowerShell's `cd` does not move its process.
-                    let is_shell = |name| Dialect::of(name).is_some_and(|it| it != Dialect::PowerShell);
-                    level.pid = leader.as_ref().filter(|it| is_shell(&it.name)).map(|it| it.pid);
-                }
-            }
-            Effect::Began { ours } => self.begin(ours),
-            Effect::Ended(code) => self.end(code),
-            Effect::Dropped => self.give_up(),
-            Effect::PromptBegins => self.transcript.seal(),
-            Effect::PromptDrawn { redrawn } => {
-                if redrawn {
-                    self.transcript.drop_unfinished_line();
-                }
-                if self.tracker.top().is_some_and(|level| !level.editing) {
-                    self.bare_prompt = self.screen.cursor_line();
-                }
-            }
-        }
-    }
-
-    /// Types the hooks into the top shell, or gives up if there are none for it.
-    pub fn install(&mut self) {
-        let (Some(level), Some(folder)) = (self.tracker.top_mut(), &self.folder) else { return };
-        let Some(dialect) = level.dialect else { return self.give_up() };
-        level.phase = Phase::Installing;
-        level.script = Some(dialect.payload(&dialect.script(folder, &level.hooks)));
-        let line = dialect.bootstrap(&level.hooks);
-        self.write(line.as_bytes());
-    }
-
-    fn begin(&mut self, ours: bool) {
-        self.transcript.begin_command();
-        self.hidden_before = self.screen.modes().cursor_hidden;
-        if ours || self.personal {
-            self.echo = Echo::at(self.transcript.position());
-        }
-        let command = if ours && let Progress::Sent(command) = &mut self.progress {
-            let command = std::mem::take(command);
-            (self.progress, self.mute) = (Progress::Began(self.transcript.end()), EchoSuppressor::default());
-            command
-        } else {
-            let line = self.screen.last_lines(1);
-            line.strip_prefix(&self.bare_prompt).unwrap_or(&line).trim().to_owned()
-        };
-        if let Some(level) = self.tracker.top_mut() {
-            level.may_prompt = recognize::may_prompt(&command);
-        }
-        self.tell(Event::Command(&command));
-        if ours {
-            self.show(suppress::as_typed(&command).as_bytes());
-        }
-    }
-
-    fn end(&mut self, code: i32) {
-        self.screen.feed(CANCEL);
-        self.screen.end_frame();
-        self.close_command(code);
-        self.commands_ended += 1;
-        self.tell(Event::Finished(code));
-    }
-
-    fn close_command(&mut self, code: i32) {
-        self.transcript.seal();
-        match self.progress {
-            Progress::Began(start) => {
-                let seen = self.transcript.position();
-                self.progress = Progress::Ended { output: start..seen.offset, seen, code };
-            }
-            Progress::Sent(_) => self.give_up(),
-            _ => {}
-        }
-    }
-
-    /// Stops waiting for a shell that has gone silent on what we typed.
-    pub fn expire(&mut self) {
-        if self.tracker.is_muted() && self.quiet() > UNANSWERED {
-            self.give_up();
-        }
-    }
-
-    /// Shows what was hidden, since it is now the only clue to what happened.
-    fn give_up(&mut self) {
-        match self.tracker.top_mut() {
-            Some(level) if level.phase == Phase::Triggered => {
-                (level.phase, level.may_prompt) = (Phase::Running { ours: false }, true);
-            }
-            Some(level) if level.phase == Phase::Installing => self.tracker.pop(),
-            _ => {}
-        }
-        self.progress = Progress::Lost;
-        let hidden = self.mute.take_hidden();
-        self.show(&hidden);
-    }
-
-    /// Writes what is ours and no keystroke: a trigger, a script, an answer.
+    /// Writes input that is not a keystroke. Keystrokes go through the driver.
     pub fn write(&mut self, bytes: &[u8]) {
-        (self.revision, self.last_input) = (self.revision + 1, Instant::now());
-        if let Some(pty) = &self.pty {
+        self.activity.revision += 1;
+        self.activity.last_input = Instant::now();
+        if let Some(pty) = self.pty() {
             pty.write(bytes);
         }
-    }
-
-    pub fn type_keys(&mut self, bytes: &[u8]) {
-        self.tracker.typed(bytes);
-        self.lines_ahead = bytes.iter().filter(|byte| b"\r\n".contains(byte)).count().saturating_sub(1);
-        self.complaint = ShellMessage::about(bytes);
-        self.write(bytes);
     }
 
     /// A signal is input too: the program's reaction is still to come.
     pub fn signalled(&mut self) {
         self.write(b"");
-        if let Some(level) = self.tracker.top_mut() {
-            level.touched = true;
-        }
+        self.drive(ShellDriver::signalled);
     }
 
     pub fn resize(&mut self, size: Size) {
         self.screen.resize(size);
-        self.transcript.resize(size.cols);
+        self.log.transcript.resize(size.cols);
         self.signalled();
-        self.tell(Event::Resize(size));
+        self.add_task(Task::Publish(Event::Resize(size)));
     }
 
     pub fn finish(&mut self, code: i32) {
-        (self.pty, self.folder, self.exit) = (None, None, Some(code));
+        self.process = Process::Exited(code);
+        self.drive(ShellDriver::exit);
         self.screen.end_frame();
-        self.close_command(code);
-        self.tell(Event::Exit(code));
-        self.observers = Vec::new();
+        self.log.end(0, Some(code), Instant::now());
+        self.checks_due = false;
     }
 
-    fn show(&mut self, bytes: &[u8]) {
-        if !bytes.is_empty() {
-            self.screen.feed_lazily(bytes);
-            self.tell(Event::Output(bytes));
+    pub fn add_task(&mut self, task: Task) {
+        self.tasks.push(task);
+        self.wake_pump();
+    }
+
+    pub fn take_tasks(&mut self) -> Vec<Task> {
+        std::mem::take(&mut self.tasks)
+    }
+
+    pub fn wake_pump(&self) {
+        if let Some(pty) = self.pty() {
+            pty.wake();
         }
     }
 
-    fn tell(&mut self, event: Event<'_>) {
-        self.observers.retain_mut(|observer| observer.observe(event) == Interest::More);
+    /// Returns a request if a sample is due.
+    pub fn begin_sample(&mut self, now: Instant) -> Option<SampleRequest> {
+        if !self.monitor.begin_sample(now) {
+            return None;
+        }
+        let running = self.driver.top().filter(|shell| shell.is_running());
+        let pid = running.and_then(|shell| shell.process?.pid);
+        let running_shell = pid.zip(self.driver.dir().map(PathBuf::from));
+        Some(SampleRequest {
+            time: now,
+            revision: self.revision(),
+            at_prompt: self.driver.is_at_prompt(),
+            running_shell,
+        })
     }
+
+    pub fn publish(&mut self, mut observation: Observation) {
+        let phase = self.driver.phase();
+        self.drive(|driver| driver.observe(&observation));
+        observation.status.shell = self.driver.current_shell();
+        // The login of a shell that has no hooks yet is not known.
+        observation.status.login.take_if(|_| observation.candidate.is_some());
+        let (before, after) = (&self.observation.0.status, &observation.status);
+        if before.state != after.state {
+            tracing::debug!(
+                "state: {:?} -> {:?}, in {phase:?}, foreground {:?}, candidate {:?}",
+                before.state,
+                after.state,
+                after.foreground,
+                observation.candidate
+            );
+        }
+        self.observation = (observation, self.revision());
+        self.observations += 1;
+    }
+
+    pub fn observations(&self) -> u64 {
+        self.observations
+    }
+
+    pub fn latest_observation(&self) -> Observation {
+        let (observation, revision) = self.observation.clone();
+        if revision == self.revision() { observation } else { observation.outdated() }
+    }
+
+    /// Adds a notice that each client gets once.
+    pub fn notify(&mut self, notice: Notice) {
+        self.notices.push(notice);
+    }
+
+    /// What there is to see now: a full-screen program's screen, or else the output from `start`.
+    pub fn latest_output(&mut self, state: State, start: u64, budget: Budget) -> Outcome {
+        let mut outcome = if self.is_full_screen() {
+            let shown = Shown { output: Some((start, self.log.transcript.position())), notices: 0 };
+            Outcome {
+                output: Excerpt::clip(&self.screen.text(), budget),
+                is_screen: true,
+                shown,
+                ..Outcome::default()
+            }
+        } else {
+            let transcript = &mut self.log.transcript;
+            let mut holes = self.echo.whole_lines(transcript, start);
+            // The newline that closes a line which was already shown would read as a blank line.
+            if transcript.closes_line_at(start) && holes.first().is_none_or(|it| it.start > start) {
+                holes.insert(0, start..start + 1);
+            }
+            self.log.outcome_from(start, &holes, budget)
+        };
+        if state.is_waiting() {
+            outcome.output.trim_end();
+        }
+        // What a half-drawn frame has printed, or the alternate screen covers, stays unread.
+        if self.screen.in_frame() || self.log.transcript.is_alternate() {
+            outcome.shown.output = None;
+        }
+        outcome
+    }
+
+    /// Adds what the session has to tell this client.
+    pub fn add_notices(&self, outcome: &mut Outcome, cursor: &ReadCursor) {
+        outcome.notices.extend(self.notices.iter().skip(cursor.notices).cloned());
+        outcome.shown.notices = self.notices.len();
+        let is_gone = |told: &Status| !self.driver.is_alive(told.shell);
+        if outcome.status.state != State::Ended && cursor.told.as_ref().is_some_and(is_gone) {
+            outcome.notices.push(Notice::NestedShellEnded);
+        }
+        if self.dir_deleted && outcome.status.state == State::Idle {
+            outcome.notices.push(Notice::DirDeleted);
+        }
+    }
+}
+
+fn quote(text: &str) -> String {
+    Excerpt::clip(text, QUOTE_BUDGET).render(|_| "…".into())
 }

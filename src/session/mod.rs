@@ -1,164 +1,343 @@
 //! One live terminal.
 //!
-//! A pump thread reads the PTY into the [`core`]: screen, transcript, and a [`tracker`] of what the
-//! shell's marks have said. Calls write to the PTY and wait for the core to change. What the marks
-//! cannot tell, whether a program is waiting for input, a [`look`] asks the kernel, and only while
-//! a call is waiting: an idle session costs no wake-ups.
+//! A [`pump`] thread reads the PTY into the [`core`], where the [`driver`] follows the shell's marks
+//! and routes each byte to the screen and the command log. Calls write to the PTY and wait. Marks
+//! cannot tell whether a program is waiting for input, so while a call waits the pump also samples
+//! the kernel, when the [`monitor`] says, and publishes what it [`observe`]s.
 
+mod classify;
 mod core;
+mod driver;
+mod feed;
 mod input;
-mod judge;
-mod look;
-mod open;
+mod monitor;
+mod observe;
 mod pump;
-mod read;
 mod recognize;
+mod recordings;
 mod run;
+mod start;
 mod suppress;
-mod tracker;
 mod wait;
-mod watch;
+mod watcher;
 
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
-use async_trait::async_trait;
 use parking_lot::{Mutex, MutexGuard};
 use tokio::sync::watch::Sender;
 
-pub use open::Options;
+pub use feed::{Feed, Pace};
+pub use start::open;
 
 use self::core::Core;
+use self::driver::{Phase, START_TIMEOUT};
+use self::observe::Observation;
+use self::pump::Task;
+use self::recordings::Recordings;
+use self::watcher::Watcher;
+use crate::command_log::{self, CommandLog, LogOwner};
 use crate::error::{Code, Error, Result};
-use crate::os::{self, Pty};
+use crate::os::{self, Owner, Pty};
+use crate::output::Excerpt;
 use crate::queue::{Queue, Turn};
-use crate::recording::{self, Opening, Recording, StopReason};
+use crate::recording::{Opening, StopReason};
 use crate::screen::{Modes, Size, Snapshot};
-use crate::shell::Shell;
+use crate::shell::{Folder, Shell};
 use crate::stream::{Event, Observer};
 use crate::task::blocking;
 use crate::terminal::*;
 
 /// How long a killed session's pump gets to notice.
-const LAST_BREATH: Duration = Duration::from_millis(500);
+const EXIT_WAIT: Duration = Duration::from_millis(500);
+/// How long a program that was just started gets to draw itself or ask something.
+const FIRST_OUTPUT_WAIT: Duration = Duration::from_secs(1);
 
 /// It lives until its program ends or it is closed, however many handles are dropped.
 pub struct Session {
-    options: Options,
+    spec: SessionSpec,
+    owner: Owner,
     shell: Shell,
     pid: u32,
     tty: Option<String>,
-    core: Locked,
-    /// The pump has read output that is not yet in the core.
-    pumping: AtomicBool,
-    /// Rung for a mark or the end, and for any output.
-    marked: Sender<()>,
+    core: Mutex<Core>,
+    /// For the hooks and the command file. It is removed when the program ends.
+    folder: Mutex<Option<Folder>>,
+    /// Notified of a mark, an observation or the end.
+    changed: Sender<()>,
+    /// Notified of any output, or the end.
     printed: Sender<()>,
+    /// Commands run one at a time.
     runs: Queue,
-    recordings: Mutex<Vec<Recording>>,
-}
-
-/// The core, whose screen may lag behind a flood for as long as nobody but the pump takes the lock.
-struct Locked(Mutex<Core>);
-
-impl Locked {
-    fn lock(&self) -> MutexGuard<'_, Core> {
-        let mut core = self.0.lock();
-        core.screen.catch_up();
-        core
-    }
+    recordings: Recordings,
 }
 
 impl Session {
-    /// What it was opened with.
-    pub fn options(&self) -> &Options {
-        &self.options
+    /// Carries out `op` for the client that has `cursor`.
+    ///
+    /// `turn` is the caller's place among the calls to this session, and has already come. It is
+    /// dropped as soon as any input is delivered, so that a long wait holds up nobody.
+    pub async fn call(self: &Arc<Self>, op: Op, cursor: &ReadCursor, turn: Turn) -> Result<Reply> {
+        let mut outcome = match op {
+            Op::Run(request) => run::run(self, request, cursor, turn).await?,
+            Op::Input(request) => input::send(self, request, cursor, turn).await?,
+            Op::Wait(request) => wait::wait(self, request, cursor, turn).await?,
+            Op::StartRecording(options) => return Ok(recordings::start(self, options).await?.into()),
+            Op::Close => return self.close().await.map(|()| Reply::Done),
+            op => {
+                drop(turn);
+                match self.query(op, cursor).await? {
+                    Reply::Outcome(outcome) => outcome,
+                    reply => return Ok(reply),
+                }
+            }
+        };
+        self.core.lock().add_notices(&mut outcome, cursor);
+        Ok(outcome.into())
     }
 
-    pub fn shell(&self) -> &Shell {
-        &self.shell
+    /// The operations that need no turn.
+    async fn query(&self, op: Op, cursor: &ReadCursor) -> Result<Reply> {
+        Ok(match op {
+            Op::Keys(bytes) => self.pass_keys(&bytes).map(|()| Reply::Done)?,
+            Op::Read(request) => self.read(request, cursor).await?.into(),
+            Op::View(request) => self.view(request).await.into(),
+            Op::Screenshot(format) => {
+                let status = self.status_with_prompt().await;
+                let snapshot = self.snapshot();
+                blocking(move || Screenshot::render(&snapshot, format, status)).await??.into()
+            }
+            Op::Info => self.info().await.into(),
+            Op::WaitForStart => {
+                self.wait_for_start().await;
+                self.info().await.into()
+            }
+            Op::WaitForChange => {
+                let mut printed = self.printed.subscribe();
+                self.pty()?;
+                let _ = printed.changed().await;
+                Reply::Done
+            }
+            Op::WaitForExit => {
+                self.wait_for_exit().await;
+                self.info().await.into()
+            }
+            Op::StopRecording(id, reason) => {
+                self.flush_events().await;
+                self.recordings.stop(&id, reason).await?.into()
+            }
+            _ => Outcome::of(self.status().await).into(),
+        })
     }
 
-    pub fn status(&self) -> Status {
-        self.look().status
+    pub fn spec(&self) -> &SessionSpec {
+        &self.spec
     }
 
-    /// Whether it sits at its prompt with no background job.
-    pub fn is_unused(&self) -> bool {
-        self.status().state == State::Idle && self.pty().is_ok_and(|pty| !pty.has_jobs())
+    pub fn owner(&self) -> &Owner {
+        &self.owner
+    }
+
+    pub fn shell_name(&self) -> String {
+        self.shell.name()
+    }
+
+    pub fn pid(&self) -> u32 {
+        self.pid
     }
 
     pub fn exit_code(&self) -> Option<i32> {
-        self.core.lock().exit
+        self.core.lock().exit_code()
     }
 
     /// The last directory that it was known to be in on this machine.
     pub fn local_dir(&self) -> PathBuf {
-        self.core.lock().tracker.local_dir().unwrap_or(&self.options.cwd).to_owned()
+        self.core.lock().driver.local_dir().unwrap_or(&self.spec.cwd).to_owned()
     }
 
     /// The time since anything was typed or printed.
     pub fn quiet_for(&self) -> Duration {
-        self.core.lock().quiet()
+        self.core.lock().quiet(Instant::now())
     }
 
     pub fn snapshot(&self) -> Snapshot {
-        self.core.lock().screen.snapshot()
+        self.lock().screen.snapshot()
     }
 
     pub fn modes(&self) -> Modes {
-        self.core.lock().screen.modes()
+        self.lock().screen.modes()
     }
 
-    /// Adds the observer that `make` builds from the screen as it stands. No byte falls between.
-    pub fn follow(&self, make: impl FnOnce(Opening) -> Result<Box<dyn Observer>>) -> Result<()> {
-        let mut core = self.core.lock();
-        let (size, title) = (core.screen.size(), core.screen.title().to_owned());
-        let shell = self.shell.path.to_string_lossy().into_owned();
-        let mut observer = make(Opening { size, title, shell, repaint: core.screen.repaint() })?;
-        match core.exit {
-            Some(code) => drop(observer.observe(Event::Exit(code))),
-            None => core.observers.push(observer),
+    pub async fn status(&self) -> Status {
+        Watcher::new(self).observe().await.status
+    }
+
+    /// Whether it sits at its prompt with no background job.
+    pub async fn is_unused(&self) -> bool {
+        let observation = Watcher::new(self).sample().await;
+        observation.status.state == State::Idle && observation.no_jobs
+    }
+
+    pub async fn info(&self) -> Info {
+        let status = self.status().await;
+        let core = self.lock();
+        let title = Some(core.screen.title().to_owned()).filter(|title| !title.is_empty());
+        let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+        Info {
+            kind: self.spec.behavior.kind,
+            name: title.or_else(|| self.spec.command.clone()).unwrap_or_else(|| self.shell.name()),
+            status,
+            pid: Some(self.pid),
+            shell: Some(self.shell.path.clone()),
+            size: core.screen.size(),
+            tty_device: self.tty.clone().filter(|_| core.exit_code().is_none()),
+            last_activity: now.saturating_sub(core.last_output().elapsed()).as_millis() as f64 / 1000.0,
+            window_id: None,
+            tab_id: None,
         }
+    }
+
+    /// Passes on keystrokes from a person's own terminal.
+    pub fn pass_keys(&self, bytes: &[u8]) -> Result<()> {
+        input::pass_keys(self, bytes)
+    }
+
+    /// Passes on what a person's terminal says by itself, such as the answer to a query.
+    pub fn pass_report(&self, bytes: &[u8]) {
+        self.core.lock().write(bytes);
+    }
+
+    pub fn resize(&self, size: Size) -> Result<()> {
+        input::resize(self, Some(size.cols), Some(size.rows)).map(drop)
+    }
+
+    pub async fn stop_recordings(&self, reason: StopReason) {
+        if self.recordings.any() {
+            self.flush_events().await;
+            self.recordings.stop_all(reason).await;
+        }
+    }
+
+    pub async fn wait_for_exit(&self) {
+        let _ = self.changed.subscribe().wait_for(|()| self.exit_code().is_some()).await;
+    }
+
+    /// Waits a moment for a session whose processes were killed to release its files.
+    pub async fn wait_for_cleanup(&self) {
+        let _ = tokio::time::timeout(EXIT_WAIT, self.wait_for_exit()).await;
+    }
+
+    pub async fn close(&self) -> Result<()> {
+        // First, so that the signal we are about to send is not taken for a failure.
+        self.stop_recordings(StopReason::SessionExit).await;
+        let owner = self.owner.clone();
+        blocking(move || os::end_processes(&owner)).await?;
+        self.wait_for_cleanup().await;
         Ok(())
     }
 
-    pub fn record(&self, options: recording::Options) -> Result<Recording> {
-        self.pty()?;
-        let mut started = None;
-        self.follow(|opening| Ok(started.insert(Recording::start(options, opening)?).observer()))?;
-        let recording = started.expect("`follow` succeeded, so it ran the closure");
-        self.recordings.lock().push(recording.clone());
-        Ok(recording)
-    }
-
-    pub fn stop_recordings(&self, reason: StopReason) {
-        for recording in self.recordings.lock().iter() {
-            recording.stop(reason);
-        }
-    }
-
-    /// Resolves with the exit code of the session's own process.
-    pub async fn ended(&self) -> i32 {
-        let mut marked = self.marked.subscribe();
-        loop {
-            if let Some(code) = self.exit_code() {
-                return code;
-            }
-            let _ = marked.changed().await;
-        }
-    }
-
-    /// Waits a moment for a session whose processes were killed to let go of its files.
-    pub async fn wound_up(&self) {
-        let _ = tokio::time::timeout(LAST_BREATH, self.ended()).await;
+    /// Locks the core, with its screen up to date.
+    fn lock(&self) -> MutexGuard<'_, Core> {
+        let mut core = self.core.lock();
+        core.screen.catch_up();
+        core
     }
 
     fn pty(&self) -> Result<Arc<Pty>> {
         let core = self.core.lock();
-        core.pty.clone().ok_or_else(|| ended(core.exit))
+        core.pty().cloned().ok_or_else(|| ended(core.exit_code()))
+    }
+
+    /// Returns the signal's name as it was given.
+    fn signal(&self, signal: &str) -> Result<String> {
+        self.pty()?.signal(signal)?;
+        self.lock().signalled();
+        Ok(signal.to_owned())
+    }
+
+    fn post_command(&self, script: &str) -> Result<()> {
+        self.folder.lock().as_ref().map_or(Ok(()), |folder| folder.post_command(script))
+    }
+
+    /// Adds an observer that starts from the screen as it is now, with no byte lost in between.
+    ///
+    /// `prepare` runs under the lock. What it returns runs on the pump, where it may block.
+    fn follow<F>(&self, prepare: impl FnOnce(Opening) -> F)
+    where
+        F: FnOnce() -> Option<Observer> + Send + 'static,
+    {
+        let mut core = self.lock();
+        let make = prepare(Opening {
+            size: core.screen.size(),
+            title: core.screen.title().to_owned(),
+            shell: self.shell.path.to_string_lossy().into_owned(),
+            repaint: core.screen.repaint(),
+        });
+        let Some(code) = core.exit_code() else { return core.add_task(Task::Attach(Box::new(make))) };
+        drop(core);
+        if let Some(mut observer) = make() {
+            observer(&Event::Exit(code));
+        }
+    }
+
+    /// Waits until observers have had all that was printed so far.
+    async fn flush_events(&self) {
+        Watcher::new(self).sample().await;
+    }
+
+    async fn wait_for_start(&self) {
+        let limit = if self.spec.command.is_some() { FIRST_OUTPUT_WAIT } else { START_TIMEOUT };
+        Watcher::new(self).until(Instant::now() + limit, Observation::is_at_rest).await;
+    }
+
+    /// The status, once a new shell has read its start-up files.
+    async fn status_after_rc(&self) -> Status {
+        if self.core.lock().driver.phase() == Some(Phase::Starting) {
+            self.wait_for_start().await;
+        }
+        self.status().await
+    }
+
+    /// A command's reply does not wait for the next prompt, but a picture of the screen should.
+    async fn status_with_prompt(&self) -> Status {
+        if matches!(self.core.lock().driver.phase(), Some(Phase::Starting | Phase::Prompt { drawn: false })) {
+            self.wait_for_start().await;
+        }
+        self.status().await
+    }
+
+    async fn read(&self, request: Read, cursor: &ReadCursor) -> Result<Outcome> {
+        let status = self.status_after_rc().await;
+        if !matches!(request.select, Select::Unseen) || !cursor.skipped().is_empty() {
+            return Ok(Outcome { status, ..command_log::read(self, request, cursor).await? });
+        }
+        let mut core = self.lock();
+        let start = core.log.transcript.resume(cursor.seen());
+        let mut outcome = core.latest_output(status.state, start, request.budget);
+        // Its reply may have gone to a call that the client had given up on.
+        if outcome.output.total_lines == 0 && core.log.total_lines() > 0 {
+            outcome.notices.push(Notice::NothingNew);
+        }
+        Ok(Outcome { status, ..outcome })
+    }
+
+    async fn view(&self, request: View) -> Outcome {
+        let status = self.status_with_prompt().await;
+        let screen = &self.lock().screen;
+        let text = match request.part {
+            Part::Screen => screen.text(),
+            Part::All => screen.last_lines(usize::MAX),
+            Part::Last(lines) => screen.last_lines(lines),
+            Part::Above(pages) => screen.above(pages.saturating_mul(screen.size().rows.into())),
+        };
+        Outcome { output: Excerpt::clip(&text, request.budget), ..Outcome::of(status) }
+    }
+}
+
+impl LogOwner for Session {
+    fn with_log<T>(&self, then: impl FnOnce(&mut CommandLog) -> T) -> T {
+        then(&mut self.core.lock().log)
     }
 }
 
@@ -168,95 +347,4 @@ fn ended(code: Option<i32>) -> Error {
         Code::Ended,
         format!("The session has ended{code}. Its output can still be read; start another to go on."),
     )
-}
-
-#[async_trait]
-impl Terminal for Session {
-    fn kind(&self) -> Kind {
-        if self.options.personal { Kind::Shared } else { Kind::Pty }
-    }
-
-    async fn info(&self) -> Result<Info> {
-        let status = self.status();
-        let core = self.core.lock();
-        let title = Some(core.screen.title().to_owned()).filter(|title| !title.is_empty());
-        let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-        Ok(Info {
-            kind: self.kind(),
-            name: title.or_else(|| self.options.command.clone()).unwrap_or_else(|| self.shell.name()),
-            status,
-            pid: Some(self.pid),
-            size: core.screen.size(),
-            tty_device: self.tty.clone().filter(|_| core.exit.is_none()),
-            last_activity: now.saturating_sub(core.last_output.elapsed()).as_millis() as f64 / 1000.0,
-            window_id: None,
-            tab_id: None,
-        })
-    }
-
-    async fn run(&self, request: Run, turn: Turn) -> Result<Outcome> {
-        self.run_command(request, turn).await
-    }
-
-    async fn input(&self, request: Input, turn: Turn) -> Result<Outcome> {
-        self.send_input(request, turn).await
-    }
-
-    async fn wait(&self, request: Wait) -> Result<Outcome> {
-        self.wait_for(request).await
-    }
-
-    async fn read(&self, request: Read) -> Result<Outcome> {
-        self.read_output(request).await
-    }
-
-    async fn view(&self, request: View) -> Result<Outcome> {
-        Ok(self.view_screen(request).await)
-    }
-
-    async fn screenshot(&self, format: Format) -> Result<Screenshot> {
-        self.take_screenshot(format).await
-    }
-
-    async fn changed(&self) -> Result<()> {
-        let mut printed = self.printed.subscribe();
-        self.pty()?;
-        let _ = printed.changed().await;
-        Ok(())
-    }
-
-    async fn resize(&self, size: Size) -> Result<()> {
-        let pty = self.pty()?;
-        // Under the lock, so that nothing drawn for the new size reaches the old screen.
-        let mut core = self.core.lock();
-        pty.resize(size.cols, size.rows)?;
-        core.resize(size);
-        Ok(())
-    }
-
-    async fn signal(&self, signal: String) -> Result<()> {
-        self.pty()?.signal(&signal)?;
-        self.core.lock().signalled();
-        Ok(())
-    }
-
-    async fn close(&self) -> Result<()> {
-        // First, so that the signal we are about to send is not taken for a failure.
-        self.stop_recordings(StopReason::SessionExit);
-        let owner = self.options.owner.clone();
-        blocking(move || os::end_processes(&owner)).await?;
-        self.wound_up().await;
-        Ok(())
-    }
-
-    async fn start_recording(&self, options: recording::Options) -> Result<recording::Started> {
-        Ok(self.record(options)?.started())
-    }
-
-    async fn stop_recording(&self, id: String, reason: StopReason) -> Result<recording::Summary> {
-        let recordings = self.recordings.lock();
-        let found = recordings.iter().find(|recording| recording.started().recording_id == id);
-        let missing = || Error::new(Code::NotFound, format!("This session has no recording {id:?}."));
-        Ok(found.ok_or_else(missing)?.stop(reason))
-    }
 }

@@ -4,7 +4,7 @@
 //! command itself is sent once the candidate has run our hooks and answered with a mark.
 
 use crate::os::Program;
-use crate::shell::Dialect;
+use crate::shell::{self, Dialect};
 
 /// Programs whose job is to pass keys on to a terminal somewhere else.
 const RELAYS: &[&str] = &[
@@ -32,9 +32,6 @@ const RELAYS: &[&str] = &[
     "screen",
     "zellij",
 ];
-/// Shells that we have no hooks for.
-const FOREIGN: &[&str] =
-    &["ksh", "ksh93", "mksh", "oksh", "yash", "csh", "tcsh", "nu", "elvish", "xonsh", "cmd"];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Candidate {
@@ -43,6 +40,14 @@ pub enum Candidate {
     Remote,
     /// Commands can only be typed into it, and have no exit code.
     Foreign,
+    /// The same, but it is the shell that the session was started with.
+    OwnShell,
+}
+
+impl Candidate {
+    pub fn dialect(self) -> Option<Dialect> {
+        if let Self::Known(dialect) = self { Some(dialect) } else { None }
+    }
 }
 
 pub fn is_relay(program: &Program) -> bool {
@@ -55,25 +60,22 @@ const PROMPTING: &[&str] = &[
     "shell", "SHELL", "exec", "login", "chroot", "nsenter", "newgrp", "develop", "source", ".", "PS1",
     "PROMPT", "prompt",
 ];
-/// How much of a command is searched for those. What is longer is a file being written.
-const SEARCHED: usize = 4096;
 
 /// Whether a command could bring up a prompt that has no marks.
 ///
 /// The kernel cannot tell a shell's `read -p '$ '` from its prompt, and behind a relay it can tell
-/// nothing at all. There, only such a command is given the benefit of the doubt.
+/// nothing at all. In those cases a prompt counts only after such a command.
 pub fn may_prompt(command: &str) -> bool {
     // The dots of a relative path are not the `.` builtin.
-    let head = command[..command.floor_char_boundary(SEARCHED)].replace("../", "/").replace("./", "/");
+    let head = command.replace("../", "/").replace("./", "/");
     let words = || head.split(|it: char| !it.is_ascii_alphanumeric() && it != '.');
-    let is_shell = |word: &str| !word.contains('.') && Dialect::of(word).is_some();
+    let is_shell = |word: &str| !word.contains('.') && shell::is_shell(word);
     !words().any(|word| word == "read")
-        && words()
-            .any(|word| is_shell(word) || [RELAYS, FOREIGN, PROMPTING].iter().any(|it| it.contains(&word)))
+        && words().any(|word| is_shell(word) || RELAYS.contains(&word) || PROMPTING.contains(&word))
 }
 
 /// A program that is waiting for a line.
-pub struct Waiter<'a> {
+pub struct LineReader<'a> {
     pub program: &'a Program,
     /// It passes keys on to somewhere that we cannot see.
     pub relay: bool,
@@ -84,7 +86,7 @@ pub struct Waiter<'a> {
     pub line: &'a str,
 }
 
-impl Waiter<'_> {
+impl LineReader<'_> {
     /// What it may be. `own_shell` is the name of the session's shell.
     pub fn candidate(&self, own_shell: &str) -> Option<Candidate> {
         let (name, prompting) = (self.program.name.as_str(), looks_like_prompt(self.line));
@@ -101,8 +103,9 @@ impl Waiter<'_> {
             // The others prompt through a line editor, so this is their `read`.
             Some(_) if self.canonical || self.line.starts_with("read>") => None,
             Some(dialect) => (editing || prompting).then_some(Candidate::Known(dialect)),
-            None if name == own_shell || FOREIGN.contains(&name) => {
-                (prompting || self.line.ends_with('>')).then_some(Candidate::Foreign)
+            None if name == own_shell || shell::is_shell(name) => {
+                let candidate = if name == own_shell { Candidate::OwnShell } else { Candidate::Foreign };
+                (prompting || self.line.ends_with('>')).then_some(candidate)
             }
             None => None,
         }

@@ -1,5 +1,6 @@
 //! The shells that we have hooks for, and the scripts and lines that drive them.
 
+use std::path::Path;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -7,15 +8,18 @@ use regex::Regex;
 use super::Folder;
 use super::family::{Bourne, Family, Fish, PowerShell, Start};
 use crate::error::Result;
-use crate::os::{self, Launch};
+use crate::os::Launch;
 
 const HOOKS_FILE: &str = "hooks";
-const COMMAND_FILE: &str = "command";
 /// Terminals on macOS start login shells, so that is where people set their PATH.
 const LOGIN: bool = cfg!(target_os = "macos");
 /// Every program's way to show text a page at a time, turned off.
 const PAGERS: &[&str] =
     &["PAGER", "GIT_PAGER", "MANPAGER", "SYSTEMD_PAGER", "GH_PAGER", "BAT_PAGER", "PSQL_PAGER"];
+
+/// Shells that we have no hooks for.
+const OTHER_SHELLS: &[&str] =
+    &["ksh", "ksh93", "mksh", "oksh", "yash", "csh", "tcsh", "nu", "elvish", "xonsh", "cmd"];
 
 /// A command that turns on `set -e`, as far as its text shows.
 static STRICT: LazyLock<Regex> =
@@ -31,26 +35,36 @@ pub enum Dialect {
     PowerShell,
 }
 
-/// What one shell's hooks are told.
+/// The settings of one shell's hooks.
 #[derive(Debug, Clone)]
 pub struct Hooks {
     /// The secret in its marks.
-    key: String,
+    secret: String,
+    /// How many commands it has been offered. The number is a part of the key, so each command runs
+    /// once, and the marks in a log of earlier ones (as `exec 2>log` keeps) cannot end a later one.
+    commands: u64,
     /// An agent's own shell: no history file and no pagers. A person's is left as they have it.
     pub private: bool,
-    /// How many commands it has been given. Each adds its number to the key, so that the marks in
-    /// a log of earlier ones, as `exec 2>log` keeps, cannot end it.
-    commands: u64,
+    /// It was started by a command, so it reports its user and host.
+    pub nested: bool,
+    /// No relay stands between it and our terminal, so a mark is ours to read as soon as it is printed.
+    pub direct: bool,
 }
 
 impl Hooks {
-    pub fn new(private: bool) -> Self {
-        Self { key: os::random_hex(8), private, commands: 0 }
+    /// For a session's own shell. `secret` is random, with no dot in it.
+    pub fn new(secret: String, private: bool) -> Self {
+        Self { secret, commands: 0, private, nested: false, direct: true }
+    }
+
+    /// The key of the latest command that was offered.
+    pub fn key(&self) -> String {
+        format!("{}.{}", self.secret, self.commands)
     }
 
     /// Whether a mark with this key came from these hooks, now or earlier.
     pub fn owns(&self, key: &str) -> bool {
-        key.split('.').next() == Some(&self.key)
+        key.split('.').next() == Some(&self.secret)
     }
 
     /// A line that makes any shell say its name, and that does no harm to a program that is none.
@@ -58,7 +72,7 @@ impl Hooks {
     /// fish and PowerShell have no `$0`, and are told apart by fish alone reading `'\\'` as one.
     pub fn probe(&self) -> String {
         let forget = if self.private { "export HISTFILE=; " } else { "" };
-        format!(" {forget}printf '\\033]7331;%s;name;%s;%s\\007' '{}' \"$0\" '\\\\'\r", self.key)
+        format!(" {forget}printf '\\033]7331;%s;name;%s;%s\\007' '{}' \"$0\" '\\\\'\r", self.key())
     }
 }
 
@@ -99,19 +113,19 @@ impl Dialect {
 
     /// Makes `launch` start an interactive shell that loads the user's files if `rc`, then our hooks.
     pub fn hook(self, launch: &mut Launch, folder: &Folder, hooks: &Hooks, rc: bool) -> Result<()> {
-        let path = folder.write(HOOKS_FILE, &self.script(folder, hooks))?;
+        let path = folder.write(HOOKS_FILE, &self.script(folder.path(), hooks))?;
         self.family().start(launch, &Start { folder, hooks: &path.to_string_lossy(), rc, login: LOGIN && rc })
     }
 
     /// The hooks, ready to be evaluated.
-    pub fn script(self, folder: &Folder, hooks: &Hooks) -> String {
+    pub fn script(self, folder: &Path, hooks: &Hooks) -> String {
         let family = self.family();
-        // The hooks look for this file. Without it they take commands from the terminal, which works too.
-        let _ = self.post(folder, "");
         let mut script = self.assign(&[
-            ("key", &hooks.key),
-            ("folder", &folder.path().to_string_lossy()),
-            ("private", if hooks.private { "1" } else { "0" }),
+            ("key", &hooks.key()),
+            ("folder", &folder.to_string_lossy()),
+            ("private", flag(hooks.private)),
+            ("nested", flag(hooks.nested)),
+            ("direct", flag(hooks.direct)),
         ]);
         if hooks.private {
             script.extend(PAGERS.iter().map(|name| family.export(name, "cat")));
@@ -124,11 +138,11 @@ impl Dialect {
 
     /// The line that makes a shell with no hooks read a [`Self::payload`] and evaluate it.
     pub fn bootstrap(self, hooks: &Hooks) -> String {
-        self.family().bootstrap(&hooks.key)
+        self.family().bootstrap(&hooks.key())
     }
 
-    /// The line that makes a hooked shell fetch a command and run it. `erase`: what may have been
-    /// typed ahead, which in line mode shows nowhere, is rubbed out first.
+    /// The line that makes a hooked shell fetch a command and run it. With `erase`, it first
+    /// erases what may have been typed ahead, which in line mode does not show on the screen.
     pub fn trigger(self, erase: bool) -> String {
         let family = self.family();
         [if erase { family.erase_line() } else { "" }, family.trigger()].concat()
@@ -136,27 +150,38 @@ impl Dialect {
 
     /// The script that hands the hooks their next command, and the `$?` that it starts with.
     pub fn command(self, hooks: &mut Hooks, text: &str, status: i32) -> String {
-        let is_idle = text.lines().all(|line| line.trim().is_empty() || line.trim_start().starts_with('#'));
+        let is_blank = text.lines().all(|line| line.trim().is_empty() || line.trim_start().starts_with('#'));
         hooks.commands += 1;
         self.assign(&[
-            ("key", &format!("{}.{}", hooks.key, hooks.commands)),
-            ("status", &if is_idle { 0 } else { status }.to_string()),
-            ("strict", if STRICT.is_match(text) { "1" } else { "0" }),
+            ("status", &if is_blank { 0 } else { status }.to_string()),
+            ("strict", flag(STRICT.is_match(text))),
             ("text", text),
+            // Last, so that a script which was cut short runs nothing.
+            ("next", &hooks.key()),
         ])
     }
 
-    /// Leaves a [`Self::command`] where the hooks of a shell on this machine look for it.
-    pub fn post(self, folder: &Folder, script: &str) -> Result<()> {
-        folder.write(COMMAND_FILE, script).map(drop)
-    }
-
-    /// `script` in short lines that no terminal or relay will act on, then an empty one.
+    /// `script` as lines to type for a shell that has asked for one.
+    ///
+    /// If the link drops, another shell reads them at its prompt. So each is the command `:`, which
+    /// does nothing, with harmless arguments. The first line is empty, to end whatever was typed before.
     pub fn payload(self, script: &str) -> String {
-        self.family().payload(script)
+        let newline = self.family().newline();
+        let lines = self.family().encode(script).into_iter().filter(|line| !line.is_empty());
+        let lines: String = lines.map(|line| format!(" : {line}{newline}")).collect();
+        format!("{newline}{lines} :{newline}")
     }
 
     fn assign(self, variables: &[(&str, &str)]) -> String {
         variables.iter().map(|(name, value)| self.family().assign(&format!("__tmcp_{name}"), value)).collect()
     }
+}
+
+fn flag(value: bool) -> &'static str {
+    if value { "1" } else { "0" }
+}
+
+/// Whether a program of this name is a shell, with hooks or without.
+pub fn is_shell(name: &str) -> bool {
+    Dialect::of(name).is_some() || OTHER_SHELLS.contains(&name)
 }

@@ -19,6 +19,12 @@ pub fn remember_environment() {
     *REMEMBERED.lock() = Some(std::env::vars_os().collect());
 }
 
+/// One of the server's own variables.
+pub fn variable(name: &str) -> Option<String> {
+    let remembered = REMEMBERED.lock().as_ref().map(|env| env.get(OsStr::new(name)).cloned());
+    remembered.unwrap_or_else(|| std::env::var_os(name))?.into_string().ok()
+}
+
 /// The server's own environment with our settings, then `extra`, on top.
 pub fn environment(cwd: &Path, extra: &[(String, String)]) -> Result<Env> {
     let mut env = REMEMBERED.lock().clone().unwrap_or_else(|| std::env::vars_os().collect());

@@ -33,6 +33,11 @@ impl Folder {
         &self.0
     }
 
+    /// Leaves a command's script where the hooks look for it. An empty one withdraws it.
+    pub fn post_command(&self, script: &str) -> Result<()> {
+        self.write("command", script).map(drop)
+    }
+
     pub fn write(&self, name: &str, content: &str) -> Result<PathBuf> {
         let path = self.0.join(name);
         // Written over and then cut: emptying a file first makes ext4 flush it, at over 1 ms a time.

@@ -11,7 +11,7 @@ use memchr::memmem::Finder;
 
 const OPENING: &[u8] = b"\x1b]7331;";
 /// A key, a kind, an exit code and the longest path.
-const LONGEST: usize = 4200;
+const MAX_MARK_BYTES: usize = 4200;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Mark {
@@ -19,7 +19,13 @@ pub enum Mark {
     Name(String),
     /// The shell is reading a script from the terminal.
     Send,
-    /// The hooks are in. `announces`: they will send `Typed`. `near`: they can read our files.
+    /// The shell is about to read the command file.
+    Fetch,
+    /// A trigger found no command for this shell.
+    Skip,
+    /// A nested shell's `user@host`, and its `$SSH_CONNECTION`.
+    Login { name: String, connection: String },
+    /// The hooks are in. `announces`: they will send `Typed`. `near`: they read commands from our file.
     Hello { announces: bool, near: bool },
     /// Our command begins.
     Begin,
@@ -48,6 +54,9 @@ impl Mark {
         Some(match kind {
             "name" => Self::Name(fields.to_owned()),
             "send" => Self::Send,
+            "fetch" => Self::Fetch,
+            "skip" => Self::Skip,
+            "login" => Self::Login { name: second.to_owned(), connection: first.to_owned() },
             "hello" => Self::Hello { announces: first == "1", near: second == "1" },
             "begin" => Self::Begin,
             "typed" => Self::Typed,
@@ -97,9 +106,9 @@ impl Scanner {
         while let Some(start) = FINDER.find(rest) {
             emit(Piece::Text(&rest[..start]));
             rest = &rest[start..];
-            let body = &rest[OPENING.len()..rest.len().min(LONGEST)];
+            let body = &rest[OPENING.len()..rest.len().min(MAX_MARK_BYTES)];
             let Some(length) =
-                body.iter().position(u8::is_ascii_control).or((rest.len() > LONGEST).then_some(0))
+                body.iter().position(u8::is_ascii_control).or((rest.len() > MAX_MARK_BYTES).then_some(0))
             else {
                 self.held = rest.to_vec();
                 return;

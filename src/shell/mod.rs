@@ -1,19 +1,21 @@
-//! Shells: finding one, teaching it to report, and handing it commands.
+//! Shells: finding one, installing hooks in it, and handing it commands.
 //!
 //! A hooked shell prints invisible [`Mark`]s that say when a command begins and ends and when its
 //! prompt is up. A command's text is never typed, since a line editor would complete its tabs and
 //! expand its `!`. We type a short fixed trigger, and the hooks fetch the text: from a file, or from
-//! the terminal itself when the shell is on another machine or runs as another user.
+//! the terminal itself when the shell is behind a relay or runs as another user.
 
 mod dialect;
 mod environment;
 mod family;
 mod folder;
 mod marks;
+mod quote;
 mod resolve;
 
-pub use dialect::{Dialect, Hooks};
-pub use environment::{environment, remember_environment};
+pub use dialect::{Dialect, Hooks, is_shell};
+pub use environment::{environment, remember_environment, variable};
 pub use folder::Folder;
 pub use marks::{Mark, Piece, Scanner};
-pub use resolve::{Shell, current_dir, existing_dir, expand, nearest_dir, without_nul};
+pub use quote::quote_word;
+pub use resolve::{Shell, current_dir, existing_dir, expand, without_nul};

@@ -49,11 +49,6 @@ impl Shell {
         std::env::var("SHELL").ok().filter(is_usable)
     }
 
-    /// Whether a caller who asks for `name` means this shell.
-    pub fn is_called(&self, name: &str) -> bool {
-        Path::new(name).file_stem() == self.path.file_stem()
-    }
-
     pub fn name(&self) -> String {
         self.path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
     }
@@ -127,12 +122,4 @@ pub fn existing_dir(name: &str, base: &Path) -> Result<PathBuf> {
             format!("The directory {} does not exist. Make it, or give another cwd.", path.display()),
         )
     })
-}
-
-/// `dir` or, if it was deleted, its nearest parent and a note that says so.
-pub fn nearest_dir(dir: &Path) -> (PathBuf, Option<String>) {
-    let nearest = dir.ancestors().find(|it| it.is_dir()).unwrap_or(Path::new("/"));
-    let note = (nearest != dir)
-        .then(|| format!("{} was deleted, so this ran in {}", dir.display(), nearest.display()));
-    (nearest.to_owned(), note)
 }

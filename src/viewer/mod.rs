@@ -18,8 +18,8 @@ use tokio_util::sync::CancellationToken;
 use self::auth::Auth;
 use crate::error::{Error, Result};
 use crate::os::user;
-use crate::share::Place;
 use crate::task::blocking;
+use crate::workspace::Workspace;
 
 pub struct Viewer {
     /// With the secret after the `#`, which is not sent: a preview or a prefetch cannot use it up.
@@ -30,7 +30,7 @@ pub struct Viewer {
 
 impl Viewer {
     /// Listens on loopback. With `readonly` the page cannot type.
-    pub async fn bind(port: u16, place: Place, readonly: bool) -> Result<Self> {
+    pub async fn bind(port: u16, workspace: Arc<Workspace>, readonly: bool) -> Result<Self> {
         let failed = |error| {
             Error::io(format_args!("listen on port {port}"), format_args!("{error}. Give another --port"))
         };
@@ -40,7 +40,7 @@ impl Viewer {
         let (auth, secret) = Auth::new(can_identify_users.then_some(address));
         let auth = Arc::new(auth);
         let url = format!("http://{address}/#{secret}");
-        let router = api::routes(place, readonly)
+        let router = api::routes(workspace, readonly)
             .route_layer(from_fn_with_state(auth.clone(), auth::require_token))
             .route("/enter", post(auth::enter).with_state(auth))
             .merge(files::routes())

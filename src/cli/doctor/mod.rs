@@ -91,8 +91,8 @@ async fn run_checks(flags: &Flags, context: &Context, report: &mut Report) {
     if report.failures == 0 {
         match flags.sessions(false).await {
             Ok(settings) => {
-                shells::check_each(&settings, report).await;
-                shells::check_sandbox(&settings, report).await;
+                shells::check_each(&settings.defaults, report).await;
+                shells::check_sandbox(&settings.defaults, report).await;
             }
             Err(error) => report.add(Verdict::Failure, "settings", error),
         }

@@ -2,8 +2,9 @@
 
 use super::{Report, Verdict};
 use crate::cli::flags::{External, Flags};
+use crate::host::external;
+use crate::setup;
 use crate::terminal::Kind;
-use crate::{external, setup};
 
 pub async fn check_terminals(flags: &Flags, report: &mut Report) {
     if flags.external.map_or(flags.is_sandboxed(), |external| external == External::Off) {
@@ -13,19 +14,20 @@ pub async fn check_terminals(flags: &Flags, report: &mut Report) {
     if which::which("osascript").is_ok() {
         terminals.extend([(Kind::TerminalApp, "Terminal.app"), (Kind::Iterm2, "iTerm2")]);
     }
-    let sources = external::sources();
+    let hosts = external::hosts();
     for (kind, name) in terminals {
-        let Some(source) = sources.iter().find(|it| it.claims(&format!("{}:", kind.name()))) else {
+        let Some(host) = hosts.iter().find(|it| it.claims(&format!("{}:", kind.name()))) else {
             continue;
         };
-        let finding = source.list().await.map(|panes| match panes.len() {
-            0 if kind == Kind::Tmux && which::which("tmux").is_err() => {
-                "not on PATH; it is needed only to offer your own panes to agents".into()
-            }
-            0 => "not running; what you open in it will be offered to agents".into(),
-            1 => "1 pane is offered to agents".into(),
-            count => format!("{count} panes are offered to agents"),
-        });
+        let finding =
+            host.list().await.into_iter().collect::<Result<Vec<_>, _>>().map(|panes| match panes.len() {
+                0 if kind == Kind::Tmux && which::which("tmux").is_err() => {
+                    "not on PATH; it is needed only to offer your own panes to agents".into()
+                }
+                0 => "not running; what you open in it will be offered to agents".into(),
+                1 => "1 pane is offered to agents".into(),
+                count => format!("{count} panes are offered to agents"),
+            });
         report.add_result(name, finding, Verdict::Warning);
     }
 }

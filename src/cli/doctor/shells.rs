@@ -7,13 +7,11 @@ use super::{Report, Verdict};
 use crate::error::{Code, Error, Result};
 use crate::os;
 use crate::output::Budget;
-use crate::queue::Turn;
-use crate::registry::Settings;
 use crate::sandbox::{Policy, Sandbox};
-use crate::session::{Options, Session};
 use crate::shell::Shell;
 use crate::task::blocking;
-use crate::terminal::{Run, Terminal};
+use crate::terminal::{Op, Outcome, Run, SessionSpec};
+use crate::workspace::{Call, Client, Workspace};
 
 /// Tried if they are found, beside the ones that sessions start with.
 const OTHERS: [&str; 6] = ["bash", "zsh", "fish", "sh", "pwsh", "powershell"];
@@ -33,7 +31,7 @@ struct Trial {
     has_exit_codes: bool,
 }
 
-pub async fn check_each(settings: &Settings, report: &mut Report) {
+pub async fn check_each(settings: &SessionSpec, report: &mut Report) {
     let env = std::env::vars_os().collect();
     let find = |name: Option<&str>| Shell::find(name, &env, &settings.cwd);
     // The session `default` takes $SHELL, and the others the platform's usual one.
@@ -59,9 +57,10 @@ pub async fn check_each(settings: &Settings, report: &mut Report) {
     }
 }
 
-async fn examine(shell: &Shell, is_used: bool, settings: &Settings) -> (Verdict, String) {
+async fn examine(shell: &Shell, is_used: bool, settings: &SessionSpec) -> (Verdict, String) {
     let path = shell.path.to_string_lossy();
-    let options = |rc| Options { shell: Some(path.to_string()), rc, ..Options::new(settings.cwd.clone()) };
+    let options =
+        |rc| SessionSpec { shell: Some(path.to_string()), rc, ..SessionSpec::new(settings.cwd.clone()) };
     let error = match try_shell(options(settings.rc)).await {
         Ok(Trial { has_exit_codes: false, .. }) => {
             let finding =
@@ -91,7 +90,7 @@ async fn examine(shell: &Shell, is_used: bool, settings: &Settings) -> (Verdict,
 }
 
 /// Tries the sandbox that the flags ask for, which must work, or else the default one, which need not.
-pub async fn check_sandbox(settings: &Settings, report: &mut Report) {
+pub async fn check_sandbox(settings: &SessionSpec, report: &mut Report) {
     let otherwise = if settings.sandbox.is_some() { Verdict::Failure } else { Verdict::Warning };
     match try_sandbox(settings).await {
         Ok(sandbox) if sandbox.warnings().is_empty() => {
@@ -102,7 +101,7 @@ pub async fn check_sandbox(settings: &Settings, report: &mut Report) {
     }
 }
 
-async fn try_sandbox(settings: &Settings) -> Result<Arc<Sandbox>> {
+async fn try_sandbox(settings: &SessionSpec) -> Result<Arc<Sandbox>> {
     // The default policy refuses the home folder as its `.`, and that is where doctor is often run.
     let scratch;
     let (sandbox, cwd) = match &settings.sandbox {
@@ -115,15 +114,19 @@ async fn try_sandbox(settings: &Settings) -> Result<Arc<Sandbox>> {
             (Arc::new(sandbox), scratch.path().to_owned())
         }
     };
-    try_shell(Options { rc: false, sandbox: Some(sandbox.clone()), ..Options::new(cwd) }).await?;
+    try_shell(SessionSpec { rc: false, sandbox: Some(sandbox.clone()), ..SessionSpec::new(cwd) }).await?;
     Ok(sandbox)
 }
 
-async fn try_shell(options: Options) -> Result<Trial> {
+async fn try_shell(spec: SessionSpec) -> Result<Trial> {
     let began = Instant::now();
-    let session = Session::open(options).await?;
-    let run =
-        |command: String| session.run(Run { command, timeout: TIMEOUT, budget: QUOTED }, Turn::default());
+    let (workspace, client) = (Workspace::new(Default::default(), Vec::new()), Client::default());
+    let session = workspace.open(spec).await?;
+    let (workspace, client, session) = (&workspace, &client, &session);
+    let run = |command: String| async move {
+        let op = Op::Run(Run { command, timeout: TIMEOUT, budget: QUOTED });
+        workspace.call::<Outcome>(&mut Call::to(client, session), op).await
+    };
     let trial = async {
         let echoed = run(format!("echo {WORD}")).await?.output.render(|_| "…".into());
         if !echoed.lines().any(|line| line == WORD) {
@@ -133,5 +136,6 @@ async fn try_shell(options: Options) -> Result<Trial> {
         Ok(Trial { first_answer, has_exit_codes: run(FAILING.into()).await?.status.exit_code == Some(CODE) })
     };
     let trial = trial.await;
-    session.close().await.and(trial)
+    workspace.shut_down().await;
+    trial
 }

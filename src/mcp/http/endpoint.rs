@@ -19,13 +19,13 @@ use tokio_util::task::TaskTracker;
 use super::clients::Clients;
 use super::link::AnswerOnly;
 use super::refusal::Refusal;
-use crate::mcp::{Handler, Host, LARGEST_MESSAGE};
-use crate::registry::DEFAULT;
+use crate::mcp::{Handler, MAX_MESSAGE_BYTES, Server};
+use crate::workspace::DEFAULT;
 
 const JSON: &str = "application/json";
 const EVENTS: &str = "text/event-stream";
 /// A client that is cut off while it sends sees a reset and not the 413, so this much is read and dropped.
-const MAX_DRAINED_BYTES: usize = 4 * LARGEST_MESSAGE;
+const MAX_DRAINED_BYTES: usize = 4 * MAX_MESSAGE_BYTES;
 
 type Service = StreamableHttpService<Arc<Handler>, Clients>;
 
@@ -76,16 +76,21 @@ pub async fn answer(State(endpoint): State<Arc<Endpoint>>, request: Request) -> 
 }
 
 impl Endpoint {
-    pub fn new(host: Arc<Host>, clients: Arc<Clients>, work: TaskTracker, stop: CancellationToken) -> Self {
+    pub fn new(
+        server: Arc<Server>,
+        clients: Arc<Clients>,
+        work: TaskTracker,
+        stop: CancellationToken,
+    ) -> Self {
         // The guard has checked the host and the origin, and `read` the size.
         let config = StreamableHttpServerConfig::default()
             .disable_allowed_hosts()
             .with_max_request_body_bytes(usize::MAX)
             .with_sse_retry(None)
             .with_cancellation_token(stop);
-        let sessionless = Arc::new(Handler::new(host.clone()));
+        let sessionless = Arc::new(Handler::new(server.clone()));
         let shared = sessionless.clone();
-        let fresh = move || Ok(Arc::new(Handler::new(host.clone())));
+        let fresh = move || Ok(Arc::new(Handler::new(server.clone())));
         Self {
             initialize_service: Service::new(fresh, clients.clone(), config.clone()),
             main_service: Service::new(move || Ok(shared.clone()), clients.clone(), config),
@@ -158,7 +163,7 @@ async fn read(headers: &HeaderMap, body: Body) -> Result<Vec<u8>, Refusal> {
     };
     let declared_length =
         headers.get(CONTENT_LENGTH).and_then(|it| it.to_str().ok()?.parse().ok()).unwrap_or(0);
-    if declared_length > if headers.contains_key(EXPECT) { LARGEST_MESSAGE } else { MAX_DRAINED_BYTES } {
+    if declared_length > if headers.contains_key(EXPECT) { MAX_MESSAGE_BYTES } else { MAX_DRAINED_BYTES } {
         return Err(too_large());
     }
     let mut chunks = body.into_data_stream();
@@ -169,11 +174,11 @@ async fn read(headers: &HeaderMap, body: Body) -> Result<Vec<u8>, Refusal> {
     {
         let chunk = chunk.map_err(|_| Refusal::new(StatusCode::BAD_REQUEST, "The body was cut short."))?;
         size += chunk.len();
-        if size <= LARGEST_MESSAGE {
+        if size <= MAX_MESSAGE_BYTES {
             kept.extend_from_slice(&chunk);
         }
     }
-    if size > LARGEST_MESSAGE { Err(too_large()) } else { Ok(kept) }
+    if size > MAX_MESSAGE_BYTES { Err(too_large()) } else { Ok(kept) }
 }
 
 fn apply_defaults(given: &mut Value, default: Value) {

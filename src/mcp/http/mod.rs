@@ -7,7 +7,7 @@
 //! This port is a shell, so nothing is read or parsed until the `guard` has let the request in. The
 //! `endpoint` adapts what plain curl sends for rmcp, which speaks the protocol. Each
 //! `Mcp-Session-Id` is one `link` to a [`Handler`](super::Handler) of its own, kept in `clients`.
-//! Terminals belong to the [`Host`], and outlive all of these.
+//! Terminals belong to the [`Server`], and outlive all of these.
 
 mod clients;
 mod connection;
@@ -36,7 +36,7 @@ use self::connection::{Acceptor, Peer};
 use self::endpoint::Endpoint;
 use self::guard::{Credential, Guard};
 use self::refusal::Refusal;
-use super::Host;
+use super::Server;
 use crate::error::{Code, Error, Result};
 use crate::http_guard::AllowedHosts;
 use crate::os::user;
@@ -103,8 +103,8 @@ impl Listener {
     }
 
     /// Serves until `stop`. By its return the port and every connection are closed.
-    pub async fn serve(self, host: Arc<Host>, stop: CancellationToken) -> Result<()> {
-        if let (Some(audit), Credential::Token(token)) = (&host.audit, &self.guard.credential) {
+    pub async fn serve(self, server: Arc<Server>, stop: CancellationToken) -> Result<()> {
+        if let (Some(audit), Credential::Token(token)) = (&server.audit, &self.guard.credential) {
             audit.conceal(token);
         }
         let stop = stop.child_token();
@@ -112,7 +112,7 @@ impl Listener {
         let _cancel_on_drop = (stop.clone().drop_guard(), force_close.clone().drop_guard());
         let work = TaskTracker::new();
         let clients = Arc::new(Clients::new(work.clone()));
-        let endpoint = Endpoint::new(host, clients.clone(), work.clone(), stop.clone());
+        let endpoint = Endpoint::new(server, clients.clone(), work.clone(), stop.clone());
 
         let health = async || Json(json!({"status": "ok", "version": env!("CARGO_PKG_VERSION")}));
         let routes = Router::new()

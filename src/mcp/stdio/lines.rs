@@ -6,7 +6,7 @@ use rmcp::model::{ClientJsonRpcMessage, ErrorCode};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::mcp::LARGEST_MESSAGE;
+use crate::mcp::MAX_MESSAGE_BYTES;
 
 /// Calls `each` with every message, or with the error response for a bad line, until it returns false.
 pub fn read_messages(
@@ -15,10 +15,11 @@ pub fn read_messages(
 ) {
     loop {
         let mut line = Vec::new();
-        if !matches!(input.by_ref().take(LARGEST_MESSAGE as u64 + 1).read_until(b'\n', &mut line), Ok(1..)) {
+        if !matches!(input.by_ref().take(MAX_MESSAGE_BYTES as u64 + 1).read_until(b'\n', &mut line), Ok(1..))
+        {
             return;
         }
-        let message = if line.len() > LARGEST_MESSAGE && !line.ends_with(b"\n") {
+        let message = if line.len() > MAX_MESSAGE_BYTES && !line.ends_with(b"\n") {
             let _ = input.skip_until(b'\n');
             let why = "The message is over 16 MB. Send the text in parts, or put it in a file.";
             Some(Err(error_response(find_id(&line), ErrorCode::INVALID_REQUEST, why)))

@@ -19,7 +19,7 @@ use tokio_util::sync::CancellationToken;
 pub(super) use outbox::Outbox;
 
 use super::handler::Ticket;
-use super::{Handler, Host};
+use super::{Handler, Server};
 use crate::error::{Error, Result};
 use crate::os;
 use crate::queue::Queue;
@@ -30,8 +30,8 @@ const SHUTDOWN_GRACE: Duration = Duration::from_millis(400);
 const MAX_READ_AHEAD: usize = 16;
 
 /// Serves until stdin or stdout closes, or until `stop`.
-pub async fn serve_stdio(host: Arc<Host>, stop: CancellationToken) -> Result<()> {
-    let handler = Handler::new(host);
+pub async fn serve_stdio(server: Arc<Server>, stop: CancellationToken) -> Result<()> {
+    let handler = Handler::new(server);
     let closed = CancellationToken::new();
     let cancel = stop.child_token();
     let _cancel_calls = cancel.clone().drop_guard();

@@ -9,7 +9,8 @@ use crate::mcp::arguments::{Kind, optional, required};
 use crate::mcp::call::Call;
 use crate::mcp::reply::Reply;
 use crate::output::Budget;
-use crate::terminal::{Part, View};
+use crate::terminal::{Op, Outcome, Part, View};
+use crate::workspace;
 
 const DEFAULT_LINES: usize = 50;
 const EACH_SESSION: Budget = Budget::Bytes(16 << 10);
@@ -36,7 +37,7 @@ pub const TOOLS: &[Tool] = &[
         params: &[required("session_id", Kind::Text, "")],
         run: |call| {
             Box::pin(async {
-                let id = manage::close(call).await?;
+                let id = call.workspace().close(&mut call.inner).await?;
                 Ok(Reply::json(&json!({"success": true, "sessionId": id})).with("session_id", id))
             })
         },
@@ -51,25 +52,29 @@ pub const TOOLS: &[Tool] = &[
 ];
 
 async fn create_session(call: &mut Call<'_>) -> Result<Reply> {
-    let handle = manage::create(call).await?;
-    let info = handle.terminal.info().await?;
-    let shell =
-        call.registry().own(&handle.id).map(|session| session.shell().path.to_string_lossy().into_owned());
+    let (info, _) = manage::create(call).await?;
+    let shell = info.shell.as_deref().map(|path| path.to_string_lossy());
     let created =
-        json!({"sessionId": handle.id, "shell": shell, "cols": info.size.cols, "rows": info.size.rows});
-    Ok(Reply::json(&created).with("session_id", handle.id).with_status(&info.status))
+        json!({"sessionId": call.id(), "shell": shell, "cols": info.size.cols, "rows": info.size.rows});
+    Ok(Reply::json(&created).with("session_id", call.id()).with_status(&info.status))
 }
 
 async fn sessions(call: &mut Call<'_>, lines: Option<usize>) -> Result<Reply> {
-    let active = call.registry().would_be_active(call.client()).await;
-    call.step_aside();
-    let (all, mut errors) = call.registry().list().await;
+    let workspace = call.workspace();
+    let active = workspace.peek_active(call.inner.client).await;
+    call.inner.release_ticket();
+    let (all, mut errors) = workspace.list().await;
     let mut rows = Vec::new();
-    for found in all {
-        let mut row = row(&found, &active);
-        row["sessionId"] = found.id.into();
+    for listed in all {
+        let mut row = row(&listed, &active);
+        row["sessionId"] = listed.session.id().into();
         if let Some(lines) = lines {
-            match found.terminal.view(View { part: Part::Last(lines), budget: EACH_SESSION }).await {
+            let view = Op::View(View { part: Part::Last(lines), budget: EACH_SESSION });
+            let mut call = workspace::Call {
+                is_delivered: |_| false,
+                ..workspace::Call::to(call.inner.client, &listed.session)
+            };
+            match workspace.call::<Outcome>(&mut call, view).await {
                 Ok(outcome) => row["content"] = outcome.output.render(|_| "[…]".into()).into(),
                 Err(error) => errors.push(error),
             }

@@ -3,13 +3,12 @@
 use serde_json::json;
 
 use super::{COUNT, Effect, MAX_CHARS, SESSION, Tool};
-use crate::error::{Code, Error, Result};
+use crate::error::Result;
 use crate::mcp::arguments::{Kind, optional};
-use crate::mcp::call::{Call, Purpose};
-use crate::mcp::reply::{Occasion, Reply};
-use crate::output::Position;
-use crate::registry::{DEFAULT, Handle};
-use crate::terminal::{Format, Outcome, Part, Read, Select, State, Status, View};
+use crate::mcp::call::Call;
+use crate::mcp::reply::{Reply, ReplyKind};
+use crate::terminal::{Format, Notice, Op, Outcome, Part, Read, Screenshot, Select, View};
+use crate::workspace::{DEFAULT, Target};
 
 const DEFAULT_LINES: usize = 100;
 
@@ -48,7 +47,7 @@ pub const TOOLS: &[Tool] = &[
         params: &[optional("visibleOnly", Kind::Flag, "The screen alone"), SESSION, MAX_CHARS],
         run: |call| {
             let part = if call.args.flag("visibleOnly") == Some(true) { Part::Screen } else { Part::All };
-            Box::pin(async move { view(call, call.id().await?, part).await })
+            Box::pin(view(call, part))
         },
     },
     Tool {
@@ -64,7 +63,12 @@ pub const TOOLS: &[Tool] = &[
         ],
         run: |call| {
             let part = Part::Last(call.args.whole("lines").unwrap_or(DEFAULT_LINES));
-            Box::pin(async move { view(call, pick(call).await?, part).await })
+            Box::pin(async move {
+                if let Some(id) = pick(call).await {
+                    call.inner.target = Target::Id(id);
+                }
+                view(call, part).await
+            })
         },
     },
     Tool {
@@ -74,7 +78,7 @@ pub const TOOLS: &[Tool] = &[
         params: &[optional("pages", COUNT, "Screens. Default 1"), SESSION, MAX_CHARS],
         run: |call| {
             let part = Part::Above(call.args.whole("pages").unwrap_or(1));
-            Box::pin(async move { view(call, call.id().await?, part).await })
+            Box::pin(view(call, part))
         },
     },
 ];
@@ -89,69 +93,48 @@ async fn read_output(call: &mut Call<'_>) -> Result<Reply> {
             lines,
         },
         None if from.is_some() || lines.is_some() => Select::Range { from: from.unwrap_or(1), lines },
-        None => Select::Unseen { skipped: None },
+        None => Select::Unseen,
     };
-    let (id, registry) = (call.id().await?, call.registry());
-    let mut request = Read { select, seen: Position::default(), budget: call.budget(&id) };
-    if registry.own(&id).is_none() && registry.runs.issued(&id) {
-        let gone = || {
-            Error::new(
-                Code::NotFound,
-                format!("The output of {id} is no longer kept. Run the command again."),
-            )
-        };
-        let run = registry.runs.get(&id).ok_or_else(gone)?;
-        let status = Status { state: State::Ended, exit_code: run.exit_code(), ..Status::default() };
-        let outcome = request.answer(&mut run.stdout(), status)?;
-        return Ok(Reply::of(&id, &outcome, Occasion::Looked, call.began.elapsed(), false));
-    }
-    let (handle, _) = call.session_named(&id, Purpose::Read).await?;
-    request.seen = call.client().seen(&handle);
-    if let Select::Unseen { skipped } = &mut request.select {
-        *skipped = call.client().take_skipped(&handle);
-    }
-    let outcome = handle.terminal.read(request).await?;
-    Ok(call.reply(&handle, outcome, Occasion::Looked))
+    let budget = call.budget().await?;
+    let outcome = call.send(Op::Read(Read { select, budget })).await?;
+    Ok(call.reply(&outcome, ReplyKind::Read))
 }
 
-async fn view(call: &mut Call<'_>, id: String, part: Part) -> Result<Reply> {
-    let (handle, _) = call.session_named(&id, Purpose::Read).await?;
-    let mut outcome = handle.terminal.view(View { part, budget: call.budget(&id) }).await?;
+async fn view(call: &mut Call<'_>, part: Part) -> Result<Reply> {
+    let budget = call.budget().await?;
+    let mut outcome: Outcome = call.send(Op::View(View { part, budget })).await?;
     if matches!(part, Part::Above(_)) && outcome.output.total_lines == 0 {
-        outcome.notes.push("there is no history above the screen".into());
+        outcome.notices.push(Notice::NoHistory);
     }
-    Ok(call.reply(&handle, outcome, Occasion::Looked))
+    Ok(call.reply(&outcome, ReplyKind::Read))
 }
 
-/// The session that `get_screen` reads.
-async fn pick(call: &Call<'_>) -> Result<String> {
-    let (registry, client) = (call.registry(), call.client());
-    let picked = match call.args.text("mode") {
+/// The session that `get_screen` reads, if that is not the one that other tools would.
+async fn pick(call: &mut Call<'_>) -> Option<String> {
+    let (workspace, client) = (call.workspace(), call.inner.client);
+    let picked = match (call.args.text("mode"), client.last_used()) {
         _ if call.args.text("session_id").is_some() => None,
-        Some("manual") => None,
-        Some("recent-output") => {
-            let all = registry.list().await.0.into_iter();
-            all.max_by(|a, b| a.info.last_activity.total_cmp(&b.info.last_activity)).map(|found| found.id)
+        (Some("manual"), _) => None,
+        (Some("recent-output"), _) => {
+            let all = workspace.list().await.0.into_iter();
+            all.max_by(|a, b| a.info.last_activity.total_cmp(&b.info.last_activity))
         }
-        _ => match client.last_used() {
-            Some(id) => Some(id),
-            // A shared terminal is what the person means, even if it sits in a tab that we can see.
-            None if registry.active(client).await != DEFAULT => None,
-            None => registry.list().await.0.into_iter().find(|found| found.frontmost).map(|found| found.id),
-        },
+        (_, Some(last_used)) => return Some(last_used),
+        // A shared terminal is what the person means, even if it sits in a tab that we can see.
+        _ if workspace.active(client).await != DEFAULT => None,
+        _ => workspace.list().await.0.into_iter().find(|listed| listed.frontmost),
     };
-    match picked {
-        Some(id) => Ok(id),
-        None => call.id().await,
-    }
+    picked.map(|listed| listed.session.id().to_owned())
 }
 
 async fn take_screenshot(call: &mut Call<'_>) -> Result<Reply> {
     let format = call.args.choice("format").unwrap_or(Format::Text);
-    let (handle, _) = call.session(Purpose::Read).await?;
-    let shot = handle.terminal.screenshot(format).await?;
+    let shot: Screenshot = call.send(Op::Screenshot(format)).await?;
     let reply = match format {
-        Format::Png => Reply { image: Some(shot.content), ..state_alone(call, &handle, shot.status.clone()) },
+        Format::Png => {
+            let status = call.send(Op::Status).await?;
+            Reply { image: Some(shot.content), ..call.reply(&status, ReplyKind::Read) }
+        }
         Format::Svg => Reply { text: shot.content, ..Reply::default() },
         Format::Text | Format::Ansi => Reply::json(&json!({
             "content": shot.content,
@@ -162,9 +145,5 @@ async fn take_screenshot(call: &mut Call<'_>) -> Result<Reply> {
             "highlighted": shot.highlighted,
         })),
     };
-    Ok(reply.with("session_id", handle.id).with_status(&shot.status))
-}
-
-pub(super) fn state_alone(call: &Call<'_>, handle: &Handle, status: Status) -> Reply {
-    call.reply(handle, Outcome { status, ..Outcome::default() }, Occasion::Looked)
+    Ok(reply.with("session_id", call.id()).with_status(&shot.status))
 }

@@ -5,10 +5,11 @@ use std::path::Path;
 use super::{Effect, SESSION, Tool};
 use crate::error::Result;
 use crate::mcp::arguments::{Kind, optional, required};
-use crate::mcp::call::{Call, Purpose};
+use crate::mcp::call::Call;
 use crate::mcp::reply::Reply;
-use crate::recording::{Mode, Options};
+use crate::recording::{Mode, Options, Started};
 use crate::shell;
+use crate::terminal::Op;
 
 pub const TOOLS: &[Tool] = &[
     Tool {
@@ -32,25 +33,17 @@ pub const TOOLS: &[Tool] = &[
         effect: Effect::Records,
         params: &[required("recordingId", Kind::Text, "")],
         run: |call| {
-            Box::pin(async {
-                Ok(Reply::json(
-                    &call
-                        .registry()
-                        .stop_recording(call.args.text("recordingId").unwrap_or_default())
-                        .await?,
-                ))
-            })
+            let (workspace, id) = (call.workspace(), call.args.string("recordingId").unwrap_or_default());
+            Box::pin(async move { Ok(Reply::json(&workspace.stop_recording(&id).await?)) })
         },
     },
 ];
 
 async fn start_recording(call: &mut Call<'_>) -> Result<Reply> {
-    let (defaults, settings, args) =
-        (&call.handler.host.settings.recording, &call.registry().settings, &call.args);
-    let dir = args.text("outputDir").map(|dir| shell::expand(Path::new(dir), &settings.cwd));
-    if let (Some(dir), Some(sandbox)) = (&dir, &settings.sandbox) {
-        sandbox.check_write(dir)?;
-    }
+    let (defaults, args) = (&call.handler.server.settings.recording, &call.args);
+    let dir = args
+        .text("outputDir")
+        .map(|dir| shell::expand(Path::new(dir), &call.workspace().settings().defaults.cwd));
     let options = Options {
         mode: args.choice("mode").unwrap_or(Mode::Always),
         commands_count: true,
@@ -59,6 +52,6 @@ async fn start_recording(call: &mut Call<'_>) -> Result<Reply> {
         max_duration: args.seconds("maxDuration").unwrap_or(defaults.max_duration),
         inactivity_timeout: args.seconds("inactivityTimeout").unwrap_or(defaults.inactivity_timeout),
     };
-    let (handle, _turn) = call.session(Purpose::Read).await?;
-    Ok(Reply::json(&call.registry().start_recording(&handle, options).await?).with("session_id", handle.id))
+    let started: Started = call.send(Op::StartRecording(options)).await?;
+    Ok(Reply::json(&started).with("session_id", call.id()))
 }

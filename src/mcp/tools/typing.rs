@@ -1,16 +1,13 @@
 //! Typing, pointing and waiting.
 
-use std::time::Duration;
-
 use super::{Effect, MAX_CHARS, SESSION, TIMEOUT, Tool};
 use crate::error::{Error, Result};
 use crate::mcp::arguments::{Kind, Param, optional, required};
-use crate::mcp::call::{Call, Purpose};
-use crate::mcp::reply::{Occasion, Reply};
+use crate::mcp::call::Call;
+use crate::mcp::reply::{Reply, ReplyKind};
 use crate::screen::{MouseAction, Point, Size};
-use crate::terminal::{Action, Input, Target, Wait};
+use crate::terminal::{Action, INPUT_TIMEOUT, Input, Notice, Op, Outcome, Target, Wait};
 
-const EFFECT_TIMEOUT: Duration = Duration::from_secs(2);
 const EFFECT: Param = optional("timeout", Kind::AnySeconds, "Most seconds to wait for the effect. Default 2");
 const CELL: Kind = Kind::Whole(0, Size::MAX as i64 - 1);
 
@@ -101,13 +98,11 @@ pub const TOOLS: &[Tool] = &[
 ];
 
 async fn deliver(call: &mut Call<'_>, action: Action) -> Result<Reply> {
-    let (handle, turn) = call.session(Purpose::Type).await?;
-    let timeout = call.args.seconds("timeout").unwrap_or(EFFECT_TIMEOUT);
-    let request =
-        Input { action, timeout, seen: call.client().seen(&handle), budget: call.budget(&handle.id) };
-    let outcome = handle.terminal.input(request, turn).await?;
+    let timeout = call.args.seconds("timeout").unwrap_or(INPUT_TIMEOUT);
+    let request = Input { action, timeout, budget: call.budget().await? };
+    let outcome: Outcome = call.send(Op::Input(request)).await?;
     call.secret = outcome.secret;
-    Ok(call.reply(&handle, outcome, Occasion::Waited))
+    Ok(call.reply(&outcome, ReplyKind::Waited))
 }
 
 async fn send_mouse(call: &mut Call<'_>) -> Result<Reply> {
@@ -134,16 +129,14 @@ async fn wait_for(call: &mut Call<'_>) -> Result<Reply> {
         (None, None) if gone => return Err(Error::invalid("gone needs the text or regex that is to go.")),
         (text, regex) => text.map(regex::escape).or(regex),
     };
-    let (handle, _) = call.session(Purpose::Read).await?;
-    let (seen, budget) = (call.client().seen(&handle), call.budget(&handle.id));
-    let request =
-        Wait { pattern, gone, quiet: call.args.seconds("quiet"), timeout: call.timeout(), seen, budget };
+    let budget = call.budget().await?;
+    let request = Wait { pattern, gone, quiet: call.args.seconds("quiet"), timeout: call.timeout(), budget };
     let is_search = request.pattern.is_some() && !gone && request.quiet.is_none();
-    let mut outcome = handle.terminal.wait(request).await?;
+    let mut outcome: Outcome = call.send(Op::Wait(request)).await?;
     if is_search && outcome.matched == Some(true) && outcome.output.total_lines == 0 {
-        outcome.notes.push("the match is in output that you have already seen".into());
+        outcome.notices.push(Notice::MatchAlreadySeen);
     }
     // With no condition of the caller's, what it waited for was the end of `running`.
     let matched = outcome.matched.unwrap_or(!outcome.timed_out);
-    Ok(call.reply(&handle, outcome, Occasion::Waited).with("matched", matched))
+    Ok(call.reply(&outcome, ReplyKind::Waited).with("matched", matched))
 }

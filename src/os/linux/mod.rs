@@ -25,6 +25,18 @@ pub fn cwd_of(pid: u32) -> Option<PathBuf> {
     fs::read_link(format!("/proc/{pid}/cwd")).ok().filter(|dir| dir.is_dir())
 }
 
+/// The name of a process in `leader`'s session that has made its stderr pipe its stdin.
+///
+/// vim does that when stdin is not a terminal, and then waits for a key that cannot come.
+pub fn reading_own_stderr(leader: u32) -> Option<String> {
+    let reads_stderr = |pid: &i32| {
+        let [input, errors] = [0, 2].map(|fd| fs::read_link(format!("/proc/{pid}/fd/{fd}")).ok());
+        input == errors && input.is_some_and(|target| target.to_string_lossy().starts_with("pipe:"))
+    };
+    let members = pids().into_iter().filter_map(process).filter(|member| member.session == leader as i32);
+    members.filter(|member| reads_stderr(&member.pid)).map(|member| member.name).next()
+}
+
 pub(super) fn pids() -> Vec<i32> {
     numbered_entries("/proc")
 }

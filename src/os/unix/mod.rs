@@ -53,6 +53,18 @@ pub fn is_alive(pid: u32) -> bool {
     i32::try_from(pid).is_ok_and(|pid| nix::sys::signal::kill(Pid::from_raw(pid), None) != Err(Errno::ESRCH))
 }
 
+/// Whether the process was suspended, as by Ctrl+Z.
+pub fn is_stopped(pid: u32) -> bool {
+    super::kernel::process(pid as i32).is_some_and(|process| process.stopped)
+}
+
+/// Who we are and where, as `user@host`.
+pub fn user_at_host() -> String {
+    let user = nix::unistd::User::from_uid(geteuid()).ok().flatten().map(|user| user.name);
+    let host = nix::unistd::gethostname().unwrap_or_default();
+    format!("{}@{}", user.unwrap_or_else(|| geteuid().to_string()), host.display())
+}
+
 /// The folder for sockets and hook files, which only this user can open. It is made if missing.
 ///
 /// A desktop client and a login shell must agree on it though their variables differ, so on Linux

@@ -41,6 +41,10 @@ impl Piped {
         Ok(Self { child: Child::spawn(launch, owner, stdio, false)?, pipes, stage: Stage::Running })
     }
 
+    pub fn pid(&self) -> u32 {
+        self.child.pid
+    }
+
     /// Waits for output or the exit. After `Exited` it goes on with what background jobs print.
     pub fn next(&mut self, buffer: &mut [u8]) -> Report {
         loop {

@@ -36,7 +36,7 @@ pub struct Pty {
     child: Child,
     /// Input that the kernel has had no room for yet.
     queue: Mutex<VecDeque<u8>>,
-    /// Wakes the pump when `queue` has data. The pump reads the first, and writers use the second.
+    /// A socket pair that wakes the pump, which reads the first.
     wake: (UnixStream, UnixStream),
     /// How much more may be read now that the child has ended.
     remaining: Mutex<Option<usize>>,
@@ -94,13 +94,12 @@ impl Pty {
         Some(&self.name)
     }
 
-    /// Waits for output or the exit, passing on queued input meanwhile. Only the pump may call it.
-    ///
-    /// `reading` is called with true before a read and with false before a wait, so that the caller can
-    /// tell other threads that it may hold unprocessed output: see [`Self::has_output`].
-    pub fn next(&self, buffer: &mut [u8], timeout: Option<Duration>, reading: impl Fn(bool)) -> Report {
-        let timeout =
-            timeout.map_or(PollTimeout::NONE, |it| PollTimeout::try_from(it).unwrap_or(PollTimeout::MAX));
+    /// Waits for output, the exit or [`Self::wake`], passing on queued input meanwhile. Only the
+    /// pump calls it.
+    pub fn next(&self, buffer: &mut [u8], timeout: Option<Duration>) -> Report {
+        // Rounded up, since poll counts whole milliseconds and would otherwise spin.
+        let millis = |time: Duration| PollTimeout::try_from(time.as_micros().div_ceil(1000));
+        let timeout = timeout.map_or(PollTimeout::NONE, |time| millis(time).unwrap_or(PollTimeout::MAX));
         let mut remaining = self.remaining.lock();
         loop {
             if let Some(left) = remaining.as_mut() {
@@ -114,11 +113,9 @@ impl Pty {
                 PollFd::new(self.wake.0.as_fd(), PollFlags::POLLIN),
                 PollFd::new(self.child.exit(), PollFlags::POLLIN),
             ];
-            reading(false);
             if poll(&mut watched, timeout) == Ok(0) {
                 return Report::Timeout;
             }
-            reading(true);
             let [output, woken, exited] = watched.map(|it| it.any().unwrap_or(true));
             if woken {
                 let _ = (&self.wake.0).read(&mut [0; 64]);
@@ -127,8 +124,15 @@ impl Pty {
                 *remaining = Some(MAX_OUTPUT_AFTER_EXIT);
             } else if output && let count @ 1.. = self.read(buffer) {
                 return Report::Output(count);
+            } else if woken {
+                return Report::Timeout;
             }
         }
+    }
+
+    /// Makes [`Self::next`] return, as at a timeout.
+    pub fn wake(&self) {
+        let _ = (&self.wake.1).write(&[0]);
     }
 
     /// One read, which gives 4 KB at most. Gathering more is slower: the kernel holds only about
@@ -146,7 +150,7 @@ impl Pty {
     pub fn write(&self, bytes: &[u8]) {
         self.queue.lock().extend(bytes);
         if !self.flush() {
-            let _ = (&self.wake.1).write(&[0]);
+            self.wake();
         }
     }
 

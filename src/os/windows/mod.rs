@@ -70,3 +70,14 @@ impl Write for Stdout {
         io::stdout().flush()
     }
 }
+
+/// Windows has no Ctrl+Z for processes.
+pub fn is_stopped(_pid: u32) -> bool {
+    false
+}
+
+/// Who we are and where, as `user@host`.
+pub fn user_at_host() -> String {
+    let [user, host] = ["USERNAME", "COMPUTERNAME"].map(|name| std::env::var(name).unwrap_or_default());
+    format!("{user}@{host}")
+}

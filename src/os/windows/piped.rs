@@ -14,6 +14,7 @@ use crate::os::{Launch, Owner, Report};
 
 pub struct Piped {
     reports: Reports,
+    pid: u32,
     _keep: Vec<Box<dyn std::any::Any + Send + Sync>>,
 }
 
@@ -50,11 +51,16 @@ impl Piped {
             .creation_flags(CREATE_NO_WINDOW);
         let mut child = command.spawn().map_err(failed)?;
         Job::around(child.as_raw_handle(), owner).inspect_err(|_| drop(child.kill()))?;
+        let pid = child.id();
         let wait = move || {
             drop(sender.send(Message::Exited(child.wait().ok().and_then(|it| it.code()).unwrap_or(-1))))
         };
         reports::spawn(wait).map_err(failed)?;
-        Ok(Self { reports, _keep: launch.keep })
+        Ok(Self { reports, pid, _keep: launch.keep })
+    }
+
+    pub fn pid(&self) -> u32 {
+        self.pid
     }
 
     /// Waits for output or the exit. After `Exited` it goes on with what background jobs print.

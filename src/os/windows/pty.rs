@@ -24,6 +24,7 @@ pub struct Pty {
     cpu_time: AtomicI64,
     queue: Arc<Mutex<VecDeque<u8>>>,
     wake_writer: Sender<()>,
+    wake_pump: std::sync::mpsc::SyncSender<Message>,
     _keep: Vec<Box<dyn std::any::Any + Send + Sync>>,
 }
 
@@ -61,6 +62,7 @@ impl Pty {
             return Err(failed(&"it ended at once"));
         };
         let job = Job::around(handle, owner).inspect_err(|_| drop(child.kill()))?;
+        let wake_pump = sender.clone();
         let wait =
             move || drop(sender.send(Message::Exited(child.wait().map_or(-1, |it| it.exit_code() as i32))));
         reports::spawn(wait).map_err(|it| failed(&it))?;
@@ -74,6 +76,7 @@ impl Pty {
             cpu_time: AtomicI64::new(0),
             queue,
             wake_writer,
+            wake_pump,
             _keep: launch.keep,
         })
     }
@@ -86,11 +89,13 @@ impl Pty {
         None
     }
 
-    pub fn next(&self, buffer: &mut [u8], timeout: Option<Duration>, reading: impl Fn(bool)) -> Report {
-        reading(false);
-        let report = self.reports.lock().next(buffer, timeout);
-        reading(true);
-        report
+    pub fn next(&self, buffer: &mut [u8], timeout: Option<Duration>) -> Report {
+        self.reports.lock().next(buffer, timeout)
+    }
+
+    /// If the channel is full, the pump is about to wake anyway.
+    pub fn wake(&self) {
+        let _ = self.wake_pump.try_send(Message::Wake);
     }
 
     pub fn write(&self, bytes: &[u8]) {

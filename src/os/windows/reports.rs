@@ -16,6 +16,7 @@ const DRAIN_TIMEOUT: Duration = Duration::from_millis(50);
 pub(super) enum Message {
     Bytes(fn(usize) -> Report, Vec<u8>),
     Exited(i32),
+    Wake,
 }
 
 pub(super) struct Reports {
@@ -62,6 +63,8 @@ impl Reports {
                     return kind(bytes.len());
                 }
                 (Ok(Message::Exited(code)), _) => self.exit = Some((code, 4 * MAX_QUEUED_CHUNKS)),
+                (Ok(Message::Wake), None) => return Report::Timeout,
+                (Ok(Message::Wake), exit) => self.exit = exit,
                 (Err(_), Some((code, _))) => return Report::Exited(code),
                 (Err(RecvTimeoutError::Timeout), None) => return Report::Timeout,
                 (Err(RecvTimeoutError::Disconnected), None) => return Report::Closed,

@@ -65,8 +65,9 @@ impl Family for Bourne {
 
     fn bootstrap(&self, key: &str) -> String {
         format!(
-            " __tm=; \\printf '\\033]7331;%s;send\\007' {key}; while IFS= \\read -r __tl && [ -n \"$__tl\" ]; \
-             do __tm=$__tm$__tl; done; \\eval \"$(\\printf %b \"$__tm\")\"\n"
+            " __tmcp_text=; \\printf '\\033]7331;%s;send\\007' {key}; while IFS= \\read -r __tl && \
+             [ \"$__tl\" != ' :' ]; do case $__tl in ' : '*) __tmcp_text=$__tmcp_text${{__tl#???}};; esac; done; \
+             \\eval \"$(\\printf %b \"$__tmcp_text\")\"\n"
         )
     }
 

@@ -32,7 +32,7 @@ impl Family for Fish {
     fn bootstrap(&self, key: &str) -> String {
         format!(
             " set -g __tmcp_reader 'printf \"\\033]7331;%s;send\\007\" $0 >/dev/tty; \
-             while IFS= read -r l && [ -n \"$l\" ]; do printf %b \"$l\"; done'; \
+             while IFS= read -r l && [ \"$l\" != \" :\" ]; do case $l in \" : \"*) printf %b \"${{l#???}}\";; esac; done'; \
              eval (/bin/sh -c $__tmcp_reader {key} | string collect)\n"
         )
     }

@@ -47,21 +47,24 @@ pub trait Family {
         "\x15"
     }
 
-    /// Lines for `printf %b`.
-    fn payload(&self, script: &str) -> String {
-        let (mut payload, mut line_start) = (String::new(), 0);
+    /// Lines for `printf %b`, with every character escaped that any shell, terminal or ssh acts on.
+    fn encode(&self, script: &str) -> Vec<String> {
+        let mut lines = vec![String::new()];
         for character in script.chars() {
-            if payload.len() - line_start >= PAYLOAD_LINE {
-                payload.push('\n');
-                line_start = payload.len();
+            if lines.last().is_some_and(|line| line.len() >= PAYLOAD_LINE) {
+                lines.push(String::new());
             }
-            // ssh takes `~` at the start of a line for its own.
-            if character.is_ascii_control() || matches!(character, '\\' | '~') {
-                let _ = write!(payload, "\\0{:03o}", character as u32);
+            let Some(line) = lines.last_mut() else { break };
+            if character.is_ascii_alphanumeric() || !character.is_ascii() || " _./=+-,:".contains(character) {
+                line.push(character);
             } else {
-                payload.push(character);
+                let _ = write!(line, "\\0{:03o}", character as u32);
             }
         }
-        payload + "\n\n"
+        lines
+    }
+
+    fn newline(&self) -> &'static str {
+        "\n"
     }
 }

@@ -35,8 +35,8 @@ impl Family for PowerShell {
     fn bootstrap(&self, key: &str) -> String {
         format!(
             "$__secret='{key}'; $__tm=''; [Console]::Write([char]27+\"]7331;$__secret;send\"+[char]7); \
-             while($__tl=[Console]::ReadLine()){{$__tm+=$__tl}}; \
-             iex ([Text.Encoding]::UTF8.GetString([Convert]::FromBase64String($__tm)))\r"
+             while($null -ne ($__tl=[Console]::ReadLine()) -and $__tl -ne ' :'){{if($__tl -like ' : *'){{$__tm+=$__tl.Substring(3)}}}}; \
+             iex (' '+[Text.Encoding]::UTF8.GetString([Convert]::FromBase64String($__tm)))\r"
         )
     }
 
@@ -50,9 +50,12 @@ impl Family for PowerShell {
         ""
     }
 
-    fn payload(&self, script: &str) -> String {
-        let lines = script.as_bytes().chunks(PAYLOAD_LINE / 4 * 3).map(|chunk| STANDARD.encode(chunk) + "\r");
-        lines.collect::<String>() + "\r"
+    fn encode(&self, script: &str) -> Vec<String> {
+        script.as_bytes().chunks(PAYLOAD_LINE / 4 * 3).map(|chunk| STANDARD.encode(chunk)).collect()
+    }
+
+    fn newline(&self) -> &'static str {
+        "\r"
     }
 }
 

@@ -31,26 +31,44 @@ __tmcp_resume() {
   \return "$__tmcp_status"
 }
 
-# Sets __tmcp_key, __tmcp_status, __tmcp_strict and __tmcp_text.
+# Fetches the command: sets __tmcp_status, __tmcp_strict and __tmcp_text, and __tmcp_verdict to the
+# mark to print. A trigger can arrive late, twice, or at another shell than it was typed for. So the
+# command runs only if its key, which comes last in the script, is this shell's and is new.
 __tmcp_fetch() {
   __tmcp_suspend
+  __tmcp_next='' __tmcp_verdict=skip
   if [ "$__tmcp_near" = 1 ]; then
+    # The mark comes first: if the server empties the file and has seen no mark, nothing can run.
     # shellcheck disable=SC1091
-    \. "$__tmcp_folder/command"
+    __tmcp_mark fetch && \. "$__tmcp_folder/command"
   else
     __tmcp_receive
   fi
+  case $__tmcp_next in
+    "$__tmcp_key") ;;
+    "${__tmcp_key%.*}".*)
+      __tmcp_key=$__tmcp_next __tmcp_verdict=begin
+      \return 0
+      ;;
+  esac
+  __tmcp_text='' __tmcp_strict=0
 }
 
+# Reads a payload, and ignores whatever else was typed.
 __tmcp_receive() {
   __tmcp_text=
   __tmcp_mark send
-  while IFS= \read -r __tmcp_line && [ -n "$__tmcp_line" ]; do __tmcp_text=$__tmcp_text$__tmcp_line; done
+  while IFS= \read -r __tmcp_line && [ "$__tmcp_line" != ' :' ]; do
+    case $__tmcp_line in ' : '*) __tmcp_text=$__tmcp_text${__tmcp_line#???} ;; esac
+  done
   \eval "$(\printf %b "$__tmcp_text")"
 }
 
 # The last step of installing. $1 is whether typed commands will be announced.
 __tmcp_hello() {
+  if [ "$__tmcp_nested" = 1 ]; then
+    __tmcp_mark "login;${SSH_CONNECTION-};$(\id -un 2>/dev/null || :)@$(\uname -n 2>/dev/null || :)"
+  fi
   __tmcp_mark "hello;$1;$__tmcp_near"
   __tmcp_status=0
   __tmcp_resume
@@ -62,7 +80,7 @@ __tmcp_suspend
 __tmcp_line=$__tmcp_key
 \unset __tmcp_key
 __tmcp_key=$__tmcp_line __tmcp_line='' __tmcp_near=0 __tmcp_history=''
-if [ -r "$__tmcp_folder/command" ]; then __tmcp_near=1; fi
+if [ "$__tmcp_direct" = 1 ] && [ -r "$__tmcp_folder/command" ]; then __tmcp_near=1; fi
 if [ "$__tmcp_private" = 1 ]; then
   \set +e
   # Exported, so that a nested shell which we never hook writes there too. /dev/null would not do:

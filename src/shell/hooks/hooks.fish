@@ -7,14 +7,22 @@ function __tmcp_mark
     builtin printf '\e]7331;%s;%s\a' $__tmcp_key $argv[1]
 end
 
+# common.sh says why the key is checked.
 function __tmcp_take
+    set -g __tmcp_next ''
     if test $__tmcp_near = 1
-        source $__tmcp_folder/command
+        __tmcp_mark fetch; and source $__tmcp_folder/command
     else
-        set -g __tmcp_text ''
         /bin/sh -c $__tmcp_reader $__tmcp_key | source
     end
     set -g __tmcp_running
+    set -l ours (string replace -r '[0-9]+$' '*' -- $__tmcp_key)
+    if test "$__tmcp_next" = $__tmcp_key; or not string match -q -- $ours "$__tmcp_next"
+        set -g __tmcp_text ''
+        __tmcp_mark skip
+        return 0
+    end
+    set -g __tmcp_key $__tmcp_next
     __tmcp_mark begin
     return $__tmcp_status
 end
@@ -77,9 +85,10 @@ function __tmcp_draw
 end
 
 set -g __tmcp_near 0
-test -r $__tmcp_folder/command; and set __tmcp_near 1
+test $__tmcp_direct = 1; and test -r $__tmcp_folder/command; and set __tmcp_near 1
 if test $__tmcp_private = 1; and test -w $__tmcp_folder/command
     # For a nested bash or zsh.
     set -gx HISTFILE $__tmcp_folder/history
 end
+test $__tmcp_nested = 1; and __tmcp_mark "login;$SSH_CONNECTION;$USER@$hostname"
 __tmcp_mark "hello;1;$__tmcp_near"

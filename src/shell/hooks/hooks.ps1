@@ -32,16 +32,25 @@ function global:__tmcp_prompt {
     if ($function:prompt) { & $function:prompt }
 }
 
+# Returns the line to run, or nothing if there is no command for this shell. common.sh says why
+# the key is checked.
 function global:__tmcp_fetch {
     if ($global:__tmcp_near) {
+        __tmcp_mark fetch
         $script = [IO.File]::ReadAllText("$global:__tmcp_folder/command")
     } else {
         __tmcp_mark send
         $encoded = [Text.StringBuilder]::new()
-        while ($line = [Console]::ReadLine()) { $null = $encoded.Append($line) }
+        while ($null -ne ($line = [Console]::ReadLine()) -and $line -ne ' :') {
+            if ($line.StartsWith(' : ')) { $null = $encoded.Append($line.Substring(3)) }
+        }
         $script = [Text.Encoding]::UTF8.GetString([Convert]::FromBase64String($encoded.ToString()))
     }
-    Invoke-Expression $script
+    $global:__tmcp_next = ''
+    if ($script) { try { Invoke-Expression $script } catch { } }
+    $ours = $global:__tmcp_key -replace '\d+$', '*'
+    if ($global:__tmcp_next -eq $global:__tmcp_key -or $global:__tmcp_next -notlike $ours) { return }
+    $global:__tmcp_key = $global:__tmcp_next
     # Given an unfinished command, the host would ask for more.
     $errors = $null
     $null = [Management.Automation.Language.Parser]::ParseInput($global:__tmcp_text, [ref]$null, [ref]$errors)
@@ -58,7 +67,10 @@ function global:__tmcp_read {
     __tmcp_mark ready
     try { $line = & $function:PSConsoleHostReadLine } finally { $global:__tmcp_reading = $false }
     $mark = 'typed'
-    if ("$line".Equals("$([char]0xa0)$([char]0x2002)")) { $line, $mark = (__tmcp_fetch), 'begin' }
+    if ("$line".Equals("$([char]0xa0)$([char]0x2002)")) {
+        $line, $mark = (__tmcp_fetch), 'begin'
+        if (-not $line) { $line, $mark = '$null', 'skip' }
+    }
     __tmcp_note
     if ("$line".Trim()) { __tmcp_mark $mark }
     $line
@@ -79,10 +91,13 @@ Set-Alias prompt __tmcp_prompt -Scope Global
 Set-Alias PSConsoleHostReadLine __tmcp_read -Scope Global
 
 $global:__tmcp_reading = $false
-$global:__tmcp_near = [int][IO.File]::Exists("$global:__tmcp_folder/command")
-if ($global:__tmcp_private -eq '1' -and $global:__tmcp_near) {
+$global:__tmcp_near = [int]($global:__tmcp_direct -eq '1' -and [IO.File]::Exists("$global:__tmcp_folder/command"))
+if ($global:__tmcp_private -eq '1' -and [IO.File]::Exists("$global:__tmcp_folder/command")) {
     # For a nested bash or zsh.
     $env:HISTFILE = "$global:__tmcp_folder/history"
 }
 __tmcp_note
+if ($global:__tmcp_nested -eq '1') {
+    __tmcp_mark "login;$env:SSH_CONNECTION;$([Environment]::UserName)@$([Net.Dns]::GetHostName())"
+}
 __tmcp_mark "hello;1;$global:__tmcp_near"

@@ -2,7 +2,7 @@
 # dash, busybox sh and other POSIX shells. They have no prompt hook, so PS1 does its work.
 
 # What the trigger evaluates. `command` keeps a syntax error from skipping the end.
-__tm='__tmcp_text=; __tmcp_fetch && __tmcp_guard && __tmcp_mark begin
+__tm='__tmcp_text=; __tmcp_fetch && __tmcp_guard && __tmcp_mark "$__tmcp_verdict"
 \command eval "$__tmcp_prelude$__tmcp_text"
 { __tmcp_end && :; } >/dev/null 2>&1'
 

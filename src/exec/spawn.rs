@@ -1,0 +1,47 @@
+//! Starting a one-shot command.
+
+use std::io::{PipeReader, Write};
+
+use super::{Capture, ExecSpec};
+use crate::error::{Error, Result};
+use crate::os::{Owner, Piped};
+use crate::shell::{self, Folder, Shell};
+
+/// Linux takes 128 KB in one argument and Windows 32 KB in all. A longer command goes in a file.
+const MAX_ARGUMENT_BYTES: usize = if cfg!(windows) { 30_000 } else { 120_000 };
+
+/// The folder, if there is one, holds the command and must outlive it.
+pub fn spawn(spec: &ExecSpec, owner: &Owner) -> Result<(Piped, Option<Folder>)> {
+    // With no terminal an editor would sit and wait, and ssh would put a window on someone's desktop.
+    let unattended = [("EDITOR", "false"), ("SSH_ASKPASS_REQUIRE", "never")]
+        .map(|(name, value)| (name.into(), value.into()));
+    let mut env = shell::environment(&spec.cwd, &[&unattended[..], &spec.env].concat())?;
+    env.retain(|name, _| name != "VISUAL" || spec.env.iter().any(|(given, _)| given == "VISUAL"));
+    let shell = Shell::find(spec.shell.as_deref(), &env, &spec.cwd)?;
+    let command = shell::without_nul(&spec.command)?;
+
+    let folder = (command.len() > MAX_ARGUMENT_BYTES).then(Folder::create).transpose()?;
+    let mut launch = match &folder {
+        None => shell.launch_command(command, env, &spec.cwd),
+        Some(folder) => {
+            let mut launch = shell.launch(env, &spec.cwd);
+            // PowerShell and cmd need the extension, and other shells ignore it.
+            let name = if shell.name() == "cmd" { "command.cmd" } else { "command.ps1" };
+            launch.args.push(folder.write(name, &shell.script(command))?.into());
+            launch
+        }
+    };
+    if let Some(sandbox) = &spec.sandbox {
+        launch = sandbox.wrap(launch, folder.as_ref().map(|it| it.path().to_owned()).as_slice())?;
+    }
+    let stdin =
+        spec.stdin.clone().map(stdin_pipe).transpose().map_err(|error| Error::io("pass stdin", error))?;
+    Ok((Piped::spawn(launch, owner, stdin, !matches!(spec.capture, Capture::Interleaved(_)))?, folder))
+}
+
+/// A pipe that a thread fills, so that a program which prints before it reads cannot deadlock us.
+fn stdin_pipe(text: String) -> std::io::Result<PipeReader> {
+    let (reader, mut writer) = std::io::pipe()?;
+    std::thread::Builder::new().name("stdin".into()).spawn(move || writer.write_all(text.as_bytes()))?;
+    Ok(reader)
+}

@@ -1,0 +1,156 @@
+//! A pane or tab as a [`Terminal`].
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use parking_lot::Mutex;
+
+use super::backend::{Address, Backend, RECENT_ROWS, Snapshot, Target};
+use super::memory::Memory;
+use super::tty::Tty;
+use super::typing;
+use super::watch::Watch;
+use crate::error::{Error, Hint, Result};
+use crate::host::Terminal;
+use crate::output::{self, Excerpt, Position};
+use crate::queue::Turn;
+use crate::task::blocking;
+use crate::terminal::{Input, Kind, Notice, Op, Outcome, Part, ReadCursor, Reply, State, View, Wait};
+
+/// How long an input waits on a pane that shows no effect yet, or whose program seems to be at work.
+const EFFECT_TIMEOUT: Duration = Duration::from_millis(1500);
+
+pub struct Pane {
+    pub target: Target,
+    memory: Arc<Mutex<Memory>>,
+}
+
+impl Pane {
+    pub fn new(backend: Arc<dyn Backend>, address: Address) -> Self {
+        Self { target: Target { backend, address }, memory: Arc::default() }
+    }
+
+    async fn recent(&self) -> Result<Arc<Snapshot>> {
+        self.target.read(Some(RECENT_ROWS)).await.map(Arc::new)
+    }
+}
+
+#[async_trait]
+impl Terminal for Pane {
+    fn kind(&self) -> Kind {
+        self.target.backend.kind()
+    }
+
+    async fn call(&self, op: Op, cursor: &ReadCursor, turn: Turn) -> Result<Reply> {
+        let kind = self.kind();
+        if let Op::Input(request) = op {
+            return Ok(self.input(request, cursor.seen(), turn).await?.into());
+        }
+        drop(turn);
+        match op {
+            Op::Wait(request) => Ok(self.wait(request, cursor.seen()).await?.into()),
+            Op::View(request) => Ok(self.view(request).await?.into()),
+            Op::Info | Op::WaitForStart => Ok(self.target.read(Some(0)).await?.info.into()),
+            Op::Status => Ok(Outcome::of(self.target.read(Some(0)).await?.info.status).into()),
+            Op::WaitForChange => self.wait_for_change().await.map(|()| Reply::Done),
+            Op::Run(_) => {
+                Err(kind.cannot("report a command's output and exit code").with_hint(Hint::TypeAndWait))
+            }
+            Op::Read(_) => {
+                Err(kind.cannot("page through a command's output").with_hint(Hint::ReadScrollback))
+            }
+            Op::Screenshot(_) => Err(kind.cannot("take a screenshot").with_hint(Hint::ReadScreen)),
+            Op::StartRecording(_) | Op::StopRecording(..) => {
+                Err(kind.cannot("be recorded: only a pty or shared session can"))
+            }
+            Op::Close => Err(kind.cannot("be closed from here: it is a person's own terminal")),
+            Op::Input(_) | Op::Keys(_) | Op::WaitForExit => Err(kind.cannot("be joined")),
+        }
+    }
+}
+
+impl Pane {
+    async fn input(&self, request: Input, seen: Position, turn: Turn) -> Result<Outcome> {
+        let before = self.recent().await?;
+        let tty = Tty::of(&before.info);
+        let strokes = typing::plan(&request.action, &before, tty)?;
+        let secret = typing::is_secret(&before, tty);
+        let echoed = if secret { String::new() } else { typing::text_of(&strokes) };
+        self.memory.lock().note_input(before.clone(), &echoed);
+        let (target, pane) = (self.target.clone(), before.clone());
+        // In a task of its own, so that a cancelled call cannot leave text without its Enter.
+        let delivery = tokio::spawn(async move {
+            let _turn = turn;
+            typing::deliver(target, &pane.info, &request.action, &strokes).await
+        });
+        delivery.await.map_err(|error| Error::from_panic(&error.to_string()))??;
+        if request.timeout.is_zero() {
+            return Ok(Outcome { secret, ..Outcome::default() });
+        }
+        let mut watch = Watch::new(&self.target, before);
+        let answered = |watch: &Watch| {
+            watch.still >= EFFECT_TIMEOUT || (watch.changed && watch.is_settled() && !watch.seems_busy())
+        };
+        let timed_out = watch.until(request.timeout, answered).await?;
+        Ok(Outcome { timed_out, secret, ..self.memory.lock().report(watch.now, seen, request.budget) })
+    }
+
+    async fn wait(&self, request: Wait, seen: Position) -> Result<Outcome> {
+        let pattern = match request.pattern {
+            Some(pattern) => Some(blocking(move || output::pattern(&pattern)).await??),
+            None => None,
+        };
+        let conditional = pattern.is_some() || request.quiet.is_some();
+        let mut watch = Watch::new(&self.target, self.recent().await?);
+        let is_quiet = |watch: &Watch| request.quiet.is_some_and(|quiet| watch.still >= quiet);
+        let matches = |watch: &Watch| match &pattern {
+            Some(pattern) => {
+                pattern.is_match(&self.memory.lock().searchable(&watch.now, !request.gone)) != request.gone
+            }
+            None => is_quiet(watch),
+        };
+        let done = |watch: &Watch| match conditional {
+            true => matches(watch) || is_quiet(watch),
+            false => watch.is_settled() && !watch.seems_busy(),
+        };
+        let timed_out = watch.until(request.timeout, done).await?;
+        let matched = conditional.then(|| matches(&watch));
+        let mut outcome = self.memory.lock().report(watch.now, seen, request.budget);
+        if !conditional && outcome.status.state == State::Unknown {
+            outcome.notices.push(Notice::NoEndOfCommand);
+        }
+        Ok(Outcome { timed_out, matched, ..outcome })
+    }
+
+    async fn view(&self, request: View) -> Result<Outcome> {
+        let first = if matches!(request.part, Part::All) { None } else { Some(RECENT_ROWS) };
+        let mut pane = self.target.read(first).await?;
+        if pane.text.cut && select(&pane, request.part).1 {
+            pane = self.target.read(None).await?;
+        }
+        let output = Excerpt::clip(&select(&pane, request.part).0.join("\n"), request.budget);
+        Ok(Outcome { output, status: pane.info.status, ..Outcome::default() })
+    }
+
+    async fn wait_for_change(&self) -> Result<()> {
+        let mut watch = Watch::new(&self.target, self.recent().await?);
+        if watch.now.info.status.state == State::Ended {
+            // Its end came before this call, and nothing follows it.
+            return std::future::pending().await;
+        }
+        watch.until(Duration::MAX, |watch| watch.changed).await.map(drop)
+    }
+}
+
+/// The lines of `part`, and whether it asks for more than `pane` holds.
+fn select(pane: &Snapshot, part: Part) -> (&[String], bool) {
+    let (history, screen) = pane.text.lines.split_at(pane.text.screen_start);
+    let (lines, count) = match part {
+        Part::Screen => (screen, screen.len()),
+        Part::All => (&pane.text.lines[..], usize::MAX),
+        Part::Last(count) => (&pane.text.lines[..], count),
+        Part::Above(pages) => (history, pages.saturating_mul(pane.info.size.rows.into())),
+    };
+    (&lines[lines.len().saturating_sub(count)..], count > lines.len())
+}

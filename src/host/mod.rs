@@ -1,0 +1,107 @@
+//! Where sessions live: in this process, in another one behind a socket, or in tmux or a Mac app.
+//!
+//! ```text
+//! server --calls--------> share    one session, in the person's window
+//! ls, attach, view --+--> share
+//!                    '--> server   the sessions that it started
+//! ```
+//!
+//! A process that has sessions [publishes](publish) them on a socket in the user's private folder. A
+//! connection carries one request and its answers. So closing it cancels the call, a slow watcher
+//! holds up nobody, and there is nothing to reconnect: either side may start first.
+
+pub mod external;
+mod local;
+mod parent_shares;
+mod protocol;
+mod publish;
+mod remote;
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use futures_util::stream::BoxStream;
+
+pub use local::LocalHost;
+pub use parent_shares::shell_variable;
+pub use publish::{Publication, shared_id};
+pub use remote::RemoteHost;
+
+use crate::error::{Error, Result};
+use crate::queue::Turn;
+use crate::screen::Snapshot;
+use crate::session::Pace;
+use crate::terminal::{Info, Kind, Op, ReadCursor, Reply, Update};
+
+/// A session's screen, and then all that changes it.
+pub type Updates = BoxStream<'static, Result<Update>>;
+
+/// One session of any kind.
+#[async_trait]
+pub trait Terminal: Send + Sync {
+    fn kind(&self) -> Kind;
+
+    /// See [`crate::session::Session::call`]. What a kind cannot do is refused by name.
+    async fn call(&self, op: Op, cursor: &ReadCursor, turn: Turn) -> Result<Reply>;
+
+    fn watch(&self, _pace: Pace) -> Result<Updates> {
+        Err(self.kind().cannot("be watched"))
+    }
+
+    /// The screen, if it can be had without waiting.
+    fn snapshot(&self) -> Option<Snapshot> {
+        None
+    }
+}
+
+/// A session under its id.
+#[derive(Clone)]
+pub struct Entry {
+    pub id: String,
+    pub terminal: Arc<dyn Terminal>,
+    /// Changes when the id passes to another session.
+    pub generation: u64,
+}
+
+/// A row of a listing.
+#[derive(Clone)]
+pub struct Listed<T = Entry> {
+    pub session: T,
+    pub info: Info,
+    /// What names it among the sessions of all servers, each of which may have a `default`.
+    pub address: String,
+    /// It is the tab or pane that the person is looking at.
+    pub frontmost: bool,
+    pub readonly: bool,
+}
+
+impl Listed {
+    fn new(session: Entry, info: Info) -> Self {
+        Self { address: session.id.clone(), session, info, frontmost: false, readonly: false }
+    }
+}
+
+#[async_trait]
+pub trait Host: Send + Sync {
+    /// Whether its sessions were opened to agents on purpose, so that one may become active unasked.
+    fn is_shared(&self) -> bool {
+        false
+    }
+
+    /// Whether `id` is this host's to answer for. It must not block.
+    fn claims(&self, id: &str) -> bool;
+
+    /// Its sessions, and an error for each place that could not be asked. A program that is not
+    /// installed or not running has neither.
+    async fn list(&self) -> Vec<Result<Listed>>;
+
+    async fn find(&self, id: &str) -> Result<Option<Entry>> {
+        let listed = self.list().await.into_iter().collect::<Result<Vec<_>, Error>>()?;
+        Ok(listed.into_iter().map(|listed| listed.session).find(|session| session.id == id))
+    }
+}
+
+/// The address of a server's session. `server` is its process id.
+pub fn address(id: &str, server: &str) -> String {
+    format!("{id}@{server}")
+}

@@ -1,0 +1,233 @@
+//! Offering this process's sessions on a socket.
+
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use futures_util::StreamExt;
+use futures_util::future::join_all;
+use tokio_util::task::{AbortOnDropHandle, TaskTracker};
+
+use super::protocol::{Listing, Request, Response, SessionKey};
+use super::{LocalHost, Terminal};
+use crate::error::{Code, Error, Result};
+use crate::ipc::frame::Frame;
+use crate::ipc::{Connection, SERVER_PREFIX, SHARED_PREFIX, Socket, SocketLocation, gone};
+use crate::os::family;
+use crate::os::ipc::Claim;
+use crate::queue::{Queue, Turn};
+use crate::recording::StopReason;
+use crate::session::{Pace, Session};
+use crate::terminal::{Action, Input, Kind, Op, ReadCursor, Reply, State, Update};
+
+/// How long the calls to a shell that has ended get to answer. A stalled watcher never does.
+const DRAIN_TIMEOUT: Duration = Duration::from_secs(1);
+
+/// A listening socket. Dropping it closes and removes it.
+pub struct Publication {
+    _claim: Claim,
+    _accepting: AbortOnDropHandle<()>,
+    connections: TaskTracker,
+}
+
+/// The id of the terminal that this process shares. No later one has it, so a call that was meant
+/// for one window never lands in another.
+pub fn shared_id() -> String {
+    format!("{SHARED_PREFIX}{}", std::process::id())
+}
+
+impl Publication {
+    /// Lets `ls`, `attach` and `view` reach a server's sessions. Also returns the server's label.
+    pub fn of_server(host: &Arc<LocalHost>, readonly: bool) -> Result<(Self, String)> {
+        // The library can run several servers in one process.
+        static STARTED: AtomicU32 = AtomicU32::new(0);
+        let label = match STARTED.fetch_add(1, Ordering::Relaxed) {
+            0 => std::process::id().to_string(),
+            earlier => format!("{}.{}", std::process::id(), earlier + 1),
+        };
+        let socket = SocketLocation::Folder.listen(&format!("{SERVER_PREFIX}{label}"))?;
+        // Listing removes stale sockets. It is spawned so as not to delay the first reply.
+        tokio::spawn(async { SocketLocation::Folder.sockets() });
+        let sessions = Sessions::Server { label: label.clone(), host: Arc::downgrade(host) };
+        Ok((Self::start(socket, Service { sessions, readonly }), label))
+    }
+
+    /// Opens a person's session to servers as well.
+    pub fn of_shared(socket: Socket, session: Arc<Session>, readonly: bool) -> Self {
+        Self::start(
+            socket,
+            Service { sessions: Sessions::Shared { session, calls: Queue::default() }, readonly },
+        )
+    }
+
+    fn start((mut listener, claim): Socket, service: Service) -> Self {
+        let (service, connections) = (Arc::new(service), TaskTracker::new());
+        let tracker = connections.clone();
+        let accepting = tokio::spawn(async move {
+            loop {
+                let (mut connection, service) = (Connection::accept(&mut listener).await, service.clone());
+                tracker.spawn(async move {
+                    if let Err(error) = service.answer(&mut connection).await {
+                        let _ = connection.send(&Response::Failed(error)).await;
+                    }
+                });
+            }
+        });
+        Self { _claim: claim, _accepting: AbortOnDropHandle::new(accepting), connections }
+    }
+
+    /// Closes the socket, and lets the calls under way answer: one of them may have run `exit`.
+    pub async fn finish(self) {
+        let connections = self.connections.clone();
+        drop(self);
+        connections.close();
+        let _ = tokio::time::timeout(DRAIN_TIMEOUT, connections.wait()).await;
+    }
+}
+
+struct Service {
+    sessions: Sessions,
+    readonly: bool,
+}
+
+enum Sessions {
+    Server {
+        label: String,
+        host: Weak<LocalHost>,
+    },
+    /// Each server orders its own calls, and `calls` orders them among servers.
+    Shared {
+        session: Arc<Session>,
+        calls: Queue,
+    },
+}
+
+impl Service {
+    async fn answer(&self, connection: &mut Connection) -> Result<()> {
+        match connection.receive_json().await? {
+            Request::List => connection.send(&Response::Listing(self.listing().await)).await,
+            Request::Watch(key) => watch(connection, self.find(&key)?).await,
+            Request::Call { session, op, cursor } => {
+                let session = self.find(&session)?;
+                let turn = self.admit(&op).await?;
+                connection.while_open(turn.wait()).await?;
+                call(connection, &session, op, &cursor, turn).await
+            }
+        }
+    }
+
+    fn sessions(&self) -> Vec<(String, Arc<Session>)> {
+        match &self.sessions {
+            Sessions::Server { host, .. } => {
+                let named = host.upgrade().map(|host| host.sessions()).unwrap_or_default();
+                named.into_iter().map(|(entry, session)| (entry.id, session)).collect()
+            }
+            Sessions::Shared { session, .. } => vec![(shared_id(), session.clone())],
+        }
+    }
+
+    async fn listing(&self) -> Listing {
+        let sessions = join_all(
+            self.sessions().into_iter().map(|(id, session)| async move { (id, session.info().await) }),
+        );
+        let server =
+            if let Sessions::Server { label, .. } = &self.sessions { Some(label.clone()) } else { None };
+        Listing { server, readonly: self.readonly, sessions: sessions.await }
+    }
+
+    fn find(&self, key: &SessionKey) -> Result<Arc<Session>> {
+        let found =
+            self.sessions().into_iter().find(|(id, session)| *id == key.id && Some(session.pid()) == key.pid);
+        found.map(|(_, session)| session).ok_or_else(gone)
+    }
+
+    /// Refuses what another process may not do, or else gives the call its place.
+    async fn admit(&self, op: &Op) -> Result<Turn> {
+        if self.readonly && !op.only_reads() {
+            let message = "The session is read-only: its owner started it with --readonly. It can only be watched and read.";
+            return Err(Error::new(Code::Denied, message));
+        }
+        let (session, calls) = match (&self.sessions, op) {
+            (_, Op::Keys(_)) => return Ok(Turn::default()),
+            (Sessions::Shared { session, calls }, _) => (session, calls),
+            _ => {
+                return Err(Error::new(
+                    Code::Unsupported,
+                    "This is a server's socket, not a shared terminal's.",
+                ));
+            }
+        };
+        match op {
+            Op::Close => {
+                return Err(Kind::Shared.cannot("be closed from here: it is a person's own terminal"));
+            }
+            Op::Input(Input { action: Action::Resize { .. }, .. }) => {
+                return Err(Kind::Shared.cannot("be resized from here: its size follows the person's window"));
+            }
+            Op::Input(Input { action: Action::Signal(signal), .. }) => check_signal(session, signal).await?,
+            _ => {}
+        }
+        Ok(if matches!(op, Op::Run(_) | Op::Input(_)) { calls.join() } else { Turn::default() })
+    }
+}
+
+/// The shell is the person's, and of all signals only INT is sure to leave it running.
+async fn check_signal(session: &Session, signal: &str) -> Result<()> {
+    let reaches_shell = match session.status().await.state {
+        State::Ended => false,
+        State::Idle => true,
+        // A builtin, a loop and `$(…)` all run in the shell's own group.
+        _ => family::shell_is_in_front(session.pid(), session.spec().sandbox.is_some()),
+    };
+    if reaches_shell && !matches!(signal.trim().to_ascii_uppercase().as_str(), "INT" | "SIGINT" | "2") {
+        let message = "The signal would reach the person's own shell, which takes only INT. Send that, or run kill with a job's pid.";
+        return Err(Error::new(Code::Denied, message));
+    }
+    Ok(())
+}
+
+async fn call(
+    connection: &mut Connection,
+    session: &Arc<Session>,
+    op: Op,
+    cursor: &ReadCursor,
+    place: Turn,
+) -> Result<()> {
+    let (turn, turn_over) = Queue::pair();
+    let mut call = std::pin::pin!(session.call(op, cursor, turn));
+    let delivery = async {
+        tokio::select! {
+            biased;
+            reply = &mut call => Some(reply),
+            () = turn_over.wait() => None,
+        }
+    };
+    let early = connection.while_open(delivery).await?;
+    drop(place);
+    let reply = match early {
+        Some(reply) => reply?,
+        None => {
+            connection.send(&Response::Delivered).await?;
+            connection.while_open(call).await??
+        }
+    };
+    let recording =
+        if let Reply::RecordingStarted(started) = &reply { Some(started.recording_id.clone()) } else { None };
+    let sent = connection.send(&Response::Reply(reply.into())).await;
+    let Some(id) = recording else { return sent };
+    let has_ended = sent.is_ok() && connection.while_open(session.wait_for_exit()).await.is_ok();
+    let reason = if has_ended { StopReason::SessionExit } else { StopReason::ServerShutdown };
+    let summary = session.call(Op::StopRecording(id, reason), cursor, Turn::default()).await?;
+    connection.send(&Response::Reply(summary.into())).await
+}
+
+async fn watch(connection: &mut Connection, session: Arc<Session>) -> Result<()> {
+    let mut updates = session.watch(Pace::WATCHER)?;
+    loop {
+        match connection.while_open(updates.next()).await?.ok_or_else(gone)?? {
+            Update::Output(bytes) => connection.send_frame(Frame::Output(&bytes)).await?,
+            exit @ Update::Exit(_) => return connection.send(&Response::Update(exit)).await,
+            update => connection.send(&Response::Update(update)).await?,
+        }
+    }
+}

@@ -1,0 +1,186 @@
+//! The sessions that other processes publish.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use futures_util::future::join_all;
+use futures_util::{StreamExt, TryStreamExt, stream};
+use parking_lot::Mutex;
+
+use super::protocol::{Request, Response, SessionKey};
+use super::{Entry, Host, Listed, Terminal, Updates, address, parent_shares};
+use crate::error::{Code, Error, Result};
+use crate::ipc::{self, Connection, Message, SHARED_PREFIX, SocketLocation, garbled};
+use crate::os;
+use crate::queue::Turn;
+use crate::session::Pace;
+use crate::terminal::{Kind, Op, ReadCursor, Reply, Update};
+
+/// A process that is stuck still accepts connections, and must not hide the others for long.
+const LIST_TIMEOUT: Duration = Duration::from_secs(3);
+
+pub struct RemoteHost {
+    location: SocketLocation,
+    /// For a server: only shared terminals count, and not these, which it runs inside.
+    shared_except: Option<Vec<String>>,
+}
+
+impl RemoteHost {
+    /// The shared terminals that a server may use.
+    pub fn shared(location: SocketLocation) -> Self {
+        Self { location, shared_except: Some(parent_shares::ids()) }
+    }
+
+    /// Every session that a person may join.
+    pub fn all(location: SocketLocation) -> Self {
+        Self { location, shared_except: None }
+    }
+
+    async fn list_at(&self, socket: &Path) -> Vec<Result<Listed>> {
+        let is_wanted = |listed: &Listed| {
+            let excluded = self.shared_except.as_ref();
+            excluded.is_none_or(|ids| listed.info.kind == Kind::Shared && !ids.contains(&listed.session.id))
+        };
+        match list(socket).await {
+            Ok(sessions) => sessions.into_iter().filter(is_wanted).map(Ok).collect(),
+            Err(error) if error.code == Code::Ended => Vec::new(),
+            Err(error) => {
+                vec![Err(Error { message: format!("{}: {}", socket.display(), error.message), ..error })]
+            }
+        }
+    }
+}
+
+#[async_trait]
+impl Host for RemoteHost {
+    fn is_shared(&self) -> bool {
+        true
+    }
+
+    fn claims(&self, id: &str) -> bool {
+        id.strip_prefix(SHARED_PREFIX).is_some_and(|pid| pid.parse::<u32>().is_ok())
+    }
+
+    async fn list(&self) -> Vec<Result<Listed>> {
+        let location = &self.location;
+        match if self.shared_except.is_some() { location.shared_sockets() } else { location.sockets() } {
+            Ok(sockets) => join_all(sockets.iter().map(|socket| self.list_at(socket)))
+                .await
+                .into_iter()
+                .flatten()
+                .collect(),
+            Err(error) => vec![Err(error)],
+        }
+    }
+
+    /// Asks only the socket that has this id, so that no other process can slow it.
+    async fn find(&self, id: &str) -> Result<Option<Entry>> {
+        let found = self.list_at(&self.location.path(id)?).await.pop().transpose()?;
+        Ok(found.map(|listed| listed.session).filter(|session| session.id == id))
+    }
+}
+
+async fn list(socket: &Path) -> Result<Vec<Listed>> {
+    let silent = || Error::new(Code::Timeout, "The process does not answer. If it is suspended, resume it.");
+    if ipc::pid_of(socket).is_some_and(os::is_stopped) {
+        return Err(silent());
+    }
+    let asking = async { ask(socket, &Request::List).await?.receive_json().await };
+    let listing = match tokio::time::timeout(LIST_TIMEOUT, asking).await.map_err(|_| silent())?? {
+        Response::Listing(listing) => listing,
+        other => return Err(unexpected(other)),
+    };
+    let listed = listing.sessions.into_iter().map(|(id, info)| {
+        let key = SessionKey { id: id.clone(), pid: info.pid };
+        let terminal = Arc::new(Remote {
+            socket: socket.to_owned(),
+            key,
+            kind: info.kind,
+            recordings: Mutex::default(),
+        });
+        let address = listing.server.as_ref().map_or(id.clone(), |server| address(&id, server));
+        let entry = Entry { id, terminal, generation: info.pid.unwrap_or(0).into() };
+        Listed { address, readonly: listing.readonly, ..Listed::new(entry, info) }
+    });
+    Ok(listed.collect())
+}
+
+async fn ask(socket: &Path, request: &Request) -> Result<Connection> {
+    let mut connection = Connection::connect(socket).await?;
+    connection.send(request).await?;
+    Ok(connection)
+}
+
+/// `turn` is dropped when the other process drops its own.
+async fn receive_reply(connection: &mut Connection, turn: Turn) -> Result<Reply> {
+    let mut turn = Some(turn);
+    loop {
+        match connection.receive_json().await? {
+            Response::Delivered => drop(turn.take()),
+            Response::Reply(reply) => return Ok(*reply),
+            other => return Err(unexpected(other)),
+        }
+    }
+}
+
+fn unexpected(response: Response) -> Error {
+    if let Response::Failed(error) = response { error } else { garbled("an answer of the wrong kind") }
+}
+
+struct Remote {
+    socket: PathBuf,
+    key: SessionKey,
+    kind: Kind,
+    /// The connection that started each recording. A terminal that ends leaves the summary there.
+    recordings: Mutex<HashMap<String, Connection>>,
+}
+
+#[async_trait]
+impl Terminal for Remote {
+    fn kind(&self) -> Kind {
+        self.kind
+    }
+
+    async fn call(&self, op: Op, cursor: &ReadCursor, turn: Turn) -> Result<Reply> {
+        let stopping = if let Op::StopRecording(id, _) = &op { Some(id.clone()) } else { None };
+        let request = Request::Call { session: self.key.clone(), op, cursor: Box::new(cursor.clone()) };
+        let answered = async {
+            let mut connection = ask(&self.socket, &request).await?;
+            let reply = receive_reply(&mut connection, turn).await.map_err(|error| match request {
+                Request::Call { op: Op::Run(_), .. } if error == ipc::gone() => {
+                    Error::new(Code::Ended, format!("{error} The command may have run."))
+                }
+                _ => error,
+            })?;
+            if let Reply::RecordingStarted(started) = &reply {
+                self.recordings.lock().insert(started.recording_id.clone(), connection);
+            }
+            Ok::<_, Error>(reply)
+        };
+        let answered = answered.await;
+        let starter = stopping.and_then(|id| self.recordings.lock().remove(&id));
+        match (answered, starter) {
+            (Err(error), Some(mut starter)) if error.code == Code::Ended => {
+                receive_reply(&mut starter, Turn::default()).await
+            }
+            (answered, _) => answered,
+        }
+    }
+
+    fn watch(&self, _pace: Pace) -> Result<Updates> {
+        let (socket, request) = (self.socket.clone(), Request::Watch(self.key.clone()));
+        let next = |mut connection: Connection| async {
+            let update = match connection.receive().await? {
+                Message::Output(bytes) => Update::Output(bytes),
+                Message::Json(Response::Update(update)) => update,
+                Message::Json(other) => return Err(unexpected(other)),
+            };
+            Ok(Some((update, connection)))
+        };
+        let connected = stream::once(async move { ask(&socket, &request).await });
+        Ok(connected.map_ok(move |connection| stream::try_unfold(connection, next)).try_flatten().boxed())
+    }
+}

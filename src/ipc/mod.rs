@@ -1,0 +1,8 @@
+//! Connections between terminal-mcp's processes: finding sockets, and framing messages.
+
+mod connection;
+pub mod frame;
+mod location;
+
+pub use connection::{Connection, Message, garbled, gone};
+pub use location::{SERVER_PREFIX, SHARED_PREFIX, Socket, SocketLocation, pid_of};

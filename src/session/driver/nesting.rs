@@ -1,0 +1,94 @@
+//! Which nested shells there are, hooked or not, so that input goes only to the one it was meant for.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use super::Author;
+use crate::terminal::ShellId;
+
+/// A prompt with no marks that seems to be a shell's.
+#[derive(Debug, Clone, Copy)]
+pub struct Sighting<'a> {
+    /// See [`crate::os::Program::image`]. All shells behind one relay have the relay's.
+    pub image: u64,
+    pub relay: bool,
+    pub prompt: &'a str,
+}
+
+#[derive(Debug)]
+struct Nested {
+    id: ShellId,
+    image: u64,
+    /// How many hooked shells are outside it.
+    depth: usize,
+    /// None if it came with the session, as its `command` or from an rc file.
+    started_by: Option<Author>,
+    /// Its prompt, until something is typed.
+    prompt: Option<String>,
+}
+
+/// Outermost first.
+#[derive(Debug, Default)]
+pub struct Nesting {
+    shells: Vec<Nested>,
+    /// A line was printed since the last sighting.
+    scrolled: bool,
+}
+
+impl Nesting {
+    pub fn current(&self) -> ShellId {
+        self.shells.last().map_or(ShellId::ROOT, |shell| shell.id)
+    }
+
+    pub fn contains(&self, id: ShellId) -> bool {
+        id == ShellId::ROOT || self.shells.iter().any(|shell| shell.id == id)
+    }
+
+    /// Whether `author` started every shell that is nested in `id`.
+    pub fn all_inside_started_by(&self, id: ShellId, author: Author) -> bool {
+        let mut inside = self.shells.iter().rev().take_while(|shell| shell.id != id);
+        inside.all(|shell| shell.started_by.is_none_or(|starter| starter == author))
+    }
+
+    pub fn typed(&mut self) {
+        if let Some(shell) = self.shells.last_mut() {
+            shell.prompt = None;
+        }
+    }
+
+    pub fn printed(&mut self, bytes: &[u8]) {
+        self.scrolled = self.scrolled || bytes.contains(&b'\n');
+    }
+
+    /// Ends the shells that are inside the first `depth` hooked ones.
+    pub fn end_inside(&mut self, depth: usize) {
+        self.shells.retain(|shell| shell.depth < depth);
+    }
+
+    /// Records a prompt that was seen inside `depth` hooked shells. Returns how many of those are
+    /// left: the prompt may be that of an outer shell, which means that the inner ones have ended.
+    pub fn sight(&mut self, sighting: Sighting, depth: usize, started_by: Option<Author>) -> usize {
+        let scrolled = std::mem::take(&mut self.scrolled);
+        let is_same =
+            |shell: &Nested| shell.image == sighting.image && (shell.depth == depth || !sighting.relay);
+        if let Some(index) = self.shells.iter().rposition(is_same) {
+            self.shells.truncate(index + 1);
+            let shell = &mut self.shells[index];
+            let before = shell.prompt.replace(sighting.prompt.to_owned());
+            // Behind one relay, only this shows that a second hop has dropped: another prompt has
+            // appeared on a new line, though nothing was typed.
+            if sighting.relay && scrolled && before.is_some_and(|before| before != sighting.prompt) {
+                shell.id = new_id();
+            }
+            return shell.depth;
+        }
+        let prompt = Some(sighting.prompt.to_owned());
+        self.shells.push(Nested { id: new_id(), image: sighting.image, depth, started_by, prompt });
+        depth
+    }
+}
+
+/// Counts across sessions, so that a shell of one that has ended is never found in its successor.
+fn new_id() -> ShellId {
+    static NEXT: AtomicU64 = AtomicU64::new(1);
+    ShellId(NEXT.fetch_add(1, Ordering::Relaxed))
+}

@@ -1,0 +1,144 @@
+//! A session's output for one reader, through a queue of bounded size.
+//!
+//! A reader that falls too far behind loses its queue, and starts again from the screen as it then is.
+
+use std::collections::VecDeque;
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use parking_lot::{Condvar, Mutex};
+use tokio::sync::Notify;
+
+use super::Session;
+use crate::stream::{Event, Interest, Observer};
+use crate::terminal::Update;
+
+/// What an update costs beside its bytes, so that a run of resizes is bounded too.
+const UPDATE_OVERHEAD: usize = 64;
+
+/// What is done about a reader that is slower than the program.
+#[derive(Debug, Clone, Copy)]
+pub struct Pace {
+    max_backlog: usize,
+    /// How long the program is held back before the reader loses its backlog.
+    max_stall: Duration,
+}
+
+impl Pace {
+    /// For `attach` and the page.
+    pub const WATCHER: Self = Self { max_backlog: 1 << 20, max_stall: Duration::ZERO };
+    /// For the library's `data` event: some tenths of a second of the fastest flood.
+    pub const LISTENER: Self = Self { max_backlog: 8 << 20, max_stall: Duration::ZERO };
+    /// A person's own window must get every line for its scrollback, so the program waits for it as
+    /// it would without us. Little is queued, so that Ctrl+C shows its effect at once.
+    pub const WINDOW: Self = Self { max_backlog: 32 << 10, max_stall: Duration::from_secs(5) };
+}
+
+pub struct Feed {
+    pace: Pace,
+    channel: Arc<Channel>,
+}
+
+#[derive(Default)]
+struct Channel {
+    queue: Mutex<Backlog>,
+    filled: Notify,
+    drained: Condvar,
+}
+
+#[derive(Default)]
+struct Backlog {
+    updates: VecDeque<Update>,
+    cost: usize,
+    overrun: bool,
+}
+
+impl Feed {
+    /// It is empty until it [follows](Self::follow) a session, or one gets its observer.
+    pub fn new(pace: Pace) -> Self {
+        Self { pace, channel: Arc::default() }
+    }
+
+    pub fn observer(&self) -> Observer {
+        let (channel, pace) = (Arc::downgrade(&self.channel), self.pace);
+        Box::new(move |event| channel.upgrade().map_or(Interest::Done, |channel| channel.push(event, pace)))
+    }
+
+    /// Starts from the screen as it is now.
+    pub fn follow(&self, session: &Session) {
+        let observer = self.observer();
+        session.follow(|opening| {
+            // These cost nothing: the largest screen takes more to draw than a backlog holds.
+            let updates = [Update::Reset(opening.size), Update::Output(opening.repaint)].into();
+            *self.channel.queue.lock() = Backlog { updates, ..Backlog::default() };
+            || Some(observer)
+        });
+    }
+
+    /// None if the reader fell behind and the session is gone. Nothing is lost if the future is dropped.
+    pub async fn next(&self, session: &Weak<Session>) -> Option<Update> {
+        loop {
+            let overrun = {
+                let mut queue = self.channel.queue.lock();
+                if let Some(update) = queue.updates.pop_front() {
+                    queue.cost = queue.cost.saturating_sub(cost(&update));
+                    self.channel.drained.notify_one();
+                    return Some(update);
+                }
+                queue.overrun
+            };
+            if overrun { self.follow(&*session.upgrade()?) } else { self.channel.filled.notified().await }
+        }
+    }
+}
+
+impl Channel {
+    fn push(&self, event: &Event, pace: Pace) -> Interest {
+        let update = match event {
+            Event::Output(bytes) => Update::Output(bytes.clone()),
+            Event::Resize(size) => Update::Resize(*size),
+            Event::Exit(code) => Update::Exit(*code),
+            Event::Command(_) | Event::Finished(_) => return Interest::More,
+        };
+        let is_full = |queue: &mut Backlog| queue.cost > pace.max_backlog;
+        let mut queue = self.queue.lock();
+        if !pace.max_stall.is_zero() {
+            self.drained.wait_while_for(&mut queue, is_full, pace.max_stall);
+        }
+        self.filled.notify_one();
+        if is_full(&mut queue) {
+            *queue = Backlog { overrun: true, ..Backlog::default() };
+            return Interest::Done;
+        }
+        match (queue.updates.back_mut(), update) {
+            (Some(Update::Output(last)), Update::Output(bytes)) => {
+                last.extend(&bytes);
+                queue.cost += bytes.len();
+            }
+            (_, update) => {
+                queue.cost += cost(&update);
+                queue.updates.push_back(update);
+            }
+        }
+        Interest::More
+    }
+}
+
+fn cost(update: &Update) -> usize {
+    UPDATE_OVERHEAD + if let Update::Output(bytes) = update { bytes.len() } else { 0 }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_watcher_that_does_not_read_loses_its_backlog() {
+        let feed = Feed::new(Pace::WATCHER);
+        let mut observer = feed.observer();
+        let event = Event::Output(vec![b'x'; 4096]);
+        assert_eq!((0..).take_while(|_| observer(&event) == Interest::More).count(), 256);
+        let queue = feed.channel.queue.lock();
+        assert!(queue.overrun && queue.updates.is_empty());
+    }
+}

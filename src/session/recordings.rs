@@ -1,0 +1,72 @@
+//! A session's recordings. Their files are made and written on the pump.
+
+use std::sync::{Arc, Weak};
+
+use parking_lot::Mutex;
+use tokio::sync::oneshot;
+
+use super::Session;
+use crate::error::{Code, Error, Result};
+use crate::recording::{Options, Recording, Started, StopReason, Summary};
+use crate::stream::{Interest, Observer};
+use crate::task::blocking;
+use crate::terminal::Notice;
+
+#[derive(Default)]
+pub struct Recordings(Mutex<Vec<Recording>>);
+
+impl Recordings {
+    pub fn any(&self) -> bool {
+        !self.0.lock().is_empty()
+    }
+
+    /// Returns the observer that writes it.
+    pub fn add(&self, recording: Recording, session: Weak<Session>) -> Observer {
+        self.0.lock().push(recording.clone());
+        Box::new(move |event| {
+            recording.observe(event).unwrap_or_else(|cause| {
+                let notice = Notice::RecordingFailed {
+                    path: recording.started().path,
+                    cause: cause.to_string().to_lowercase(),
+                };
+                if let Some(session) = session.upgrade() {
+                    session.core.lock().notify(notice);
+                }
+                Interest::Done
+            })
+        })
+    }
+
+    pub async fn stop(&self, id: &str, reason: StopReason) -> Result<Summary> {
+        let found = self.0.lock().iter().find(|it| it.started().recording_id == id).cloned();
+        let recording = found
+            .ok_or_else(|| Error::new(Code::NotFound, format!("This session has no recording {id:?}.")))?;
+        blocking(move || recording.stop(reason)).await
+    }
+
+    pub async fn stop_all(&self, reason: StopReason) {
+        let all = self.0.lock().clone();
+        let _ = blocking(move || all.iter().for_each(|recording| drop(recording.stop(reason)))).await;
+    }
+}
+
+pub async fn start(session: &Arc<Session>, options: Options) -> Result<Started> {
+    session.pty()?;
+    let (sender, receiver) = oneshot::channel();
+    let owner = session.clone();
+    session.follow(|opening| {
+        move || {
+            let sandbox = owner.spec.sandbox.as_ref().filter(|_| options.dir != owner.spec.record_dir);
+            let allowed = sandbox.map_or(Ok(()), |sandbox| sandbox.check_write(&options.dir));
+            let recording = allowed.and_then(|()| Recording::start(options, opening));
+            let started = recording.as_ref().map(Recording::started).map_err(Error::clone);
+            let observer = recording
+                .ok()
+                .filter(|_| !sender.is_closed())
+                .map(|it| owner.recordings.add(it, Arc::downgrade(&owner)));
+            let _ = sender.send(started);
+            observer
+        }
+    });
+    receiver.await.unwrap_or_else(|_| Err(super::ended(session.exit_code())))
+}

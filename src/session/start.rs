@@ -1,0 +1,104 @@
+//! Starting a session.
+
+use std::sync::{Arc, LazyLock};
+
+use parking_lot::Mutex;
+
+use super::Session;
+use super::core::Core;
+use super::driver::{Config, ShellDriver};
+use super::pump::Pump;
+use crate::error::Result;
+use crate::os::{self, KillOnDrop, Owner, Pty};
+use crate::recording::{Opening, Recording};
+use crate::shell::{self, Folder, Hooks, Shell};
+use crate::stream::Observer;
+use crate::task::on_own_thread;
+use crate::terminal::{Notice, SessionSpec};
+
+/// Resolves once the program is started, which is before it has printed anything. `observers`
+/// follow it from its first byte.
+pub async fn open(spec: SessionSpec, owner: Owner, mut observers: Vec<Observer>) -> Result<Arc<Session>> {
+    let opened = on_own_thread("pump", move |opened| {
+        let (session, pty) = match spawn(spec, owner) {
+            Ok(spawned) => spawned,
+            Err(error) => return drop(opened.send(Err(error))),
+        };
+        observers.extend(record_from_start(&session));
+        // If the caller has gone, the guard is dropped with the message.
+        let _ = opened.send(Ok((session.clone(), KillOnDrop::new(&session.owner))));
+        let mut pump = Pump::new(&session, observers);
+        let code = pump.run(&pty);
+        drop(pty);
+        pump.finish(code);
+    });
+    let (session, guard) = opened.await?;
+    guard.disarm();
+    Ok(session)
+}
+
+fn spawn(spec: SessionSpec, owner: Owner) -> Result<(Arc<Session>, Arc<Pty>)> {
+    let env = shell::environment(&spec.cwd, &spec.env)?;
+    let shell = Shell::find(spec.shell.as_deref(), &env, &spec.cwd)?;
+    let folder = Folder::create()?;
+    // Hooks look for this file. Without it they take commands from the terminal, which works too.
+    let _ = folder.post_command("");
+    let config = Config {
+        folder: folder.path().to_owned(),
+        private: spec.behavior.private_shell,
+        discard_typed_line: spec.behavior.discard_typed_line,
+        new_secret: || os::random_hex(8),
+        is_local,
+    };
+    let mut launch = match &spec.command {
+        Some(command) => shell.launch_command(shell::without_nul(command)?, env, &spec.cwd),
+        None => shell.launch(env, &spec.cwd),
+    };
+    let dialect = shell.dialect.filter(|_| spec.command.is_none());
+    let root = dialect.map(|dialect| (Hooks::new((config.new_secret)(), config.private), dialect));
+    if let Some((hooks, dialect)) = &root {
+        dialect.hook(&mut launch, &folder, hooks, spec.rc)?;
+    }
+    if let Some(sandbox) = &spec.sandbox {
+        launch = sandbox.wrap(launch, &[folder.path().to_owned()])?;
+    }
+    let pty = Arc::new(Pty::spawn(launch, &owner, spec.size.cols, spec.size.rows)?);
+    LazyLock::force(&LOCAL_LOGIN);
+    let session = Session {
+        core: Mutex::new(Core::new(&spec, shell.name(), ShellDriver::new(config, root), pty.clone())),
+        spec,
+        owner,
+        shell,
+        pid: pty.pid(),
+        tty: pty.name().map(str::to_owned),
+        folder: Mutex::new(Some(folder)),
+        changed: Default::default(),
+        printed: Default::default(),
+        runs: Default::default(),
+        recordings: Default::default(),
+    };
+    Ok((Arc::new(session), pty))
+}
+
+/// A folder that cannot be written does not keep the session from starting.
+fn record_from_start(session: &Arc<Session>) -> Option<Observer> {
+    let shell = session.shell.path.to_string_lossy().into_owned();
+    let opening = Opening { size: session.spec.size, title: String::new(), shell, repaint: Vec::new() };
+    match Recording::start(session.spec.record.clone()?, opening) {
+        Ok(recording) => Some(session.recordings.add(recording, Arc::downgrade(session))),
+        Err(error) => {
+            tracing::warn!("{error}");
+            session.core.lock().notify(Notice::NotRecorded(error));
+            None
+        }
+    }
+}
+
+/// Our `user@host` and `$SSH_CONNECTION`. It is looked up at the start, since that may block.
+static LOCAL_LOGIN: LazyLock<(String, String)> =
+    LazyLock::new(|| (os::user_at_host(), shell::variable("SSH_CONNECTION").unwrap_or_default()));
+
+/// `su` and `sudo` may drop `$SSH_CONNECTION`, so only another value means another login.
+fn is_local(name: &str, connection: &str) -> bool {
+    name == LOCAL_LOGIN.0 && (connection.is_empty() || connection == LOCAL_LOGIN.1)
+}

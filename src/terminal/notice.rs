@@ -1,0 +1,107 @@
+//! Facts that come with an outcome.
+
+use std::fmt;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::Error;
+use crate::screen::Size;
+
+/// It displays as a clause that states the fact. Each face adds its own advice.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Notice {
+    Created,
+    NowActive,
+    NewSession,
+    Restarted {
+        exit_code: i32,
+    },
+    StartedInParent {
+        deleted: PathBuf,
+        parent: PathBuf,
+    },
+    /// The call named a shell, but the session already has this one.
+    ShellIgnored(String),
+    NestedShellEnded,
+    DirDeleted,
+    NoExitCodes,
+    NoEndOfCommand,
+    EnterNotSent,
+    InputUnread,
+    Signalled(String),
+    Resized(Size),
+    UnreadOutput,
+    NothingNew,
+    MatchAlreadySeen,
+    OutputLost,
+    NoHistory,
+    HistoryCut {
+        rows: usize,
+    },
+    LineCount(u64),
+    Matches {
+        matches: u64,
+        lines: u64,
+    },
+    /// We ended this program of a one-shot command.
+    EndedForWantOfTerminal(String),
+    MayNeedTerminal,
+    NotRecorded(Error),
+    RecordingFailed {
+        path: String,
+        cause: String,
+    },
+    Crashed,
+}
+
+impl fmt::Display for Notice {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let count = |number: u64, one, many| format!("{number} {}", if number == 1 { one } else { many });
+        match self {
+            Self::Created => write!(out, "created"),
+            Self::NowActive => write!(out, "now active"),
+            Self::NoHistory => write!(out, "there is no history above the screen"),
+            Self::NewSession => write!(out, "new session"),
+            Self::Restarted { exit_code } => {
+                write!(out, "the session had ended (exit {exit_code}), so this is a fresh shell")
+            }
+            Self::StartedInParent { deleted, parent } => {
+                write!(out, "{} was deleted, so this ran in {}", deleted.display(), parent.display())
+            }
+            Self::ShellIgnored(running) => write!(out, "this session's shell is {running}"),
+            Self::NestedShellEnded => write!(out, "the nested shell has ended"),
+            Self::DirDeleted => write!(out, "the shell's directory has been deleted; cd to another"),
+            Self::NoExitCodes => write!(out, "this shell does not report exit codes"),
+            Self::NoEndOfCommand => {
+                write!(out, "this terminal does not say when a command ends, so wait for text")
+            }
+            Self::EnterNotSent => write!(out, "the program acted on the text alone, so Enter was not sent"),
+            Self::InputUnread => {
+                write!(out, "the program has not read the input yet; it is kept, and Ctrl+C discards it")
+            }
+            Self::Signalled(signal) => write!(out, "sent {signal}"),
+            Self::Resized(size) => write!(out, "resized to {}x{}", size.cols, size.rows),
+            Self::UnreadOutput => write!(out, "output from before this command is unread"),
+            Self::NothingNew => write!(out, "nothing new"),
+            Self::MatchAlreadySeen => write!(out, "the match is in output that you have already seen"),
+            Self::OutputLost => write!(out, "older output is gone"),
+            Self::HistoryCut { rows } => write!(out, "only the last {rows} rows of history were read"),
+            Self::LineCount(lines) => {
+                write!(out, "the latest command's output has {}", count(*lines, "line", "lines"))
+            }
+            Self::Matches { matches, lines } => {
+                write!(out, "{} in {}", count(*matches, "match", "matches"), count(*lines, "line", "lines"))
+            }
+            Self::EndedForWantOfTerminal(program) => {
+                write!(out, "{program} was ended because it waited for keys, and there is no terminal here")
+            }
+            Self::MayNeedTerminal => write!(out, "there is no terminal or input here"),
+            Self::NotRecorded(error) => write!(out, "not recorded: {}", error.message.trim_end_matches('.')),
+            Self::RecordingFailed { path, cause } => {
+                write!(out, "the recording ended because {path} could not be written: {cause}")
+            }
+            Self::Crashed => write!(out, "terminal-mcp hit a bug and ended the session; please report it"),
+        }
+    }
+}

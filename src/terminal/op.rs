@@ -1,0 +1,163 @@
+//! What can be asked of a terminal.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::output::Budget;
+use crate::recording::{self, StopReason};
+use crate::screen::{MouseAction, Point};
+
+/// The default timeout of calls that run or wait.
+pub const RUN_TIMEOUT: Duration = Duration::from_secs(30);
+/// The default time for which typing waits for its effect.
+pub const INPUT_TIMEOUT: Duration = Duration::from_secs(2);
+
+/// One operation on a session. To cancel it, drop its future: the wait stops, the program goes on.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub enum Op {
+    /// Runs a command in the session's shell.
+    Run(Run),
+    /// Types, signals or resizes, and then waits for the effect.
+    Input(Input),
+    /// A person's keystrokes. They are passed on at once, whatever an agent is doing.
+    Keys(Vec<u8>),
+    Wait(Wait),
+    /// Reads what programs printed.
+    Read(Read),
+    /// Reads the screen and its history as text.
+    View(View),
+    Screenshot(Format),
+    /// An outcome with no output.
+    Status,
+    Info,
+    /// Waits for the first prompt or question, or for a program's first output.
+    WaitForStart,
+    /// Waits until something is printed, or the session ends.
+    WaitForChange,
+    /// Waits for the session's own process to end.
+    WaitForExit,
+    StartRecording(recording::Options),
+    /// Also answers for a recording that has already stopped.
+    StopRecording(String, StopReason),
+    /// Ends everything that the session started.
+    Close,
+}
+
+impl Op {
+    /// It lists what is allowed, so that a new operation is refused until someone decides.
+    pub fn only_reads(&self) -> bool {
+        use Op::*;
+        matches!(
+            self,
+            Wait(_)
+                | Read(_)
+                | View(_)
+                | Screenshot(_)
+                | Status
+                | Info
+                | WaitForStart
+                | WaitForChange
+                | WaitForExit
+        )
+    }
+
+    /// Whether it waits for the session's earlier calls to have delivered their input.
+    pub fn is_ordered(&self) -> bool {
+        !matches!(self, Self::Keys(_) | Self::WaitForChange | Self::WaitForExit)
+    }
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Run {
+    pub command: String,
+    pub timeout: Duration,
+    pub budget: Budget,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Input {
+    pub action: Action,
+    /// How long to wait for the effect. Zero returns at once.
+    pub timeout: Duration,
+    pub budget: Budget,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub enum Action {
+    /// Text as a person would paste it, then Enter if `enter`.
+    Send { text: String, enter: bool },
+    /// Exactly these characters.
+    Type(String),
+    /// Key names separated by spaces, all pressed `repeat` times.
+    Keys { names: String, repeat: u32 },
+    /// `to` is where a drag ends.
+    Mouse { action: MouseAction, at: Target, to: Option<Point> },
+    /// For the foreground program: a name such as `INT` or `SIGTERM`, or a number.
+    Signal(String),
+    /// A side that is left out stays as it is.
+    Resize { cols: Option<u16>, rows: Option<u16> },
+}
+
+/// Where the mouse points.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub enum Target {
+    Cell(Point),
+    /// The first place where the screen shows this.
+    Text(String),
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Wait {
+    /// A regular expression, for [`crate::output::pattern`]. Literal text arrives escaped.
+    pub pattern: Option<String>,
+    /// Wait for the pattern to leave the screen instead.
+    pub gone: bool,
+    /// Also stop when nothing was printed for this long.
+    pub quiet: Option<Duration>,
+    pub timeout: Duration,
+    pub budget: Budget,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Read {
+    pub select: Select,
+    pub budget: Budget,
+}
+
+/// Which output to read. Lines are those of the latest command, from 1.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub enum Select {
+    /// What the caller has not been shown.
+    Unseen,
+    /// A negative `from` counts from the end.
+    Range { from: i64, lines: Option<u64> },
+    /// The lines of that range that match, numbered, with `context` lines around each.
+    Search { pattern: String, context: u64, from: i64, lines: Option<u64> },
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct View {
+    pub part: Part,
+    pub budget: Budget,
+}
+
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub enum Part {
+    Screen,
+    /// History, then the screen.
+    All,
+    /// This many lines from the end of `All`.
+    Last(usize),
+    /// This many screens of history, from just above the screen.
+    Above(usize),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Format {
+    Text,
+    Ansi,
+    Png,
+    Svg,
+}

@@ -1,0 +1,254 @@
+//! What a terminal answers.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::{Format, Notice, Shown};
+use crate::error::{Code, Error, Result};
+use crate::output::{Excerpt, Page};
+use crate::recording::{Started, Summary};
+use crate::screen::{Highlight, Point, Size, Snapshot};
+
+/// The answer to an [`super::Op`].
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub enum Reply {
+    Outcome(Outcome),
+    Screenshot(Screenshot),
+    Info(Info),
+    RecordingStarted(Started),
+    RecordingStopped(Summary),
+    Done,
+}
+
+/// Converts between [`Reply`] and what each variant holds.
+macro_rules! reply_variants {
+    ($($variant:ident($type:ty)),*) => {$(
+        impl From<$type> for Reply {
+            fn from(value: $type) -> Self {
+                Self::$variant(value)
+            }
+        }
+
+        impl TryFrom<Reply> for $type {
+            type Error = Error;
+
+            fn try_from(reply: Reply) -> Result<Self> {
+                match reply {
+                    Reply::$variant(value) => Ok(value),
+                    _ => Err(Error::from_panic(&"a reply of the wrong kind")),
+                }
+            }
+        }
+    )*};
+}
+
+reply_variants!(
+    Outcome(Outcome),
+    Screenshot(Screenshot),
+    Info(Info),
+    RecordingStarted(Started),
+    RecordingStopped(Summary)
+);
+
+/// What a watcher of a session is sent.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Update {
+    /// Start from a fresh terminal of this size. The next output draws the whole screen.
+    Reset(Size),
+    Output(Vec<u8>),
+    Resize(Size),
+    /// Nothing follows.
+    Exit(i32),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Kind {
+    Pty,
+    Shared,
+    Tmux,
+    TerminalApp,
+    Iterm2,
+}
+
+impl Kind {
+    /// The refusal for something that this kind of session cannot do.
+    pub fn cannot(self, what: &str) -> Error {
+        Error::new(Code::Unsupported, format!("A {} session cannot {what}.", self.name()))
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Pty => "pty",
+            Self::Shared => "shared",
+            Self::Tmux => "tmux",
+            Self::TerminalApp => "terminal-app",
+            Self::Iterm2 => "iterm2",
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum State {
+    /// The shell is at its prompt.
+    Idle,
+    /// The foreground program is blocked reading the terminal.
+    NeedsInput,
+    /// The same, with what is typed kept secret.
+    NeedsPassword,
+    Running,
+    /// The session's own process is gone.
+    Ended,
+    #[default]
+    Unknown,
+}
+
+impl State {
+    pub fn is_waiting(self) -> bool {
+        matches!(self, Self::NeedsInput | Self::NeedsPassword)
+    }
+}
+
+/// Names one shell of a session. No two nested shells ever share an id.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ShellId(pub u64);
+
+impl ShellId {
+    /// The shell that the session was started with.
+    pub const ROOT: Self = Self(0);
+}
+
+/// A terminal's state at one moment.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Status {
+    pub state: State,
+    /// Of the last command when idle, of the session's process when ended. Never made up.
+    pub exit_code: Option<i32>,
+    pub cwd: Option<PathBuf>,
+    /// The name of the program in front.
+    pub foreground: Option<String>,
+    /// What waits for input looks like another shell's prompt, so commands can be run in it.
+    pub nested_shell: bool,
+    /// The innermost shell.
+    pub shell: ShellId,
+    /// That shell's `user@host`, if it is on another host or another user's.
+    pub login: Option<String>,
+    /// The latest command.
+    pub command_id: Option<u64>,
+}
+
+impl Status {
+    /// Whether a program, and not a shell's prompt, waits for an answer.
+    pub fn is_asking(&self) -> bool {
+        self.state.is_waiting() && !self.nested_shell
+    }
+}
+
+/// A terminal's row in a listing.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Info {
+    pub kind: Kind,
+    /// The title, or what it runs.
+    pub name: String,
+    pub status: Status,
+    pub pid: Option<u32>,
+    pub shell: Option<PathBuf>,
+    pub size: Size,
+    pub tty_device: Option<String>,
+    /// Unix seconds of the last output; 0 when not known.
+    pub last_activity: f64,
+    pub window_id: Option<String>,
+    pub tab_id: Option<String>,
+}
+
+impl Info {
+    /// The fields that `list_sessions`, `ls --json` and the page share.
+    pub fn row(&self, id: &str) -> Value {
+        json!({
+            "session_id": id,
+            "kind": self.kind,
+            "name": self.name,
+            "state": self.status.state,
+            "exit_code": self.status.exit_code,
+            "cwd": self.status.cwd.as_deref().map(|dir| dir.to_string_lossy()),
+            "foreground": self.status.foreground,
+            "pid": self.pid,
+            "cols": self.size.cols,
+            "rows": self.size.rows,
+            "tty_device": self.tty_device,
+            "last_activity": self.last_activity,
+        })
+    }
+}
+
+/// The text that a call gives, and the status when it returned.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Outcome {
+    pub output: Excerpt,
+    /// A one-shot command's stderr, if that was asked for apart.
+    pub stderr: Excerpt,
+    pub status: Status,
+    pub timed_out: bool,
+    /// Whether a wait's condition came true.
+    pub matched: Option<bool>,
+    /// How long the command that this call ran has been running.
+    pub elapsed: Option<Duration>,
+    /// The output is a full-screen program's screen.
+    pub is_screen: bool,
+    /// The input went to a password prompt, so it must not be logged.
+    pub secret: bool,
+    pub notices: Vec<Notice>,
+    /// What the caller will have read once it gets this.
+    pub shown: Shown,
+    /// The caller has not been told this directory, or this login, yet.
+    pub new_cwd: bool,
+    pub new_login: bool,
+}
+
+impl Outcome {
+    pub fn of(status: Status) -> Self {
+        Self { status, ..Self::default() }
+    }
+
+    pub fn of_page(page: Page) -> Self {
+        let notices = Vec::from_iter(page.lost.then_some(Notice::OutputLost));
+        Self { output: page.excerpt, notices, ..Self::default() }
+    }
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Screenshot {
+    /// Text, text with colours, an SVG document, or a PNG in base64.
+    pub content: String,
+    pub cursor: Point,
+    pub size: Size,
+    pub title: String,
+    pub highlighted: Vec<Highlight>,
+    pub status: Status,
+}
+
+impl Screenshot {
+    /// Drawing a PNG is slow, so call it where it may block.
+    pub fn render(snapshot: &Snapshot, format: Format, status: Status) -> Result<Self> {
+        let content = match format {
+            Format::Text => snapshot.text(),
+            Format::Ansi => snapshot.ansi(),
+            Format::Svg => snapshot.svg(),
+            Format::Png => STANDARD.encode(snapshot.png()?),
+        };
+        Ok(Self {
+            content,
+            cursor: snapshot.cursor(),
+            size: snapshot.size(),
+            title: snapshot.title().to_owned(),
+            highlighted: snapshot.highlighted(),
+            status,
+        })
+    }
+}

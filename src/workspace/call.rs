@@ -1,0 +1,107 @@
+//! One call to the workspace: who makes it, and which session it is for.
+
+use std::path::PathBuf;
+
+use futures_util::future::BoxFuture;
+use serde_json::Value;
+
+use super::Client;
+use crate::error::Result;
+use crate::host::{Entry, Listed, Updates};
+use crate::queue::Turn;
+use crate::screen::{Size, Snapshot};
+use crate::session::Pace;
+use crate::terminal::{Kind, Outcome};
+
+/// One particular session. It takes calls only through the workspace.
+#[derive(Clone)]
+pub struct Handle(pub(super) Entry);
+
+impl Handle {
+    pub fn id(&self) -> &str {
+        &self.0.id
+    }
+
+    pub fn kind(&self) -> Kind {
+        self.0.terminal.kind()
+    }
+
+    pub fn watch(&self, pace: Pace) -> Result<Updates> {
+        self.0.terminal.watch(pace)
+    }
+
+    /// The screen of a session in this process.
+    pub fn snapshot(&self) -> Option<Snapshot> {
+        self.0.terminal.snapshot()
+    }
+}
+
+impl Listed<Handle> {
+    /// Its row in `ls --json`, which the page reads too.
+    pub fn row(&self) -> Value {
+        let mut row = self.info.row(self.session.id());
+        row["address"] = self.address.as_str().into();
+        row["readonly"] = self.readonly.into();
+        row
+    }
+}
+
+#[derive(Clone)]
+pub enum Target {
+    /// The client's active session.
+    Active,
+    /// Whichever session has this id. It may be started, or restarted.
+    Id(String),
+    Session(Handle),
+}
+
+/// What a call asks of a program that it starts. What it leaves out comes from the settings.
+#[derive(Default)]
+pub struct StartOptions<'a> {
+    pub shell: Option<String>,
+    pub command: Option<String>,
+    pub cwd: Option<String>,
+    /// The client's own folder. Asking for it takes time, so it is awaited only if it is needed.
+    pub root: Option<BoxFuture<'a, Option<PathBuf>>>,
+    pub env: Vec<(String, String)>,
+    pub size: Option<Size>,
+}
+
+pub struct Call<'a> {
+    pub client: &'a Client,
+    pub target: Target,
+    /// Its place among the client's calls, which has come. It is kept until the call has a place
+    /// among the session's.
+    pub ticket: Turn,
+    pub start: StartOptions<'a>,
+    /// Whether the face will pass an outcome on. One that it will not does not move the read cursor.
+    pub is_delivered: fn(&Outcome) -> bool,
+    /// Set once the session is known.
+    pub session: Option<Handle>,
+    /// Set if the call is refused because of the session's state: that state, which the face must
+    /// pass on, since the client's next input is taken to be meant for it.
+    pub refused_in: Option<Outcome>,
+}
+
+impl<'a> Call<'a> {
+    pub fn new(client: &'a Client, target: Target) -> Self {
+        Self {
+            client,
+            target,
+            ticket: Turn::default(),
+            start: StartOptions::default(),
+            is_delivered: |_| true,
+            session: None,
+            refused_in: None,
+        }
+    }
+
+    pub fn to(client: &'a Client, session: &Handle) -> Self {
+        Self::new(client, Target::Session(session.clone()))
+    }
+
+    /// Lets the client's next call begin.
+    pub fn release_ticket(&mut self) {
+        self.ticket = Turn::default();
+    }
+}

@@ -1,0 +1,89 @@
+//! What the workspace remembers about one client.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use parking_lot::Mutex;
+
+use crate::host::Entry;
+use crate::terminal::{ClientId, ReadCursor};
+
+/// Past this many ids, the cursor that was used longest ago is forgotten.
+const MAX_CURSORS: usize = 1024;
+
+#[derive(Debug)]
+pub struct Client {
+    id: ClientId,
+    state: Mutex<State>,
+}
+
+#[derive(Debug, Default)]
+struct State {
+    active: Option<String>,
+    last_used: Option<String>,
+    cursors: HashMap<String, Stored>,
+    uses: u64,
+    /// The directory that it was last told a one-shot command ran in.
+    exec_dir: Option<PathBuf>,
+}
+
+#[derive(Debug)]
+struct Stored {
+    cursor: ReadCursor,
+    generation: u64,
+    last_use: u64,
+}
+
+impl Default for Client {
+    fn default() -> Self {
+        Self { id: ClientId(getrandom::u64().unwrap_or_default()), state: Mutex::default() }
+    }
+}
+
+impl Client {
+    pub fn active(&self) -> Option<String> {
+        self.state.lock().active.clone()
+    }
+
+    pub fn set_active(&self, id: &str) {
+        self.state.lock().active = Some(id.to_owned());
+    }
+
+    pub fn last_used(&self) -> Option<String> {
+        self.state.lock().last_used.clone()
+    }
+
+    pub(super) fn set_last_used(&self, id: &str) {
+        self.state.lock().last_used = Some(id.to_owned());
+    }
+
+    /// For a session that is gone. If it was active, the next call chooses afresh.
+    pub(super) fn forget(&self, id: &str) {
+        let mut state = self.state.lock();
+        state.cursors.remove(id);
+        state.active.take_if(|active| active == id);
+        state.last_used.take_if(|last| last == id);
+    }
+
+    /// Records `cwd`; returns true if it changed.
+    pub(super) fn set_exec_dir(&self, cwd: &Path) -> bool {
+        self.state.lock().exec_dir.replace(cwd.to_owned()).is_none_or(|old| old != cwd)
+    }
+
+    pub(super) fn with_cursor<T>(&self, session: &Entry, then: impl FnOnce(&mut ReadCursor) -> T) -> T {
+        let State { cursors, uses, .. } = &mut *self.state.lock();
+        if cursors.len() > MAX_CURSORS {
+            let oldest = cursors.values().map(|stored| stored.last_use).min();
+            cursors.retain(|_, stored| Some(stored.last_use) != oldest);
+        }
+        let new = || Stored { cursor: ReadCursor::new(self.id), generation: session.generation, last_use: 0 };
+        let stored = cursors.entry(session.id.clone()).or_insert_with(new);
+        if stored.generation != session.generation {
+            stored.generation = session.generation;
+            stored.cursor.restart();
+        }
+        *uses += 1;
+        stored.last_use = *uses;
+        then(&mut stored.cursor)
+    }
+}

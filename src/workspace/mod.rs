@@ -1,0 +1,354 @@
+//! The one way in for every face: MCP, the library, the command line and the page.
+//!
+//! A [`Workspace`] finds the session that a [`Call`] is for on one of its hosts, starts it if need
+//! be, keeps the calls to each session in order, and moves the [`Client`]'s read cursor.
+
+mod call;
+mod client;
+mod recordings;
+mod runs;
+mod sessions;
+
+use std::collections::HashMap;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+
+pub use call::{Call, Handle, StartOptions, Target};
+pub use client::Client;
+pub use sessions::{DEFAULT, check_id};
+
+use self::recordings::Recordings;
+use self::runs::Runs;
+use self::sessions::{OnMissing, Sessions};
+use crate::error::{Code, Error, Result};
+use crate::exec::{self, Capture, ExecSpec};
+use crate::host::{self, Entry, Host, Listed, Publication};
+use crate::queue::{Queue, Turn};
+use crate::recording::{StopReason, Summary};
+use crate::shell;
+use crate::terminal::{Action, Info, Input, Notice, Op, Outcome, Reply, SessionSpec, ShellId};
+
+#[derive(Debug, Clone)]
+pub struct Settings {
+    /// What a new session has where the call does not say.
+    pub defaults: SessionSpec,
+    /// A shared terminal never becomes active by itself.
+    pub headless: bool,
+    pub max_sessions: usize,
+    pub idle_timeout: Option<Duration>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            defaults: SessionSpec::new(shell::current_dir()),
+            headless: false,
+            max_sessions: usize::MAX,
+            idle_timeout: None,
+        }
+    }
+}
+
+pub struct Workspace {
+    sessions: Sessions,
+    /// The calls to each id, in the order they came.
+    queues: Mutex<HashMap<String, Queue>>,
+    runs: Runs,
+    recordings: Recordings,
+    /// This server's name among others, once it is published.
+    label: OnceLock<String>,
+}
+
+impl Workspace {
+    /// `hosts` are the places to look beside this process. An idle timeout needs the runtime.
+    pub fn new(settings: Settings, hosts: Vec<Arc<dyn Host>>) -> Arc<Self> {
+        let idle_timeout = settings.idle_timeout;
+        let workspace = Arc::new(Self {
+            sessions: Sessions::new(settings, hosts),
+            queues: Mutex::default(),
+            runs: Runs::default(),
+            recordings: Recordings::default(),
+            label: OnceLock::new(),
+        });
+        if let Some(limit) = idle_timeout {
+            let workspace = Arc::downgrade(&workspace);
+            tokio::spawn(async move {
+                let mut pause = limit;
+                loop {
+                    tokio::time::sleep(pause).await;
+                    let Some(workspace) = workspace.upgrade() else { return };
+                    pause = workspace.close_idle(limit).await;
+                }
+            });
+        }
+        workspace
+    }
+
+    pub fn settings(&self) -> &Settings {
+        &self.sessions.settings
+    }
+
+    /// Carries out `op`. `T` is what its [`Reply`] holds, or the reply itself.
+    pub async fn call<T>(&self, call: &mut Call<'_>, op: Op) -> Result<T>
+    where
+        T: TryFrom<Reply>,
+        Error: From<T::Error>,
+    {
+        let id = self.id_of(call).await?;
+        if let (Op::Read(request), Some(run)) =
+            (&op, self.runs.get(&id).filter(|_| !self.sessions.is_local(&id)))
+        {
+            call.release_ticket();
+            return Ok(Reply::from(run?.read(request.clone()).await?).try_into()?);
+        }
+        let turn = if op.is_ordered() { self.take_turn(call, &id).await } else { Turn::default() };
+        let (session, mut notices) = self.find(call, &id, &op).await?;
+        // A shell that ends while the command waits behind another has not run it.
+        let may_retry = matches!((&op, &call.target), (Op::Run(_), Target::Active | Target::Id(_)))
+            && !notices.iter().any(|it| matches!(it, Notice::Restarted { .. }));
+        let retry = may_retry.then(|| op.clone());
+        let reports_state = matches!(op, Op::Run(_) | Op::Input(_));
+        let mut result = self.forward(call, &session, op, turn).await;
+        if let (Err(Error { code: Code::Ended, .. }), Some(op)) = (&result, retry) {
+            let turn = self.take_turn(call, &id).await;
+            // If it was closed, it stays closed.
+            if self.sessions.is_local(&id) {
+                let (session, restarted) = self.find(call, &id, &op).await?;
+                notices = restarted;
+                result = self.forward(call, &session, op, turn).await;
+            }
+        }
+        match &mut result {
+            Ok(Reply::Outcome(outcome)) => drop(outcome.notices.splice(..0, notices)),
+            Err(Error { code: Code::Busy | Code::Ended | Code::Timeout, .. }) if reports_state => {
+                let session = call.session.clone().map_or(session, |handle| handle.0);
+                let status = self.forward(call, &session, Op::Status, Turn::default()).await;
+                call.refused_in = status.and_then(Outcome::try_from).ok();
+                if let Some(outcome) = &mut call.refused_in {
+                    outcome.notices.splice(..0, notices);
+                }
+            }
+            _ => {}
+        }
+        Ok(result?.try_into()?)
+    }
+
+    /// Starts a session under the call's id, or a new one, and waits for its first prompt or output.
+    pub async fn create(&self, call: &mut Call<'_>) -> Result<(Info, Vec<Notice>)> {
+        let id = match &call.target {
+            Target::Id(id) => check_id(id)?.to_owned(),
+            _ => self.sessions.unused_id(),
+        };
+        let turn = self.take_turn(call, &id).await;
+        let (session, notices) = self.sessions.create(&id, &mut call.start).await?;
+        drop(turn);
+        call.client.set_last_used(&id);
+        call.target = Target::Session(Handle(session));
+        Ok((self.call(call, Op::WaitForStart).await?, notices))
+    }
+
+    /// Starts a session that is in no listing, and that only its handle reaches.
+    pub async fn open(&self, spec: SessionSpec) -> Result<Handle> {
+        self.sessions.local.open_unlisted(spec).await.map(Handle)
+    }
+
+    /// Ends all that the session started, and frees its id. Returns the id.
+    pub async fn close(&self, call: &mut Call<'_>) -> Result<String> {
+        let id = self.id_of(call).await?;
+        let session = match &call.target {
+            Target::Session(handle) => Some((handle.0.clone(), Turn::default())),
+            _ => {
+                let turn = self.take_turn(call, &id).await;
+                self.sessions.find(&id).await?.map(|session| (session, turn))
+            }
+        };
+        match session {
+            Some((session, _turn)) => self.close_session(&session).await?,
+            None if id == DEFAULT => {}
+            None => return Err(self.sessions.unknown(&id).await),
+        }
+        call.client.forget(&id);
+        Ok(id)
+    }
+
+    /// Runs a one-shot command. If its reply has a budget, its output can be read under the returned id.
+    pub async fn execute(&self, client: &Client, spec: ExecSpec) -> Result<(String, Outcome)> {
+        let (capture, cwd) = (spec.capture, spec.cwd.clone());
+        let (execution, mut outcome) = exec::execute(spec, self.sessions.local.new_owner()).await?;
+        let id = std::iter::repeat_with(|| self.runs.next_id())
+            .find(|id| !self.sessions.is_local(id))
+            .unwrap_or_default();
+        if matches!(capture, Capture::Interleaved(_) | Capture::Sections(_)) {
+            self.runs.keep(&id, execution, outcome.output.gap.is_some() || outcome.stderr.gap.is_some());
+        }
+        outcome.new_cwd = client.set_exec_dir(&cwd);
+        Ok((id, outcome))
+    }
+
+    /// The settings with `options` on top, and a notice if the directory is not the one that was set.
+    pub async fn spec_for(&self, options: &mut StartOptions<'_>) -> Result<(SessionSpec, Option<Notice>)> {
+        self.sessions.spec_for(options).await
+    }
+
+    pub async fn stop_recording(&self, id: &str) -> Result<Summary> {
+        self.recordings.stop(id, StopReason::Explicit).await
+    }
+
+    /// Every session, and an error for each place that could not be asked.
+    pub async fn list(&self) -> (Vec<Listed<Handle>>, Vec<Error>) {
+        let (listed, errors) = self.sessions.list().await;
+        let wrap = |Listed { session, info, address, frontmost, readonly }| Listed {
+            session: Handle(session),
+            info,
+            address,
+            frontmost,
+            readonly,
+        };
+        (listed.into_iter().map(wrap).collect(), errors)
+    }
+
+    /// The client's active session, which is chosen at first use.
+    pub async fn active(&self, client: &Client) -> String {
+        let id = self.peek_active(client).await;
+        client.set_active(&id);
+        id
+    }
+
+    /// The same, but if none is chosen yet, that stays so.
+    pub async fn peek_active(&self, client: &Client) -> String {
+        match client.active() {
+            Some(id) => id,
+            None => self.sessions.first_active().await,
+        }
+    }
+
+    /// Waits for a fresh shell to take over the id of one that has ended. None if the id is closed.
+    pub async fn successor(&self, ended: &Handle) -> Option<Handle> {
+        let mut changed = self.sessions.local.changed();
+        loop {
+            let (entry, _) = self.sessions.local.get(ended.id())?;
+            if entry.generation != ended.0.generation {
+                return Some(Handle(entry));
+            }
+            changed.changed().await.ok()?;
+        }
+    }
+
+    /// Lets `ls`, `attach` and `view` reach this process's sessions.
+    pub fn publish(&self, readonly: bool) -> Result<Publication> {
+        let (publication, label) = Publication::of_server(&self.sessions.local, readonly)?;
+        let _ = self.label.set(label);
+        Ok(publication)
+    }
+
+    /// What `attach` calls this process's session `id`.
+    pub fn address_of(&self, id: &str) -> String {
+        self.label.get().map_or(id.to_owned(), |label| host::address(id, label))
+    }
+
+    /// Finishes every recording and ends every process.
+    pub async fn shut_down(&self) {
+        tokio::join!(
+            self.recordings.stop_where(StopReason::ServerShutdown, |_| true),
+            self.sessions.local.shut_down()
+        );
+    }
+
+    /// The id that the call is for.
+    pub async fn id_of(&self, call: &mut Call<'_>) -> Result<String> {
+        match &call.target {
+            Target::Active => Ok(self.active(call.client).await),
+            Target::Id(id) => check_id(id).map(str::to_owned),
+            Target::Session(handle) => Ok(handle.id().to_owned()),
+        }
+    }
+
+    fn join_queue(&self, id: &str) -> Turn {
+        let mut queues = self.queues.lock();
+        queues.retain(|_, queue| !queue.is_empty());
+        queues.entry(id.to_owned()).or_default().join()
+    }
+
+    /// Waits for the earlier calls to `id`, which need not exist yet, to have delivered their input.
+    async fn take_turn(&self, call: &mut Call<'_>, id: &str) -> Turn {
+        let turn = self.join_queue(id);
+        call.release_ticket();
+        turn.wait().await;
+        turn
+    }
+
+    /// The call's session, and what was done to get it.
+    async fn find(&self, call: &mut Call<'_>, id: &str, op: &Op) -> Result<(Entry, Vec<Notice>)> {
+        if let Target::Session(handle) = &call.target {
+            call.session = Some(handle.clone());
+            return Ok((handle.0.clone(), Vec::new()));
+        }
+        let types = matches!(op, Op::Input(Input { action, .. }) if !matches!(action, Action::Signal(_) | Action::Resize { .. }));
+        let mut on_missing = match op {
+            Op::Run(_) => OnMissing::Restart,
+            _ if id != DEFAULT => OnMissing::Refuse,
+            _ if types => OnMissing::Restart,
+            _ => OnMissing::StartAndWait,
+        };
+        // Input that was meant for a nested shell goes to the ended session, which refuses it.
+        let was_nested = |entry| {
+            call.client.with_cursor(entry, |cursor| {
+                cursor.told.as_ref().is_some_and(|told| told.shell != ShellId::ROOT)
+            })
+        };
+        if self.sessions.local.get(id).as_ref().is_some_and(|(entry, _)| was_nested(entry)) {
+            on_missing = OnMissing::Refuse;
+        }
+        let found = self.sessions.find_or_start(id, on_missing, &mut call.start).await;
+        match &found {
+            Ok((session, _)) => {
+                call.client.set_last_used(id);
+                call.session = Some(Handle(session.clone()));
+            }
+            // A session that has gone, such as a person's closed window, must not stay active.
+            Err(error) if error.code == Code::NotFound => call.client.forget(id),
+            Err(_) => {}
+        }
+        found
+    }
+
+    /// Passes `op` to the session, and records what the client is about to be told.
+    async fn forward(&self, call: &mut Call<'_>, session: &Entry, op: Op, turn: Turn) -> Result<Reply> {
+        let cursor = call.client.with_cursor(session, |cursor| cursor.clone());
+        let mut reply = session.terminal.call(op, &cursor, turn).await?;
+        match &mut reply {
+            Reply::Outcome(outcome) if (call.is_delivered)(outcome) => {
+                call.client.with_cursor(session, |cursor| cursor.advance(outcome))
+            }
+            Reply::RecordingStarted(started) => self.recordings.add(&started.recording_id, session),
+            _ => {}
+        }
+        Ok(reply)
+    }
+
+    async fn close_session(&self, session: &Entry) -> Result<()> {
+        session.terminal.call(Op::Close, &Default::default(), Turn::default()).await?;
+        self.sessions.local.remove(session);
+        let is_its_own = |other: &Entry| Arc::ptr_eq(&other.terminal, &session.terminal);
+        self.recordings.stop_where(StopReason::SessionExit, is_its_own).await;
+        Ok(())
+    }
+
+    /// Closes sessions that have sat at their prompt for `limit`. Returns when the next may be due.
+    async fn close_idle(&self, limit: Duration) -> Duration {
+        let mut next = limit;
+        for (entry, session) in self.sessions.local.sessions() {
+            let turn = self.join_queue(&entry.id);
+            match limit.checked_sub(session.quiet_for()) {
+                Some(left) => next = next.min(left),
+                None if turn.is_first() && session.is_unused().await => {
+                    drop(self.close_session(&entry).await)
+                }
+                None => {}
+            }
+        }
+        next
+    }
+}
