@@ -1,0 +1,205 @@
+// When the shell that a client last used is gone, or another is in front of it, the client is refused once.
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import * as delivery from '../support/delivery.mjs';
+import { gate } from '../support/gate.mjs';
+import { connect, startHttp } from '../support/http.mjs';
+import { open, patient } from '../support/library.mjs';
+import { commandLine, machine } from '../support/person.mjs';
+import { until } from '../support/server.mjs';
+import { done, forEachShell, inState } from '../support/shells.mjs';
+
+const { NOT_RUN, NOT_TYPED, SHELL_ENDED, SSH, SSH_MESSAGE } = delivery;
+const { assertRunsIn, farHost, refusedWith, shellPid, startWithShell, tally, untilGone } = delivery;
+
+const NESTED_BASH = 'env WHERE=inner bash';
+
+/** Asserts that one command is refused and never runs, and that the next runs in the shell `where`. */
+async function assertRefusedOnce(t, server, patterns, where = 'local') {
+  const counted = tally(t);
+  refusedWith(await server.run(counted.command), NOT_RUN, ...patterns);
+  await assertRunsIn(t, server, where);
+  assert.deepEqual(counted.runs(), []);
+}
+
+/** Starts a nested shell on this machine and runs a command in it. Gives its process id. */
+async function enterNested(server, command = NESTED_BASH) {
+  inState(await server.run(command), 'needs_input');
+  return shellPid(server);
+}
+
+async function kill(pid) {
+  process.kill(pid, 'SIGKILL');
+  await untilGone(pid);
+}
+
+async function twoClients(t) {
+  const { url } = await startHttp(t);
+  return [await connect(t, url), await connect(t, url)];
+}
+
+forEachShell(
+  'a far shell that has timed out',
+  async (t, shell) => {
+    if (SSH.skip) return t.skip(SSH.skip);
+    const [server, host] = [await startWithShell(t), await farHost(t, { shell: shell.command })];
+    await host.enter(server);
+    done(await server.run('TMOUT=1'));
+    await host.disconnected();
+    await assertRefusedOnce(t, server, [SHELL_ENDED, /auto-logout|timeout|Connection to \S+ closed/]);
+  },
+  ['bash', 'zsh'],
+);
+
+test('a nested shell on this machine that has timed out', async (t) => {
+  const server = await startWithShell(t);
+  const pid = await enterNested(server);
+  done(await server.run('TMOUT=1'));
+  await untilGone(pid);
+  await assertRefusedOnce(t, server, [SHELL_ENDED, /auto-logout/]);
+});
+
+forEachShell('nested in bash, and killed', async (t, shell) => {
+  const server = await startWithShell(t);
+  await kill(await enterNested(server, `env WHERE=inner ${shell.command}`));
+  await assertRefusedOnce(t, server, [SHELL_ENDED]);
+});
+
+// PowerShell has no job control, and itself aborts after a shell that took the terminal from it is killed.
+forEachShell(
+  'around a nested bash that is killed',
+  async (t, shell) => {
+    const server = await startWithShell(t, shell);
+    await kill(await enterNested(server));
+    await assertRefusedOnce(t, server, [SHELL_ENDED]);
+  },
+  ['bash', 'zsh', 'sh', 'fish'],
+);
+
+test('when the innermost of three shells ends, the middle one takes over', SSH, async (t) => {
+  const [server, host] = [await startWithShell(t), await farHost(t)];
+  await enterNested(server);
+  await host.enter(server);
+  await host.drop();
+  await assertRefusedOnce(t, server, [SHELL_ENDED, SSH_MESSAGE], 'inner');
+});
+
+/** Ways to end up at a far shell's prompt in the session `default`. */
+const LOGINS = {
+  'ssh': (server, host) => host.enter(server),
+  async 'ssh, with no command since'(server, host) {
+    assert.match((await server.run(host.login)).footer, /nested shell/);
+  },
+  async 'exec ssh'(server, host) {
+    inState(await server.run(`exec ${host.login}`), 'needs_input');
+    done(await server.run('printenv WHERE'), 'far');
+  },
+  async "ssh as the session's command"(server, host) {
+    await server.call('session_manager', { action: 'create', session_id: 'default', command: host.login });
+    assert.equal((await server.call('wait_for', { regex: '[$#] ?$' })).meta.matched, true);
+    done(await server.run('printenv WHERE'), 'far');
+  },
+};
+
+for (const [way, logIn] of Object.entries(LOGINS)) {
+  async function dropped(t) {
+    const [server, host] = [await startWithShell(t), await farHost(t)];
+    await logIn(server, host);
+    await host.drop();
+    return server;
+  }
+
+  test(`${way}: a command is refused once`, SSH, async (t) => {
+    await assertRefusedOnce(t, await dropped(t), [SHELL_ENDED, SSH_MESSAGE]);
+  });
+
+  for (const [tool, ending] of Object.entries({ send_input: '', type: '\r' })) {
+    test(`${way}: ${tool} is refused once`, SSH, async (t) => {
+      const [server, counted] = [await dropped(t), tally(t)];
+      const reply = await server.call(tool, { text: counted.command + ending, timeout: 30 });
+      refusedWith(reply, NOT_TYPED, SHELL_ENDED, SSH_MESSAGE);
+      await assertRunsIn(t, server, 'local');
+      assert.deepEqual(counted.runs(), []);
+    });
+  }
+}
+
+for (const how of ['run', 'send']) {
+  test(`nothing is refused after the client's own exit, by ${how}`, SSH, async (t) => {
+    const [server, host] = [await startWithShell(t), await farHost(t)];
+    await enterNested(server);
+    await host.enter(server);
+    done(await server[how]('exit 0'));
+    await assertRunsIn(t, server, 'inner');
+    done(await server[how]('exit 0'));
+    await assertRunsIn(t, server, 'local');
+  });
+}
+
+test('nothing is refused after a wait_for that reported the end', SSH, async (t) => {
+  const [server, host, busy] = [await startWithShell(t), await farHost(t), gate(t)];
+  await host.enter(server);
+  inState(await server.run(busy.command, { timeout: 0.05 }), 'running');
+  await busy.reached();
+  await host.drop();
+  done(await server.call('wait_for'), SSH_MESSAGE, 255);
+  await assertRunsIn(t, server, 'local');
+});
+
+test('a call on another session does not use up the refusal', async (t) => {
+  const server = await startWithShell(t);
+  await kill(await enterNested(server));
+  done(await server.run('true', { session_id: 'other' }));
+  await assertRefusedOnce(t, server, [SHELL_ENDED]);
+});
+
+test('each of two clients is refused once', SSH, async (t) => {
+  const [[a, b], host] = [await twoClients(t), await farHost(t)];
+  await host.enter(a);
+  await assertRunsIn(t, b, 'far');
+  await host.drop();
+  for (const client of [a, b]) await assertRefusedOnce(t, client, [SHELL_ENDED, SSH_MESSAGE]);
+});
+
+test("one client's exit is news to the other", async (t) => {
+  const [a, b] = await twoClients(t);
+  await enterNested(a);
+  await assertRunsIn(t, b, 'inner');
+  done(await a.run('exit 0'));
+  await assertRunsIn(t, a, 'local');
+  await assertRefusedOnce(t, b, [SHELL_ENDED]);
+});
+
+test('a nested shell that another client started', async (t) => {
+  const [a, b] = await twoClients(t);
+  await assertRunsIn(t, a, 'local');
+  await enterNested(b);
+  await assertRefusedOnce(t, a, [/another shell/], 'inner');
+});
+
+test('a nested shell that a person started', async (t) => {
+  const here = machine(t);
+  const [person, agent] = await Promise.all([here.terminal(), here.server()]);
+  await assertRunsIn(t, agent, 'local');
+  await person.enter(commandLine('attach', 'default'));
+  await person.sees(/Ctrl\+\] leaves default@/);
+  await person.enter(`env WHERE=inner PS1='inner$ ' bash --norc`);
+  await person.sees(/^inner\$/m);
+  await until(async () => (await here.ls())[0].state === 'needs_input');
+  await assertRefusedOnce(t, agent, [/another shell/], 'inner');
+});
+
+for (const [method, outcome] of Object.entries({ run: NOT_RUN, send: NOT_TYPED })) {
+  test(`the library's ${method} rejects once`, SSH, async (t) => {
+    const [term, host, counted] = [await open(t), await farHost(t), tally(t)];
+    assert.equal((await term.run(host.login)).state, 'needs_input');
+    assert.equal((await term.run('printenv WHERE')).output, 'far');
+    await host.drop();
+    await assert.rejects(term[method](counted.command, patient), ({ message }) => {
+      for (const pattern of [outcome, SHELL_ENDED, SSH_MESSAGE]) assert.match(message, pattern);
+      return true;
+    });
+    assert.equal((await term.run(counted.command)).exitCode, 0);
+    assert.deepEqual(counted.runs(), ['local']);
+  });
+}
