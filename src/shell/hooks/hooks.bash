@@ -13,7 +13,7 @@ __tmcp_take() {
   if ((!__tmcp_private || __tmcp_strict)); then __tmcp_borrow_trap; fi
   if ((!__tmcp_private)); then
     __tmcp_forget_line
-  elif ((${#__tmcp_text} && ${#__tmcp_text} < 4096)); then
+  elif [[ $__tmcp_verdict == begin ]] && ((${#__tmcp_text} < 4096)); then
     \builtin history -s -- "$__tmcp_text"
   fi
   __tmcp_text=$'{ __tmcp_begin&&:;} &>/dev/null\n'$__tmcp_text __tmcp_running=1 __tmcp_word=''

@@ -12,7 +12,7 @@ __tmcp_take() {
   __tmcp_fetch
   __tmcp_their_trap=
   if [[ $__tmcp_private == 0 || $__tmcp_strict == 1 ]]; then __tmcp_borrow_trap; fi
-  if [[ $__tmcp_private == 1 ]] && (( ${#__tmcp_text} && ${#__tmcp_text} < 4096 )); then \builtin print -rs -- "$__tmcp_text"; fi
+  if [[ $__tmcp_private == 1 && $__tmcp_verdict == begin ]] && (( ${#__tmcp_text} < 4096 )); then \builtin print -rs -- "$__tmcp_text"; fi
   __tmcp_running=1
   __tmcp_mark "$__tmcp_verdict"
 }
