@@ -5,6 +5,7 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
+use std::time::Instant;
 
 use parking_lot::Mutex;
 use tokio::sync::Notify;
@@ -15,13 +16,13 @@ pub struct Queue(Arc<Mutex<VecDeque<Arc<Notify>>>>);
 
 /// A place in a [`Queue`], given up by dropping it. The default one is in no queue and never waits.
 #[derive(Debug, Default)]
-pub struct Turn(Option<(Queue, Arc<Notify>)>);
+pub struct Turn(Option<(Queue, Arc<Notify>, Instant)>);
 
 impl Queue {
     pub fn join(&self) -> Turn {
         let notify = Arc::new(Notify::new());
         self.0.lock().push_back(notify.clone());
-        Turn(Some((self.clone(), notify)))
+        Turn(Some((self.clone(), notify, Instant::now())))
     }
 
     /// Two turns in a queue of their own. The second comes when the first is dropped, so its holder
@@ -41,15 +42,19 @@ impl Queue {
 }
 
 impl Turn {
+    pub fn joined(&self) -> Option<Instant> {
+        self.0.as_ref().map(|(.., joined)| *joined)
+    }
+
     pub fn is_first(&self) -> bool {
-        self.0.as_ref().is_none_or(|(queue, notify)| {
+        self.0.as_ref().is_none_or(|(queue, notify, _)| {
             queue.0.lock().front().is_some_and(|first| Arc::ptr_eq(first, notify))
         })
     }
 
     /// Waits until everyone ahead has left.
     pub async fn wait(&self) {
-        if let Some((_, notify)) = &self.0 {
+        if let Some((_, notify, _)) = &self.0 {
             while !self.is_first() {
                 notify.notified().await;
             }
@@ -59,7 +64,7 @@ impl Turn {
 
 impl Drop for Turn {
     fn drop(&mut self) {
-        let Some((queue, notify)) = &self.0 else { return };
+        let Some((queue, notify, _)) = &self.0 else { return };
         let mut line = queue.0.lock();
         if let Some(index) = line.iter().position(|other| Arc::ptr_eq(other, notify)) {
             line.remove(index);

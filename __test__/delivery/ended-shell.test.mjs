@@ -6,11 +6,13 @@ import { gate } from '../support/gate.mjs';
 import { connect, startHttp } from '../support/http.mjs';
 import { open, patient } from '../support/library.mjs';
 import { commandLine, machine } from '../support/person.mjs';
+import { needs } from '../support/programs.mjs';
 import { until } from '../support/server.mjs';
 import { done, forEachShell, inState } from '../support/shells.mjs';
+import { startWithTmux } from '../support/tmux.mjs';
 
 const { NOT_RUN, NOT_TYPED, SHELL_ENDED, SSH, SSH_MESSAGE } = delivery;
-const { assertRunsIn, farHost, refusedWith, shellPid, startWithShell, tally, untilGone } = delivery;
+const { assertRunsIn, farHost, refusedWith, shellPid, startWithShell, tally, together, untilGone } = delivery;
 
 const NESTED_BASH = 'env WHERE=inner bash';
 
@@ -203,3 +205,57 @@ for (const [method, outcome] of Object.entries({ run: NOT_RUN, send: NOT_TYPED }
     assert.deepEqual(counted.runs(), ['local']);
   });
 }
+
+test('calls that were sent together are all refused', SSH, async (t) => {
+  const [server, host, counted] = [await startWithShell(t), await farHost(t), tally(t)];
+  await host.enter(server);
+  await host.drop();
+  const [, ...runs] = await together(server, () => [
+    server.call('read_output'),
+    server.run(counted.command),
+    server.run(counted.command),
+  ]);
+  for (const reply of runs) refusedWith(reply, NOT_RUN, SHELL_ENDED);
+  await assertRunsIn(t, server, 'local');
+  assert.deepEqual(counted.runs(), []);
+});
+
+for (const prompt of ['[prod] ~ > ', 'me@far » ']) {
+  test(`a far shell whose prompt is "${prompt}"`, SSH, async (t) => {
+    const [server, host] = [await startWithShell(t), await farHost(t, { dotfiles: { '.bashrc': `PS1='${prompt}'` } })];
+    inState(await server.run(host.login), 'needs_input');
+    await host.drop();
+    await assertRefusedOnce(t, server, [SHELL_ENDED, SSH_MESSAGE]);
+  });
+}
+
+test('a second hop with the same prompt, behind a first that has no hooks', SSH, async (t) => {
+  const [server, host, next] = [await startWithShell(t), await farHost(t), await farHost(t)];
+  inState(await server.run(host.login), 'needs_input');
+  await server.send(next.login);
+  await until(async () => /^far$/m.test((await server.send('printenv WHERE')).output));
+  await next.drop();
+  await until(async () => SSH_MESSAGE.test((await server.json('takeScreenshot')).content));
+  await assertRefusedOnce(t, server, [SHELL_ENDED], 'far');
+});
+
+test('text is not typed behind a link that has yet to take a trigger', SSH, async (t) => {
+  const [server, host, counted] = [await startWithShell(t), await farHost(t), tally(t)];
+  await host.enter(server);
+  host.link.freeze();
+  refusedWith(await server.run('true', { timeout: 0.1 }), NOT_RUN);
+  refusedWith(await server.send(counted.command), NOT_TYPED, /did not respond/);
+});
+
+test('in a tmux pane, text that was meant for ssh is refused once', { skip: SSH.skip || needs('tmux').skip }, async (t) => {
+  const [server, host, counted] = [await startWithTmux(t), await farHost(t), tally(t)];
+  const pane = { session_id: 'tmux:%0' };
+  await server.send(host.login, pane);
+  await server.send('printenv WHERE', pane);
+  assert.equal((await server.call('wait_for', { ...pane, regex: '^far$' })).meta.matched, true);
+  await host.drop();
+  refusedWith(await server.send(counted.command, pane), NOT_TYPED, /ssh is no longer in front/);
+  await server.send(counted.command, pane);
+  await until(() => counted.runs().length > 0);
+  assert.deepEqual(counted.runs(), ['local']);
+});

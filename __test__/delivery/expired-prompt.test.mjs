@@ -3,11 +3,13 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
-import { NOT_TYPED, refusedWith, untilIdle } from '../support/delivery.mjs';
+import { NOT_TYPED, SSH, farHost, refusedWith, together, untilIdle } from '../support/delivery.mjs';
 import { open, patient } from '../support/library.mjs';
 import { machine } from '../support/person.mjs';
+import { needs } from '../support/programs.mjs';
 import { until } from '../support/server.mjs';
 import { OFFLINE, SETTLED_HOME, done, forEachShell, inState } from '../support/shells.mjs';
+import { startWithTmux } from '../support/tmux.mjs';
 
 const ANSWER = 'hunter2';
 const NO_LONGER = /no longer/;
@@ -89,4 +91,56 @@ test('the library rejects once', async (t) => {
   await assert.rejects(term.send(ANSWER, patient), { message: NO_LONGER });
   assert.equal((await term.send('echo second', patient)).output, 'second');
   assert.ok(!term.screen().content.includes(ANSWER));
+});
+
+test('answers that were sent together are all refused', async (t) => {
+  const session = await start(t);
+  await askAndExpire(session, 'needs_input');
+  const { server } = session;
+  for (const reply of await together(server, () => [server.send('alice'), server.send(ANSWER)])) {
+    refusedWith(reply, NO_LONGER, NOT_TYPED);
+  }
+});
+
+/** A command that asks until it gets SIGALRM, and then goes on with `next`. `expire` sends that. */
+function expiring(dir, prompt, next) {
+  const file = (name) => path.join(dir, name);
+  const script = `trap 'stty echo; echo; : > ${file('expired')}; exec ${next}' ALRM; echo $$ > ${file('pid')}; ${prompt}; read answer`;
+  fs.writeFileSync(file('ask'), script);
+  return {
+    command: `/bin/sh ${file('ask')}`,
+    async expire() {
+      process.kill(Number(fs.readFileSync(file('pid'), 'utf8')), 'SIGALRM');
+      await until(() => fs.existsSync(file('expired')));
+    },
+  };
+}
+
+const PASSWORD = 'stty -echo; printf "Password: "';
+
+for (const [prompt, state, next, far] of [
+  ['printf "Token: "', 'needs_input', 'sleep 600', false],
+  [PASSWORD, 'needs_password', 'python3 -q', false],
+  [PASSWORD, 'needs_password', 'sleep 600', true],
+]) {
+  test(`${state} that gave way to ${next}${far ? ', behind ssh' : ''}`, far ? SSH : {}, async (t) => {
+    const { here, server } = await start(t);
+    if (far) await (await farHost(t)).enter(server);
+    const question = expiring(here.cwd, prompt, next);
+    inState(await server.run(question.command), state);
+    await question.expire();
+    await until(async () => (await here.ls())[0].state !== state);
+    refusedWith(await server.send(ANSWER), NO_LONGER, NOT_TYPED);
+    assert.ok(!fs.readFileSync(path.join(here.cwd, 'audit'), 'utf8').includes(ANSWER));
+  });
+}
+
+test('in a tmux pane, a password is refused once', needs('tmux'), async (t) => {
+  const [server, pane] = [await startWithTmux(t), { session_id: 'tmux:%0' }];
+  const question = expiring(server.cwd, PASSWORD, 'cat');
+  await server.send(question.command, pane);
+  assert.equal((await server.call('wait_for', { ...pane, text: 'Password:' })).meta.matched, true);
+  await question.expire();
+  refusedWith(await server.send(ANSWER, pane), NO_LONGER, NOT_TYPED);
+  assert.equal((await server.send('second', pane)).isError, false);
 });

@@ -105,3 +105,12 @@ export async function farHost(t, { shell = 'bash', dotfiles } = {}) {
 export function untilIdle(here) {
   return until(async () => (await here.ls())[0]?.state === 'idle', 'the session is idle');
 }
+
+/** Makes the calls that `start` gives while the server is stopped, so that it reads them all at once. */
+export async function together(server, start) {
+  process.kill(server.pid, 'SIGSTOP');
+  const calls = start();
+  await new Promise(setImmediate);
+  process.kill(server.pid, 'SIGCONT');
+  return Promise.all(calls);
+}

@@ -150,7 +150,7 @@ impl Terminal {
     ) -> napi::Result<Object<'env>> {
         self.in_turn(env, abort, |link, ticket| async move {
             let Timed { what: command, timeout_ms } = parse(request)?;
-            let run = Run { command, timeout: Millis::or(timeout_ms, RUN_TIMEOUT), budget: BUDGET };
+            let run = Run::new(command, Millis::or(timeout_ms, RUN_TIMEOUT), BUDGET);
             link.send(Op::Run(run), ticket).await.map(outcome::result)
         })
     }

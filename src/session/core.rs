@@ -156,10 +156,12 @@ impl Core {
             exit_code: self.exit_code().or_else(|| self.driver.top()?.exit_code),
             cwd: Some(self.driver.dir().unwrap_or(&self.start_dir).to_owned()),
             foreground: is_alive.then(|| self.shell_name.clone()),
-            nested_shell: false,
             shell: self.driver.current_shell(),
+            shell_is_guess: self.driver.shell_is_guess(),
             login: self.driver.login().filter(|_| is_alive).map(str::to_owned),
             command_id: self.log.latest().map(|record| record.id),
+            inputs: self.driver.inputs(),
+            ..Status::default()
         }
     }
 
@@ -303,6 +305,7 @@ impl Core {
         let phase = self.driver.phase();
         self.drive(|driver| driver.observe(&observation));
         observation.status.shell = self.driver.current_shell();
+        observation.status.shell_is_guess = self.driver.shell_is_guess();
         // The login of a shell that has no hooks yet is not known.
         observation.status.login.take_if(|_| observation.candidate.is_some());
         let (before, after) = (&self.observation.0.status, &observation.status);
@@ -366,7 +369,7 @@ impl Core {
     pub fn add_notices(&self, outcome: &mut Outcome, cursor: &ReadCursor) {
         outcome.notices.extend(self.notices.iter().skip(cursor.notices).cloned());
         outcome.shown.notices = self.notices.len();
-        let is_gone = |told: &Status| !self.driver.is_alive(told.shell);
+        let is_gone = |told: &Status| !told.shell_is_guess && !self.driver.is_alive(told.shell);
         if outcome.status.state != State::Ended && cursor.told.as_ref().is_some_and(is_gone) {
             outcome.notices.push(Notice::NestedShellEnded);
         }

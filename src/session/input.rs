@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use super::Session;
 use super::core::Core;
-use super::driver::{Author, INTERRUPT_KEYS, Phase, START_TIMEOUT};
+use super::driver::{Author, INTERRUPT_KEYS, Phase, Refusal, START_TIMEOUT};
 use super::observe::Observation;
 use super::run::refusal_error;
 use super::watcher::Watcher;
@@ -24,6 +24,8 @@ const KEY_EFFECT_TIMEOUT: Duration = Duration::from_millis(250);
 const MIN_PACING: Duration = Duration::from_secs(1);
 /// A program that was running all along has finished responding once it is silent for this long.
 const RESPONSE_QUIET: Duration = Duration::from_millis(250);
+/// A program that was waiting, and is now at work, gets this long to be waiting again.
+const REDRAW_TIMEOUT: Duration = Duration::from_millis(600);
 /// Ctrl+D. In line mode it hands the program the line so far, and on an empty line it ends the input.
 const PUSH: u8 = 0x04;
 const NOT_TYPED: &str = "Nothing was typed.";
@@ -31,8 +33,9 @@ const NOT_TYPED: &str = "Nothing was typed.";
 pub async fn send(session: &Session, request: Input, cursor: &ReadCursor, turn: Turn) -> Result<Outcome> {
     let Input { mut action, timeout, budget } = request;
     let mut watcher = Watcher::new(session);
-    let before = wait_until_ready(session, &mut watcher, &action, timeout).await;
-    let deadline = Instant::now() + timeout;
+    let queued = wait_for_queued_command(session, &mut watcher, &action, timeout).await;
+    let before = wait_until_ready(session, &mut watcher, &action, cursor).await;
+    let deadline = Instant::now() + timeout.saturating_sub(queued);
     let notice = match &mut action {
         Action::Signal(signal) => Some(Notice::Signalled(session.signal(signal)?)),
         Action::Resize { cols, rows } => Some(Notice::Resized(resize(session, *cols, *rows)?)),
@@ -63,7 +66,10 @@ pub async fn send(session: &Session, request: Input, cursor: &ReadCursor, turn: 
             check_shell(&core, cursor)?;
         }
         if matches!(action, Action::Send { .. } | Action::Type(_)) {
-            check_question(&core, &before.status, mode, cursor)?;
+            if core.driver.would_discard_keys() && !before.status.is_asking() {
+                return Err(refusal_error(&core, cursor, Refusal::NoResponse, NOT_TYPED));
+            }
+            check_question(&core, &before, mode, cursor)?;
         }
         let hidden = before.status.state == State::NeedsPassword || mode.hides_a_line();
         let echoed =
@@ -128,40 +134,72 @@ pub fn resize(session: &Session, cols: Option<u16>, rows: Option<u16>) -> Result
     Ok(size)
 }
 
+/// Text that comes after a queued command is for that command, and not for the shell. Returns how
+/// long it waited.
+async fn wait_for_queued_command(
+    session: &Session,
+    watcher: &mut Watcher<'_>,
+    action: &Action,
+    timeout: Duration,
+) -> Duration {
+    let began = Instant::now();
+    let is_queued =
+        session.runs.len() > 1 || (!session.runs.is_empty() && session.lock().driver.is_stalled());
+    if is_queued && matches!(action, Action::Send { .. }) {
+        let is_due = |it: &Observation| session.runs.is_empty() || it.status.state.is_waiting();
+        watcher.until(began + timeout, is_due).await;
+    }
+    began.elapsed()
+}
+
 /// Keys typed before the prompt is up would be echoed twice, or be read by an rc file.
 async fn wait_until_ready(
     session: &Session,
     watcher: &mut Watcher<'_>,
     action: &Action,
-    timeout: Duration,
+    cursor: &ReadCursor,
 ) -> Observation {
     if matches!(action, Action::Signal(_) | Action::Resize { .. }) {
         return Observation::default();
-    }
-    // Text that comes after a queued command is for that command, and not for the shell.
-    let is_queued =
-        || session.runs.len() > 1 || (!session.runs.is_empty() && session.lock().driver.is_stalled());
-    if is_queued() && matches!(action, Action::Send { .. }) {
-        let is_due = |it: &Observation| session.runs.is_empty() || it.status.state.is_waiting();
-        watcher.until(Instant::now() + timeout, is_due).await;
     }
     let is_early = || {
         let driver = &session.lock().driver;
         driver.is_suppressing()
             || matches!(driver.phase(), Some(Phase::Starting | Phase::Prompt { drawn: false }))
     };
-    watcher.until(Instant::now() + START_TIMEOUT, |it| it.is_at_rest() || !is_early()).await
+    let ready = watcher.until(Instant::now() + START_TIMEOUT, |it| it.is_at_rest() || !is_early()).await;
+    let is_answer = matches!(action, Action::Send { .. } | Action::Type(_));
+    match cursor.told.as_ref().filter(|told| is_answer && has_stopped_asking(told, &ready)) {
+        Some(_) if ready.status.state == State::Running => {
+            watcher.until(Instant::now() + REDRAW_TIMEOUT, Observation::is_at_rest).await
+        }
+        _ => ready,
+    }
+}
+
+/// Whether the client was told of a question, and the program has since gone on by itself.
+fn has_stopped_asking(told: &Status, now: &Observation) -> bool {
+    match told.state {
+        State::NeedsPassword => now.status.state != State::NeedsPassword,
+        _ => {
+            told.is_asking()
+                && told.inputs == now.status.inputs
+                && !now.status.state.is_waiting()
+                && !now.listens
+        }
+    }
 }
 
 fn check_shell(core: &Core, cursor: &ReadCursor) -> Result<()> {
     let Some(told) = &cursor.told else { return Ok(()) };
     core.driver
         .check_shell(told.shell, cursor.client)
-        .map_err(|refusal| refusal_error(core, refusal, NOT_TYPED))
+        .map_err(|refusal| refusal_error(core, cursor, refusal, NOT_TYPED))
 }
 
 /// Refuses an answer to a question that is gone. A shell would run it, show it and log it.
-fn check_question(core: &Core, now: &Status, mode: LineMode, cursor: &ReadCursor) -> Result<()> {
+fn check_question(core: &Core, observation: &Observation, mode: LineMode, cursor: &ReadCursor) -> Result<()> {
+    let now = &observation.status;
     let Some(told) = cursor.told.as_ref().filter(|told| told.is_asking()) else { return Ok(()) };
     let at_prompt = now.state == State::Idle || now.nested_shell;
     // The marks may be newer than the observation. A prompt hook can ask a question too.
@@ -169,7 +207,10 @@ fn check_question(core: &Core, now: &Status, mode: LineMode, cursor: &ReadCursor
     let has_moved_on = core.log.latest().map(|record| record.id) != told.command_id
         || (core.driver.is_at_prompt() && !is_hook_asking);
     let would_show_secret = told.state == State::NeedsPassword && mode.echo;
-    if !(at_prompt || has_moved_on || would_show_secret) {
+    // A program that keeps its screen moving reads keys all the same.
+    let is_animated = told.state == State::NeedsInput && core.is_full_screen();
+    let has_stopped = has_stopped_asking(told, observation) && !is_animated;
+    if !(at_prompt || has_moved_on || would_show_secret || has_stopped) {
         return Ok(());
     }
     let what =

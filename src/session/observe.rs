@@ -34,6 +34,8 @@ pub struct Observation {
     pub listens: bool,
     /// The shell that the program may be, other than one whose hooks work.
     pub candidate: Option<Candidate>,
+    /// It is behind a relay, and could be a shell with a prompt that we do not know.
+    pub may_be_far_shell: bool,
     /// Of the foreground program: see [`Program::image`].
     pub image: Option<u64>,
     pub relay: bool,
@@ -174,6 +176,11 @@ pub fn from_sample(core: &Core, sample: Sample, own_shell: &str, now: Instant) -
             LineReader { program, relay: observation.relay, canonical, bracketed_paste, line: &line }
                 .candidate(own_shell)
         });
+    // A multiplexer's screen hides its shell. Inside a hooked far shell, a screen is some editor's.
+    let is_far_screen = core.is_full_screen() && program.is_some_and(|it| !driver.has_image(it.image));
+    observation.may_be_far_shell = observation.relay
+        && evidence.state() == State::NeedsInput
+        && (is_far_screen || (!core.is_full_screen() && recognize::ends_like_a_prompt(&line)));
     let status = &mut observation.status;
     let has_no_hooks = matches!(observation.candidate, Some(Candidate::Foreign | Candidate::OwnShell));
     status.state = if has_no_hooks { State::Idle } else { evidence.state() };

@@ -6,33 +6,6 @@
 use crate::os::Program;
 use crate::shell::{self, Dialect};
 
-/// Programs whose job is to pass keys on to a terminal somewhere else.
-const RELAYS: &[&str] = &[
-    "ssh",
-    "autossh",
-    "mosh-client",
-    "telnet",
-    "docker",
-    "docker-compose",
-    "podman",
-    "nerdctl",
-    "kubectl",
-    "oc",
-    "lxc",
-    "incus",
-    "machinectl",
-    "adb",
-    "wsl",
-    "session-manager",
-    "sudo",
-    "su",
-    "doas",
-    "script",
-    "tmux",
-    "screen",
-    "zellij",
-];
-
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Candidate {
     Known(Dialect),
@@ -51,8 +24,7 @@ impl Candidate {
 }
 
 pub fn is_relay(program: &Program) -> bool {
-    // tmux calls itself "tmux: client".
-    RELAYS.contains(&program.name.split(':').next().unwrap_or_default())
+    shell::is_relay(&program.name)
 }
 
 /// Words besides the names of shells and relays that bring up a shell, or change its prompt.
@@ -71,7 +43,7 @@ pub fn may_prompt(command: &str) -> bool {
     let words = || head.split(|it: char| !it.is_ascii_alphanumeric() && it != '.');
     let is_shell = |word: &str| !word.contains('.') && shell::is_shell(word);
     !words().any(|word| word == "read")
-        && words().any(|word| is_shell(word) || RELAYS.contains(&word) || PROMPTING.contains(&word))
+        && words().any(|word| is_shell(word) || shell::is_relay(word) || PROMPTING.contains(&word))
 }
 
 /// A program that is waiting for a line.
@@ -135,6 +107,11 @@ fn is_interactive(program: &Program) -> bool {
         }
     }
     true
+}
+
+/// Whether a line ends in a sign, as any shell's or REPL's prompt does, and not as a question does.
+pub fn ends_like_a_prompt(line: &str) -> bool {
+    line.trim_end().ends_with(|sign: char| !sign.is_alphanumeric() && !"?:)].…？：".contains(sign))
 }
 
 /// Whether a line looks like a shell's prompt, and not like that of Python, Node, psql or gdb.

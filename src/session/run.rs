@@ -18,7 +18,7 @@ const NOT_RUN: &str = "The command was not run.";
 
 pub async fn run(session: &Session, request: Run, cursor: &ReadCursor, turn: Turn) -> Result<Outcome> {
     shell::without_nul(&request.command)?;
-    let began = Instant::now();
+    let began = Instant::now().checked_sub(request.waited).unwrap_or_else(Instant::now);
     let deadline = began + request.timeout;
     let place = session.runs.join();
     // Behind another command, give up the turn: the keys that will end that one must get through.
@@ -39,7 +39,7 @@ pub async fn run(session: &Session, request: Run, cursor: &ReadCursor, turn: Tur
             Ok(await_command(session, &mut watcher, id, deadline, request.budget).await)
         }
         Step::Refused(Refusal::Busy) => Err(busy(&session.status().await)),
-        Step::Refused(refusal) => Err(refusal_error(&session.lock(), refusal, NOT_RUN)),
+        Step::Refused(refusal) => Err(refusal_error(&session.lock(), cursor, refusal, NOT_RUN)),
         _ => type_command(session, request, cursor, deadline, turn.unwrap_or_default()).await,
     }
 }
@@ -169,7 +169,7 @@ fn busy(status: &Status) -> Error {
 }
 
 /// `consequence` says what became of the input.
-pub fn refusal_error(core: &Core, refusal: Refusal, consequence: &str) -> Error {
+pub fn refusal_error(core: &Core, cursor: &ReadCursor, refusal: Refusal, consequence: &str) -> Error {
     let screen = || core.quote_screen();
     let cause = match refusal {
         Refusal::SessionEnded if core.driver.phase() == Some(Phase::Starting) => {
@@ -187,8 +187,12 @@ pub fn refusal_error(core: &Core, refusal: Refusal, consequence: &str) -> Error 
             } else {
                 "the shell outside it"
             };
+            let what = match cursor.told.as_ref().is_some_and(|told| told.shell_is_guess) {
+                true => "The remote program or shell",
+                false => "The nested shell",
+            };
             let message = format!(
-                "The nested shell that you last used has ended. {consequence} If you send it again, it goes to {next}."
+                "{what} that you last used has ended. {consequence} If you send it again, it goes to {next}."
             );
             return Error::new(Code::Busy, message)
                 .with_screen(core.last_output_of_shell().unwrap_or_else(screen));

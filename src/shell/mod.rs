@@ -11,6 +11,7 @@ mod family;
 mod folder;
 mod marks;
 mod quote;
+mod relay;
 mod resolve;
 
 pub use dialect::{Dialect, Hooks, is_shell};
@@ -18,4 +19,5 @@ pub use environment::{environment, remember_environment, variable};
 pub use folder::Folder;
 pub use marks::{Mark, Piece, Scanner};
 pub use quote::quote_word;
+pub use relay::is_relay;
 pub use resolve::{Shell, current_dir, existing_dir, expand, without_nul};

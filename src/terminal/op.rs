@@ -72,7 +72,15 @@ impl Op {
 pub struct Run {
     pub command: String,
     pub timeout: Duration,
+    /// How much of the timeout went in waiting behind other calls.
+    pub waited: Duration,
     pub budget: Budget,
+}
+
+impl Run {
+    pub fn new(command: String, timeout: Duration, budget: Budget) -> Self {
+        Self { command, timeout, waited: Duration::ZERO, budget }
+    }
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

@@ -137,16 +137,31 @@ pub struct Status {
     pub nested_shell: bool,
     /// The innermost shell.
     pub shell: ShellId,
+    /// It is something behind a relay that takes lines, and may be no shell.
+    pub shell_is_guess: bool,
     /// That shell's `user@host`, if it is on another host or another user's.
     pub login: Option<String>,
     /// The latest command.
     pub command_id: Option<u64>,
+    /// How many times anyone has typed.
+    pub inputs: u64,
+    /// An external terminal, whose state is unknown, shows a prompt for a secret.
+    pub secret_prompt: bool,
 }
 
 impl Status {
     /// Whether a program, and not a shell's prompt, waits for an answer.
     pub fn is_asking(&self) -> bool {
         self.state.is_waiting() && !self.nested_shell
+    }
+
+    /// Whether input that was meant for this status would reach the same shell or question in `later`.
+    pub fn has_same_reader(&self, later: &Self) -> bool {
+        let is_same_question = self.state == later.state && self.command_id == later.command_id;
+        let is_same_pane = self.secret_prompt == later.secret_prompt && self.foreground == later.foreground;
+        self.shell == later.shell
+            && (!self.is_asking() || is_same_question)
+            && (self.state != State::Unknown || is_same_pane)
     }
 }
 

@@ -1,6 +1,7 @@
 //! One call to the workspace: who makes it, and which session it is for.
 
 use std::path::PathBuf;
+use std::time::Instant;
 
 use futures_util::future::BoxFuture;
 use serde_json::Value;
@@ -73,6 +74,8 @@ pub struct Call<'a> {
     /// Its place among the client's calls, which has come. It is kept until the call has a place
     /// among the session's.
     pub ticket: Turn,
+    /// The client can have known only what it was told before then.
+    pub arrived: Instant,
     pub start: StartOptions<'a>,
     /// Whether the face will pass an outcome on. One that it will not does not move the read cursor.
     pub is_delivered: fn(&Outcome) -> bool,
@@ -89,6 +92,7 @@ impl<'a> Call<'a> {
             client,
             target,
             ticket: Turn::default(),
+            arrived: Instant::now(),
             start: StartOptions::default(),
             is_delivered: |_| true,
             session: None,
@@ -102,6 +106,6 @@ impl<'a> Call<'a> {
 
     /// Lets the client's next call begin.
     pub fn release_ticket(&mut self) {
-        self.ticket = Turn::default();
+        self.arrived = std::mem::take(&mut self.ticket).joined().unwrap_or(self.arrived);
     }
 }

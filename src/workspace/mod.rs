@@ -91,7 +91,7 @@ impl Workspace {
     }
 
     /// Carries out `op`. `T` is what its [`Reply`] holds, or the reply itself.
-    pub async fn call<T>(&self, call: &mut Call<'_>, op: Op) -> Result<T>
+    pub async fn call<T>(&self, call: &mut Call<'_>, mut op: Op) -> Result<T>
     where
         T: TryFrom<Reply>,
         Error: From<T::Error>,
@@ -104,6 +104,9 @@ impl Workspace {
             return Ok(Reply::from(run?.read(request.clone()).await?).try_into()?);
         }
         let turn = if op.is_ordered() { self.take_turn(call, &id).await } else { Turn::default() };
+        if let Op::Run(run) = &mut op {
+            run.waited = call.arrived.elapsed();
+        }
         let (session, mut notices) = self.find(call, &id, &op).await?;
         // A shell that ends while the command waits behind another has not run it.
         let may_retry = matches!((&op, &call.target), (Op::Run(_), Target::Active | Target::Id(_)))
@@ -294,9 +297,7 @@ impl Workspace {
         };
         // Input that was meant for a nested shell goes to the ended session, which refuses it.
         let was_nested = |entry| {
-            call.client.with_cursor(entry, |cursor| {
-                cursor.told.as_ref().is_some_and(|told| told.shell != ShellId::ROOT)
-            })
+            call.client.cursor(entry, call.arrived).told.is_some_and(|told| told.shell != ShellId::ROOT)
         };
         if self.sessions.local.get(id).as_ref().is_some_and(|(entry, _)| was_nested(entry)) {
             on_missing = OnMissing::Refuse;
@@ -316,11 +317,13 @@ impl Workspace {
 
     /// Passes `op` to the session, and records what the client is about to be told.
     async fn forward(&self, call: &mut Call<'_>, session: &Entry, op: Op, turn: Turn) -> Result<Reply> {
-        let cursor = call.client.with_cursor(session, |cursor| cursor.clone());
+        let cursor = call.client.cursor(session, call.arrived);
+        let typed =
+            matches!(op, Op::Run(_) | Op::Input(Input { action: Action::Send { .. } | Action::Type(_), .. }));
         let mut reply = session.terminal.call(op, &cursor, turn).await?;
         match &mut reply {
             Reply::Outcome(outcome) if (call.is_delivered)(outcome) => {
-                call.client.with_cursor(session, |cursor| cursor.advance(outcome))
+                call.client.advance(session, outcome, typed)
             }
             Reply::RecordingStarted(started) => self.recordings.add(&started.recording_id, session),
             _ => {}

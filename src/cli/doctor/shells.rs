@@ -124,7 +124,7 @@ async fn try_shell(spec: SessionSpec) -> Result<Trial> {
     let session = workspace.open(spec).await?;
     let (workspace, client, session) = (&workspace, &client, &session);
     let run = |command: String| async move {
-        let op = Op::Run(Run { command, timeout: TIMEOUT, budget: QUOTED });
+        let op = Op::Run(Run::new(command, TIMEOUT, QUOTED));
         workspace.call::<Outcome>(&mut Call::to(client, session), op).await
     };
     let trial = async {

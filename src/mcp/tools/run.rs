@@ -50,7 +50,7 @@ pub const TOOLS: &[Tool] = &[
 
 async fn persistent_shell(call: &mut Call<'_>) -> Result<Reply> {
     let command = call.args.string("command").unwrap_or_default();
-    let request = Run { command, timeout: call.timeout(), budget: call.budget().await? };
+    let request = Run::new(command, call.timeout(), call.budget().await?);
     let outcome = call.send(Op::Run(request)).await?;
     Ok(call.reply(&outcome, ReplyKind::Waited))
 }

@@ -109,6 +109,7 @@ pub struct ShellDriver {
     /// Who started the latest command.
     command_author: Option<Author>,
     commands: u64,
+    inputs: u64,
     exited: bool,
     scanner: Scanner,
     effects: Vec<Effect>,
@@ -132,6 +133,7 @@ impl ShellDriver {
             last_typist: None,
             command_author: None,
             commands: 0,
+            inputs: 0,
             exited: false,
             scanner: Scanner::default(),
             effects: Vec::new(),
@@ -180,6 +182,19 @@ impl ShellDriver {
 
     pub fn current_shell(&self) -> ShellId {
         self.nesting.current()
+    }
+
+    pub fn shell_is_guess(&self) -> bool {
+        self.nesting.current_is_guess()
+    }
+
+    pub fn inputs(&self) -> u64 {
+        self.inputs
+    }
+
+    /// Whether a shell is due to read a script from the terminal, and would discard what is typed.
+    pub fn would_discard_keys(&self) -> bool {
+        self.top().is_some_and(|shell| shell.owes_answer() && !shell.near)
     }
 
     pub fn is_alive(&self, shell: ShellId) -> bool {
@@ -239,6 +254,7 @@ impl ShellDriver {
             offer.interrupted |= has_interrupt;
         }
         self.nesting.typed();
+        self.inputs += 1;
         self.last_typist = Some(author);
         self.echoed_lines = if canonical { lines.saturating_sub(1) } else { 0 };
         self.message = ShellMessage::about(bytes);
@@ -263,7 +279,14 @@ impl ShellDriver {
         if observation.caught_up && observation.quiet > SUPPRESS_TIMEOUT {
             self.reveal();
         }
-        let (Some(candidate), Some(image)) = (observation.candidate, observation.image) else { return };
+        let Some(image) = observation.image else { return };
+        let Some(candidate) = observation.candidate else {
+            if observation.may_be_far_shell && self.top().is_none_or(HookedShell::is_running) {
+                let started_by = self.top().and(self.command_author);
+                self.nesting.guess(image, self.shells.len(), started_by);
+            }
+            return;
+        };
         let before = self.current_shell();
         if candidate == Candidate::OwnShell {
             self.nesting.end_inside(0);
@@ -297,7 +320,7 @@ impl ShellDriver {
 
     fn text(&mut self, mut bytes: &[u8]) {
         self.echoed = self.echoed || bytes.contains(&b'\n');
-        self.nesting.printed(bytes);
+        self.nesting.printed(bytes, self.shells.len());
         let is_in_sh = self.is_in_sh();
         if let Some(suppressor) = &mut self.suppressor {
             let kept = suppressor.filter(bytes, is_in_sh);
@@ -339,7 +362,7 @@ impl ShellDriver {
         }
     }
 
-    /// Returns false if the mark is ignored.
+    /// Returns true if a waiting call may have something to do now.
     fn mark(&mut self, index: usize, key: &str, mark: Mark) -> bool {
         let is_offered = |offer: &Offer| offer.key == key && !offer.has_begun();
         let begins_offer = mark == Mark::Begin && self.offer.as_ref().is_some_and(is_offered);
@@ -352,7 +375,11 @@ impl ShellDriver {
         self.truncate(index + 1);
         match mark {
             Mark::Name(name) => self.named(&name),
-            Mark::Send | Mark::Fetch => self.fetched(mark == Mark::Send),
+            Mark::Send => self.fetched(true),
+            Mark::Fetch => {
+                self.fetched(false);
+                return is_below;
+            }
             Mark::Skip => self.skipped(),
             Mark::Begin if begins_offer => self.begin_offer(),
             Mark::Login { name, connection } => {

@@ -1,9 +1,19 @@
 //! Which nested shells there are, hooked or not, so that input goes only to the one it was meant for.
 
+use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU64, Ordering};
+
+use regex::bytes::Regex;
 
 use super::Author;
 use crate::terminal::ShellId;
+
+/// What bash and ssh print when they end unasked.
+static EXIT_MESSAGE: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern =
+        r"(?-u)auto-logout|[Cc]onnection to \S+ closed|client_loop: |Timeout, server \S+ not responding";
+    Regex::new(pattern).expect("the pattern is valid")
+});
 
 /// A prompt with no marks that seems to be a shell's.
 #[derive(Debug, Clone, Copy)]
@@ -24,6 +34,10 @@ struct Nested {
     started_by: Option<Author>,
     /// Its prompt, until something is typed.
     prompt: Option<String>,
+    /// No prompt of it has been recognized.
+    is_guess: bool,
+    /// It has no hooks, and something behind its relay has said that it ended.
+    has_lost_a_hop: bool,
 }
 
 /// Outermost first.
@@ -37,6 +51,10 @@ pub struct Nesting {
 impl Nesting {
     pub fn current(&self) -> ShellId {
         self.shells.last().map_or(ShellId::ROOT, |shell| shell.id)
+    }
+
+    pub fn current_is_guess(&self) -> bool {
+        self.shells.last().is_some_and(|shell| shell.is_guess)
     }
 
     pub fn contains(&self, id: ShellId) -> bool {
@@ -55,7 +73,11 @@ impl Nesting {
         }
     }
 
-    pub fn printed(&mut self, bytes: &[u8]) {
+    /// `depth` is how many hooked shells there are.
+    pub fn printed(&mut self, bytes: &[u8], depth: usize) {
+        if let Some(unhooked) = self.shells.last_mut().filter(|shell| shell.depth == depth) {
+            unhooked.has_lost_a_hop |= EXIT_MESSAGE.is_match(bytes);
+        }
         self.scrolled = self.scrolled || bytes.contains(&b'\n');
     }
 
@@ -74,16 +96,36 @@ impl Nesting {
             self.shells.truncate(index + 1);
             let shell = &mut self.shells[index];
             let before = shell.prompt.replace(sighting.prompt.to_owned());
-            // Behind one relay, only this shows that a second hop has dropped: another prompt has
-            // appeared on a new line, though nothing was typed.
-            if sighting.relay && scrolled && before.is_some_and(|before| before != sighting.prompt) {
+            shell.is_guess = false;
+            // Behind one relay, a second hop that has dropped shows only by its message, or by
+            // another prompt on a new line though nothing was typed.
+            let is_other_prompt = scrolled && before.is_some_and(|before| before != sighting.prompt);
+            let has_lost_a_hop = std::mem::take(&mut shell.has_lost_a_hop);
+            if sighting.relay && (is_other_prompt || has_lost_a_hop) {
                 shell.id = new_id();
             }
             return shell.depth;
         }
         let prompt = Some(sighting.prompt.to_owned());
-        self.shells.push(Nested { id: new_id(), image: sighting.image, depth, started_by, prompt });
+        self.shells.push(Nested {
+            prompt,
+            is_guess: false,
+            ..Nested::new(sighting.image, depth, started_by)
+        });
         depth
+    }
+
+    /// Records something behind a relay that takes lines, at a prompt that is not known as a shell's.
+    pub fn guess(&mut self, image: u64, depth: usize, started_by: Option<Author>) {
+        if !self.shells.iter().any(|shell| shell.image == image && shell.depth == depth) {
+            self.shells.push(Nested::new(image, depth, started_by));
+        }
+    }
+}
+
+impl Nested {
+    fn new(image: u64, depth: usize, started_by: Option<Author>) -> Self {
+        Self { id: new_id(), image, depth, started_by, prompt: None, is_guess: true, has_lost_a_hop: false }
     }
 }
 

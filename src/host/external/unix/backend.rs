@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use super::tty::Tty;
+use super::typing;
 use crate::error::{Code, Error, Hint, Result};
 use crate::task::blocking;
 use crate::terminal::{Info, Kind};
@@ -95,6 +97,13 @@ impl Target {
 
     pub async fn try_read(&self, history: Option<usize>) -> Result<Option<Snapshot>> {
         let Self { backend, address } = self.clone();
-        blocking(move || backend.read(&address, history)).await?
+        let read = move || {
+            let mut pane = backend.read(&address, history)?;
+            if let Some(pane) = &mut pane {
+                pane.info.status.secret_prompt = typing::is_secret(pane, Tty::of(&pane.info));
+            }
+            Ok(pane)
+        };
+        blocking(read).await?
     }
 }

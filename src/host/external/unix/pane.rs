@@ -45,7 +45,7 @@ impl Terminal for Pane {
     async fn call(&self, op: Op, cursor: &ReadCursor, turn: Turn) -> Result<Reply> {
         let kind = self.kind();
         if let Op::Input(request) = op {
-            return Ok(self.input(request, cursor.seen(), turn).await?.into());
+            return Ok(self.input(request, cursor, turn).await?.into());
         }
         drop(turn);
         match op {
@@ -71,11 +71,14 @@ impl Terminal for Pane {
 }
 
 impl Pane {
-    async fn input(&self, request: Input, seen: Position, turn: Turn) -> Result<Outcome> {
+    async fn input(&self, request: Input, cursor: &ReadCursor, turn: Turn) -> Result<Outcome> {
         let before = self.recent().await?;
         let tty = Tty::of(&before.info);
         let strokes = typing::plan(&request.action, &before, tty)?;
-        let secret = typing::is_secret(&before, tty);
+        if let Some(told) = &cursor.told {
+            typing::check_reader(&request.action, told, &before)?;
+        }
+        let (secret, seen) = (before.info.status.secret_prompt, cursor.seen());
         let echoed = if secret { String::new() } else { typing::text_of(&strokes) };
         self.memory.lock().note_input(before.clone(), &echoed);
         let (target, pane) = (self.target.clone(), before.clone());

@@ -7,14 +7,17 @@ use super::tty::{LINE_BYTES, Tty};
 use crate::error::{Code, Error, Hint, Result};
 use crate::os::LineMode;
 use crate::screen::Modes;
+use crate::shell;
 use crate::task::blocking;
-use crate::terminal::{Action, Info, Kind, State, hides_input};
+use crate::terminal::{Action, Info, Kind, State, Status, hides_input};
 use crate::typing::{self, ESCAPE_DELAY, Keyboard, READ_TIMEOUT};
 
 /// A pane does not show when a program has acted on a key, so this much time must do.
 const STROKE_GAP: Duration = ESCAPE_DELAY;
 /// How long strokes are sent one at a time.
 const MAX_PACING: Duration = Duration::from_secs(30);
+/// How much of the screen a refusal quotes.
+const QUOTED_LINES: usize = 6;
 
 /// The strokes for `action`, or why the pane cannot take it.
 pub fn plan(action: &Action, pane: &Snapshot, tty: Option<Tty>) -> Result<Vec<Vec<u8>>> {
@@ -57,6 +60,27 @@ pub fn plan(action: &Action, pane: &Snapshot, tty: Option<Tty>) -> Result<Vec<Ve
         }
         _ => Ok(strokes),
     }
+}
+
+/// Refuses text that was meant for a password prompt or a relay that has gone since the client was `told`.
+pub fn check_reader(action: &Action, told: &Status, pane: &Snapshot) -> Result<()> {
+    let now = &pane.info.status;
+    let ended_relay =
+        told.foreground.as_deref().filter(|name| shell::is_relay(name) && told.foreground != now.foreground);
+    let cause = match ended_relay {
+        _ if !matches!(action, Action::Send { .. } | Action::Type(_)) => return Ok(()),
+        _ if told.secret_prompt && !now.secret_prompt => "The password prompt is no longer waiting".into(),
+        Some(relay) => {
+            format!("{relay} is no longer in front, so the shell behind it has ended or is suspended")
+        }
+        None => return Ok(()),
+    };
+    let message = format!(
+        "{cause}. Nothing was typed. If you send it again, it goes to whatever reads the terminal now."
+    );
+    let lines = &pane.text.lines;
+    Err(Error::new(Code::Busy, message)
+        .with_screen(lines[lines.len().saturating_sub(QUOTED_LINES)..].join("\n")))
 }
 
 pub fn text_of(strokes: &[Vec<u8>]) -> String {
