@@ -1,4 +1,4 @@
-//! One line of an asciicast v2 file.
+//! One line of an asciicast file, of version 2 or 3.
 
 use std::time::Duration;
 
@@ -13,12 +13,11 @@ pub enum Line {
     Truncated,
     Header {
         idle_time_limit: Option<Duration>,
+        /// In version 3 an event's time counts from the event before, and not from the start.
+        has_intervals: bool,
     },
     /// `output` is `None` for an event that draws nothing, such as a marker.
-    Event {
-        time: Duration,
-        output: Option<String>,
-    },
+    Event { time: Duration, output: Option<String> },
 }
 
 /// Parses a line. The error is a clause that says what is wrong with it.
@@ -38,17 +37,17 @@ pub fn parse_line(line: &str) -> Result<Line, String> {
 
 fn header(fields: &Map<String, Value>) -> Result<Line, String> {
     let version = fields.get("version").and_then(Value::as_f64);
-    let version = version.ok_or("the header needs \"version\": 2")?;
-    if version != 2.0 {
+    let version = version.ok_or("the header needs \"version\": 2 or 3")?;
+    if version != 2.0 && version != 3.0 {
         return Err(format!(
-            "this is asciicast version {version}; `asciinema convert -f asciicast-v2` makes version 2 of it"
+            "this is asciicast version {version}; `asciinema convert` makes version 3 of it"
         ));
     }
     let idle_time_limit = match fields.get("idle_time_limit") {
         None | Some(Value::Null) => None,
         Some(limit) => Some(seconds(limit, "\"idle_time_limit\"")?).filter(|limit| !limit.is_zero()),
     };
-    Ok(Line::Header { idle_time_limit })
+    Ok(Line::Header { idle_time_limit, has_intervals: version == 3.0 })
 }
 
 fn event(parts: Vec<Value>) -> Result<Line, String> {

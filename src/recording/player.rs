@@ -56,20 +56,32 @@ fn unreadable(path: &Path, cause: io::Error) -> Error {
 }
 
 /// A file's output, each piece with the time at which to show it.
-struct Frames<'a, R> {
+struct Frames<'a> {
     path: &'a Path,
-    lines: SavedLines<R>,
+    lines: SavedLines<Box<dyn BufRead + 'a>>,
     number: u64,
     /// Set by the header.
     max_pause: Option<Duration>,
+    has_intervals: bool,
+    /// The recorded times of the last event, and of the last output.
+    last_event: Duration,
     recorded: Duration,
     shown: Duration,
 }
 
-impl<'a, R: BufRead> Frames<'a, R> {
-    fn new(path: &'a Path, reader: R) -> Result<Self> {
-        let lines = SavedLines::new(reader).map_err(|cause| unreadable(path, cause))?;
-        Ok(Self { path, lines, number: 0, max_pause: None, recorded: Duration::ZERO, shown: Duration::ZERO })
+impl<'a> Frames<'a> {
+    fn new(path: &'a Path, reader: impl BufRead + 'a) -> Result<Self> {
+        let text = crate::utf8::decode_stream(reader).map_err(|cause| unreadable(path, cause))?;
+        Ok(Self {
+            path,
+            lines: SavedLines::new(Box::new(BufReader::new(text))),
+            number: 0,
+            max_pause: None,
+            has_intervals: false,
+            last_event: Duration::ZERO,
+            recorded: Duration::ZERO,
+            shown: Duration::ZERO,
+        })
     }
 
     fn next_frame(&mut self) -> Result<Option<(Duration, String)>> {
@@ -77,20 +89,25 @@ impl<'a, R: BufRead> Frames<'a, R> {
             self.number += 1;
             match (parse_line(&line.text), self.max_pause) {
                 // A second header is that of another recording, joined on with `cat`.
-                (Ok(Line::Header { idle_time_limit }), _) => {
+                (Ok(Line::Header { idle_time_limit, has_intervals }), _) => {
+                    self.has_intervals = has_intervals;
+                    self.last_event = Duration::ZERO;
                     self.max_pause = Some(idle_time_limit.unwrap_or(Duration::MAX));
                     self.recorded = Duration::ZERO;
                 }
                 (Ok(Line::Event { .. }), None) => {
                     return Err(self.line_error("the header must come before any event"));
                 }
-                (Ok(Line::Event { time, output: Some(output) }), Some(max_pause)) => {
+                (Ok(Line::Event { time, output }), Some(max_pause)) => {
+                    let time = if self.has_intervals { self.last_event.saturating_add(time) } else { time };
+                    self.last_event = time;
+                    let Some(output) = output else { continue };
                     let pause = time.saturating_sub(self.recorded).min(max_pause);
                     self.recorded = self.recorded.max(time);
                     self.shown = self.shown.saturating_add(pause);
                     return Ok(Some((self.shown, output)));
                 }
-                (Ok(Line::Blank | Line::Event { .. }), _) => {}
+                (Ok(Line::Blank), _) => {}
                 // Its writer was stopped in the middle of this line, or is still writing it.
                 (Ok(Line::Truncated), Some(_)) if !line.ended => {}
                 (Ok(Line::Truncated), _) => return Err(self.line_error("its JSON is cut short")),
@@ -99,16 +116,17 @@ impl<'a, R: BufRead> Frames<'a, R> {
         }
         match self.max_pause {
             Some(_) => Ok(None),
-            None => {
-                Err(Error::invalid(format!("{} is empty. Give an asciicast v2 file.", self.path.display())))
-            }
+            None => Err(Error::invalid(format!(
+                "{} is empty. Give an asciicast v2 or v3 file.",
+                self.path.display()
+            ))),
         }
     }
 
     fn line_error(&self, cause: &str) -> Error {
         let hint = match self.max_pause {
             Some(_) => "Mend or remove that line.",
-            None => "Give an asciicast v2 file, which has one JSON value on each line.",
+            None => "Give an asciicast v2 or v3 file, which has one JSON value on each line.",
         };
         Error::invalid(format!("{}, line {}: {cause}. {hint}", self.path.display(), self.number))
     }
@@ -136,6 +154,24 @@ mod tests {
         };
         assert_eq!(times(r#"{"version":2,"idle_time_limit":2}"#), [1.0, 3.0, 3.0, 4.0]);
         assert_eq!(times(HEADER), [1.0, 9.0, 9.0, 10.0]);
+    }
+
+    #[test]
+    fn version_3_counts_each_time_from_the_event_before() {
+        let file = [
+            r#"{"version":3,"term":{"cols":80,"rows":24},"idle_time_limit":4}"#,
+            "# a comment",
+            r#"[1,"o","a"]"#,
+            r#"[2,"r","90x30"]"#,
+            r#"[0.5,"o","b"]"#,
+            r#"[60,"o","c"]"#,
+            r#"[1,"x","0"]"#,
+            HEADER,
+            r#"[1,"o","d"]"#,
+            r#"[2,"o","e"]"#,
+        ];
+        let expected = [(1.0, "a"), (3.5, "b"), (7.5, "c"), (8.5, "d"), (9.5, "e")];
+        assert_eq!(frames(file.join("\n").as_bytes()).unwrap(), expected.map(|(at, text)| (at, text.into())));
     }
 
     #[test]
@@ -167,7 +203,7 @@ mod tests {
             (format!("{HEADER}\n[-1,\"o\",\"\"]\n"), "a.cast, line 2: the time must be a number"),
             (format!("{HEADER}\n[1,\"o\"]"), "a.cast, line 2: an event has the form"),
             ("[1,\"o\",\"\"]\n".into(), "a.cast, line 1: the header must come before"),
-            ("{\"version\":3}".into(), "a.cast, line 1: this is asciicast version 3"),
+            ("{\"version\":1}".into(), "a.cast, line 1: this is asciicast version 1"),
             ("\n".into(), "a.cast is empty."),
         ] {
             let error = frames(file.as_bytes()).unwrap_err().message;

@@ -42,15 +42,7 @@ pub(super) fn policy(bytes: &[u8]) -> Result<Policy, ParseError> {
 
 /// UTF-8, or the UTF-16 that Notepad and PowerShell's `>` write.
 fn decode(bytes: &[u8]) -> Result<String, ParseError> {
-    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
-        let units = bytes.chunks(2).map(|pair| pair.try_into().map_or(0xFFFD, unit));
-        String::from_utf16_lossy(&units.collect::<Vec<_>>())
-    };
-    let text = match bytes {
-        [0xFF, 0xFE, ..] | [1..=255, 0, ..] => utf16(bytes, u16::from_le_bytes),
-        [0xFE, 0xFF, ..] | [0, 1..=255, ..] => utf16(bytes, u16::from_be_bytes),
-        _ => String::from_utf8_lossy(bytes).into_owned(),
-    };
+    let text = crate::utf8::decode_file(bytes);
     if text.contains('\0') {
         return Err(ParseError {
             line: 1,
