@@ -45,7 +45,7 @@ impl SocketLocation {
                 Self::Folder => "Set XDG_RUNTIME_DIR to another folder",
                 Self::Named(_) => "Give --socket another path",
             };
-            let cause = match ipc::listen(&path) {
+            let cause = match ipc::listen(&path, path.parent().filter(|_| matches!(self, Self::Folder))) {
                 Ok(socket) => return Ok(socket),
                 Err(error) if error.kind() == ErrorKind::NotFound && tries < MAX_TRIES => {
                     tries += 1;

@@ -6,6 +6,11 @@
 
 pub mod console;
 pub mod family;
+#[cfg_attr(target_os = "linux", path = "file_watch/linux.rs")]
+#[cfg_attr(target_os = "macos", path = "file_watch/macos.rs")]
+#[cfg_attr(windows, path = "file_watch/windows.rs")]
+mod file_watch;
+mod folder;
 pub mod ipc;
 mod launch;
 mod owner;
@@ -32,6 +37,7 @@ use unix as platform;
 #[cfg(windows)]
 use windows as platform;
 
+pub use folder::{FolderLock, file_id, restore_runtime_dir};
 pub use launch::{Env, Launch};
 #[cfg(target_os = "linux")]
 pub use linux::reading_own_stderr;

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 /// A name such as `3f9a.2.7`, in which each part belongs to the one before.
 ///
-/// It travels in the environment, since nothing else survives a double fork and `setsid`.
+/// It travels in the environment, which survives a double fork and `setsid`, and on Linux in a tag too.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Owner(String);
 

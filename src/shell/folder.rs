@@ -1,18 +1,26 @@
 //! One session's private folder, for its hook files and its next command.
 
 use std::fs::{self, OpenOptions};
-use std::io::{ErrorKind, Write};
+use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Once;
 
-use crate::error::{Error, Result};
-use crate::os;
+use parking_lot::Mutex;
+
+use crate::error::{Code, Error, Result};
+use crate::os::{self, FolderLock};
 
 const PREFIX: &str = "hooks-";
+const COMMAND_FILE: &str = "command";
+/// Another server, as it ends, removes the parent if that is empty, which can be just after we made it.
+const MAX_TRIES: usize = 4;
 
-/// Removed when dropped.
+/// It is made again if something deletes it, and removed when dropped.
 #[derive(Debug)]
-pub struct Folder(PathBuf);
+pub struct Folder {
+    path: PathBuf,
+    lock: Mutex<Option<FolderLock>>,
+}
 
 impl Folder {
     pub fn create() -> Result<Self> {
@@ -20,55 +28,82 @@ impl Folder {
         let parent = os::runtime_dir()?;
         SWEEP.call_once(|| sweep(&parent));
         let path = parent.join(format!("{PREFIX}{}-{}", std::process::id(), os::random_hex(6)));
-        // Another server, as it ends, removes the parent if that is empty.
-        let made = fs::create_dir(&path).or_else(|error| match os::runtime_dir() {
-            Ok(_) if error.kind() == ErrorKind::NotFound => fs::create_dir(&path),
-            _ => Err(error),
-        });
-        made.map_err(|error| Error::io(format_args!("make {}", path.display()), error))?;
-        Ok(Self(path))
+        let folder = Self { path, lock: Mutex::default() };
+        folder.ensure_exists()?;
+        Ok(folder)
     }
 
     pub fn path(&self) -> &Path {
-        &self.0
+        &self.path
     }
 
     /// Leaves a command's script where the hooks look for it. An empty one withdraws it.
     pub fn post_command(&self, script: &str) -> Result<()> {
-        self.write("command", script).map(drop)
+        let is_missing = || !self.path.join(COMMAND_FILE).exists();
+        match self.write(COMMAND_FILE, script) {
+            // The folder is gone for good, as /run/user/UID is after a logout. A shell that finds no file
+            // skips the command, and is then set up to take commands from the terminal.
+            Err(error) if error.code != Code::Denied && is_missing() => Ok(()),
+            written => written.map(drop),
+        }
     }
 
     pub fn write(&self, name: &str, content: &str) -> Result<PathBuf> {
-        let path = self.0.join(name);
+        self.ensure_exists()?;
+        let path = self.path.join(name);
         // Written over and then cut: emptying a file first makes ext4 flush it, at over 1 ms a time.
         let write = || {
             let mut file = OpenOptions::new().write(true).create(true).truncate(false).open(&path)?;
             file.write_all(content.as_bytes())?;
             file.set_len(content.len() as u64)
         };
-        match write() {
-            Ok(()) => Ok(path),
-            Err(error) => {
-                let way_out = "Free some space there, or close this session and start another";
-                Err(Error::io(format_args!("write {}", path.display()), format_args!("{error}. {way_out}")))
+        write().map_err(|error| explain("write", &path, &error))?;
+        Ok(path)
+    }
+
+    /// The parent is checked each time: once it is deleted from /tmp, anyone can make one in its place.
+    fn ensure_exists(&self) -> Result<()> {
+        let mut tries = 1;
+        loop {
+            os::restore_runtime_dir(self.path.parent().unwrap_or(&self.path))?;
+            match fs::create_dir(&self.path) {
+                Ok(()) => *self.lock.lock() = Some(FolderLock::new(&self.path)),
+                Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
+                Err(error) if error.kind() == ErrorKind::NotFound && tries < MAX_TRIES => {
+                    tries += 1;
+                    continue;
+                }
+                Err(error) => return Err(explain("make", &self.path, &error)),
             }
+            return Ok(());
         }
     }
 }
 
 impl Drop for Folder {
     fn drop(&mut self) {
-        let _ = fs::remove_dir_all(&self.0);
+        // First, since the removal needs a descriptor, and this may be the only one to be had.
+        self.lock.lock().take();
+        let _ = fs::remove_dir_all(&self.path);
     }
 }
 
-/// Removes the folders of servers that were killed.
+fn explain(verb: &str, path: &Path, error: &io::Error) -> Error {
+    let way_out = match error.kind() {
+        ErrorKind::StorageFull | ErrorKind::QuotaExceeded => "Free some space there",
+        _ => "Try again, or close some sessions and start another",
+    };
+    Error::io(format_args!("{verb} {}", path.display()), format_args!("{error}. {way_out}"))
+}
+
+/// Removes the folders of servers that were killed. The pid alone says nothing of a server in another
+/// PID namespace, and the lock alone nothing of an older release, which takes none.
 fn sweep(parent: &Path) {
     for entry in fs::read_dir(parent).into_iter().flatten().flatten() {
-        let name = entry.file_name();
+        let (name, path) = (entry.file_name(), entry.path());
         let pid = name.to_str().and_then(|name| name.strip_prefix(PREFIX)?.split('-').next()?.parse().ok());
         if pid.is_some_and(|pid| !os::is_alive(pid)) {
-            let _ = fs::remove_dir_all(entry.path());
+            FolderLock::if_unused(&path, || drop(fs::remove_dir_all(&path)));
         }
     }
 }

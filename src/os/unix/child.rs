@@ -8,6 +8,7 @@ use std::io;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::sync::OnceLock;
 
+use super::tag::Tag;
 use super::tree;
 use crate::error::{Code, Error, Result};
 use crate::os::{Launch, Owner, kernel};
@@ -27,8 +28,11 @@ impl Child {
         launch.env.insert(Owner::VARIABLE.into(), owner.as_str().into());
         let inherit: Vec<_> = launch.inherit.iter().map(AsRawFd::as_raw_fd).collect();
         let ignore_interrupts = launch.ignore_interrupts;
-        let spawned =
-            kernel::spawn(&launch, stdio, move || prepare(on_terminal, ignore_interrupts, &inherit));
+        let tag = Tag::for_child(owner);
+        let spawned = kernel::spawn(&launch, stdio, move || {
+            tag.apply();
+            prepare(on_terminal, ignore_interrupts, &inherit)
+        });
         let pid = spawned.map_err(|error| explain(&launch, &error))?;
         let exit = kernel::exit_descriptor(pid).map_or_else(|| exit_pipe(pid), Ok).map_err(|error| {
             kill_and_reap(pid);
@@ -58,7 +62,7 @@ impl Drop for Child {
     }
 }
 
-fn reap(pid: u32) -> i32 {
+pub(super) fn reap(pid: u32) -> i32 {
     let mut status = 0;
     // SAFETY: `status` is valid for writes.
     while unsafe { libc::waitpid(pid as i32, &mut status, 0) } == -1 {
@@ -77,13 +81,9 @@ fn kill_and_reap(pid: u32) {
 
 /// Runs in the child before exec, so it allocates nothing and makes only async-signal-safe calls.
 fn prepare(on_terminal: bool, ignore_interrupts: bool, inherit: &[i32]) -> io::Result<()> {
+    reset_signals(ignore_interrupts);
     // SAFETY: plain system calls on this process and on descriptors that it holds.
     unsafe {
-        // Node ignores SIGPIPE and SIGXFSZ, and an ignored signal stays ignored across exec.
-        for signal in 1..32 {
-            let ignore = ignore_interrupts && matches!(signal, libc::SIGINT | libc::SIGQUIT);
-            libc::signal(signal, if ignore { libc::SIG_IGN } else { libc::SIG_DFL });
-        }
         if libc::setsid() == -1 || (on_terminal && libc::ioctl(0, libc::TIOCSCTTY as _, 0) == -1) {
             return Err(io::Error::last_os_error());
         }
@@ -95,6 +95,22 @@ fn prepare(on_terminal: bool, ignore_interrupts: bool, inherit: &[i32]) -> io::R
         }
     }
     Ok(())
+}
+
+/// Node ignores SIGPIPE and SIGXFSZ, and an ignored signal stays ignored across exec.
+pub(super) fn reset_signals(ignore_interrupts: bool) {
+    for signal in 1..32 {
+        let ignore = ignore_interrupts && matches!(signal, libc::SIGINT | libc::SIGQUIT);
+        // SAFETY: it installs no handler.
+        unsafe { libc::signal(signal, if ignore { libc::SIG_IGN } else { libc::SIG_DFL }) };
+    }
+}
+
+/// Whether `pid` is a child of ours that has not been reaped. It needs no descriptor.
+pub(super) fn is_child(pid: i32) -> bool {
+    let flags = libc::WEXITED | libc::WNOHANG | libc::WNOWAIT;
+    // SAFETY: the pointer is to a zeroed value of the type that the call fills.
+    unsafe { libc::waitid(libc::P_PID, pid as libc::id_t, &mut std::mem::zeroed(), flags) == 0 }
 }
 
 /// Where the kernel has no descriptor for a process, a thread waits and then closes a pipe.

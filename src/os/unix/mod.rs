@@ -6,24 +6,29 @@ pub(super) mod ipc;
 mod piped;
 mod pty;
 mod stdio;
+#[cfg_attr(target_os = "linux", path = "tag/linux.rs")]
+#[cfg_attr(not(target_os = "linux"), path = "tag/unsupported.rs")]
+mod tag;
 mod tree;
 
 use std::fs::DirBuilder;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io::ErrorKind;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use nix::errno::Errno;
 use nix::unistd::{Pid, geteuid};
 
-use super::Program;
 pub use super::kernel::{LINE_LIMIT, cwd_of, utf8_locale};
+use super::{FolderLock, Program};
 use crate::error::{Code, Error, Result};
 pub use piped::Piped;
 pub use pty::Pty;
 pub use stdio::{Stdin, Stdout};
 pub use tree::end_processes;
+
+const WAY_OUT: &str = "Set XDG_RUNTIME_DIR to a folder of your own";
 
 /// A row of the process table.
 #[derive(Debug, Clone)]
@@ -71,12 +76,33 @@ pub fn user_at_host() -> String {
 /// `/run/user/UID` is tried also when `XDG_RUNTIME_DIR` is not set, and `TMPDIR` plays no part.
 pub fn runtime_dir() -> Result<PathBuf> {
     let uid = geteuid().as_raw();
-    let is_ours = |dir: &PathBuf| dir.is_absolute() && dir.metadata().is_ok_and(|it| it.uid() == uid);
     let bases =
         [std::env::var_os("XDG_RUNTIME_DIR").map(PathBuf::from), Some(format!("/run/user/{uid}").into())];
     create_private(
-        bases.into_iter().flatten().find(is_ours).map_or_else(fallback_dir, |base| base.join("terminal-mcp")),
+        bases
+            .into_iter()
+            .flatten()
+            .find(|base| is_ours(base))
+            .map_or_else(fallback_dir, |base| base.join("terminal-mcp")),
     )
+}
+
+/// Makes a folder that [`runtime_dir`] once gave, if it is missing, and checks that it is private.
+pub fn restore_runtime_dir(dir: &Path) -> Result<()> {
+    if let Some(base) = dir.parent().filter(|base| dir != fallback_dir() && !is_ours(base)) {
+        // /run/user/UID is the login manager's to make: it would mount over ours.
+        if !base.starts_with("/run/user") {
+            let _ = DirBuilder::new().recursive(true).mode(0o700).create(base);
+        }
+        if base.exists() && !is_ours(base) {
+            return Err(not_private(base));
+        }
+    }
+    create_private(dir.to_owned()).map(drop)
+}
+
+fn is_ours(dir: &Path) -> bool {
+    dir.is_absolute() && dir.metadata().is_ok_and(|it| it.uid() == geteuid().as_raw())
 }
 
 /// Every folder in which a server of this user's may keep such files, for a sandbox to hide.
@@ -86,10 +112,12 @@ pub fn private_dirs() -> Result<Vec<PathBuf>> {
     Ok(dirs)
 }
 
-/// Removes the runtime folder if it is empty. The one in /tmp stays: a sandbox may write there, and
-/// its mask would not cover a folder that was recreated.
+/// Removes the runtime folder if it is empty and no sandbox has it masked. The one in /tmp stays, or
+/// another user could take its name.
 pub fn tidy_runtime_dir() {
-    let _ = runtime_dir().ok().filter(|dir| *dir != fallback_dir()).map(std::fs::remove_dir);
+    if let Some(dir) = runtime_dir().ok().filter(|dir| *dir != fallback_dir()) {
+        FolderLock::if_unused(&dir, || drop(std::fs::remove_dir(&dir)));
+    }
 }
 
 fn fallback_dir() -> PathBuf {
@@ -98,20 +126,23 @@ fn fallback_dir() -> PathBuf {
 
 fn create_private(dir: PathBuf) -> Result<PathBuf> {
     let uid = geteuid().as_raw();
-    let hint = "Set XDG_RUNTIME_DIR to a folder of your own";
     match DirBuilder::new().mode(0o700).create(&dir) {
         Err(error) if error.kind() != ErrorKind::AlreadyExists => {
-            return Err(Error::io(format_args!("make {}", dir.display()), format_args!("{error}. {hint}")));
+            return Err(Error::io(
+                format_args!("make {}", dir.display()),
+                format_args!("{error}. {WAY_OUT}"),
+            ));
         }
         _ => {}
     }
     if dir.symlink_metadata().is_ok_and(|it| it.is_dir() && it.uid() == uid && it.mode() & 0o077 == 0) {
         return Ok(dir);
     }
-    Err(Error::new(
-        Code::Denied,
-        format!("{} is not a folder that only you can open. {hint}.", dir.display()),
-    ))
+    Err(not_private(&dir))
+}
+
+fn not_private(dir: &Path) -> Error {
+    Error::new(Code::Denied, format!("{} is not a folder that only you can open. {WAY_OUT}.", dir.display()))
 }
 
 /// The member of a process group that has no child in it: `cc`, not `make`.

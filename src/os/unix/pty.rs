@@ -226,6 +226,10 @@ impl Pty {
     pub fn has_jobs(&self) -> bool {
         let session = Pid::from_raw(self.child.pid as i32);
         let mut others = processes_where(|pid| getsid(Some(pid)) == Ok(session));
+        // Not even the shell: the process table could not be read.
+        if others.is_empty() {
+            return true;
+        }
         let mut next = tcgetpgrp(self.master).map_or(0, Pid::as_raw);
         while let Some(index) = others.iter().position(|process| process.pid == next) {
             next = others.swap_remove(index).parent;

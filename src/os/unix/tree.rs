@@ -1,8 +1,8 @@
 //! Ending everything that an owner started.
 //!
 //! A process is the owner's if we started it, if it shares a session with or descends from one that
-//! is, or if its environment says so. All three tests are needed: daemons leave the session and are
-//! reparented, and `env -i` drops the variable.
+//! is, or if its [tag](super::tag) or its environment says so. Daemons leave the session and are
+//! reparented, `env -i` drops the variable, and the tag is only on Linux, where `su` may reset it.
 
 use std::collections::HashMap;
 use std::sync::LazyLock;
@@ -12,7 +12,7 @@ use nix::sys::signal::{Signal, kill};
 use nix::unistd::{Pid, getsid};
 use parking_lot::Mutex;
 
-use super::{Process, processes_where};
+use super::{Process, child, processes_where, tag};
 use crate::os::{Owner, kernel};
 
 /// Time to clean up between SIGTERM and SIGKILL, well inside the two seconds that a shutdown may take.
@@ -23,6 +23,9 @@ const KILL_TIMEOUT: Duration = Duration::from_millis(1000);
 /// A process id and its start time, which a later process with the same id does not share.
 type Identity = (i32, u64);
 
+/// For a child that was started when the process table could not be read.
+const UNKNOWN_START: u64 = u64::MAX;
+
 /// Each owner's living child, or what that child left in its session.
 static ROOTS: LazyLock<Mutex<HashMap<Owner, Vec<Identity>>>> = LazyLock::new(Mutex::default);
 
@@ -31,8 +34,8 @@ fn identity(process: &Process) -> Identity {
 }
 
 pub(super) fn adopt(owner: &Owner, pid: u32) {
-    let root = kernel::process(pid as i32).as_ref().map(identity);
-    ROOTS.lock().entry(owner.clone()).or_default().extend(root);
+    let started = kernel::process(pid as i32).map_or(UNKNOWN_START, |it| it.started);
+    ROOTS.lock().entry(owner.clone()).or_default().push((pid as i32, started));
 }
 
 /// Records the processes that outlived a child. This must happen now, before its session id can be
@@ -51,10 +54,49 @@ pub(super) fn release(owner: &Owner, pid: u32) {
 
 /// Asks the owner's processes to end, then kills those that have not. It blocks until they are gone.
 pub fn end_processes(owner: &Owner) {
-    let mut known: Vec<Identity> = Vec::new();
-    known.extend(
+    let mut roots: Vec<Identity> = Vec::new();
+    roots.extend(
         ROOTS.lock().extract_if(|it, _| owner.includes(it.as_str().as_bytes())).flat_map(|(_, it)| it),
     );
+    with_spare_descriptors(|| end_members(owner, roots.clone()));
+    // Any child that is left was missed, because the process table could not be read.
+    let is_same = |pid, started| kernel::process(pid).is_none_or(|it| it.started == started);
+    for &(pid, _) in roots.iter().filter(|&&(pid, started)| child::is_child(pid) && is_same(pid, started)) {
+        let _ = kill(Pid::from_raw(pid), Signal::SIGKILL);
+    }
+}
+
+/// Closing sessions is the way out of having no descriptor left, and reading /proc takes one. So `work`
+/// runs on a thread with a table of descriptors of its own, which starts empty.
+#[cfg(target_os = "linux")]
+fn with_spare_descriptors(work: impl Fn() + Sync) {
+    const CLOSE_RANGE_UNSHARE: libc::c_uint = 1 << 1;
+    let unshared = || {
+        // SAFETY: neither call takes a pointer. They close only this thread's copies, and `work` uses no
+        // descriptor from outside.
+        unsafe {
+            let closed = libc::syscall(libc::SYS_close_range, 3, libc::c_uint::MAX, CLOSE_RANGE_UNSHARE) == 0;
+            // Before Linux 5.9.
+            if !closed && libc::unshare(libc::CLONE_FILES) == 0 {
+                (3..1024).for_each(|descriptor| _ = libc::close(descriptor));
+            }
+        }
+        work();
+    };
+    std::thread::scope(|scope| {
+        if std::thread::Builder::new().name("end-processes".into()).spawn_scoped(scope, unshared).is_err() {
+            work();
+        }
+    });
+}
+
+/// libproc needs no descriptor.
+#[cfg(not(target_os = "linux"))]
+fn with_spare_descriptors(work: impl Fn() + Sync) {
+    work();
+}
+
+fn end_members(owner: &Owner, mut known: Vec<Identity>) {
     let began = Instant::now();
     let mut asked = false;
     loop {
@@ -103,8 +145,12 @@ fn members(owner: &Owner, known: &[Identity]) -> Vec<Identity> {
             .filter_map(|it| it.strip_prefix(prefix.as_bytes()))
             .any(|it| owner.includes(it))
     };
-    let mut found: Vec<_> =
-        rest.extract_if(.., |it| known.contains(&identity(it)) || names_owner(it.pid)).collect();
+    let is_known = |it: &Process| {
+        known.contains(&identity(it)) || (it.parent == us && known.contains(&(it.pid, UNKNOWN_START)))
+    };
+    let mut found: Vec<_> = rest
+        .extract_if(.., |it| is_known(it) || tag::is_tagged(it.pid, owner) || names_owner(it.pid))
+        .collect();
     let mut next = 0;
     while let Some(&Process { pid, .. }) = found.get(next) {
         found.extend(rest.extract_if(.., |other| other.parent == pid || other.session == pid));

@@ -32,7 +32,7 @@ use view::Access;
 
 use super::policy::{Policy, list};
 use crate::error::{Code, Error, Result};
-use crate::os::Launch;
+use crate::os::{self, Launch};
 
 /// The summary is part of every conversation, so it names this many paths and no more.
 const MAX_SUMMARY_PATHS: usize = 4;
@@ -78,6 +78,9 @@ impl Sandbox {
     pub fn wrap(&self, mut launch: Launch, readable: &[PathBuf]) -> Result<Launch> {
         launch.cwd = resolve(&self.paths.cwd.join(&launch.cwd));
         let mut view = self.paths.view(&launch.cwd);
+        // This makes them again if they were deleted: only what exists can be masked.
+        view.runtime_dirs = os::private_dirs()?.iter().map(|dir| resolve(dir)).collect();
+        view.private.extend(view.runtime_dirs.clone());
         for folder in readable {
             let folder = resolve::resolve_with_links(folder, &mut view.links);
             view.hook_dirs.insert(folder);

@@ -22,6 +22,8 @@ pub struct View {
     pub blocked: BTreeSet<PathBuf>,
     /// Our own files, hidden like the blocked ones.
     pub private: BTreeSet<PathBuf>,
+    /// Those of them that hold sessions' command files and sockets.
+    pub runtime_dirs: BTreeSet<PathBuf>,
     /// The launch's own hook folders, readable although they are private.
     pub hook_dirs: BTreeSet<PathBuf>,
     /// The sockets that `readWrite` names one by one. They alone may lead out of the sandbox.

@@ -39,8 +39,9 @@ __tmcp_fetch() {
   __tmcp_next='' __tmcp_verdict=skip
   if [ "$__tmcp_near" = 1 ]; then
     # The mark comes first: if the server empties the file and has seen no mark, nothing can run.
+    # With no file the command is skipped, and the server installs these hooks again.
     # shellcheck disable=SC1091
-    __tmcp_mark fetch && \. "$__tmcp_folder/command"
+    [ -r "$__tmcp_folder/command" ] && __tmcp_mark fetch && \. "$__tmcp_folder/command"
   else
     __tmcp_receive
   fi

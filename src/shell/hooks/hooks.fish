@@ -11,7 +11,7 @@ end
 function __tmcp_take
     set -g __tmcp_next ''
     if test $__tmcp_near = 1
-        __tmcp_mark fetch; and source $__tmcp_folder/command
+        test -r $__tmcp_folder/command; and __tmcp_mark fetch; and source $__tmcp_folder/command
     else
         /bin/sh -c $__tmcp_reader $__tmcp_key | source
     end

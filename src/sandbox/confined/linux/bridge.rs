@@ -25,11 +25,17 @@ use crate::sandbox::confined::proxy::{Allowlist, NOTICE, Proxy, ProxySocket};
 /// The usual port of a proxy. The namespace is new, so it is free.
 pub const PORT: u16 = 3128;
 
-/// What `bwrap --info-fd` writes.
+/// What bubblewrap writes first to `--info-fd` and `--json-status-fd`.
 #[derive(serde::Deserialize)]
 struct Info {
     #[serde(rename = "child-pid")]
     pid: u32,
+}
+
+/// Waits for the id of the sandbox's first process. None if the launch was never started.
+pub(super) fn first_process(report: &io::PipeReader) -> Option<u32> {
+    let Info { pid } = serde_json::Deserializer::from_reader(report).into_iter().next()?.ok()?;
+    Some(pid)
 }
 
 pub(super) fn start(allowlist: Allowlist, options: &mut Options) -> Result<Proxy> {
@@ -41,8 +47,7 @@ pub(super) fn start(allowlist: Allowlist, options: &mut Options) -> Result<Proxy
     options.add(["--info-fd", &their_info, "--block-fd", &their_pause]);
 
     Proxy::start(allowlist, move || {
-        // The pipe closes with no data if the launch was never started.
-        let Info { pid } = serde_json::Deserializer::from_reader(info).into_iter().next()?.ok()?;
+        let pid = first_process(&info)?;
         // A PID can be reused, but an open /proc/PID always refers to the same process.
         let process = File::open(format!("/proc/{pid}")).ok()?;
         let listener = listen_inside(&process);
@@ -57,7 +62,7 @@ pub(super) fn start(allowlist: Allowlist, options: &mut Options) -> Result<Proxy
 
 /// Adds a line to the sandbox's stderr. It is reopened each time: if we held it open, its reader would
 /// never see EOF.
-fn notify(process: &File, text: &str) -> io::Result<()> {
+pub(super) fn notify(process: &File, text: &str) -> io::Result<()> {
     let flags = OFlag::O_WRONLY | OFlag::O_NOCTTY | OFlag::O_NONBLOCK | OFlag::O_CLOEXEC;
     let mut stderr = File::from(openat(process, "fd/2", flags, Mode::empty())?);
     let kind = stderr.metadata()?.file_type();

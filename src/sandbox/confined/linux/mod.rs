@@ -103,7 +103,7 @@ impl Enforcer {
             launch.keep.push(Box::new(bridge::start(allowlist, &mut options)?));
         }
 
-        launch.keep.push(Box::new(watch::Watch::start(view)));
+        launch.keep.push(Box::new(watch::Watch::start(view, &mut options)?));
         let host_sockets = sockets::HostSockets::find(view, !self.launcher.blocks_socket_files());
         Mounts::plan(view, &host_sockets).write(&mut options)?;
         options.add([OsStr::new("--chdir"), launch.cwd.as_os_str()]);
