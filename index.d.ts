@@ -42,8 +42,10 @@ export interface StartOptions {
   shell?: string | URL;
   /** Default: `process.cwd()`. */
   cwd?: string | URL;
-  /** Added to this process's environment. */
-  env?: Record<string, string | undefined>;
+  /** With these, the command is a program's name or path, and is started with no shell and no quoting. */
+  args?: string[];
+  /** Added to this process's environment. `null` removes a variable. */
+  env?: Record<string, string | null | undefined>;
   /** Confines files and network. In the policy, `.` is `cwd`. */
   sandbox?: Sandbox;
   /** Aborting ends what was started, unless the call has already resolved. */
@@ -66,6 +68,43 @@ export interface WaitOptions {
   timeoutMs?: number;
   /** Aborting stops the wait. The program carries on. */
   signal?: AbortSignal;
+  /** With `changes`, a screen comes as only the rows that differ from the last one given, if that is shorter. */
+  show?: 'screen' | 'changes';
+}
+
+export interface RunOptions extends Omit<WaitOptions, 'show'> {
+  /** Also resolve when the output has this text, or matches this RegExp. */
+  until?: string | RegExp;
+  /** Also resolve when the terminal's processes listen on a TCP port that they did not before. */
+  listening?: boolean;
+}
+
+/** With none of these, `read` gives the output that no call has given yet. */
+export interface ReadOptions {
+  /** Default: the latest command. */
+  commandId?: number;
+  /** From 1; negative from the end. */
+  fromLine?: number;
+  lines?: number;
+  /** Give only the lines that have this text or match this RegExp, numbered. */
+  search?: string | RegExp;
+  /** Lines around each match. */
+  context?: number;
+  /** Search every command, with a heading for each. */
+  allCommands?: boolean;
+  signal?: AbortSignal;
+}
+
+export interface HistoryEntry {
+  commandId: number;
+  /** Its first 4 KB. */
+  command: string;
+  who: 'agent' | 'person';
+  running: boolean;
+  exitCode: number | null;
+  durationMs: number;
+  /** Of output. */
+  lines: number;
 }
 
 export type State =
@@ -91,6 +130,20 @@ export interface Result {
   timedOut: boolean;
   /** Anything else worth knowing, such as that the start of a huge output is gone. */
   notes: string[];
+  /** The number of the latest command, from 1, or of the one that was read. */
+  commandId?: number;
+  /** The exit code of each stage of its last pipeline, if one before the last failed. */
+  pipeStatus?: number[];
+  /** Whether the call's condition came true, if it had one. */
+  matched?: boolean;
+  /** The TCP ports that the terminal's processes listen on, while it runs or if `listening` was given. */
+  ports?: number[];
+  /** The share of one CPU that a command which is still running uses. */
+  cpuPercent?: number;
+  /** For a full-screen program: its cursor, up to three highlighted spans, and whether `output` is only changes. */
+  cursor?: Point;
+  selected?: (Point & { text: string })[];
+  changes?: boolean;
 }
 
 /** What `waitFor` waits for. Given a match and `quietMs`, whichever comes first. */
@@ -102,6 +155,10 @@ export interface Condition extends WaitOptions {
   gone?: boolean | string | RegExp;
   /** Wait until nothing was printed for this long. */
   quietMs?: number;
+  /** Match only output that no call has given yet. */
+  new?: boolean;
+  /** Wait until the terminal's processes listen on a TCP port. */
+  listening?: boolean;
 }
 
 /** A cell, counted from 0. */
@@ -205,7 +262,13 @@ export class Terminal extends EventEmitter<TerminalEvents> implements AsyncDispo
    * Runs a command, or a whole script, in the shell. Resolves when it ends or waits for input, or at
    * the timeout. A command that fails resolves too. Rejects with `BUSY` while a program holds the shell.
    */
-  run(command: string, options?: WaitOptions): Promise<Result>;
+  run(command: string, options?: RunOptions): Promise<Result>;
+
+  /** The last 1,000 commands, oldest first. */
+  history(): Promise<HistoryEntry[]>;
+
+  /** Reads or searches what commands printed, without waiting. */
+  read(options?: ReadOptions): Promise<Result>;
 
   /** Types `text` and Enter, and resolves with what that caused. */
   send(text: string, options?: WaitOptions): Promise<Result>;

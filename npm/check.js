@@ -57,6 +57,7 @@ const someMillis = kind(
   capped,
 );
 const words = kind('an array of strings', (value) => Array.isArray(value) && value.every(isWord));
+const texts = kind('an array of strings', (value) => Array.isArray(value) && [...value].every((it) => typeof it === 'string'));
 
 /**
  * @param {number} least
@@ -71,11 +72,11 @@ const cell = whole(0, MOST_CELLS - 1);
 const oneOf = (...choices) => kind(`one of ${choices.join(', ')}`, (value) => choices.includes(value));
 
 const env = kind(
-  'an object of strings',
+  'an object of strings, or of null to unset',
   (value) => isPlain(value) || value === process.env,
   (value, name) => {
     const given = Object.entries(value).filter(([, each]) => each !== undefined);
-    return Object.fromEntries(given.map(([key, each]) => [key, text(each, `${name}.${key}`)]));
+    return Object.fromEntries(given.map(([key, each]) => [key, each === null ? null : text(each, `${name}.${key}`)]));
   },
 );
 
@@ -109,7 +110,7 @@ function options(given, allowed, name = 'options') {
 }
 
 /** The options of whatever starts a program. */
-const START = { shell: path, cwd: path, env, sandbox, signal };
+const START = { shell: path, args: texts, cwd: path, env, sandbox, signal };
 
 module.exports = {
   ...{ invalid, isPlain, kind, options, START },

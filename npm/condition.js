@@ -12,10 +12,12 @@ const FIELDS = {
   regex: check.regex,
   gone: check.kind('true, or the string or RegExp that is to go', (it) => typeof it === 'boolean' || isSought(it)),
   quietMs: check.someMillis,
+  new: check.flag,
+  listening: check.flag,
 };
 
 const anyForm = check.kind(
-  'a string that is not empty, a RegExp, or { text, regex, gone, quietMs }',
+  'a string that is not empty, a RegExp, or { text, regex, gone, quietMs, new, listening }',
   (value) => value == null || isSought(value) || check.isPlain(value),
 );
 
@@ -26,18 +28,28 @@ function spelledOut(until) {
 }
 
 /** @param {import('../index.js').Condition} condition */
-function request({ text, regex, gone = false, quietMs }) {
+function request({ text, regex, gone = false, quietMs, new: onlyNew = false, listening = false }) {
   const [sought, another] = [text, regex, gone].filter(isSought);
   if (another) throw check.invalid('Give one string or RegExp, as text, regex or gone.');
   if (gone && !sought) throw check.invalid('gone needs the text or regex that is to go.');
   const shown = typeof sought === 'string' ? JSON.stringify(sought) : sought;
-  const wanted = [shown && `${shown}${gone ? ' to go' : ''}`, quietMs && `${quietMs} ms of quiet`].filter(Boolean);
+  const wanted = [
+    shown && `${shown}${gone ? ' to go' : ''}`,
+    quietMs && `${quietMs} ms of quiet`,
+    listening && 'a port to open',
+  ].filter(Boolean);
   return {
     ...(isRegExp(sought) ? { pattern: toPattern(sought) } : { text: sought }),
     gone: Boolean(gone),
     quietMs,
+    new: onlyNew,
+    listening,
     wanted: wanted.join(' or ') || 'the command to end or ask for input',
   };
 }
 
-module.exports = { FIELDS, request, spelledOut };
+const sought = check.kind('a string that is not empty, or a RegExp', isSought, (value) =>
+  toPattern(isRegExp(value) ? value : new RegExp(value.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&'))),
+);
+
+module.exports = { FIELDS, request, sought, spelledOut };

@@ -9,7 +9,18 @@ const { ASYNC_DISPOSE, addon, call, here, scope, warn } = require('./native.js')
 /** @typedef {import('../index.js').WaitOptions} WaitOptions */
 
 const OPEN = { ...check.START, command: check.word, cols: check.side, rows: check.side, rc: check.flag };
-const WAIT = { timeoutMs: check.millis, signal: check.signal };
+const WAIT = { timeoutMs: check.millis, signal: check.signal, show: check.oneOf('screen', 'changes') };
+const RUN = { timeoutMs: check.millis, signal: check.signal, until: condition.sought, listening: check.flag };
+const MAX_COUNT = 1e12;
+const READ = {
+  commandId: check.whole(1, MAX_COUNT),
+  fromLine: check.whole(-MAX_COUNT, MAX_COUNT),
+  lines: check.whole(1, MAX_COUNT),
+  search: condition.sought,
+  context: check.whole(0, 100),
+  allCommands: check.flag,
+  signal: check.signal,
+};
 const UNTIL = { ...condition.FIELDS, ...WAIT };
 const POINT = { x: check.cell, y: check.cell };
 /** @type {import('./check.js').Check} */
@@ -50,6 +61,7 @@ class Terminal extends EventEmitter {
   /** @param {import('../index.js').OpenOptions} [options] */
   static async open(options) {
     const { signal, ...given } = check.options(options, OPEN);
+    if (given.args && !given.command) throw check.invalid('args needs command: the program to start.');
     const native = await call(signal, (abort) => addon.open(scope(), { ...given, here: here() }, abort));
     warn(native.warnings);
     return new Terminal(native);
@@ -61,10 +73,29 @@ class Terminal extends EventEmitter {
 
   /**
    * @param {string} command
-   * @param {WaitOptions} [options]
+   * @param {import('../index.js').RunOptions} [options]
    */
   async run(command, options) {
-    return await this.#timed('run', check.word(command, 'command'), options);
+    check.word(command, 'command');
+    const { until, listening = false, ...wait } = check.options(options, RUN);
+    return await this.#timed('run', { command, until, listening }, wait);
+  }
+
+  async history() {
+    return await call(undefined, () => this.#native.history());
+  }
+
+  /** @param {import('../index.js').ReadOptions} [options] */
+  async read(options) {
+    const { commandId, fromLine, lines, search: pattern, context = 0, allCommands, signal } = check.options(options, READ);
+    const range = { from: fromLine ?? 1, lines };
+    const hasRange = fromLine !== undefined || lines !== undefined;
+    if (allCommands && (!pattern || commandId || hasRange)) {
+      throw check.invalid('allCommands needs search, and takes no commandId, fromLine or lines.');
+    }
+    const search = allCommands ? { SearchAll: { pattern, context } } : { Search: { pattern, context, ...range } };
+    const select = pattern ? search : hasRange ? { Range: range } : commandId ? 'Whole' : 'Unseen';
+    return await call(signal, (abort) => this.#native.read([select, commandId ?? null], abort));
   }
 
   /**
@@ -111,8 +142,8 @@ class Terminal extends EventEmitter {
    * @param {WaitOptions} [options]
    */
   async waitFor(until, options) {
-    const { timeoutMs, signal, ...given } = check.options(condition.spelledOut(until), UNTIL);
-    return await this.#timed('wait', condition.request(given), options, { timeoutMs, signal });
+    const { timeoutMs, signal, show, ...given } = check.options(condition.spelledOut(until), UNTIL);
+    return await this.#timed('wait', condition.request(given), options, { timeoutMs, signal, show });
   }
 
   screen() {
@@ -189,8 +220,8 @@ class Terminal extends EventEmitter {
    * @param {WaitOptions} [inline] Options that came inside the first argument.
    */
   #timed(method, what, options, inline) {
-    const { timeoutMs, signal } = { ...inline, ...check.options(options, WAIT) };
-    return call(signal, (abort) => this.#native[method]({ what, timeoutMs }, abort));
+    const { timeoutMs, signal, show } = { ...inline, ...check.options(options, WAIT) };
+    return call(signal, (abort) => this.#native[method]({ what, timeoutMs, show }, abort));
   }
 }
 

@@ -41,6 +41,7 @@ pub enum Hint {
     StartRecording,
     CloseASession,
     ListSessions,
+    ListCommands,
     TypeAndWait,
     ReadScrollback,
     ReadScreen,

@@ -15,6 +15,7 @@ test('run gives output, exit code, state and directory, and the shell keeps its 
   const term = await open(t, { cwd: pathToFileURL(cwd), env: { GREETING: 'héllo', UNSET: undefined } });
   assert.deepEqual(await term.run('cd sub; x=1; echo "$GREETING ${UNSET-none}"; (exit 3)'), {
     output: 'héllo none',
+    commandId: 1,
     exitCode: 3,
     state: 'idle',
     cwd: path.join(cwd, 'sub'),

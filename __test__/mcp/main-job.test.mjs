@@ -17,6 +17,7 @@ test('a failing command gives its output and exit code in one call', async (t) =
   assert.equal(typeof duration_ms, 'number');
   assert.deepEqual(facts, {
     session_id: 'default',
+    command_id: 1,
     state: 'idle',
     exit_code: 3,
     cwd,
@@ -90,7 +91,7 @@ test('a server is started, awaited, fetched from and stopped', needs('curl'), as
   assert.deepEqual([stopped.meta.state, stopped.meta.exit_code], ['idle', 130]);
 });
 
-test('one error among 50,000 lines is found in two calls and under 20 KB', async (t) => {
+test('one error among 50,000 lines is found, and the gap names the rest', async (t) => {
   const { run, call } = await startServer(t);
   const all = await run(`seq 50000 | awk '{ print $1 == 25000 ? "ERROR: disk" : "step " $1 " ok" }'`);
   const found = await call('read_output', { search: 'ERROR' });
@@ -99,7 +100,7 @@ test('one error among 50,000 lines is found in two calls and under 20 KB', async
   assert.deepEqual([all.meta.truncated, all.meta.total_lines], [true, 50_000]);
 
   // The call that the gap names gives exactly what was left out.
-  const [head, gap, tail] = all.output.split(/\n(\[….*…\])\n/);
+  const [head, gap, tail] = all.output.split(/\n(\[….*…\])\n\[… these look like errors: …\]\n25000: ERROR: disk\n\[…\]\n/);
   const missing = await call('read_output', { ...JSON.parse(gap.match(/\{.*\}/)[0]), max_chars: 1e6 });
   assert.ok(tail.length > head.length);
   const expected = Array.from({ length: 50_000 }, (_, n) => (n === 24_999 ? 'ERROR: disk' : `step ${n + 1} ok`));

@@ -13,7 +13,7 @@ use crate::sandbox::{self, Policy, Sandbox};
 use crate::screen::Size;
 use crate::shell::{self, Shell};
 use crate::task::blocking;
-use crate::terminal::{RUN_TIMEOUT, SessionSpec};
+use crate::terminal::SessionSpec;
 use crate::workspace::Workspace;
 use crate::{mcp, os, workspace};
 
@@ -120,7 +120,7 @@ impl Flags {
             prefer_roots: self.cwd.as_deref().is_none_or(str::is_empty)
                 && is_no_project
                 && !self.is_sandboxed(),
-            timeout: self.timeout.filter(|time| !time.is_zero()).unwrap_or(RUN_TIMEOUT),
+            timeout: self.timeout.filter(|time| !time.is_zero()),
             readonly: self.is_readonly(),
             tools: self.tools.clone().unwrap_or_default(),
             recording: self.recording(),

@@ -21,7 +21,12 @@ pub async fn run(flags: Flags, context: Context) -> Result<i32> {
 
     // It is the person's terminal that draws, so programs should know it by its own name.
     let term = std::env::var("TERM").ok().filter(|term| !term.is_empty());
-    spec.env = term.map(|term| ("TERM".into(), term)).into_iter().chain([host::shell_variable()]).collect();
+    spec.env = term
+        .map(|term| ("TERM".into(), term))
+        .into_iter()
+        .chain([host::shell_variable()])
+        .map(|(name, value)| (name, Some(value)))
+        .collect();
     spec.shell = spec.shell.or_else(Shell::users_own);
     spec.size = window_size(spec.size);
     spec.behavior = Behavior::PERSON;

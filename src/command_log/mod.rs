@@ -6,10 +6,10 @@ use std::collections::VecDeque;
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
-pub use read::{LogOwner, read};
+pub use read::{LogOwner, condense, read};
 
-use crate::output::{self, Budget, LineOffset, Position, Transcript};
-use crate::terminal::{Outcome, Shown};
+use crate::output::{self, Budget, LineOffset, Position, Section, Transcript};
+use crate::terminal::{CommandInfo, Outcome, Shown, Who};
 
 const MAX_RECORDS: usize = 1000;
 /// How much of a command's text is kept. A longer one is usually a file being written.
@@ -21,7 +21,10 @@ pub struct CommandRecord {
     pub id: u64,
     pub text: String,
     pub began: Instant,
+    pub who: Who,
     pub start: LineOffset,
+    /// The exit code of each stage of its last pipeline, if that has several.
+    pub pipe_status: Vec<i32>,
     pub end: Option<CommandEnd>,
 }
 
@@ -31,6 +34,8 @@ pub struct CommandEnd {
     pub exit_code: Option<i32>,
     pub duration: Duration,
     pub position: Position,
+    /// The value of [`CommandLog::ends`] just after it.
+    pub number: u64,
 }
 
 pub struct CommandLog {
@@ -45,23 +50,52 @@ impl CommandLog {
         Self { transcript: Transcript::new(cols, output::spill_file), records: VecDeque::new(), ends: 0 }
     }
 
-    pub fn begin(&mut self, id: u64, text: &str, now: Instant) {
+    pub fn begin(&mut self, id: u64, text: &str, who: Who, now: Instant) {
         if self.records.len() == MAX_RECORDS {
             self.records.pop_front();
+            self.transcript.unpin_before(self.records[0].start.offset);
         }
         let text = text[..text.floor_char_boundary(MAX_TEXT_BYTES)].to_owned();
         let start = self.transcript.begin_section();
-        self.records.push_back(CommandRecord { id, text, began: now, start, end: None });
+        self.transcript.pin();
+        self.records.push_back(CommandRecord {
+            id,
+            text,
+            began: now,
+            who,
+            start,
+            pipe_status: Vec::new(),
+            end: None,
+        });
+    }
+
+    pub fn set_pipe_status(&mut self, id: u64, codes: Vec<i32>) {
+        // A shell keeps the last pipeline's codes through commands that have none.
+        if let Some(record) = self
+            .records
+            .iter_mut()
+            .rev()
+            .find(|it| it.id == id)
+            .filter(|it| it.text.contains('|') || it.text.len() + 4 > MAX_TEXT_BYTES)
+        {
+            record.pipe_status = codes;
+        }
     }
 
     /// Ends command `id`, and any later one that is still open: those ran inside it.
     pub fn end(&mut self, id: u64, exit_code: Option<i32>, now: Instant) {
         self.transcript.seal();
-        let position = self.transcript.position();
-        for record in self.records.iter_mut().rev().take_while(|record| record.id >= id) {
-            record.end.get_or_insert(CommandEnd { exit_code, duration: now - record.began, position });
-        }
+        self.transcript.pin();
         self.ends += 1;
+        let (position, number) = (self.transcript.position(), self.ends);
+        for record in self.records.iter_mut().rev().take_while(|record| record.id >= id) {
+            record.end.get_or_insert(CommandEnd {
+                exit_code,
+                duration: now - record.began,
+                position,
+                number,
+            });
+        }
     }
 
     /// Forgets the latest command, which turned out to be none.
@@ -75,26 +109,59 @@ impl CommandLog {
     }
 
     pub fn get(&self, id: u64) -> Option<&CommandRecord> {
-        self.records.iter().rev().find(|record| record.id == id)
+        self.records.binary_search_by_key(&id, |record| record.id).ok().map(|index| &self.records[index])
     }
 
     pub fn latest(&self) -> Option<&CommandRecord> {
         self.records.back()
     }
 
-    /// Where the latest command's output begins, which is where line numbers count from.
-    pub fn origin(&self) -> LineOffset {
-        self.latest().map(|record| record.start).unwrap_or_default()
+    /// Oldest first.
+    pub fn records(&self) -> impl DoubleEndedIterator<Item = &CommandRecord> {
+        self.records.iter()
     }
 
+    /// The part of the transcript from a command's start to the next one's. None is the latest
+    /// command, or all output if there has been none.
+    pub fn section(&self, id: Option<u64>) -> Section {
+        let next = self.records.partition_point(|record| id.is_none_or(|id| record.id <= id));
+        let record = next.checked_sub(1).map(|index| &self.records[index]);
+        Section {
+            start: record.map(|record| record.start).unwrap_or_default(),
+            end: self.records.get(next).map_or(u64::MAX, |record| record.start.offset),
+            command_id: record.map(|record| record.id),
+        }
+    }
+
+    /// Where the latest command's output begins.
+    pub fn origin(&self) -> LineOffset {
+        self.section(None).start
+    }
+
+    /// Of the latest command's output.
     pub fn total_lines(&mut self) -> u64 {
-        self.transcript.total_lines(self.origin())
+        self.transcript.total_lines(self.section(None))
+    }
+
+    pub fn info(&mut self, id: u64) -> Option<CommandInfo> {
+        let lines = self.transcript.total_lines(self.section(Some(id)));
+        let record = self.get(id)?;
+        Some(CommandInfo {
+            id,
+            text: record.text.clone(),
+            who: record.who,
+            has_ended: record.end.is_some(),
+            exit_code: record.end.and_then(|end| end.exit_code),
+            duration: record.end.map_or(record.began.elapsed(), |end| end.duration),
+            lines,
+        })
     }
 
     /// The output from `start` up to `end`, without `holes`.
     pub fn outcome(&mut self, start: u64, end: Position, holes: &[Range<u64>], budget: Budget) -> Outcome {
         let ranges = output::without(start..end.offset, holes);
-        let page = self.transcript.page(&ranges, self.origin(), budget);
+        let last = self.records.iter().rev().find(|record| record.start.offset < end.offset);
+        let page = self.transcript.page(&ranges, self.section(last.map(|record| record.id)), budget);
         Outcome { shown: Shown { output: Some((start, end)), notices: 0 }, ..Outcome::of_page(page) }
     }
 

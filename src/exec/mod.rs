@@ -18,7 +18,7 @@ use crate::output::{Budget, Excerpt};
 use crate::sandbox::Sandbox;
 use crate::screen::Size;
 use crate::task::{blocking, on_own_thread};
-use crate::terminal::{Notice, Outcome, RUN_TIMEOUT, Read, ReadCursor, SessionSpec, State, Status};
+use crate::terminal::{Notice, Outcome, RUN_TIMEOUT, Read, ReadCursor, Select, SessionSpec, State, Status};
 
 const CHUNK_BYTES: usize = 64 << 10;
 /// How often a silent command is checked for a program that waits for keys.
@@ -29,13 +29,17 @@ const EXIT_WAIT: Duration = Duration::from_secs(1);
 #[derive(Debug, Clone)]
 pub struct ExecSpec {
     pub command: String,
+    /// With these, `command` is a program, which is started with no shell.
+    pub args: Option<Vec<String>>,
     pub shell: Option<String>,
     /// It must exist.
     pub cwd: PathBuf,
-    pub env: Vec<(String, String)>,
+    pub env: Vec<(String, Option<String>)>,
     pub stdin: Option<String>,
     pub capture: Capture,
     pub timeout: Duration,
+    /// The caller can wait no longer than this. If `timeout` is longer, the command is left running.
+    pub max_wait: Duration,
     pub sandbox: Option<Arc<Sandbox>>,
     /// Kills it. Dropping the future does too, but does not wait until it is gone.
     pub cancel: CancellationToken,
@@ -44,9 +48,10 @@ pub struct ExecSpec {
 impl ExecSpec {
     /// Runs `command` where a session with `place` would start.
     pub fn new(command: String, place: SessionSpec, capture: Capture) -> Self {
-        let SessionSpec { shell, cwd, env, sandbox, .. } = place;
+        let SessionSpec { shell, args, cwd, env, sandbox, .. } = place;
         Self {
             command,
+            args,
             shell,
             cwd,
             env,
@@ -54,6 +59,7 @@ impl ExecSpec {
             capture,
             stdin: None,
             timeout: RUN_TIMEOUT,
+            max_wait: Duration::MAX,
             cancel: CancellationToken::new(),
         }
     }
@@ -78,6 +84,16 @@ pub struct Execution {
     stderr: Mutex<CommandLog>,
     pid: u32,
     exit: watch::Sender<Option<i32>>,
+    background: watch::Sender<Background>,
+}
+
+/// What became of a command after its call had to return.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+enum Background {
+    #[default]
+    Done,
+    Running,
+    TimedOut,
 }
 
 /// Runs the command to its end or its timeout.
@@ -85,6 +101,30 @@ pub async fn execute(spec: ExecSpec, owner: Owner) -> Result<(Arc<Execution>, Ou
     let began = Instant::now();
     let spec = Arc::new(spec);
     let (execution, guard) = start(spec.clone(), owner.clone()).await?;
+    let mut finishing = Box::pin(finish(execution.clone(), spec.clone(), owner, guard, began));
+    let outcome = match spec.capture {
+        Capture::Interleaved(budget) | Capture::Sections(budget) if spec.max_wait < spec.timeout => {
+            match tokio::time::timeout(spec.max_wait, &mut finishing).await {
+                Ok(outcome) => outcome?,
+                Err(_) => {
+                    execution.leave_running(finishing);
+                    let outcome = execution.wait_and_read(Duration::ZERO, budget).await?;
+                    Outcome { elapsed: Some(began.elapsed()), ..outcome }
+                }
+            }
+        }
+        _ => finishing.await?,
+    };
+    Ok((execution, outcome))
+}
+
+async fn finish(
+    execution: Arc<Execution>,
+    spec: Arc<ExecSpec>,
+    owner: Owner,
+    guard: KillOnDrop,
+    began: Instant,
+) -> Result<Outcome> {
     let mut outcome = Outcome::default();
     tokio::select! {
         biased;
@@ -110,6 +150,8 @@ pub async fn execute(spec: ExecSpec, owner: Owner) -> Result<(Arc<Execution>, Ou
     let collect = move || source.collect(capture, outcome);
     let mut outcome =
         if matches!(capture, Capture::Interleaved(_)) { collect() } else { blocking(collect).await? };
+    command_log::condense(&execution, &mut outcome.output).await?;
+    command_log::condense(&execution, &mut outcome.stderr).await?;
     let has_failed = outcome.status.exit_code != Some(0) && !outcome.timed_out && outcome.notices.is_empty();
     if has_failed
         && matches!(capture, Capture::Interleaved(_) | Capture::Sections(_))
@@ -117,7 +159,7 @@ pub async fn execute(spec: ExecSpec, owner: Owner) -> Result<(Arc<Execution>, Ou
     {
         outcome.notices.push(Notice::MayNeedTerminal);
     }
-    Ok((execution, outcome))
+    Ok(outcome)
 }
 
 async fn start(spec: Arc<ExecSpec>, owner: Owner) -> Result<(Arc<Execution>, KillOnDrop)> {
@@ -131,7 +173,8 @@ async fn start(spec: Arc<ExecSpec>, owner: Owner) -> Result<(Arc<Execution>, Kil
             log.transcript.keep_alternate_text();
             Mutex::new(log)
         });
-        let execution = Arc::new(Execution { stdout, stderr, pid: piped.pid(), exit: Default::default() });
+        let (exit, background) = Default::default();
+        let execution = Arc::new(Execution { stdout, stderr, pid: piped.pid(), exit, background });
         let _ = started.send(Ok((execution.clone(), KillOnDrop::new(&owner))));
         execution.pump(piped, spec.capture == Capture::Raw);
     })
@@ -139,10 +182,39 @@ async fn start(spec: Arc<ExecSpec>, owner: Owner) -> Result<(Arc<Execution>, Kil
 }
 
 impl Execution {
-    pub async fn read(&self, request: Read) -> Result<Outcome> {
-        let mut outcome = command_log::read(self, request, &ReadCursor::default()).await?;
-        outcome.status = self.status();
-        Ok(outcome)
+    pub async fn read(self: &Arc<Self>, request: Read) -> Result<Outcome> {
+        let status = self.status();
+        let mut outcome = command_log::read(&**self, request, &ReadCursor::default()).await?;
+        command_log::condense(self, &mut outcome.output).await?;
+        outcome
+            .notices
+            .extend((*self.background.borrow() == Background::TimedOut).then_some(Notice::KilledAtTimeout));
+        Ok(Outcome { status, ..outcome })
+    }
+
+    /// Waits for a command that was left running.
+    pub async fn wait_and_read(self: &Arc<Self>, timeout: Duration, budget: Budget) -> Result<Outcome> {
+        let mut background = self.background.subscribe();
+        let timed_out = tokio::time::timeout(timeout, background.wait_for(|it| *it != Background::Running))
+            .await
+            .is_err();
+        Ok(Outcome {
+            timed_out,
+            ..self.read(Read { select: Select::Whole, command_id: None, budget }).await?
+        })
+    }
+
+    fn leave_running(self: &Arc<Self>, finishing: impl Future<Output = Result<Outcome>> + Send + 'static) {
+        self.background.send_replace(Background::Running);
+        let execution = self.clone();
+        tokio::spawn(async move {
+            let timed_out = finishing.await.is_ok_and(|outcome| outcome.timed_out);
+            execution.background.send_replace(if timed_out {
+                Background::TimedOut
+            } else {
+                Background::Done
+            });
+        });
     }
 
     fn exit_code(&self) -> Option<i32> {
@@ -150,7 +222,9 @@ impl Execution {
     }
 
     fn status(&self) -> Status {
-        Status { state: State::Ended, exit_code: self.exit_code(), ..Status::default() }
+        let is_running = *self.background.borrow() == Background::Running && self.exit_code().is_none();
+        let state = if is_running { State::Running } else { State::Ended };
+        Status { state, exit_code: self.exit_code(), ..Status::default() }
     }
 
     /// Returns false if it has not ended in that time.
@@ -204,7 +278,7 @@ impl Execution {
             return outcome;
         };
         // Stderr moves to the end of stdout, so that a later read has one set of line numbers.
-        let origin = stdout.origin();
+        let section = stdout.section(None);
         let transcript = &mut stdout.transcript;
         let split = if errors.is_empty() { transcript.end() } else { transcript.begin_section().offset };
         if !errors.is_empty() {
@@ -213,7 +287,7 @@ impl Execution {
         }
         let (whole, error_size) = (budget.amount(), (transcript.end() - split) as usize);
         let for_errors = error_size.min((whole / 2).max(whole.saturating_sub(split as usize)));
-        let mut page = |range, amount| transcript.page(&[range], origin, budget.with_amount(amount)).excerpt;
+        let mut page = |range, amount| transcript.page(&[range], section, budget.with_amount(amount)).excerpt;
         outcome.output = page(0..split, whole - for_errors);
         outcome.stderr = page(split..u64::MAX, for_errors);
         outcome.output.total_lines = stdout.total_lines();

@@ -14,16 +14,18 @@ const MAX_ARGUMENT_BYTES: usize = if cfg!(windows) { 30_000 } else { 120_000 };
 pub fn spawn(spec: &ExecSpec, owner: &Owner) -> Result<(Piped, Option<Folder>)> {
     // With no terminal an editor would sit and wait, and ssh would put a window on someone's desktop.
     let unattended = [("EDITOR", "false"), ("SSH_ASKPASS_REQUIRE", "never")]
-        .map(|(name, value)| (name.into(), value.into()));
+        .map(|(name, value)| (name.into(), Some(value.into())));
     let mut env = shell::environment(&spec.cwd, &[&unattended[..], &spec.env].concat())?;
     env.retain(|name, _| name != "VISUAL" || spec.env.iter().any(|(given, _)| given == "VISUAL"));
     let shell = Shell::find(spec.shell.as_deref(), &env, &spec.cwd)?;
     let command = shell::without_nul(&spec.command)?;
 
-    let folder = (command.len() > MAX_ARGUMENT_BYTES).then(Folder::create).transpose()?;
-    let mut launch = match &folder {
-        None => shell.launch_command(command, env, &spec.cwd),
-        Some(folder) => {
+    let folder =
+        (command.len() > MAX_ARGUMENT_BYTES && spec.args.is_none()).then(Folder::create).transpose()?;
+    let mut launch = match (&folder, &spec.args) {
+        (_, Some(args)) => shell::launch_program(command, args, env, &spec.cwd)?,
+        (None, _) => shell.launch_command(command, env, &spec.cwd),
+        (Some(folder), _) => {
             let mut launch = shell.launch(env, &spec.cwd);
             // PowerShell and cmd need the extension, and other shells ignore it.
             let name = if shell.name() == "cmd" { "command.cmd" } else { "command.ps1" };

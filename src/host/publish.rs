@@ -148,7 +148,7 @@ impl Service {
             return Err(Error::new(Code::Denied, message));
         }
         let (session, calls) = match (&self.sessions, op) {
-            (_, Op::Keys(_)) => return Ok(Turn::default()),
+            (_, Op::Keys(_) | Op::History | Op::Read(_)) => return Ok(Turn::default()),
             (Sessions::Shared { session, calls }, _) => (session, calls),
             _ => {
                 return Err(Error::new(

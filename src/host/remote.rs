@@ -145,6 +145,10 @@ impl Terminal for Remote {
     }
 
     async fn call(&self, op: Op, cursor: &ReadCursor, turn: Turn) -> Result<Reply> {
+        // Every reply asks for news, so a suspended process must not be waited for.
+        if matches!(op, Op::News) && ipc::pid_of(&self.socket).is_some_and(os::is_stopped) {
+            return Ok(Reply::Done);
+        }
         let stopping = if let Op::StopRecording(id, _) = &op { Some(id.clone()) } else { None };
         let request = Request::Call { session: self.key.clone(), op, cursor: Box::new(cursor.clone()) };
         let answered = async {

@@ -8,6 +8,7 @@ use crate::error::{Error, Result};
 
 /// Longer than anyone waits, and short enough to add to any clock.
 const MAX_SECONDS: f64 = 30.0 * 24.0 * 3600.0;
+const MAX_IDS: usize = 256;
 /// Arguments that some clients add to every call, beside names that start with `_`.
 const IGNORED_NAMES: &[&str] = &["toolcallid", "waitforprevious"];
 
@@ -25,6 +26,8 @@ pub enum Kind {
     /// 0 means itself.
     AnySeconds,
     Choice(&'static [&'static str]),
+    /// Session ids. One alone need not be in a list.
+    Ids,
     /// Names and values.
     Env,
 }
@@ -45,8 +48,8 @@ pub const fn required(name: &'static str, kind: Kind, about: &'static str) -> Pa
     Param { name, kind, about, required: true }
 }
 
-/// Flat, and with only the keywords that every model's API accepts.
-pub fn schema(params: &[Param]) -> Map<String, Value> {
+/// Flat, and with only the keywords that every model's API accepts. `timeout` is the server's default.
+pub fn schema(params: &[Param], timeout: Duration) -> Map<String, Value> {
     let property = |param: &Param| {
         let mut property = match param.kind {
             Kind::Text | Kind::AnyText => json!({"type": "string"}),
@@ -54,10 +57,12 @@ pub fn schema(params: &[Param]) -> Map<String, Value> {
             Kind::Whole(..) => json!({"type": "integer"}),
             Kind::Seconds | Kind::AnySeconds => json!({"type": "number"}),
             Kind::Choice(choices) => json!({"type": "string", "enum": choices}),
+            Kind::Ids => json!({"type": "array", "items": {"type": "string"}}),
             Kind::Env => json!({"type": "object", "properties": {}}),
         };
         if !param.about.is_empty() {
-            property["description"] = param.about.into();
+            property["description"] =
+                param.about.replace("{timeout}", &timeout.as_secs_f64().to_string()).into();
         }
         (param.name.to_owned(), property)
     };
@@ -136,9 +141,13 @@ impl Arguments {
         T::deserialize(self.0.get(name)?).ok()
     }
 
-    pub fn env(&self) -> Vec<(String, String)> {
+    pub fn strings(&self, name: &str) -> Option<Vec<String>> {
+        self.choice(name)
+    }
+
+    pub fn env(&self) -> Vec<(String, Option<String>)> {
         let pairs = self.0.get("env").and_then(Value::as_object).into_iter().flatten();
-        pairs.filter_map(|(name, value)| Some((name.clone(), value.as_str()?.to_owned()))).collect()
+        pairs.filter_map(|(name, value)| Some((name.clone(), Some(value.as_str()?.to_owned())))).collect()
     }
 }
 
@@ -171,6 +180,14 @@ impl Param {
                 .as_str()
                 .and_then(|it| choices.iter().find(|choice| plain(choice) == plain(it)))
                 .map(|&it| it.into()),
+            Kind::Ids => {
+                let list = value.as_array().cloned().or_else(|| serde_json::from_str(value.as_str()?).ok());
+                match list.unwrap_or_else(|| vec![value.clone()]) {
+                    ids if ids.is_empty() => return Ok(None),
+                    ids if ids.len() > MAX_IDS => None,
+                    ids => ids.iter().map(scalar).collect(),
+                }
+            }
             Kind::Env => object(value.clone()).and_then(|pairs| {
                 let pairs = pairs.into_iter().filter(|(_, value)| !value.is_null());
                 pairs.map(|(name, value)| Some((name, scalar(&value)?))).collect()
@@ -190,6 +207,7 @@ impl Kind {
             Self::Whole(least, most) => format!("a whole number from {least} to {most}"),
             Self::Seconds | Self::AnySeconds => format!("a number of seconds from 0 to {MAX_SECONDS}"),
             Self::Choice(choices) => format!("one of {}", choices.join(", ")),
+            Self::Ids => format!("a list of at most {MAX_IDS} session ids"),
             Self::Env => "an object of names and string values".into(),
         }
     }

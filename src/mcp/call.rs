@@ -8,10 +8,11 @@ use super::arguments::Arguments;
 use super::attach_hint::attach_command;
 use super::handler::Handler;
 use super::reply::{self, Reply, ReplyKind};
+use super::time_limit::TimeLimit;
 use crate::error::{Error, Result};
 use crate::output::Budget;
 use crate::queue::Turn;
-use crate::terminal::{self, Kind, Op, Outcome, State};
+use crate::terminal::{self, Kind, Op, Outcome, RUN_TIMEOUT, State};
 use crate::workspace::{self, StartOptions, Target, Workspace};
 
 pub struct Call<'a> {
@@ -19,6 +20,7 @@ pub struct Call<'a> {
     pub args: Arguments,
     pub inner: workspace::Call<'a>,
     pub began: Instant,
+    pub time_limit: TimeLimit,
     /// What it types must not be logged, unless the session says otherwise.
     pub secret: bool,
 }
@@ -30,7 +32,14 @@ impl<'a> Call<'a> {
         if handler.server.settings.prefer_roots {
             inner.start.root = Some(Box::pin(handler.roots.first(peer)));
         }
-        Self { handler, args: Arguments::default(), inner, began: Instant::now(), secret: false }
+        Self {
+            handler,
+            args: Arguments::default(),
+            inner,
+            began: Instant::now(),
+            time_limit: TimeLimit::default(),
+            secret: false,
+        }
     }
 
     pub fn set_args(&mut self, args: Arguments) {
@@ -43,6 +52,7 @@ impl<'a> Call<'a> {
             root,
             ..StartOptions::default()
         };
+        self.inner.as_changes = args.text("show") == Some("changes");
         self.args = args;
     }
 
@@ -50,8 +60,19 @@ impl<'a> Call<'a> {
         &self.handler.server.workspace
     }
 
+    /// The call's `timeout`, or else the server's, or else `default`.
+    pub fn timeout_or(&self, default: Duration) -> Duration {
+        self.args.seconds("timeout").or(self.handler.server.settings.timeout).unwrap_or(default)
+    }
+
+    /// How long to wait for a command.
     pub fn timeout(&self) -> Duration {
-        self.args.seconds("timeout").unwrap_or(self.handler.server.settings.timeout)
+        self.timeout_or(RUN_TIMEOUT).min(self.max_wait())
+    }
+
+    /// The longest that the client can be kept waiting. `--timeout` says that it can wait that long.
+    pub fn max_wait(&self) -> Duration {
+        self.time_limit.max_wait.max(self.handler.server.settings.timeout.unwrap_or_default())
     }
 
     /// How much output the reply has room for.

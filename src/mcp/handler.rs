@@ -17,19 +17,24 @@ use super::reply::{Reply, ReplyKind};
 use super::resources::{self, Subscriptions};
 use super::roots::Roots;
 use super::stdio::Outbox;
-use super::{Server, prompts, tools, wording};
+use super::time_limit::TimeLimit;
+use super::{Server, prompts, status_line, tools, wording};
 use crate::error::{Code, Error, Result};
 use crate::queue::{Queue, Turn};
 use crate::terminal::{Op, Outcome, View};
-use crate::workspace::{Client, Handle, Target};
+use crate::workspace::{Client, Handle, News, Target};
 
 const INSTRUCTIONS: &str = "Run commands with persistent_shell. It returns when the command ends or waits for input, and \
-    its last line says which: never sleep or poll. Answer questions and REPLs with send_input, press keys with sendKey, \
-    and for a full-screen program each reply is its screen. Start a server with a short timeout, then wait_for its ready line, \
-    and work on in another session_id. Long output is cut; read_output pages or searches it. Agents working in parallel \
-    must each name their own session_id.";
+    its last line says which: never sleep or poll. Answer questions and REPLs with send_input, and press keys with sendKey. \
+    For a full-screen program each reply is its screen; show \"changes\" is cheaper. Start a server with listening true, or \
+    until its ready line. Give each long job its own session_id and a short timeout: later replies say when it ends or \
+    asks, and wait_for sessions [\"*\"] waits for the first. For a watcher's next run, wait_for with new true. Never rerun a \
+    command for its output: read_output searches any earlier one. Agents working in parallel must each name their own \
+    session_id.";
 const READONLY_INSTRUCTIONS: &str = "This server is read-only: it shows terminals and types nothing. list_sessions \
     finds them, get_screen and read_output read them, and wait_for waits without polling.";
+/// News that does not begin within this much of a last line is left for the next reply.
+const MAX_NEWS_BYTES: usize = 300;
 /// Often enough for a client that restarts its own timer on progress.
 const PROGRESS: Duration = Duration::from_millis(500);
 
@@ -66,6 +71,8 @@ impl Handler {
         };
         let mut call = Call::new(self, &context.peer, ticket);
         let began = call.began;
+        let client_name = context.client_info().map(|info| info.name).unwrap_or_default();
+        call.time_limit = TimeLimit::of(&client_name);
         let work = AssertUnwindSafe(self.dispatch(
             &request.name,
             request.arguments.unwrap_or_default(),
@@ -83,13 +90,35 @@ impl Handler {
             Ok(reply) => reply,
             Err(error) => refusal(&call, &error),
         };
+        let reply = self.with_news(reply, call.id()).await;
+        if call.time_limit.may_have_passed(began.elapsed()) {
+            self.client.doubt_screens();
+        }
         let reply = reply.with("duration_ms", began.elapsed().as_millis() as u64);
         tracing::debug!(tool = %request.name, error = reply.is_error, "call took {:?}", began.elapsed());
         if let Some(audit) = &self.server.audit {
-            let name = context.peer.peer_info().map(|info| info.client_info.name.clone()).unwrap_or_default();
-            audit.record(&format!("{name}#{}", self.number), &request.name, call.args.0, call.secret, &reply);
+            audit.record(
+                &format!("{client_name}#{}", self.number),
+                &request.name,
+                call.args.0,
+                call.secret,
+                &reply,
+            );
         }
         reply
+    }
+
+    async fn with_news(&self, reply: Reply, session_id: &str) -> Reply {
+        if !reply.has_status_line {
+            return reply;
+        }
+        let mut used = 0;
+        let fits = |news: &News| {
+            let has_room = used < MAX_NEWS_BYTES;
+            used += status_line::news(news).len();
+            has_room
+        };
+        reply.with_news(&self.server.workspace.news(&self.client, session_id, fits).await)
     }
 
     async fn dispatch(
@@ -117,7 +146,7 @@ fn refusal(call: &Call<'_>, error: &Error) -> Reply {
         (Some(outcome), _) => {
             let state = call.reply(outcome, ReplyKind::Read);
             let facts = state.facts.into_iter().chain(plain.facts).collect();
-            Reply { text: format!("{}\n{}", plain.text, state.text), facts, ..plain }
+            Reply { text: format!("{}\n{}", plain.text, state.text), facts, has_status_line: true, ..plain }
         }
         (None, Some(session)) => plain.with("session_id", session.id()),
         (None, None) => plain,
@@ -169,6 +198,11 @@ impl ServerHandler for Handler {
         context: RequestContext<RoleServer>,
     ) -> Answer<CallToolResponse> {
         Ok(CallToolResult::from(self.answer(request, &context).await).into())
+    }
+
+    async fn on_cancelled(&self, _: CancelledNotificationParam, _: NotificationContext<RoleServer>) {
+        // The reply may have been on its way.
+        self.client.doubt_screens();
     }
 
     async fn on_roots_list_changed(&self, _: NotificationContext<RoleServer>) {

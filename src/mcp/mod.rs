@@ -14,7 +14,9 @@ mod prompts;
 mod reply;
 mod resources;
 mod roots;
+mod status_line;
 mod stdio;
+mod time_limit;
 mod tools;
 mod wording;
 
@@ -37,8 +39,8 @@ pub const MAX_MESSAGE_BYTES: usize = 16 << 20;
 /// What the command line says about the tools.
 #[derive(Debug, Clone)]
 pub struct Settings {
-    /// For the tools that run or wait.
-    pub timeout: Duration,
+    /// For the tools that run or wait, if it was given.
+    pub timeout: Option<Duration>,
     pub readonly: bool,
     /// The server's directory says nothing, so a client's root is a better place to start.
     pub prefer_roots: bool,

@@ -6,19 +6,18 @@ use std::time::Duration;
 use rmcp::model::{CallToolResult, ContentBlock, MetaObject};
 use serde_json::{Map, Value, json};
 
-use super::wording;
+use super::{status_line, wording};
 use crate::error::Error;
 use crate::output::{Budget, Gap};
-use crate::terminal::{Outcome, State, Status};
+use crate::terminal::{Outcome, Status};
+use crate::workspace::News;
 
 /// Where programs find the facts of a reply.
 const META_KEY: &str = "terminal-mcp/result";
 /// Some clients turn a larger result into a file.
 const MAX_REPLY_BYTES: usize = 8000;
 /// Kept for the gap's line and the last line, beside the id in each.
-const RESERVED_BYTES: usize = 900;
-/// A longer directory is shown by its end.
-const MAX_DIR_BYTES: usize = 200;
+const RESERVED_BYTES: usize = 1200;
 
 #[derive(Debug, Default)]
 pub struct Reply {
@@ -27,6 +26,8 @@ pub struct Reply {
     pub image: Option<String>,
     pub facts: Map<String, Value>,
     pub is_error: bool,
+    /// The text ends in a line in brackets.
+    pub has_status_line: bool,
 }
 
 /// What the call did, which decides how the last line is worded.
@@ -56,27 +57,13 @@ impl Reply {
     pub fn bracketed(body: &str, id: &str, clauses: &[String]) -> Self {
         let clauses = clauses.join("; ").replace(char::is_control, " ");
         let text = format!("{body}{}[{id}: {clauses}]", if body.is_empty() { "" } else { "\n" });
-        Self { text, ..Self::default() }.with("session_id", id)
+        Self { text, has_status_line: true, ..Self::default() }.with("session_id", id)
     }
 
     /// `waited` is how long the call took, and `hint` is one more clause.
     pub fn of(id: &str, outcome: &Outcome, kind: ReplyKind, waited: Duration, hint: Option<String>) -> Self {
         let status = &outcome.status;
-        let (mut state, next) = describe(outcome, kind, waited);
-        if let Some(login) = status.login.as_deref().filter(|_| outcome.new_login) {
-            state += &format!(", as {login}");
-        }
-        if let Some(dir) = status.cwd.as_deref().filter(|_| outcome.new_cwd) {
-            state += &format!(", in {}", shortened(dir));
-        }
-        let mut clauses =
-            Vec::from_iter(outcome.matched.map(|it| if it { "matched" } else { "no match" }.to_owned()));
-        clauses.push(state);
-        clauses.extend(outcome.notices.iter().map(wording::notice).chain(hint));
-        clauses.extend(
-            next.filter(|_| kind != ReplyKind::Read && outcome.matched != Some(true)).map(str::to_owned),
-        );
-
+        let clauses = status_line::clauses(outcome, kind, waited, hint);
         let parts = [&outcome.output, &outcome.stderr];
         let texts = parts.map(|part| part.render(|gap| gap_line(id, gap)));
         let body = Vec::from_iter(texts.into_iter().filter(|text| !text.is_empty())).join("\n");
@@ -85,9 +72,35 @@ impl Reply {
             .with("timed_out", outcome.timed_out)
             .with("truncated", parts.iter().any(|part| part.gap.is_some()))
             .with("total_lines", outcome.output.total_lines);
-        match outcome.matched {
-            Some(matched) => reply.with("matched", matched),
-            None => reply,
+        let ports = outcome.usage.ports();
+        let reply = reply
+            .with_some("matched", outcome.matched)
+            .with_some("ports", (!ports.is_empty()).then_some(ports))
+            .with_some("cpu_percent", outcome.usage.cpu_percent)
+            .with_some("cursor", outcome.screen.as_ref().map(|facts| json!(facts.cursor)))
+            .with_some("changes", outcome.screen.as_ref().map(|facts| facts.is_changes));
+        match &outcome.command {
+            Some(command) => reply.with("command_id", command.id).with("exit_code", command.exit_code),
+            None => {
+                reply.with_some("pipe_status", Some(status.pipe_status.clone()).filter(|it| !it.is_empty()))
+            }
+        }
+    }
+
+    /// Adds to the last line.
+    pub fn with_news(mut self, news: &[News]) -> Self {
+        if news.is_empty() {
+            return self;
+        }
+        let clauses: String = news.iter().map(|news| format!("; {}", status_line::news(news))).collect();
+        self.text.insert_str(self.text.len() - 1, &clauses);
+        self.with("news", Value::from_iter(news.iter().map(News::to_json)))
+    }
+
+    fn with_some(self, name: &str, value: Option<impl Into<Value>>) -> Self {
+        match value {
+            Some(value) => self.with(name, value),
+            None => self,
         }
     }
 
@@ -100,6 +113,7 @@ impl Reply {
         self.with("state", json!(status.state))
             .with("exit_code", status.exit_code)
             .with("cwd", status.cwd.as_deref().map(Path::to_string_lossy))
+            .with_some("command_id", status.command_id)
     }
 }
 
@@ -113,72 +127,19 @@ impl From<Reply> for CallToolResult {
     }
 }
 
-/// The state in words, and the next move.
-fn describe(outcome: &Outcome, kind: ReplyKind, waited: Duration) -> (String, Option<&'static str>) {
-    const WAIT: Option<&str> = Some("wait_for, read_output or sendKey Ctrl+C");
-    let Outcome { status, timed_out, .. } = outcome;
-    let took = outcome.elapsed.unwrap_or(waited);
-    match (status.state, status.exit_code) {
-        (_, code) if kind == ReplyKind::OneShot && (*timed_out || code.is_none()) => (
-            format!("timed out after {} and was killed", seconds(took)),
-            Some("raise timeout, or use persistent_shell"),
-        ),
-        (state, Some(code))
-            if kind == ReplyKind::OneShot || (state == State::Idle && outcome.elapsed.is_some()) =>
-        {
-            (format!("exit {code}, {}", seconds(took)), None)
-        }
-        (State::Idle, Some(code)) => (format!("idle, last exit {code}"), None),
-        (State::Idle, None) => ("idle".into(), None),
-        (State::NeedsInput, _) if status.nested_shell => (
-            "waiting for input at a nested shell's prompt".into(),
-            Some("persistent_shell runs commands in it"),
-        ),
-        (State::NeedsInput, _) if outcome.is_screen => {
-            ("waiting for input".into(), Some("this is its screen; use sendKey, type or send_input"))
-        }
-        (State::NeedsInput, _) => ("waiting for input".into(), Some("answer with send_input")),
-        (State::NeedsPassword, _) => ("waiting for a password".into(), None),
-        (State::Running, _) if *timed_out && took.as_millis() >= 50 => {
-            (format!("still running after {}", seconds(took)), WAIT)
-        }
-        (State::Running, _) => ("running".into(), WAIT),
-        (State::Ended, code) => {
-            let code = code.map(|code| format!(", exit {code}")).unwrap_or_default();
-            (format!("ended{code}"), Some("persistent_shell starts a fresh shell"))
-        }
-        (State::Unknown, _) => ("state unknown".into(), None),
-    }
-}
-
-fn seconds(time: Duration) -> String {
-    match time.as_secs_f64() {
-        long @ 10.0.. => format!("{long:.0}s"),
-        short => format!("{short:.1}s").replace(".0s", "s"),
-    }
-}
-
-fn shortened(dir: &Path) -> String {
-    let dir = dir.to_string_lossy();
-    match dir.len().checked_sub(MAX_DIR_BYTES) {
-        Some(excess @ 1..) => format!("…{}", &dir[dir.ceil_char_boundary(excess)..]),
-        _ => dir.into_owned(),
-    }
-}
-
 fn gap_line(id: &str, gap: Gap) -> String {
-    let Gap { lines, from_line } = gap;
+    let Gap { lines, from_line, command_id } = gap;
+    let mut call =
+        json!({"session_id": id, "command_id": command_id, "from_line": from_line, "lines": lines});
+    if let Some(arguments) = call.as_object_mut() {
+        arguments.retain(|_, value| !value.is_null());
+    }
     let way = match from_line {
-        Some(from) if lines == 1 => format!(
-            "read_output {} with a larger max_chars shows it, or add search",
-            json!({"session_id": id, "from_line": from, "lines": 1})
-        ),
-        Some(from) => format!(
-            "read_output {} pages through them, or add search",
-            json!({"session_id": id, "from_line": from, "lines": lines})
-        ),
+        Some(_) if lines == 1 => {
+            format!("read_output {call} with a larger max_chars shows it, or add search")
+        }
+        Some(_) => format!("read_output {call} pages through them, or add search"),
         None => "a larger max_chars shows more".into(),
     };
-    let what = if lines == 1 { "1 line".into() } else { format!("{lines} lines") };
-    format!("[… {what} left out; {way} …]")
+    format!("[… {} left out; {way} …]", status_line::lines(lines))
 }

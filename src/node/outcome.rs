@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::error::{Code, Error, Hint};
 use crate::screen::Snapshot;
-use crate::terminal::{Notice, Outcome, Status};
+use crate::terminal::{CommandInfo, Notice, Outcome, Status};
 
 /// The error's text, with its way out in terms of methods and options.
 pub fn error_text(error: &Error) -> String {
@@ -15,24 +15,57 @@ pub fn error_text(error: &Error) -> String {
         Hint::WaitOrInterrupt => {
             "Wait for it with waitFor(), stop it with press('Ctrl+C'), or open another Terminal."
         }
+        Hint::ListCommands => "history() lists them.",
         Hint::SkipRcFiles => "rc: false skips them.",
         Hint::ChooseRecordingDir => "Choose another folder with outputDir.",
         _ => "",
     })
 }
 
-pub fn result(Outcome { output, status, timed_out, notices, .. }: Outcome) -> Value {
-    // The library has no way to read what was passed over.
+pub fn result(outcome: Outcome) -> Value {
+    let Outcome { output, status, timed_out, notices, matched, usage, screen, command, .. } = outcome;
     let notes =
         Vec::from_iter(notices.iter().filter(|it| **it != Notice::UnreadOutput).map(Notice::to_string));
-    json!({
+    let mut result = json!({
         "output": output.render(|gap| format!("[{} lines are left out]", gap.lines)),
-        "exitCode": status.exit_code,
+        "exitCode": command.as_ref().map_or(status.exit_code, |command| command.exit_code),
         "state": status.state,
         "cwd": status.cwd.as_deref().map(|dir| dir.to_string_lossy()),
         "timedOut": timed_out,
         "notes": notes,
-    })
+    });
+    let optional = [
+        ("commandId", json!(command.as_ref().map(|command| command.id).or(status.command_id))),
+        (
+            "pipeStatus",
+            json!(Some(&status.pipe_status).filter(|codes| !codes.is_empty() && command.is_none())),
+        ),
+        ("matched", json!(matched)),
+        ("ports", json!(Some(usage.ports()).filter(|ports| !ports.is_empty()))),
+        ("cpuPercent", json!(usage.cpu_percent)),
+        ("cursor", json!(screen.as_ref().map(|facts| facts.cursor))),
+        ("selected", json!(screen.as_ref().map(|facts| &facts.highlighted))),
+        ("changes", json!(screen.as_ref().map(|facts| facts.is_changes))),
+    ];
+    for (name, value) in optional.into_iter().filter(|(_, value)| !value.is_null()) {
+        result[name] = value;
+    }
+    result
+}
+
+pub fn history(commands: Vec<CommandInfo>) -> Value {
+    let entry = |command: CommandInfo| {
+        json!({
+            "commandId": command.id,
+            "command": command.text,
+            "who": command.who,
+            "running": !command.has_ended,
+            "exitCode": command.exit_code,
+            "durationMs": command.duration.as_secs_f64() * 1000.0,
+            "lines": command.lines,
+        })
+    };
+    commands.into_iter().map(entry).collect()
 }
 
 pub fn screen(snapshot: &Snapshot) -> Value {

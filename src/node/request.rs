@@ -50,7 +50,8 @@ pub struct StartRequest {
     shell: Option<String>,
     cwd: Option<String>,
     #[serde(default)]
-    env: BTreeMap<String, String>,
+    env: BTreeMap<String, Option<String>>,
+    args: Option<Vec<String>>,
     sandbox: Option<SandboxOption>,
     /// Node's directory when the call was made. It may have moved on by the time the call runs.
     here: PathBuf,
@@ -58,7 +59,7 @@ pub struct StartRequest {
 
 impl StartRequest {
     pub async fn resolve(self, scope: Scope) -> Result<SessionSpec> {
-        let Self { shell, cwd, env, sandbox, here } = self;
+        let Self { shell, cwd, env, args, sandbox, here } = self;
         blocking(move || {
             let cwd = shell::existing_dir(cwd.as_deref().unwrap_or("."), &here)?;
             let policy = sandbox.map(|it| it.policy(&here)).transpose()?.flatten();
@@ -66,7 +67,7 @@ impl StartRequest {
                 Some(policy) => Some(Arc::new(Sandbox::new(policy, &cwd, &scope.private_dirs()?)?)),
                 None => None,
             };
-            Ok(SessionSpec { shell, env: env.into_iter().collect(), sandbox, ..SessionSpec::new(cwd) })
+            Ok(SessionSpec { shell, args, env: env.into_iter().collect(), sandbox, ..SessionSpec::new(cwd) })
         })
         .await?
     }

@@ -48,6 +48,20 @@ struct OpenRequest {
 struct Timed<T> {
     what: T,
     timeout_ms: Option<Millis>,
+    show: Option<String>,
+}
+
+impl<T> Timed<T> {
+    fn as_changes(&self) -> bool {
+        self.show.as_deref() == Some("changes")
+    }
+}
+
+#[derive(Deserialize)]
+struct Command {
+    command: String,
+    until: Option<String>,
+    listening: bool,
 }
 
 #[derive(Deserialize)]
@@ -56,6 +70,8 @@ struct Condition {
     text: Option<String>,
     pattern: Option<String>,
     gone: bool,
+    new: bool,
+    listening: bool,
     quiet_ms: Option<Millis>,
     /// The condition as the caller wrote it, for an error.
     wanted: String,
@@ -71,7 +87,16 @@ struct Link {
 
 impl Link {
     async fn send<T: TryFrom<Reply, Error = Error>>(&self, op: Op, ticket: Turn) -> Result<T> {
-        let mut call = Call { ticket, ..Call::to(&self.client, &self.session) };
+        self.send_as(op, ticket, false).await
+    }
+
+    async fn send_as<T: TryFrom<Reply, Error = Error>>(
+        &self,
+        op: Op,
+        ticket: Turn,
+        as_changes: bool,
+    ) -> Result<T> {
+        let mut call = Call { ticket, as_changes, ..Call::to(&self.client, &self.session) };
         self.workspace.call(&mut call, op).await.map_err(|mut error: Error| {
             // These count as told, so they must not be lost.
             for notice in call.refused_in.iter().flat_map(|outcome| &outcome.notices) {
@@ -149,8 +174,9 @@ impl Terminal {
         abort: Option<&Abort>,
     ) -> napi::Result<Object<'env>> {
         self.in_turn(env, abort, |link, ticket| async move {
-            let Timed { what: command, timeout_ms } = parse(request)?;
-            let run = Run::new(command, Millis::or(timeout_ms, RUN_TIMEOUT), BUDGET);
+            let Timed { what: Command { command, until, listening }, timeout_ms, .. } = parse(request)?;
+            let run =
+                Run { until, listening, ..Run::new(command, Millis::or(timeout_ms, RUN_TIMEOUT), BUDGET) };
             link.send(Op::Run(run), ticket).await.map(outcome::result)
         })
     }
@@ -163,9 +189,32 @@ impl Terminal {
         abort: Option<&Abort>,
     ) -> napi::Result<Object<'env>> {
         self.in_turn(env, abort, |link, ticket| async move {
-            let Timed { what: action, timeout_ms } = parse(request)?;
-            let input = Input { action, timeout: Millis::or(timeout_ms, INPUT_TIMEOUT), budget: BUDGET };
-            link.send(Op::Input(input), ticket).await.map(outcome::result)
+            let request: Timed<Action> = parse(request)?;
+            let (as_changes, timeout) = (request.as_changes(), Millis::or(request.timeout_ms, INPUT_TIMEOUT));
+            let input = Input { action: request.what, timeout, budget: BUDGET };
+            link.send_as(Op::Input(input), ticket, as_changes).await.map(outcome::result)
+        })
+    }
+
+    #[napi(catch_unwind)]
+    pub fn history<'env>(&self, env: &'env Env) -> napi::Result<Object<'env>> {
+        self.in_turn(env, None, |link, ticket| async move {
+            link.send(Op::History, ticket).await.map(outcome::history)
+        })
+    }
+
+    #[napi(catch_unwind)]
+    pub fn read<'env>(
+        &self,
+        env: &'env Env,
+        request: Value,
+        abort: Option<&Abort>,
+    ) -> napi::Result<Object<'env>> {
+        self.in_turn(env, abort, |link, ticket| async move {
+            let (select, command_id) = parse(request)?;
+            link.send(Op::Read(Read { select, command_id, budget: BUDGET }), ticket)
+                .await
+                .map(outcome::result)
         })
     }
 
@@ -317,13 +366,23 @@ impl Terminal {
 }
 
 async fn wait(link: Link, request: Value, ticket: Turn) -> Result<Value> {
-    let Timed { what: Condition { text, pattern, gone, quiet_ms, wanted }, timeout_ms } = parse(request)?;
-    let timeout = Millis::or(timeout_ms, RUN_TIMEOUT);
+    let request: Timed<Condition> = parse(request)?;
+    let (as_changes, timeout) = (request.as_changes(), Millis::or(request.timeout_ms, RUN_TIMEOUT));
+    let Condition { text, pattern, gone, new, listening, quiet_ms, wanted } = request.what;
     let pattern = text.as_deref().map(regex::escape).or(pattern);
-    let op = Op::Wait(Wait { pattern, gone, quiet: quiet_ms.map(Into::into), timeout, budget: BUDGET });
+    let quiet = quiet_ms.map(Into::into);
+    let op = Op::Wait(Wait {
+        pattern,
+        gone,
+        quiet,
+        only_new: new && !gone,
+        listening,
+        ..Wait::bare(timeout, BUDGET)
+    });
     // A wait that fails is an error with no output, so its output must stay unread.
     let mut call = Call {
         ticket,
+        as_changes,
         is_delivered: |it| !it.timed_out && it.matched != Some(false),
         ..Call::to(&link.client, &link.session)
     };

@@ -15,6 +15,9 @@ pub mod ipc;
 mod launch;
 mod owner;
 mod probe;
+#[cfg_attr(target_os = "linux", path = "usage/linux.rs")]
+#[cfg_attr(not(target_os = "linux"), path = "usage/unsupported.rs")]
+pub mod usage;
 #[cfg_attr(target_os = "linux", path = "user/linux.rs")]
 #[cfg_attr(not(target_os = "linux"), path = "user/unsupported.rs")]
 pub mod user;

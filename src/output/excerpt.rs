@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::Source;
+
 /// A part of a line that is longer than this is worth showing.
 const LONG_LINE: usize = 500;
 
@@ -67,16 +69,22 @@ pub struct Excerpt {
     /// All of the text, unless there is a gap.
     pub head: String,
     pub gap: Option<Gap>,
+    /// Lines of the gap that look like errors, each after its number.
+    pub errors: Vec<String>,
     pub tail: String,
     pub total_lines: u64,
+    /// Set while it can be improved by [`super::condense`].
+    #[serde(skip)]
+    pub source: Option<Box<Source>>,
 }
 
 /// The lines that are left out, whole or in part.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Gap {
     pub lines: u64,
-    /// The first one's number in the latest command's output, if it can be read there.
+    /// The first one's number in a command's output, if it can be read there.
     pub from_line: Option<u64>,
+    pub command_id: Option<u64>,
 }
 
 impl Excerpt {
@@ -113,12 +121,19 @@ impl Excerpt {
         let gap = Gap {
             lines: total_lines.saturating_sub(head_lines + tail_lines).max(1),
             from_line: first_line.map(|first| first + head_lines),
+            command_id: None,
         };
-        Self { head: head.to_owned(), gap: Some(gap), tail: tail.to_owned(), total_lines }
+        Self { head: head.to_owned(), gap: Some(gap), tail: tail.to_owned(), total_lines, ..Self::default() }
     }
 
-    fn end(&mut self) -> &mut String {
-        if self.gap.is_some() { &mut self.tail } else { &mut self.head }
+    /// Shortens the last part to the `length` of it.
+    fn truncate(&mut self, length: impl FnOnce(&str) -> usize) {
+        let end = if self.gap.is_some() { &mut self.tail } else { &mut self.head };
+        let length = length(end);
+        if let Some(source) = &mut self.source {
+            source.shorten(end.len() - length);
+        }
+        end.truncate(length);
     }
 
     pub fn last_line(&self) -> &str {
@@ -126,14 +141,12 @@ impl Excerpt {
     }
 
     pub fn drop_last_line(&mut self) {
-        let end = self.end();
-        end.truncate(end.rfind('\n').unwrap_or(0));
+        self.truncate(|end| end.rfind('\n').unwrap_or(0));
         self.total_lines = self.total_lines.saturating_sub(1);
     }
 
     pub fn trim_end(&mut self) {
-        let end = self.end();
-        end.truncate(end.trim_end().len());
+        self.truncate(|end| end.trim_end().len());
     }
 
     /// The text, with `describe`'s line in place of what is left out.
@@ -142,7 +155,13 @@ impl Excerpt {
             None => self.head.clone(),
             Some(gap) => {
                 let gap = describe(gap);
-                let parts = [self.head.as_str(), &gap, &self.tail];
+                let errors = self.errors.iter().map(|line| format!("{line}\n")).collect::<String>();
+                let errors = if errors.is_empty() {
+                    errors
+                } else {
+                    format!("[… these look like errors: …]\n{errors}[…]")
+                };
+                let parts = [self.head.as_str(), &gap, &errors, &self.tail];
                 parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")
             }
         }
@@ -162,7 +181,7 @@ mod tests {
         let text = (1..=100).map(|n| n.to_string()).collect::<Vec<_>>().join("\n");
         let excerpt = Excerpt::from_ends(&text, &text, 100, Some(1), Budget::Bytes(21));
         assert_eq!((excerpt.head.as_str(), excerpt.tail.as_str()), ("1\n2\n3", "97\n98\n99\n100"));
-        assert_eq!(excerpt.gap, Some(Gap { lines: 93, from_line: Some(4) }));
+        assert_eq!(excerpt.gap, Some(Gap { lines: 93, from_line: Some(4), command_id: None }));
     }
 
     #[test]

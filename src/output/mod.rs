@@ -5,19 +5,24 @@
 //! state. Unlike a screen it never wraps a line or expands a tab. Text is addressed by its byte
 //! offset since the start, and leaves memory for a spill file that the caller provides.
 
+mod cut;
 mod echo;
 mod editor;
+mod errors;
 mod excerpt;
+mod fold;
 mod paging;
 mod pattern;
+mod pins;
 mod plain;
 mod search;
 mod store;
 mod transcript;
 
+pub use cut::{Lend, Source, condense};
 pub use echo::{Echo, FirstEcho};
 pub use excerpt::{Budget, Excerpt, Gap};
-pub use paging::{Page, without};
+pub use paging::{Page, Section, without};
 pub use pattern::pattern;
 pub use search::Search;
 pub use store::{LineOffset, OpenSpill, Position, Spill, spill_file};

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use regex::Regex;
 
-use super::{Budget, Excerpt, Gap, LineOffset, Page, Transcript};
+use super::{Budget, Excerpt, Gap, Page, Section, Transcript};
 
 /// How much is searched at a time. A longer line is searched in pieces.
 const SLICE_BYTES: u64 = 1 << 20;
@@ -17,7 +17,7 @@ pub struct Search {
     regex: Regex,
     /// What is still to be searched.
     range: Range<u64>,
-    origin: LineOffset,
+    section: Section,
     lost: bool,
     listing: Listing,
 }
@@ -26,24 +26,23 @@ pub struct Search {
 pub struct Slice(Vec<u8>, u64);
 
 impl Search {
-    /// Line numbers count from `origin`.
-    pub fn new(regex: Regex, range: Range<u64>, origin: LineOffset, context: u64, budget: Budget) -> Self {
-        Self { regex, range, origin, lost: false, listing: Listing::new(context, budget) }
+    pub fn new(regex: Regex, context: u64, budget: Budget) -> Self {
+        let section = Section::open(Default::default());
+        Self { regex, range: 0..0, section, lost: false, listing: Listing::new(context, budget) }
+    }
+
+    /// Goes on to `range`, a part of `section`. `heading` is listed before its first line.
+    pub fn begin(&mut self, section: Section, range: Range<u64>, heading: Option<String>) {
+        self.section = section;
+        self.range = range;
+        self.listing.begin(section.command_id, heading);
     }
 
     pub fn next_slice(&mut self, transcript: &mut Transcript) -> Option<Slice> {
-        self.lost |= self.range.start < transcript.oldest();
-        let start = self.range.start.max(transcript.oldest());
-        let end = transcript.trimmed_end(start..self.range.end);
-        let mut bytes = transcript.store().bytes(start..end.min(start + SLICE_BYTES));
-        if start + SLICE_BYTES < end
-            && let Some(last) = memchr::memrchr(b'\n', &bytes)
-        {
-            bytes.truncate(last + 1);
-        }
-        self.range = start + bytes.len() as u64..end;
-        let number = transcript.store().line_at(start).saturating_sub(self.origin.line) + 1;
-        (!bytes.is_empty()).then_some(Slice(bytes, number))
+        self.lost |= transcript.has_lost(self.range.clone());
+        self.range.end = transcript.trimmed_end(self.range.clone());
+        let (bytes, line) = transcript.take_lines(&mut self.range, SLICE_BYTES)?;
+        Some(Slice(bytes, line.saturating_sub(self.section.start.line) + 1))
     }
 
     /// It stops at the next line once `is_cancelled`.
@@ -72,18 +71,40 @@ struct Listing {
     last_match: Option<u64>,
     matches: u64,
     gap: Option<Gap>,
+    command_id: Option<u64>,
+    heading: Option<String>,
 }
 
 impl Listing {
     fn new(context: u64, left: Budget) -> Self {
-        let (text, before) = Default::default();
-        Self { context, left, text, before, last_listed: 0, last_match: None, matches: 0, gap: None }
+        let (text, before, command_id, heading) = Default::default();
+        Self {
+            context,
+            left,
+            text,
+            before,
+            last_listed: 0,
+            last_match: None,
+            matches: 0,
+            gap: None,
+            command_id,
+            heading,
+        }
+    }
+
+    fn begin(&mut self, command_id: Option<u64>, heading: Option<String>) {
+        self.command_id = command_id;
+        self.heading = heading;
+        self.last_match = None;
+        self.before.clear();
     }
 
     fn line(&mut self, number: u64, line: &str, found: Option<usize>) {
         self.matches += u64::from(found.is_some());
         if let Some(gap) = &mut self.gap {
-            gap.lines = number + 1 - gap.from_line.unwrap_or(number);
+            if gap.command_id == self.command_id {
+                gap.lines = number + 1 - gap.from_line.unwrap_or(number);
+            }
         } else if let Some(at) = found {
             while let Some((number, line)) = self.before.pop_front() {
                 self.list(number, '-', &line, 0);
@@ -109,16 +130,21 @@ impl Listing {
         let (opening, closing) = (if start > 0 { "…" } else { "" }, if end < line.len() { "…" } else { "" });
         let separator = match self.last_listed {
             0 => "",
-            last if self.context > 0 && last + 1 < number => "\n--\n",
+            last if self.heading.is_none() && self.context > 0 && last + 1 < number => "\n--\n",
             _ => "\n",
         };
-        let entry = format!("{separator}{number}{sign} {opening}{}{closing}", &line[start..end]);
+        let heading = self.heading.take().map(|heading| heading + "\n").unwrap_or_default();
+        let entry = format!("{separator}{heading}{number}{sign} {opening}{}{closing}", &line[start..end]);
         match self.left.amount().checked_sub(self.left.cost(&entry)) {
             Some(left) if self.gap.is_none() => {
                 (self.left, self.last_listed) = (self.left.with_amount(left), number);
                 self.text += &entry;
             }
-            _ => drop(self.gap.get_or_insert(Gap { lines: 1, from_line: Some(number) })),
+            _ => drop(self.gap.get_or_insert(Gap {
+                lines: 1,
+                from_line: Some(number),
+                command_id: self.command_id,
+            })),
         }
     }
 }
@@ -130,9 +156,10 @@ mod tests {
 
     #[test]
     fn numbers_matches_and_their_context_across_slices() {
-        let (mut transcript, origin) = counting(300_000);
+        let (mut transcript, section) = counting(300_000);
         let regex = Regex::new("^(7|250000)$").unwrap();
-        let mut search = Search::new(regex, origin.offset..u64::MAX, origin, 1, Budget::Bytes(500));
+        let mut search = Search::new(regex, 1, Budget::Bytes(500));
+        search.begin(section, section.range(), None);
         while let Some(slice) = search.next_slice(&mut transcript) {
             search.scan(slice, || false);
         }

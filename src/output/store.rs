@@ -8,6 +8,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use super::excerpt::newlines;
+use super::pins::{Piece, Pins};
 
 /// How much stays reachable in the spill file.
 const RING_BYTES: u64 = 64 << 20;
@@ -53,6 +54,7 @@ pub(super) struct Store {
     blocks: VecDeque<LineOffset>,
     spill: Option<Box<dyn Spill>>,
     open_spill: OpenSpill,
+    pins: Pins,
     /// Edits, in rising order of both offset and revision.
     rewinds: VecDeque<Position>,
     /// The furthest that anyone has read.
@@ -67,6 +69,7 @@ impl Store {
             blocks: VecDeque::new(),
             spill: None,
             open_spill,
+            pins: Pins::default(),
             rewinds: VecDeque::new(),
             handed_out: Position::default(),
         }
@@ -76,9 +79,34 @@ impl Store {
         self.base.offset + self.recent.len() as u64
     }
 
-    /// The earliest text that can still be read.
+    /// From here on all text can still be read. Before it, only what was pinned can.
     pub fn oldest(&self) -> LineOffset {
         self.blocks.front().copied().unwrap_or(self.base)
+    }
+
+    /// Keeps the text on both sides of the current end, whatever follows.
+    pub fn pin(&mut self) {
+        self.pins.add(self.end(), self.oldest().offset);
+    }
+
+    pub fn unpin_before(&mut self, offset: u64) {
+        self.pins.forget_before(offset);
+    }
+
+    /// The parts of `range` that can still be read. Text is missing between each and the next.
+    pub fn kept(&self, range: Range<u64>) -> Vec<Range<u64>> {
+        let oldest = self.oldest().offset;
+        let pinned = self.pins.pieces().map(Piece::range).take_while(|_| range.start < oldest);
+        let mut parts: Vec<Range<u64>> = Vec::new();
+        for part in pinned.chain(std::iter::once(oldest..self.end())) {
+            let part = part.start.max(range.start)..part.end.min(range.end);
+            match parts.last_mut() {
+                _ if part.is_empty() => {}
+                Some(last) if last.end == part.start => last.end = part.end,
+                _ => parts.push(part),
+            }
+        }
+        parts
     }
 
     pub fn position(&mut self) -> Position {
@@ -116,18 +144,30 @@ impl Store {
             Some(at) => cut = cut - BLOCK / 2 + at + 1,
             None => cut = char_start(&self.recent, cut),
         }
-        match self.write_block(cut) {
-            Ok(()) => self.blocks.push_back(self.base),
-            // On a full disk old output is lost, which readers are told, and the program runs on.
-            Err(_) => self.blocks.clear(),
-        }
-        self.base.offset += cut as u64;
-        self.base.line += newlines(&self.recent[..cut]);
-        self.recent.drain(..cut);
-        while self.blocks.front().is_some_and(|block| self.base.offset - block.offset > RING_BYTES) {
+        let end = self.base.offset + cut as u64;
+        while self.blocks.front().is_some_and(|block| end - block.offset > RING_BYTES) {
+            self.save_pinned(self.blocks.get(1).unwrap_or(&self.base).offset);
             self.blocks.pop_front();
         }
+        if self.write_block(cut).is_ok() {
+            self.blocks.push_back(self.base);
+        } else {
+            // On a full disk old output is lost, which readers are told, and the program runs on.
+            self.save_pinned(end);
+            self.blocks.clear();
+        }
+        self.base.offset = end;
+        self.base.line += newlines(&self.recent[..cut]);
+        self.recent.drain(..cut);
         cut
+    }
+
+    fn save_pinned(&mut self, before: u64) {
+        while let Some(range) = self.pins.take_before(before) {
+            let start = LineOffset { offset: range.start, line: self.line_at(range.start) };
+            let bytes = self.bytes(range);
+            self.pins.save(Piece { start, bytes });
+        }
     }
 
     fn write_block(&mut self, length: usize) -> io::Result<()> {
@@ -142,9 +182,18 @@ impl Store {
         Ok(())
     }
 
-    /// The part of `range` that still exists.
+    /// All of `range` if that is kept, and otherwise its part from [`Self::oldest`] on.
     pub fn bytes(&mut self, range: Range<u64>) -> Vec<u8> {
         let end = range.end.min(self.end());
+        let oldest = self.oldest().offset;
+        if range.start < oldest.min(end)
+            && let (Some(piece), _) = self.pins.around(|start| start.offset <= range.start)
+            && piece.range().end >= end.min(oldest)
+        {
+            let index = |offset: u64| (offset - piece.start.offset) as usize;
+            let pinned = piece.bytes[index(range.start)..index(end.min(oldest))].to_vec();
+            return [pinned, self.bytes(oldest..end)].concat();
+        }
         let start = range.start.max(self.oldest().offset).min(end);
         let mut bytes = vec![0; end.min(self.base.offset).saturating_sub(start) as usize];
         if let Some(spill) = &mut self.spill {
@@ -170,6 +219,11 @@ impl Store {
 
     /// The number of newlines before `offset`.
     pub fn line_at(&mut self, offset: u64) -> u64 {
+        if offset < self.oldest().offset
+            && let (Some(piece), _) = self.pins.around(|start| start.offset <= offset)
+        {
+            return piece.line_at(offset);
+        }
         let (block, _) = self.block(|start| start.offset <= offset);
         if block.offset == self.base.offset {
             let length = (offset.saturating_sub(block.offset) as usize).min(self.recent.len());
@@ -178,8 +232,16 @@ impl Store {
         block.line + newlines(&self.bytes(block.offset..offset))
     }
 
-    /// The offset just after that many newlines, or the nearest that exists.
+    /// The offset just after that many newlines, or the next that exists.
     pub fn start_of_line(&mut self, line: u64) -> u64 {
+        if line <= self.oldest().line {
+            let (piece, next) = self.pins.around(|start| start.line < line);
+            let found = piece.and_then(|Piece { start, bytes }| {
+                let at = memchr::memchr_iter(b'\n', bytes).nth((line - start.line - 1) as usize)?;
+                Some(start.offset + at as u64 + 1)
+            });
+            return found.unwrap_or(next.map_or(self.oldest(), |piece| piece.start).offset);
+        }
         let (block, end) = self.block(|start| start.line < line);
         let Some(skip) = line.checked_sub(block.line + 1) else { return block.offset };
         let bytes = self.bytes(block.offset..end);

@@ -123,6 +123,15 @@ impl Transcript {
         LineOffset { offset, line: self.store().line_at(offset) }
     }
 
+    /// Keeps the text on both sides of the current end, whatever follows.
+    pub fn pin(&mut self) {
+        self.store().pin();
+    }
+
+    pub fn unpin_before(&mut self, offset: u64) {
+        self.store().unpin_before(offset);
+    }
+
     /// Keeps `bytes` exactly as they are, in place of [`Self::feed`].
     pub fn append_raw(&mut self, bytes: &[u8]) {
         self.store().recent.extend_from_slice(bytes);
@@ -155,7 +164,7 @@ impl Transcript {
         self.actions.alternate
     }
 
-    /// Where the text that is still kept begins.
+    /// From here on all text is still kept.
     pub fn oldest(&self) -> u64 {
         self.actions.editor.store.oldest().offset
     }

@@ -6,6 +6,8 @@ use std::sync::Arc;
 use std::time::Duration;
 use std::time::Instant;
 
+use unicode_width::UnicodeWidthStr;
+
 use super::driver::{Author, Effect, ShellDriver};
 use super::monitor::Monitor;
 use super::observe::{Observation, SampleRequest};
@@ -15,7 +17,9 @@ use crate::os::Pty;
 use crate::output::{Budget, Echo, Excerpt};
 use crate::screen::{Screen, Size};
 use crate::stream::Event;
-use crate::terminal::{Behavior, Notice, Outcome, ReadCursor, SessionSpec, Shown, State, Status};
+use crate::terminal::{
+    Behavior, Notice, Outcome, ReadCursor, ScreenFacts, SessionSpec, Shown, State, Status, Who,
+};
 
 /// A program that asks without reading the answers gets no more once this many bytes wait.
 const MAX_UNREAD_ANSWERS: usize = 64 << 10;
@@ -25,6 +29,10 @@ const CANCEL: &[u8] = b"\x18";
 const QUOTE_BUDGET: Budget = Budget::Bytes(1500);
 /// How much of the screen is kept of a nested shell that has ended.
 const LAST_OUTPUT_LINES: usize = 6;
+/// How far above the cursor the prompt of a typed command is looked for.
+const MAX_TYPED_LINES: usize = 8;
+/// A screen with more highlighted spans than this has no selection to speak of.
+const MAX_HIGHLIGHTS: usize = 100;
 
 pub struct Core {
     pub screen: Screen,
@@ -151,7 +159,10 @@ impl Core {
     /// The status at a prompt, or after the end.
     pub fn resting_status(&self) -> Status {
         let is_alive = self.exit_code().is_none();
-        Status {
+        let ended = self.log.latest().filter(|record| record.end.is_some());
+        let mut status = Status {
+            pipe_status: ended.map(|record| record.pipe_status.clone()).unwrap_or_default(),
+            ends: self.log.ends(),
             state: if is_alive { State::Idle } else { State::Ended },
             exit_code: self.exit_code().or_else(|| self.driver.top()?.exit_code),
             cwd: Some(self.driver.dir().unwrap_or(&self.start_dir).to_owned()),
@@ -162,7 +173,11 @@ impl Core {
             command_id: self.log.latest().map(|record| record.id),
             inputs: self.driver.inputs(),
             ..Status::default()
+        };
+        if status.failed_stages().next().is_none() {
+            status.pipe_status.clear();
         }
+        status
     }
 
     /// Gives the driver an event, and carries out the effects.
@@ -192,7 +207,8 @@ impl Core {
             Effect::DropLine => self.log.transcript.drop_unfinished_line(),
             Effect::Began { id, text, author, wrapped } => {
                 let text = text.unwrap_or_else(|| self.typed_line());
-                self.log.begin(id, &text, Instant::now());
+                let who = if author == Author::Person { Who::Person } else { Who::Agent };
+                self.log.begin(id, &text, who, Instant::now());
                 self.cursor_was_hidden = self.screen.modes().cursor_hidden;
                 // A client's own input may hold several commands, and a wait covers them all.
                 if wrapped || author == Author::Person {
@@ -201,6 +217,7 @@ impl Core {
                 self.tasks.extend((!text.is_empty()).then_some(Task::Publish(Event::Command(text))));
             }
             Effect::Discard => self.log.discard_latest(),
+            Effect::PipeStatus { id, codes } => self.log.set_pipe_status(id, codes),
             Effect::Ended { id, exit_code } => {
                 self.screen.feed(CANCEL);
                 self.screen.end_frame();
@@ -216,9 +233,22 @@ impl Core {
         }
     }
 
+    /// The text after the prompt. zsh wraps a long line itself, so the screen has it as several.
     fn typed_line(&self) -> String {
-        let line = self.screen.last_lines(1);
-        line.strip_prefix(&self.bare_prompt).unwrap_or(&line).trim().to_owned()
+        let text = self.screen.last_lines(MAX_TYPED_LINES);
+        let lines = Vec::from_iter(text.lines());
+        let first = lines.iter().rposition(|line| line.starts_with(&self.bare_prompt));
+        let cols = usize::from(self.screen.size().cols);
+        let ending = |line: &str| match cols.saturating_sub(line.width()) {
+            0 => "",
+            1 => " ",
+            _ => "\n",
+        };
+        let typed: String = lines[first.unwrap_or(lines.len().saturating_sub(1))..]
+            .iter()
+            .flat_map(|line| [*line, ending(line)])
+            .collect();
+        typed.strip_prefix(&self.bare_prompt).unwrap_or(&typed).trim().to_owned()
     }
 
     /// Takes the program's output. Returns true if it held a mark.
@@ -340,9 +370,17 @@ impl Core {
     pub fn latest_output(&mut self, state: State, start: u64, budget: Budget) -> Outcome {
         let mut outcome = if self.is_full_screen() {
             let shown = Shown { output: Some((start, self.log.transcript.position())), notices: 0 };
+            let snapshot = self.screen.snapshot();
+            let mut highlighted = snapshot.highlighted();
+            highlighted.truncate(MAX_HIGHLIGHTS);
             Outcome {
-                output: Excerpt::clip(&self.screen.text(), budget),
-                is_screen: true,
+                output: Excerpt::clip(&snapshot.text(), budget),
+                screen: Some(ScreenFacts {
+                    cursor: snapshot.cursor(),
+                    size: snapshot.size(),
+                    highlighted,
+                    is_changes: false,
+                }),
                 shown,
                 ..Outcome::default()
             }

@@ -11,13 +11,16 @@ mod driver;
 mod feed;
 mod input;
 mod monitor;
+mod news;
 mod observe;
 mod pump;
 mod recognize;
 mod recordings;
 mod run;
+mod search;
 mod start;
 mod suppress;
+mod usage;
 mod wait;
 mod watcher;
 
@@ -36,6 +39,7 @@ use self::driver::{Phase, START_TIMEOUT};
 use self::observe::Observation;
 use self::pump::Task;
 use self::recordings::Recordings;
+use self::usage::Meter;
 use self::watcher::Watcher;
 use crate::command_log::{self, CommandLog, LogOwner};
 use crate::error::{Code, Error, Result};
@@ -71,6 +75,7 @@ pub struct Session {
     /// Commands run one at a time.
     runs: Queue,
     recordings: Recordings,
+    meter: Mutex<Meter>,
 }
 
 impl Session {
@@ -80,9 +85,13 @@ impl Session {
     /// dropped as soon as any input is delivered, so that a long wait holds up nobody.
     pub async fn call(self: &Arc<Self>, op: Op, cursor: &ReadCursor, turn: Turn) -> Result<Reply> {
         let mut outcome = match op {
-            Op::Run(request) => run::run(self, request, cursor, turn).await?,
+            Op::Run(request) => {
+                self.measured(request.listening, run::run(self, request, cursor, turn)).await?
+            }
             Op::Input(request) => input::send(self, request, cursor, turn).await?,
-            Op::Wait(request) => wait::wait(self, request, cursor, turn).await?,
+            Op::Wait(request) => {
+                self.measured(request.listening, wait::wait(self, request, cursor, turn)).await?
+            }
             Op::StartRecording(options) => return Ok(recordings::start(self, options).await?.into()),
             Op::Close => return self.close().await.map(|()| Reply::Done),
             op => {
@@ -94,7 +103,29 @@ impl Session {
             }
         };
         self.core.lock().add_notices(&mut outcome, cursor);
+        command_log::condense(self, &mut outcome.output).await?;
         Ok(outcome.into())
+    }
+
+    /// Awaits `work`. If it leaves a program running or `wants_ports`, adds what the session is doing.
+    async fn measured(
+        &self,
+        wants_ports: bool,
+        work: impl Future<Output = Result<Outcome>>,
+    ) -> Result<Outcome> {
+        let mut outcome = tokio::select! {
+            biased;
+            outcome = work => outcome?,
+            never = usage::keep_sampling(self) => never,
+        };
+        if outcome.status.state == State::Running {
+            outcome.usage = usage::measure(self).await;
+        } else if wants_ports {
+            outcome.usage.listening = usage::listening(self).await;
+        }
+        let is_far = outcome.status.login.is_some() && wants_ports && outcome.matched == Some(false);
+        outcome.notices.extend(is_far.then_some(Notice::FarPortsUnseen));
+        Ok(outcome)
     }
 
     /// The operations that need no turn.
@@ -108,6 +139,11 @@ impl Session {
                 let snapshot = self.snapshot();
                 blocking(move || Screenshot::render(&snapshot, format, status)).await??.into()
             }
+            Op::News => match &cursor.told {
+                Some(told) => news::since(self, told).await.map_or(Reply::Done, |it| Outcome::of(it).into()),
+                None => Reply::Done,
+            },
+            Op::History => self.history().into(),
             Op::Info => self.info().await.into(),
             Op::WaitForStart => {
                 self.wait_for_start().await;

@@ -6,13 +6,16 @@ use tokio::time::timeout_at;
 
 use super::core::Core;
 use super::driver::{Author, Delivery, Phase, Refusal, Step};
+use super::observe::Observation;
+use super::search::Search;
+use super::wait::{Ending, Goal, Stop};
 use super::watcher::Watcher;
-use super::{Session, input};
+use super::{Session, input, usage, wait};
 use crate::error::{Code, Error, Hint, Result};
-use crate::output::Budget;
+use crate::output::{Budget, Position};
 use crate::queue::Turn;
 use crate::shell;
-use crate::terminal::{Action, Input, Notice, Outcome, ReadCursor, Run, State, Status};
+use crate::terminal::{Action, Input, Notice, Outcome, ReadCursor, Run, Shown, State, Status, Wait};
 
 const NOT_RUN: &str = "The command was not run.";
 
@@ -20,12 +23,18 @@ pub async fn run(session: &Session, request: Run, cursor: &ReadCursor, turn: Tur
     shell::without_nul(&request.command)?;
     let began = Instant::now().checked_sub(request.waited).unwrap_or_else(Instant::now);
     let deadline = began + request.timeout;
+    let regex = match request.until.clone() {
+        Some(pattern) => Some(Search::compile(pattern).await?),
+        None => None,
+    };
     let place = session.runs.join();
     // Behind another command, give up the turn: the keys that will end that one must get through.
     let mut turn = place.is_first().then_some(turn);
     if timeout_at(deadline.into(), place.wait()).await.is_err() {
         return Err(busy(&session.status().await));
     }
+
+    let ports_before = if request.listening { Some(usage::listening(session).await) } else { None };
 
     let mut watcher = Watcher::new(session);
     let shell = cursor.told.as_ref().map(|told| told.shell);
@@ -35,8 +44,23 @@ pub async fn run(session: &Session, request: Run, cursor: &ReadCursor, turn: Tur
     drop(pending);
     match delivered {
         Step::Began(id) => {
+            let floor = session.core.lock().echo.from;
             drop(turn);
-            Ok(await_command(session, &mut watcher, id, deadline, request.budget).await)
+            if regex.is_none() && ports_before.is_none() {
+                return Ok(await_command(session, &mut watcher, id, deadline, request.budget).await);
+            }
+            let mut goal =
+                Goal { search: regex.map(|regex| Search::new(regex, floor)), quiet: None, ports_before };
+            let stop = |observation: Option<&Observation>| {
+                let has_ended = session.core.lock().log.get(id).is_none_or(|record| record.end.is_some());
+                let has_stopped =
+                    observation.is_some_and(|it| it.is_at_rest() && it.status.state != State::Running);
+                (has_ended || has_stopped).then_some(Stop::Over)
+            };
+            let ending = goal.pursue(session, &mut watcher, None, deadline, stop).await?;
+            let outcome = await_command(session, &mut watcher, id, Instant::now(), request.budget).await;
+            let timed_out = outcome.timed_out && ending == Ending::TimedOut;
+            Ok(Outcome { matched: Some(ending.is_met()), timed_out, ..outcome })
         }
         Step::Refused(Refusal::Busy) => Err(busy(&session.status().await)),
         Step::Refused(refusal) => Err(refusal_error(&session.lock(), cursor, refusal, NOT_RUN)),
@@ -147,11 +171,22 @@ async fn type_command(
     turn: Turn,
 ) -> Result<Outcome> {
     session.lock().drive(|driver| driver.begin_typed(&request.command, Author::Client(cursor.client)));
-    let action = Action::Send { text: request.command, enter: true };
-    let input =
-        Input { action, timeout: deadline.saturating_duration_since(Instant::now()), budget: request.budget };
+    let left = || deadline.saturating_duration_since(Instant::now());
+    let Run { command, until: pattern, listening, budget, .. } = request;
+    let wait = Wait { pattern, listening, or_question: true, ..Wait::bare(left(), budget) };
+    let timeout = if wait.has_condition() { Duration::ZERO } else { left() };
+    let input = Input { action: Action::Send { text: command, enter: true }, timeout, budget };
     // The delivery has made the checks that depend on what the client was told.
-    let mut outcome = input::send(session, input, &ReadCursor::new(cursor.client), turn).await?;
+    let mut cursor = ReadCursor::new(cursor.client);
+    let mut outcome = input::send(session, input, &cursor, turn).await?;
+    if wait.has_condition() {
+        let start = Position { offset: session.core.lock().log.origin().offset, revision: u64::MAX };
+        cursor.advance(&mut Outcome {
+            shown: Shown { output: Some((0, start)), notices: 0 },
+            ..Outcome::default()
+        });
+        outcome = wait::wait(session, wait, &cursor, Turn::default()).await?;
+    }
     if outcome.status.state == State::Idle {
         outcome.output.drop_last_line();
         outcome.notices.push(Notice::NoExitCodes);

@@ -50,9 +50,10 @@ fn spawn(spec: SessionSpec, owner: Owner) -> Result<(Arc<Session>, Arc<Pty>)> {
         new_secret: || os::random_hex(8),
         is_local,
     };
-    let mut launch = match &spec.command {
-        Some(command) => shell.launch_command(shell::without_nul(command)?, env, &spec.cwd),
-        None => shell.launch(env, &spec.cwd),
+    let mut launch = match (&spec.command, &spec.args) {
+        (Some(program), Some(args)) => shell::launch_program(program, args, env, &spec.cwd)?,
+        (Some(command), None) => shell.launch_command(shell::without_nul(command)?, env, &spec.cwd),
+        (None, _) => shell.launch(env, &spec.cwd),
     };
     let dialect = shell.dialect.filter(|_| spec.command.is_none());
     let root = dialect.map(|dialect| (Hooks::new((config.new_secret)(), config.private), dialect));
@@ -76,6 +77,7 @@ fn spawn(spec: SessionSpec, owner: Owner) -> Result<(Arc<Session>, Arc<Pty>)> {
         printed: Default::default(),
         runs: Default::default(),
         recordings: Default::default(),
+        meter: Default::default(),
     };
     Ok((Arc::new(session), pty))
 }

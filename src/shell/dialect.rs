@@ -5,8 +5,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::Folder;
 use super::family::{Bourne, Family, Fish, PowerShell, Start};
+use super::{Folder, pipeline};
 use crate::error::Result;
 use crate::os::Launch;
 
@@ -155,6 +155,7 @@ impl Dialect {
         self.assign(&[
             ("status", &if is_blank { 0 } else { status }.to_string()),
             ("strict", flag(STRICT.is_match(text))),
+            ("piped", flag(pipeline::may_report_stages(text))),
             ("text", text),
             // Last, so that a script which was cut short runs nothing.
             ("next", &hooks.key()),

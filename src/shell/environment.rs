@@ -26,7 +26,7 @@ pub fn variable(name: &str) -> Option<String> {
 }
 
 /// The server's own environment with our settings, then `extra`, on top.
-pub fn environment(cwd: &Path, extra: &[(String, String)]) -> Result<Env> {
+pub fn environment(cwd: &Path, extra: &[(String, Option<String>)]) -> Result<Env> {
     let mut env = REMEMBERED.lock().clone().unwrap_or_else(|| std::env::vars_os().collect());
     env.retain(|name, _| !WITHHELD.iter().any(|it| is_same_name(name, it)));
     let is_set = |name: &&str| env.get(OsStr::new(name)).is_some_and(|value| !value.is_empty());
@@ -37,12 +37,16 @@ pub fn environment(cwd: &Path, extra: &[(String, String)]) -> Result<Env> {
     set(&mut env, "TERMINAL_MCP", "1");
     set(&mut env, "PWD", cwd);
     for (name, value) in extra {
-        if name.is_empty() || name.contains(['=', '\0']) || value.contains('\0') {
+        if name.is_empty() || name.contains(['=', '\0']) || value.as_ref().is_some_and(|it| it.contains('\0'))
+        {
             return Err(Error::invalid(format!(
                 "env: {name:?} cannot be set. A name has no = in it, and neither side a NUL."
             )));
         }
-        set(&mut env, name, value);
+        match value {
+            Some(value) => set(&mut env, name, value),
+            None => env.retain(|other, _| !is_same_name(other, name)),
+        }
     }
     Ok(env)
 }

@@ -31,6 +31,8 @@ pub enum Mark {
     Begin,
     /// A command that was typed at the prompt begins.
     Typed,
+    /// The exit code of each stage of the last pipeline, just before the end.
+    Pipes(Vec<i32>),
     /// A command has ended. More than one of these may follow it.
     End { code: i32, cwd: Option<PathBuf> },
     /// The prompt is about to be drawn, or redrawn. It is the only sign of an end in some shells.
@@ -60,6 +62,7 @@ impl Mark {
             "hello" => Self::Hello { announces: first == "1", near: second == "1" },
             "begin" => Self::Begin,
             "typed" => Self::Typed,
+            "pipes" => Self::Pipes(fields.split(' ').map(|code| code.parse().ok()).collect::<Option<_>>()?),
             "end" => Self::End { code: first.parse().ok()?, cwd },
             "prompt" => Self::Prompt { code: first.parse().ok()?, cwd },
             "shown" => Self::Shown { code: first.parse().ok()? },

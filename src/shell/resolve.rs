@@ -21,15 +21,7 @@ pub struct Shell {
 impl Shell {
     /// Finds `name`, which is a path or on PATH, or else the platform's usual shell.
     pub fn find(name: Option<&str>, env: &Env, cwd: &Path) -> Result<Self> {
-        let path = env
-            .iter()
-            .find(|(name, _)| name.eq_ignore_ascii_case("PATH"))
-            .map(|(_, value)| value.as_os_str());
-        let look = |name: &&str| {
-            [path, Some(OsStr::new(SYSTEM_PATH))]
-                .into_iter()
-                .find_map(|path| which::which_in(name, path, cwd).ok())
-        };
+        let look = |name: &&str| find_program(name, env, cwd);
         let names = if name.is_some() { name.as_slice() } else { DEFAULTS };
         let Some(path) = names.iter().find_map(look) else {
             let message = format!(
@@ -78,6 +70,26 @@ impl Shell {
         const PASS_ON: &str = "\n\nif (-not $?) { exit $(if ($LASTEXITCODE) { $LASTEXITCODE } else { 1 }) }";
         [command, if self.dialect == Some(Dialect::PowerShell) { PASS_ON } else { "" }].concat()
     }
+}
+
+fn find_program(name: &str, env: &Env, cwd: &Path) -> Option<PathBuf> {
+    let path =
+        env.iter().find(|(name, _)| name.eq_ignore_ascii_case("PATH")).map(|(_, value)| value.as_os_str());
+    [path, Some(OsStr::new(SYSTEM_PATH))].into_iter().find_map(|path| which::which_in(name, path, cwd).ok())
+}
+
+/// A program with its arguments, and no shell.
+pub fn launch_program(name: &str, args: &[String], env: Env, cwd: &Path) -> Result<Launch> {
+    let program = find_program(without_nul(name)?, &env, cwd).ok_or_else(|| {
+        Error::new(
+            Code::NotFound,
+            format!(
+                "No program {name:.200?} was found. With args, give the name of one on PATH, or its path."
+            ),
+        )
+    })?;
+    let args = args.iter().map(|arg| without_nul(arg).map(Into::into)).collect::<Result<_>>()?;
+    Ok(Launch { program, args, cwd: cwd.to_owned(), env, ..Launch::default() })
 }
 
 /// No shell can take a command with a NUL in it.

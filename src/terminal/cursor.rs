@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Notice, Outcome, Status};
+use super::{Notice, Outcome, SentScreen, Status};
 use crate::output::{self, Position};
 
 /// Past this many, the oldest unread range is forgotten.
@@ -28,6 +28,7 @@ pub struct ReadCursor {
     pub notices: usize,
     /// The status in its last reply, which is what its next command or answer is meant for.
     pub told: Option<Status>,
+    pub screen: Option<SentScreen>,
 }
 
 /// What an outcome shows.

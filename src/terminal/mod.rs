@@ -3,16 +3,21 @@
 //! A call is an [`Op`] and the caller's [`ReadCursor`]; the answer is a [`Reply`]. All of it can be
 //! serialized, so the same calls cross a socket to a session in another process.
 
+mod changes;
+mod command;
 mod cursor;
 mod notice;
 mod op;
 mod reply;
 mod secret;
+mod sent_screen;
 mod spec;
 
+pub use command::{CommandInfo, Who};
 pub use cursor::{ClientId, ReadCursor, Shown};
 pub use notice::Notice;
 pub use op::*;
 pub use reply::*;
 pub use secret::{hides_input, names_a_secret};
+pub use sent_screen::{ScreenFacts, SentScreen};
 pub use spec::{Behavior, SessionSpec};

@@ -23,6 +23,12 @@ pub enum Notice {
     },
     /// The call named a shell, but the session already has this one.
     ShellIgnored(String),
+    /// The call named a directory, but the session already exists, in another.
+    CwdIgnored,
+    /// A wait on several sessions timed out, and these others go on too.
+    AlsoRunning(Vec<String>),
+    FarPortsUnseen,
+    KilledAtTimeout,
     NestedShellEnded,
     DirDeleted,
     NoExitCodes,
@@ -70,6 +76,12 @@ impl fmt::Display for Notice {
                 write!(out, "{} was deleted, so this ran in {}", deleted.display(), parent.display())
             }
             Self::ShellIgnored(running) => write!(out, "this session's shell is {running}"),
+            Self::CwdIgnored => {
+                write!(out, "the directory is only for a new session, so this one stayed where it was")
+            }
+            Self::AlsoRunning(ids) => write!(out, "also still running: {}", ids.join(", ")),
+            Self::FarPortsUnseen => write!(out, "ports on another host cannot be seen"),
+            Self::KilledAtTimeout => write!(out, "it was killed at its timeout"),
             Self::NestedShellEnded => write!(out, "the nested shell has ended"),
             Self::DirDeleted => write!(out, "the shell's directory has been deleted; cd to another"),
             Self::NoExitCodes => write!(out, "this shell does not report exit codes"),

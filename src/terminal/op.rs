@@ -30,6 +30,10 @@ pub enum Op {
     Screenshot(Format),
     /// An outcome with no output.
     Status,
+    /// An outcome with no output, if the command that the caller last heard of has ended or begun
+    /// to ask since. It waits for nothing.
+    News,
+    History,
     Info,
     /// Waits for the first prompt or question, or for a program's first output.
     WaitForStart,
@@ -55,6 +59,8 @@ impl Op {
                 | View(_)
                 | Screenshot(_)
                 | Status
+                | News
+                | History
                 | Info
                 | WaitForStart
                 | WaitForChange
@@ -64,7 +70,7 @@ impl Op {
 
     /// Whether it waits for the session's earlier calls to have delivered their input.
     pub fn is_ordered(&self) -> bool {
-        !matches!(self, Self::Keys(_) | Self::WaitForChange | Self::WaitForExit)
+        !matches!(self, Self::Keys(_) | Self::News | Self::WaitForChange | Self::WaitForExit)
     }
 }
 
@@ -74,12 +80,16 @@ pub struct Run {
     pub timeout: Duration,
     /// How much of the timeout went in waiting behind other calls.
     pub waited: Duration,
+    /// Also return when the output matches this pattern.
+    pub until: Option<String>,
+    /// Also return when the session listens on a TCP port that it did not before.
+    pub listening: bool,
     pub budget: Budget,
 }
 
 impl Run {
     pub fn new(command: String, timeout: Duration, budget: Budget) -> Self {
-        Self { command, timeout, waited: Duration::ZERO, budget }
+        Self { command, timeout, waited: Duration::ZERO, until: None, listening: false, budget }
     }
 }
 
@@ -123,25 +133,49 @@ pub struct Wait {
     pub gone: bool,
     /// Also stop when nothing was printed for this long.
     pub quiet: Option<Duration>,
+    /// Match only what the caller has not been shown.
+    pub only_new: bool,
+    /// Also stop when the session listens on a TCP port.
+    pub listening: bool,
+    /// With a condition: also stop at a question that the caller has not been told of.
+    pub or_question: bool,
     pub timeout: Duration,
     pub budget: Budget,
+}
+
+impl Wait {
+    /// Until the command ends or asks.
+    pub fn bare(timeout: Duration, budget: Budget) -> Self {
+        let (gone, only_new, listening, or_question) = Default::default();
+        Self { pattern: None, gone, quiet: None, only_new, listening, or_question, timeout, budget }
+    }
+
+    pub fn has_condition(&self) -> bool {
+        self.pattern.is_some() || self.quiet.is_some() || self.listening
+    }
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Read {
     pub select: Select,
+    /// None is the latest command.
+    pub command_id: Option<u64>,
     pub budget: Budget,
 }
 
-/// Which output to read. Lines are those of the latest command, from 1.
+/// Which output to read. Lines are those of one command, from 1.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub enum Select {
     /// What the caller has not been shown.
     Unseen,
+    /// All of the command's output.
+    Whole,
     /// A negative `from` counts from the end.
     Range { from: i64, lines: Option<u64> },
     /// The lines of that range that match, numbered, with `context` lines around each.
     Search { pattern: String, context: u64, from: i64, lines: Option<u64> },
+    /// The same in every command, under a heading for each.
+    SearchAll { pattern: String, context: u64 },
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

@@ -1,5 +1,6 @@
 //! What a terminal answers.
 
+use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -8,18 +9,22 @@ use base64::engine::general_purpose::STANDARD;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{Format, Notice, Shown};
+use super::{CommandInfo, Format, Notice, ScreenFacts, Shown};
 use crate::error::{Code, Error, Result};
 use crate::output::{Excerpt, Page};
 use crate::recording::{Started, Summary};
 use crate::screen::{Highlight, Point, Size, Snapshot};
 
+const SIGPIPE_CODE: i32 = 128 + 13;
+
 /// The answer to an [`super::Op`].
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[expect(clippy::large_enum_variant, reason = "nearly every reply is an outcome")]
 pub enum Reply {
     Outcome(Outcome),
     Screenshot(Screenshot),
     Info(Info),
+    History(Vec<CommandInfo>),
     RecordingStarted(Started),
     RecordingStopped(Summary),
     Done,
@@ -51,6 +56,7 @@ reply_variants!(
     Outcome(Outcome),
     Screenshot(Screenshot),
     Info(Info),
+    History(Vec<CommandInfo>),
     RecordingStarted(Started),
     RecordingStopped(Summary)
 );
@@ -128,6 +134,8 @@ impl ShellId {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Status {
     pub state: State,
+    /// The state was judged by the look of the screen.
+    pub guessed: bool,
     /// Of the last command when idle, of the session's process when ended. Never made up.
     pub exit_code: Option<i32>,
     pub cwd: Option<PathBuf>,
@@ -143,6 +151,11 @@ pub struct Status {
     pub login: Option<String>,
     /// The latest command.
     pub command_id: Option<u64>,
+    /// The exit code of each stage of that command's last pipeline, if it has ended and an earlier
+    /// stage failed.
+    pub pipe_status: Vec<i32>,
+    /// How many times a command has ended.
+    pub ends: u64,
     /// How many times anyone has typed.
     pub inputs: u64,
     /// An external terminal, whose state is unknown, shows a prompt for a secret.
@@ -153,6 +166,23 @@ impl Status {
     /// Whether a program, and not a shell's prompt, waits for an answer.
     pub fn is_asking(&self) -> bool {
         self.state.is_waiting() && !self.nested_shell
+    }
+
+    pub fn is_finished(&self) -> bool {
+        matches!(self.state, State::Idle | State::Ended)
+    }
+
+    /// Whether this is a sure question that a client who was `told` that status does not know of.
+    pub fn is_new_question(&self, told: Option<&Self>) -> bool {
+        let is_known = |told: &Self| told.state == self.state && !told.guessed && told.inputs == self.inputs;
+        self.state.is_waiting() && !self.guessed && !told.is_some_and(is_known)
+    }
+
+    /// The stages before the last that failed, from 1, with their codes. SIGPIPE is no failure: it
+    /// is how `head` stops what feeds it.
+    pub fn failed_stages(&self) -> impl Iterator<Item = (usize, i32)> {
+        let earlier = self.pipe_status.split_last().map_or(&[][..], |(_, earlier)| earlier);
+        (1..).zip(earlier.iter().copied()).filter(|(_, code)| !matches!(*code, 0 | SIGPIPE_CODE))
     }
 
     /// Whether input that was meant for this status would reach the same shell or question in `later`.
@@ -214,8 +244,11 @@ pub struct Outcome {
     pub matched: Option<bool>,
     /// How long the command that this call ran has been running.
     pub elapsed: Option<Duration>,
-    /// The output is a full-screen program's screen.
-    pub is_screen: bool,
+    /// Set if the output is a full-screen program's screen.
+    pub screen: Option<ScreenFacts>,
+    /// The command that was read, if it was named.
+    pub command: Option<CommandInfo>,
+    pub usage: Usage,
     /// The input went to a password prompt, so it must not be logged.
     pub secret: bool,
     pub notices: Vec<Notice>,
@@ -224,6 +257,25 @@ pub struct Outcome {
     /// The caller has not been told this directory, or this login, yet.
     pub new_cwd: bool,
     pub new_login: bool,
+}
+
+/// What a program that is still running is doing, as far as that can be seen.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Usage {
+    pub listening: Vec<SocketAddr>,
+    /// Of one CPU, just now.
+    pub cpu_percent: Option<u32>,
+    /// How long it has used no CPU, if it has used none lately.
+    pub idle_for: Option<Duration>,
+    /// How long it has printed nothing.
+    pub silent_for: Duration,
+}
+
+impl Usage {
+    pub fn ports(&self) -> Vec<u16> {
+        let ports: std::collections::BTreeSet<_> = self.listening.iter().map(SocketAddr::port).collect();
+        ports.into_iter().collect()
+    }
 }
 
 impl Outcome {

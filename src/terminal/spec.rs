@@ -14,9 +14,12 @@ pub struct SessionSpec {
     pub shell: Option<String>,
     /// What the shell runs instead of showing a prompt.
     pub command: Option<String>,
+    /// With these, `command` is a program, which is started with no shell.
+    pub args: Option<Vec<String>>,
     /// It must exist.
     pub cwd: PathBuf,
-    pub env: Vec<(String, String)>,
+    /// A variable with no value is removed.
+    pub env: Vec<(String, Option<String>)>,
     pub size: Size,
     pub scrollback: usize,
     /// Load the user's rc files.
@@ -36,6 +39,7 @@ impl SessionSpec {
         Self {
             shell: None,
             command: None,
+            args: None,
             cwd,
             env: Vec::new(),
             size: Size::DEFAULT,

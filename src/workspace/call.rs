@@ -64,7 +64,7 @@ pub struct StartOptions<'a> {
     pub cwd: Option<String>,
     /// The client's own folder. Asking for it takes time, so it is awaited only if it is needed.
     pub root: Option<BoxFuture<'a, Option<PathBuf>>>,
-    pub env: Vec<(String, String)>,
+    pub env: Vec<(String, Option<String>)>,
     pub size: Option<Size>,
 }
 
@@ -79,6 +79,8 @@ pub struct Call<'a> {
     pub start: StartOptions<'a>,
     /// Whether the face will pass an outcome on. One that it will not does not move the read cursor.
     pub is_delivered: fn(&Outcome) -> bool,
+    /// A screen is to be told as its changes from the last that the client was sent.
+    pub as_changes: bool,
     /// Set once the session is known.
     pub session: Option<Handle>,
     /// Set if the call is refused because of the session's state: that state, which the face must
@@ -95,6 +97,7 @@ impl<'a> Call<'a> {
             arrived: Instant::now(),
             start: StartOptions::default(),
             is_delivered: |_| true,
+            as_changes: false,
             session: None,
             refused_in: None,
         }

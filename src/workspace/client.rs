@@ -7,18 +7,17 @@ use std::time::Instant;
 use parking_lot::Mutex;
 
 use crate::host::Entry;
-use crate::terminal::{ClientId, Outcome, ReadCursor, Status};
+use crate::terminal::{ClientId, Outcome, ReadCursor, Screenshot, SentScreen, State as SessionState, Status};
 
 /// Past this many ids, the cursor that was used longest ago is forgotten.
 const MAX_CURSORS: usize = 1024;
 
-#[derive(Debug)]
 pub struct Client {
     id: ClientId,
     state: Mutex<State>,
 }
 
-#[derive(Debug, Default)]
+#[derive(Default)]
 struct State {
     active: Option<String>,
     last_used: Option<String>,
@@ -28,13 +27,35 @@ struct State {
     exec_dir: Option<PathBuf>,
 }
 
-#[derive(Debug)]
+#[derive(Default)]
 struct Stored {
     cursor: ReadCursor,
     /// When the client was told that its shell or question had gone, and what it believed until then.
     corrected: Option<(Instant, Status)>,
+    /// Set while the client has a command there whose end it has not heard of.
+    followed: Option<Entry>,
+    /// The [`Status::ends`] of the last end that it heard of as news.
+    reported_end: Option<u64>,
+    /// How many replies it has had.
+    replies: u64,
     generation: u64,
     last_use: u64,
+}
+
+/// What a reply is the effect of.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Cause {
+    /// The client's own command or text.
+    Text,
+    Keys,
+    Reading,
+}
+
+/// A session as one call of a client found it.
+pub(super) struct Visit {
+    pub cursor: ReadCursor,
+    pub reported_end: Option<u64>,
+    replies: u64,
 }
 
 impl Default for Client {
@@ -73,27 +94,112 @@ impl Client {
         self.state.lock().exec_dir.replace(cwd.to_owned()).is_none_or(|old| old != cwd)
     }
 
-    /// The cursor for a call that came at `arrived`. Calls that were sent together were all meant
-    /// for the same shell or question, whatever the reply to the first of them said.
-    pub(super) fn cursor(&self, session: &Entry, arrived: Instant) -> ReadCursor {
+    /// For when the client may not have got a reply, so that its next screens are whole.
+    pub fn doubt_screens(&self) {
+        for screen in
+            self.state.lock().cursors.values_mut().filter_map(|stored| stored.cursor.screen.as_mut())
+        {
+            screen.is_base = false;
+        }
+    }
+
+    /// For a call that came at `arrived`. Calls that were sent together were all meant for the same
+    /// shell or question, whatever the reply to the first of them said.
+    pub(super) fn visit(&self, session: &Entry, arrived: Instant) -> Visit {
         self.with_stored(session, |stored| {
             let mut cursor = stored.cursor.clone();
             if let Some((_, believed)) = stored.corrected.as_ref().filter(|(at, _)| arrived <= *at) {
                 cursor.told = Some(believed.clone());
             }
-            cursor
+            Visit { cursor, reported_end: stored.reported_end, replies: stored.replies }
         })
     }
 
-    /// Records that the client gets `outcome`. `typed`: it is the effect of the client's own text.
-    pub(super) fn advance(&self, session: &Entry, outcome: &mut Outcome, typed: bool) {
+    /// Records that the client gets `outcome`, at the end of `visit`.
+    pub(super) fn advance(
+        &self,
+        session: &Entry,
+        visit: &Visit,
+        outcome: &mut Outcome,
+        cause: Cause,
+        as_changes: bool,
+    ) {
         self.with_stored(session, |stored| {
-            let is_outdated = |told: &Status| !typed && !told.has_same_reader(&outcome.status);
+            let is_outdated = |told: &Status| cause != Cause::Text && !told.has_same_reader(&outcome.status);
             if let Some(believed) = stored.cursor.told.clone().filter(is_outdated) {
                 stored.corrected = Some((Instant::now(), believed));
             }
+            if outcome.status.is_finished() || outcome.status.state == SessionState::Unknown {
+                stored.followed = None;
+            } else if cause != Cause::Reading {
+                stored.followed = Some(session.clone());
+            }
+            // The client may take the replies to overlapping calls in either order.
+            let is_alone = stored.replies == visit.replies;
+            stored.replies += 1;
+            let last = &mut stored.cursor.screen;
+            if let Some(facts) = &mut outcome.screen {
+                *last =
+                    Some(SentScreen::send(last.as_ref(), &mut outcome.output, facts, as_changes && is_alone));
+            }
+            let is_other_text = outcome.screen.is_none() && outcome.output.total_lines > 0;
+            if let Some(last) = last.as_mut().filter(|_| is_other_text || !is_alone) {
+                last.is_base = false;
+            }
             stored.cursor.advance(outcome);
         });
+    }
+
+    /// Records that the client gets `shot`. `is_text`: it has the rows as a reply would.
+    pub(super) fn saw_screenshot(&self, session: &Entry, shot: &Screenshot, is_text: bool) {
+        self.with_stored(session, |stored| match &mut stored.cursor.screen {
+            screen if is_text => {
+                let highlighted = shot.highlighted.clone();
+                *screen = Some(SentScreen {
+                    text: shot.content.clone(),
+                    size: shot.size,
+                    highlighted,
+                    is_base: false,
+                });
+            }
+            Some(last) => last.is_base = false,
+            None => {}
+        });
+    }
+
+    pub(super) fn follow(&self, session: &Entry) {
+        self.with_stored(session, |stored| stored.followed = Some(session.clone()));
+    }
+
+    /// The sessions where it has left a command.
+    pub(super) fn followed(&self) -> Vec<Entry> {
+        let mut sessions =
+            Vec::from_iter(self.state.lock().cursors.values().filter_map(|it| it.followed.clone()));
+        sessions.sort_by(|a, b| a.id.cmp(&b.id));
+        sessions
+    }
+
+    /// Records that the client hears `news`. Returns false if a reply since `visit` has made it stale.
+    pub(super) fn hear(&self, session: &Entry, visit: &Visit, news: &Status) -> bool {
+        self.with_stored(session, |stored| {
+            if stored.replies != visit.replies || stored.followed.is_none() {
+                return false;
+            }
+            stored.replies += 1;
+            match stored.cursor.told.as_mut() {
+                // News is too brief to tell that a shell or a question has gone, so input for one is still refused.
+                _ if news.is_finished() => {
+                    stored.followed = None;
+                    stored.reported_end = Some(news.ends);
+                }
+                Some(told) => {
+                    let Status { state, guessed, nested_shell, inputs, command_id, .. } = *news;
+                    *told = Status { state, guessed, nested_shell, inputs, command_id, ..told.clone() };
+                }
+                None => {}
+            }
+            true
+        })
     }
 
     fn with_stored<T>(&self, session: &Entry, then: impl FnOnce(&mut Stored) -> T) -> T {
@@ -104,13 +210,14 @@ impl Client {
         }
         let new = || Stored {
             cursor: ReadCursor::new(self.id),
-            corrected: None,
             generation: session.generation,
-            last_use: 0,
+            ..Stored::default()
         };
         let stored = cursors.entry(session.id.clone()).or_insert_with(new);
         if stored.generation != session.generation {
             stored.generation = session.generation;
+            stored.followed = None;
+            stored.reported_end = None;
             stored.cursor.restart();
         }
         *uses += 1;

@@ -8,6 +8,7 @@ mod client;
 mod recordings;
 mod runs;
 mod sessions;
+mod several;
 
 use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
@@ -18,7 +19,9 @@ use parking_lot::Mutex;
 pub use call::{Call, Handle, StartOptions, Target};
 pub use client::Client;
 pub use sessions::{DEFAULT, check_id};
+pub use several::News;
 
+use self::client::Cause;
 use self::recordings::Recordings;
 use self::runs::Runs;
 use self::sessions::{OnMissing, Sessions};
@@ -28,7 +31,7 @@ use crate::host::{self, Entry, Host, Listed, Publication};
 use crate::queue::{Queue, Turn};
 use crate::recording::{StopReason, Summary};
 use crate::shell;
-use crate::terminal::{Action, Info, Input, Notice, Op, Outcome, Reply, SessionSpec, ShellId};
+use crate::terminal::{Action, Format, Info, Input, Notice, Op, Outcome, Reply, SessionSpec, ShellId};
 
 #[derive(Debug, Clone)]
 pub struct Settings {
@@ -97,11 +100,23 @@ impl Workspace {
         Error: From<T::Error>,
     {
         let id = self.id_of(call).await?;
-        if let (Op::Read(request), Some(run)) =
-            (&op, self.runs.get(&id).filter(|_| !self.sessions.is_local(&id)))
+        if let Some(run) = self.runs.get(&id).filter(|_| !self.sessions.is_local(&id))
+            && matches!(op, Op::Read(_) | Op::Wait(_))
         {
             call.release_ticket();
-            return Ok(Reply::from(run?.read(request.clone()).await?).try_into()?);
+            let outcome = match op {
+                Op::Read(request) => run?.read(request).await?,
+                Op::Wait(wait) if !wait.has_condition() => {
+                    run?.wait_and_read(wait.timeout, wait.budget).await?
+                }
+                _ => {
+                    return Err(Error::new(
+                        Code::Unsupported,
+                        "A one-shot command can only be waited for with no condition.",
+                    ));
+                }
+            };
+            return Ok(Reply::from(outcome).try_into()?);
         }
         let turn = if op.is_ordered() { self.take_turn(call, &id).await } else { Turn::default() };
         if let Op::Run(run) = &mut op {
@@ -148,6 +163,7 @@ impl Workspace {
         let (session, notices) = self.sessions.create(&id, &mut call.start).await?;
         drop(turn);
         call.client.set_last_used(&id);
+        call.client.follow(&session);
         call.target = Target::Session(Handle(session));
         Ok((self.call(call, Op::WaitForStart).await?, notices))
     }
@@ -184,7 +200,9 @@ impl Workspace {
             .find(|id| !self.sessions.is_local(id))
             .unwrap_or_default();
         if matches!(capture, Capture::Interleaved(_) | Capture::Sections(_)) {
-            self.runs.keep(&id, execution, outcome.output.gap.is_some() || outcome.stderr.gap.is_some());
+            let has_more =
+                outcome.output.gap.is_some() || outcome.stderr.gap.is_some() || !outcome.status.is_finished();
+            self.runs.keep(&id, execution, has_more);
         }
         outcome.new_cwd = client.set_exec_dir(&cwd);
         Ok((id, outcome))
@@ -297,7 +315,7 @@ impl Workspace {
         };
         // Input that was meant for a nested shell goes to the ended session, which refuses it.
         let was_nested = |entry| {
-            call.client.cursor(entry, call.arrived).told.is_some_and(|told| told.shell != ShellId::ROOT)
+            call.client.visit(entry, call.arrived).cursor.told.is_some_and(|told| told.shell != ShellId::ROOT)
         };
         if self.sessions.local.get(id).as_ref().is_some_and(|(entry, _)| was_nested(entry)) {
             on_missing = OnMissing::Refuse;
@@ -317,14 +335,21 @@ impl Workspace {
 
     /// Passes `op` to the session, and records what the client is about to be told.
     async fn forward(&self, call: &mut Call<'_>, session: &Entry, op: Op, turn: Turn) -> Result<Reply> {
-        let cursor = call.client.cursor(session, call.arrived);
-        let typed =
-            matches!(op, Op::Run(_) | Op::Input(Input { action: Action::Send { .. } | Action::Type(_), .. }));
-        let mut reply = session.terminal.call(op, &cursor, turn).await?;
+        let visit = call.client.visit(session, call.arrived);
+        let cause = match &op {
+            Op::Run(_) | Op::Input(Input { action: Action::Send { .. } | Action::Type(_), .. }) => {
+                Cause::Text
+            }
+            Op::Input(_) => Cause::Keys,
+            _ => Cause::Reading,
+        };
+        let is_text_shot = matches!(op, Op::Screenshot(Format::Text));
+        let mut reply = session.terminal.call(op, &visit.cursor, turn).await?;
         match &mut reply {
             Reply::Outcome(outcome) if (call.is_delivered)(outcome) => {
-                call.client.advance(session, outcome, typed)
+                call.client.advance(session, &visit, outcome, cause, call.as_changes)
             }
+            Reply::Screenshot(shot) => call.client.saw_screenshot(session, shot, is_text_shot),
             Reply::RecordingStarted(started) => self.recordings.add(&started.recording_id, session),
             _ => {}
         }

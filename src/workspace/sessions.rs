@@ -69,14 +69,22 @@ impl Sessions {
         if let Some(ended) =
             local.as_ref().filter(|it| it.exit_code().is_some() && on_missing == OnMissing::Restart)
         {
-            return self.restart(id, ended, options.shell.clone()).await;
+            return self.restart(id, ended, options).await;
         }
         if let Some(found) = self.find(id).await? {
-            let running = local.map(|session| session.shell_name());
+            let running = local.as_ref().map(|session| session.shell_name());
             let is_other = |running: &String| {
                 options.shell.as_ref().is_some_and(|it| Path::new(it).file_stem() != Some(running.as_ref()))
             };
-            return Ok((found, Vec::from_iter(running.filter(is_other).map(Notice::ShellIgnored))));
+            let is_elsewhere = |cwd: &String| {
+                let wanted = shell::expand(Path::new(cwd), &self.settings.defaults.cwd);
+                local.as_ref().is_none_or(|session| session.local_dir() != wanted)
+            };
+            let ignored_cwd = options.cwd.clone().filter(is_elsewhere).map(|_| Notice::CwdIgnored);
+            return Ok((
+                found,
+                running.filter(is_other).map(Notice::ShellIgnored).into_iter().chain(ignored_cwd).collect(),
+            ));
         }
         if on_missing == OnMissing::Refuse {
             return Err(self.unknown(id).await);
@@ -111,12 +119,22 @@ impl Sessions {
         &self,
         id: &str,
         ended: &Session,
-        shell: Option<String>,
+        options: &mut StartOptions<'_>,
     ) -> Result<(Entry, Vec<Notice>)> {
-        let (cwd, moved) = nearest_dir(&ended.local_dir());
+        let (cwd, moved) = match options.cwd {
+            Some(_) => (self.spec_for(options).await?.0.cwd, None),
+            None => nearest_dir(&ended.local_dir()),
+        };
         let old = ended.spec().clone();
         let size = ended.snapshot().size();
-        let spec = SessionSpec { shell: shell.or(old.shell.clone()), command: None, cwd, size, ..old };
+        let spec = SessionSpec {
+            shell: options.shell.clone().or(old.shell.clone()),
+            command: None,
+            args: None,
+            cwd,
+            size,
+            ..old
+        };
         let restarted = Notice::Restarted { exit_code: ended.exit_code().unwrap_or_default() };
         Ok((self.local.open(id, spec).await?, [restarted].into_iter().chain(moved).collect()))
     }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::{Effect, SESSION, SHELL, SIDE, Tool};
+use super::{Effect, MAX_CHARS, SESSION, SHELL, SIDE, Tool, history};
 use crate::error::{Error, Result};
 use crate::host::Listed;
 use crate::mcp::arguments::{Kind, optional, required};
@@ -36,10 +36,10 @@ pub const TOOLS: &[Tool] = &[
     Tool {
         name: "session_manager",
         about: "List, create, close or resize sessions, or signal the program in front. create with command runs that \
-            program in place of a prompt. close ends all that the session started.",
+            program in place of a prompt. close ends all that the session started. history lists its commands, numbered.",
         effect: Effect::Runs,
         params: &[
-            required("action", Kind::Choice(&["list", "create", "close", "resize", "signal"]), ""),
+            required("action", Kind::Choice(&["list", "create", "close", "resize", "signal", "history"]), ""),
             SESSION,
             SHELL,
             optional("command", Kind::Text, ""),
@@ -48,6 +48,7 @@ pub const TOOLS: &[Tool] = &[
             optional("cols", SIDE, ""),
             optional("rows", SIDE, ""),
             optional("signal", Kind::Text, "Such as INT, TERM or KILL"),
+            MAX_CHARS,
         ],
         run: |call| Box::pin(session_manager(call)),
     },
@@ -91,7 +92,8 @@ async fn session_manager(call: &mut Call<'_>) -> Result<Reply> {
         Some("create") => {
             let (_, notices) = create(call).await?;
             let budget = call.budget().await?;
-            let mut outcome: Outcome = call.send(Op::Read(Read { select: Select::Unseen, budget })).await?;
+            let mut outcome: Outcome =
+                call.send(Op::Read(Read { select: Select::Unseen, command_id: None, budget })).await?;
             outcome.notices.splice(..0, notices.into_iter().chain([Notice::Created]));
             return Ok(call.reply(&outcome, ReplyKind::Waited));
         }
@@ -99,6 +101,7 @@ async fn session_manager(call: &mut Call<'_>) -> Result<Reply> {
             let id = call.workspace().close(&mut call.inner).await?;
             return Ok(Reply::bracketed("", &id, &["closed".into()]).with("state", json!(State::Ended)));
         }
+        Some("history") => return history::history(call).await,
         Some("resize") => match (call.args.whole("cols"), call.args.whole("rows")) {
             (None, None) => return Err(Error::invalid("The resize action needs cols, rows or both.")),
             (cols, rows) => Action::Resize { cols, rows },

@@ -1,11 +1,13 @@
 //! The table of tools. A file holds a family, and each tool's entry sits beside its code.
 
+mod history;
 mod legacy;
 mod manage;
 mod read;
 mod record;
 mod run;
 mod typing;
+mod wait;
 
 use std::str::FromStr;
 
@@ -18,10 +20,13 @@ use super::call::Call;
 use super::reply::Reply;
 use crate::error::{Code, Error, Result};
 use crate::screen::Size;
+use crate::terminal::RUN_TIMEOUT;
 
 const SESSION: Param = optional("session_id", Kind::Text, "");
 const MAX_CHARS: Param = optional("max_chars", Kind::Whole(1, 8_000_000), "Default: about 7000");
-const TIMEOUT: Param = optional("timeout", Kind::Seconds, "Seconds. Default 30");
+const TIMEOUT: Param = optional("timeout", Kind::Seconds, "Seconds. Default, also for 0: {timeout}");
+const SHOW: Param = optional("show", Kind::Choice(&["screen", "changes"]), "");
+const LISTENING: Param = optional("listening", Kind::Flag, "Also return when a TCP port opens");
 const SHELL: Param = optional("shell", Kind::Text, "Name or path");
 const SIDE: Kind = Kind::Whole(Size::MIN as i64, Size::MAX as i64);
 const COUNT: Kind = Kind::Whole(1, 1_000_000_000);
@@ -58,7 +63,7 @@ pub struct Tool {
 }
 
 fn advertised() -> impl Iterator<Item = &'static Tool> {
-    [run::TOOLS, typing::TOOLS, read::TOOLS, manage::TOOLS, record::TOOLS].into_iter().flatten()
+    [run::TOOLS, typing::TOOLS, wait::TOOLS, read::TOOLS, manage::TOOLS, record::TOOLS].into_iter().flatten()
 }
 
 fn all() -> impl Iterator<Item = &'static Tool> {
@@ -134,7 +139,12 @@ pub fn listed(settings: &Settings) -> Vec<model::Tool> {
                 .read_only(false)
                 .destructive(matches!(effect, Effect::Types | Effect::Runs)),
         };
-        model::Tool::new(tool.name, tool.about, arguments::schema(tool.params)).with_annotations(annotations)
+        model::Tool::new(
+            tool.name,
+            tool.about,
+            arguments::schema(tool.params, settings.timeout.unwrap_or(RUN_TIMEOUT)),
+        )
+        .with_annotations(annotations)
     };
     shown(settings).map(describe).collect()
 }

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{COUNT, Effect, MAX_CHARS, SESSION, Tool};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::mcp::arguments::{Kind, optional};
 use crate::mcp::call::Call;
 use crate::mcp::reply::{Reply, ReplyKind};
@@ -15,8 +15,8 @@ const DEFAULT_LINES: usize = 100;
 pub const TOOLS: &[Tool] = &[
     Tool {
         name: "read_output",
-        about: "Read output without waiting. With no arguments: what you have not seen. Otherwise a range of the \
-            latest command's lines, or those that match search, numbered.",
+        about: "Read or search what commands printed, without waiting: the tool for output. With no arguments: what \
+            you have not seen. Otherwise one command's lines, or those that match search, numbered.",
         effect: Effect::Reads,
         params: &[
             SESSION,
@@ -27,6 +27,8 @@ pub const TOOLS: &[Tool] = &[
             ),
             optional("lines", COUNT, ""),
             optional("search", Kind::Text, "Regular expression"),
+            optional("command_id", Kind::Whole(1, 1_000_000_000_000), "Default: the latest"),
+            optional("all_commands", Kind::Flag, "Search every command"),
             optional("context", Kind::Whole(0, 100), "Lines around each match"),
             MAX_CHARS,
         ],
@@ -34,15 +36,15 @@ pub const TOOLS: &[Tool] = &[
     },
     Tool {
         name: "takeScreenshot",
-        about: "The screen, when you need the cursor, the selection or colours. text (the default) and ansi give JSON with the content, the cursor and the highlighted \
-            spans, such as a menu's selected row. png gives an image.",
+        about: "The screen now: the tool for a full-screen program, and for colours. text (the default) and ansi give JSON \
+            with the content, the cursor and the highlighted spans. png gives an image.",
         effect: Effect::Reads,
         params: &[optional("format", Kind::Choice(&["text", "ansi", "png", "svg"]), ""), SESSION],
         run: |call| Box::pin(take_screenshot(call)),
     },
     Tool {
         name: "getContent",
-        about: "Scrollback and screen as text, with prompts and earlier commands.",
+        about: "Scrollback and screen as text, with prompts. Prefer read_output.",
         effect: Effect::Reads,
         params: &[optional("visibleOnly", Kind::Flag, "The screen alone"), SESSION, MAX_CHARS],
         run: |call| {
@@ -52,7 +54,7 @@ pub const TOOLS: &[Tool] = &[
     },
     Tool {
         name: "get_screen",
-        about: "The last lines of a terminal, the person's own tabs and panes too. Without session_id, mode picks: the \
+        about: "The last lines of a terminal: the tool for the person's own tabs and panes. Without session_id, mode picks: the \
             one you last used or else the frontmost (focus), the one that printed last (recent-output), or the active one (manual).",
         effect: Effect::Reads,
         params: &[
@@ -73,7 +75,7 @@ pub const TOOLS: &[Tool] = &[
     },
     Tool {
         name: "scroll_back",
-        about: "History from just above the screen.",
+        about: "Scrollback from just above the screen, for the person's own tabs and panes.",
         effect: Effect::Reads,
         params: &[optional("pages", COUNT, "Screens. Default 1"), SESSION, MAX_CHARS],
         run: |call| {
@@ -85,18 +87,22 @@ pub const TOOLS: &[Tool] = &[
 
 async fn read_output(call: &mut Call<'_>) -> Result<Reply> {
     let (from, lines) = (call.args.whole("from_line"), call.args.whole("lines"));
-    let select = match call.args.string("search") {
-        Some(pattern) => Select::Search {
-            pattern,
-            context: call.args.whole("context").unwrap_or(0),
-            from: from.unwrap_or(1),
-            lines,
-        },
-        None if from.is_some() || lines.is_some() => Select::Range { from: from.unwrap_or(1), lines },
-        None => Select::Unseen,
+    let (command_id, context) = (call.args.whole("command_id"), call.args.whole("context").unwrap_or(0));
+    let has_range = from.is_some() || lines.is_some();
+    let select = match (call.args.string("search"), call.args.flag("all_commands") == Some(true)) {
+        (Some(pattern), true) if command_id.is_none() && !has_range => Select::SearchAll { pattern, context },
+        (_, true) => {
+            return Err(Error::invalid(
+                "all_commands needs search, and takes no command_id, from_line or lines.",
+            ));
+        }
+        (Some(pattern), _) => Select::Search { pattern, context, from: from.unwrap_or(1), lines },
+        (None, _) if has_range => Select::Range { from: from.unwrap_or(1), lines },
+        (None, _) if command_id.is_some() => Select::Whole,
+        (None, _) => Select::Unseen,
     };
     let budget = call.budget().await?;
-    let outcome = call.send(Op::Read(Read { select, budget })).await?;
+    let outcome = call.send(Op::Read(Read { select, command_id, budget })).await?;
     Ok(call.reply(&outcome, ReplyKind::Read))
 }
 

@@ -1,12 +1,12 @@
 //! Running commands.
 
-use super::{Effect, MAX_CHARS, SHELL, TIMEOUT, Tool};
+use super::{Effect, LISTENING, MAX_CHARS, SHELL, TIMEOUT, Tool};
 use crate::error::Result;
 use crate::exec::{Capture, ExecSpec};
 use crate::mcp::arguments::{Kind, optional, required};
 use crate::mcp::call::Call;
 use crate::mcp::reply::{self, Reply, ReplyKind};
-use crate::terminal::{Op, Run};
+use crate::terminal::{Op, RUN_TIMEOUT, Run};
 
 pub const TOOLS: &[Tool] = &[
     Tool {
@@ -24,7 +24,10 @@ pub const TOOLS: &[Tool] = &[
                 "A new name starts a new session. Default, in every tool: the active session",
             ),
             TIMEOUT,
+            optional("until", Kind::Text, "Also return when the output matches this regex"),
+            LISTENING,
             optional("shell", Kind::Text, "For a new session: name or path"),
+            optional("cwd", Kind::Text, "For a new session"),
             MAX_CHARS,
         ],
         run: |call| Box::pin(persistent_shell(call)),
@@ -50,7 +53,8 @@ pub const TOOLS: &[Tool] = &[
 
 async fn persistent_shell(call: &mut Call<'_>) -> Result<Reply> {
     let command = call.args.string("command").unwrap_or_default();
-    let request = Run::new(command, call.timeout(), call.budget().await?);
+    let (until, listening) = (call.args.string("until"), call.args.flag("listening") == Some(true));
+    let request = Run { until, listening, ..Run::new(command, call.timeout(), call.budget().await?) };
     let outcome = call.send(Op::Run(request)).await?;
     Ok(call.reply(&outcome, ReplyKind::Waited))
 }
@@ -62,7 +66,8 @@ async fn execute_command(call: &mut Call<'_>) -> Result<Reply> {
     let is_apart = call.args.flag("capture_stderr") == Some(true);
     let spec = ExecSpec {
         stdin: call.args.string("stdin"),
-        timeout: call.timeout(),
+        timeout: call.timeout_or(RUN_TIMEOUT),
+        max_wait: call.max_wait(),
         ..ExecSpec::new(
             call.args.string("command").unwrap_or_default(),
             place,
@@ -72,5 +77,5 @@ async fn execute_command(call: &mut Call<'_>) -> Result<Reply> {
     let (id, mut outcome) = call.workspace().execute(call.inner.client, spec).await?;
     outcome.notices.splice(..0, moved);
     let reply = Reply::of(&id, &outcome, ReplyKind::OneShot, call.began.elapsed(), None);
-    Ok(Reply { is_error: outcome.timed_out, ..reply })
+    Ok(Reply { is_error: outcome.timed_out && outcome.status.is_finished(), ..reply })
 }

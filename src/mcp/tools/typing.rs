@@ -1,12 +1,12 @@
-//! Typing, pointing and waiting.
+//! Typing and pointing.
 
-use super::{Effect, MAX_CHARS, SESSION, TIMEOUT, Tool};
+use super::{Effect, SESSION, SHOW, Tool};
 use crate::error::{Error, Result};
 use crate::mcp::arguments::{Kind, Param, optional, required};
 use crate::mcp::call::Call;
 use crate::mcp::reply::{Reply, ReplyKind};
 use crate::screen::{MouseAction, Point, Size};
-use crate::terminal::{Action, INPUT_TIMEOUT, Input, Notice, Op, Outcome, Target, Wait};
+use crate::terminal::{Action, INPUT_TIMEOUT, Input, Op, Outcome, Target};
 
 const EFFECT: Param = optional("timeout", Kind::AnySeconds, "Most seconds to wait for the effect. Default 2");
 const CELL: Kind = Kind::Whole(0, Size::MAX as i64 - 1);
@@ -23,6 +23,7 @@ pub const TOOLS: &[Tool] = &[
             optional("execute", Kind::Flag, "false for no Enter"),
             SESSION,
             EFFECT,
+            SHOW,
         ],
         run: |call| {
             let (text, enter) =
@@ -34,12 +35,12 @@ pub const TOOLS: &[Tool] = &[
         name: "type",
         about: "Type exactly these characters, with no Enter added, and return the effect. A carriage return is Enter; a newline is Ctrl+J.",
         effect: Effect::Types,
-        params: &[required("text", Kind::AnyText, ""), SESSION, EFFECT],
+        params: &[required("text", Kind::AnyText, ""), SESSION, EFFECT, SHOW],
         run: |call| Box::pin(deliver(call, Action::Type(call.args.string("text").unwrap_or_default()))),
     },
     Tool {
         name: "sendKey",
-        about: "Press keys and return the effect.",
+        about: "Press keys and return the effect. With show changes, here and in other tools, a screen comes as only its changed rows, numbered from 0.",
         effect: Effect::Types,
         params: &[
             required(
@@ -51,6 +52,7 @@ pub const TOOLS: &[Tool] = &[
             optional("repeat", Kind::Whole(1, 1000), ""),
             SESSION,
             EFFECT,
+            SHOW,
         ],
         run: |call| {
             let (names, repeat) =
@@ -75,30 +77,14 @@ pub const TOOLS: &[Tool] = &[
             optional("to_y", CELL, ""),
             SESSION,
             EFFECT,
+            SHOW,
         ],
         run: |call| Box::pin(send_mouse(call)),
-    },
-    Tool {
-        name: "wait_for",
-        about: "Wait, in place of sleeping or polling, and get the new output. With no condition: until the command \
-            ends or waits for input. With text or regex: until the output since the last input has it, even if it \
-            came before this call, or the command ends.",
-        effect: Effect::Reads,
-        params: &[
-            optional("text", Kind::Text, ""),
-            optional("regex", Kind::Text, ""),
-            optional("gone", Kind::Flag, "Until text or regex is off the screen"),
-            optional("quiet", Kind::Seconds, "Until nothing was printed for this many seconds"),
-            TIMEOUT,
-            SESSION,
-            MAX_CHARS,
-        ],
-        run: |call| Box::pin(wait_for(call)),
     },
 ];
 
 async fn deliver(call: &mut Call<'_>, action: Action) -> Result<Reply> {
-    let timeout = call.args.seconds("timeout").unwrap_or(INPUT_TIMEOUT);
+    let timeout = call.args.seconds("timeout").unwrap_or(INPUT_TIMEOUT).min(call.max_wait());
     let request = Input { action, timeout, budget: call.budget().await? };
     let outcome: Outcome = call.send(Op::Input(request)).await?;
     call.secret = outcome.secret;
@@ -120,23 +106,4 @@ async fn send_mouse(call: &mut Call<'_>) -> Result<Reply> {
         return Err(Error::invalid("A drag needs both to_x and to_y."));
     }
     deliver(call, Action::Mouse { action, at, to }).await
-}
-
-async fn wait_for(call: &mut Call<'_>) -> Result<Reply> {
-    let gone = call.args.flag("gone").unwrap_or(false);
-    let pattern = match (call.args.text("text"), call.args.string("regex")) {
-        (Some(_), Some(_)) => return Err(Error::invalid("Give wait_for either text or regex, not both.")),
-        (None, None) if gone => return Err(Error::invalid("gone needs the text or regex that is to go.")),
-        (text, regex) => text.map(regex::escape).or(regex),
-    };
-    let budget = call.budget().await?;
-    let request = Wait { pattern, gone, quiet: call.args.seconds("quiet"), timeout: call.timeout(), budget };
-    let is_search = request.pattern.is_some() && !gone && request.quiet.is_none();
-    let mut outcome: Outcome = call.send(Op::Wait(request)).await?;
-    if is_search && outcome.matched == Some(true) && outcome.output.total_lines == 0 {
-        outcome.notices.push(Notice::MatchAlreadySeen);
-    }
-    // With no condition of the caller's, what it waited for was the end of `running`.
-    let matched = outcome.matched.unwrap_or(!outcome.timed_out);
-    Ok(call.reply(&outcome, ReplyKind::Waited).with("matched", matched))
 }

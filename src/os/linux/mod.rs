@@ -47,14 +47,14 @@ fn numbered_entries(dir: &str) -> Vec<i32> {
 }
 
 /// One of /proc's one-line files, in a single read.
-fn read_line(path: &str) -> std::io::Result<String> {
+pub(super) fn read_line(path: &str) -> std::io::Result<String> {
     let mut buffer = [0; 1024];
     let count = fs::File::open(path)?.read(&mut buffer)?;
     Ok(String::from_utf8_lossy(&buffer[..count]).into_owned())
 }
 
 /// A `stat` line's name and the fields after it. The name may hold spaces and parentheses.
-fn split_stat(stat: &str) -> Option<(&str, Vec<&str>)> {
+pub(super) fn split_stat(stat: &str) -> Option<(&str, Vec<&str>)> {
     let (head, fields) = stat.rsplit_once(") ")?;
     Some((head.split_once('(')?.1, fields.split(' ').collect()))
 }

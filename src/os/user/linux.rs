@@ -9,6 +9,8 @@ mod table;
 
 use std::net::SocketAddr;
 
+pub(super) use table::address;
+
 /// Whether our user owns the socket bound to `at`. With no `connected_to`, that means a listener.
 pub fn is_ours(at: SocketAddr, connected_to: Option<SocketAddr>) -> bool {
     // The tables take milliseconds to read, but some kernels and containers offer nothing else.

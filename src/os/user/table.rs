@@ -26,7 +26,7 @@ fn user_in(row: &str, at: SocketAddr, connected_to: Option<SocketAddr>) -> Optio
 }
 
 /// `0100007F:1F90`: the address is 32-bit words, each printed as a number of this machine's byte order.
-fn address(text: &str) -> Option<SocketAddr> {
+pub fn address(text: &str) -> Option<SocketAddr> {
     let (words, port) = text.split_once(':')?;
     let mut bytes = Vec::new();
     for start in (0..words.len()).step_by(8) {

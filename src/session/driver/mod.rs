@@ -63,6 +63,10 @@ pub enum Effect {
     },
     /// The command that has just begun was only a stray trigger.
     Discard,
+    PipeStatus {
+        id: u64,
+        codes: Vec<i32>,
+    },
     Ended {
         id: u64,
         exit_code: Option<i32>,
@@ -381,6 +385,9 @@ impl ShellDriver {
                 return is_below;
             }
             Mark::Skip => self.skipped(),
+            Mark::Pipes(codes) => {
+                self.effects.extend(self.shells[index].command.map(|id| Effect::PipeStatus { id, codes }))
+            }
             Mark::Begin if begins_offer => self.begin_offer(),
             Mark::Login { name, connection } => {
                 // It comes from another machine, and goes into every reply.

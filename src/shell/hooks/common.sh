@@ -16,6 +16,16 @@ __tmcp_mark_end() {
   esac
 }
 
+# Takes the codes of a pipeline's stages, and leaves $? as it was.
+__tmcp_pipes() {
+  __tmcp_status=$? __tmcp_line=''
+  if [ $# -gt 1 ]; then
+    for __tl; do __tmcp_line="$__tmcp_line $__tl"; done
+    __tmcp_mark "pipes;${__tmcp_line# }"
+  fi
+  \return "$__tmcp_status"
+}
+
 # `set -x` would trace our own steps, and `set -a` hand our variables to every program.
 __tmcp_suspend() {
   __tmcp_flags=
@@ -52,7 +62,7 @@ __tmcp_fetch() {
       \return 0
       ;;
   esac
-  __tmcp_text='' __tmcp_strict=0
+  __tmcp_text='' __tmcp_strict=0 __tmcp_piped=0
 }
 
 # Reads a payload, and ignores whatever else was typed.

@@ -16,6 +16,10 @@ __tmcp_take() {
   elif [[ $__tmcp_verdict == begin ]] && ((${#__tmcp_text} < 4096)); then
     \builtin history -s -- "$__tmcp_text"
   fi
+  # If PROMPT_COMMAND runs before any command has, bash leaves this empty until it is unset.
+  [[ ${PIPESTATUS-} ]] || \unset PIPESTATUS
+  # eval resets PIPESTATUS as it returns.
+  if ((__tmcp_piped)); then __tmcp_text+=$'\n{ __tmcp_pipes "${PIPESTATUS[@]}"&&:;} &>/dev/null'; fi
   __tmcp_text=$'{ __tmcp_begin&&:;} &>/dev/null\n'$__tmcp_text __tmcp_running=1 __tmcp_word=''
 }
 
@@ -54,7 +58,7 @@ __tmcp_tidy() {
 
 # First in PROMPT_COMMAND. It ends typed commands, and ours when an interrupt has skipped __tmcp_end.
 __tmcp_precmd() {
-  __tmcp_status=$?
+  __tmcp_status=$? __tmcp_stages=("${PIPESTATUS[@]}")
   if ((__tmcp_ended)); then __tmcp_ended=0; else __tmcp_end_at_prompt; fi
   \return "$__tmcp_status"
 }
@@ -64,6 +68,9 @@ __tmcp_end_at_prompt() {
     # bash 3.2 leaves 1 after an interrupted eval.
     if ((__tmcp_old)); then __tmcp_status=${__tmcp_abort:-130}; fi
     __tmcp_tidy
+  elif ((${#__tmcp_stages[@]} > 1)); then
+    \builtin printf -v __tmcp_line ' %s' "${__tmcp_stages[@]}"
+    __tmcp_mark "pipes;${__tmcp_line# }"
   fi
   __tmcp_mark_end "$__tmcp_status"
   __tmcp_private_history

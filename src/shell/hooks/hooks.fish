@@ -23,8 +23,16 @@ function __tmcp_take
         return 0
     end
     set -g __tmcp_key $__tmcp_next
+    # eval resets pipestatus as it returns.
+    test $__tmcp_piped = 1; and set -g __tmcp_text $__tmcp_text\n'__tmcp_pipes $pipestatus'
     __tmcp_mark begin
     return $__tmcp_status
+end
+
+function __tmcp_pipes
+    set -l code $status
+    set -q argv[2]; and __tmcp_mark "pipes;$argv"
+    return $code
 end
 
 function __tmcp_end
@@ -40,6 +48,7 @@ end
 # Ends typed commands, and ours when Ctrl+C has skipped the rest of __tm. It is also called on the
 # way out of the shell, which must not pass for a return to the prompt.
 function __tmcp_postexec --on-event fish_postexec
+    __tmcp_pipes $pipestatus
     set -l code $status
     set -q __tmcp_running; and test $code != 130; and return
     string match -qr '^\s*exit\b' -- "$argv"; and return

@@ -13,6 +13,8 @@ __tmcp_take() {
   __tmcp_their_trap=
   if [[ $__tmcp_private == 0 || $__tmcp_strict == 1 ]]; then __tmcp_borrow_trap; fi
   if [[ $__tmcp_private == 1 && $__tmcp_verdict == begin ]] && (( ${#__tmcp_text} < 4096 )); then \builtin print -rs -- "$__tmcp_text"; fi
+  # eval resets pipestatus as it returns.
+  if [[ $__tmcp_piped == 1 ]]; then __tmcp_text+=$'\n{ __tmcp_pipes "${pipestatus[@]}" && :; } 2>/dev/null'; fi
   __tmcp_running=1
   __tmcp_mark "$__tmcp_verdict"
 }
@@ -26,7 +28,7 @@ __tmcp_end() {
 }
 
 __tmcp_precmd() {
-  { __tmcp_mark_end $? } 2>/dev/null
+  { __tmcp_pipes "${pipestatus[@]}" && :; __tmcp_mark_end $? } 2>/dev/null
 }
 
 __tmcp_preexec() {

@@ -42,6 +42,18 @@ impl Memory {
     pub fn searchable(&self, now: &Snapshot, scrolled: bool) -> String {
         let since_input = self.since_input(now).filter(|_| scrolled);
         let start = since_input.unwrap_or(usize::MAX).min(now.text.screen_start);
+        self.text_from(now, start)
+    }
+
+    /// The same, of only the lines that a reader at `seen` has not been shown.
+    pub fn searchable_unseen(&self, now: &Snapshot, seen: Position) -> String {
+        match self.shown.iter().find(|(position, _)| *position == seen) {
+            Some((_, old)) => self.text_from(now, first_new(&old.text.lines, &now.text.lines)),
+            None => self.searchable(now, true),
+        }
+    }
+
+    fn text_from(&self, now: &Snapshot, start: usize) -> String {
         let mut lines = now.text.lines[start..].to_vec();
         for (index, echo) in self.echoes(now).into_iter().filter(|(index, _)| *index >= start) {
             lines[index - start].replace_range(echo, "");

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use parking_lot::Mutex;
+use regex::Regex;
 
 use super::backend::{Address, Backend, RECENT_ROWS, Snapshot, Target};
 use super::memory::Memory;
@@ -57,7 +58,8 @@ impl Terminal for Pane {
             Op::Run(_) => {
                 Err(kind.cannot("report a command's output and exit code").with_hint(Hint::TypeAndWait))
             }
-            Op::Read(_) => {
+            Op::News => Ok(Reply::Done),
+            Op::Read(_) | Op::History => {
                 Err(kind.cannot("page through a command's output").with_hint(Hint::ReadScrollback))
             }
             Op::Screenshot(_) => Err(kind.cannot("take a screenshot").with_hint(Hint::ReadScreen)),
@@ -104,10 +106,17 @@ impl Pane {
             Some(pattern) => Some(blocking(move || output::pattern(&pattern)).await??),
             None => None,
         };
+        if request.listening {
+            return Err(self.kind().cannot("be watched for ports"));
+        }
         let conditional = pattern.is_some() || request.quiet.is_some();
         let mut watch = Watch::new(&self.target, self.recent().await?);
         let is_quiet = |watch: &Watch| request.quiet.is_some_and(|quiet| watch.still >= quiet);
+        let is_new_match = |pattern: &Regex, watch: &Watch| {
+            pattern.is_match(&self.memory.lock().searchable_unseen(&watch.now, seen))
+        };
         let matches = |watch: &Watch| match &pattern {
+            Some(pattern) if request.only_new && !request.gone => is_new_match(pattern, watch),
             Some(pattern) => {
                 pattern.is_match(&self.memory.lock().searchable(&watch.now, !request.gone)) != request.gone
             }
@@ -119,7 +128,11 @@ impl Pane {
         };
         let timed_out = watch.until(request.timeout, done).await?;
         let matched = conditional.then(|| matches(&watch));
+        let is_old = pattern
+            .as_ref()
+            .is_some_and(|it| matched == Some(true) && !request.gone && !is_new_match(it, &watch));
         let mut outcome = self.memory.lock().report(watch.now, seen, request.budget);
+        outcome.notices.extend(is_old.then_some(Notice::MatchAlreadySeen));
         if !conditional && outcome.status.state == State::Unknown {
             outcome.notices.push(Notice::NoEndOfCommand);
         }

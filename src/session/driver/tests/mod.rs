@@ -53,12 +53,12 @@ impl Rig {
                 Effect::Seal => self.log.transcript.seal(),
                 Effect::DropLine => self.log.transcript.drop_unfinished_line(),
                 Effect::Began { id, text, .. } => {
-                    self.log.begin(id, &text.unwrap_or_default(), Instant::now())
+                    self.log.begin(id, &text.unwrap_or_default(), crate::terminal::Who::Agent, Instant::now())
                 }
                 Effect::Discard => self.log.discard_latest(),
                 Effect::Ended { id, exit_code } => self.log.end(id, exit_code, Instant::now()),
                 Effect::Hooked => self.driver.identify(Process::default()),
-                Effect::PromptDrawn | Effect::ShellEnded => {}
+                Effect::PromptDrawn | Effect::ShellEnded | Effect::PipeStatus { .. } => {}
             }
         }
         result

@@ -90,8 +90,8 @@ fn record_shells() {
             ("POWERSHELL_UPDATECHECK", "Off"),
             ("POWERSHELL_TELEMETRY_OPTOUT", "1"),
         ];
-        let env =
-            shell::environment(root, &settings.map(|(name, value)| (name.into(), value.into()))).unwrap();
+        let env = shell::environment(root, &settings.map(|(name, value)| (name.into(), Some(value.into()))))
+            .unwrap();
         let shell = Shell::find(Some(name), &env, root).unwrap();
         let dialect = shell.dialect.unwrap();
         let mut launch = shell.launch(env, root);

@@ -1,0 +1,149 @@
+//! The clauses of a reply's last line.
+
+use std::path::Path;
+use std::time::Duration;
+
+use super::reply::ReplyKind;
+use super::wording;
+use crate::terminal::{CommandInfo, Outcome, ScreenFacts, State, Usage};
+use crate::workspace::News;
+
+/// A longer directory is shown by its end.
+const MAX_DIR_BYTES: usize = 200;
+/// How many failed stages or addresses are named.
+const MAX_LISTED: usize = 4;
+/// How much of a selected span is quoted.
+const MAX_SELECTED_BYTES: usize = 48;
+/// Less than this is a program's timers, not work.
+const BUSY_PERCENT: u32 = 5;
+/// A shorter silence is not worth telling.
+const MIN_SILENCE: Duration = Duration::from_millis(200);
+
+/// `waited` is how long the call took, and `hint` is one more clause.
+pub fn clauses(outcome: &Outcome, kind: ReplyKind, waited: Duration, hint: Option<String>) -> Vec<String> {
+    let status = &outcome.status;
+    let (mut state, next) = describe(outcome, kind, waited);
+    if let Some(login) = status.login.as_deref().filter(|_| outcome.new_login) {
+        state += &format!(", as {login}");
+    }
+    if let Some(dir) = status.cwd.as_deref().filter(|_| outcome.new_cwd) {
+        state += &format!(", in {}", shortened(dir));
+    }
+    let mut clauses =
+        Vec::from_iter(outcome.matched.map(|it| if it { "matched" } else { "no match" }.to_owned()));
+    clauses.push(state);
+    let stages = status.failed_stages().take(MAX_LISTED).filter(|_| outcome.command.is_none());
+    clauses.extend(stages.map(|(stage, code)| format!("stage {stage} exited {code}")));
+    clauses.extend(usage(&outcome.usage));
+    clauses.extend(outcome.screen.iter().flat_map(screen));
+    clauses.extend(outcome.command.as_ref().map(command));
+    clauses.extend(outcome.notices.iter().map(wording::notice).chain(hint));
+    let is_changes = outcome.screen.as_ref().is_some_and(|facts| facts.is_changes);
+    let needs_advice = kind != ReplyKind::Read && outcome.matched != Some(true) && !is_changes;
+    clauses.extend(next.filter(|_| needs_advice).map(str::to_owned));
+    clauses
+}
+
+pub fn news(News { session_id, status }: &News) -> String {
+    let what = match (status.state, status.exit_code) {
+        (State::NeedsPassword, _) => "asks for a password".into(),
+        (State::NeedsInput, _) => "is waiting for input".into(),
+        (_, Some(code)) => format!("exited {code}"),
+        (_, None) => "ended".into(),
+    };
+    format!("meanwhile {session_id} {what}")
+}
+
+fn usage(usage: &Usage) -> impl Iterator<Item = String> {
+    let addresses =
+        Vec::from_iter(usage.listening.iter().take(MAX_LISTED).map(ToString::to_string)).join(", ");
+    let more = if usage.listening.len() > MAX_LISTED { " and more" } else { "" };
+    let work = match (usage.cpu_percent, usage.idle_for.map(|idle| idle.min(usage.silent_for))) {
+        (Some(percent @ BUSY_PERCENT..), _) => Some(format!("busy, {percent}% of a CPU")),
+        (_, Some(time)) if time >= MIN_SILENCE => Some(format!("no CPU and no output for {}", seconds(time))),
+        _ => (usage.silent_for >= 5 * MIN_SILENCE)
+            .then(|| format!("no output for {}", seconds(usage.silent_for))),
+    };
+    (!addresses.is_empty()).then(|| format!("listening on {addresses}{more}")).into_iter().chain(work)
+}
+
+fn screen(facts: &ScreenFacts) -> impl Iterator<Item = String> {
+    let quote = |text: &str| {
+        let text = Vec::from_iter(text.split_whitespace()).join(" ");
+        let head = &text[..text.floor_char_boundary(MAX_SELECTED_BYTES)];
+        serde_json::Value::from(format!("{head}{}", if head.len() < text.len() { "…" } else { "" }))
+            .to_string()
+    };
+    let selected = Vec::from_iter(facts.highlighted.iter().map(|span| quote(&span.text))).join(", ");
+    let cursor = format!("cursor x {}, y {}", facts.cursor.x, facts.cursor.y);
+    let changes = facts.is_changes.then(|| "changed rows".to_owned());
+    changes.into_iter().chain([cursor]).chain((!selected.is_empty()).then(|| format!("selected {selected}")))
+}
+
+fn command(command: &CommandInfo) -> String {
+    let ending = match command.exit_code {
+        Some(code) => format!("exited {code}"),
+        None => if command.has_ended { "ended" } else { "is running" }.into(),
+    };
+    format!("command {} {ending} and has {}", command.id, lines(command.lines))
+}
+
+pub fn lines(count: u64) -> String {
+    format!("{count} {}", if count == 1 { "line" } else { "lines" })
+}
+
+/// The state in words, and the next move.
+fn describe(outcome: &Outcome, kind: ReplyKind, waited: Duration) -> (String, Option<&'static str>) {
+    const WAIT: Option<&str> = Some("wait_for, read_output or sendKey Ctrl+C");
+    let Outcome { status, timed_out, .. } = outcome;
+    let took = outcome.elapsed.unwrap_or(waited);
+    match (status.state, status.exit_code) {
+        (State::Running, _) if kind == ReplyKind::OneShot => {
+            (format!("still running after {}", seconds(took)), Some("wait_for with this session_id"))
+        }
+        (_, code) if kind == ReplyKind::OneShot && (*timed_out || code.is_none()) => (
+            format!("timed out after {} and was killed", seconds(took)),
+            Some("raise timeout, or use persistent_shell"),
+        ),
+        (state, Some(code))
+            if kind == ReplyKind::OneShot || (state == State::Idle && outcome.elapsed.is_some()) =>
+        {
+            (format!("exit {code}, {}", seconds(took)), None)
+        }
+        (State::Idle, Some(code)) => (format!("idle, last exit {code}"), None),
+        (State::Idle, None) => ("idle".into(), None),
+        (State::NeedsInput, _) if status.nested_shell => (
+            "waiting for input at a nested shell's prompt".into(),
+            Some("persistent_shell runs commands in it"),
+        ),
+        (State::NeedsInput, _) if outcome.screen.is_some() => {
+            ("waiting for input".into(), Some("this is its screen; use sendKey, type or send_input"))
+        }
+        (State::NeedsInput, _) => ("waiting for input".into(), Some("answer with send_input")),
+        (State::NeedsPassword, _) => ("waiting for a password".into(), None),
+        (State::Running, _) if *timed_out && took.as_millis() >= 50 => {
+            (format!("still running after {}", seconds(took)), WAIT)
+        }
+        (State::Running, _) => ("running".into(), WAIT),
+        (State::Ended, code) => {
+            let code = code.map(|code| format!(", exit {code}")).unwrap_or_default();
+            (format!("ended{code}"), Some("persistent_shell starts a fresh shell"))
+        }
+        (State::Unknown, _) => ("state unknown".into(), None),
+    }
+}
+
+pub fn seconds(time: Duration) -> String {
+    match time.as_secs_f64() {
+        long @ 10.0.. => format!("{long:.0}s"),
+        short => format!("{short:.1}s").replace(".0s", "s"),
+    }
+}
+
+fn shortened(dir: &Path) -> String {
+    let dir = dir.to_string_lossy();
+    match dir.len().checked_sub(MAX_DIR_BYTES) {
+        Some(excess @ 1..) => format!("…{}", &dir[dir.ceil_char_boundary(excess)..]),
+        _ => dir.into_owned(),
+    }
+}

@@ -1,0 +1,41 @@
+//! A session's commands, a line each.
+
+use crate::error::Result;
+use crate::mcp::call::Call;
+use crate::mcp::reply::{Reply, ReplyKind};
+use crate::mcp::status_line::{lines, seconds};
+use crate::output::Excerpt;
+use crate::terminal::{CommandInfo, Op, Outcome, Who};
+
+pub async fn history(call: &mut Call<'_>) -> Result<Reply> {
+    let budget = call.budget().await?;
+    let commands: Vec<CommandInfo> = call.send(Op::History).await?;
+    let mut room = budget.amount();
+    let fits = |line: &String| room.checked_sub(budget.cost(line) + 1).inspect(|left| room = *left).is_some();
+    let mut shown = Vec::from_iter(commands.iter().rev().map(line).take_while(fits));
+    let left_out = commands.len() - shown.len();
+    match left_out {
+        0 if commands.is_empty() => shown.push("No commands yet.".into()),
+        0 => {}
+        _ => shown.push(format!("[… {left_out} earlier left out; a larger max_chars shows them …]")),
+    }
+    shown.reverse();
+    let status: Outcome = call.send(Op::Status).await?;
+    let output = Excerpt { head: shown.join("\n"), total_lines: commands.len() as u64, ..Excerpt::default() };
+    Ok(call.reply(&Outcome { output, ..status }, ReplyKind::Read).with("truncated", left_out > 0))
+}
+
+fn line(command: &CommandInfo) -> String {
+    let ending = match command.exit_code {
+        Some(code) => format!("exit {code}"),
+        None => if command.has_ended { "ended" } else { "running" }.into(),
+    };
+    let who = if command.who == Who::Person { "person" } else { "agent" };
+    format!(
+        "{}: {ending}, {}, {}, {who}: {}",
+        command.id,
+        seconds(command.duration),
+        lines(command.lines),
+        command.short_text()
+    )
+}

@@ -1,0 +1,38 @@
+//! One command of a session, as its history lists it.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+/// How much of a command's text a listing shows.
+const SHORT_TEXT_BYTES: usize = 120;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Who {
+    Agent,
+    Person,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct CommandInfo {
+    pub id: u64,
+    pub text: String,
+    pub who: Who,
+    pub has_ended: bool,
+    /// None while it runs, and if its shell did not report one.
+    pub exit_code: Option<i32>,
+    pub duration: Duration,
+    /// Of output.
+    pub lines: u64,
+}
+
+impl CommandInfo {
+    /// The start of its text, on one line.
+    pub fn short_text(&self) -> String {
+        let text = self.text.trim();
+        let head = &text[..text.floor_char_boundary(SHORT_TEXT_BYTES)];
+        head.replace('\n', " ↵ ").replace(char::is_control, " ")
+            + if head.len() < text.len() { "…" } else { "" }
+    }
+}

@@ -1,0 +1,155 @@
+//! Following several sessions at once: news of those that a client has left, and a wait for the first.
+
+use std::time::Duration;
+
+use futures_util::StreamExt;
+use futures_util::future::join_all;
+use futures_util::stream::FuturesUnordered;
+
+use super::client::{Cause, Visit};
+use super::{Call, Client, Handle, Workspace, check_id};
+use crate::error::{Code, Error, Result};
+use crate::host::Entry;
+use crate::queue::Turn;
+use crate::terminal::{Kind, Notice, Op, Outcome, Reply, State, Status, Wait};
+
+/// Stands for every session that is running a command.
+const ALL_RUNNING: &str = "*";
+/// A session that is slow to answer has its news in a later reply.
+const NEWS_TIMEOUT: Duration = Duration::from_millis(250);
+/// How many other sessions a wait that timed out names.
+const MAX_NAMED: usize = 5;
+
+pub struct News {
+    pub session_id: String,
+    pub status: Status,
+}
+
+impl News {
+    pub fn to_json(&self) -> serde_json::Value {
+        serde_json::json!({"session_id": self.session_id, "state": self.status.state, "exit_code": self.status.exit_code})
+    }
+}
+
+/// Why a wait on one session returned. The most worth telling comes first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Reason {
+    Event,
+    OldMatch,
+    TimedOut,
+    OldQuestion,
+    OldEnd,
+}
+
+impl Workspace {
+    /// What has ended or begun to ask where `client` left a command, but for the session `except`.
+    /// Each is given once. It stops at the first that no longer `fits` in the reply.
+    pub async fn news(
+        &self,
+        client: &Client,
+        except: &str,
+        mut fits: impl FnMut(&News) -> bool,
+    ) -> Vec<News> {
+        let ask = |session: Entry| async move {
+            let visit = client.visit(&session, std::time::Instant::now());
+            let asked = session.terminal.call(Op::News, &visit.cursor, Turn::default());
+            let status = match tokio::time::timeout(NEWS_TIMEOUT, asked).await.ok()? {
+                Ok(Reply::Outcome(outcome)) => outcome.status,
+                Err(Error { code: Code::Ended, .. }) => Status { state: State::Ended, ..Status::default() },
+                _ => return None,
+            };
+            Some((News { session_id: session.id.clone(), status }, session, visit))
+        };
+        let found =
+            join_all(client.followed().into_iter().filter(|session| session.id != except).map(ask)).await;
+        let fitting = found.into_iter().flatten().take_while(|(news, ..)| fits(news));
+        fitting
+            .filter(|(news, session, visit)| client.hear(session, visit, &news.status))
+            .map(|it| it.0)
+            .collect()
+    }
+
+    /// Waits for the first of the sessions `ids` to end, ask or match, and sets it as the call's.
+    /// Only its output counts as read. None if `*` finds no session.
+    pub async fn wait_for_any(
+        &self,
+        call: &mut Call<'_>,
+        ids: &[String],
+        request: Wait,
+    ) -> Result<Option<Outcome>> {
+        let sessions = self.find_all(call.client, ids).await?;
+        let turns = Vec::from_iter(sessions.iter().map(|session| self.join_queue(&session.id)));
+        call.release_ticket();
+        let (client, arrived) = (call.client, call.arrived);
+        let request = &Wait { or_question: true, ..request };
+        let wait = |(index, (session, turn)): (usize, (Entry, Turn))| async move {
+            turn.wait().await;
+            let visit = client.visit(&session, arrived);
+            let reply = session.terminal.call(Op::Wait(request.clone()), &visit.cursor, turn).await?;
+            let outcome = Outcome::try_from(reply)?;
+            Ok::<_, Error>(((reason(&outcome, &visit), index), session, visit, outcome))
+        };
+        let mut waits: FuturesUnordered<_> = sessions.into_iter().zip(turns).enumerate().map(wait).collect();
+        let mut returned = Vec::new();
+        while let Some(result) = waits.next().await {
+            returned.push(result?);
+            if returned.last().is_some_and(|((reason, _), ..)| *reason == Reason::Event) {
+                break;
+            }
+        }
+        returned.sort_by_key(|(order, ..)| *order);
+        let mut returned = returned.into_iter();
+        let Some(((reason, _), session, visit, mut outcome)) = returned.next() else { return Ok(None) };
+        let others = returned.filter(|((other, _), ..)| *other == Reason::TimedOut).map(|it| it.1.id);
+        let others = Vec::from_iter(others.take(MAX_NAMED));
+        outcome.notices.extend(
+            (reason == Reason::TimedOut && !others.is_empty()).then_some(Notice::AlsoRunning(others)),
+        );
+        client.advance(&session, &visit, &mut outcome, Cause::Reading, call.as_changes);
+        client.set_last_used(&session.id);
+        call.session = Some(Handle(session));
+        Ok(Some(outcome))
+    }
+
+    async fn find_all(&self, client: &Client, ids: &[String]) -> Result<Vec<Entry>> {
+        let mut sessions = Vec::new();
+        for id in ids.iter().filter(|id| *id != ALL_RUNNING) {
+            match self.sessions.find(check_id(id)?).await? {
+                Some(session) => sessions.push(session),
+                None => return Err(self.sessions.unknown(id).await),
+            }
+        }
+        if ids.iter().any(|id| id == ALL_RUNNING) {
+            // One that has ended since the client last heard of it is still running as far as it knows.
+            sessions.extend(client.followed());
+            let (listed, _) = self.sessions.list().await;
+            let has_states = |kind| matches!(kind, Kind::Pty | Kind::Shared);
+            let running =
+                listed.into_iter().filter(|it| has_states(it.info.kind) && !it.info.status.is_finished());
+            sessions.extend(running.map(|listed| listed.session));
+        }
+        let mut known = std::collections::HashSet::new();
+        sessions.retain(|session| known.insert(session.id.clone()));
+        Ok(sessions)
+    }
+}
+
+/// What the client already knows must not wake it, while another session may yet have something to say.
+fn reason(outcome: &Outcome, visit: &Visit) -> Reason {
+    let (status, told) = (&outcome.status, visit.cursor.told.as_ref());
+    let knows_end = visit.reported_end == Some(status.ends)
+        || told.is_some_and(|told| told.state == status.state && told.ends == status.ends);
+    let has_new_text = outcome.screen.is_none() && outcome.output.total_lines > 0;
+    let is_event = match status.is_finished() {
+        true => !knows_end,
+        false => !outcome.timed_out && (status.is_new_question(told) || has_new_text),
+    };
+    match outcome.matched {
+        Some(true) if outcome.notices.contains(&Notice::MatchAlreadySeen) && !is_event => Reason::OldMatch,
+        Some(true) => Reason::Event,
+        _ if is_event => Reason::Event,
+        _ if outcome.timed_out => Reason::TimedOut,
+        _ if status.is_finished() => Reason::OldEnd,
+        _ => Reason::OldQuestion,
+    }
+}
