@@ -14,7 +14,7 @@ function load() {
     (name) => `${__dirname}/${name}.node`,
   );
   const failures = [];
-  for (const candidate of [...files, ...targets.map((target) => `terminal-mcp-${target}`)]) {
+  for (const candidate of [...files, ...targets.map(packageOf)]) {
     if (files.includes(candidate) && !existsSync(candidate)) continue;
     try {
       return require(candidate);
@@ -27,13 +27,21 @@ function load() {
   throw Object.assign(new Error(lines.join('\n')), { code: 'UNSUPPORTED' });
 }
 
+/**
+ * npm refuses a new name that ends in `-win32-x64-msvc` as spam.
+ * @param {string} target
+ */
+function packageOf(target) {
+  return `terminal-mcp-${target.replace(/^win32-(\w+)-msvc$/, 'windows-$1')}`;
+}
+
 /** @param {string[]} targets */
 function fix(targets) {
   if (existsSync(`${__dirname}/../Cargo.toml`)) return 'Build it with `npm run build`, which needs Rust.';
   /** @type {{ name: string, optionalDependencies?: object }} */
   const { optionalDependencies = {} } = require('../package.json');
   const fromSource = 'run install.sh in a checkout of terminal-mcp, which builds one here and needs Rust.';
-  return targets.some((target) => `terminal-mcp-${target}` in optionalDependencies)
+  return targets.some((target) => packageOf(target) in optionalDependencies)
     ? `Install terminal-mcp again on this machine, without --omit=optional. Or ${fromSource}`
     : `Install a package that was made on this platform, or ${fromSource}`;
 }

@@ -1,5 +1,5 @@
 // `node scripts/release.js ADDONS OUT`: makes the tarballs of a release from a folder of every platform's
-// addon. It publishes nothing.
+// addon, and Windows's `conpty`. It publishes nothing.
 //
 // The main package gets its optionalDependencies only here. In the checkout they would make `npm ci` fetch
 // versions that are not published yet.
@@ -31,7 +31,7 @@ async function pack(folder, manifest, out) {
 main(async () => {
   const [addons, out] = process.argv.slice(2).map((folder) => path.resolve(folder));
   if (!out) throw new ScriptError('Usage: node scripts/release.js ADDONS OUT');
-  const missing = targets().map(addonName).filter((name) => !fs.existsSync(path.join(addons, name)));
+  const missing = [...targets().map(addonName), 'conpty'].filter((name) => !fs.existsSync(path.join(addons, name)));
   if (missing.length > 0) throw new ScriptError(`${addons} lacks ${missing.join(', ')}.`);
 
   const manifest = readJson('package.json');
@@ -47,10 +47,12 @@ main(async () => {
       const each = path.join(staging, target);
       fs.cpSync(path.join(addons, addonName(target)), path.join(each, addonName(target)));
       for (const name of notices) fs.cpSync(path.join(folder, name), path.join(each, name), { recursive: true });
+      if (target.startsWith('win32')) fs.cpSync(path.join(addons, 'conpty'), path.join(each, 'conpty'), { recursive: true });
       await pack(each, platform, path.join(out, 'platforms'));
       manifest.optionalDependencies[platform.name] = platform.version;
       fs.rmSync(path.join(folder, 'npm', addonName(target)), { force: true });
     }
+    fs.rmSync(path.join(folder, 'npm', 'conpty'), { recursive: true, force: true });
     await pack(folder, { ...manifest, scripts: undefined, devDependencies: undefined }, out);
   } finally {
     fs.rmSync(staging, { recursive: true, force: true });

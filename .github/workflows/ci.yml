@@ -31,12 +31,16 @@ jobs:
       - run: rustup component add clippy rustfmt
       - run: .ci/run
 
-  # The full suite drives Linux programs, so these run the main job only.
+  # The full suite drives Linux programs. These run the behaviour tests that need only what the runner has.
   other:
     strategy:
       fail-fast: false
       matrix:
-        os: [macos-15, windows-2022]
+        include:
+          - os: macos-15
+            more: __test__/mcp/main-job.test.mjs __test__/mcp/protocol.test.mjs
+          - os: windows-2022
+          - os: windows-2025
     name: ${{ matrix.os }}
     runs-on: ${{ matrix.os }}
     timeout-minutes: 45
@@ -46,4 +50,4 @@ jobs:
         with:
           node-version: 22
       - run: rustup update stable
-      - run: npm test -- __test__/install/smoke.test.mjs
+      - run: npm test -- __test__/platform ${{ matrix.more }}

@@ -18,9 +18,9 @@ jobs:
       fail-fast: false
       matrix:
         include:
-          # An addon needs a glibc as new as the one it was built on, hence the old Debian.
-          - { target: linux-x64-gnu, os: ubuntu-24.04, image: 'node:20-bullseye' }
-          - { target: linux-arm64-gnu, os: ubuntu-24.04-arm, image: 'node:20-bullseye' }
+          # An addon needs a glibc as new as the one it was built on, and this one has 2.28, as Node needs.
+          - { target: linux-x64-gnu, os: ubuntu-24.04, image: 'almalinux:8' }
+          - { target: linux-arm64-gnu, os: ubuntu-24.04-arm, image: 'almalinux:8' }
           - { target: linux-x64-musl, os: ubuntu-24.04, image: 'node:20-alpine' }
           - { target: linux-arm64-musl, os: ubuntu-24.04-arm, image: 'node:20-alpine' }
           - { target: darwin-x64, os: macos-15-intel }
@@ -39,9 +39,13 @@ jobs:
           IMAGE: ${{ matrix.image }}
         run: |
           docker run --rm --init --volume "$PWD:/src" --workdir /src "$IMAGE" sh -ec '
-            if command -v apk; then apk add bash build-base curl; fi
+            if command -v apk; then
+              apk add bash build-base curl
+            else
+              dnf module install -y nodejs:20 && dnf install -y gcc
+            fi
             curl --proto "=https" -sSf https://sh.rustup.rs | sh -s -- -y --profile minimal
-            npm test -- __test__/install/smoke.test.mjs
+            npm test -- __test__/platform
             npm run bundle
           '
 
@@ -54,7 +58,7 @@ jobs:
         shell: bash
         run: |
           rustup update stable
-          npm test -- __test__/install/smoke.test.mjs
+          npm test -- __test__/platform
           npm run bundle
 
       - uses: actions/upload-artifact@v4
@@ -62,6 +66,7 @@ jobs:
           name: build-${{ matrix.target }}
           path: |
             npm/terminal-mcp.${{ matrix.target }}.node
+            npm/conpty
             dist/*.mcpb
           if-no-files-found: error
 
@@ -96,8 +101,7 @@ jobs:
           fi
           registry=$(npm config get registry)
           npm config set "${registry#*:}:_authToken" "$NPM_TOKEN"
-          # The main package goes last, so that nobody installs it before its addons exist.
-          for tarball in ./dist/release/platforms/*.tgz ./dist/release/*.tgz; do
-            npm publish "$tarball" --access public
-          done
-          gh release create "$GITHUB_REF_NAME" --generate-notes dist/built/dist/*.mcpb
+          # Each step skips what is done, so the job can be run again after a failure.
+          node scripts/publish.js dist/release
+          gh release view "$GITHUB_REF_NAME" >/dev/null || gh release create "$GITHUB_REF_NAME" --generate-notes
+          gh release upload "$GITHUB_REF_NAME" --clobber dist/built/dist/*.mcpb

@@ -166,11 +166,15 @@ test('a release takes its addon from the platform package', async (t) => {
   assert.match((await attempt(process.execPath, release)).stderr, /lacks .*win32-x64-msvc/);
   // The other platforms' addons cannot be built here, and are never loaded.
   for (const target of targets) fs.appendFileSync(path.join(addons, addonName(target)), '');
+  fs.mkdirSync(path.join(addons, 'conpty'));
+  fs.writeFileSync(path.join(addons, 'conpty', 'conpty.dll'), '');
   await succeed(process.execPath, release);
+  const windows = await unpack(t, path.join(out, 'platforms', `terminal-mcp-windows-x64-${version}.tgz`));
+  assert.ok(fs.existsSync(path.join(windows, 'conpty', 'conpty.dll')));
 
   const main = path.join(out, `terminal-mcp-${version}.tgz`);
   const { optionalDependencies } = readJson(await unpack(t, main), 'package.json');
-  assert.deepEqual(optionalDependencies, Object.fromEntries(targets.map((name) => [`terminal-mcp-${name}`, version])));
+  assert.deepEqual(optionalDependencies, Object.fromEntries(targets.map((name) => [readJson(root, 'npm', name, 'package.json').name, version])));
 
   const options = { ...user(t), cwd: tempDir(t, { 'package.json': '{}' }) };
   const command = path.join(options.cwd, 'node_modules', '.bin', 'terminal-mcp');

@@ -5,12 +5,23 @@ const { createHash } = require('node:crypto');
 const fs = require('node:fs');
 const os = require('node:os');
 const path = require('node:path');
+const { fetchConpty } = require('./conpty.js');
 const { ScriptError, root, run } = require('./run.js');
 
 /** Everything that is compiled or embedded into the addon. */
 const SOURCES = ['Cargo.toml', 'Cargo.lock', 'build.rs', 'src', 'assets', 'schema'];
 const STAMP = path.join(root, '.cache', 'addon-stamp');
 const DEBUG_ADDON = path.join(root, 'npm', 'debug.node');
+
+/** By a part of the target's name. */
+const RUSTFLAGS = {
+  // Rust links musl statically by default, which a shared library cannot be.
+  musl: '-C target-feature=-crt-static',
+  // Not every Windows has vcruntime140.dll.
+  msvc: '-C target-feature=+crt-static',
+  // macOS 27 refuses a library that Rust 1.94 to 1.97 has stripped, so the linker leaves out the symbols.
+  darwin: '-C strip=none -C link-arg=-Wl,-x',
+};
 
 /** This machine, as napi-rs names platforms. */
 function hostTarget() {
@@ -37,9 +48,9 @@ function cargo(args, stdout) {
   if (!program) {
     throw new ScriptError('Building terminal-mcp needs Rust, and cargo is not on PATH. See https://rustup.rs.');
   }
-  // Rust links musl statically by default, which a shared library cannot be.
-  const dynamic = { RUSTFLAGS: `${process.env.RUSTFLAGS ?? ''} -C target-feature=-crt-static` };
-  return run(program, args, { stdout, env: hostTarget().endsWith('-musl') ? dynamic : {} });
+  const flags = Object.entries(RUSTFLAGS).find(([part]) => hostTarget().includes(part))?.[1];
+  const env = flags ? { RUSTFLAGS: `${process.env.RUSTFLAGS ?? ''} ${flags}` } : {};
+  return run(program, args, { stdout, env });
 }
 
 /**
@@ -58,6 +69,7 @@ async function compile(args, addon) {
   const staged = `${addon}.${process.pid}`;
   fs.copyFileSync(library, staged);
   fs.renameSync(staged, addon);
+  if (hostTarget() === 'win32-x64-msvc') await fetchConpty(path.join(root, 'npm', 'conpty'));
 }
 
 /** Contents are hashed because times lie after `git checkout`. It takes less time than asking cargo. */

@@ -33,8 +33,12 @@ impl Flags {
         let here = shell::current_dir();
         let flag_error = |flag: &str, error: Error| Error::invalid(format!("{flag}: {error}"));
         let cwd = self.cwd.as_deref().filter(|dir| !dir.is_empty());
+        // Desktop clients start us in `/`, which is no place to work. A sandbox is never given the home
+        // folder unasked.
+        let home =
+            dirs::home_dir().filter(|home| here.parent().is_none() && home.is_dir() && !self.is_sandboxed());
         let cwd = cwd
-            .map_or(Ok(here.clone()), |dir| shell::existing_dir(dir, &here))
+            .map_or(Ok(home.unwrap_or(here.clone())), |dir| shell::existing_dir(dir, &here))
             .map_err(|it| flag_error("--cwd", it))?;
 
         let shell = self.shell.clone().filter(|name| !name.is_empty());

@@ -7,9 +7,6 @@ use crate::error::{Error, Result};
 use crate::os::{Owner, Piped};
 use crate::shell::{self, Folder, Shell};
 
-/// Linux takes 128 KB in one argument and Windows 32 KB in all. A longer command goes in a file.
-const MAX_ARGUMENT_BYTES: usize = if cfg!(windows) { 30_000 } else { 120_000 };
-
 /// The folder, if there is one, holds the command and must outlive it.
 pub fn spawn(spec: &ExecSpec, owner: &Owner) -> Result<(Piped, Option<Folder>)> {
     // With no terminal an editor would sit and wait, and ssh would put a window on someone's desktop.
@@ -20,18 +17,11 @@ pub fn spawn(spec: &ExecSpec, owner: &Owner) -> Result<(Piped, Option<Folder>)> 
     let shell = Shell::find(spec.shell.as_deref(), &env, &spec.cwd)?;
     let command = shell::without_nul(&spec.command)?;
 
-    let folder =
-        (command.len() > MAX_ARGUMENT_BYTES && spec.args.is_none()).then(Folder::create).transpose()?;
+    let folder = (shell.needs_file(command) && spec.args.is_none()).then(Folder::create).transpose()?;
     let mut launch = match (&folder, &spec.args) {
         (_, Some(args)) => shell::launch_program(command, args, env, &spec.cwd)?,
         (None, _) => shell.launch_command(command, env, &spec.cwd),
-        (Some(folder), _) => {
-            let mut launch = shell.launch(env, &spec.cwd);
-            // PowerShell and cmd need the extension, and other shells ignore it.
-            let name = if shell.name() == "cmd" { "command.cmd" } else { "command.ps1" };
-            launch.args.push(folder.write(name, &shell.script(command))?.into());
-            launch
-        }
+        (Some(folder), _) => shell.launch_file(command, folder, env, &spec.cwd)?,
     };
     if let Some(sandbox) = &spec.sandbox {
         launch = sandbox.wrap(launch, folder.as_ref().map(|it| it.path().to_owned()).as_slice())?;

@@ -88,6 +88,11 @@ pub trait Host: Send + Sync {
         false
     }
 
+    /// Whether listing it may put a dialog in front of the person, so that it is listed only on request.
+    fn may_ask_permission(&self) -> bool {
+        false
+    }
+
     /// Whether `id` is this host's to answer for. It must not block.
     fn claims(&self, id: &str) -> bool;
 

@@ -1,5 +1,6 @@
 //! The command with which a person joins a session, to type a password.
 
+use std::ffi::OsString;
 use std::path::{Component, Path, PathBuf};
 use std::sync::LazyLock;
 
@@ -25,11 +26,19 @@ fn program() -> String {
     if which::which_all(BIN).is_ok_and(|mut found| found.any(|path| !is_npms(&path))) {
         return BIN.into();
     }
-    let script = std::env::args_os().nth(1).and_then(|script| Path::new(&script).canonicalize().ok());
+    // Not `canonicalize`, which on Windows gives a kind of path that Node cannot run.
+    let resolve = |script: OsString| match cfg!(windows) {
+        true => std::path::absolute(script).ok(),
+        false => Path::new(&script).canonicalize().ok(),
+    };
+    let script = std::env::args_os().nth(1).and_then(resolve);
     match (std::env::current_exe(), script.filter(|script| script.ends_with("npm/bin.js"))) {
-        (Ok(node), Some(script)) if cfg!(unix) => {
-            format!("{} {}", quote_word(&node.to_string_lossy()), quote_word(&script.to_string_lossy()))
+        (Ok(node), Some(script)) => {
+            // PowerShell takes a quoted first word for text, unless it is told to call it.
+            let call = if cfg!(windows) { "& " } else { "" };
+            format!("{call}{} {}", quote_word(&node.to_string_lossy()), quote_word(&script.to_string_lossy()))
         }
-        _ => format!("npx {BIN}"),
+        // Never `npx`, which could fetch another package of this name.
+        _ => BIN.into(),
     }
 }

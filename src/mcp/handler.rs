@@ -21,6 +21,7 @@ use super::time_limit::TimeLimit;
 use super::{Server, prompts, status_line, tools, wording};
 use crate::error::{Code, Error, Result};
 use crate::queue::{Queue, Turn};
+use crate::shell;
 use crate::terminal::{Op, Outcome, View};
 use crate::workspace::{Client, Handle, News, Target};
 
@@ -172,15 +173,12 @@ impl ServerHandler for Handler {
         let mut info = ServerConfig::new(capabilities.enable_resources_subscribe().enable_tools().build());
         info.server_info = Implementation::new(env!("CARGO_PKG_NAME"), env!("CARGO_PKG_VERSION"));
         let text = if self.server.settings.readonly { READONLY_INSTRUCTIONS } else { INSTRUCTIONS };
-        let sandbox = self
-            .server
-            .workspace
-            .settings()
-            .defaults
-            .sandbox
-            .as_ref()
-            .map(|sandbox| format!(" {}", sandbox.summary()));
-        info.instructions = Some(text.to_owned() + &sandbox.unwrap_or_default());
+        let defaults = &self.server.workspace.settings().defaults;
+        let sandbox = defaults.sandbox.as_ref().map(|sandbox| format!(" {}", sandbox.summary()));
+        let shell = shell::unexpected_language(defaults.shell.as_deref())
+            .map(|name| format!(" The shell is {name}."));
+        info.instructions =
+            Some([text.into(), shell.unwrap_or_default(), sandbox.unwrap_or_default()].concat());
         info
     }
 

@@ -36,8 +36,7 @@ pub fn missing(error: Error) -> ErrorData {
 
 /// Every id that can be read, which `default` always can.
 pub async fn ids(workspace: &Workspace) -> Vec<String> {
-    let mut ids: Vec<_> =
-        workspace.list().await.0.into_iter().map(|listed| listed.session.id().to_owned()).collect();
+    let mut ids = workspace.known_ids().await;
     if !ids.iter().any(|id| id == DEFAULT) {
         ids.insert(0, DEFAULT.to_owned());
     }

@@ -16,11 +16,23 @@ mod launch;
 mod owner;
 mod probe;
 #[cfg_attr(target_os = "linux", path = "usage/linux.rs")]
-#[cfg_attr(not(target_os = "linux"), path = "usage/unsupported.rs")]
+#[cfg_attr(target_os = "macos", path = "usage/macos.rs")]
+#[cfg_attr(windows, path = "usage/windows.rs")]
 pub mod usage;
 #[cfg_attr(target_os = "linux", path = "user/linux.rs")]
 #[cfg_attr(not(target_os = "linux"), path = "user/unsupported.rs")]
 pub mod user;
+
+// The pure parts of other platforms are tested everywhere.
+#[cfg(any(windows, test))]
+#[path = "windows/command_line.rs"]
+mod command_line;
+#[cfg(any(windows, test))]
+#[path = "windows/redraw.rs"]
+mod redraw;
+#[cfg(any(target_os = "macos", test))]
+#[path = "macos/waiting.rs"]
+mod waiting;
 
 #[cfg(target_os = "linux")]
 mod linux;
@@ -44,10 +56,13 @@ pub use folder::{FolderLock, file_id, restore_runtime_dir};
 pub use launch::{Env, Launch};
 #[cfg(target_os = "linux")]
 pub use linux::reading_own_stderr;
+#[cfg(target_os = "macos")]
+pub use macos::prove_probe;
 pub use owner::{KillOnDrop, Owner, random_hex};
 pub use platform::{
-    LINE_LIMIT, Piped, Pty, Stdin, Stdout, cwd_of, end_processes, is_alive, is_stopped, private_dirs,
-    runtime_dir, tidy_runtime_dir, user_at_host, utf8_locale,
+    LINE_LIMIT, Piped, Pty, SHOWS_UNREAD_OUTPUT, Stdin, Stdout, check_console, complete_environment, cwd_of,
+    end_processes, find_program, is_alive, is_stopped, private_dirs, runtime_dir, tidy_runtime_dir,
+    user_at_host, utf8_locale,
 };
 pub use probe::{Activity, Foreground, LineMode, Program};
 
@@ -68,4 +83,10 @@ pub enum Report {
 #[cfg(not(target_os = "linux"))]
 pub fn reading_own_stderr(_leader: u32) -> Option<String> {
     None
+}
+
+/// Only the probe for macOS has a trial to pass.
+#[cfg(not(target_os = "macos"))]
+pub fn prove_probe() -> Result<(), String> {
+    Ok(())
 }

@@ -12,11 +12,14 @@ use super::wait::{Ending, Goal, Stop};
 use super::watcher::Watcher;
 use super::{Session, input, usage, wait};
 use crate::error::{Code, Error, Hint, Result};
+use crate::os;
 use crate::output::{Budget, Position};
 use crate::queue::Turn;
 use crate::shell;
 use crate::terminal::{Action, Input, Notice, Outcome, ReadCursor, Run, Shown, State, Status, Wait};
 
+/// How long a prompt theme may take.
+const SLOW_PROMPT: Duration = Duration::from_millis(1500);
 const NOT_RUN: &str = "The command was not run.";
 
 pub async fn run(session: &Session, request: Run, cursor: &ReadCursor, turn: Turn) -> Result<Outcome> {
@@ -35,6 +38,11 @@ pub async fn run(session: &Session, request: Run, cursor: &ReadCursor, turn: Tur
     }
 
     let ports_before = if request.listening { Some(usage::listening(session).await) } else { None };
+    // A shell with no hooks has no mark to say that it is still reading its start-up files.
+    let has_no_hooks = session.spec.command.is_none() && session.shell.dialect.is_none();
+    if has_no_hooks && session.core.lock().driver.inputs() == 0 {
+        session.wait_for_start().await;
+    }
 
     let mut watcher = Watcher::new(session);
     let shell = cursor.told.as_ref().map(|told| told.shell);
@@ -82,7 +90,7 @@ impl Pending<'_> {
         loop {
             let step = {
                 let mut core = self.session.lock();
-                let observation = watcher.take(&core);
+                let observation = watcher.take(&core).map(|it| allow_for_unseen_output(it, &core));
                 // A shell that does not answer must not keep Ctrl+C or `close` waiting.
                 turn.take_if(|_| core.driver.is_stalled());
                 core.drive(|driver| self.delivery.step(driver, observation.as_ref(), Instant::now()))
@@ -110,6 +118,17 @@ impl Pending<'_> {
             }
         }
     }
+}
+
+/// Where a mark may still be on its way unseen, nothing proves that a command was not run, so none is
+/// retried. It is then worth waiting longer for a prompt's marks before typing without them.
+fn allow_for_unseen_output(mut observation: Observation, core: &Core) -> Observation {
+    if !os::SHOWS_UNREAD_OUTPUT {
+        observation.caught_up = false;
+        let is_drawing = core.driver.phase() == Some(Phase::Prompt { drawn: false });
+        observation.takes_a_line &= !is_drawing || observation.quiet >= SLOW_PROMPT;
+    }
+    observation
 }
 
 impl Drop for Pending<'_> {
@@ -189,6 +208,8 @@ async fn type_command(
     }
     if outcome.status.state == State::Idle {
         outcome.output.drop_last_line();
+        // cmd leaves a blank line before its prompt.
+        outcome.output.trim_end();
         outcome.notices.push(Notice::NoExitCodes);
     }
     Ok(outcome)
@@ -233,7 +254,7 @@ pub fn refusal_error(core: &Core, cursor: &ReadCursor, refusal: Refusal, consequ
                 .with_screen(core.last_output_of_shell().unwrap_or_else(screen));
         }
         Refusal::Unconfirmed => {
-            let message = "The shell received the command but did not report starting it, so it may have run, or may still run. Check before you send it again.";
+            let message = "The command was sent but the shell did not report starting it, so it may have run, or may still run. Check before you send it again.";
             return Error::new(Code::Timeout, message).with_screen(screen());
         }
         Refusal::ShellChanged => {

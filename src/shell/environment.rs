@@ -8,8 +8,13 @@ use parking_lot::Mutex;
 use crate::error::{Error, Result};
 use crate::os::{self, Env};
 
-/// The HTTP token, and what describes the terminal that the server itself may be running in.
-const WITHHELD: &[&str] = &["TERMINAL_MCP_TOKEN", "COLUMNS", "LINES", "TERMCAP", "OLDPWD"];
+/// The HTTP token, and what describes the terminal that the server itself may be running in. Given
+/// Terminal.app's variables, Apple's start-up files would save an agent's commands in the user's history.
+#[rustfmt::skip]
+const WITHHELD: &[&str] = &[
+    "TERMINAL_MCP_TOKEN", "COLUMNS", "LINES", "TERMCAP", "OLDPWD", "TERM_PROGRAM", "TERM_PROGRAM_VERSION",
+    "TERM_SESSION_ID", "ITERM_SESSION_ID", "ITERM_PROFILE", "LC_TERMINAL", "LC_TERMINAL_VERSION",
+];
 
 static REMEMBERED: Mutex<Option<Env>> = Mutex::new(None);
 
@@ -33,6 +38,7 @@ pub fn environment(cwd: &Path, extra: &[(String, Option<String>)]) -> Result<Env
     if !["LC_ALL", "LC_CTYPE", "LANG"].iter().any(is_set) {
         set(&mut env, "LANG", os::utf8_locale());
     }
+    os::complete_environment(&mut env);
     set(&mut env, "TERM", "xterm-256color");
     set(&mut env, "TERMINAL_MCP", "1");
     set(&mut env, "PWD", cwd);

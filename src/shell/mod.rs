@@ -10,6 +10,7 @@ mod environment;
 mod family;
 mod folder;
 mod marks;
+mod one_shot;
 mod pipeline;
 mod quote;
 mod relay;
@@ -21,4 +22,6 @@ pub use folder::Folder;
 pub use marks::{Mark, Piece, Scanner};
 pub use quote::quote_word;
 pub use relay::is_relay;
-pub use resolve::{Shell, current_dir, existing_dir, expand, launch_program, without_nul};
+pub use resolve::{
+    Shell, current_dir, existing_dir, expand, launch_program, unexpected_language, without_nul,
+};

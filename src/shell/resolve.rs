@@ -1,15 +1,12 @@
 //! Which shell to start, and where.
 
-use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use super::Dialect;
 use crate::error::{Code, Error, Result};
-use crate::os::{Env, Launch};
+use crate::os::{self, Env, Launch};
 
 const DEFAULTS: &[&str] = if cfg!(windows) { &["pwsh", "powershell"] } else { &["bash", "sh"] };
-/// Desktop clients may pass no PATH at all.
-const SYSTEM_PATH: &str = "/usr/local/bin:/opt/homebrew/bin:/usr/bin:/bin";
 
 #[derive(Debug, Clone)]
 pub struct Shell {
@@ -21,9 +18,8 @@ pub struct Shell {
 impl Shell {
     /// Finds `name`, which is a path or on PATH, or else the platform's usual shell.
     pub fn find(name: Option<&str>, env: &Env, cwd: &Path) -> Result<Self> {
-        let look = |name: &&str| find_program(name, env, cwd);
         let names = if name.is_some() { name.as_slice() } else { DEFAULTS };
-        let Some(path) = names.iter().find_map(look) else {
+        let Some(path) = names.iter().find_map(|name| os::find_program(name, env, cwd)) else {
             let message = format!(
                 "No shell {:?} was found. Give the name of one on PATH, or its path, with no arguments.",
                 names[0]
@@ -53,34 +49,24 @@ impl Shell {
         }
         launch
     }
-
-    /// The shell running `command` and nothing else.
-    pub fn launch_command(&self, command: &str, env: Env, cwd: &Path) -> Launch {
-        let mut launch = self.launch(env, cwd);
-        // cmd is to skip its AutoRun commands, and to take off the outer quotes and no others.
-        let flags: &[_] = if self.name().eq_ignore_ascii_case("cmd") { &["/d", "/s", "/c"] } else { &["-c"] };
-        launch.args.extend(flags.iter().map(Into::into));
-        launch.args.push(self.script(command).into());
-        launch
-    }
-
-    /// `command` as a script that exits with the code of its last step.
-    pub fn script(&self, command: &str) -> String {
-        // Left alone, PowerShell turns a program's code into 1, or for a file into 0.
-        const PASS_ON: &str = "\n\nif (-not $?) { exit $(if ($LASTEXITCODE) { $LASTEXITCODE } else { 1 }) }";
-        [command, if self.dialect == Some(Dialect::PowerShell) { PASS_ON } else { "" }].concat()
-    }
 }
 
-fn find_program(name: &str, env: &Env, cwd: &Path) -> Option<PathBuf> {
-    let path =
-        env.iter().find(|(name, _)| name.eq_ignore_ascii_case("PATH")).map(|(_, value)| value.as_os_str());
-    [path, Some(OsStr::new(SYSTEM_PATH))].into_iter().find_map(|path| which::which_in(name, path, cwd).ok())
+/// The language of `shell`, or else of the platform's usual one, if a model would take it for sh's and fail.
+pub fn unexpected_language(shell: Option<&str>) -> Option<&'static str> {
+    let here = current_dir();
+    let shell = Shell::find(shell, &super::environment(&here, &[]).ok()?, &here).ok()?;
+    match shell.name().to_ascii_lowercase().as_str() {
+        "pwsh" => Some("PowerShell"),
+        // It has no `&&`.
+        "powershell" => Some("Windows PowerShell 5.1"),
+        "cmd" => Some("cmd.exe"),
+        _ => None,
+    }
 }
 
 /// A program with its arguments, and no shell.
 pub fn launch_program(name: &str, args: &[String], env: Env, cwd: &Path) -> Result<Launch> {
-    let program = find_program(without_nul(name)?, &env, cwd).ok_or_else(|| {
+    let program = os::find_program(without_nul(name)?, &env, cwd).ok_or_else(|| {
         Error::new(
             Code::NotFound,
             format!(

@@ -9,6 +9,7 @@ mod recordings;
 mod runs;
 mod sessions;
 mod several;
+mod user_path;
 
 use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
@@ -228,6 +229,11 @@ impl Workspace {
             readonly,
         };
         (listed.into_iter().map(wrap).collect(), errors)
+    }
+
+    /// The ids that can be listed without the system asking the person for permission.
+    pub async fn known_ids(&self) -> Vec<String> {
+        self.sessions.known_ids().await
     }
 
     /// The client's active session, which is chosen at first use.

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use futures_util::future::join_all;
+use tokio::sync::OnceCell;
 
-use super::{Settings, StartOptions};
+use super::{Settings, StartOptions, user_path};
 use crate::error::{Code, Error, Hint, Result};
 use crate::host::{Entry, Host, Listed, LocalHost};
 use crate::queue::Turn;
@@ -37,13 +38,14 @@ pub struct Sessions {
     /// `local` first.
     hosts: Vec<Arc<dyn Host>>,
     unnamed: AtomicU64,
+    user_path: OnceCell<Option<String>>,
 }
 
 impl Sessions {
     pub fn new(settings: Settings, mut hosts: Vec<Arc<dyn Host>>) -> Self {
         let local = Arc::new(LocalHost::new(settings.max_sessions));
         hosts.insert(0, local.clone());
-        Self { settings, local, hosts, unnamed: AtomicU64::new(1) }
+        Self { settings, local, hosts, unnamed: AtomicU64::new(1), user_path: OnceCell::new() }
     }
 
     pub fn is_local(&self, id: &str) -> bool {
@@ -109,8 +111,11 @@ impl Sessions {
     }
 
     async fn start(&self, id: &str, options: &mut StartOptions<'_>) -> Result<(Entry, Vec<Notice>)> {
-        let (mut spec, notice) = self.spec_for(options).await?;
-        spec.shell = spec.shell.or_else(|| Shell::users_own().filter(|_| id == DEFAULT));
+        let (mut spec, notice) = self.settings_with(options).await?;
+        match Shell::users_own().filter(|_| id == DEFAULT && spec.shell.is_none()) {
+            Some(own) => spec.shell = Some(own),
+            None => self.add_user_path(&mut spec).await,
+        }
         Ok((self.local.open(id, spec).await?, Vec::from_iter(notice)))
     }
 
@@ -140,6 +145,19 @@ impl Sessions {
     }
 
     pub async fn spec_for(&self, options: &mut StartOptions<'_>) -> Result<(SessionSpec, Option<Notice>)> {
+        let (mut spec, notice) = self.settings_with(options).await?;
+        self.add_user_path(&mut spec).await;
+        Ok((spec, notice))
+    }
+
+    /// It goes first, so that a PATH which the caller gave wins.
+    async fn add_user_path(&self, spec: &mut SessionSpec) {
+        if let Some(path) = self.user_path.get_or_init(|| user_path::ask(&self.settings.defaults)).await {
+            spec.env.insert(0, ("PATH".into(), Some(path.clone())));
+        }
+    }
+
+    async fn settings_with(&self, options: &mut StartOptions<'_>) -> Result<(SessionSpec, Option<Notice>)> {
         let defaults = self.settings.defaults.clone();
         let root = match options.root.take() {
             Some(root) => root.await,
@@ -172,6 +190,11 @@ impl Sessions {
         (sessions, errors)
     }
 
+    pub async fn known_ids(&self) -> Vec<String> {
+        let listings = self.hosts.iter().filter(|host| !host.may_ask_permission()).map(|host| host.list());
+        join_all(listings).await.into_iter().flatten().flatten().map(|listed| listed.session.id).collect()
+    }
+
     /// The shared terminal if there is exactly one, and otherwise `default`.
     pub async fn first_active(&self) -> String {
         let mut shared = Vec::new();
@@ -188,8 +211,8 @@ impl Sessions {
 
     /// The error for an id that does not exist.
     pub async fn unknown(&self, id: &str) -> Error {
-        let (all, _) = self.list().await;
-        let mut ids: Vec<_> = all.iter().take(MAX_LISTED_IDS).map(|it| it.session.id.as_str()).collect();
+        let all = self.known_ids().await;
+        let mut ids: Vec<_> = all.iter().take(MAX_LISTED_IDS).map(String::as_str).collect();
         if !ids.contains(&DEFAULT) {
             ids.insert(0, DEFAULT);
         }

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use crate::error::{Code, Error, Result};
-use crate::os::{Activity, Owner, Pty};
+use crate::os::{self, Activity, Owner, Pty};
 use crate::screen::Size;
 use crate::shell::{self, Shell};
 
@@ -16,9 +16,13 @@ const FALLBACK_NOTE: &str = "a question is recognized by the cursor and a pause 
 
 /// Starts a program that reads its terminal, and looks at it. Blocks.
 pub fn check_wait_detection() -> Result<String> {
-    if !cfg!(target_os = "linux") {
+    if cfg!(windows) {
         return Ok(format!("this system does not show what a program waits on, so {FALLBACK_NOTE}"));
     }
+    os::prove_probe().map_err(|cause| {
+        let message = format!("The kernel probe failed its self-test ({cause}), so {FALLBACK_NOTE}.");
+        Error::new(Code::Unsupported, message)
+    })?;
     let root = Path::new("/");
     let env = shell::environment(root, &[])?;
     let launch = Shell::find(Some("sh"), &env, root)?.launch_command("read line", env, root);
@@ -26,12 +30,14 @@ pub fn check_wait_detection() -> Result<String> {
     let deadline = Instant::now() + PROBE_TIMEOUT;
     while Instant::now() < deadline {
         if pty.foreground().activity == Activity::Reading {
-            return Ok("the kernel shows when a program is reading the terminal".into());
+            let trial = if cfg!(target_os = "macos") { "the probe passed its self-test, and " } else { "" };
+            return Ok(format!("{trial}the kernel shows when a program is reading the terminal"));
         }
         std::thread::sleep(POLL_INTERVAL);
     }
     let scope = std::fs::read_to_string("/proc/sys/kernel/yama/ptrace_scope").unwrap_or_default();
     let hint = match scope.trim() {
+        _ if cfg!(target_os = "macos") => "The probe passed its self-test, but missed a shell's `read`.",
         "2" => "Set the sysctl kernel.yama.ptrace_scope to 1.",
         "3" => "Set the sysctl kernel.yama.ptrace_scope to 1, and reboot.",
         _ => "It takes a readable /proc/PID/syscall: see the container's runtime, AppArmor or SELinux.",

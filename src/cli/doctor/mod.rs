@@ -87,6 +87,9 @@ async fn run_checks(flags: &Flags, context: &Context, report: &mut Report) {
     say(format_args!("terminal-mcp {} on {os} {arch}, run by {node}\n", env!("CARGO_PKG_VERSION")));
 
     report.add_result("runtime folder", folders::runtime(), Verdict::Failure);
+    if let Some(console) = os::check_console() {
+        report.add_result("console", console, Verdict::Warning);
+    }
     // No shell starts without that folder, and to say so for each would hide the cause.
     if report.failures == 0 {
         match flags.sessions(false).await {

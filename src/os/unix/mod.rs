@@ -2,6 +2,7 @@
 
 mod child;
 pub(super) mod console;
+mod environment;
 pub(super) mod ipc;
 mod piped;
 mod pty;
@@ -23,10 +24,14 @@ use nix::unistd::{Pid, geteuid};
 pub use super::kernel::{LINE_LIMIT, cwd_of, utf8_locale};
 use super::{FolderLock, Program};
 use crate::error::{Code, Error, Result};
+pub use environment::{complete_environment, find_program};
 pub use piped::Piped;
 pub use pty::Pty;
 pub use stdio::{Stdin, Stdout};
 pub use tree::end_processes;
+
+/// [`Pty::has_output`] is exact.
+pub const SHOWS_UNREAD_OUTPUT: bool = true;
 
 const WAY_OUT: &str = "Set XDG_RUNTIME_DIR to a folder of your own";
 
@@ -61,6 +66,11 @@ pub fn is_alive(pid: u32) -> bool {
 /// Whether the process was suspended, as by Ctrl+Z.
 pub fn is_stopped(pid: u32) -> bool {
     super::kernel::process(pid as i32).is_some_and(|process| process.stopped)
+}
+
+/// Only Windows has a choice of consoles.
+pub fn check_console() -> Option<Result<String>> {
+    None
 }
 
 /// Who we are and where, as `user@host`.

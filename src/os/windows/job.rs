@@ -11,7 +11,9 @@ use parking_lot::Mutex;
 use windows_sys::Win32::Foundation::{INVALID_HANDLE_VALUE, WAIT_TIMEOUT};
 use windows_sys::Win32::System::Diagnostics::ToolHelp::*;
 use windows_sys::Win32::System::JobObjects::*;
-use windows_sys::Win32::System::Threading::{OpenProcess, PROCESS_SYNCHRONIZE, WaitForSingleObject};
+use windows_sys::Win32::System::Threading::{
+    OpenProcess, PROCESS_SYNCHRONIZE, TerminateProcess, WaitForSingleObject,
+};
 
 use crate::error::{Error, Result};
 use crate::os::{Owner, Program};
@@ -19,12 +21,33 @@ use crate::os::{Owner, Program};
 /// What a process killed on Unix reports, so that callers see one convention.
 const KILLED: u32 = 128 + 9;
 
+const MAX_MEMBERS: usize = 1024;
+
 static JOBS: LazyLock<Mutex<HashMap<Owner, Arc<Job>>>> = LazyLock::new(Mutex::default);
 
-pub(super) struct Job(OwnedHandle);
+// The documented ResumeThread needs the main thread's handle, which the standard library keeps to itself.
+#[link(name = "ntdll", kind = "raw-dylib")]
+unsafe extern "system" {
+    fn NtResumeProcess(process: RawHandle) -> i32;
+}
+
+pub struct Job(OwnedHandle);
 
 impl Job {
-    pub fn around(process: RawHandle, owner: &Owner) -> Result<Arc<Self>> {
+    /// Puts a suspended process in a new job and lets it run, so that no child of it can start outside.
+    /// If that fails, the process is ended.
+    pub fn start(process: RawHandle, owner: &Owner) -> Result<Arc<Self>> {
+        let job = Self::around(process, owner);
+        // SAFETY: the caller holds the handle open.
+        unsafe {
+            if job.is_err() || NtResumeProcess(process) < 0 {
+                TerminateProcess(process, KILLED);
+            }
+        }
+        job
+    }
+
+    fn around(process: RawHandle, owner: &Owner) -> Result<Arc<Self>> {
         let failed = || Error::io("put the program in a job object", io::Error::last_os_error());
         // SAFETY: the new handle is ours alone, and `limits` is the struct that its class names.
         let job = unsafe {
@@ -50,6 +73,11 @@ impl Job {
         jobs.retain(|_, job| job.processes() > 0);
         jobs.insert(owner.clone(), job.clone());
         Ok(job)
+    }
+
+    /// The job that the process is in.
+    pub fn of(pid: u32) -> Option<Arc<Self>> {
+        JOBS.lock().values().find(|job| job.members().contains(&pid)).cloned()
     }
 
     fn accounting(&self) -> JOBOBJECT_BASIC_ACCOUNTING_INFORMATION {
@@ -78,6 +106,23 @@ impl Job {
         self.accounting().ActiveProcesses
     }
 
+    /// The ids of its processes, up to [`MAX_MEMBERS`].
+    pub fn members(&self) -> Vec<u32> {
+        #[repr(C)]
+        struct List {
+            assigned: u32,
+            listed: u32,
+            ids: [usize; MAX_MEMBERS],
+        }
+        let mut list = List { assigned: 0, listed: 0, ids: [0; MAX_MEMBERS] };
+        let (class, size) = (JobObjectBasicProcessIdList, size_of::<List>() as u32);
+        // SAFETY: `List` is the struct that the class names, with room for more ids than its one.
+        unsafe {
+            QueryInformationJobObject(self.0.as_raw_handle(), class, (&raw mut list).cast(), size, null_mut())
+        };
+        list.ids.iter().take(list.listed as usize).map(|&id| id as u32).collect()
+    }
+
     pub fn terminate(&self) {
         // SAFETY: the handle is open.
         unsafe { TerminateJobObject(self.0.as_raw_handle(), KILLED) };
@@ -100,7 +145,11 @@ pub fn is_alive(pid: u32) -> bool {
 }
 
 /// The innermost descendant of `root`. A console has no foreground group to ask.
-pub(super) fn innermost(root: u32) -> Option<Program> {
+///
+/// An orphan keeps its parent's id, which may have passed to one of ours, so only members of `job` count.
+pub(super) fn innermost(root: u32, job: &Job) -> Option<Program> {
+    let members = job.members();
+    let is_member = |pid| members.contains(&pid);
     let mut table = Vec::new();
     // SAFETY: the snapshot is checked and closed, and `entry` states its own size as the calls need.
     unsafe {
@@ -117,10 +166,16 @@ pub(super) fn innermost(root: u32) -> Option<Program> {
         }
     }
     let first = table.iter().find(|it| it.th32ProcessID == root);
-    let child_of =
-        |parent: &&PROCESSENTRY32W| table.iter().rfind(|it| it.th32ParentProcessID == parent.th32ProcessID);
+    let child_of = |parent: &&PROCESSENTRY32W| {
+        table.iter().rfind(|it| it.th32ParentProcessID == parent.th32ProcessID && is_member(it.th32ProcessID))
+    };
     let entry = std::iter::successors(first, child_of).take(table.len()).last()?;
     let name = String::from_utf16_lossy(entry.szExeFile.split(|&unit| unit == 0).next()?);
     let pid = entry.th32ProcessID;
-    Some(Program { pid, name: name.trim_end_matches(".exe").to_owned(), args: Vec::new(), image: pid.into() })
+    Some(Program {
+        pid,
+        name: name.to_lowercase().trim_end_matches(".exe").to_owned(),
+        args: Vec::new(),
+        image: pid.into(),
+    })
 }

@@ -1,23 +1,34 @@
 //! Windows: ConPTY for terminals, and a job object around each program.
 
+mod conpty;
 pub(super) mod console;
+mod environment;
 pub(super) mod ipc;
 mod job;
 mod piped;
+mod process;
 mod pty;
 mod reports;
 
+use std::ffi::OsStr;
 use std::io::{self, Read, Write};
+use std::os::windows::ffi::OsStrExt;
 use std::path::PathBuf;
 
+pub use environment::{complete_environment, find_program};
+pub(super) use job::Job;
 pub use job::{end_processes, is_alive};
 pub use piped::Piped;
 pub use pty::Pty;
+use windows_sys::Win32::System::SystemInformation::{ComputerNameDnsHostname, GetComputerNameExW};
 
-use crate::error::{Error, Result};
+use crate::error::{Code, Error, Result};
 
 /// The console has no limit that we could work around.
 pub const LINE_LIMIT: usize = usize::MAX;
+
+/// What a program has printed may still be inside the console, where [`Pty::has_output`] cannot see it.
+pub const SHOWS_UNREAD_OUTPUT: bool = false;
 
 pub fn utf8_locale() -> &'static str {
     "C.UTF-8"
@@ -78,6 +89,25 @@ pub fn is_stopped(_pid: u32) -> bool {
 
 /// Who we are and where, as `user@host`.
 pub fn user_at_host() -> String {
-    let [user, host] = ["USERNAME", "COMPUTERNAME"].map(|name| std::env::var(name).unwrap_or_default());
-    format!("{user}@{host}")
+    let mut host = [0; 256];
+    let mut length = host.len() as u32;
+    // SAFETY: `host` has the room that `length` states.
+    let found = unsafe { GetComputerNameExW(ComputerNameDnsHostname, host.as_mut_ptr(), &mut length) } != 0;
+    let host = String::from_utf16_lossy(&host[..if found { length as usize } else { 0 }]);
+    format!("{}@{host}", std::env::var("USERNAME").unwrap_or_default())
+}
+
+/// For `doctor`: which console is used, as an error if it is the lesser one.
+pub fn check_console() -> Option<Result<String>> {
+    let fallback = "conpty\\conpty.dll and OpenConsole.exe are not beside the addon, so the system's console is \
+        used. Commands are slower, and on a busy machine a reply can miss the end of the output. Install again.";
+    Some(match conpty::is_bundled() {
+        true => Ok("the one beside the addon is used".into()),
+        false => Err(Error::new(Code::NotFound, fallback)),
+    })
+}
+
+/// With a NUL at the end.
+fn wide(text: impl AsRef<OsStr>) -> Vec<u16> {
+    text.as_ref().encode_wide().chain([0]).collect()
 }

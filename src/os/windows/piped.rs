@@ -5,11 +5,12 @@ use std::os::windows::io::AsRawHandle;
 use std::os::windows::process::CommandExt;
 use std::process::{Command, Stdio};
 
-use windows_sys::Win32::System::Threading::CREATE_NO_WINDOW;
+use windows_sys::Win32::System::Threading::{CREATE_NO_WINDOW, CREATE_SUSPENDED};
 
 use super::job::Job;
 use super::reports::{self, Message, Reports};
 use crate::error::{Error, Result};
+use crate::os::command_line::arguments;
 use crate::os::{Launch, Owner, Report};
 
 pub struct Piped {
@@ -27,30 +28,28 @@ impl Piped {
         separate: bool,
     ) -> Result<Self> {
         let failed = |error| Error::io(format_args!("start {}", launch.program.display()), error);
-        let (sender, reports) = reports::channel();
+        let (sender, reports) = reports::channel(1 + usize::from(separate));
         let pipe = |kind| -> io::Result<_> {
             let (reader, writer) = io::pipe()?;
-            reports::forward(reader, kind, sender.clone())?;
+            reports::forward(reader, kind, sender.clone(), <[u8]>::to_vec)?;
             Ok(writer)
         };
         let stdout = pipe(Report::Output).map_err(failed)?;
         let stderr = if separate { pipe(Report::Errors) } else { stdout.try_clone() }.map_err(failed)?;
         let mut command = Command::new(&launch.program);
-        match &launch.args[..] {
-            // cmd does not know the `\"` with which an argument's quotes are usually escaped.
-            [flags @ .., script] if flags == ["/d", "/s", "/c"] => {
-                command.args(flags).raw_arg(format!("\"{}\"", script.display()))
-            }
-            args => command.args(args),
+        // A batch file's arguments pass through cmd, and the standard library knows how to escape for that.
+        match launch.program.extension().is_some_and(|it| it.eq_ignore_ascii_case("exe")) {
+            true => command.raw_arg(arguments(&launch.args)),
+            false => command.args(&launch.args),
         };
         command.current_dir(&launch.cwd).env_clear().envs(&launch.env);
         command
             .stdin(stdin.map_or_else(Stdio::null, Stdio::from))
             .stdout(stdout)
             .stderr(stderr)
-            .creation_flags(CREATE_NO_WINDOW);
+            .creation_flags(CREATE_NO_WINDOW | CREATE_SUSPENDED);
         let mut child = command.spawn().map_err(failed)?;
-        Job::around(child.as_raw_handle(), owner).inspect_err(|_| drop(child.kill()))?;
+        Job::start(child.as_raw_handle(), owner)?;
         let pid = child.id();
         let wait = move || {
             drop(sender.send(Message::Exited(child.wait().ok().and_then(|it| it.code()).unwrap_or(-1))))

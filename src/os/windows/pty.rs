@@ -2,22 +2,28 @@
 
 use std::collections::VecDeque;
 use std::io::Write;
+use std::os::windows::io::AsRawHandle;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
 use std::sync::mpsc::{Sender, channel};
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use portable_pty::{CommandBuilder, MasterPty, PtySize, native_pty_system};
 
+use super::conpty::Console;
 use super::job::{self, Job};
+use super::process::Process;
 use super::reports::{self, Message, Reports};
 use crate::error::{Code, Error, Result};
+use crate::os::redraw::RedrawFilter;
 use crate::os::{Activity, Foreground, Launch, LineMode, Owner, Program, Report};
 
 pub struct Pty {
+    /// Dropped before the console, so that the thread which reads that never waits for room here.
     reports: Mutex<Reports>,
-    control: Mutex<Box<dyn MasterPty + Send>>,
+    /// None once the program has ended.
+    console: Arc<Mutex<Option<Console>>>,
+    filter: Arc<Mutex<RedrawFilter>>,
     pid: u32,
     job: Arc<Job>,
     /// The job's CPU time at the last check.
@@ -30,17 +36,14 @@ pub struct Pty {
 
 impl Pty {
     pub fn spawn(launch: Launch, owner: &Owner, cols: u16, rows: u16) -> Result<Self> {
-        let failed = |cause: &dyn std::fmt::Display| {
-            Error::io(format_args!("start {}", launch.program.display()), cause)
-        };
-        let pair = native_pty_system()
-            .openpty(PtySize { rows, cols, ..PtySize::default() })
-            .map_err(|it| failed(&it))?;
-        let (sender, reports) = reports::channel();
-        let reader = pair.master.try_clone_reader().map_err(|it| failed(&it))?;
-        reports::forward(reader, Report::Output, sender.clone()).map_err(|it| failed(&it))?;
+        let failed = |cause| Error::io(format_args!("start {}", launch.program.display()), cause);
+        let (console, mut writer, reader) = Console::open(cols, rows).map_err(failed)?;
+        let (sender, reports) = reports::channel(1);
+        let filter = Arc::new(Mutex::new(RedrawFilter::new(cols, rows)));
+        let shared = filter.clone();
+        reports::forward(reader, Report::Output, sender.clone(), move |bytes| shared.lock().filter(bytes))
+            .map_err(failed)?;
 
-        let mut writer = pair.master.take_writer().map_err(|it| failed(&it))?;
         let queue = Arc::new(Mutex::new(VecDeque::new()));
         let (wake_writer, woken) = channel();
         let pending = queue.clone();
@@ -50,27 +53,22 @@ impl Pty {
                 let _ = writer.write_all(&bytes);
             }
         };
-        reports::spawn(write).map_err(|it| failed(&it))?;
+        reports::spawn(write).map_err(failed)?;
 
-        let mut command = CommandBuilder::new(&launch.program);
-        command.args(&launch.args);
-        command.cwd(&launch.cwd);
-        command.env_clear();
-        launch.env.iter().for_each(|(name, value)| command.env(name, value));
-        let mut child = pair.slave.spawn_command(command).map_err(|it| failed(&it))?;
-        let (Some(pid), Some(handle)) = (child.process_id(), child.as_raw_handle()) else {
-            return Err(failed(&"it ended at once"));
+        let process = Process::spawn(&launch, &console).map_err(failed)?;
+        let (pid, job) = (process.pid, Job::start(process.handle.as_raw_handle(), owner)?);
+        let console = Arc::new(Mutex::new(Some(console)));
+        let (wake_pump, to_close) = (sender.clone(), Arc::downgrade(&console));
+        let wait = move || {
+            let _ = sender.send(Message::Exited(process.wait()));
+            // Closing makes the console send the rest of its output, and then close the pipe.
+            drop(to_close.upgrade().and_then(|console| console.lock().take()));
         };
-        let job = Job::around(handle, owner).inspect_err(|_| drop(child.kill()))?;
-        let wake_pump = sender.clone();
-        let wait =
-            move || drop(sender.send(Message::Exited(child.wait().map_or(-1, |it| it.exit_code() as i32))));
-        reports::spawn(wait).map_err(|it| failed(&it))?;
-        let reports = Mutex::new(reports);
-        let control = Mutex::new(pair.master);
+        reports::spawn(wait).map_err(failed)?;
         Ok(Self {
-            reports,
-            control,
+            reports: Mutex::new(reports),
+            console,
+            filter,
             pid,
             job,
             cpu_time: AtomicI64::new(0),
@@ -116,7 +114,7 @@ impl Pty {
         self.queued() > 0
     }
 
-    /// The console draws on its own schedule, so only a pause in the output shows that it is done.
+    /// Not known: see [`super::SHOWS_UNREAD_OUTPUT`]. Only a pause shows that the output is complete.
     pub fn has_output(&self) -> bool {
         false
     }
@@ -130,12 +128,12 @@ impl Pty {
         let worked = self.cpu_time.swap(now, Ordering::Relaxed) != now;
         Foreground {
             activity: if worked { Activity::Working } else { Activity::Opaque },
-            program: job::innermost(self.pid),
+            program: job::innermost(self.pid, &self.job),
         }
     }
 
     pub fn leader(&self) -> Option<Program> {
-        job::innermost(self.pid)
+        job::innermost(self.pid, &self.job)
     }
 
     pub fn has_jobs(&self) -> bool {
@@ -143,8 +141,9 @@ impl Pty {
     }
 
     pub fn resize(&self, cols: u16, rows: u16) -> Result<()> {
-        let size = PtySize { rows, cols, ..PtySize::default() };
-        self.control.lock().resize(size).map_err(|error| Error::io("resize the terminal", error))
+        self.filter.lock().resize(cols, rows);
+        let resized = self.console.lock().as_ref().map_or(Ok(()), |console| console.resize(cols, rows));
+        resized.map_err(|error| Error::io("resize the terminal", error))
     }
 
     pub fn signal(&self, name: &str) -> Result<()> {

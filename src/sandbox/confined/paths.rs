@@ -59,6 +59,11 @@ impl Paths {
         {
             grants.insert(0, Grant::new(&folder, Access::Write));
         }
+        // It is to macOS what ~/.cache is elsewhere.
+        let is_cache = |grant: &Grant| grant.access == Access::Write && grant.real == home.join(".cache");
+        if cfg!(target_os = "macos") && grants.iter().any(is_cache) {
+            grants.insert(0, Grant::new(&given_home.join("Library/Caches"), Access::Write));
+        }
         let ever_writable = grants::ever_writable(&grants);
         let mut untrusted = Vec::new();
         for grant in &grants {

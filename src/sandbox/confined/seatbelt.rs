@@ -11,8 +11,8 @@ use super::view::{Access, View};
 
 const BASE: &str = include_str!("seatbelt.sbpl");
 
-/// On macOS, certificates are verified by the trustd service.
-const CERTIFICATES: &str = r#"(allow mach-lookup (global-name "com.apple.trustd" "com.apple.trustd.agent"))"#;
+/// On macOS, certificates are verified by these services.
+const CERTIFICATES: &str = r#"(allow mach-lookup (global-name "com.apple.trustd" "com.apple.trustd.agent" "com.apple.TrustEvaluationAgent"))"#;
 
 /// IP only. `network*` would open every Unix socket as well, the person's tmux among them.
 const ALL_NETWORK: &str = r#"(allow network-bind network-inbound (local ip))

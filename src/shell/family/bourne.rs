@@ -57,7 +57,11 @@ impl Family for Bourne {
 
     fn hooks(&self) -> &'static str {
         match self {
-            Self::Bash => concat!(include_str!("../hooks/common.sh"), include_str!("../hooks/hooks.bash")),
+            Self::Bash => concat!(
+                include_str!("../hooks/common.sh"),
+                include_str!("../hooks/hooks.bash"),
+                include_str!("../hooks/windows.bash")
+            ),
             Self::Zsh => concat!(include_str!("../hooks/common.sh"), include_str!("../hooks/hooks.zsh")),
             Self::Posix => concat!(include_str!("../hooks/common.sh"), include_str!("../hooks/hooks.sh")),
         }

@@ -8,7 +8,7 @@ use std::fmt::Write;
 
 pub use bourne::Bourne;
 pub use fish::Fish;
-pub use powershell::PowerShell;
+pub use powershell::{PowerShell, quote as quote_for_powershell};
 
 use super::Folder;
 use crate::error::Result;

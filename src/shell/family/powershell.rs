@@ -40,9 +40,10 @@ impl Family for PowerShell {
         )
     }
 
-    /// Blanks, which no history keeps, of kinds that nobody types.
+    /// Spaces, which no history keeps. A console loses other kinds of blank on the way to PowerShell 7.4
+    /// and older.
     fn trigger(&self) -> &'static str {
-        "\u{a0}\u{2002}\r"
+        "     \r"
     }
 
     /// No key does that in every editing mode. What was typed ahead is on screen, and is seen there.
@@ -60,7 +61,7 @@ impl Family for PowerShell {
 }
 
 /// Typographic single quotes end a string too.
-fn quote(text: &str) -> String {
+pub fn quote(text: &str) -> String {
     let doubled = ['\'', '‘', '’', '‚', '‛']
         .iter()
         .fold(text.to_owned(), |text, &mark| text.replace(mark, &format!("{mark}{mark}")));

@@ -4,8 +4,16 @@
 # with the command's text, so the host runs that as if it had been typed. An alias comes before a
 # function of the same name, so both hooks outlive whatever redefines the functions.
 
-function global:__tmcp_mark($text) {
-    [Console]::Write("$([char]27)]7331;$global:__tmcp_key;$text$([char]7)")
+# Prints a mark for each argument, all at once.
+function global:__tmcp_mark {
+    if ($global:__tmcp_pause) { [Threading.Thread]::Sleep($global:__tmcp_pause) }
+    $marks = -join $(foreach ($text in $args) { "$([char]27)]7331;$global:__tmcp_key;$text$([char]7)" })
+    # A Windows console's code page may lack the letters of a folder's name.
+    $encoding = [Console]::OutputEncoding
+    $switch = $encoding.CodePage -ne 65001 -and [Text.Encoding]::UTF8.GetByteCount($marks) -gt $marks.Length
+    if ($switch) { [Console]::OutputEncoding = [Text.UTF8Encoding]::new($false) }
+    [Console]::Write($marks)
+    if ($switch) { [Console]::OutputEncoding = $encoding }
 }
 
 function global:__tmcp_newest_error {
@@ -25,8 +33,11 @@ function global:__tmcp_code($succeeded) {
 function global:__tmcp_prompt {
     $succeeded = $global:?
     $here = $ExecutionContext.SessionState.Path.CurrentFileSystemLocation.ProviderPath -replace '(?s).*\p{Cc}.*'
-    if ($global:__tmcp_reading -eq $false) { __tmcp_mark "end;$(__tmcp_code $succeeded);$here" }
-    __tmcp_mark 'prompt;0'
+    # Together, since a trigger that was typed between them would seem to have been passed over.
+    $marks = @($global:__tmcp_greeting)
+    $global:__tmcp_greeting = @()
+    if ($global:__tmcp_reading -eq $false) { $marks += "end;$(__tmcp_code $succeeded);$here" }
+    __tmcp_mark @marks 'prompt;0'
     # The user's prompt may show $?, and this is the one way to make it false.
     if (-not $succeeded) { Write-Error '' -ErrorAction Ignore }
     if ($function:prompt) { & $function:prompt }
@@ -67,7 +78,7 @@ function global:__tmcp_read {
     __tmcp_mark ready
     try { $line = & $function:PSConsoleHostReadLine } finally { $global:__tmcp_reading = $false }
     $mark = 'typed'
-    if ("$line".Equals("$([char]0xa0)$([char]0x2002)")) {
+    if ("$line".Length -ge 5 -and -not "$line".Trim(' ')) {
         $line, $mark = (__tmcp_fetch), 'begin'
         if (-not $line) { $line, $mark = '$null', 'skip' }
     }
@@ -90,6 +101,10 @@ if (-not (Test-Path function:PSConsoleHostReadLine)) {
 Set-Alias prompt __tmcp_prompt -Scope Global
 Set-Alias PSConsoleHostReadLine __tmcp_read -Scope Global
 
+# An older Windows console sends a mark at once and text a frame later, so each mark waits for the text.
+# sshd on Windows uses such a console.
+$global:__tmcp_pause = [int](1000 * ($env:TERMINAL_MCP_MARK_PAUSE -as [double]))
+if ($global:__tmcp_direct -ne '1' -and $env:OS -eq 'Windows_NT') { $global:__tmcp_pause = 50 }
 $global:__tmcp_reading = $false
 $global:__tmcp_near = [int]($global:__tmcp_direct -eq '1' -and [IO.File]::Exists("$global:__tmcp_folder/command"))
 if ($global:__tmcp_private -eq '1' -and [IO.File]::Exists("$global:__tmcp_folder/command")) {
@@ -100,4 +115,4 @@ __tmcp_note
 if ($global:__tmcp_nested -eq '1') {
     __tmcp_mark "login;$env:SSH_CONNECTION;$([Environment]::UserName)@$([Net.Dns]::GetHostName())"
 }
-__tmcp_mark "hello;1;$global:__tmcp_near"
+$global:__tmcp_greeting = "hello;1;$global:__tmcp_near"

@@ -22,6 +22,7 @@ use self::pane::Pane;
 use crate::error::Result;
 use crate::host::{Entry, Host, Listed};
 use crate::task::blocking;
+use crate::terminal::Kind;
 
 pub fn hosts() -> Vec<Arc<dyn Host>> {
     let backends: [Arc<dyn Backend>; 3] =
@@ -37,6 +38,11 @@ struct Panes {
 
 #[async_trait]
 impl Host for Panes {
+    /// Once an app has shown its panes, the permission is there.
+    fn may_ask_permission(&self) -> bool {
+        self.backend.kind() != Kind::Tmux && self.known.lock().is_empty()
+    }
+
     fn claims(&self, id: &str) -> bool {
         id.split_once(':').is_some_and(|(kind, _)| kind == self.backend.kind().name())
     }

@@ -2,6 +2,8 @@
 
 use std::collections::HashSet;
 
+use nix::sys::signal::Signal;
+
 use super::backend::{Address, Backend, ListedPane, Snapshot, Stroke, Text};
 use super::program;
 use crate::error::{Error, Result};
@@ -184,7 +186,10 @@ impl Row<'_> {
 
     fn info(&self) -> Info {
         let status = if self.is("pane_dead") {
-            let signal = self.number::<i32>("pane_dead_signal").map(|signal| 128 + signal);
+            let signal = self
+                .text("pane_dead_signal")
+                .and_then(|text| signal_number(&text))
+                .map(|signal| 128 + signal);
             Status {
                 state: State::Ended,
                 exit_code: self.number("pane_dead_status").or(signal),
@@ -209,5 +214,20 @@ impl Row<'_> {
             window_id: Some(session),
             tab_id: self.text("window_id"),
         }
+    }
+}
+
+/// tmux gives a number on Linux, and a name such as `term` on macOS.
+fn signal_number(text: &str) -> Option<i32> {
+    let by_name =
+        || format!("SIG{}", text.to_ascii_uppercase()).parse().ok().map(|signal: Signal| signal as i32);
+    text.parse().ok().or_else(by_name)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_signal_is_a_number_or_a_name() {
+        assert_eq!(["9", "term", "HUP", ""].map(super::signal_number), [Some(9), Some(15), Some(1), None]);
     }
 }

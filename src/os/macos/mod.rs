@@ -1,4 +1,7 @@
-//! macOS: the process table, from libproc. The kernel does not say what a thread is blocked on.
+//! macOS: the process table, from libproc.
+
+pub(super) mod descriptors;
+mod foreground;
 
 use std::ffi::{CStr, OsStr};
 use std::mem::MaybeUninit;
@@ -7,8 +10,10 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 
-use super::unix::{Process, innermost};
-use super::{Activity, Foreground, LineMode};
+pub(super) use foreground::foreground;
+pub use foreground::prove_probe;
+
+use super::unix::Process;
 
 /// The kernel drops what is typed past 1,024 bytes of a line in line mode.
 pub const LINE_LIMIT: usize = 1000;
@@ -18,7 +23,7 @@ pub fn utf8_locale() -> &'static str {
 }
 
 /// `T` must be the plain C struct that `flavor` fills.
-fn info<T>(pid: i32, flavor: i32) -> Option<T> {
+pub(super) fn info<T>(pid: i32, flavor: i32) -> Option<T> {
     let mut value = MaybeUninit::<T>::zeroed();
     let size = size_of::<T>() as i32;
     // SAFETY: the kernel writes at most `size` bytes, and any bytes are a valid C struct.
@@ -110,19 +115,20 @@ pub(super) fn exit_descriptor(_pid: u32) -> Option<OwnedFd> {
     None
 }
 
-/// macOS has no signal for a parent's death, and std and libuv mark their descriptors close-on-exec.
-pub(super) fn isolate_child(_die_with_us: bool) {}
-
-pub(super) fn foreground(group: &[Process], _tty: u64, _mode: LineMode) -> Foreground {
-    let on_cpu = |process: &Process| {
-        info::<libc::proc_taskinfo>(process.pid, libc::PROC_PIDTASKINFO)
-            .is_some_and(|it| it.pti_numrunning > 0)
-    };
-    let activity = if group.is_empty() || group.iter().any(|it| it.stopped || on_cpu(it)) {
-        Activity::Working
-    } else {
-        Activity::Opaque
-    };
-    let program = innermost(group).map(Process::program);
-    Foreground { activity, program }
+/// Between fork and exec: keeps our descriptors from the child. The standard library marks a pipe
+/// close-on-exec in a second step, so one that another thread has just made is not yet marked.
+///
+/// macOS has no signal for a parent's death.
+pub(super) fn isolate_child(_die_with_us: bool) {
+    let mut buffer = descriptors::new_buffer();
+    let capacity = buffer.len();
+    let listed = descriptors::list_into(std::process::id() as i32, &mut buffer);
+    let last = listed.last().map_or(2, |it| it.proc_fd);
+    // SAFETY: neither call takes a pointer.
+    unsafe {
+        let end = if listed.len() < capacity { last + 1 } else { libc::getdtablesize() };
+        for descriptor in 3..end {
+            libc::fcntl(descriptor, libc::F_SETFD, libc::FD_CLOEXEC);
+        }
+    }
 }

@@ -1,0 +1,60 @@
+//! The CPU time and the listening ports of a session's processes, from libproc.
+
+use std::net::SocketAddr;
+use std::ptr::null_mut;
+use std::time::Duration;
+
+use super::macos::{descriptors, info};
+use super::unix::{Process, processes_where};
+
+/// The processes of `root`'s session, and their descendants.
+fn members(root: u32) -> Vec<Process> {
+    let mut rest = processes_where(|_| true);
+    let mut found: Vec<_> = rest.extract_if(.., |it| it.session == root as i32).collect();
+    let mut next = 0;
+    while let Some(&Process { pid, .. }) = found.get(next) {
+        found.extend(rest.extract_if(.., |other| other.parent == pid));
+        next += 1;
+    }
+    found
+}
+
+/// The CPU time so far of the job in front in `root`'s terminal, and of `root`. None if a process of the
+/// job cannot be seen into.
+pub fn foreground_cpu(root: u32) -> Option<Duration> {
+    let front = info::<libc::proc_bsdinfo>(root as i32, libc::PROC_PIDTBSDINFO)?.e_tpgid;
+    // A loop's short commands come and go between two samples, and leave their time with the shell.
+    let job = processes_where(|pid| {
+        pid.as_raw() == root as i32
+            || nix::unistd::getpgid(Some(pid)).is_ok_and(|it| it.as_raw() == front as i32)
+    });
+    let ticks: u64 = job.iter().map(|process| ticks(process.pid)).sum::<Option<_>>()?;
+    Duration::try_from_secs_f64(ticks as f64 / ticks_per_second()? as f64).ok()
+}
+
+/// With those of the children that it has reaped.
+fn ticks(pid: i32) -> Option<u64> {
+    // SAFETY: `usage` is the struct that the flavour names, and zeroes are valid in it.
+    let usage = unsafe {
+        let mut usage: libc::rusage_info_v2 = std::mem::zeroed();
+        (libc::proc_pid_rusage(pid, libc::RUSAGE_INFO_V2, (&raw mut usage).cast()) == 0).then_some(usage)?
+    };
+    Some(usage.ri_user_time + usage.ri_system_time + usage.ri_child_user_time + usage.ri_child_system_time)
+}
+
+fn ticks_per_second() -> Option<u64> {
+    let (mut rate, mut size) = (0u64, size_of::<u64>());
+    // SAFETY: the name ends in NUL, and `rate` has the room that `size` states.
+    unsafe {
+        libc::sysctlbyname(c"hw.tbfrequency".as_ptr(), (&raw mut rate).cast(), &mut size, null_mut(), 0)
+    };
+    (rate > 0).then_some(rate)
+}
+
+/// The TCP addresses that `root`, or anything that it started, listens on.
+pub fn listening(root: u32) -> Vec<SocketAddr> {
+    let mut found = Vec::from_iter(members(root).iter().flat_map(|it| descriptors::listening(it.pid)));
+    found.sort_by_key(|at| (at.port(), at.ip()));
+    found.dedup();
+    found
+}

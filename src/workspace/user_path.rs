@@ -1,0 +1,59 @@
+//! The folders that the user's own shell adds to PATH.
+//!
+//! A desktop client passes a bare PATH, and only the session `default` reads the user's zsh or fish
+//! files. Without this, no other session or one-shot command would find Homebrew's or nvm's programs.
+
+use std::time::Duration;
+
+use crate::exec::{self, Capture, ExecSpec};
+use crate::os::Owner;
+use crate::shell::{self, Dialect, Shell};
+use crate::terminal::SessionSpec;
+
+/// Start-up files that take longer are taken to hang.
+const TIMEOUT: Duration = Duration::from_secs(5);
+/// Sets the answer apart from what start-up files print.
+const LABEL: &str = "terminal-mcp-path=";
+const SYSTEM_FOLDERS: &[&str] = &["/opt/homebrew/bin", "/usr/local/bin", "/usr/bin", "/bin"];
+
+/// Our PATH with those folders, or None if there is nothing to add.
+pub async fn ask(defaults: &SessionSpec) -> Option<String> {
+    let own = Shell::users_own().filter(|_| defaults.rc && cfg!(unix))?;
+    // On Linux, bash's sessions read its files themselves, and the desktop has read the login ones.
+    match Dialect::of(&own)? {
+        Dialect::Zsh | Dialect::Fish => {}
+        Dialect::Bash if cfg!(target_os = "macos") => {}
+        _ => return None,
+    }
+    let command = format!("exec \"$SHELL\" -l -i -c 'printf {LABEL}; /usr/bin/printenv PATH'");
+    // The sandbox stays, since a command inside it may have been allowed to edit those files.
+    let place = SessionSpec { shell: Some("/bin/sh".into()), ..defaults.clone() };
+    let spec = ExecSpec { timeout: TIMEOUT, ..ExecSpec::new(command, place, Capture::Raw) };
+    let (_, outcome) = exec::execute(spec, Owner::process().child()).await.ok()?;
+    let output = outcome.output.render(|_| String::new());
+    let theirs = output.rsplit_once(LABEL)?.1.lines().next()?;
+    merge(&shell::variable("PATH").unwrap_or_default(), theirs)
+}
+
+/// The new folders come before the system's, but after any that our client put first, such as a virtual
+/// environment's.
+fn merge(ours: &str, theirs: &str) -> Option<String> {
+    let ours = Vec::from_iter(ours.split(':').filter(|folder| !folder.is_empty()));
+    let added = Vec::from_iter(theirs.split(':').filter(|it| it.starts_with('/') && !ours.contains(it)));
+    let (first, system) =
+        ours.split_at(ours.iter().position(|it| SYSTEM_FOLDERS.contains(it)).unwrap_or(ours.len()));
+    (!added.is_empty()).then(|| [first, &added, system].concat().join(":"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn new_folders_go_between_the_clients_and_the_systems() {
+        let merged = merge("/venv:/usr/bin:/bin", "/nvm:/bin:.:/venv:/brew");
+        assert_eq!(merged.as_deref(), Some("/venv:/nvm:/brew:/usr/bin:/bin"));
+        assert_eq!(merge("", "/nvm:/bin").as_deref(), Some("/nvm:/bin"));
+        assert_eq!(merge("/a:/bin", "/bin:/a"), None);
+    }
+}
