@@ -43,5 +43,5 @@ test('it serves HTTP with a token, as an ordinary user, and stops cleanly', asyn
 
 test('it serves stdio', async (t) => {
   const args = [...flags, 'run', '--rm', '--interactive', '--network=none', '--no-healthcheck', 'terminal-mcp', '--headless'];
-  done(await (await connect(t, { command: engine, args })).run('git --version'), /^git version/);
+  done(await (await connect(t, { command: engine, args, env: process.env })).run('git --version'), /^git version/);
 });

@@ -4,11 +4,21 @@
 # machine's Rust.
 # shellcheck source-path=SCRIPTDIR
 . "$(dirname "$0")/tools.sh"
-debian mmdebstrap debian-archive-keyring podman crun
+debian mmdebstrap debian-archive-keyring podman runc slirp4netns
 modules >/dev/null
 
-# It keeps its images apart from the user's.
-podman=(podman --root "$tools/containers" --runroot "$tools/containers-run" --cgroup-manager cgroupfs --events-backend none)
+# These settings need little of the machine, and keep the images apart from the user's.
+export CONTAINERS_CONF=$tools/containers.conf
+cat >"$CONTAINERS_CONF" <<'END'
+[containers]
+default_ulimits = ["nofile=4096:4096", "nproc=4096:4096"]
+netns = "slirp4netns"
+[engine]
+cgroup_manager = "cgroupfs"
+events_logger = "none"
+runtime = "runc"
+END
+podman=(podman --root "$tools/containers" --runroot "$tools/containers-run")
 
 # import IMAGE TAR_ARGUMENT...
 import() {

@@ -50,6 +50,8 @@ toolchain() {
   once rust conda linux-64 {rust,rust-src,rust-std-{x86_64-pc-windows-msvc,{aarch64,x86_64}-apple-darwin}}=1.94.0
   once zig pip cargo-zigbuild==0.24.0 ziglang==0.15.2
   export PATH=$tools/rust/bin:$tools/zig/bin:$PATH
+  # Only arm64 needs it, to build the standard library. But a change of it would rebuild every macro.
+  export RUSTC_BOOTSTRAP=1
   export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$PWD/target/cross}
 }
 

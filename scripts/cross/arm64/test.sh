@@ -24,7 +24,7 @@ archive() {
 }
 
 # No standard library is packaged for this target, so it is built too.
-[[ ${SKIP_BUILD-} ]] || RUSTC_BOOTSTRAP=1 RUSTFLAGS='-C target-feature=-crt-static' \
+[[ ${SKIP_BUILD-} ]] || RUSTFLAGS='-C target-feature=-crt-static' \
   cargo-zigbuild zigbuild --locked -Zbuild-std=std,panic_unwind --target aarch64-unknown-linux-musl
 
 # Unpacked, because installing qemu would remove other packages.

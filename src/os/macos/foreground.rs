@@ -12,6 +12,8 @@ use std::ptr::{null, null_mut};
 use std::sync::{LazyLock, Once};
 use std::time::{Duration, Instant};
 
+use nix::fcntl::{FcntlArg, FdFlag, fcntl};
+
 use super::{descriptors, info};
 use crate::os::unix::{Process, innermost};
 use crate::os::waiting::{Counters, Member, Reaction, judge};
@@ -117,6 +119,8 @@ impl Drop for Subject {
 /// Of two programs on one terminal, the one that reads it must wake, and the one that sleeps must not.
 fn try_probe() -> io::Result<()> {
     let pty = nix::pty::openpty(None, None)?;
+    // If we are killed, the reader must see the terminal close.
+    fcntl(&pty.master, FcntlArg::F_SETFD(FdFlag::FD_CLOEXEC))?;
     let terminal = File::from(pty.slave);
     let device = terminal.metadata()?.rdev();
     let start = |program: &str, argument: &str| {
@@ -129,6 +133,7 @@ fn try_probe() -> io::Result<()> {
 
     let (deadline, mut passed) = (Instant::now() + TRIAL_TIMEOUT, 0);
     while passed < TRIAL_ROUNDS {
+        std::thread::sleep(SETTLE_STEP);
         let seen = reactions(&pids, device);
         passed = if seen.as_deref() == Some(&[Reaction::Woke, Reaction::Slept]) { passed + 1 } else { 0 };
         if passed == 0 && Instant::now() > deadline {
