@@ -114,3 +114,17 @@ fn an_edit_that_would_change_other_data_is_refused() {
         assert!(why.contains(r#"{"cmd":"node","args":["a"]} there by hand"#), "{why}");
     }
 }
+
+#[test]
+fn what_a_merge_key_brings_is_never_hidden() {
+    let base = "base: &base\n  servers:\n    b: {cmd: b}\n";
+    for merged in ["<<: *base\n", "<<: [*base]\n", "<<:\n  servers:\n    b: {cmd: b}\n"] {
+        assert!(add(Yaml, &format!("{base}{merged}")).unwrap_err().contains("cannot edit safely"));
+    }
+    let inner = "base: &base\n  b: {cmd: b}\nservers:\n  <<: *base\n";
+    let added = add(Yaml, inner).unwrap();
+    assert_eq!(Yaml.entry(&added, "servers", "b").unwrap().unwrap()["cmd"], "b");
+    assert!(Yaml.edit(inner, "servers", "b", &Edit::Remove).unwrap_err().contains("by hand"));
+    let update = Edit::Update(fields(json!({"args": []})));
+    assert!(Yaml.edit(inner, "servers", "b", &update).unwrap_err().contains("by hand"));
+}

@@ -3,7 +3,7 @@
 //! Only block style is understood: a key, then deeper lines. That is what Goose writes. On anything
 //! else the edit comes out wrong or not at all, and the check in `Format::edit` rejects it.
 
-use super::{EditResult, syntax_error};
+use super::{EditResult, Fields, syntax_error};
 use saphyr::{LoadableYamlNode, Scalar, Yaml};
 use serde_json::{Value, json};
 use std::ops::Range;
@@ -140,9 +140,22 @@ fn data(node: &Yaml) -> Value {
         Yaml::Sequence(items) => items.iter().map(data).collect(),
         Yaml::Mapping(fields) => {
             let name = |key: &Yaml| key.as_str().map_or_else(|| data(key).to_string(), str::to_owned);
-            fields.iter().map(|(key, value)| (name(key), data(value))).collect()
+            merge(fields.iter().map(|(key, value)| (name(key), data(value))).collect()).into()
         }
         Yaml::Tagged(_, inner) => data(inner),
         _ => Value::Null,
     }
+}
+
+/// Applies the merge key, so that the check of an edit sees what a key of ours would hide. A mapping's
+/// own keys win, and then those of the earlier source.
+fn merge(mut fields: Fields) -> Fields {
+    let sources = match fields.shift_remove("<<") {
+        Some(Value::Array(sources)) => sources,
+        source => Vec::from_iter(source),
+    };
+    for (key, value) in sources.iter().filter_map(Value::as_object).flatten() {
+        fields.entry(key).or_insert_with(|| value.clone());
+    }
+    fields
 }
