@@ -6,13 +6,14 @@ import { root } from './lib/client.mjs';
 import { figure } from './lib/measure.mjs';
 import * as faults from './soak/faults.mjs';
 import * as floods from './soak/floods.mjs';
+import * as limits from './soak/limits.mjs';
 import * as load from './soak/load.mjs';
 
 const { values, positionals } = parseArgs({ options: { short: { type: 'boolean' } }, allowPositionals: true });
 execFileSync(process.execPath, [path.join(root, 'scripts', 'build.js')], { stdio: 'inherit' });
 
 /** @type {Record<string, (scale: number) => Promise<string>>} Each gives what it measured, or throws. */
-const trials = { ...load, ...floods, ...faults };
+const trials = { ...load, ...floods, ...faults, ...limits };
 const count = { passed: 0, failed: 0 };
 for (const name of positionals.length > 0 ? positionals : Object.keys(trials)) {
   const began = performance.now();

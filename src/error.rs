@@ -2,6 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
+/// Messages quote what they refuse, which may be megabytes. The cause is at the start of a line and the
+/// way out at its end, so it is the middle that is cut. A row of the widest screen still fits.
+const MAX_LINE_BYTES: usize = 1200;
+const MAX_MESSAGE_BYTES: usize = 6000;
+
 /// What kind of thing went wrong. The serialized names are public: they are `error.code` in Node.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
@@ -70,7 +75,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 impl Error {
     pub fn new(code: Code, message: impl Into<String>) -> Self {
-        Self { code, message: message.into(), hint: None, screen: None }
+        Self { code, message: shorten(message.into()), hint: None, screen: None }
     }
 
     pub fn with_hint(self, hint: Hint) -> Self {
@@ -108,4 +113,22 @@ impl Error {
         let cause = cause.or(payload.downcast_ref::<&str>().copied()).unwrap_or("unknown cause");
         Self::new(Code::Internal, format!("terminal-mcp hit a bug ({cause}). Please report it."))
     }
+}
+
+fn shorten(message: String) -> String {
+    if message.len() <= MAX_LINE_BYTES {
+        return message;
+    }
+    let message = without_middle(&message, MAX_MESSAGE_BYTES);
+    Vec::from_iter(message.split('\n').map(|line| without_middle(line, MAX_LINE_BYTES))).join("\n")
+}
+
+/// `text`, with `…` for its middle if it is over `max_bytes`.
+pub fn without_middle(text: &str, max_bytes: usize) -> String {
+    if text.len() <= max_bytes {
+        return text.to_owned();
+    }
+    let (head, tail) =
+        (text.floor_char_boundary(max_bytes / 2), text.ceil_char_boundary(text.len() - max_bytes / 2));
+    format!("{}…{}", &text[..head], &text[tail..])
 }

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use crate::error::Result;
+use crate::error::{Code, Error, Result};
 use crate::screen::{self, Key, Modes};
 use crate::terminal::{Action, Notice};
 
@@ -10,6 +10,9 @@ use crate::terminal::{Action, Notice};
 pub const ESCAPE_DELAY: Duration = Duration::from_millis(60);
 /// A program that reads nothing for this long is not reading.
 pub const READ_TIMEOUT: Duration = Duration::from_millis(750);
+
+/// Each key is a write of its own, so the keys of one call, times their repeats, are limited.
+const MAX_KEYS: usize = 20_000;
 
 /// Where keystrokes go: our own PTY, or a person's pane.
 pub trait Keyboard {
@@ -37,6 +40,11 @@ pub fn keystrokes(action: &Action, modes: &Modes) -> Result<Vec<Vec<u8>>> {
             vec![text, if *enter { b"\r".to_vec() } else { Vec::new() }]
         }
         Action::Keys { names, repeat } => {
+            if names.split_ascii_whitespace().nth(MAX_KEYS / (*repeat as usize).max(1)).is_some() {
+                let message =
+                    format!("That is over {MAX_KEYS} keys with its repeats. Send fewer, or type text.");
+                return Err(Error::new(Code::Limit, message));
+            }
             let keys = Vec::from_iter(Key::parse_all(names)?.iter().map(|key| key.encode(modes)));
             std::iter::repeat_n(keys, *repeat as usize).flatten().collect()
         }

@@ -4,6 +4,7 @@ mod attach;
 mod config;
 mod doctor;
 mod flags;
+mod log;
 mod ls;
 mod serve;
 mod setup;
@@ -42,8 +43,10 @@ pub async fn main(args: Vec<String>, context: Context) -> i32 {
             return error.exit_code();
         }
     };
-    start_logging(cli.flags.log_level());
-    run(cli, context).await.unwrap_or_else(|error| {
+    log::start(cli.flags.log_level());
+    let result = run(cli, context).await;
+    log::flush();
+    result.unwrap_or_else(|error| {
         complain(&error);
         if error.code == Code::InvalidArgument { 2 } else { 1 }
     })
@@ -64,20 +67,6 @@ async fn run(Cli { command, flags }: Cli, context: Context) -> Result<i32> {
         Some(Command::Setup(request)) => setup::run(request, &context),
         Some(Command::Doctor) => doctor::run(flags, &context).await,
     }
-}
-
-fn start_logging(level: tracing::level_filters::LevelFilter) {
-    use tracing_subscriber::filter::Targets;
-    use tracing_subscriber::prelude::*;
-    // rmcp logs whole messages at its lower levels, and those can hold a password.
-    let only_ours = Targets::new().with_target(env!("CARGO_CRATE_NAME"), level);
-    let to_stderr = tracing_subscriber::fmt::layer()
-        .with_writer(std::io::stderr)
-        .with_target(false)
-        .log_internal_errors(false);
-    let _ = tracing::subscriber::set_global_default(
-        tracing_subscriber::registry().with(to_stderr).with(only_ours),
-    );
 }
 
 /// A line on stdout. Unlike `println!`, it does not panic when the reader has gone.

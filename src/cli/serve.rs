@@ -37,7 +37,7 @@ impl Server {
         let cli = Cli::try_parse_from([String::new()].into_iter().chain(args)).map_err(|error| {
             Error::invalid(error.to_string().lines().next().unwrap_or_default().trim_start_matches("error: "))
         })?;
-        super::start_logging(cli.flags.log_level());
+        super::log::start(cli.flags.log_level());
         Self::start(&cli.flags, token, false).await
     }
 

@@ -4,11 +4,19 @@ use std::time::Duration;
 
 use serde_json::{Map, Value, json};
 
+use super::message::has_too_many_values;
 use crate::error::{Error, Result};
 
 /// Longer than anyone waits, and short enough to add to any clock.
 const MAX_SECONDS: f64 = 30.0 * 24.0 * 3600.0;
 const MAX_IDS: usize = 256;
+/// The arguments that only a message's own limit bounds.
+const LONG_TEXTS: &[&str] = &["command", "text", "stdin", "key", "context", "env"];
+/// For any other string, such as a name, a path or a pattern.
+const MAX_TEXT_BYTES: usize = 32 << 10;
+const MAX_VARIABLES: usize = 2000;
+/// Linux's own limit.
+const MAX_VARIABLE_BYTES: usize = 128 << 10;
 /// Arguments that some clients add to every call, beside names that start with `_`.
 const IGNORED_NAMES: &[&str] = &["toolcallid", "waitforprevious"];
 
@@ -90,9 +98,13 @@ impl Arguments {
             );
         }
         let mut read = Map::new();
+        let mut empty = None;
         for (name, value) in given {
             let plain = plain(&name);
             match params.iter().find(|param| self::plain(param.name) == plain && !name.starts_with('_')) {
+                Some(param) if param.required && value == "" && !matches!(param.kind, Kind::AnyText) => {
+                    empty = Some(param.name);
+                }
                 Some(param) => read.extend(param.read(value)?.map(|value| (param.name.to_owned(), value))),
                 None if name.starts_with('_')
                     || IGNORED_NAMES.contains(&plain.as_str())
@@ -108,6 +120,9 @@ impl Arguments {
             }
         }
         match params.iter().find(|param| param.required && !read.contains_key(param.name)) {
+            Some(Param { name, kind: Kind::Text, .. }) if empty == Some(name) => {
+                Err(Error::invalid(format!("{name} is empty. {tool} needs one.")))
+            }
             Some(param) => {
                 Err(Error::invalid(format!("{tool} needs {}: {}.", param.name, param.kind.expected())))
             }
@@ -157,6 +172,11 @@ impl Param {
         if value.is_null() || (value == "" && !matches!(self.kind, Kind::AnyText)) {
             return Ok(None);
         }
+        if value.as_str().is_some_and(|text| text.len() > MAX_TEXT_BYTES) && !LONG_TEXTS.contains(&self.name)
+        {
+            let most = MAX_TEXT_BYTES >> 10;
+            return Err(Error::invalid(format!("{} is over {most} KB. Give a shorter one.", self.name)));
+        }
         let number = value.as_f64().or_else(|| value.as_str()?.trim().parse().ok());
         let read = match self.kind {
             Kind::Text | Kind::AnyText if value.is_string() => return Ok(Some(value)),
@@ -189,6 +209,10 @@ impl Param {
                 }
             }
             Kind::Env => object(value.clone()).and_then(|pairs| {
+                let is_long = |value: &Value| value.as_str().is_some_and(|it| it.len() > MAX_VARIABLE_BYTES);
+                if pairs.len() > MAX_VARIABLES || pairs.values().any(is_long) {
+                    return None;
+                }
                 let pairs = pairs.into_iter().filter(|(_, value)| !value.is_null());
                 pairs.map(|(name, value)| Some((name, scalar(&value)?))).collect()
             }),
@@ -208,7 +232,10 @@ impl Kind {
             Self::Seconds | Self::AnySeconds => format!("a number of seconds from 0 to {MAX_SECONDS}"),
             Self::Choice(choices) => format!("one of {}", choices.join(", ")),
             Self::Ids => format!("a list of at most {MAX_IDS} session ids"),
-            Self::Env => "an object of names and string values".into(),
+            Self::Env => format!(
+                "an object of names and string values (at most {MAX_VARIABLES}, of {} KB each)",
+                MAX_VARIABLE_BYTES >> 10
+            ),
         }
     }
 }
@@ -230,7 +257,7 @@ fn scalar(value: &Value) -> Option<String> {
 fn object(value: Value) -> Option<Map<String, Value>> {
     match value {
         Value::Object(object) => Some(object),
-        Value::String(text) => serde_json::from_str(&text).ok(),
+        Value::String(text) if !has_too_many_values(text.as_bytes()) => serde_json::from_str(&text).ok(),
         _ => None,
     }
 }

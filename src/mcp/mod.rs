@@ -10,6 +10,7 @@ mod audit;
 mod call;
 mod handler;
 pub mod http;
+mod message;
 mod prompts;
 mod reply;
 mod resources;

@@ -43,3 +43,21 @@ pub fn input() -> Result<mpsc::Receiver<Vec<u8>>> {
     let thread = std::thread::Builder::new().name("keyboard".into()).spawn(read);
     thread.map(|_| receiver).map_err(|error| Error::io("start a thread", error))
 }
+
+/// Whether writing this many bytes to stderr is sure not to block.
+#[cfg(unix)]
+pub fn stderr_has_room(bytes: usize) -> bool {
+    use std::os::fd::AsFd;
+
+    use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+
+    let stderr = std::io::stderr();
+    bytes <= libc::PIPE_BUF
+        && poll(&mut [PollFd::new(stderr.as_fd(), PollFlags::POLLOUT)], PollTimeout::ZERO) == Ok(1)
+}
+
+/// A console is always read, and a pipe does not say.
+#[cfg(windows)]
+pub fn stderr_has_room(_bytes: usize) -> bool {
+    std::io::stderr().is_terminal()
+}

@@ -133,3 +133,15 @@ impl Drop for Claim {
         }
     }
 }
+
+/// How many connections and files may be open at once.
+#[cfg(unix)]
+pub fn descriptor_limit() -> usize {
+    // SAFETY: it takes no pointer.
+    usize::try_from(unsafe { libc::sysconf(libc::_SC_OPEN_MAX) }).unwrap_or(usize::MAX)
+}
+
+#[cfg(windows)]
+pub fn descriptor_limit() -> usize {
+    usize::MAX
+}

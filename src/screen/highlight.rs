@@ -11,6 +11,10 @@ use super::geometry::Size;
 use super::line::Line;
 use super::style::{Color, Style};
 
+/// A row with more backgrounds than this is a picture, in which nothing stands out.
+const MAX_SPANS_IN_ROW: usize = 100;
+const MAX_HIGHLIGHTS: usize = 200;
+
 /// A span in reverse video or on a background of its own.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Highlight {
@@ -48,6 +52,9 @@ pub fn find(lines: &[Line], size: Size) -> Vec<Highlight> {
                 let indent = span.text.len() - span.text.trim_start_matches(' ').len();
                 let text = span.text.trim_matches(' ').into();
                 found.push(Highlight { x: span.x + indent as u16, y: y as u16, text });
+                if found.len() == MAX_HIGHLIGHTS {
+                    return found;
+                }
             }
         }
     }
@@ -67,6 +74,9 @@ fn spans(line: &Line, cols: u16) -> Vec<Span> {
         } else {
             Background::Color(glyph.style.bg)
         };
+        if spans.len() > MAX_SPANS_IN_ROW {
+            return Vec::new();
+        }
         match spans.last_mut().filter(|span| span.background == background) {
             Some(span) => {
                 span.width += glyph.width;

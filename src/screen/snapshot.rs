@@ -77,6 +77,17 @@ impl Snapshot {
         out
     }
 
+    /// How many stretches of one style there are. With `split_unicode`, each character outside ASCII
+    /// counts as one, as it does in an SVG.
+    pub fn count_runs(&self, split_unicode: bool) -> usize {
+        let in_row = |line: &Line| {
+            let glyphs: Vec<_> = line.glyphs(self.size.cols).collect();
+            let is_joined = |text: &str| !split_unicode || text.is_ascii();
+            glyphs.chunk_by(|a, b| a.style == b.style && is_joined(a.text) && is_joined(b.text)).count()
+        };
+        self.lines.iter().map(in_row).sum()
+    }
+
     pub fn svg(&self) -> String {
         render::svg(self)
     }

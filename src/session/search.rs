@@ -1,8 +1,9 @@
 //! Searching what a session prints while a call waits.
 
 use std::collections::HashSet;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
+use parking_lot::Mutex;
 use regex::Regex;
 
 use super::Session;
@@ -54,7 +55,18 @@ struct Texts {
 
 impl Search {
     pub async fn compile(pattern: String) -> Result<Arc<Regex>> {
-        blocking(move || output::pattern(&pattern)).await?.map(Arc::new)
+        // A wait on many sessions compiles its pattern once.
+        static LATEST: Mutex<(String, Weak<Regex>)> = Mutex::new((String::new(), Weak::new()));
+        let compile = move || {
+            let mut latest = LATEST.lock();
+            if let Some(regex) = latest.1.upgrade().filter(|_| latest.0 == pattern) {
+                return Ok(regex);
+            }
+            let regex = Arc::new(output::pattern(&pattern)?);
+            *latest = (pattern, Arc::downgrade(&regex));
+            Ok(regex)
+        };
+        blocking(compile).await?
     }
 
     pub fn new(regex: Arc<Regex>, floor: Position) -> Self {

@@ -301,8 +301,21 @@ pub struct Screenshot {
 }
 
 impl Screenshot {
+    /// A run takes up to 200 bytes of SVG, or 50 of ANSI. A full screen of 400 by 125 has no more.
+    const MAX_RUNS: usize = 50_000;
+
     /// Drawing a PNG is slow, so call it where it may block.
     pub fn render(snapshot: &Snapshot, format: Format, status: Status) -> Result<Self> {
+        let is_too_large = match format {
+            Format::Text => false,
+            Format::Ansi => snapshot.count_runs(false) > 4 * Self::MAX_RUNS,
+            Format::Svg | Format::Png => snapshot.count_runs(true) > Self::MAX_RUNS,
+        };
+        if is_too_large {
+            let message =
+                "The screen has too many colours and symbols for that format. Use text, or resize it.";
+            return Err(crate::error::Error::new(crate::error::Code::Limit, message));
+        }
         let content = match format {
             Format::Text => snapshot.text(),
             Format::Ansi => snapshot.ansi(),

@@ -3,11 +3,12 @@
 //! axum gives each connection a task that nothing can abort, and sets no time limit on it. But the
 //! task ends when its socket fails, so the socket is made to fail.
 
+use std::collections::VecDeque;
 use std::io::{self, IoSlice};
 use std::net::SocketAddr;
 use std::pin::Pin;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Weak};
 use std::task::{Context, Poll};
 use std::time::Duration;
 
@@ -18,24 +19,39 @@ use futures_util::future::{BoxFuture, Fuse, FusedFuture};
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::OnceCell;
+use tokio::time::{Instant, Sleep};
 use tokio_util::sync::CancellationToken;
 
-use crate::os::user;
+use super::load::{Load, STALL_TIMEOUT};
+use crate::os::{self, user};
 use crate::task::blocking;
 
 /// How long a connection may stay open without sending an authenticated request.
 const AUTH_TIMEOUT: Duration = Duration::from_secs(30);
+/// What it may send in that time: the headers of a request, and the start of its body.
+const MAX_UNAUTHENTICATED_BYTES: usize = 64 << 10;
+/// Such connections may take a quarter of our descriptors, up to this many. Then the oldest gives way.
+const MAX_UNAUTHENTICATED: usize = 512;
+/// The time that each is sure to get, so that a burst of real clients do not push each other out.
+const MIN_AUTH_TIME: Duration = Duration::from_millis(100);
 
 pub struct Acceptor {
-    pub socket: TcpListener,
+    socket: TcpListener,
     /// Cancelling it closes every connection.
-    pub force_close: CancellationToken,
+    force_close: CancellationToken,
+    load: Arc<Load>,
+    /// Oldest first.
+    unauthenticated: VecDeque<(Instant, Weak<PeerInfo>)>,
 }
 
 pub struct Connection {
     socket: TcpStream,
     force_close: Fuse<BoxFuture<'static, ()>>,
     peer: Peer,
+    load: Arc<Load>,
+    unauthenticated_bytes: usize,
+    /// Runs while the client leaves us no room to write.
+    stall: Option<Pin<Box<Sleep>>>,
 }
 
 /// The other end of one connection.
@@ -47,6 +63,13 @@ struct PeerInfo {
     ours: Option<SocketAddr>,
     authenticated: AtomicBool,
     same_user: OnceCell<bool>,
+    close: CancellationToken,
+}
+
+impl PeerInfo {
+    fn is_authenticated(&self) -> bool {
+        self.authenticated.load(Ordering::Relaxed)
+    }
 }
 
 impl Peer {
@@ -67,13 +90,54 @@ impl Connected<IncomingStream<'_, Acceptor>> for Peer {
     }
 }
 
+impl Acceptor {
+    pub fn new(socket: TcpListener, force_close: CancellationToken, load: Arc<Load>) -> Self {
+        Self { socket, force_close, load, unauthenticated: VecDeque::new() }
+    }
+
+    /// Closes the oldest unauthenticated connections until there are fewer than `limit`.
+    async fn make_room(&mut self, limit: usize) {
+        loop {
+            self.unauthenticated
+                .retain(|(_, peer)| peer.upgrade().is_some_and(|peer| !peer.is_authenticated()));
+            match self.unauthenticated.front().filter(|_| self.unauthenticated.len() >= limit) {
+                None => return,
+                Some((since, _)) if since.elapsed() < MIN_AUTH_TIME => {
+                    tokio::time::sleep(MIN_AUTH_TIME / 10).await
+                }
+                Some((_, peer)) => {
+                    peer.upgrade().inspect(|peer| peer.close.cancel());
+                    self.unauthenticated.pop_front();
+                }
+            }
+        }
+    }
+}
+
 impl Listener for Acceptor {
     type Io = Connection;
     type Addr = SocketAddr;
 
     async fn accept(&mut self) -> (Connection, SocketAddr) {
-        let (socket, theirs) = Listener::accept(&mut self.socket).await;
-        (Connection::new(socket, theirs, AUTH_TIMEOUT, self.force_close.clone()), theirs)
+        loop {
+            let accepted = self.socket.accept().await;
+            let limit = (os::ipc::descriptor_limit() / 4).clamp(1, MAX_UNAUTHENTICATED);
+            match accepted {
+                Ok((socket, theirs)) => {
+                    self.make_room(limit).await;
+                    let close = self.force_close.child_token();
+                    let connection = Connection::new(socket, theirs, AUTH_TIMEOUT, close, self.load.clone());
+                    self.unauthenticated.push_back((Instant::now(), Arc::downgrade(&connection.peer.0)));
+                    return (connection, theirs);
+                }
+                Err(error) if error.kind() == io::ErrorKind::ConnectionAborted => {}
+                // Most likely there is no descriptor left.
+                Err(_) => {
+                    self.make_room(1).await;
+                    tokio::time::sleep(MIN_AUTH_TIME / 10).await;
+                }
+            }
+        }
     }
 
     fn local_addr(&self) -> io::Result<SocketAddr> {
@@ -86,21 +150,46 @@ impl Connection {
         socket: TcpStream,
         theirs: SocketAddr,
         auth_timeout: Duration,
-        force_close: CancellationToken,
+        close: CancellationToken,
+        load: Arc<Load>,
     ) -> Self {
         // An event stream's head and its reply are two small writes, and the second would wait 40 ms for an ACK.
         let _ = socket.set_nodelay(true);
         let authenticated = AtomicBool::new(false);
         let same_user = OnceCell::new();
-        let info = Arc::new(PeerInfo { theirs, ours: socket.local_addr().ok(), authenticated, same_user });
+        let info =
+            Arc::new(PeerInfo { theirs, ours: socket.local_addr().ok(), authenticated, same_user, close });
         let peer = Peer(info.clone());
         let force_close = async move {
-            let _ = tokio::time::timeout(auth_timeout, force_close.cancelled()).await;
-            if info.authenticated.load(Ordering::Relaxed) {
-                force_close.cancelled().await;
+            let _ = tokio::time::timeout(auth_timeout, info.close.cancelled()).await;
+            if info.is_authenticated() {
+                info.close.cancelled().await;
             }
         };
-        Self { socket, force_close: force_close.boxed().fuse(), peer }
+        Self {
+            socket,
+            force_close: force_close.boxed().fuse(),
+            peer,
+            load,
+            unauthenticated_bytes: 0,
+            stall: None,
+        }
+    }
+
+    /// Fails a write that has long been waiting, if unread replies fill their room.
+    fn check_stall(&mut self, context: &mut Context<'_>, written: Done<usize>) -> Done<usize> {
+        if written.is_ready() {
+            self.stall = None;
+            return written;
+        }
+        let stall = self.stall.get_or_insert_with(|| Box::pin(tokio::time::sleep(STALL_TIMEOUT)));
+        while stall.poll_unpin(context).is_ready() {
+            if self.load.has_too_much_unread() {
+                return Poll::Ready(Err(io::ErrorKind::TimedOut.into()));
+            }
+            stall.as_mut().reset(Instant::now() + STALL_TIMEOUT);
+        }
+        Poll::Pending
     }
 
     fn socket_if_open(&mut self, context: &mut Context<'_>) -> io::Result<Pin<&mut TcpStream>> {
@@ -115,13 +204,21 @@ type Done<T> = Poll<io::Result<T>>;
 
 impl AsyncRead for Connection {
     fn poll_read(mut self: Pin<&mut Self>, context: &mut Context<'_>, buffer: &mut ReadBuf<'_>) -> Done<()> {
-        self.socket_if_open(context)?.poll_read(context, buffer)
+        if self.unauthenticated_bytes > MAX_UNAUTHENTICATED_BYTES && !self.peer.0.is_authenticated() {
+            return Poll::Ready(Err(io::ErrorKind::InvalidData.into()));
+        }
+        let before = buffer.filled().len();
+        let read = self.socket_if_open(context)?.poll_read(context, buffer);
+        self.unauthenticated_bytes =
+            self.unauthenticated_bytes.saturating_add(buffer.filled().len() - before);
+        read
     }
 }
 
 impl AsyncWrite for Connection {
     fn poll_write(mut self: Pin<&mut Self>, context: &mut Context<'_>, bytes: &[u8]) -> Done<usize> {
-        self.socket_if_open(context)?.poll_write(context, bytes)
+        let written = self.socket_if_open(context)?.poll_write(context, bytes);
+        self.check_stall(context, written)
     }
 
     fn poll_write_vectored(
@@ -129,7 +226,8 @@ impl AsyncWrite for Connection {
         context: &mut Context<'_>,
         parts: &[IoSlice<'_>],
     ) -> Done<usize> {
-        self.socket_if_open(context)?.poll_write_vectored(context, parts)
+        let written = self.socket_if_open(context)?.poll_write_vectored(context, parts);
+        self.check_stall(context, written)
     }
 
     fn is_write_vectored(&self) -> bool {
@@ -158,7 +256,16 @@ mod tests {
         let connect = async || {
             let client = TcpStream::connect(listener.local_addr().unwrap()).await.unwrap();
             let (socket, theirs) = listener.accept().await.unwrap();
-            (client, Connection::new(socket, theirs, Duration::from_millis(1), force_close.clone()))
+            (
+                client,
+                Connection::new(
+                    socket,
+                    theirs,
+                    Duration::from_millis(1),
+                    force_close.clone(),
+                    Arc::default(),
+                ),
+            )
         };
         let ((mut client, mut authenticated), (_silent, mut unauthenticated)) =
             (connect().await, connect().await);

@@ -4,11 +4,10 @@ use std::sync::Arc;
 
 use axum::body::{Body, Bytes};
 use axum::extract::{Request, State};
-use axum::http::header::{ACCEPT, CONTENT_LENGTH, CONTENT_TYPE, EXPECT};
+use axum::http::header::{ACCEPT, CONTENT_TYPE};
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, HeaderValue, Method, StatusCode};
 use axum::response::{IntoResponse, Response};
-use futures_util::StreamExt;
 use rmcp::model::{ClientJsonRpcMessage, ErrorCode};
 use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, StreamableHttpService};
 use serde::Deserialize;
@@ -16,16 +15,17 @@ use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+use super::body;
 use super::clients::Clients;
 use super::link::AnswerOnly;
+use super::load::{Load, SMALL_BYTES};
 use super::refusal::Refusal;
-use crate::mcp::{Handler, MAX_MESSAGE_BYTES, Server};
+use crate::mcp::message::{self, Unreadable};
+use crate::mcp::{Handler, Server};
 use crate::workspace::DEFAULT;
 
 const JSON: &str = "application/json";
 const EVENTS: &str = "text/event-stream";
-/// A client that is cut off while it sends sees a reset and not the 413, so this much is read and dropped.
-const MAX_DRAINED_BYTES: usize = 4 * MAX_MESSAGE_BYTES;
 
 type Service = StreamableHttpService<Arc<Handler>, Clients>;
 
@@ -38,6 +38,7 @@ pub struct Endpoint {
     main_service: Service,
     sessionless: Arc<Handler>,
     clients: Arc<Clients>,
+    load: Arc<Load>,
     work: TaskTracker,
 }
 
@@ -60,11 +61,12 @@ pub async fn answer(State(endpoint): State<Arc<Endpoint>>, request: Request) -> 
             "Send `Content-Type: application/json`.",
         ));
     }
-    let message: Value = serde_json::from_slice(&read(&head.headers, body).await?).map_err(|error| {
-        Refusal::new(StatusCode::BAD_REQUEST, format!("The body is not JSON: {error}."))
-            .with_code(ErrorCode::PARSE_ERROR)
+    let bytes = body::read(&head.headers, body, &endpoint.load).await?;
+    let message = message::parse(&bytes, "body").map_err(|Unreadable { id, code, why }| {
+        Refusal::new(StatusCode::BAD_REQUEST, why).with_code(code).with_id(id.unwrap_or_default())
     })?;
-    let id = message.get("id").filter(|id| id.is_string() || id.is_number()).cloned().unwrap_or_default();
+    drop(bytes);
+    let id = message::id_of(&message).unwrap_or_default();
     let answered = tokio::select! {
         biased;
         () = endpoint.main_service.config.cancellation_token.cancelled() => {
@@ -79,10 +81,11 @@ impl Endpoint {
     pub fn new(
         server: Arc<Server>,
         clients: Arc<Clients>,
+        load: Arc<Load>,
         work: TaskTracker,
         stop: CancellationToken,
     ) -> Self {
-        // The guard has checked the host and the origin, and `read` the size.
+        // The guard has checked the host and the origin, and `body::read` the size.
         let config = StreamableHttpServerConfig::default()
             .disable_allowed_hosts()
             .with_max_request_body_bytes(usize::MAX)
@@ -96,6 +99,7 @@ impl Endpoint {
             main_service: Service::new(move || Ok(shared.clone()), clients.clone(), config),
             sessionless,
             clients,
+            load,
             work,
         }
     }
@@ -127,14 +131,21 @@ impl Endpoint {
         }
         head.headers.insert(ACCEPT, HeaderValue::from_static("application/json, text/event-stream"));
         let service = if is_initialize { &self.initialize_service } else { &self.main_service };
+        let turn = if may_have_large_reply(&message) { Some(self.load.room_for_reply().await) } else { None };
         let body = message.to_string();
         drop(message);
         let response = forward(service, head, body.into()).await?;
-        if answer_only && is_type(response.headers(), EVENTS) {
-            last_event(response).await
-        } else {
-            Ok(response)
+        let is_stream = is_type(response.headers(), EVENTS);
+        if is_stream && !answer_only {
+            return Ok(response.map(|body| self.load.clone().count_stream(body, turn)));
         }
+        let (mut head, body) = response.into_parts();
+        let mut answer = collect_body(body).await;
+        if is_stream {
+            answer = last_event(&answer)?;
+            head.headers.insert(CONTENT_TYPE, HeaderValue::from_static(JSON));
+        }
+        Ok((head, Body::from(self.load.count(answer))).into_response())
     }
 }
 
@@ -156,29 +167,18 @@ async fn forward(service: &Service, head: Parts, body: Body) -> Result<Response,
     Err(Refusal::new(status, format!("{why}.{advice}")))
 }
 
-async fn read(headers: &HeaderMap, body: Body) -> Result<Vec<u8>, Refusal> {
-    let too_large = || {
-        let why = "The body is over 16 MB. Send the text in parts, or put it in a file.";
-        Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, why)
+/// A reply is small unless its call asks for more, or for a picture.
+fn may_have_large_reply(message: &Value) -> bool {
+    let asks_for_more = |arguments: &Value| {
+        arguments.as_object().into_iter().flatten().any(|(name, value)| {
+            let number = value.as_f64().or_else(|| value.as_str()?.trim().parse().ok());
+            name.to_ascii_lowercase().contains("chars") && number > Some(SMALL_BYTES as f64)
+        })
     };
-    let declared_length =
-        headers.get(CONTENT_LENGTH).and_then(|it| it.to_str().ok()?.parse().ok()).unwrap_or(0);
-    if declared_length > if headers.contains_key(EXPECT) { MAX_MESSAGE_BYTES } else { MAX_DRAINED_BYTES } {
-        return Err(too_large());
-    }
-    let mut chunks = body.into_data_stream();
-    let mut kept = Vec::new();
-    let mut size = 0;
-    while size <= MAX_DRAINED_BYTES
-        && let Some(chunk) = chunks.next().await
-    {
-        let chunk = chunk.map_err(|_| Refusal::new(StatusCode::BAD_REQUEST, "The body was cut short."))?;
-        size += chunk.len();
-        if size <= MAX_MESSAGE_BYTES {
-            kept.extend_from_slice(&chunk);
-        }
-    }
-    if size > MAX_MESSAGE_BYTES { Err(too_large()) } else { Ok(kept) }
+    let arguments = &message["params"]["arguments"];
+    message["params"]["name"] == "takeScreenshot"
+        || asks_for_more(arguments)
+        || asks_for_more(&arguments["request"])
 }
 
 fn apply_defaults(given: &mut Value, default: Value) {
@@ -223,20 +223,17 @@ fn accepts_events(headers: &HeaderMap) -> bool {
 }
 
 /// The answer that ends a stream of events, as plain JSON. rmcp offers that only with sessions off.
-async fn last_event(response: Response) -> Result<Response, Refusal> {
+fn last_event(events: &Bytes) -> Result<Bytes, Refusal> {
     #[derive(Deserialize)]
     struct Event {
         method: Option<String>,
     }
-    let (mut head, body) = response.into_parts();
-    let events = collect_body(body).await;
     let last = events.rsplit(|byte| *byte == b'\n').find_map(|line| line.strip_prefix(b"data:"));
     let is_answer = |data: &&[u8]| serde_json::from_slice(data).is_ok_and(|it: Event| it.method.is_none());
     let answer = last.filter(is_answer).ok_or_else(|| {
         Refusal::new(StatusCode::OK, "The call was cancelled.").with_code(ErrorCode::INTERNAL_ERROR)
     })?;
-    head.headers.insert(CONTENT_TYPE, HeaderValue::from_static(JSON));
-    Ok((head, Body::from(events.slice_ref(answer.trim_ascii()))).into_response())
+    Ok(events.slice_ref(answer.trim_ascii()))
 }
 
 /// One of rmcp's bodies, which cannot fail.

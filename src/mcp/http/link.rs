@@ -21,6 +21,7 @@ use tokio::sync::mpsc;
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use crate::mcp::handler::Ticket;
+use crate::mcp::message::shorten_error;
 use crate::queue::Queue;
 
 /// Messages kept for a stream that is not being read. Beyond that, the sender waits.
@@ -215,6 +216,7 @@ impl Transport<RoleServer> for ServerEnd {
         &mut self,
         mut message: ServerJsonRpcMessage,
     ) -> impl Future<Output = io::Result<()>> + Send + 'static {
+        shorten_error(&mut message);
         let sender = self.link.0.lock().route(&mut message);
         let needs_an_answer = matches!(message, JsonRpcMessage::Request(_));
         async move {

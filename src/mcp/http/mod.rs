@@ -9,11 +9,13 @@
 //! `Mcp-Session-Id` is one `link` to a [`Handler`](super::Handler) of its own, kept in `clients`.
 //! Terminals belong to the [`Server`], and outlive all of these.
 
+mod body;
 mod clients;
 mod connection;
 mod endpoint;
 mod guard;
 mod link;
+mod load;
 mod refusal;
 mod token;
 
@@ -112,7 +114,8 @@ impl Listener {
         let _cancel_on_drop = (stop.clone().drop_guard(), force_close.clone().drop_guard());
         let work = TaskTracker::new();
         let clients = Arc::new(Clients::new(work.clone()));
-        let endpoint = Endpoint::new(server, clients.clone(), work.clone(), stop.clone());
+        let load = Arc::new(load::Load::default());
+        let endpoint = Endpoint::new(server, clients.clone(), load.clone(), work.clone(), stop.clone());
 
         let health = async || Json(json!({"status": "ok", "version": env!("CARGO_PKG_VERSION")}));
         let routes = Router::new()
@@ -121,7 +124,7 @@ impl Listener {
             .fallback(async || Refusal::new(StatusCode::NOT_FOUND, format!("MCP is served at {MCP_PATH}.")))
             .layer(middleware::from_fn_with_state(Arc::new(self.guard), guard::check));
         let serving = axum::serve(
-            Acceptor { socket: self.socket, force_close: force_close.clone() },
+            Acceptor::new(self.socket, force_close.clone(), load),
             routes.into_make_service_with_connect_info::<Peer>(),
         );
 

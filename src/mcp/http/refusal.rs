@@ -7,6 +7,11 @@ use axum::response::{IntoResponse, Response};
 use rmcp::model::ErrorCode;
 use serde_json::{Value, json};
 
+use crate::error::without_middle;
+
+/// Those that come from rmcp quote the request.
+const MAX_MESSAGE_BYTES: usize = 1000;
+
 pub struct Refusal {
     status: StatusCode,
     code: ErrorCode,
@@ -16,7 +21,12 @@ pub struct Refusal {
 
 impl Refusal {
     pub fn new(status: StatusCode, message: impl Into<String>) -> Self {
-        Self { status, code: ErrorCode::INVALID_REQUEST, message: message.into(), id: Value::Null }
+        Self {
+            status,
+            code: ErrorCode::INVALID_REQUEST,
+            message: without_middle(&message.into(), MAX_MESSAGE_BYTES),
+            id: Value::Null,
+        }
     }
 
     pub fn with_code(self, code: ErrorCode) -> Self {

@@ -7,6 +7,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::mcp::MAX_MESSAGE_BYTES;
+use crate::mcp::message::{self, Unreadable, find_id};
 
 /// Calls `each` with every message, or with the error response for a bad line, until it returns false.
 pub fn read_messages(
@@ -37,13 +38,9 @@ fn parse(line: &[u8]) -> Option<Result<ClientJsonRpcMessage, Value>> {
     if line.is_empty() {
         return None;
     }
-    let value: Value = match serde_json::from_slice(line) {
+    let value = match message::parse(line, "line") {
         Ok(value) => value,
-        Err(error) => {
-            let why =
-                format!("The line is not JSON that can be read: {error}. Send one JSON-RPC message a line.");
-            return Some(Err(error_response(find_id(line), ErrorCode::PARSE_ERROR, &why)));
-        }
+        Err(Unreadable { id, code, why }) => return Some(Err(error_response(id, code, &why))),
     };
     let is_request = value.get("id").is_some() && value.get("method").is_some();
     let is_answerable =
@@ -51,19 +48,11 @@ fn parse(line: &[u8]) -> Option<Result<ClientJsonRpcMessage, Value>> {
     match ClientJsonRpcMessage::deserialize(&value) {
         Ok(message) if !is_request || matches!(message, ClientJsonRpcMessage::Request(_)) => Some(Ok(message)),
         _ => is_answerable.then(|| {
-            let id = value.get("id").filter(|id| id.is_string() || id.is_number()).cloned();
+            let id = message::id_of(&value);
             let why = r#"This is not a JSON-RPC request. One has "jsonrpc": "2.0", an id, a method, and params that are an object."#;
             Err(error_response(id, ErrorCode::INVALID_REQUEST, why))
         }),
     }
-}
-
-/// The id of a message that cannot be read whole, if it comes early, so that its caller need not time out.
-fn find_id(line: &[u8]) -> Option<Value> {
-    let head = &line[..memchr::memmem::find(line, br#""params""#).unwrap_or(line.len())];
-    let after = &head[memchr::memmem::find(head, br#""id":"#)? + 5..];
-    let id = Value::deserialize(&mut serde_json::Deserializer::from_slice(after)).ok();
-    id.filter(|id| id.is_string() || id.is_number())
 }
 
 fn error_response(id: Option<Value>, code: ErrorCode, message: &str) -> Value {

@@ -95,8 +95,9 @@ impl Transport<RoleServer> for Stdio {
 
     fn send(
         &mut self,
-        message: ServerJsonRpcMessage,
+        mut message: ServerJsonRpcMessage,
     ) -> impl Future<Output = io::Result<()>> + Send + 'static {
+        super::message::shorten_error(&mut message);
         let posted = serde_json::to_vec(&message).map(|line| self.outbox.post(line));
         let outbox = self.outbox.clone();
         // Whoever sends notifications is slowed to the client's pace.

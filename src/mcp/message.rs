@@ -1,0 +1,153 @@
+//! Reading a message's JSON on either transport, within limits that keep it cheap.
+
+use rmcp::model::{ErrorCode, JsonRpcMessage, ServerJsonRpcMessage};
+use serde_json::Value;
+
+use crate::error::without_middle;
+
+/// A value takes hundreds of bytes once parsed and copied, so 16 MB of `0,` would take gigabytes.
+const MAX_VALUES: usize = 20_000;
+/// These are kept for as long as their client stays.
+const KEPT_METHODS: [&str; 2] = ["initialize", "subscriptions/listen"];
+const MAX_KEPT_BYTES: usize = 256 << 10;
+/// For the parts that replies repeat.
+const MAX_NAME_BYTES: usize = 1000;
+const REPEATED_PARTS: [&str; 5] =
+    ["/id", "/method", "/params/name", "/params/arguments", "/params/_meta/progressToken"];
+
+/// Why a message is refused.
+pub struct Unreadable {
+    pub id: Option<Value>,
+    pub code: ErrorCode,
+    pub why: String,
+}
+
+/// `what` names the bytes in an error: "line" or "body".
+pub fn parse(bytes: &[u8], what: &str) -> Result<Value, Unreadable> {
+    let refuse = |id, why| Unreadable { id, code: ErrorCode::INVALID_REQUEST, why };
+    let cut = end_of_allowed_values(bytes);
+    let message: Value = match serde_json::from_slice(&bytes[..cut.unwrap_or(bytes.len())]) {
+        Ok(message) if cut.is_none() => message,
+        Err(error) if cut.is_none() || !error.is_eof() => {
+            let why = format!(
+                "The {what} is not JSON that can be read: {error}. Send one JSON-RPC message a {what}."
+            );
+            return Err(Unreadable { id: find_id(bytes), code: ErrorCode::PARSE_ERROR, why });
+        }
+        _ => {
+            return Err(refuse(
+                find_id(bytes),
+                format!("The message has over {MAX_VALUES} JSON values. Send fewer."),
+            ));
+        }
+    };
+    let is_too_long = |part: &&str| message.pointer(part).is_some_and(is_too_long);
+    if let Some(part) = REPEATED_PARTS.into_iter().find(is_too_long) {
+        let name = part.rsplit('/').next().unwrap_or(part);
+        return Err(refuse(
+            id_of(&message),
+            format!("The {name} is over {MAX_NAME_BYTES} bytes of text. Check the request."),
+        ));
+    }
+    if bytes.len() > MAX_KEPT_BYTES && KEPT_METHODS.iter().any(|&kept| message["method"] == kept) {
+        let why = format!("That request may have at most {} KB.", MAX_KEPT_BYTES >> 10);
+        return Err(refuse(id_of(&message), why));
+    }
+    Ok(message)
+}
+
+/// rmcp's own errors quote the whole of a parameter that they refuse.
+pub fn shorten_error(message: &mut ServerJsonRpcMessage) {
+    let JsonRpcMessage::Error(refusal) = message else { return };
+    let details =
+        refusal.error.data.iter_mut().filter_map(Value::as_object_mut).flat_map(|it| it.values_mut());
+    for detail in details {
+        if let Value::String(text) = detail {
+            *text = without_middle(text, MAX_NAME_BYTES);
+        }
+    }
+}
+
+/// The id for a refusal to repeat.
+pub fn id_of(message: &Value) -> Option<Value> {
+    message.get("id").filter(|id| is_id(id)).cloned()
+}
+
+/// The id of a message that cannot be read whole, if it comes early or last, so that its caller need
+/// not time out.
+pub fn find_id(bytes: &[u8]) -> Option<Value> {
+    const KEY: &[u8] = br#""id":"#;
+    let head = &bytes[..memchr::memmem::find(bytes, br#""params""#).unwrap_or(bytes.len())];
+    let read = |after: &[u8]| {
+        let mut values =
+            serde_json::Deserializer::from_slice(&after[..after.len().min(MAX_NAME_BYTES)]).into_iter();
+        let id: Value = values.next()?.ok().filter(is_id)?;
+        Some((id, values.byte_offset()))
+    };
+    if let Some(at) = memchr::memmem::find(head, KEY) {
+        return Some(read(&head[at + KEY.len()..])?.0);
+    }
+    let tail = &bytes[memchr::memmem::rfind(bytes, KEY)? + KEY.len()..];
+    read(tail).filter(|&(_, end)| tail[end..].trim_ascii() == b"}").map(|(id, _)| id)
+}
+
+fn is_id(id: &Value) -> bool {
+    (id.is_string() || id.is_number()) && !is_too_long(id)
+}
+
+fn is_too_long(value: &Value) -> bool {
+    value.as_str().is_some_and(|text| text.len() > MAX_NAME_BYTES)
+}
+
+pub fn has_too_many_values(bytes: &[u8]) -> bool {
+    end_of_allowed_values(bytes).is_some()
+}
+
+/// Counts what comes before each value, and gives the place at which there are too many. The message
+/// need not be valid.
+fn end_of_allowed_values(bytes: &[u8]) -> Option<usize> {
+    let (mut rest, mut count) = (bytes, 0);
+    while count <= MAX_VALUES {
+        let at = rest.iter().position(|byte| matches!(byte, b'"' | b',' | b'[' | b'{'))?;
+        let opens_string = rest[at] == b'"';
+        rest = &rest[at + 1..];
+        if opens_string {
+            rest = after_string(rest);
+        } else {
+            count += 1;
+        }
+    }
+    Some(bytes.len() - rest.len())
+}
+
+fn after_string(mut rest: &[u8]) -> &[u8] {
+    while let Some(at) = memchr::memchr(b'"', rest) {
+        let backslashes = rest[..at].iter().rev().take_while(|&&byte| byte == b'\\').count();
+        rest = &rest[at + 1..];
+        if backslashes % 2 == 0 {
+            return rest;
+        }
+    }
+    &[]
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn only_commas_outside_strings_count() {
+        let commas = ",".repeat(2 * MAX_VALUES);
+        assert!(!has_too_many_values(json!([format!("\"{commas}\\"), commas]).to_string().as_bytes()));
+        assert!(has_too_many_values(json!(["\\", vec![0; 2 * MAX_VALUES]]).to_string().as_bytes()));
+    }
+
+    #[test]
+    fn an_id_is_found_first_or_last_but_not_among_the_params() {
+        assert_eq!(find_id(br#"{"id":7,"params":{"id":1,"#), Some(json!(7)));
+        assert_eq!(find_id(br#"{"params":{"id":1},"id":"a"}"#), Some(json!("a")));
+        assert_eq!(find_id(br#"{"params":{"id":1}}"#), None);
+    }
+}
