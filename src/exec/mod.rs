@@ -25,6 +25,8 @@ const CHUNK_BYTES: usize = 64 << 10;
 const KEY_WAIT_INTERVAL: Duration = Duration::from_millis(500);
 /// How long killed processes get to be reported gone.
 const EXIT_WAIT: Duration = Duration::from_secs(1);
+/// For a pause that ends just as the timeout does.
+const MIN_CATCH_UP: Duration = Duration::from_millis(10);
 
 #[derive(Debug, Clone)]
 pub struct ExecSpec {
@@ -129,7 +131,7 @@ async fn finish(
     tokio::select! {
         biased;
         () = spec.cancel.cancelled() => {}
-        has_ended = execution.wait(spec.timeout) => outcome.timed_out = !has_ended,
+        has_ended = execution.wait_out_timeout(spec.timeout) => outcome.timed_out = !has_ended,
         program = execution.program_waiting_for_keys() => outcome.notices.push(Notice::EndedForWantOfTerminal(program)),
     }
     guard.disarm();
@@ -230,6 +232,14 @@ impl Execution {
     /// Returns false if it has not ended in that time.
     async fn wait(&self, timeout: Duration) -> bool {
         tokio::time::timeout(timeout, self.exit.subscribe().wait_for(Option::is_some)).await.is_ok()
+    }
+
+    /// As [`Self::wait`], but if we were paused or starved, the pump gets time to report an end that came
+    /// meanwhile.
+    async fn wait_out_timeout(&self, timeout: Duration) -> bool {
+        let began = Instant::now();
+        self.wait(timeout).await
+            || self.wait(began.elapsed().saturating_sub(timeout).clamp(MIN_CATCH_UP, EXIT_WAIT)).await
     }
 
     /// Resolves with the name of a program that has gone silent, and waits for keys that cannot come.

@@ -9,7 +9,7 @@ use serde_json::{Map, Value, json};
 use super::{status_line, wording};
 use crate::error::Error;
 use crate::output::{Budget, Gap};
-use crate::terminal::{Outcome, Status};
+use crate::terminal::{Outcome, Status, quote};
 use crate::workspace::News;
 
 /// Where programs find the facts of a reply.
@@ -49,14 +49,20 @@ impl Reply {
     }
 
     pub fn error(error: &Error) -> Self {
-        Self { text: wording::error(error), is_error: true, ..Self::default() }
-            .with("error_code", json!(error.code))
+        let mut text = wording::error(error);
+        // It may end by quoting a screen, whose last row must not pass for our last line.
+        if text.ends_with(']') {
+            let last = text.split_off(text.rfind('\n').map_or(0, |at| at + 1));
+            text += &quote::clause(&last);
+        }
+        Self { text, is_error: true, ..Self::default() }.with("error_code", json!(error.code))
     }
 
     /// `body`, then `[id: clause; clause]`.
     pub fn bracketed(body: &str, id: &str, clauses: &[String]) -> Self {
-        let clauses = clauses.join("; ").replace(char::is_control, " ");
-        let text = format!("{body}{}[{id}: {clauses}]", if body.is_empty() { "" } else { "\n" });
+        let clauses = Vec::from_iter(clauses.iter().map(|clause| quote::clause(clause))).join("; ");
+        let text =
+            format!("{body}{}[{}: {clauses}]", if body.is_empty() { "" } else { "\n" }, quote::name(id));
         Self { text, has_status_line: true, ..Self::default() }.with("session_id", id)
     }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::reply::ReplyKind;
 use super::wording;
-use crate::terminal::{CommandInfo, Outcome, ScreenFacts, State, Usage};
+use crate::terminal::{CommandInfo, Outcome, ScreenFacts, State, Usage, quote};
 use crate::workspace::News;
 
 /// A longer directory is shown by its end.
@@ -24,10 +24,10 @@ pub fn clauses(outcome: &Outcome, kind: ReplyKind, waited: Duration, hint: Optio
     let status = &outcome.status;
     let (mut state, next) = describe(outcome, kind, waited);
     if let Some(login) = status.login.as_deref().filter(|_| outcome.new_login) {
-        state += &format!(", as {login}");
+        state += &format!(", as {}", quote::name(login));
     }
     if let Some(dir) = status.cwd.as_deref().filter(|_| outcome.new_cwd) {
-        state += &format!(", in {}", shortened(dir));
+        state += &format!(", in {}", quote::name(&shortened(dir)));
     }
     let mut clauses =
         Vec::from_iter(outcome.matched.map(|it| if it { "matched" } else { "no match" }.to_owned()));
@@ -51,7 +51,7 @@ pub fn news(News { session_id, status }: &News) -> String {
         (_, Some(code)) => format!("exited {code}"),
         (_, None) => "ended".into(),
     };
-    format!("meanwhile {session_id} {what}")
+    format!("meanwhile {} {what}", quote::name(session_id))
 }
 
 fn usage(usage: &Usage) -> impl Iterator<Item = String> {
@@ -68,13 +68,12 @@ fn usage(usage: &Usage) -> impl Iterator<Item = String> {
 }
 
 fn screen(facts: &ScreenFacts) -> impl Iterator<Item = String> {
-    let quote = |text: &str| {
+    let quoted = |text: &str| {
         let text = Vec::from_iter(text.split_whitespace()).join(" ");
         let head = &text[..text.floor_char_boundary(MAX_SELECTED_BYTES)];
-        serde_json::Value::from(format!("{head}{}", if head.len() < text.len() { "…" } else { "" }))
-            .to_string()
+        quote::text(&format!("{head}{}", if head.len() < text.len() { "…" } else { "" }))
     };
-    let selected = Vec::from_iter(facts.highlighted.iter().map(|span| quote(&span.text))).join(", ");
+    let selected = Vec::from_iter(facts.highlighted.iter().map(|span| quoted(&span.text))).join(", ");
     let cursor = format!("cursor x {}, y {}", facts.cursor.x, facts.cursor.y);
     let changes = facts.is_changes.then(|| "changed rows".to_owned());
     changes.into_iter().chain([cursor]).chain((!selected.is_empty()).then(|| format!("selected {selected}")))

@@ -8,6 +8,7 @@ mod command;
 mod cursor;
 mod notice;
 mod op;
+pub mod quote;
 mod reply;
 mod secret;
 mod sent_screen;

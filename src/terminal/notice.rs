@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use super::quote;
 use crate::error::Error;
 use crate::screen::Size;
 
@@ -64,6 +65,7 @@ pub enum Notice {
 impl fmt::Display for Notice {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let count = |number: u64, one, many| format!("{number} {}", if number == 1 { one } else { many });
+        let path = |path: &PathBuf| quote::name(&path.to_string_lossy()).into_owned();
         match self {
             Self::Created => write!(out, "created"),
             Self::NowActive => write!(out, "now active"),
@@ -73,13 +75,17 @@ impl fmt::Display for Notice {
                 write!(out, "the session had ended (exit {exit_code}), so this is a fresh shell")
             }
             Self::StartedInParent { deleted, parent } => {
-                write!(out, "{} was deleted, so this ran in {}", deleted.display(), parent.display())
+                write!(out, "{} was deleted, so this ran in {}", path(deleted), path(parent))
             }
-            Self::ShellIgnored(running) => write!(out, "this session's shell is {running}"),
+            Self::ShellIgnored(running) => write!(out, "this session's shell is {}", quote::name(running)),
             Self::CwdIgnored => {
                 write!(out, "the directory is only for a new session, so this one stayed where it was")
             }
-            Self::AlsoRunning(ids) => write!(out, "also still running: {}", ids.join(", ")),
+            Self::AlsoRunning(ids) => write!(
+                out,
+                "also still running: {}",
+                Vec::from_iter(ids.iter().map(|id| quote::name(id))).join(", ")
+            ),
             Self::FarPortsUnseen => write!(out, "ports on another host cannot be seen"),
             Self::KilledAtTimeout => write!(out, "it was killed at its timeout"),
             Self::NestedShellEnded => write!(out, "the nested shell has ended"),
@@ -92,7 +98,7 @@ impl fmt::Display for Notice {
             Self::InputUnread => {
                 write!(out, "the program has not read the input yet; it is kept, and Ctrl+C discards it")
             }
-            Self::Signalled(signal) => write!(out, "sent {signal}"),
+            Self::Signalled(signal) => write!(out, "sent {}", quote::name(signal.trim())),
             Self::Resized(size) => write!(out, "resized to {}x{}", size.cols, size.rows),
             Self::UnreadOutput => write!(out, "output from before this command is unread"),
             Self::NothingNew => write!(out, "nothing new"),
@@ -106,11 +112,15 @@ impl fmt::Display for Notice {
                 write!(out, "{} in {}", count(*matches, "match", "matches"), count(*lines, "line", "lines"))
             }
             Self::EndedForWantOfTerminal(program) => {
+                let program = quote::name(program);
                 write!(out, "{program} was ended because it waited for keys, and there is no terminal here")
             }
             Self::MayNeedTerminal => write!(out, "there is no terminal or input here"),
-            Self::NotRecorded(error) => write!(out, "not recorded: {}", error.message.trim_end_matches('.')),
+            Self::NotRecorded(error) => {
+                write!(out, "not recorded: {}", error.message.trim_end_matches('.').replace(';', ","))
+            }
             Self::RecordingFailed { path, cause } => {
+                let path = quote::name(path);
                 write!(out, "the recording ended because {path} could not be written: {cause}")
             }
             Self::Crashed => write!(out, "terminal-mcp hit a bug and ended the session; please report it"),
