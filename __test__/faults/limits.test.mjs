@@ -59,8 +59,11 @@ test('no part of a request is repeated whole', async (t) => {
 });
 
 test('a product of two limits is refused before any work', async (t) => {
-  const { run, press } = await startServer(t);
+  const { call, run, press } = await startServer(t);
   await run('true');
+  const regex = `(?i)${'\\p{Any}'.repeat(2000)}`;
+  assert.match((await call('wait_for', { regex })).text, /too large/);
+  assert.match((await call('read_output', { search: regex })).text, /too large/);
   assert.match((await press('a '.repeat(10_000), { repeat: 1000 })).text, /over 20000 keys/);
   assert.equal((await run('echo nothing was typed')).output, 'nothing was typed');
 });
