@@ -61,6 +61,10 @@ export interface OpenOptions extends StartOptions {
   rows?: number;
   /** `false` skips the user's rc files. */
   rc?: boolean;
+  /** A name under which the terminal outlives this process. If `cwd` has one of that name, it is rejoined as it is. */
+  keep?: string;
+  /** End a kept terminal after this long with no call and no output; 0 is never. Default: a day. */
+  keepForMs?: number;
 }
 
 export interface WaitOptions {
@@ -258,6 +262,9 @@ export class Terminal extends EventEmitter<TerminalEvents> implements AsyncDispo
   /** The id of the terminal's own process. */
   readonly pid: number;
 
+  /** It is a kept terminal that was there already. */
+  readonly rejoined: boolean;
+
   /**
    * Runs a command, or a whole script, in the shell. Resolves when it ends or waits for input, or at
    * the timeout. A command that fails resolves too. Rejects with `BUSY` while a program holds the shell.
@@ -310,6 +317,10 @@ export class Terminal extends EventEmitter<TerminalEvents> implements AsyncDispo
   /** Ends everything that the terminal started. It may be called again. */
   close(): Promise<void>;
 
+  /** Lets go of a kept terminal, which goes on. */
+  detach(): Promise<void>;
+
+  /** Detaches a kept terminal, and closes any other. */
   [Symbol.asyncDispose](): Promise<void>;
 }
 
@@ -356,6 +367,8 @@ export interface ServeOptions {
   scrollback?: number;
   maxSessions?: number;
   sessionIdleTimeoutMs?: number;
+  keep?: boolean;
+  keepForMs?: number;
   headless?: boolean;
   external?: 'auto' | 'off';
   /** How long a command is waited for. */

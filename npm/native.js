@@ -8,7 +8,7 @@ let ours;
 /** The owner of all that this thread starts. Merely loading the library leaves the process alone. */
 function scope() {
   if (!ours) {
-    ours = new addon.Scope();
+    ours = new addon.Scope(process.execPath, require('node:path').join(__dirname, 'bin.js'));
     process.once('exit', () => ours?.end());
   }
   return ours;

@@ -31,6 +31,8 @@ const FLAGS = {
   scrollback: valued('--scrollback', check.whole(0, 1_000_000)),
   maxSessions: valued('--max-sessions', check.whole(1, 2 ** 32 - 1)),
   sessionIdleTimeoutMs: seconds('--session-idle-timeout', check.millis),
+  keep: bare('--keep'),
+  keepForMs: seconds('--keep-for', check.millis),
   headless: bare('--headless'),
   external: valued('--external', check.oneOf('auto', 'off')),
   timeoutMs: seconds('--timeout', check.someMillis),

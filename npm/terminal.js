@@ -8,7 +8,15 @@ const { ASYNC_DISPOSE, addon, call, here, scope, warn } = require('./native.js')
 
 /** @typedef {import('../index.js').WaitOptions} WaitOptions */
 
-const OPEN = { ...check.START, command: check.word, cols: check.side, rows: check.side, rc: check.flag };
+const OPEN = {
+  ...check.START,
+  command: check.word,
+  cols: check.side,
+  rows: check.side,
+  rc: check.flag,
+  keep: check.word,
+  keepForMs: check.millis,
+};
 const WAIT = { timeoutMs: check.millis, signal: check.signal, show: check.oneOf('screen', 'changes') };
 const RUN = { timeoutMs: check.millis, signal: check.signal, until: condition.sought, listening: check.flag };
 const MAX_COUNT = 1e12;
@@ -46,6 +54,7 @@ const format = check.oneOf('text', 'ansi', 'svg', 'png');
 class Terminal extends EventEmitter {
   #native;
   #events;
+  #isKept = false;
   /** @type {Promise<void> | undefined} */
   #closing;
 
@@ -64,7 +73,13 @@ class Terminal extends EventEmitter {
     if (given.args && !given.command) throw check.invalid('args needs command: the program to start.');
     const native = await call(signal, (abort) => addon.open(scope(), { ...given, here: here() }, abort));
     warn(native.warnings);
-    return new Terminal(native);
+    const terminal = new Terminal(native);
+    terminal.#isKept = given.keep !== undefined;
+    return terminal;
+  }
+
+  get rejoined() {
+    return this.#native.rejoined;
   }
 
   get pid() {
@@ -184,11 +199,16 @@ class Terminal extends EventEmitter {
   }
 
   close() {
-    return (this.#closing ??= this.#close());
+    return (this.#closing ??= this.#close('close'));
+  }
+
+  async detach() {
+    if (!this.#isKept) throw check.invalid('Only a terminal that was opened with keep can be detached. Use close().');
+    await (this.#closing ??= this.#close('detach'));
   }
 
   [ASYNC_DISPOSE]() {
-    return this.close();
+    return this.#isKept ? this.detach() : this.close();
   }
 
   /** @param {[name?: string | symbol]} name */
@@ -204,9 +224,10 @@ class Terminal extends EventEmitter {
     this.on('removeListener', () => this.#events.review());
   }
 
-  async #close() {
+  /** @param {'close' | 'detach'} method */
+  async #close(method) {
     try {
-      await call(undefined, () => this.#native.close());
+      await call(undefined, () => this.#native[method]());
     } finally {
       await this.#events.close();
       this.#native.release();

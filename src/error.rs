@@ -47,6 +47,7 @@ pub enum Hint {
     CloseASession,
     ListSessions,
     ListCommands,
+    MayHaveRun,
     TypeAndWait,
     ReadScrollback,
     ReadScreen,

@@ -31,13 +31,16 @@ test('the declared names are the real ones, in ESM and CommonJS', async (t) => {
     'keyof lib.OpenOptions': await optionsOf(Terminal.open),
     'keyof lib.ExecOptions': await optionsOf((options) => exec('true', options)),
     'keyof lib.ServeOptions': await optionsOf(serve),
-    'keyof lib.WaitOptions': await optionsOf((options) => term.run('true', options)),
+    'keyof lib.RunOptions': await optionsOf((options) => term.run('true', options)),
+    'keyof lib.ReadOptions': await optionsOf((options) => term.read(options)),
+    'keyof lib.WaitOptions': await optionsOf((options) => term.send('', options)),
     'keyof lib.Condition': await optionsOf((options) => term.waitFor(options)),
     'keyof lib.RecordOptions': await optionsOf((options) => term.record(options)),
     'Exclude<keyof lib.Recording, symbol>': Object.keys(recording),
   };
   const values = {
     Result: await term.run('true'),
+    HistoryEntry: (await term.history())[0],
     Screen: term.screen(),
     Cell: term.cell(0, 0),
     ExecResult: await exec('true'),

@@ -4,6 +4,7 @@ import os from 'node:os';
 import path from 'node:path';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
+import { isAlive } from './processes.mjs';
 import { root } from './programs.mjs';
 
 export const bin = path.join(root, 'npm', 'bin.js');
@@ -75,9 +76,29 @@ export function tools(client) {
   };
 }
 
+/** The living background hosts in the runtime folder of `env`. */
+export function hostPids(env) {
+  const dir = path.join(env.XDG_RUNTIME_DIR, 'terminal-mcp');
+  const names = fs.existsSync(dir) ? fs.readdirSync(dir) : [];
+  return names.flatMap((name) => name.match(/^host-(\d+)\.sock$/)?.[1] ?? []).map(Number).filter(isAlive);
+}
+
+export async function stopHosts(env) {
+  const pids = hostPids(env);
+  for (const pid of pids) for (const signal of ['SIGCONT', 'SIGTERM']) process.kill(pid, signal);
+  await until(() => !pids.some(isAlive), 'the hosts end');
+}
+
+/** Set `kept`, and the servers that tests start keep every session in a background host. */
+export const defaults = { kept: false };
+
 /** Starts a server on stdio for the length of the test. `files` go in its cwd, `dotfiles` in its home. */
 export async function startServer(t, { args = [], env = {}, files, dotfiles, cwd = tempDir(t, files), client } = {}) {
   env = { ...isolatedEnv(t, dotfiles), ...env };
+  if (defaults.kept) {
+    args = ['--keep', ...args];
+    defer(t, () => stopHosts(env));
+  }
   const transport = new StdioClientTransport({ command: process.execPath, args: [bin, ...args], cwd, env });
   client ??= new Client({ name: 'test', version: '0' });
   defer(t, () => client.close());

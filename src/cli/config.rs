@@ -7,6 +7,7 @@ use super::flags::{Flags, Record};
 use super::tell;
 use crate::error::{Error, Result};
 use crate::host::RemoteHost;
+use crate::host::kept::KeepSettings;
 use crate::ipc::SocketLocation;
 use crate::recording::{self, Mode};
 use crate::sandbox::{self, Policy, Sandbox};
@@ -60,7 +61,9 @@ impl Flags {
             record_dir: self.recording().dir,
             ..SessionSpec::new(cwd)
         };
+        let by_default = self.keep && !self.is_readonly();
         Ok(workspace::Settings {
+            keep: Some(KeepSettings { project: defaults.cwd.clone(), by_default, keep_for: self.keep_for }),
             defaults,
             headless: self.headless,
             max_sessions: self.max_sessions as usize,

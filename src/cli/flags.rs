@@ -66,6 +66,17 @@ pub enum Command {
     Setup(Setup),
     /// Check shells, sandbox, permissions and clients, and say how to fix each
     Doctor,
+    /// Print a JSON line whenever a command in a kept session ends or asks
+    Events {
+        /// Leave out what a reply has already said
+        #[arg(long)]
+        unseen: bool,
+    },
+    /// Print the SKILL.md that teaches an agent run, send, keys, wait and the rest
+    Skill,
+    /// The background host. It is started when it is needed.
+    #[command(hide = true)]
+    Host,
 }
 
 #[derive(Debug, Args)]
@@ -107,6 +118,12 @@ pub struct Flags {
     /// Close a session that has sat at its prompt, with no job, this long; 0 is never
     #[arg(long, global = true, help_heading = "Sessions", value_name = "SECONDS", default_value = "0", value_parser = seconds)]
     pub session_idle_timeout: Duration,
+    /// Make new sessions outlive the server, in a background host
+    #[arg(long, global = true, help_heading = "Sessions")]
+    pub keep: bool,
+    /// End a kept session after this long with no call and no output; 0 is never
+    #[arg(long, global = true, help_heading = "Sessions", value_name = "SECONDS", default_value = "86400", value_parser = seconds)]
+    pub keep_for: Duration,
     /// Never make a shared terminal the active session unasked, and serve stdio also on a terminal
     #[arg(long, global = true, help_heading = "Sessions")]
     pub headless: bool,

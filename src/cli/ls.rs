@@ -1,5 +1,6 @@
 //! `terminal-mcp ls`.
 
+use chrono::{Local, TimeZone};
 use serde_json::json;
 use unicode_width::UnicodeWidthStr;
 
@@ -7,9 +8,10 @@ use super::flags::Flags;
 use super::{complain, say, tell};
 use crate::error::Result;
 use crate::host::Listed;
+use crate::terminal::KeptInfo;
 use crate::workspace::{Handle, Workspace};
 
-const HEADINGS: [&str; 5] = ["ID", "KIND", "STATE", "PROGRAM", "DIRECTORY"];
+const HEADINGS: [&str; 6] = ["ID", "KIND", "STATE", "PROGRAM", "DIRECTORY", "KEPT"];
 
 pub async fn run(flags: Flags, json: bool) -> Result<i32> {
     let sessions = sessions(&*flags.other_processes()?).await;
@@ -30,17 +32,29 @@ pub(super) async fn sessions(workspace: &Workspace) -> Vec<Listed<Handle>> {
     sessions
 }
 
+fn describe(kept: &KeptInfo) -> String {
+    let until = kept.until.and_then(|seconds| Local.timestamp_opt(seconds as i64, 0).single());
+    let until = until.map_or("it is closed".into(), |time| time.format("%Y-%m-%d %H:%M").to_string());
+    format!("for {} until {until}", kept.project.display())
+}
+
 fn table(sessions: &[Listed<Handle>]) -> String {
     let cells = |session: &Listed<Handle>| {
         let row = session.row();
+        let [address, kind, state, program, dir] = ["address", "kind", "state", "foreground", "cwd"]
+            .map(|field| row[field].as_str().unwrap_or("-").to_owned());
+        let kept = session.info.kept.as_ref().map(describe).unwrap_or_default();
         // A folder or a program can have an escape sequence in its name.
-        ["address", "kind", "state", "foreground", "cwd"]
-            .map(|field| row[field].as_str().unwrap_or("-").replace(char::is_control, "\u{FFFD}"))
+        [address, kind, state, program, dir, kept].map(|cell| cell.replace(char::is_control, "\u{FFFD}"))
     };
-    let rows: Vec<_> = [HEADINGS.map(String::from)].into_iter().chain(sessions.iter().map(cells)).collect();
+    let mut headings = HEADINGS.map(String::from);
+    if sessions.iter().all(|session| session.info.kept.is_none()) {
+        headings[5].clear();
+    }
+    let rows: Vec<_> = [headings].into_iter().chain(sessions.iter().map(cells)).collect();
     let widest = |column: usize| rows.iter().map(|row| row[column].width()).max().unwrap_or(0);
     let widths: Vec<_> = (0..HEADINGS.len()).map(widest).collect();
-    let line = |row: &[String; 5]| {
+    let line = |row: &[String; 6]| {
         let padded =
             row.iter().zip(&widths).map(|(cell, width)| cell.clone() + &" ".repeat(width - cell.width() + 2));
         padded.collect::<String>().trim_end().to_owned()

@@ -1,8 +1,10 @@
 //! The command line: flags in `flags`, what they come to in `config`, and a file for each command.
 
+mod agent;
 mod attach;
 mod config;
 mod doctor;
+mod events;
 mod flags;
 mod log;
 mod ls;
@@ -13,16 +15,18 @@ mod view;
 
 use std::io::{IsTerminal, Write};
 
-use clap::Parser;
+use clap::{CommandFactory, FromArgMatches};
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 pub use serve::Server;
 
-use self::flags::{Cli, Command};
+use self::flags::{Cli, Command, Flags};
 use crate::error::{Code, Error, Hint, Result};
 use crate::task::blocking;
-use crate::{os, recording};
+use crate::{host, os, recording};
+
+const SKILL: &str = include_str!("../../assets/skills/terminal-mcp/SKILL.md");
 
 /// What the process that we live in knows and we do not.
 pub struct Context {
@@ -36,12 +40,31 @@ pub struct Context {
 
 /// Runs a command line, given without the program's name, and gives the exit code.
 pub async fn main(args: Vec<String>, context: Context) -> i32 {
-    let cli = match Cli::try_parse_from(["terminal-mcp".to_owned()].into_iter().chain(args)) {
+    host::kept::set_program(context.program.node.clone(), context.program.script.clone());
+    let is_agent = args.iter().any(|arg| agent::find(arg).is_some());
+    let refuse = |error: clap::Error| {
+        let _ = error.print();
+        if is_agent && error.use_stderr() { agent::NOT_DONE } else { error.exit_code() }
+    };
+    let definition = Cli::command().subcommands(agent::definitions());
+    let matches = match definition.try_get_matches_from(["terminal-mcp".to_owned()].into_iter().chain(args)) {
+        Ok(matches) => matches,
+        Err(error) => return refuse(error),
+    };
+    if let Some((command, matches)) =
+        matches.subcommand().and_then(|(name, own)| Some((agent::find(name)?, own)))
+    {
+        return match Flags::from_arg_matches(matches) {
+            Ok(flags) => {
+                start_logging(flags.log_level());
+                command.run(matches, flags, context).await
+            }
+            Err(error) => refuse(error),
+        };
+    }
+    let cli = match Cli::from_arg_matches(&matches) {
         Ok(cli) => cli,
-        Err(error) => {
-            let _ = error.print();
-            return error.exit_code();
-        }
+        Err(error) => return refuse(error),
     };
     log::start(cli.flags.log_level());
     let result = run(cli, context).await;
@@ -65,6 +88,12 @@ async fn run(Cli { command, flags }: Cli, context: Context) -> Result<i32> {
             blocking(move || recording::play(&file, speed)).await?.map(|()| 0)
         }
         Some(Command::Setup(request)) => setup::run(request, &context),
+        Some(Command::Events { unseen }) => events::run(flags, unseen, context).await,
+        Some(Command::Skill) => {
+            say(SKILL.trim_end());
+            Ok(0)
+        }
+        Some(Command::Host) => host::kept::run_host(context.stop).await.map(|()| 0),
         Some(Command::Doctor) => doctor::run(flags, &context).await,
     }
 }

@@ -1,5 +1,6 @@
 //! The sessions of this process.
 
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
 
 use async_trait::async_trait;
@@ -16,7 +17,7 @@ use crate::recording::StopReason;
 use crate::screen::Snapshot;
 use crate::session::{self, Feed, Pace, Session};
 use crate::task::blocking;
-use crate::terminal::{Kind, Op, ReadCursor, Reply, SessionSpec};
+use crate::terminal::{Kind, Notice, Op, ReadCursor, Reply, SessionSpec};
 
 pub struct LocalHost {
     /// Of all that it starts.
@@ -90,6 +91,23 @@ impl LocalHost {
         Ok(entry)
     }
 
+    /// Puts a fresh shell in the place of a session that has ended, by default in the same directory.
+    pub async fn restart(
+        &self,
+        id: &str,
+        ended: &Session,
+        shell: Option<String>,
+        cwd: Option<PathBuf>,
+    ) -> Result<(Entry, Vec<Notice>)> {
+        let (cwd, moved) = nearest_dir(&cwd.unwrap_or_else(|| ended.local_dir()));
+        let old = ended.spec().clone();
+        let size = ended.snapshot().size();
+        let spec =
+            SessionSpec { shell: shell.or(old.shell.clone()), command: None, args: None, cwd, size, ..old };
+        let restarted = Notice::Restarted { exit_code: ended.exit_code().unwrap_or_default() };
+        Ok((self.open(id, spec).await?, [restarted].into_iter().chain(moved).collect()))
+    }
+
     /// Starts a session that only its entry reaches.
     pub async fn open_unlisted(&self, spec: SessionSpec) -> Result<Entry> {
         let _reservation = self.reserve()?;
@@ -138,6 +156,14 @@ impl LocalHost {
         table.reserved += 1;
         Ok(Reservation(self))
     }
+}
+
+/// `dir` or, if it was deleted, its nearest parent and a notice that says so.
+pub fn nearest_dir(dir: &Path) -> (PathBuf, Option<Notice>) {
+    let parent = dir.ancestors().find(|it| it.is_dir()).unwrap_or(Path::new("/")).to_owned();
+    let notice =
+        (parent != dir).then(|| Notice::StartedInParent { deleted: dir.to_owned(), parent: parent.clone() });
+    (parent, notice)
 }
 
 impl Table {

@@ -3,7 +3,8 @@
 //! ```text
 //! server --calls--------> share    one session, in the person's window
 //! ls, attach, view --+--> share
-//!                    '--> server   the sessions that it started
+//!                    +--> server   the sessions that it started
+//! server ------------+--> host     the sessions that are [`kept`]
 //! ```
 //!
 //! A process that has sessions [publishes](publish) them on a socket in the user's private folder. A
@@ -11,6 +12,7 @@
 //! holds up nobody, and there is nothing to reconnect: either side may start first.
 
 pub mod external;
+pub mod kept;
 mod local;
 mod parent_shares;
 mod protocol;
@@ -22,7 +24,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use futures_util::stream::BoxStream;
 
-pub use local::LocalHost;
+pub use local::{LocalHost, nearest_dir};
 pub use parent_shares::shell_variable;
 pub use publish::{Publication, shared_id};
 pub use remote::RemoteHost;
@@ -48,6 +50,11 @@ pub trait Terminal: Send + Sync {
         Err(self.kind().cannot("be watched"))
     }
 
+    /// Set for a kept session.
+    fn joined(&self) -> Option<Arc<kept::Joined>> {
+        None
+    }
+
     /// The screen, if it can be had without waiting.
     fn snapshot(&self) -> Option<Snapshot> {
         None
@@ -61,6 +68,14 @@ pub struct Entry {
     pub terminal: Arc<dyn Terminal>,
     /// Changes when the id passes to another session.
     pub generation: u64,
+}
+
+/// A session that was started for an agent, with what decides whether a call can use it as it is.
+pub struct Existing {
+    pub entry: Entry,
+    pub has_ended: bool,
+    pub shell_name: String,
+    pub dir: std::path::PathBuf,
 }
 
 /// A row of a listing.

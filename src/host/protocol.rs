@@ -1,9 +1,10 @@
 //! What is said on a connection: one [`Request`], then its [`Response`]s.
 //!
-//! A change that the release before could misread needs a new [`crate::ipc::frame::VERSION`].
+//! A background host outlives upgrades, so [`super::kept::wire`]'s rules hold for all that is sent.
 
 use serde::{Deserialize, Serialize};
 
+use super::kept::wire::{Answer, Ask};
 use crate::error::Error;
 use crate::terminal::{Info, Op, ReadCursor, Reply, Update};
 
@@ -18,11 +19,15 @@ pub enum Request {
         session: SessionKey,
         op: Op,
         cursor: Box<ReadCursor>,
+        /// A background host is to keep the cursor for the client's next process.
+        #[serde(default)]
+        remember: bool,
     },
+    Kept(Box<Ask>),
 }
 
 /// An id can pass to a fresh shell, which must not get input that was meant for the old one.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SessionKey {
     pub id: String,
     pub pid: Option<u32>,
@@ -35,6 +40,7 @@ pub enum Response {
     Delivered,
     Reply(Box<Reply>),
     Update(Update),
+    Kept(Answer),
     Failed(Error),
 }
 

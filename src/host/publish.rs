@@ -8,11 +8,12 @@ use futures_util::StreamExt;
 use futures_util::future::join_all;
 use tokio_util::task::{AbortOnDropHandle, TaskTracker};
 
+use super::kept::Keeper;
 use super::protocol::{Listing, Request, Response, SessionKey};
 use super::{LocalHost, Terminal};
 use crate::error::{Code, Error, Result};
 use crate::ipc::frame::Frame;
-use crate::ipc::{Connection, SERVER_PREFIX, SHARED_PREFIX, Socket, SocketLocation, gone};
+use crate::ipc::{Connection, HOST_PREFIX, SERVER_PREFIX, SHARED_PREFIX, Socket, SocketLocation, gone};
 use crate::os::family;
 use crate::os::ipc::Claim;
 use crate::queue::{Queue, Turn};
@@ -50,6 +51,11 @@ impl Publication {
         tokio::spawn(async { SocketLocation::Folder.sockets() });
         let sessions = Sessions::Server { label: label.clone(), host: Arc::downgrade(host) };
         Ok((Self::start(socket, Service { sessions, readonly }), label))
+    }
+
+    pub(super) fn of_host(keeper: Arc<Keeper>) -> Result<Self> {
+        let socket = SocketLocation::Folder.listen(&format!("{HOST_PREFIX}{}", std::process::id()))?;
+        Ok(Self::start(socket, Service { sessions: Sessions::Kept(keeper), readonly: false }))
     }
 
     /// Opens a person's session to servers as well.
@@ -100,6 +106,7 @@ enum Sessions {
         session: Arc<Session>,
         calls: Queue,
     },
+    Kept(Arc<Keeper>),
 }
 
 impl Service {
@@ -107,11 +114,18 @@ impl Service {
         match connection.receive_json().await? {
             Request::List => connection.send(&Response::Listing(self.listing().await)).await,
             Request::Watch(key) => watch(connection, self.find(&key)?).await,
-            Request::Call { session, op, cursor } => {
+            Request::Kept(ask) => match &self.sessions {
+                Sessions::Kept(keeper) => keeper.answer(connection, *ask).await,
+                _ => Err(Error::new(Code::Unsupported, "This is not a background host's socket.")),
+            },
+            Request::Call { session, op, cursor, remember } => {
+                if let Sessions::Kept(keeper) = &self.sessions {
+                    return keeper.call(connection, &session, op, &cursor, remember).await;
+                }
                 let session = self.find(&session)?;
                 let turn = self.admit(&op).await?;
                 connection.while_open(turn.wait()).await?;
-                call(connection, &session, op, &cursor, turn).await
+                call(connection, &session, op, &cursor, turn, |_| {}).await
             }
         }
     }
@@ -123,10 +137,14 @@ impl Service {
                 named.into_iter().map(|(entry, session)| (entry.id, session)).collect()
             }
             Sessions::Shared { session, .. } => vec![(shared_id(), session.clone())],
+            Sessions::Kept(keeper) => keeper.sessions(),
         }
     }
 
     async fn listing(&self) -> Listing {
+        if let Sessions::Kept(keeper) = &self.sessions {
+            return Listing { server: None, readonly: false, sessions: keeper.listing().await };
+        }
         let sessions = join_all(
             self.sessions().into_iter().map(|(id, session)| async move { (id, session.info().await) }),
         );
@@ -186,12 +204,14 @@ async fn check_signal(session: &Session, signal: &str) -> Result<()> {
     Ok(())
 }
 
-async fn call(
+/// `on_reply` sees the reply just before it is sent.
+pub(super) async fn call(
     connection: &mut Connection,
     session: &Arc<Session>,
     op: Op,
     cursor: &ReadCursor,
     place: Turn,
+    on_reply: impl FnOnce(&Reply),
 ) -> Result<()> {
     let (turn, turn_over) = Queue::pair();
     let mut call = std::pin::pin!(session.call(op, cursor, turn));
@@ -213,6 +233,7 @@ async fn call(
     };
     let recording =
         if let Reply::RecordingStarted(started) = &reply { Some(started.recording_id.clone()) } else { None };
+    on_reply(&reply);
     let sent = connection.send(&Response::Reply(reply.into())).await;
     let Some(id) = recording else { return sent };
     let has_ended = sent.is_ok() && connection.while_open(session.wait_for_exit()).await.is_ok();

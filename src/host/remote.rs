@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 
 use super::protocol::{Request, Response, SessionKey};
 use super::{Entry, Host, Listed, Terminal, Updates, address, parent_shares};
-use crate::error::{Code, Error, Result};
+use crate::error::{Code, Error, Hint, Result};
 use crate::ipc::{self, Connection, Message, SHARED_PREFIX, SocketLocation, garbled};
 use crate::os;
 use crate::queue::Turn;
@@ -66,7 +66,11 @@ impl Host for RemoteHost {
 
     async fn list(&self) -> Vec<Result<Listed>> {
         let location = &self.location;
-        match if self.shared_except.is_some() { location.shared_sockets() } else { location.sockets() } {
+        match if self.shared_except.is_some() {
+            location.sockets_with(SHARED_PREFIX)
+        } else {
+            location.sockets()
+        } {
             Ok(sockets) => join_all(sockets.iter().map(|socket| self.list_at(socket)))
                 .await
                 .into_iter()
@@ -99,16 +103,20 @@ async fn list(socket: &Path) -> Result<Vec<Listed>> {
             socket: socket.to_owned(),
             key,
             kind: info.kind,
+            remember: false,
             recordings: Mutex::default(),
         });
-        let address = listing.server.as_ref().map_or(id.clone(), |server| address(&id, server));
+        // One host has the `default` of many projects.
+        let label =
+            if info.kept.is_some() { info.pid.map(|pid| pid.to_string()) } else { listing.server.clone() };
+        let address = label.map_or(id.clone(), |label| address(&id, &label));
         let entry = Entry { id, terminal, generation: info.pid.unwrap_or(0).into() };
         Listed { address, readonly: listing.readonly, ..Listed::new(entry, info) }
     });
     Ok(listed.collect())
 }
 
-async fn ask(socket: &Path, request: &Request) -> Result<Connection> {
+pub(super) async fn ask(socket: &Path, request: &Request) -> Result<Connection> {
     let mut connection = Connection::connect(socket).await?;
     connection.send(request).await?;
     Ok(connection)
@@ -126,16 +134,24 @@ async fn receive_reply(connection: &mut Connection, turn: Turn) -> Result<Reply>
     }
 }
 
-fn unexpected(response: Response) -> Error {
+pub(super) fn unexpected(response: Response) -> Error {
     if let Response::Failed(error) = response { error } else { garbled("an answer of the wrong kind") }
 }
 
-struct Remote {
+pub(super) struct Remote {
     socket: PathBuf,
     key: SessionKey,
     kind: Kind,
+    /// See [`Request::Call`].
+    remember: bool,
     /// The connection that started each recording. A terminal that ends leaves the summary there.
     recordings: Mutex<HashMap<String, Connection>>,
+}
+
+impl Remote {
+    pub fn kept(socket: PathBuf, key: SessionKey) -> Self {
+        Self { socket, key, kind: Kind::Pty, remember: true, recordings: Mutex::default() }
+    }
 }
 
 #[async_trait]
@@ -150,12 +166,17 @@ impl Terminal for Remote {
             return Ok(Reply::Done);
         }
         let stopping = if let Op::StopRecording(id, _) = &op { Some(id.clone()) } else { None };
-        let request = Request::Call { session: self.key.clone(), op, cursor: Box::new(cursor.clone()) };
+        let request = Request::Call {
+            session: self.key.clone(),
+            op,
+            cursor: Box::new(cursor.clone()),
+            remember: self.remember,
+        };
         let answered = async {
             let mut connection = ask(&self.socket, &request).await?;
             let reply = receive_reply(&mut connection, turn).await.map_err(|error| match request {
                 Request::Call { op: Op::Run(_), .. } if error == ipc::gone() => {
-                    Error::new(Code::Ended, format!("{error} The command may have run."))
+                    error.with_hint(Hint::MayHaveRun)
                 }
                 _ => error,
             })?;

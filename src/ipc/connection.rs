@@ -31,6 +31,10 @@ impl Connection {
     pub async fn connect(socket: &Path) -> Result<Self> {
         let stream = ipc::connect(socket).await.map_err(|error| match error.kind() {
             ErrorKind::NotFound | ErrorKind::ConnectionRefused => gone(),
+            ErrorKind::PermissionDenied => Error::io(
+                "connect to the socket",
+                format_args!("{error}. A client's own sandbox forbids that: run this outside it"),
+            ),
             _ => Error::io("connect to the socket", error),
         })?;
         Ok(Self { stream, unread: Vec::new() })

@@ -1,4 +1,4 @@
-//! Where sockets are: `shared-PID.sock` and `server-PID.sock` in the private folder, or `--socket`.
+//! Where sockets are: `shared-PID.sock`, `server-PID.sock` and `host-PID.sock` in the private folder, or `--socket`.
 
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
@@ -9,6 +9,7 @@ use crate::shell;
 
 pub const SHARED_PREFIX: &str = "shared-";
 pub const SERVER_PREFIX: &str = "server-";
+pub const HOST_PREFIX: &str = "host-";
 const SUFFIX: &str = ".sock";
 /// A server that exits removes the folder if it is empty, which can be just after we made it.
 const MAX_TRIES: usize = 4;
@@ -72,14 +73,16 @@ impl SocketLocation {
         let is_live =
             |path: &PathBuf| pid_of(path).is_some_and(|pid| os::is_alive(pid) || !ipc::remove_if_stale(path));
         let mut sockets: Vec<_> = entries.map(|entry| entry.path()).filter(is_live).collect();
-        sockets.sort_by_cached_key(|path| (is_server_socket(path), pid_of(path), path.clone()));
+        sockets.sort_by_cached_key(|path| {
+            (!file_name(path).starts_with(SHARED_PREFIX), pid_of(path), path.clone())
+        });
         Ok(sockets)
     }
 
-    /// The same, without those of servers.
-    pub fn shared_sockets(&self) -> Result<Vec<PathBuf>> {
+    /// The same, of one kind of process.
+    pub fn sockets_with(&self, prefix: &str) -> Result<Vec<PathBuf>> {
         let mut sockets = self.sockets()?;
-        sockets.retain(|path| matches!(self, Self::Named(_)) || !is_server_socket(path));
+        sockets.retain(|path| matches!(self, Self::Named(_)) || file_name(path).starts_with(prefix));
         Ok(sockets)
     }
 }
@@ -88,12 +91,14 @@ fn file_name(path: &Path) -> &str {
     path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
 }
 
-fn is_server_socket(path: &Path) -> bool {
-    file_name(path).starts_with(SERVER_PREFIX)
-}
-
 /// The process that a socket in the folder is named for.
 pub fn pid_of(path: &Path) -> Option<u32> {
     let name = file_name(path).strip_suffix(SUFFIX)?;
-    name.strip_prefix(SHARED_PREFIX).or(name.strip_prefix(SERVER_PREFIX))?.split('.').next()?.parse().ok()
+    [SHARED_PREFIX, SERVER_PREFIX, HOST_PREFIX]
+        .iter()
+        .find_map(|prefix| name.strip_prefix(prefix))?
+        .split('.')
+        .next()?
+        .parse()
+        .ok()
 }

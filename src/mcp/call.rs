@@ -27,9 +27,9 @@ pub struct Call<'a> {
 
 impl<'a> Call<'a> {
     /// One that begins now, and whose arguments are still to be read.
-    pub fn new(handler: &'a Handler, peer: &'a Peer<RoleServer>, ticket: Turn) -> Self {
+    pub fn new(handler: &'a Handler, peer: Option<&'a Peer<RoleServer>>, ticket: Turn) -> Self {
         let mut inner = workspace::Call { ticket, ..workspace::Call::new(&handler.client, Target::Active) };
-        if handler.server.settings.prefer_roots {
+        if let Some(peer) = peer.filter(|_| handler.server.settings.prefer_roots) {
             inner.start.root = Some(Box::pin(handler.roots.first(peer)));
         }
         Self {
@@ -49,6 +49,7 @@ impl<'a> Call<'a> {
             shell: args.string("shell"),
             cwd: args.string("cwd"),
             env: args.env(),
+            keep: args.flag("keep"),
             root,
             ..StartOptions::default()
         };
@@ -94,14 +95,14 @@ impl<'a> Call<'a> {
     }
 
     pub fn reply(&self, outcome: &Outcome, kind: ReplyKind) -> Reply {
-        let is_ours = self.inner.session.as_ref().is_some_and(|session| session.kind() == Kind::Pty);
+        let ours = self.inner.session.as_ref().filter(|session| session.kind() == Kind::Pty);
         let asks_password = outcome.status.state == State::NeedsPassword && kind != ReplyKind::Read;
-        let password_hint = asks_password.then(|| match is_ours {
-            true => {
-                let attach = attach_command(&self.workspace().address_of(self.id()));
+        let password_hint = asks_password.then(|| match ours {
+            Some(session) => {
+                let attach = attach_command(&self.workspace().address_of(session));
                 format!("send_input types it unseen, or the user can type it after: {attach}")
             }
-            false => "send_input types it unseen, or the user can type it in their window".into(),
+            None => "send_input types it unseen, or the user can type it in their window".into(),
         });
         Reply::of(self.id(), outcome, kind, self.began.elapsed(), password_hint)
     }

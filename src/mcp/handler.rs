@@ -9,7 +9,7 @@ use futures_util::FutureExt;
 use parking_lot::Mutex;
 use rmcp::model::*;
 use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
-use rmcp::{ErrorData, RoleServer, ServerHandler};
+use rmcp::{ErrorData, Peer, RoleServer, ServerHandler};
 
 use super::arguments::Arguments;
 use super::call::Call;
@@ -20,6 +20,7 @@ use super::stdio::Outbox;
 use super::time_limit::TimeLimit;
 use super::{Server, prompts, status_line, tools, wording};
 use crate::error::{Code, Error, Result};
+use crate::host::kept::KeptHost;
 use crate::queue::{Queue, Turn};
 use crate::shell;
 use crate::terminal::{Op, Outcome, View};
@@ -70,7 +71,7 @@ impl Handler {
             Some(ticket) => std::mem::take(&mut *ticket.0.lock()),
             None => self.arrivals.join(),
         };
-        let mut call = Call::new(self, &context.peer, ticket);
+        let mut call = Call::new(self, Some(&context.peer), ticket);
         let began = call.began;
         let client_name = context.client_info().map(|info| info.name).unwrap_or_default();
         call.time_limit = TimeLimit::of(&client_name);
@@ -86,6 +87,17 @@ impl Handler {
             result = work.catch_unwind() => result.unwrap_or_else(|panic| Err(Error::from_panic(&*panic))),
             never = report_progress(context, began) => never,
         };
+        self.finish(call, result, &request.name, &client_name).await
+    }
+
+    async fn finish(
+        &self,
+        mut call: Call<'_>,
+        result: Result<Reply>,
+        tool: &str,
+        client_name: &str,
+    ) -> Reply {
+        let began = call.began;
         call.inner.release_ticket();
         let reply = match result {
             Ok(reply) => reply,
@@ -96,17 +108,26 @@ impl Handler {
             self.client.doubt_screens();
         }
         let reply = reply.with("duration_ms", began.elapsed().as_millis() as u64);
-        tracing::debug!(tool = %request.name, error = reply.is_error, "call took {:?}", began.elapsed());
+        tracing::debug!(tool, error = reply.is_error, "call took {:?}", began.elapsed());
         if let Some(audit) = &self.server.audit {
-            audit.record(
-                &format!("{client_name}#{}", self.number),
-                &request.name,
-                call.args.0,
-                call.secret,
-                &reply,
-            );
+            audit.record(&format!("{client_name}#{}", self.number), tool, call.args.0, call.secret, &reply);
         }
         reply
+    }
+
+    /// Calls a tool for the command line, whose every run is the same client.
+    pub async fn call_directly(server: Arc<Server>, name: &str, given: JsonObject) -> Reply {
+        let handler = Self { client: Client::of_command_line(), ..Self::new(server) };
+        let mut call = Call::new(&handler, None, Turn::default());
+        let calling = async {
+            let tool = tools::find(name, &handler.server.settings)?;
+            call.set_args(Arguments::read(tool.name, tool.params, given)?);
+            call.secret = tool.effect == tools::Effect::Types;
+            handler.server.workspace.resume_following(&handler.client).await;
+            (tool.run)(&mut call).await
+        };
+        let result = calling.await;
+        handler.finish(call, result, name, "command line").await
     }
 
     async fn with_news(&self, reply: Reply, session_id: &str) -> Reply {
@@ -122,6 +143,18 @@ impl Handler {
         reply.with_news(&self.server.workspace.news(&self.client, session_id, fits).await)
     }
 
+    /// A server whose own directory says nothing keeps sessions under its client's root.
+    async fn adopt_project(&self, keep: Option<bool>, peer: &Peer<RoleServer>) {
+        let workspace = &self.server.workspace;
+        let Some(kept) = workspace.kept().filter(|_| self.server.settings.prefer_roots) else { return };
+        let by_default = workspace.settings().keep.as_ref().is_some_and(|keep| keep.by_default);
+        if (by_default || keep == Some(true) || KeptHost::is_any_running())
+            && let Some(root) = self.roots.first(peer).await
+        {
+            kept.set_project(&root);
+        }
+    }
+
     async fn dispatch(
         &self,
         name: &str,
@@ -135,6 +168,8 @@ impl Handler {
         call.inner.ticket.wait().await;
         if let Some(outbox) = context.extensions.get::<Outbox>() {
             outbox.has_room().await;
+            // Only stdio has an outbox, and one client whose folder can be the server's project.
+            self.adopt_project(call.inner.start.keep, &context.peer).await;
         }
         (tool.run)(call).await
     }
@@ -316,7 +351,7 @@ impl Handler {
         view: View,
         context: &RequestContext<RoleServer>,
     ) -> Result<(Handle, Outcome)> {
-        let mut call = Call::new(self, &context.peer, Turn::default()).inner;
+        let mut call = Call::new(self, Some(&context.peer), Turn::default()).inner;
         call.target = Target::Id(id);
         call.is_delivered = |_| false;
         let outcome = self.server.workspace.call(&mut call, Op::View(view)).await?;

@@ -25,9 +25,11 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+pub use arguments::{Kind, Param};
 pub use handler::Handler;
+pub use reply::Reply;
 pub use stdio::serve_stdio;
-pub use tools::Selection;
+pub use tools::{Selection, params_of};
 
 use self::audit::Audit;
 use crate::error::Result;

@@ -28,6 +28,8 @@ pub struct Reply {
     pub is_error: bool,
     /// The text ends in a line in brackets.
     pub has_status_line: bool,
+    /// It is the first to tell the client that the command has ended.
+    pub new_end: bool,
 }
 
 /// What the call did, which decides how the last line is worded.
@@ -73,7 +75,7 @@ impl Reply {
         let parts = [&outcome.output, &outcome.stderr];
         let texts = parts.map(|part| part.render(|gap| gap_line(id, gap)));
         let body = Vec::from_iter(texts.into_iter().filter(|text| !text.is_empty())).join("\n");
-        let reply = Self::bracketed(&body, id, &clauses)
+        let reply = Self { new_end: outcome.new_end, ..Self::bracketed(&body, id, &clauses) }
             .with_status(status)
             .with("timed_out", outcome.timed_out)
             .with("truncated", parts.iter().any(|part| part.gap.is_some()))

@@ -12,6 +12,7 @@ pub fn error(error: &Error) -> String {
         Hint::StartRecording => "startRecording gives one.",
         Hint::CloseASession => "Close one with session_manager, or raise --max-sessions.",
         Hint::ListSessions => "See list_sessions.",
+        Hint::MayHaveRun => "What you sent may have run. Check before you send it again.",
         Hint::ListCommands => "session_manager with action history lists them.",
         Hint::TypeAndWait => "Use send_input and wait_for.",
         Hint::ReadScrollback => "Use getContent or scroll_back.",
@@ -26,6 +27,7 @@ pub fn error(error: &Error) -> String {
 pub fn notice(notice: &Notice) -> String {
     let advice = match notice {
         Notice::ShellIgnored(_) => "shell applies only to a new session_id",
+        Notice::NotKept => "keep applies only to a new session_id",
         Notice::CwdIgnored => "cd changes it",
         Notice::MatchAlreadySeen => "new: true waits for another",
         Notice::UnreadOutput => "read_output shows it",

@@ -38,7 +38,8 @@ pub struct Scope {
 #[napi]
 impl Scope {
     #[napi(constructor, catch_unwind)]
-    pub fn new(env: &Env) -> napi::Result<Self> {
+    pub fn new(env: &Env, node: String, script: String) -> napi::Result<Self> {
+        crate::host::kept::set_program(node.into(), script.into());
         let scope = Self {
             workspace: Workspace::new(Default::default(), Vec::new()),
             ending: CancellationToken::new(),

@@ -1,6 +1,6 @@
 //! `Terminal`: one session of the workspace, and the one client that uses it.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use base64::Engine;
@@ -18,12 +18,13 @@ use super::recording::{RecordRequest, Recording};
 use super::request::{self, Millis, StartRequest, parse};
 use super::scope::Scope;
 use crate::error::{Code, Error, Result};
+use crate::host::kept::KeepSettings;
 use crate::output::Budget;
 use crate::queue::{Queue, Turn};
 use crate::recording;
-use crate::screen::{Size, Snapshot};
+use crate::screen::{Screen, Size, Snapshot};
 use crate::session::Pace;
-use crate::task::blocking;
+use crate::task::{self, blocking};
 use crate::terminal::*;
 use crate::workspace::{Call, Client, Handle, Workspace};
 
@@ -34,7 +35,10 @@ const REDRAW_TIMEOUT: Duration = Duration::from_millis(500);
 const BUDGET: Budget = Budget::UNLIMITED;
 
 #[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
 struct OpenRequest {
+    keep: Option<String>,
+    keep_for_ms: Option<Millis>,
     command: Option<String>,
     cols: Option<u64>,
     rows: Option<u64>,
@@ -83,6 +87,8 @@ struct Link {
     workspace: Arc<Workspace>,
     session: Handle,
     client: Arc<Client>,
+    /// Of a kept session, whose host has no screen once it is closed.
+    last_screen: Arc<OnceLock<Snapshot>>,
 }
 
 impl Link {
@@ -107,11 +113,24 @@ impl Link {
     }
 
     async fn close(&self) -> Result<()> {
+        self.keep_screen().await;
         self.workspace.close(&mut Call::to(&self.client, &self.session)).await.map(drop)
     }
 
+    async fn keep_screen(&self) {
+        if self.session.snapshot().is_none() {
+            let fetched = self.session.fetch_snapshot().await;
+            let _ =
+                self.last_screen.set(fetched.unwrap_or_else(|_| Screen::new(Size::DEFAULT, 0).snapshot()));
+        }
+    }
+
+    /// For the JavaScript thread, which waits if the session is a kept one.
     fn snapshot(&self) -> Result<Snapshot> {
-        self.session.snapshot().ok_or_else(|| self.session.kind().cannot("be read without waiting"))
+        match self.last_screen.get().cloned().or_else(|| self.session.snapshot()) {
+            Some(snapshot) => Ok(snapshot),
+            None => task::runtime()?.block_on(self.session.fetch_snapshot()),
+        }
     }
 }
 
@@ -125,6 +144,8 @@ enum Held {
 pub struct Terminal {
     #[napi(readonly)]
     pub pid: Option<u32>,
+    #[napi(readonly)]
+    pub rejoined: bool,
     #[napi(readonly)]
     pub warnings: Vec<String>,
     held: Held,
@@ -142,7 +163,7 @@ pub fn open<'env>(
 }
 
 async fn start(scope: Scope, request: Value, abort: Abort) -> Result<Terminal> {
-    let OpenRequest { command, cols, rows, rc, start } = parse(request)?;
+    let OpenRequest { keep, keep_for_ms, command, cols, rows, rc, start } = parse(request)?;
     let size =
         Size::new(cols.unwrap_or(Size::DEFAULT.cols.into()), rows.unwrap_or(Size::DEFAULT.rows.into()))?;
     let place = start.resolve(scope.clone()).await?;
@@ -155,13 +176,29 @@ async fn start(scope: Scope, request: Value, abort: Abort) -> Result<Terminal> {
         ..place
     };
     let workspace = scope.workspace().clone();
-    let link = Link { session: workspace.open(spec).await?, workspace, client: Arc::default() };
+    let session = match &keep {
+        Some(id) => workspace.open_kept(id, spec, Millis::or(keep_for_ms, KeepSettings::KEEP_FOR)).await?,
+        None => workspace.open(spec).await?,
+    };
+    let link = Link { session, workspace, client: Arc::default(), last_screen: Arc::default() };
+    let first = if link.session.is_rejoined() { Op::Info } else { Op::WaitForStart };
     let info: Info = tokio::select! {
         biased;
-        error = scope.cancelled(&abort) => return link.close().await.and(Err(error)),
-        info = link.send(Op::WaitForStart, Turn::default()) => info?,
+        error = scope.cancelled(&abort) => {
+            if !link.session.is_rejoined() {
+                link.close().await?;
+            }
+            return Err(error);
+        }
+        info = link.send(first, Turn::default()) => info?,
     };
-    Ok(Terminal { pid: info.pid, warnings, held: Held::Open(link), calls: Queue::default() })
+    Ok(Terminal {
+        pid: info.pid,
+        rejoined: link.session.is_rejoined(),
+        warnings,
+        held: Held::Open(link),
+        calls: Queue::default(),
+    })
 }
 
 #[napi]
@@ -321,6 +358,16 @@ impl Terminal {
         })
     }
 
+    /// Waits for earlier calls to have delivered their input, and keeps the screen.
+    #[napi(catch_unwind)]
+    pub fn detach<'env>(&self, env: &'env Env) -> napi::Result<Object<'env>> {
+        self.in_turn(env, None, |link, ticket| async move {
+            let _ = tokio::time::timeout(CLOSE_TIMEOUT, link.send::<Info>(Op::Info, ticket)).await;
+            link.keep_screen().await;
+            Ok(())
+        })
+    }
+
     /// Lets go of the session, once it is closed and its last events are out.
     #[napi(catch_unwind)]
     pub fn release(&mut self) {
@@ -387,9 +434,11 @@ async fn wait(link: Link, request: Value, ticket: Turn) -> Result<Value> {
         ..Call::to(&link.client, &link.session)
     };
     match link.workspace.call(&mut call, op).await? {
-        Outcome { timed_out: true, .. } => Err(outcome::timed_out(&wanted, timeout, &link.snapshot()?)),
+        Outcome { timed_out: true, .. } => {
+            Err(outcome::timed_out(&wanted, timeout, &link.session.fetch_snapshot().await?))
+        }
         Outcome { matched: Some(false), status, .. } => {
-            Err(outcome::ended_first(&wanted, &status, &link.snapshot()?))
+            Err(outcome::ended_first(&wanted, &status, &link.session.fetch_snapshot().await?))
         }
         outcome => Ok(outcome::result(outcome)),
     }

@@ -5,6 +5,9 @@
 //! ends all that an [`Owner`] started.
 
 pub mod console;
+#[cfg_attr(unix, path = "detach/unix.rs")]
+#[cfg_attr(windows, path = "detach/windows.rs")]
+mod detach;
 pub mod family;
 #[cfg_attr(target_os = "linux", path = "file_watch/linux.rs")]
 #[cfg_attr(target_os = "macos", path = "file_watch/macos.rs")]
@@ -52,6 +55,7 @@ use unix as platform;
 #[cfg(windows)]
 use windows as platform;
 
+pub use detach::spawn_detached;
 pub use folder::{FolderLock, file_id, restore_runtime_dir};
 pub use launch::{Env, Launch};
 #[cfg(target_os = "linux")]

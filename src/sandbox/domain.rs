@@ -3,7 +3,7 @@
 use std::net::IpAddr;
 
 /// A host name, an IP address, or `*.` and a name. Always in lower case.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub(super) struct Domain(pub(super) String);
 
 impl Domain {

@@ -10,6 +10,7 @@ mod dialog;
 mod domain;
 mod parse;
 mod policy;
+mod recipe;
 #[cfg(not(unix))]
 mod unconfined;
 
@@ -17,5 +18,6 @@ mod unconfined;
 pub use confined::Sandbox;
 pub use dialog::dialog;
 pub use policy::Policy;
+pub use recipe::Recipe;
 #[cfg(not(unix))]
 pub use unconfined::Sandbox;

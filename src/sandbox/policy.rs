@@ -3,6 +3,8 @@
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+use serde::{Deserialize, Serialize};
+
 use super::domain::Domain;
 use super::parse;
 use crate::error::{Error, Result};
@@ -26,7 +28,8 @@ const BLOCKED: &[&str] = &[
 ];
 
 /// Which paths and hosts a sandbox may reach.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Policy {
     pub(super) read_write: Vec<PolicyPath>,
     pub(super) read_only: Vec<PolicyPath>,
@@ -38,7 +41,7 @@ pub struct Policy {
     pub(super) file: Option<PathBuf>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) enum Network {
     All,
     None,
@@ -104,7 +107,7 @@ pub(super) fn list(items: &[impl ToString]) -> String {
 }
 
 /// A path in a policy: absolute, under `~`, or relative to the working folder.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct PolicyPath(String);
 
 impl PolicyPath {

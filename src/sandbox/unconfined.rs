@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::Policy;
+use super::Recipe;
 use crate::error::Result;
 use crate::os::Launch;
 
@@ -11,12 +11,17 @@ const WARNING: &str =
 
 #[derive(Debug)]
 pub struct Sandbox {
+    recipe: Recipe,
     warnings: [String; 1],
 }
 
 impl Sandbox {
-    pub fn new(_policy: Policy, _cwd: &Path, _private: &[PathBuf]) -> Result<Self> {
-        Ok(Self { warnings: [WARNING.into()] })
+    pub(super) fn from_recipe(recipe: Recipe) -> Result<Self> {
+        Ok(Self { recipe, warnings: [WARNING.into()] })
+    }
+
+    pub fn recipe(&self) -> &Recipe {
+        &self.recipe
     }
 
     pub fn warnings(&self) -> &[String] {

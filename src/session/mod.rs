@@ -209,6 +209,11 @@ impl Session {
         Watcher::new(self).observe().await.status
     }
 
+    /// Waits for a command to end or ask, after the status `told`.
+    pub async fn next_news(&self, told: &Status) -> Status {
+        news::next(self, told).await
+    }
+
     /// Whether it sits at its prompt with no background job.
     pub async fn is_unused(&self) -> bool {
         let observation = Watcher::new(self).sample().await;
@@ -231,6 +236,7 @@ impl Session {
             last_activity: now.saturating_sub(core.last_output().elapsed()).as_millis() as f64 / 1000.0,
             window_id: None,
             tab_id: None,
+            kept: None,
         }
     }
 

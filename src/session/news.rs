@@ -19,8 +19,7 @@ pub async fn since(session: &Session, told: &Status) -> Option<Status> {
         if let Some(ended) = ending(&core, told) {
             return Some(ended);
         }
-        let still_asks = told.state.is_waiting() && !told.guessed && told.inputs == core.driver.inputs();
-        if still_asks || core.last_output().elapsed() < MIN_QUIET {
+        if still_asks(&core, told) || core.last_output().elapsed() < MIN_QUIET {
             return None;
         }
         // One that is outdated has no quiet.
@@ -36,12 +35,56 @@ pub async fn since(session: &Session, told: &Status) -> Option<Status> {
         .map(|it| it.status)
 }
 
-fn ending(core: &Core, told: &Status) -> Option<Status> {
-    if core.exit_code().is_some() {
-        return Some(core.resting_status());
+/// Waits for news for a client that was `told` that status.
+pub async fn next(session: &Session, told: &Status) -> Status {
+    let mut changed = session.changed.subscribe();
+    let mut printed = session.printed.subscribe();
+    // Only while a command runs, so that an idle session never wakes.
+    let mut watcher: Option<Watcher> = None;
+    loop {
+        let may_ask = {
+            let core = session.core.lock();
+            if let Some(ended) = ending(&core, told) {
+                return ended;
+            }
+            let observation = watcher.as_mut().and_then(|watcher| watcher.take(&core));
+            if let Some(asking) =
+                observation.filter(|it| it.is_at_rest() && it.status.is_new_question(Some(told)))
+            {
+                return asking.status;
+            }
+            !core.driver.is_at_prompt() && !still_asks(&core, told)
+        };
+        match may_ask {
+            true if watcher.is_none() => watcher.insert(Watcher::new(session)).request_soon(),
+            true => {}
+            false => watcher = None,
+        }
+        tokio::select! {
+            _ = changed.changed() => {}
+            _ = printed.changed(), if !may_ask => {}
+        }
     }
-    // Someone may have begun another command since.
-    let since = core.log.records().rev().take_while(|record| Some(record.id) >= told.command_id);
-    let end = since.filter_map(|record| record.end).filter(|end| end.number > told.ends).last()?;
-    Some(Status { state: State::Idle, exit_code: end.exit_code, ..core.resting_status() })
+}
+
+fn still_asks(core: &Core, told: &Status) -> bool {
+    told.state.is_waiting() && !told.guessed && told.inputs == core.driver.inputs()
+}
+
+/// The first end since `told`. Someone may have begun another command since.
+fn ending(core: &Core, told: &Status) -> Option<Status> {
+    let records = core.log.records().take_while(|_| core.log.ends() > told.ends);
+    let first = records
+        .filter_map(|record| record.end)
+        .filter(|end| end.number > told.ends)
+        .min_by_key(|end| end.number);
+    match first.filter(|end| core.exit_code().is_none() || end.number < core.log.ends()) {
+        Some(end) => Some(Status {
+            state: State::Idle,
+            exit_code: end.exit_code,
+            ends: end.number,
+            ..core.resting_status()
+        }),
+        None => core.exit_code().map(|_| core.resting_status()),
+    }
 }

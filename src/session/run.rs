@@ -200,10 +200,10 @@ async fn type_command(
     let mut outcome = input::send(session, input, &cursor, turn).await?;
     if wait.has_condition() {
         let start = Position { offset: session.core.lock().log.origin().offset, revision: u64::MAX };
-        cursor.advance(&mut Outcome {
-            shown: Shown { output: Some((0, start)), notices: 0 },
-            ..Outcome::default()
-        });
+        cursor.advance(
+            &mut Outcome { shown: Shown { output: Some((0, start)), notices: 0 }, ..Outcome::default() },
+            false,
+        );
         outcome = wait::wait(session, wait, &cursor, Turn::default()).await?;
     }
     if outcome.status.state == State::Idle {

@@ -20,6 +20,7 @@ use crate::terminal::{Notice, SessionSpec};
 /// follow it from its first byte.
 pub async fn open(spec: SessionSpec, owner: Owner, mut observers: Vec<Observer>) -> Result<Arc<Session>> {
     let opened = on_own_thread("pump", move |opened| {
+        let _inheriting = shell::inherit(spec.inherited.clone());
         let (session, pty) = match spawn(spec, owner) {
             Ok(spawned) => spawned,
             Err(error) => return drop(opened.send(Err(error))),
@@ -96,11 +97,11 @@ fn record_from_start(session: &Arc<Session>) -> Option<Observer> {
     }
 }
 
-/// Our `user@host` and `$SSH_CONNECTION`. It is looked up at the start, since that may block.
-static LOCAL_LOGIN: LazyLock<(String, String)> =
-    LazyLock::new(|| (os::user_at_host(), shell::variable("SSH_CONNECTION").unwrap_or_default()));
+/// Our `user@host`. It is looked up at the start, since that may block.
+static LOCAL_LOGIN: LazyLock<String> = LazyLock::new(os::user_at_host);
 
 /// `su` and `sudo` may drop `$SSH_CONNECTION`, so only another value means another login.
 fn is_local(name: &str, connection: &str) -> bool {
-    name == LOCAL_LOGIN.0 && (connection.is_empty() || connection == LOCAL_LOGIN.1)
+    name == *LOCAL_LOGIN
+        && (connection.is_empty() || Some(connection) == shell::variable("SSH_CONNECTION").as_deref())
 }

@@ -1,7 +1,9 @@
 //! The environment that every program starts with.
 
-use std::ffi::OsStr;
+use std::cell::RefCell;
+use std::ffi::{OsStr, OsString};
 use std::path::Path;
+use std::sync::Arc;
 
 use parking_lot::Mutex;
 
@@ -24,16 +26,50 @@ pub fn remember_environment() {
     *REMEMBERED.lock() = Some(std::env::vars_os().collect());
 }
 
+thread_local! {
+    static INHERITED: RefCell<Option<Arc<Env>>> = const { RefCell::new(None) };
+}
+
+/// Ends [`inherit`] when it is dropped.
+pub struct Inheriting(());
+
+/// Makes `env` stand for the server's own on this thread. A background host serves many servers, so
+/// all that it does for a session goes by the environment of the one that asked for it.
+pub fn inherit(env: Option<Arc<Env>>) -> Inheriting {
+    INHERITED.set(env);
+    Inheriting(())
+}
+
+impl Drop for Inheriting {
+    fn drop(&mut self) {
+        INHERITED.set(None);
+    }
+}
+
+/// The server's own variables, without those that no program gets.
+pub fn inherited() -> Env {
+    let given = INHERITED.with_borrow(|env| env.as_deref().cloned());
+    let mut env =
+        given.or_else(|| REMEMBERED.lock().clone()).unwrap_or_else(|| std::env::vars_os().collect());
+    env.retain(|name, _| !WITHHELD.iter().any(|it| is_same_name(name, it)));
+    env
+}
+
 /// One of the server's own variables.
+pub fn variable_os(name: &str) -> Option<OsString> {
+    let get =
+        |env: &Env| env.iter().find(|(other, _)| is_same_name(other, name)).map(|(_, value)| value.clone());
+    let given = INHERITED.with_borrow(|env| env.as_deref().map(get));
+    given.or_else(|| REMEMBERED.lock().as_ref().map(get)).unwrap_or_else(|| std::env::var_os(name))
+}
+
 pub fn variable(name: &str) -> Option<String> {
-    let remembered = REMEMBERED.lock().as_ref().map(|env| env.get(OsStr::new(name)).cloned());
-    remembered.unwrap_or_else(|| std::env::var_os(name))?.into_string().ok()
+    variable_os(name)?.into_string().ok()
 }
 
 /// The server's own environment with our settings, then `extra`, on top.
 pub fn environment(cwd: &Path, extra: &[(String, Option<String>)]) -> Result<Env> {
-    let mut env = REMEMBERED.lock().clone().unwrap_or_else(|| std::env::vars_os().collect());
-    env.retain(|name, _| !WITHHELD.iter().any(|it| is_same_name(name, it)));
+    let mut env = inherited();
     let is_set = |name: &&str| env.get(OsStr::new(name)).is_some_and(|value| !value.is_empty());
     if !["LC_ALL", "LC_CTYPE", "LANG"].iter().any(is_set) {
         set(&mut env, "LANG", os::utf8_locale());

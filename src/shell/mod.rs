@@ -17,7 +17,7 @@ mod relay;
 mod resolve;
 
 pub use dialect::{Dialect, Hooks, is_shell};
-pub use environment::{environment, remember_environment, variable};
+pub use environment::{environment, inherit, inherited, remember_environment, variable, variable_os};
 pub use folder::Folder;
 pub use marks::{Mark, Piece, Scanner};
 pub use quote::quote_word;

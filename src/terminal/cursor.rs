@@ -17,7 +17,16 @@ const MAX_SKIPPED: usize = 1000;
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ClientId(pub u64);
 
+impl ClientId {
+    pub const COMMAND_LINE: Self = Self(1);
+
+    pub fn is_command_line(self) -> bool {
+        self == Self::COMMAND_LINE
+    }
+}
+
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct ReadCursor {
     pub client: ClientId,
     /// How far the client has read. None until its first output.
@@ -28,6 +37,8 @@ pub struct ReadCursor {
     pub notices: usize,
     /// The status in its last reply, which is what its next command or answer is meant for.
     pub told: Option<Status>,
+    /// The [`Status::ends`] of the last end that it heard of as news.
+    pub reported_end: Option<u64>,
     pub screen: Option<SentScreen>,
 }
 
@@ -56,12 +67,21 @@ impl ReadCursor {
     /// For when the id has passed to a new session. What the client was told is kept, so that input
     /// meant for a prompt or a nested shell of the old session is refused.
     pub fn restart(&mut self) {
-        let told = self.told.take().map(|told| Status { cwd: None, ..told });
+        let told = self.told.take().map(|told| Status { cwd: None, login: None, ..told });
         *self = Self { told, ..Self::new(self.client) };
     }
 
     /// Records that the client gets `outcome`, and marks in it what is new to the client.
-    pub fn advance(&mut self, outcome: &mut Outcome) {
+    /// With `as_changes`, a screen becomes its changes from the last one.
+    pub fn advance(&mut self, outcome: &mut Outcome, as_changes: bool) {
+        match &mut outcome.screen {
+            Some(facts) => {
+                self.screen =
+                    Some(SentScreen::send(self.screen.as_ref(), &mut outcome.output, facts, as_changes))
+            }
+            None if outcome.output.total_lines > 0 => self.doubt_screen(),
+            None => {}
+        }
         self.notices = self.notices.max(outcome.shown.notices);
         if let Some((start, end)) = outcome.shown.output {
             // A start-up banner is no loss, and nor is the newline that closes an unfinished line.
@@ -81,8 +101,27 @@ impl ReadCursor {
         let status = &outcome.status;
         let told = self.told.take().unwrap_or_default();
         outcome.new_cwd = status.cwd.is_some() && status.cwd != told.cwd;
+        outcome.new_end = status.is_finished() && (status.ends != told.ends || !told.is_finished());
         outcome.new_login = status.login.is_some() && status.login != told.login;
         self.told = Some(Status { cwd: status.cwd.clone().or(told.cwd), ..status.clone() });
+    }
+
+    /// Records that the client hears `news`. That is too brief to tell it that a shell or a question
+    /// has gone, so input for one is still refused.
+    pub fn hear(&mut self, news: &Status) {
+        if news.is_finished() {
+            self.reported_end = Some(news.ends);
+        } else if let Some(told) = &mut self.told {
+            let Status { state, guessed, nested_shell, inputs, command_id, .. } = *news;
+            *told = Status { state, guessed, nested_shell, inputs, command_id, ..told.clone() };
+        }
+    }
+
+    /// For when the client may have seen something else since its last screen, or not got that.
+    pub fn doubt_screen(&mut self) {
+        if let Some(screen) = &mut self.screen {
+            screen.is_base = false;
+        }
     }
 }
 
@@ -94,7 +133,7 @@ mod tests {
     fn show(cursor: &mut ReadCursor, range: Range<u64>) -> bool {
         let output = Some((range.start, Position { offset: range.end, revision: 0 }));
         let mut outcome = Outcome { shown: Shown { output, notices: 0 }, ..Outcome::default() };
-        cursor.advance(&mut outcome);
+        cursor.advance(&mut outcome, false);
         outcome.notices.contains(&Notice::UnreadOutput)
     }
 

@@ -15,6 +15,9 @@ pub enum Notice {
     Created,
     NowActive,
     NewSession,
+    Rejoined,
+    /// The call asked for a kept session, but this one exists and is not.
+    NotKept,
     Restarted {
         exit_code: i32,
     },
@@ -70,6 +73,8 @@ impl fmt::Display for Notice {
             Self::Created => write!(out, "created"),
             Self::NowActive => write!(out, "now active"),
             Self::NoHistory => write!(out, "there is no history above the screen"),
+            Self::Rejoined => write!(out, "rejoined this kept session"),
+            Self::NotKept => write!(out, "this session is not kept"),
             Self::NewSession => write!(out, "new session"),
             Self::Restarted { exit_code } => {
                 write!(out, "the session had ended (exit {exit_code}), so this is a fresh shell")

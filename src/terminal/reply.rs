@@ -132,6 +132,7 @@ impl ShellId {
 
 /// A terminal's state at one moment.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Status {
     pub state: State,
     /// The state was judged by the look of the screen.
@@ -210,12 +211,20 @@ pub struct Info {
     pub last_activity: f64,
     pub window_id: Option<String>,
     pub tab_id: Option<String>,
+    pub kept: Option<KeptInfo>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct KeptInfo {
+    pub project: PathBuf,
+    /// Unix seconds at which it expires if it is not used. None is never.
+    pub until: Option<u64>,
 }
 
 impl Info {
     /// The fields that `list_sessions`, `ls --json` and the page share.
     pub fn row(&self, id: &str) -> Value {
-        json!({
+        let mut row = json!({
             "session_id": id,
             "kind": self.kind,
             "name": self.name,
@@ -228,12 +237,19 @@ impl Info {
             "rows": self.size.rows,
             "tty_device": self.tty_device,
             "last_activity": self.last_activity,
-        })
+            "kept": self.kept.is_some(),
+        });
+        if let Some(kept) = &self.kept {
+            row["project"] = kept.project.to_string_lossy().into();
+            row["kept_until"] = kept.until.into();
+        }
+        row
     }
 }
 
 /// The text that a call gives, and the status when it returned.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Outcome {
     pub output: Excerpt,
     /// A one-shot command's stderr, if that was asked for apart.
@@ -257,10 +273,13 @@ pub struct Outcome {
     /// The caller has not been told this directory, or this login, yet.
     pub new_cwd: bool,
     pub new_login: bool,
+    /// Nor that the command has ended.
+    pub new_end: bool,
 }
 
 /// What a program that is still running is doing, as far as that can be seen.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Usage {
     pub listening: Vec<SocketAddr>,
     /// Of one CPU, just now.

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::Kind;
+use crate::os::Env;
 use crate::recording;
 use crate::sandbox::Sandbox;
 use crate::screen::Size;
@@ -18,6 +19,8 @@ pub struct SessionSpec {
     pub args: Option<Vec<String>>,
     /// It must exist.
     pub cwd: PathBuf,
+    /// The environment of the server that asked for it, if that is another process.
+    pub inherited: Option<Arc<Env>>,
     /// A variable with no value is removed.
     pub env: Vec<(String, Option<String>)>,
     pub size: Size,
@@ -41,6 +44,7 @@ impl SessionSpec {
             command: None,
             args: None,
             cwd,
+            inherited: None,
             env: Vec::new(),
             size: Size::DEFAULT,
             scrollback: Self::SCROLLBACK,

@@ -1,18 +1,21 @@
 //! One call to the workspace: who makes it, and which session it is for.
 
 use std::path::PathBuf;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
+use futures_util::TryStreamExt;
 use futures_util::future::BoxFuture;
 use serde_json::Value;
 
 use super::Client;
-use crate::error::Result;
+use crate::error::{Code, Error, Result};
 use crate::host::{Entry, Listed, Updates};
 use crate::queue::Turn;
-use crate::screen::{Size, Snapshot};
+use crate::screen::{Screen, Size, Snapshot};
 use crate::session::Pace;
-use crate::terminal::{Kind, Outcome};
+use crate::terminal::{Kind, Outcome, Update};
+
+const SNAPSHOT_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// One particular session. It takes calls only through the workspace.
 #[derive(Clone)]
@@ -27,6 +30,11 @@ impl Handle {
         self.0.terminal.kind()
     }
 
+    /// Whether it is a kept session that another process started.
+    pub fn is_rejoined(&self) -> bool {
+        self.0.terminal.joined().is_some_and(|joined| joined.is_rejoined)
+    }
+
     pub fn watch(&self, pace: Pace) -> Result<Updates> {
         self.0.terminal.watch(pace)
     }
@@ -34,6 +42,23 @@ impl Handle {
     /// The screen of a session in this process.
     pub fn snapshot(&self) -> Option<Snapshot> {
         self.0.terminal.snapshot()
+    }
+
+    /// The screen of a session in any process.
+    pub async fn fetch_snapshot(&self) -> Result<Snapshot> {
+        if let Some(snapshot) = self.snapshot() {
+            return Ok(snapshot);
+        }
+        let mut updates = self.watch(Pace::WATCHER)?;
+        let first_two = async { Ok::<_, Error>((updates.try_next().await?, updates.try_next().await?)) };
+        match tokio::time::timeout(SNAPSHOT_TIMEOUT, first_two).await.ok().transpose()? {
+            Some((Some(Update::Reset(size)), Some(Update::Output(repaint)))) => {
+                let mut screen = Screen::new(size, 0);
+                screen.feed(&repaint);
+                Ok(screen.snapshot())
+            }
+            _ => Err(Error::new(Code::Timeout, "The process that has the session did not send its screen.")),
+        }
     }
 }
 
@@ -66,6 +91,7 @@ pub struct StartOptions<'a> {
     pub root: Option<BoxFuture<'a, Option<PathBuf>>>,
     pub env: Vec<(String, Option<String>)>,
     pub size: Option<Size>,
+    pub keep: Option<bool>,
 }
 
 pub struct Call<'a> {

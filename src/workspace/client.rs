@@ -7,7 +7,9 @@ use std::time::Instant;
 use parking_lot::Mutex;
 
 use crate::host::Entry;
-use crate::terminal::{ClientId, Outcome, ReadCursor, Screenshot, SentScreen, State as SessionState, Status};
+use crate::terminal::{
+    ClientId, Notice, Outcome, ReadCursor, Screenshot, SentScreen, State as SessionState, Status,
+};
 
 /// Past this many ids, the cursor that was used longest ago is forgotten.
 const MAX_CURSORS: usize = 1024;
@@ -34,8 +36,8 @@ struct Stored {
     corrected: Option<(Instant, Status)>,
     /// Set while the client has a command there whose end it has not heard of.
     followed: Option<Entry>,
-    /// The [`Status::ends`] of the last end that it heard of as news.
-    reported_end: Option<u64>,
+    /// It has yet to be told that the session is one that another process left.
+    is_rejoined: bool,
     /// How many replies it has had.
     replies: u64,
     generation: u64,
@@ -54,7 +56,6 @@ pub(super) enum Cause {
 /// A session as one call of a client found it.
 pub(super) struct Visit {
     pub cursor: ReadCursor,
-    pub reported_end: Option<u64>,
     replies: u64,
 }
 
@@ -65,6 +66,15 @@ impl Default for Client {
 }
 
 impl Client {
+    /// The one client that all runs of the command line are.
+    pub fn of_command_line() -> Self {
+        Self { id: ClientId::COMMAND_LINE, state: Mutex::default() }
+    }
+
+    pub(super) fn id(&self) -> ClientId {
+        self.id
+    }
+
     pub fn active(&self) -> Option<String> {
         self.state.lock().active.clone()
     }
@@ -89,6 +99,11 @@ impl Client {
         state.last_used.take_if(|last| last == id);
     }
 
+    /// For a session that the client has been told is lost. Its id stays the one that calls go to.
+    pub(super) fn forget_cursor(&self, id: &str) {
+        self.state.lock().cursors.remove(id);
+    }
+
     /// Records `cwd`; returns true if it changed.
     pub(super) fn set_exec_dir(&self, cwd: &Path) -> bool {
         self.state.lock().exec_dir.replace(cwd.to_owned()).is_none_or(|old| old != cwd)
@@ -96,11 +111,7 @@ impl Client {
 
     /// For when the client may not have got a reply, so that its next screens are whole.
     pub fn doubt_screens(&self) {
-        for screen in
-            self.state.lock().cursors.values_mut().filter_map(|stored| stored.cursor.screen.as_mut())
-        {
-            screen.is_base = false;
-        }
+        self.state.lock().cursors.values_mut().for_each(|stored| stored.cursor.doubt_screen());
     }
 
     /// For a call that came at `arrived`. Calls that were sent together were all meant for the same
@@ -111,7 +122,7 @@ impl Client {
             if let Some((_, believed)) = stored.corrected.as_ref().filter(|(at, _)| arrived <= *at) {
                 cursor.told = Some(believed.clone());
             }
-            Visit { cursor, reported_end: stored.reported_end, replies: stored.replies }
+            Visit { cursor, replies: stored.replies }
         })
     }
 
@@ -137,16 +148,11 @@ impl Client {
             // The client may take the replies to overlapping calls in either order.
             let is_alone = stored.replies == visit.replies;
             stored.replies += 1;
-            let last = &mut stored.cursor.screen;
-            if let Some(facts) = &mut outcome.screen {
-                *last =
-                    Some(SentScreen::send(last.as_ref(), &mut outcome.output, facts, as_changes && is_alone));
+            outcome.notices.splice(..0, std::mem::take(&mut stored.is_rejoined).then_some(Notice::Rejoined));
+            stored.cursor.advance(outcome, as_changes && is_alone);
+            if !is_alone {
+                stored.cursor.doubt_screen();
             }
-            let is_other_text = outcome.screen.is_none() && outcome.output.total_lines > 0;
-            if let Some(last) = last.as_mut().filter(|_| is_other_text || !is_alone) {
-                last.is_base = false;
-            }
-            stored.cursor.advance(outcome);
         });
     }
 
@@ -186,18 +192,8 @@ impl Client {
                 return false;
             }
             stored.replies += 1;
-            match stored.cursor.told.as_mut() {
-                // News is too brief to tell that a shell or a question has gone, so input for one is still refused.
-                _ if news.is_finished() => {
-                    stored.followed = None;
-                    stored.reported_end = Some(news.ends);
-                }
-                Some(told) => {
-                    let Status { state, guessed, nested_shell, inputs, command_id, .. } = *news;
-                    *told = Status { state, guessed, nested_shell, inputs, command_id, ..told.clone() };
-                }
-                None => {}
-            }
+            stored.followed.take_if(|_| news.is_finished());
+            stored.cursor.hear(news);
             true
         })
     }
@@ -208,16 +204,20 @@ impl Client {
             let oldest = cursors.values().map(|stored| stored.last_use).min();
             cursors.retain(|_, stored| Some(stored.last_use) != oldest);
         }
-        let new = || Stored {
-            cursor: ReadCursor::new(self.id),
-            generation: session.generation,
-            ..Stored::default()
+        let new = || {
+            let (cursor, is_rejoined) = match session.terminal.joined() {
+                Some(joined) => match joined.cursor_of(self.id) {
+                    Some(own) => (own.clone(), false),
+                    None => (joined.first_cursor(self.id), joined.is_rejoined),
+                },
+                None => (ReadCursor::new(self.id), false),
+            };
+            Stored { cursor, is_rejoined, generation: session.generation, ..Stored::default() }
         };
         let stored = cursors.entry(session.id.clone()).or_insert_with(new);
         if stored.generation != session.generation {
             stored.generation = session.generation;
             stored.followed = None;
-            stored.reported_end = None;
             stored.cursor.restart();
         }
         *uses += 1;

@@ -26,8 +26,9 @@ use self::client::Cause;
 use self::recordings::Recordings;
 use self::runs::Runs;
 use self::sessions::{OnMissing, Sessions};
-use crate::error::{Code, Error, Result};
+use crate::error::{Code, Error, Hint, Result};
 use crate::exec::{self, Capture, ExecSpec};
+use crate::host::kept::{KeepSettings, KeptHost};
 use crate::host::{self, Entry, Host, Listed, Publication};
 use crate::queue::{Queue, Turn};
 use crate::recording::{StopReason, Summary};
@@ -42,6 +43,8 @@ pub struct Settings {
     pub headless: bool,
     pub max_sessions: usize,
     pub idle_timeout: Option<Duration>,
+    /// None if kept sessions are out of reach.
+    pub keep: Option<KeepSettings>,
 }
 
 impl Default for Settings {
@@ -51,6 +54,7 @@ impl Default for Settings {
             headless: false,
             max_sessions: usize::MAX,
             idle_timeout: None,
+            keep: None,
         }
     }
 }
@@ -130,10 +134,10 @@ impl Workspace {
         let retry = may_retry.then(|| op.clone());
         let reports_state = matches!(op, Op::Run(_) | Op::Input(_));
         let mut result = self.forward(call, &session, op, turn).await;
-        if let (Err(Error { code: Code::Ended, .. }), Some(op)) = (&result, retry) {
+        if let (Err(Error { code: Code::Ended, hint: None, .. }), Some(op)) = (&result, retry) {
             let turn = self.take_turn(call, &id).await;
             // If it was closed, it stays closed.
-            if self.sessions.is_local(&id) {
+            if self.sessions.is_own(&id).await {
                 let (session, restarted) = self.find(call, &id, &op).await?;
                 notices = restarted;
                 result = self.forward(call, &session, op, turn).await;
@@ -141,6 +145,8 @@ impl Workspace {
         }
         match &mut result {
             Ok(Reply::Outcome(outcome)) => drop(outcome.notices.splice(..0, notices)),
+            // The session's process may be one that does not answer.
+            Err(Error { hint: Some(Hint::MayHaveRun), .. }) => {}
             Err(Error { code: Code::Busy | Code::Ended | Code::Timeout, .. }) if reports_state => {
                 let session = call.session.clone().map_or(session, |handle| handle.0);
                 let status = self.forward(call, &session, Op::Status, Turn::default()).await;
@@ -158,7 +164,7 @@ impl Workspace {
     pub async fn create(&self, call: &mut Call<'_>) -> Result<(Info, Vec<Notice>)> {
         let id = match &call.target {
             Target::Id(id) => check_id(id)?.to_owned(),
-            _ => self.sessions.unused_id(),
+            _ => self.sessions.unused_id().await,
         };
         let turn = self.take_turn(call, &id).await;
         let (session, notices) = self.sessions.create(&id, &mut call.start).await?;
@@ -172,6 +178,21 @@ impl Workspace {
     /// Starts a session that is in no listing, and that only its handle reaches.
     pub async fn open(&self, spec: SessionSpec) -> Result<Handle> {
         self.sessions.local.open_unlisted(spec).await.map(Handle)
+    }
+
+    /// Rejoins the kept session `id` of the project that `spec` starts in, or starts it.
+    pub async fn open_kept(&self, id: &str, spec: SessionSpec, keep_for: Duration) -> Result<Handle> {
+        let settings = KeepSettings { project: spec.cwd.clone(), by_default: true, keep_for };
+        let kept = KeptHost::new(&settings, &spec, usize::MAX);
+        match kept.get(check_id(id)?).await {
+            Ok(Some(existing)) if !existing.has_ended => Ok(Handle(existing.entry)),
+            Err(error) => Err(error),
+            Ok(_) => Ok(Handle(kept.open(id, &spec).await?.0)),
+        }
+    }
+
+    pub fn kept(&self) -> Option<&Arc<KeptHost>> {
+        self.sessions.kept.as_ref()
     }
 
     /// Ends all that the session started, and frees its id. Returns the id.
@@ -270,9 +291,15 @@ impl Workspace {
         Ok(publication)
     }
 
-    /// What `attach` calls this process's session `id`.
-    pub fn address_of(&self, id: &str) -> String {
-        self.label.get().map_or(id.to_owned(), |label| host::address(id, label))
+    /// What `attach` calls a session of this process, or a kept one.
+    pub fn address_of(&self, session: &Handle) -> String {
+        let Entry { id, terminal, generation } = &session.0;
+        let label = if terminal.joined().is_some() {
+            Some(generation.to_string())
+        } else {
+            self.label.get().cloned()
+        };
+        label.map_or(id.clone(), |label| host::address(id, &label))
     }
 
     /// Finishes every recording and ends every process.
@@ -313,19 +340,20 @@ impl Workspace {
             return Ok((handle.0.clone(), Vec::new()));
         }
         let types = matches!(op, Op::Input(Input { action, .. }) if !matches!(action, Action::Signal(_) | Action::Resize { .. }));
-        let mut on_missing = match op {
+        let on_missing = match op {
             Op::Run(_) => OnMissing::Restart,
             _ if id != DEFAULT => OnMissing::Refuse,
             _ if types => OnMissing::Restart,
             _ => OnMissing::StartAndWait,
         };
         // Input that was meant for a nested shell goes to the ended session, which refuses it.
-        let was_nested = |entry| {
-            call.client.visit(entry, call.arrived).cursor.told.is_some_and(|told| told.shell != ShellId::ROOT)
+        let (client, arrived) = (call.client, call.arrived);
+        let was_nested = |entry: &Entry| {
+            client.visit(entry, arrived).cursor.told.is_some_and(|told| told.shell != ShellId::ROOT)
         };
-        if self.sessions.local.get(id).as_ref().is_some_and(|(entry, _)| was_nested(entry)) {
-            on_missing = OnMissing::Refuse;
-        }
+        let on_missing = |entry: Option<&Entry>| {
+            if entry.is_some_and(was_nested) { OnMissing::Refuse } else { on_missing }
+        };
         let found = self.sessions.find_or_start(id, on_missing, &mut call.start).await;
         match &found {
             Ok((session, _)) => {
@@ -334,6 +362,7 @@ impl Workspace {
             }
             // A session that has gone, such as a person's closed window, must not stay active.
             Err(error) if error.code == Code::NotFound => call.client.forget(id),
+            Err(error) if error.code == Code::Ended => call.client.forget_cursor(id),
             Err(_) => {}
         }
         found

@@ -1,6 +1,6 @@
 //! From ids to sessions: finding one on any host, and starting one here.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -9,9 +9,9 @@ use tokio::sync::OnceCell;
 
 use super::{Settings, StartOptions, user_path};
 use crate::error::{Code, Error, Hint, Result};
-use crate::host::{Entry, Host, Listed, LocalHost};
+use crate::host::kept::KeptHost;
+use crate::host::{Entry, Existing, Host, Listed, LocalHost, nearest_dir};
 use crate::queue::Turn;
-use crate::session::Session;
 use crate::shell::{self, Shell};
 use crate::terminal::{Notice, Op, SessionSpec};
 
@@ -35,6 +35,7 @@ pub enum OnMissing {
 pub struct Sessions {
     pub settings: Settings,
     pub local: Arc<LocalHost>,
+    pub kept: Option<Arc<KeptHost>>,
     /// `local` first.
     hosts: Vec<Arc<dyn Host>>,
     unnamed: AtomicU64,
@@ -44,8 +45,11 @@ pub struct Sessions {
 impl Sessions {
     pub fn new(settings: Settings, mut hosts: Vec<Arc<dyn Host>>) -> Self {
         let local = Arc::new(LocalHost::new(settings.max_sessions));
+        let kept =
+            settings.keep.as_ref().map(|keep| KeptHost::new(keep, &settings.defaults, settings.max_sessions));
+        hosts.splice(..0, kept.clone().map(|kept| Arc::new(kept) as Arc<dyn Host>));
         hosts.insert(0, local.clone());
-        Self { settings, local, hosts, unnamed: AtomicU64::new(1), user_path: OnceCell::new() }
+        Self { settings, local, kept, hosts, unnamed: AtomicU64::new(1), user_path: OnceCell::new() }
     }
 
     pub fn is_local(&self, id: &str) -> bool {
@@ -54,6 +58,35 @@ impl Sessions {
 
     /// None if the id is free for a new session.
     pub async fn find(&self, id: &str) -> Result<Option<Entry>> {
+        match self.find_own(id).await? {
+            Some(existing) => Ok(Some(existing.entry)),
+            None => self.find_others(id).await,
+        }
+    }
+
+    /// Whether the id has a session of this process, or a kept one.
+    pub async fn is_own(&self, id: &str) -> bool {
+        matches!(self.find_own(id).await, Ok(Some(_)))
+    }
+
+    /// A session of this process, or a kept one.
+    async fn find_own(&self, id: &str) -> Result<Option<Existing>> {
+        if let Some((entry, session)) = self.local.get(id) {
+            let has_ended = session.exit_code().is_some();
+            return Ok(Some(Existing {
+                entry,
+                has_ended,
+                shell_name: session.shell_name(),
+                dir: session.local_dir(),
+            }));
+        }
+        match &self.kept {
+            Some(kept) if !self.hosts.iter().any(|host| host.claims(id)) => kept.get(id).await,
+            _ => Ok(None),
+        }
+    }
+
+    async fn find_others(&self, id: &str) -> Result<Option<Entry>> {
         let Some(host) = self.hosts.iter().find(|host| host.claims(id)) else { return Ok(None) };
         match host.find(id).await? {
             None => Err(self.unknown(id).await),
@@ -61,87 +94,104 @@ impl Sessions {
         }
     }
 
+    /// `on_missing` is given the session that has the id, if that is one of ours.
     pub async fn find_or_start(
         &self,
         id: &str,
-        on_missing: OnMissing,
+        on_missing: impl FnOnce(Option<&Entry>) -> OnMissing,
         options: &mut StartOptions<'_>,
     ) -> Result<(Entry, Vec<Notice>)> {
-        let local = self.local.get(id).map(|(_, session)| session);
-        if let Some(ended) =
-            local.as_ref().filter(|it| it.exit_code().is_some() && on_missing == OnMissing::Restart)
-        {
-            return self.restart(id, ended, options).await;
+        let own = self.find_own(id).await?;
+        let on_missing = on_missing(own.as_ref().map(|existing| &existing.entry));
+        if let Some(existing) = own {
+            if existing.has_ended && on_missing == OnMissing::Restart {
+                return self.restart(id, options).await;
+            }
+            let notices = self.ignored_options(&existing, options);
+            return Ok((existing.entry, notices));
         }
-        if let Some(found) = self.find(id).await? {
-            let running = local.as_ref().map(|session| session.shell_name());
-            let is_other = |running: &String| {
-                options.shell.as_ref().is_some_and(|it| Path::new(it).file_stem() != Some(running.as_ref()))
-            };
-            let is_elsewhere = |cwd: &String| {
-                let wanted = shell::expand(Path::new(cwd), &self.settings.defaults.cwd);
-                local.as_ref().is_none_or(|session| session.local_dir() != wanted)
-            };
-            let ignored_cwd = options.cwd.clone().filter(is_elsewhere).map(|_| Notice::CwdIgnored);
-            return Ok((
-                found,
-                running.filter(is_other).map(Notice::ShellIgnored).into_iter().chain(ignored_cwd).collect(),
-            ));
+        if let Some(found) = self.find_others(id).await? {
+            return Ok((found, Vec::from_iter(options.cwd.is_some().then_some(Notice::CwdIgnored))));
         }
         if on_missing == OnMissing::Refuse {
             return Err(self.unknown(id).await);
         }
-        let (session, mut notices) = self.start(id, options).await?;
+        let (session, mut notices, is_new) = self.start(id, options).await?;
         if on_missing == OnMissing::StartAndWait {
             session.terminal.call(Op::WaitForStart, &Default::default(), Turn::default()).await?;
         }
         // A mistyped id would otherwise pass for the session that was meant.
-        notices.extend((id != DEFAULT).then_some(Notice::NewSession));
+        notices.extend((id != DEFAULT && is_new).then_some(Notice::NewSession));
         Ok((session, notices))
+    }
+
+    /// What the call asked of a new session, and the existing one does not have.
+    fn ignored_options(&self, existing: &Existing, options: &StartOptions<'_>) -> Vec<Notice> {
+        let Existing { entry, shell_name, dir, .. } = existing;
+        let is_other_shell = |shell: &String| Path::new(shell).file_stem() != Some(shell_name.as_ref());
+        let is_elsewhere = |cwd: &String| shell::expand(Path::new(cwd), &self.settings.defaults.cwd) != *dir;
+        let notices = [
+            options
+                .shell
+                .as_ref()
+                .is_some_and(is_other_shell)
+                .then(|| Notice::ShellIgnored(shell_name.clone())),
+            options.cwd.as_ref().is_some_and(is_elsewhere).then_some(Notice::CwdIgnored),
+            (options.keep == Some(true) && entry.terminal.joined().is_none()).then_some(Notice::NotKept),
+        ];
+        notices.into_iter().flatten().collect()
     }
 
     /// Starts a session under an id that is free or whose session has ended.
     pub async fn create(&self, id: &str, options: &mut StartOptions<'_>) -> Result<(Entry, Vec<Notice>)> {
-        let has_ended = self.local.get(id).is_some_and(|(_, session)| session.exit_code().is_some());
-        if !has_ended && self.find(id).await?.is_some() {
+        let taken = || {
             let message = format!("There is already a session {id:?}. Use it, close it, or give another id.");
-            return Err(Error::new(Code::Busy, message));
+            Error::new(Code::Busy, message)
+        };
+        match self.find_own(id).await {
+            Ok(Some(existing)) if !existing.has_ended => return Err(taken()),
+            // It would hide the new one, or be hidden by it.
+            Ok(Some(Existing { entry, .. }))
+                if entry.terminal.joined().is_some() != self.keeper_for(options).is_some() =>
+            {
+                entry.terminal.call(Op::Close, &Default::default(), Turn::default()).await?;
+                self.local.remove(&entry);
+            }
+            Ok(None) if self.find_others(id).await?.is_some() => return Err(taken()),
+            Err(error) if error.code != Code::Ended => return Err(error),
+            _ => {}
         }
-        self.start(id, options).await
+        let (session, notices, is_new) = self.start(id, options).await?;
+        if is_new { Ok((session, notices)) } else { Err(taken()) }
     }
 
-    async fn start(&self, id: &str, options: &mut StartOptions<'_>) -> Result<(Entry, Vec<Notice>)> {
+    /// Where a new session is to be kept, if it is.
+    fn keeper_for(&self, options: &StartOptions<'_>) -> Option<&Arc<KeptHost>> {
+        let by_default = self.settings.keep.as_ref().is_some_and(|keep| keep.by_default);
+        self.kept.as_ref().filter(|_| options.keep.unwrap_or(by_default))
+    }
+
+    /// Also returns false if another server has just started a kept session under this id.
+    async fn start(&self, id: &str, options: &mut StartOptions<'_>) -> Result<(Entry, Vec<Notice>, bool)> {
         let (mut spec, notice) = self.settings_with(options).await?;
         match Shell::users_own().filter(|_| id == DEFAULT && spec.shell.is_none()) {
             Some(own) => spec.shell = Some(own),
             None => self.add_user_path(&mut spec).await,
         }
-        Ok((self.local.open(id, spec).await?, Vec::from_iter(notice)))
+        let (session, is_new) = match self.keeper_for(options) {
+            Some(kept) => kept.open(id, &spec).await?,
+            None => (self.local.open(id, spec).await?, true),
+        };
+        Ok((session, Vec::from_iter(notice), is_new))
     }
 
-    /// Puts a fresh shell, in the same directory, in the place of a session that has ended.
-    async fn restart(
-        &self,
-        id: &str,
-        ended: &Session,
-        options: &mut StartOptions<'_>,
-    ) -> Result<(Entry, Vec<Notice>)> {
-        let (cwd, moved) = match options.cwd {
-            Some(_) => (self.spec_for(options).await?.0.cwd, None),
-            None => nearest_dir(&ended.local_dir()),
-        };
-        let old = ended.spec().clone();
-        let size = ended.snapshot().size();
-        let spec = SessionSpec {
-            shell: options.shell.clone().or(old.shell.clone()),
-            command: None,
-            args: None,
-            cwd,
-            size,
-            ..old
-        };
-        let restarted = Notice::Restarted { exit_code: ended.exit_code().unwrap_or_default() };
-        Ok((self.local.open(id, spec).await?, [restarted].into_iter().chain(moved).collect()))
+    async fn restart(&self, id: &str, options: &mut StartOptions<'_>) -> Result<(Entry, Vec<Notice>)> {
+        let cwd = if options.cwd.is_some() { Some(self.spec_for(options).await?.0.cwd) } else { None };
+        match (self.local.get(id), &self.kept) {
+            (Some((_, ended)), _) => self.local.restart(id, &ended, options.shell.clone(), cwd).await,
+            (None, Some(kept)) => kept.restart(id, options.shell.clone(), cwd).await,
+            (None, None) => Err(self.unknown(id).await),
+        }
     }
 
     pub async fn spec_for(&self, options: &mut StartOptions<'_>) -> Result<(SessionSpec, Option<Notice>)> {
@@ -204,9 +254,14 @@ impl Sessions {
         if let [only] = &shared[..] { &only.session.id } else { DEFAULT }.to_owned()
     }
 
-    pub fn unused_id(&self) -> String {
+    pub async fn unused_id(&self) -> String {
+        let kept = match &self.kept {
+            Some(kept) => kept.entries().await,
+            None => Vec::new(),
+        };
+        let is_free = |id: &String| !self.is_local(id) && kept.iter().all(|session| session.id != *id);
         let next = || format!("session-{}", self.unnamed.fetch_add(1, Ordering::Relaxed));
-        std::iter::repeat_with(next).find(|id| !self.is_local(id)).unwrap_or_default()
+        std::iter::repeat_with(next).find(is_free).unwrap_or_default()
     }
 
     /// The error for an id that does not exist.
@@ -222,14 +277,6 @@ impl Sessions {
             false => Error::new(Code::NotFound, message + "."),
         }
     }
-}
-
-/// `dir` or, if it was deleted, its nearest parent and a notice that says so.
-fn nearest_dir(dir: &Path) -> (PathBuf, Option<Notice>) {
-    let parent = dir.ancestors().find(|it| it.is_dir()).unwrap_or(Path::new("/")).to_owned();
-    let notice =
-        (parent != dir).then(|| Notice::StartedInParent { deleted: dir.to_owned(), parent: parent.clone() });
-    (parent, notice)
 }
 
 pub fn check_id(id: &str) -> Result<&str> {

@@ -69,6 +69,19 @@ impl Workspace {
             .collect()
     }
 
+    /// For a client whose earlier process has left commands in kept sessions, so that it hears their news.
+    pub async fn resume_following(&self, client: &Client) {
+        let Some(kept) = self.kept() else { return };
+        for session in kept.entries().await {
+            let left = session.terminal.joined().and_then(|joined| joined.cursor_of(client.id()).cloned());
+            if left.is_some_and(|cursor| {
+                cursor.told.is_some_and(|told| !told.is_finished() && cursor.reported_end <= Some(told.ends))
+            }) {
+                client.follow(&session);
+            }
+        }
+    }
+
     /// Waits for the first of the sessions `ids` to end, ask or match, and sets it as the call's.
     /// Only its output counts as read. None if `*` finds no session.
     pub async fn wait_for_any(
@@ -137,7 +150,7 @@ impl Workspace {
 /// What the client already knows must not wake it, while another session may yet have something to say.
 fn reason(outcome: &Outcome, visit: &Visit) -> Reason {
     let (status, told) = (&outcome.status, visit.cursor.told.as_ref());
-    let knows_end = visit.reported_end == Some(status.ends)
+    let knows_end = visit.cursor.reported_end == Some(status.ends)
         || told.is_some_and(|told| told.state == status.state && told.ends == status.ends);
     let has_new_text = outcome.screen.is_none() && outcome.output.total_lines > 0;
     let is_event = match status.is_finished() {

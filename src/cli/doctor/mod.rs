@@ -4,6 +4,7 @@
 //! Only what would stop commands from running is a failure. The rest are warnings.
 
 mod folders;
+mod host;
 mod kernel;
 mod neighbours;
 mod shells;
@@ -106,6 +107,7 @@ async fn run_checks(flags: &Flags, context: &Context, report: &mut Report) {
         Verdict::Warning,
     );
     report.add_result("recording folder", folders::recordings(&flags.recording().dir), Verdict::Warning);
+    host::check(report).await;
     neighbours::check_terminals(flags, report).await;
     neighbours::check_clients(&context.program, report);
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::{Effect, MAX_CHARS, SESSION, SHELL, SIDE, Tool, history};
+use super::{Effect, KEEP, MAX_CHARS, SESSION, SHELL, SIDE, Tool, history};
 use crate::error::{Error, Result};
 use crate::host::Listed;
 use crate::mcp::arguments::{Kind, optional, required};
@@ -45,6 +45,7 @@ pub const TOOLS: &[Tool] = &[
             optional("command", Kind::Text, ""),
             optional("cwd", Kind::Text, ""),
             optional("env", Kind::Env, "Added variables"),
+            KEEP,
             optional("cols", SIDE, ""),
             optional("rows", SIDE, ""),
             optional("signal", Kind::Text, "Such as INT, TERM or KILL"),

@@ -27,6 +27,8 @@ const MAX_CHARS: Param = optional("max_chars", Kind::Whole(1, 8_000_000), "Defau
 const TIMEOUT: Param = optional("timeout", Kind::Seconds, "Seconds. Default, also for 0: {timeout}");
 const SHOW: Param = optional("show", Kind::Choice(&["screen", "changes"]), "");
 const LISTENING: Param = optional("listening", Kind::Flag, "Also return when a TCP port opens");
+const KEEP: Param =
+    optional("keep", Kind::Flag, "For a new session: outlive this server, to be rejoined by its id");
 const SHELL: Param = optional("shell", Kind::Text, "Name or path");
 const SIDE: Kind = Kind::Whole(Size::MIN as i64, Size::MAX as i64);
 const COUNT: Kind = Kind::Whole(1, 1_000_000_000);
@@ -68,6 +70,10 @@ fn advertised() -> impl Iterator<Item = &'static Tool> {
 
 fn all() -> impl Iterator<Item = &'static Tool> {
     advertised().chain(legacy::TOOLS)
+}
+
+pub fn params_of(name: &str) -> &'static [Param] {
+    all().find(|tool| tool.name == name).map_or(&[], |tool| tool.params)
 }
 
 fn names(tools: impl Iterator<Item = &'static Tool>) -> String {

@@ -1,6 +1,6 @@
 //! Running commands.
 
-use super::{Effect, LISTENING, MAX_CHARS, SHELL, TIMEOUT, Tool};
+use super::{Effect, KEEP, LISTENING, MAX_CHARS, SHELL, TIMEOUT, Tool};
 use crate::error::Result;
 use crate::exec::{Capture, ExecSpec};
 use crate::mcp::arguments::{Kind, optional, required};
@@ -28,6 +28,7 @@ pub const TOOLS: &[Tool] = &[
             LISTENING,
             optional("shell", Kind::Text, "For a new session: name or path"),
             optional("cwd", Kind::Text, "For a new session"),
+            KEEP,
             MAX_CHARS,
         ],
         run: |call| Box::pin(persistent_shell(call)),

@@ -28,6 +28,7 @@ pub use environment::{complete_environment, find_program};
 pub use piped::Piped;
 pub use pty::Pty;
 pub use stdio::{Stdin, Stdout};
+pub(super) use tag::Tag;
 pub use tree::end_processes;
 
 /// [`Pty::has_output`] is exact.

@@ -22,7 +22,8 @@ pub struct Settings {
 impl Settings {
     /// The system and user settings, which apply to every repository.
     pub fn global(home: &Path) -> Self {
-        let variable = |name| std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
+        let variable =
+            |name| crate::shell::variable_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
         let mut files =
             vec!["/etc/gitconfig".into(), home.join(".gitconfig"), home.join(".config/git/config")];
         files.extend(variable("XDG_CONFIG_HOME").map(|folder| folder.join("git/config")));

@@ -30,6 +30,7 @@ use paths::Paths;
 use resolve::resolve;
 use view::Access;
 
+use super::Recipe;
 use super::policy::{Policy, list};
 use crate::error::{Code, Error, Result};
 use crate::os::{self, Launch};
@@ -40,25 +41,27 @@ const MAX_SUMMARY_PATHS: usize = 4;
 /// A policy that is known to be enforceable here.
 #[derive(Debug)]
 pub struct Sandbox {
-    policy: Policy,
+    recipe: Recipe,
     paths: Paths,
     enforcer: platform::Enforcer,
     warnings: Vec<String>,
 }
 
 impl Sandbox {
-    /// Resolves `policy` on this machine, and starts one sandbox to check that it works. Blocks.
-    ///
-    /// `private` are our own files and folders, which are out of reach whatever the policy says.
-    pub fn new(policy: Policy, cwd: &Path, private: &[PathBuf]) -> Result<Self> {
-        let home = dirs::home_dir()
-            .ok_or_else(|| Error::invalid("The sandbox needs to know the home folder: set HOME."))?;
-        let paths = Paths::new(&policy, cwd, &home, private)?;
+    pub(super) fn from_recipe(recipe: Recipe) -> Result<Self> {
+        let Recipe { policy, cwd, home, private } = recipe.clone();
+        let home =
+            home.ok_or_else(|| Error::invalid("The sandbox needs to know the home folder: set HOME."))?;
+        let paths = Paths::new(&policy, &cwd, &home, &private)?;
         let view = paths.view(&paths.cwd);
         let enforcer = platform::Enforcer::find(&view)?;
         probe::run(enforcer.wrap(probe::launch(), &view, &policy.network)?, platform::advice)?;
         let warnings = [paths.warnings(&policy), enforcer.warnings(&view, &policy.network)].concat();
-        Ok(Self { policy, paths, enforcer, warnings })
+        Ok(Self { recipe, paths, enforcer, warnings })
+    }
+
+    pub fn recipe(&self) -> &Recipe {
+        &self.recipe
     }
 
     /// Where the policy does less here than it seems to. To be shown at start.
@@ -68,7 +71,7 @@ impl Sandbox {
 
     /// One sentence that tells a model why a command may be refused.
     pub fn summary(&self) -> String {
-        let Policy { read_write, network, .. } = &self.policy;
+        let Policy { read_write, network, .. } = &self.recipe.policy;
         let shown = list(&read_write[..read_write.len().min(MAX_SUMMARY_PATHS)]);
         let more = if read_write.len() > MAX_SUMMARY_PATHS { ", …" } else { "" };
         format!("Sandboxed (writable: {shown}{more}; network: {network}).")
@@ -99,7 +102,7 @@ impl Sandbox {
         }
         // These name an unreachable server, and tmux will not start a new one while they are set.
         launch.env.retain(|name, _| name != "TMUX" && name != "TMUX_PANE");
-        self.enforcer.wrap(launch, &view, &self.policy.network)
+        self.enforcer.wrap(launch, &view, &self.recipe.policy.network)
     }
 
     /// Refuses a path, which need not exist, that a program inside could not write.
@@ -108,7 +111,7 @@ impl Sandbox {
             return Ok(());
         }
         let path = path.display();
-        let writable = list(&self.policy.read_write);
+        let writable = list(&self.recipe.policy.read_write);
         Err(Error::new(
             Code::Denied,
             format!("The sandbox does not allow writing to {path}. Writable: {writable}."),

@@ -385,9 +385,10 @@ impl ShellDriver {
                 return is_below;
             }
             Mark::Skip => self.skipped(),
-            Mark::Pipes(codes) => {
-                self.effects.extend(self.shells[index].command.map(|id| Effect::PipeStatus { id, codes }))
-            }
+            // zsh marks the end of a typed command before its hooks run.
+            Mark::Pipes(codes) => self
+                .effects
+                .push(Effect::PipeStatus { id: self.shells[index].command.unwrap_or(self.commands), codes }),
             Mark::Begin if begins_offer => self.begin_offer(),
             Mark::Login { name, connection } => {
                 // It comes from another machine, and goes into every reply.

@@ -130,6 +130,7 @@ impl App {
             last_activity: 0.0,
             window_id: Some(pane.window.to_string()),
             tab_id: Some(pane.tab.to_string()),
+            kept: None,
         }
     }
 }

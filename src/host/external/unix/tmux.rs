@@ -213,6 +213,7 @@ impl Row<'_> {
             last_activity: self.number("window_activity").unwrap_or(0.0),
             window_id: Some(session),
             tab_id: self.text("window_id"),
+            kept: None,
         }
     }
 }

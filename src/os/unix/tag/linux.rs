@@ -22,6 +22,10 @@ const LIMIT_NAME: &str = "Max file locks";
 pub struct Tag(Option<u64>);
 
 impl Tag {
+    pub fn none() -> Self {
+        Self(None)
+    }
+
     /// The tag for a child that is about to start. From now on the child cannot outlive us, unless its
     /// owner is independent.
     pub fn for_child(owner: &Owner) -> Self {

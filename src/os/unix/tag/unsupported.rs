@@ -6,6 +6,10 @@ use crate::os::Owner;
 pub struct Tag;
 
 impl Tag {
+    pub fn none() -> Self {
+        Self
+    }
+
     pub fn for_child(_owner: &Owner) -> Self {
         Self
     }

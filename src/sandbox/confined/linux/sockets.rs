@@ -21,7 +21,8 @@ impl HostSockets {
     /// With `all`, every socket that is bound now; without, only tmux's, and the rest is Landlock's job.
     pub fn find(view: &View, all: bool) -> Self {
         let is_open = |path: &PathBuf| view.access(path) != Access::Hidden && !view.sockets.contains(path);
-        let variable = |name| std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
+        let variable =
+            |name| crate::shell::variable_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
 
         let name = format!("tmux-{}", nix::unistd::getuid());
         let bases = variable("TMUX_TMPDIR").into_iter().chain(["/tmp".into()]);
@@ -35,7 +36,7 @@ impl HostSockets {
 
         // $TMUX is "socket,pid,session".
         let tmux =
-            std::env::var("TMUX").ok().and_then(|value| value.rsplitn(3, ',').last().map(PathBuf::from));
+            crate::shell::variable("TMUX").and_then(|value| value.rsplitn(3, ',').last().map(PathBuf::from));
         let bound = if all { bound() } else { BTreeSet::new() };
         let sockets = tmux.into_iter().chain(variable("SSH_AUTH_SOCK")).chain(bound);
         let sockets = sockets.filter(|path| path.is_absolute()).map(|path| resolve(&path));

@@ -1,0 +1,123 @@
+//! A stream of the ends and questions of a project's kept sessions: the host's side, then the client's.
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use futures_util::stream::{self, BoxStream, SelectAll};
+use futures_util::{FutureExt, StreamExt};
+
+use super::keeper::{Held, Keeper};
+use super::wire::{Answer, Ask, Find};
+use super::{KeptHost, receive, sockets};
+use crate::error::Result;
+use crate::host::protocol::{Request, Response};
+use crate::host::remote;
+use crate::ipc::Connection;
+use crate::terminal::{ReadCursor, State, Status};
+
+/// Time for a call that was waiting for an event to report it.
+const REPLY_DELAY: Duration = Duration::from_millis(300);
+/// There is no event for a host's start.
+const HOST_INTERVAL: Duration = Duration::from_millis(250);
+
+type Events = BoxStream<'static, (String, Status)>;
+
+pub async fn send(
+    keeper: &Keeper,
+    connection: &mut Connection,
+    find: &Find,
+    mut from_start: bool,
+    only_unseen: bool,
+) -> Result<()> {
+    let mut changed = keeper.changed.subscribe();
+    let mut followed = HashSet::new();
+    let mut events: SelectAll<Events> = SelectAll::new();
+    events.push(stream::pending().boxed());
+    let mut accepted = Some(Answer::Accepted);
+    loop {
+        let sessions = keeper.reachable(find);
+        followed.retain(|pid| sessions.iter().any(|held| held.session.pid() == *pid));
+        for held in sessions.into_iter().filter(|held| followed.insert(held.session.pid())) {
+            let start = if from_start { Status::default() } else { held.session.status().await };
+            events.push(events_of(held, start, only_unseen));
+        }
+        // Any session that appears from now on is new.
+        from_start = true;
+        if let Some(accepted) = accepted.take() {
+            connection.send(&Response::Kept(accepted)).await?;
+        }
+        let next = async {
+            tokio::select! {
+                biased;
+                event = events.next() => Ok(event),
+                () = keeper.closed.cancelled() => Err(crate::ipc::gone()),
+                _ = changed.changed() => Ok(None),
+            }
+        };
+        if let Some((id, status)) = connection.while_open(next).await?? {
+            connection.send(&Response::Kept(Answer::Event { id, status: status.into() })).await?;
+        }
+    }
+}
+
+fn events_of(held: Held, start: Status, only_unseen: bool) -> Events {
+    let next = move |(held, mut last): (Held, Status)| async move {
+        while last.state != State::Ended {
+            last = held.session.next_news(&last).await;
+            if only_unseen {
+                tokio::time::sleep(REPLY_DELAY).await;
+            }
+            if !only_unseen || !held.kept.cursors.lock().iter().any(|cursor| has_heard(cursor, &last)) {
+                return Some(((held.kept.id.clone(), last.clone()), (held, last)));
+            }
+        }
+        None
+    };
+    stream::unfold((held, start), next).boxed()
+}
+
+fn has_heard(cursor: &ReadCursor, news: &Status) -> bool {
+    let Some(told) = &cursor.told else { return false };
+    match news.is_finished() {
+        true => told.ends >= news.ends || cursor.reported_end >= Some(news.ends),
+        false => !news.is_new_question(Some(told)) || told.inputs > news.inputs || told.ends > news.ends,
+    }
+}
+
+impl KeptHost {
+    /// Calls `each` with a session's id and status whenever a command ends or asks, until it returns false.
+    pub async fn follow_events(&self, only_unseen: bool, mut each: impl FnMut(String, Status) -> bool) {
+        let mut followed: Vec<PathBuf> = Vec::new();
+        let mut events: SelectAll<Events> = SelectAll::new();
+        events.push(stream::pending().boxed());
+        let mut from_start = false;
+        loop {
+            let running = sockets();
+            for socket in running.iter().filter(|socket| !followed.contains(socket)) {
+                let ask = Ask::Events { find: self.find_all(), from_start, only_unseen };
+                events.push(subscribe(socket.clone(), ask).flatten_stream().boxed());
+            }
+            followed = running;
+            from_start = true;
+            if let Ok(Some((id, status))) = tokio::time::timeout(HOST_INTERVAL, events.next()).await
+                && !each(id, status)
+            {
+                return;
+            }
+        }
+    }
+}
+
+/// It ends with the host.
+async fn subscribe(socket: PathBuf, ask: Ask) -> Events {
+    let next = |connection: Result<Connection>| async {
+        let mut connection = connection.ok()?;
+        loop {
+            if let Answer::Event { id, status } = receive(&mut connection).await.ok()? {
+                return Some(((id, *status), Ok(connection)));
+            }
+        }
+    };
+    stream::unfold(remote::ask(&socket, &Request::Kept(ask.into())).await, next).boxed()
+}

@@ -1,0 +1,358 @@
+//! The background host's own side: its sessions, who may reach each, and when it expires.
+
+use std::collections::HashMap;
+use std::io::Write;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, Instant, SystemTime};
+
+use futures_util::future::join_all;
+use parking_lot::Mutex;
+use tokio::sync::watch;
+use tokio_util::sync::CancellationToken;
+
+use super::records::{self, Record};
+use super::wire::{Answer, Ask, Find, Found, Hello, Open, Rights};
+use super::{events, launch};
+use crate::error::{Code, Error, Hint, Result};
+use crate::host::protocol::{Response, SessionKey};
+use crate::host::{Entry, LocalHost, Publication, publish};
+use crate::ipc::{self, Connection};
+use crate::os;
+use crate::queue::{Queue, Turn};
+use crate::session::Session;
+use crate::task::blocking;
+use crate::terminal::{Info, KeptInfo, Op, ReadCursor, Reply};
+
+/// How long a new host waits for the session that it was started for.
+const FIRST_SESSION_TIMEOUT: Duration = Duration::from_secs(10);
+/// How many clients' cursors a session keeps.
+const MAX_CURSORS: usize = 4;
+
+/// Keeps sessions until the last has gone, or until `stop`.
+pub async fn run_host(stop: CancellationToken) -> Result<()> {
+    let keeper = Arc::new(Keeper {
+        sessions: LocalHost::new(usize::MAX),
+        table: Mutex::default(),
+        changed: Default::default(),
+        closed: CancellationToken::new(),
+    });
+    let publication = Publication::of_host(keeper.clone())?;
+    let _ = os::Stdout.write_all(format!("{}\n", launch::READY).as_bytes());
+    records::sweep();
+    stop.run_until_cancelled(keeper.expire_sessions()).await;
+    keeper.closed.cancel();
+    // The records of sessions that are ended here stay, to tell of the loss.
+    tokio::join!(publication.finish(), keeper.sessions.shut_down());
+    os::tidy_runtime_dir();
+    Ok(())
+}
+
+pub struct Keeper {
+    sessions: LocalHost,
+    table: Mutex<Table>,
+    /// Notified when a session comes or goes.
+    pub(super) changed: watch::Sender<()>,
+    pub(super) closed: CancellationToken,
+}
+
+#[derive(Default)]
+struct Table {
+    kept: Vec<Arc<Kept>>,
+    /// The requests to start a session under each project and id.
+    starting: HashMap<(PathBuf, String), Queue>,
+    /// How many sessions have been asked for.
+    count: u64,
+}
+
+pub(super) struct Kept {
+    /// Its id in the [`LocalHost`], since projects share ids.
+    name: String,
+    project: PathBuf,
+    pub id: String,
+    rights: Rights,
+    keep_for: Duration,
+    record: Record,
+    /// Each server orders its own calls, and this orders them among servers.
+    calls: Queue,
+    /// A place for each call under way.
+    users: Queue,
+    last_call: Mutex<Instant>,
+    pub cursors: Mutex<Vec<ReadCursor>>,
+}
+
+/// A kept session, with the shell that it has now.
+#[derive(Clone)]
+pub(super) struct Held {
+    pub kept: Arc<Kept>,
+    entry: Entry,
+    pub session: Arc<Session>,
+}
+
+impl Keeper {
+    pub(in crate::host) async fn answer(&self, connection: &mut Connection, ask: Ask) -> Result<()> {
+        let answer = match ask {
+            Ask::Hello => {
+                Answer::Hello(Hello { release: env!("CARGO_PKG_VERSION").into(), sessions: self.all().len() })
+            }
+            Ask::Find(find) => {
+                Answer::Found(join_all(self.reachable(&find).iter().map(|held| held.found(&find))).await)
+            }
+            Ask::Open(open) => {
+                let turn = self.begin_start(&open.project, &open.id)?;
+                let opened = async {
+                    connection.send(&Response::Kept(Answer::Accepted)).await?;
+                    turn.wait().await;
+                    self.open(*open).await
+                };
+                let opened = opened.await;
+                drop(turn);
+                self.changed.send_replace(());
+                opened?
+            }
+            Ask::Restart { find, shell, cwd } => {
+                let turn = self.begin_start(&find.project, find.id.as_deref().unwrap_or_default())?;
+                turn.wait().await;
+                let restarted = self.restart(&find, shell, cwd).await;
+                drop(turn);
+                self.changed.send_replace(());
+                restarted?
+            }
+            Ask::Events { find, from_start, only_unseen } => {
+                return events::send(self, connection, &find, from_start, only_unseen).await;
+            }
+        };
+        connection.send(&Response::Kept(answer)).await
+    }
+
+    /// Carries out a call. With `remember`, what it shows is kept for the client's next process.
+    pub(in crate::host) async fn call(
+        &self,
+        connection: &mut Connection,
+        key: &SessionKey,
+        op: Op,
+        cursor: &ReadCursor,
+        remember: bool,
+    ) -> Result<()> {
+        let held = self.all().into_iter().find(|held| held.key() == *key).ok_or_else(ipc::gone)?;
+        if matches!(op, Op::Close) {
+            self.close(&held).await?;
+            return connection.send(&Response::Reply(Reply::Done.into())).await;
+        }
+        let Held { kept, session, .. } = &held;
+        let is_news = matches!(op, Op::News);
+        let _in_use = (!is_news).then(|| InUse { kept, _place: kept.users.join() });
+        let turn = if matches!(op, Op::Run(_) | Op::Input(_)) { kept.calls.join() } else { Turn::default() };
+        connection.while_open(turn.wait()).await?;
+        let on_reply = |reply: &Reply| {
+            if remember {
+                kept.remember(cursor, reply, is_news);
+            }
+        };
+        publish::call(connection, session, op, cursor, turn, on_reply).await
+    }
+
+    /// Each session under its id, which two projects may share.
+    pub(in crate::host) fn sessions(&self) -> Vec<(String, Arc<Session>)> {
+        self.all().into_iter().map(|held| (held.kept.id.clone(), held.session)).collect()
+    }
+
+    pub(in crate::host) async fn listing(&self) -> Vec<(String, Info)> {
+        join_all(self.all().into_iter().map(|held| async move { (held.kept.id.clone(), held.info().await) }))
+            .await
+    }
+
+    fn all(&self) -> Vec<Held> {
+        let kept = self.table.lock().kept.clone();
+        let hold = |kept: Arc<Kept>| {
+            self.sessions.get(&kept.name).map(|(entry, session)| Held { kept, entry, session })
+        };
+        kept.into_iter().filter_map(hold).collect()
+    }
+
+    /// Servers with different rights may each have a session of one id. Each gets its own, if it has one.
+    pub(super) fn reachable(&self, find: &Find) -> Vec<Held> {
+        let is_wanted = |kept: &Kept| {
+            kept.project == find.project
+                && find.id.as_ref().is_none_or(|id| *id == kept.id)
+                && kept.rights.is_within(&find.rights)
+        };
+        let mut found = self.all();
+        found.retain(|held| is_wanted(&held.kept));
+        found.sort_by_key(|held| !find.rights.is_within(&held.kept.rights));
+        let mut ids = std::collections::HashSet::new();
+        found.retain(|held| ids.insert(held.kept.id.clone()));
+        found
+    }
+
+    /// The host does not exit while the turn is held.
+    fn begin_start(&self, project: &std::path::Path, id: &str) -> Result<Turn> {
+        let mut table = self.table.lock();
+        if self.closed.is_cancelled() {
+            return Err(ipc::gone());
+        }
+        table.count += 1;
+        Ok(table.starting.entry((project.to_owned(), id.to_owned())).or_default().join())
+    }
+
+    async fn open(&self, open: Open) -> Result<Answer> {
+        let Open { project, id, rights, spec, keep_for, max_sessions } = open;
+        let mut find = Find { project, id: None, rights, with_cursors: true, with_info: false };
+        let in_project = self.reachable(&find);
+        let (ended, live): (Vec<_>, Vec<_>) =
+            in_project.iter().partition(|held| held.session.exit_code().is_some());
+        if let Some(held) = live.iter().find(|held| held.kept.id == id) {
+            return Ok(Answer::Opened { found: held.found(&find).await.into(), is_new: false });
+        }
+        if live.len() >= max_sessions {
+            let message = format!("All {max_sessions} kept sessions of this project are in use.");
+            return Err(Error::new(Code::Limit, message).with_hint(Hint::CloseASession));
+        }
+        let replaced = ended.iter().find(|held| held.kept.id == id);
+        if let Some(held) = replaced.or(ended.first().filter(|_| in_project.len() >= max_sessions)) {
+            self.close(held).await?;
+        }
+
+        let rights = find.rights.clone();
+        let spec = blocking(move || spec.resolve(rights)).await??;
+        let number = {
+            let mut table = self.table.lock();
+            table.count += 1;
+            table.count
+        };
+        self.sessions.open(&number.to_string(), spec).await?;
+        let kept = Kept {
+            name: number.to_string(),
+            record: Record::write(number, &find.project, &id),
+            project: find.project.clone(),
+            id: id.clone(),
+            rights: find.rights.clone(),
+            keep_for,
+            calls: Queue::default(),
+            users: Queue::default(),
+            last_call: Mutex::new(Instant::now()),
+            cursors: Mutex::default(),
+        };
+        self.table.lock().kept.push(kept.into());
+        find.id = Some(id);
+        Ok(Answer::Opened { found: self.find_one(&find)?.found(&find).await.into(), is_new: true })
+    }
+
+    async fn restart(&self, find: &Find, shell: Option<String>, cwd: Option<PathBuf>) -> Result<Answer> {
+        let held = self.find_one(find)?;
+        let mut notices = Vec::new();
+        // Another client may have restarted it first.
+        if held.session.exit_code().is_some() {
+            notices = self.sessions.restart(&held.kept.name, &held.session, shell, cwd).await?.1;
+            held.kept.cursors.lock().iter_mut().for_each(ReadCursor::restart);
+        }
+        Ok(Answer::Restarted { found: self.find_one(find)?.found(find).await.into(), notices })
+    }
+
+    fn find_one(&self, find: &Find) -> Result<Held> {
+        self.reachable(find).pop().ok_or_else(ipc::gone)
+    }
+
+    async fn close(&self, held: &Held) -> Result<()> {
+        held.session.close().await?;
+        self.sessions.remove(&held.entry);
+        held.kept.record.remove();
+        self.table.lock().kept.retain(|kept| !Arc::ptr_eq(kept, &held.kept));
+        self.changed.send_replace(());
+        Ok(())
+    }
+
+    /// Returns when there is no session left. It wakes only when one may be due.
+    async fn expire_sessions(&self) {
+        let mut changed = self.changed.subscribe();
+        let _ =
+            tokio::time::timeout(FIRST_SESSION_TIMEOUT, changed.wait_for(|()| self.table.lock().count > 0))
+                .await;
+        loop {
+            let mut next = Duration::MAX;
+            for held in self.all() {
+                match held.time_left() {
+                    Some(Duration::ZERO) => drop(self.close(&held).await),
+                    left => next = next.min(left.unwrap_or(Duration::MAX)),
+                }
+            }
+            {
+                let mut table = self.table.lock();
+                table.starting.retain(|_, queue| !queue.is_empty());
+                if table.kept.is_empty() && table.starting.is_empty() {
+                    return self.closed.cancel();
+                }
+            }
+            let _ = tokio::time::timeout(next, changed.changed()).await;
+        }
+    }
+}
+
+impl Held {
+    fn key(&self) -> SessionKey {
+        SessionKey { id: self.kept.id.clone(), pid: Some(self.session.pid()) }
+    }
+
+    /// None if it never expires.
+    fn time_left(&self) -> Option<Duration> {
+        let Kept { keep_for, users, last_call, .. } = &*self.kept;
+        let unused = if users.is_empty() {
+            last_call.lock().elapsed().min(self.session.quiet_for())
+        } else {
+            Duration::ZERO
+        };
+        (!keep_for.is_zero()).then(|| keep_for.saturating_sub(unused))
+    }
+
+    async fn info(&self) -> Info {
+        let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+        let until = self.time_left().map(|left| (now + left).as_secs());
+        Info {
+            kept: Some(KeptInfo { project: self.kept.project.clone(), until }),
+            ..self.session.info().await
+        }
+    }
+
+    async fn found(&self, find: &Find) -> Found {
+        Found {
+            info: if find.with_info { Some(self.info().await) } else { None },
+            key: self.key(),
+            has_ended: self.session.exit_code().is_some(),
+            shell_name: self.session.shell_name(),
+            dir: self.session.local_dir(),
+            cursors: if find.with_cursors { self.kept.cursors.lock().clone() } else { Vec::new() },
+        }
+    }
+}
+
+impl Kept {
+    /// Moves a copy of `cursor` as its client is about to.
+    fn remember(&self, cursor: &ReadCursor, reply: &Reply, is_news: bool) {
+        let mut cursor = cursor.clone();
+        match reply {
+            Reply::Outcome(outcome) if is_news => cursor.hear(&outcome.status),
+            Reply::Outcome(outcome) => cursor.advance(&mut outcome.clone(), false),
+            Reply::Screenshot(_) => cursor.doubt_screen(),
+            _ => return,
+        }
+        let mut cursors = self.cursors.lock();
+        cursors.retain(|other| other.client != cursor.client);
+        if cursors.len() == MAX_CURSORS {
+            // The command line has no other memory.
+            let oldest = cursors.iter().position(|other| !other.client.is_command_line());
+            cursors.remove(oldest.unwrap_or(0));
+        }
+        cursors.push(cursor);
+    }
+}
+
+struct InUse<'a> {
+    kept: &'a Kept,
+    _place: Turn,
+}
+
+impl Drop for InUse<'_> {
+    fn drop(&mut self) {
+        *self.kept.last_call.lock() = Instant::now();
+    }
+}

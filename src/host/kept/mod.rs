@@ -1,0 +1,325 @@
+//! Sessions that outlive their server, in a background host.
+//!
+//! ```text
+//! server, library, command line --KeptHost--> socket --> Keeper, in `terminal-mcp host`
+//! ```
+//!
+//! A host's socket is named for its process, and a client asks every host that it finds. So a new
+//! host never takes the place of an old one, and a release that an old host cannot serve starts its
+//! own beside it.
+
+mod events;
+mod keeper;
+mod launch;
+mod records;
+mod session;
+pub(super) mod wire;
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use async_trait::async_trait;
+use futures_util::future::join_all;
+use parking_lot::Mutex;
+
+pub use keeper::{Keeper, run_host};
+pub use launch::set_program;
+pub use session::Joined;
+pub use wire::Hello;
+
+use self::session::KeptSession;
+use self::wire::{Answer, Ask, Find, Found, Open, Rights, Spec};
+use super::protocol::{Request, Response};
+use super::{Entry, Existing, Host, Listed, remote};
+use crate::error::{Code, Error, Result};
+use crate::ipc::{self, Connection, HOST_PREFIX, SocketLocation};
+use crate::os;
+use crate::terminal::{Notice, SessionSpec};
+
+/// A host that is stuck still accepts connections.
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(5);
+/// Time to set up a sandbox and start a shell.
+const OPEN_TIMEOUT: Duration = Duration::from_secs(20);
+/// Time for a host to listen again after its socket was deleted.
+const MEND_TIMEOUT: Duration = Duration::from_secs(3);
+const MEND_INTERVAL: Duration = Duration::from_millis(20);
+/// A host can exit, with its last session, just as we ask it for a new one.
+const MAX_STARTS: usize = 5;
+
+#[derive(Debug, Clone)]
+pub struct KeepSettings {
+    /// The folder that ids belong to.
+    pub project: PathBuf,
+    /// A new session is kept unless the call says not.
+    pub by_default: bool,
+    /// Zero is for ever.
+    pub keep_for: Duration,
+}
+
+impl KeepSettings {
+    pub const KEEP_FOR: Duration = Duration::from_secs(24 * 3600);
+}
+
+/// The kept sessions of one project that one server may reach.
+pub struct KeptHost {
+    project: Mutex<PathBuf>,
+    rights: Rights,
+    keep_for: Duration,
+    max_sessions: usize,
+    /// The sessions that it has used, by id.
+    used: Mutex<HashMap<String, Used>>,
+}
+
+#[derive(Clone)]
+struct Used {
+    socket: PathBuf,
+    joined: Arc<Joined>,
+}
+
+impl KeptHost {
+    /// It reaches no session with wider rights than one started from `defaults`.
+    pub fn new(settings: &KeepSettings, defaults: &SessionSpec, max_sessions: usize) -> Arc<Self> {
+        Arc::new(Self {
+            project: Mutex::new(real(&settings.project)),
+            rights: Rights::of(defaults),
+            keep_for: settings.keep_for,
+            max_sessions,
+            used: Mutex::default(),
+        })
+    }
+
+    /// Moves to another project, unless a session of this one is in use.
+    pub fn set_project(&self, project: &Path) {
+        if self.used.lock().is_empty() {
+            *self.project.lock() = real(project);
+        }
+    }
+
+    pub fn is_any_running() -> bool {
+        !sockets().is_empty()
+    }
+
+    /// Each host's process id, and what it says of itself.
+    pub async fn greet_all() -> Vec<(u32, Result<Hello>)> {
+        let greet =
+            |socket: PathBuf| async move { (ipc::pid_of(&socket).unwrap_or(0), greet(&socket).await) };
+        let mut hosts = join_all(sockets().into_iter().map(greet)).await;
+        hosts.retain(|(_, hello)| !hello.as_ref().is_err_and(|error| error.code == Code::Ended));
+        hosts
+    }
+
+    /// An id whose session has gone, other than by our own `close`, is an error once.
+    pub async fn get(self: &Arc<Self>, id: &str) -> Result<Option<Existing>> {
+        let known = self.used.lock().get(id).map(|used| used.socket.clone());
+        if let Some(socket) = &known {
+            wait_until_mended(socket).await;
+        }
+        let find = Find { id: Some(id.to_owned()), with_cursors: known.is_none(), ..self.find_all() };
+        for socket in known.clone().map_or_else(sockets, |socket| vec![socket]) {
+            match ask(&socket, Ask::Find(find.clone())).await.and_then(Answer::into_found) {
+                Ok(mut found) if !found.is_empty() => {
+                    return Ok(Some(self.take(socket, found.remove(0), true)));
+                }
+                // A host that is stuck must not hold up an id that it does not have.
+                Err(error) if error.code != Code::Ended => {
+                    if Some(&socket) == known.as_ref() || records::is_on(&socket, &find.project, id) {
+                        return Err(error);
+                    }
+                }
+                _ => {}
+            }
+        }
+        let what = match self.forget(id) {
+            Forgotten::Nothing => return Ok(None),
+            Forgotten::Lost => "was lost: its background host ended, and its processes with it",
+            Forgotten::Gone => "is gone: it expired, another client closed it, or it was lost with its host",
+        };
+        let message = format!(
+            "The kept session {id:?} {what}. Nothing was run or typed. Its id is now free for a new one."
+        );
+        Err(Error::new(Code::Ended, message))
+    }
+
+    /// Starts a session under an id that is free or whose session has ended. Also returns false if
+    /// another server has just started one under it.
+    pub async fn open(self: &Arc<Self>, id: &str, spec: &SessionSpec) -> Result<(Entry, bool)> {
+        let open = Open {
+            project: self.project.lock().clone(),
+            id: id.to_owned(),
+            rights: self.rights.clone(),
+            spec: Spec::of(spec),
+            keep_for: self.keep_for,
+            max_sessions: self.max_sessions,
+        };
+        let request = Request::Kept(Ask::Open(open.into()).into());
+        let mut declined = Vec::new();
+        for _ in 0..MAX_STARTS {
+            let socket = launch::find_or_start(&declined).await?;
+            let accepting = async {
+                let mut connection = remote::ask(&socket, &request).await?;
+                receive(&mut connection).await.map(|_accepted| connection)
+            };
+            let mut connection = match within(ANSWER_TIMEOUT, &socket, accepting).await {
+                Ok(connection) => connection,
+                // It is exiting, or is too old to understand. Either way it has started nothing.
+                Err(error)
+                    if matches!(error.code, Code::Ended | Code::InvalidArgument | Code::Unsupported) =>
+                {
+                    declined.push(socket);
+                    continue;
+                }
+                Err(error) => return Err(error),
+            };
+            return match within(OPEN_TIMEOUT, &socket, receive(&mut connection)).await? {
+                Answer::Opened { found, is_new } => Ok((self.take(socket, *found, !is_new).entry, is_new)),
+                _ => Err(wire::unexpected()),
+            };
+        }
+        Err(Error::new(
+            Code::Io,
+            "No background host would take the session. `terminal-mcp doctor` checks them.",
+        ))
+    }
+
+    /// Puts a fresh shell in the place of a session that has ended.
+    pub async fn restart(
+        self: &Arc<Self>,
+        id: &str,
+        shell: Option<String>,
+        cwd: Option<PathBuf>,
+    ) -> Result<(Entry, Vec<Notice>)> {
+        let socket = self.used.lock().get(id).map(|used| used.socket.clone()).ok_or_else(ipc::gone)?;
+        let find = Find { id: Some(id.to_owned()), ..self.find_all() };
+        match ask(&socket, Ask::Restart { find, shell, cwd }).await? {
+            Answer::Restarted { found, notices } => Ok((self.take(socket, *found, true).entry, notices)),
+            _ => Err(wire::unexpected()),
+        }
+    }
+
+    /// Every session, with nothing asked of it.
+    pub async fn entries(self: &Arc<Self>) -> Vec<Entry> {
+        let found = self.ask_all(Find { with_cursors: true, ..self.find_all() }).await;
+        found.into_iter().flatten().map(|(socket, found)| self.entry(socket, found, true)).collect()
+    }
+
+    async fn ask_all(&self, find: Find) -> Vec<Result<(PathBuf, Found)>> {
+        let find = &find;
+        let ask_one = |socket: PathBuf| async move {
+            match ask(&socket, Ask::Find(find.clone())).await.and_then(Answer::into_found) {
+                Ok(found) => found.into_iter().map(|found| Ok((socket.clone(), found))).collect(),
+                Err(error) if error.code == Code::Ended => Vec::new(),
+                Err(error) => vec![Err(error)],
+            }
+        };
+        join_all(sockets().into_iter().map(ask_one)).await.into_iter().flatten().collect()
+    }
+
+    fn find_all(&self) -> Find {
+        let project = self.project.lock().clone();
+        Find { project, id: None, rights: self.rights.clone(), with_cursors: false, with_info: false }
+    }
+
+    /// Records that `found` is in use.
+    fn take(self: &Arc<Self>, socket: PathBuf, found: Found, is_rejoined: bool) -> Existing {
+        let (has_ended, shell_name, dir) = (found.has_ended, found.shell_name.clone(), found.dir.clone());
+        let entry = self.entry(socket.clone(), found, is_rejoined);
+        if let Some(joined) = entry.terminal.joined() {
+            self.used.lock().insert(entry.id.clone(), Used { socket, joined });
+        }
+        Existing { entry, has_ended, shell_name, dir }
+    }
+
+    fn entry(self: &Arc<Self>, socket: PathBuf, found: Found, is_rejoined: bool) -> Entry {
+        let Found { key, cursors, .. } = found;
+        let joined = self.used.lock().get(&key.id).map(|used| used.joined.clone());
+        let joined = joined.unwrap_or_else(|| Arc::new(Joined { is_rejoined, cursors }));
+        let (id, generation) = (key.id.clone(), key.pid.unwrap_or(0).into());
+        Entry { id, generation, terminal: Arc::new(KeptSession::new(self.clone(), socket, key, joined)) }
+    }
+
+    fn forget(&self, id: &str) -> Forgotten {
+        let was_used = self.used.lock().remove(id).is_some();
+        let project = self.project.lock().clone();
+        match records::take_lost(&project, id) {
+            true => Forgotten::Lost,
+            false if was_used => Forgotten::Gone,
+            false => Forgotten::Nothing,
+        }
+    }
+}
+
+enum Forgotten {
+    Nothing,
+    Lost,
+    Gone,
+}
+
+#[async_trait]
+impl Host for Arc<KeptHost> {
+    /// Any id may be kept, so [`KeptHost::get`] is asked after the hosts that can tell.
+    fn claims(&self, _id: &str) -> bool {
+        false
+    }
+
+    async fn list(&self) -> Vec<Result<Listed>> {
+        let listed = |(socket, mut found): (PathBuf, Found)| {
+            let info = found.info.take().ok_or_else(wire::unexpected)?;
+            Ok(Listed::new(self.entry(socket, found, true), info))
+        };
+        let found = self.ask_all(Find { with_cursors: true, with_info: true, ..self.find_all() }).await;
+        found.into_iter().map(|found| found.and_then(listed)).collect()
+    }
+}
+
+/// One folder is one project, by whatever link it was reached.
+fn real(project: &Path) -> PathBuf {
+    let real = if cfg!(windows) { std::path::absolute(project) } else { project.canonicalize() };
+    real.unwrap_or_else(|_| project.to_owned()).to_string_lossy().into_owned().into()
+}
+
+fn sockets() -> Vec<PathBuf> {
+    SocketLocation::Folder.sockets_with(HOST_PREFIX).unwrap_or_default()
+}
+
+async fn wait_until_mended(socket: &Path) {
+    let deadline = Instant::now() + MEND_TIMEOUT;
+    while !socket.exists() && ipc::pid_of(socket).is_some_and(os::is_alive) && Instant::now() < deadline {
+        tokio::time::sleep(MEND_INTERVAL).await;
+    }
+}
+
+async fn greet(socket: &Path) -> Result<Hello> {
+    match ask(socket, Ask::Hello).await? {
+        Answer::Hello(hello) => Ok(hello),
+        _ => Err(wire::unexpected()),
+    }
+}
+
+async fn ask(socket: &Path, ask: Ask) -> Result<Answer> {
+    let request = Request::Kept(ask.into());
+    within(ANSWER_TIMEOUT, socket, async { receive(&mut remote::ask(socket, &request).await?).await }).await
+}
+
+async fn receive(connection: &mut Connection) -> Result<Answer> {
+    match connection.receive_json().await? {
+        Response::Kept(answer) => Ok(answer),
+        other => Err(remote::unexpected(other)),
+    }
+}
+
+/// The result of `work`, unless the host at `socket` is suspended or takes longer than `limit`.
+async fn within<T>(limit: Duration, socket: &Path, work: impl Future<Output = Result<T>>) -> Result<T> {
+    let pid = ipc::pid_of(socket).unwrap_or(0);
+    let silent = || {
+        let message = format!(
+            "The background host (process {pid}) does not answer. If it is stopped, resume it; ending it ends its sessions."
+        );
+        Error::new(Code::Timeout, message)
+    };
+    if os::is_stopped(pid) {
+        return Err(silent());
+    }
+    tokio::time::timeout(limit, work).await.map_err(|_| silent())?
+}

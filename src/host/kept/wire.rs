@@ -1,0 +1,208 @@
+//! What is said to a background host, beside what any process with sessions is asked.
+//!
+//! Hosts outlive upgrades, so this is a stored format: `__test__/fixtures/host-1.json` must always
+//! pass. Add only variants, and fields that have a default and are left out at it. What restricts a
+//! session refuses unknown fields, so that an older host declines what it could not enforce.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Error, Result};
+use crate::host::protocol::SessionKey;
+use crate::sandbox::Recipe;
+use crate::screen::Size;
+use crate::terminal::{Behavior, Info, Notice, ReadCursor, SessionSpec, Status};
+use crate::{ipc, recording, shell};
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Ask {
+    Hello,
+    Find(Find),
+    /// Answered with `Accepted` before anything is started, and then with `Opened`.
+    Open(Box<Open>),
+    /// For a session that has ended. It keeps the environment and rights that it was made with.
+    Restart {
+        find: Find,
+        shell: Option<String>,
+        cwd: Option<PathBuf>,
+    },
+    /// Answered with `Accepted`, and then with an `Event` whenever a command ends or asks.
+    Events {
+        find: Find,
+        /// Begin with each session's first command, and not with what happens next.
+        from_start: bool,
+        /// Leave out what a reply has told some client.
+        only_unseen: bool,
+    },
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Answer {
+    Hello(Hello),
+    Found(Vec<Found>),
+    Accepted,
+    Opened { found: Box<Found>, is_new: bool },
+    Restarted { found: Box<Found>, notices: Vec<Notice> },
+    Event { id: String, status: Box<Status> },
+}
+
+impl Answer {
+    pub fn into_found(self) -> Result<Vec<Found>> {
+        if let Self::Found(found) = self { Ok(found) } else { Err(unexpected()) }
+    }
+}
+
+pub fn unexpected() -> Error {
+    ipc::garbled("an answer of the wrong kind")
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Hello {
+    pub release: String,
+    pub sessions: usize,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Find {
+    pub project: PathBuf,
+    /// None is every id.
+    pub id: Option<String>,
+    pub rights: Rights,
+    pub with_cursors: bool,
+    pub with_info: bool,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Found {
+    pub key: SessionKey,
+    pub has_ended: bool,
+    pub shell_name: String,
+    pub dir: PathBuf,
+    /// What its latest clients were shown and told, the last to call last.
+    pub cursors: Vec<ReadCursor>,
+    pub info: Option<Info>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Open {
+    pub project: PathBuf,
+    pub id: String,
+    pub rights: Rights,
+    pub spec: Spec,
+    pub keep_for: Duration,
+    /// In the project.
+    pub max_sessions: usize,
+}
+
+/// All that restricts a session.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Rights {
+    sandbox: Option<Recipe>,
+}
+
+impl Rights {
+    pub fn of(spec: &SessionSpec) -> Self {
+        Self { sandbox: spec.sandbox.as_ref().map(|sandbox| sandbox.recipe().clone()) }
+    }
+
+    /// Whether a server with the rights `wider` may reach a session with these.
+    pub fn is_within(&self, wider: &Self) -> bool {
+        let is_confined = |wider| self.sandbox.as_ref().is_some_and(|own| own.is_within(wider));
+        wider.sandbox.as_ref().is_none_or(is_confined)
+    }
+}
+
+/// A [`SessionSpec`] without its [`Rights`], and with the whole environment of its server.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Spec {
+    shell: Option<String>,
+    command: Option<String>,
+    args: Option<Vec<String>>,
+    cwd: PathBuf,
+    inherited: Vec<(OsText, OsText)>,
+    env: Vec<(String, Option<String>)>,
+    size: Size,
+    scrollback: usize,
+    rc: bool,
+    record: Option<recording::Options>,
+    record_dir: PathBuf,
+}
+
+impl Spec {
+    pub fn of(spec: &SessionSpec) -> Self {
+        // With no `..`, so that a new field cannot be forgotten here or in `Rights`.
+        let SessionSpec {
+            shell,
+            command,
+            args,
+            cwd,
+            env,
+            size,
+            scrollback,
+            rc,
+            record,
+            record_dir,
+            inherited: _,
+            behavior: _,
+            sandbox: _,
+        } = spec.clone();
+        let inherited =
+            shell::inherited().into_iter().map(|(name, value)| (name.into(), value.into())).collect();
+        Self { shell, command, args, cwd, inherited, env, size, scrollback, rc, record, record_dir }
+    }
+
+    /// Sets up the sandbox, so it blocks.
+    pub fn resolve(self, rights: Rights) -> Result<SessionSpec> {
+        let Self { shell, command, args, cwd, inherited, env, size, scrollback, rc, record, record_dir } =
+            self;
+        let inherited =
+            Arc::new(inherited.into_iter().map(|(name, value)| (name.into(), value.into())).collect());
+        let _inheriting = shell::inherit(Some(Arc::clone(&inherited)));
+        let sandbox = rights.sandbox.map(|recipe| recipe.build().map(Arc::new)).transpose()?;
+        Ok(SessionSpec {
+            shell,
+            command,
+            args,
+            cwd,
+            env,
+            size,
+            scrollback,
+            rc,
+            record,
+            record_dir,
+            inherited: Some(inherited),
+            behavior: Behavior::AGENT,
+            sandbox,
+        })
+    }
+}
+
+/// A name or value of a variable, which need not be Unicode.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(untagged)]
+enum OsText {
+    Text(String),
+    Raw(OsString),
+}
+
+impl From<OsString> for OsText {
+    fn from(raw: OsString) -> Self {
+        raw.into_string().map_or_else(Self::Raw, Self::Text)
+    }
+}
+
+impl From<OsText> for OsString {
+    fn from(text: OsText) -> Self {
+        match text {
+            OsText::Text(text) => text.into(),
+            OsText::Raw(raw) => raw,
+        }
+    }
+}
