@@ -4,10 +4,12 @@ import os from 'node:os';
 import path from 'node:path';
 import { growth, memory } from './cost.mjs';
 import { jobs } from './jobs.mjs';
+import { history, kept } from './kept.mjs';
 import { root } from './lib/client.mjs';
 import { figure } from './lib/measure.mjs';
 import { installPeers } from './lib/peers.mjs';
 import { echo, execute, flood, largeCommand, neighbour, question, searches, start } from './speed.mjs';
+import { workflows } from './workflows.mjs';
 
 /**
  * @typedef {object} Row
@@ -21,7 +23,7 @@ import { echo, execute, flood, largeCommand, neighbour, question, searches, star
  * @property {boolean} met Whether it meets its goal in docs/performance.md.
  */
 
-const PARTS = { start, echo, execute, question, flood, neighbour, searches, largeCommand, memory, growth };
+const PARTS = { start, echo, execute, question, flood, neighbour, searches, largeCommand, memory, growth, kept, history };
 
 const names = [...Object.keys(PARTS), 'jobs'];
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : names;
@@ -53,4 +55,6 @@ for (const [, part] of Object.entries(PARTS).filter(([name]) => chosen.includes(
 if (chosen.includes('jobs')) {
   heading(['job', 'terminal-mcp', 'PyPI terminal-mcp']);
   (await jobs()).forEach(print);
+  heading(['job', 'result', 'goal']);
+  for await (const cells of workflows()) print(cells);
 }

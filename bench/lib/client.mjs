@@ -61,10 +61,13 @@ export class Mcp extends Lines {
   calls = 0;
   bytes = 0;
 
-  /** @param {string[]} command */
-  static async start(command) {
+  /**
+   * @param {string[]} command
+   * @param {string} [name] The client that it claims to be.
+   */
+  static async start(command, name = 'bench') {
     const server = new Mcp(command);
-    const clientInfo = { name: 'bench', version: '0' };
+    const clientInfo = { name, version: '0' };
     await server.request('initialize', { protocolVersion: '2025-06-18', capabilities: {}, clientInfo });
     server.child.stdin.write('{"jsonrpc":"2.0","method":"notifications/initialized"}\n');
     return server;
