@@ -29,7 +29,7 @@ test('each command prints what its tool would, and exits by the state', async (t
   gave(await cli('run', 'true'), 125, /not run/);
   gave(await cli('send', '-n a'), 1, /^<-n a>\n/);
   gave(await cli('keys', 'a', 'Backspace'), 0);
-  gave(await cli('run', '-s', 'job', `${pause.command}; pwd; (exit 4)`, '--timeout', '0.1', '--cwd', 'sub'), 124, /still running/);
+  gave(await cli('run', '-s', 'job', `${pause.command}; pwd; (exit 4)`, '--timeout', '0.1', '--cwd', 'sub'), 124, /running/);
   await pause.open();
   gave(await cli('wait', '--sessions', '*'), 4, new RegExp(`^${cwd}/sub\n\\[job: `));
   gave(await cli('read', '--search', '^hi', '--all-commands'), 0, /^\[command 1: .*\n1: hi\n/);

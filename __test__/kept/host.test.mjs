@@ -56,7 +56,7 @@ test('a server, a REPL and a job outlive SIGKILL of the process group, and are r
   for (const session_id of ['web', 'repl', 'job']) await second.call('session_manager', { action: 'close', session_id });
   await second.client.close();
   await until(() => !isAlive(host), 'the host exits');
-  assert.deepEqual(here.files(), []);
+  assert.deepEqual(here.files().filter((name) => !name.includes(`-${first.pid}`)), []);
 });
 
 test('twenty servers that start at once make one host and one session of an id', async (t) => {

@@ -80,7 +80,7 @@ export function tools(client) {
 export function hostPids(env) {
   const dir = path.join(env.XDG_RUNTIME_DIR, 'terminal-mcp');
   const names = fs.existsSync(dir) ? fs.readdirSync(dir) : [];
-  return names.flatMap((name) => name.match(/^host-(\d+)\.sock$/)?.[1] ?? []).map(Number).filter(isAlive);
+  return names.flatMap((name) => name.match(/^host-(\d+)\.sock$/)?.[1] ?? []).map(Number).filter((pid) => pid !== process.pid && isAlive(pid));
 }
 
 export async function stopHosts(env) {

@@ -123,10 +123,11 @@ impl KeptHost {
                     return Ok(Some(self.take(socket, found.remove(0), true)));
                 }
                 // A host that is stuck must not hold up an id that it does not have.
-                Err(error) if error.code != Code::Ended => {
-                    if Some(&socket) == known.as_ref() || records::is_on(&socket, &find.project, id) {
-                        return Err(error);
-                    }
+                Err(error)
+                    if error.code != Code::Ended
+                        && (known.is_some() || records::is_on(&socket, &find.project, id)) =>
+                {
+                    return Err(error);
                 }
                 _ => {}
             }
