@@ -56,7 +56,7 @@ pub async fn main(args: Vec<String>, context: Context) -> i32 {
     {
         return match Flags::from_arg_matches(matches) {
             Ok(flags) => {
-                start_logging(flags.log_level());
+                log::start(flags.log_level());
                 command.run(matches, flags, context).await
             }
             Err(error) => refuse(error),
