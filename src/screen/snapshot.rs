@@ -126,7 +126,10 @@ impl Snapshot {
         for rows in self.lines.chunk_by(|_, next| next.continues).filter(|_| !text.is_empty()) {
             let mut line: String = rows.iter().map(Line::text).collect();
             line.extend((rows.last()?.width()..self.size.cols).map(|_| ' '));
-            if let Some(mut at) = line.find(text) {
+            // A search prepares all of `text` first, however short the row.
+            if text.len() <= line.len()
+                && let Some(mut at) = line.find(text)
+            {
                 for (row, y) in rows.iter().zip(y..) {
                     if at < row.text().len() {
                         let x = row.text()[..at].chars().map(char_width).sum::<u16>();
