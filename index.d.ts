@@ -37,7 +37,43 @@ export interface SandboxPolicy {
 /** `true` for the default policy, a policy, or the path of a policy file. */
 export type Sandbox = boolean | SandboxPolicy | string | URL;
 
-export interface StartOptions {
+/** In a pattern, `*` matches anything. The strictest match wins. */
+export interface Rules {
+  version?: 1;
+  deny?: string[];
+  ask?: string[];
+  allow?: string[];
+  /** For a command that no pattern matches. Default: `'allow'`. */
+  otherwise?: 'allow' | 'ask' | 'deny';
+}
+
+export interface Question {
+  command: string;
+  /** `user@host`. */
+  host: string;
+  cwd: string | null;
+  /** Null if it is asked because it cannot be known before it runs. */
+  rule: string | null;
+  reason: string;
+}
+
+export interface GuardOptions {
+  /** Rules, or the path of a rules file or a Claude Code settings file. A refusal has the code `DENIED`. */
+  rules?: Rules | string | URL;
+  /** Decides what the rules ask about. Only `true` allows. */
+  onAsk?: (question: Question) => boolean | Promise<boolean>;
+  /** Show `<secret:NAME>` in place of each known secret. */
+  maskSecrets?: boolean;
+  /** More variables that are secrets. Implies `maskSecrets`. */
+  secrets?: string[];
+  /** Patterns such as `AWS_*`, for variables that programs do not get. */
+  dropEnv?: string[];
+  /** Bytes, or a size such as `'2G'`. A job that passes it is killed. */
+  maxMemory?: number | string;
+  maxProcesses?: number;
+}
+
+export interface StartOptions extends GuardOptions {
   /** A name on PATH or a path. Default: bash, else sh; PowerShell on Windows. */
   shell?: string | URL;
   /** Default: `process.cwd()`. */
@@ -348,7 +384,7 @@ export interface ExecResult {
 export function exec(command: string, options?: ExecOptions): Promise<ExecResult>;
 
 /** Each stands for the command line's flag of the like name, and has its default and its variable. */
-export interface ServeOptions {
+export interface ServeOptions extends GuardOptions {
   /** Serve Streamable HTTP. Without it, the server takes over this process's stdin and stdout. */
   http?: boolean;
   host?: string;

@@ -95,7 +95,7 @@ export function question() {
 }
 
 /** @param {number} bytes */
-function colouredLog(bytes) {
+export function colouredLog(bytes) {
   const levels = ['\x1b[32mINFO \x1b[0m', '\x1b[33mWARN \x1b[0m', '\x1b[1;31mERROR\x1b[0m'];
   const line = (/** @type {number} */ n) =>
     `\x1b[2m2030-01-01T00:00:${String(n % 60).padStart(2, '0')}Z\x1b[0m ${levels[n % 3]} \x1b[36mworker-${n % 8}\x1b[0m handled request ${n} in ${n % 97} ms\n`;

@@ -80,19 +80,39 @@ const env = kind(
   },
 );
 
+/** @type {Check} */
+const pathOrJson = (value, name) => {
+  if (!isPlain(value)) return isPath(value) ? toPath(value) : value;
+  // The addon would follow a cycle until the stack ran out.
+  try {
+    return JSON.parse(JSON.stringify(value));
+  } catch (error) {
+    throw invalid(`${name} must be plain JSON: ${/** @type {Error} */ (error).message}`);
+  }
+};
+
 const sandbox = kind(
   'true, a policy object, or the path of a policy file',
   (value) => typeof value === 'boolean' || isPath(value) || isPlain(value),
-  (value, name) => {
-    if (!isPlain(value)) return isPath(value) ? toPath(value) : value;
-    // The addon would follow a cycle until the stack ran out.
-    try {
-      return JSON.parse(JSON.stringify(value));
-    } catch (error) {
-      throw invalid(`${name} must be plain JSON: ${/** @type {Error} */ (error).message}`);
-    }
-  },
+  pathOrJson,
 );
+
+const size = kind(
+  "a number of bytes, or a size such as '2G'",
+  (value) => isWord(value) || (Number.isSafeInteger(value) && value > 0),
+  String,
+);
+
+/** The options for guards. */
+const GUARDS = {
+  rules: kind('an object of rules, or the path of a file', (value) => isPath(value) || isPlain(value), pathOrJson),
+  onAsk: kind('a function', (value) => typeof value === 'function'),
+  maskSecrets: flag,
+  secrets: words,
+  dropEnv: words,
+  maxMemory: size,
+  maxProcesses: whole(1, 2 ** 32 - 1),
+};
 
 /**
  * Checks an object of options, of which `null` and `undefined` count as absent.
@@ -110,9 +130,9 @@ function options(given, allowed, name = 'options') {
 }
 
 /** The options of whatever starts a program. */
-const START = { shell: path, args: texts, cwd: path, env, sandbox, signal };
+const START = { shell: path, args: texts, cwd: path, env, sandbox, signal, ...GUARDS };
 
 module.exports = {
-  ...{ invalid, isPlain, kind, options, START },
+  ...{ invalid, isPlain, kind, options, GUARDS, START },
   ...{ cell, flag, millis, oneOf, path, regex, sandbox, side, signal, someMillis, text, whole, word, words },
 };

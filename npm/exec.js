@@ -1,5 +1,6 @@
 // exec(): one command, on pipes.
 'use strict';
+const { asker } = require('./ask.js');
 const check = require('./check.js');
 const { addon, call, here, scope, warn } = require('./native.js');
 
@@ -8,9 +9,9 @@ const OPTIONS = { ...check.START, stdin: check.text, raw: check.flag, timeoutMs:
 /** @type {typeof import('../index.js').exec} */
 async function exec(command, options) {
   check.word(command, 'command');
-  const { signal, ...given } = check.options(options, OPTIONS);
+  const { signal, onAsk, ...given } = check.options(options, OPTIONS);
   const request = { ...given, command, here: here() };
-  const { warnings, ...result } = await call(signal, (abort) => addon.exec(scope(), request, abort));
+  const { warnings, ...result } = await call(signal, (abort) => addon.exec(scope(), request, abort, asker(onAsk)));
   warn(warnings);
   return result;
 }

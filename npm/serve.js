@@ -1,6 +1,7 @@
 // serve(): the MCP server inside this process. Options become the command line's flags, so that
 // the two cannot differ in a default or a check.
 'use strict';
+const { asker } = require('./ask.js');
 const check = require('./check.js');
 const { ASYNC_DISPOSE, addon, call, scope } = require('./native.js');
 
@@ -39,6 +40,11 @@ const FLAGS = {
   tools: valued('--tools', tools),
   readonly: valued('--readonly', check.flag),
   auditLog: valued('--audit-log', check.path),
+  maskSecrets: bare('--mask-secrets'),
+  secrets: valued('--secret', check.GUARDS.secrets),
+  dropEnv: valued('--drop-env', check.GUARDS.dropEnv),
+  maxMemory: valued('--max-memory', check.GUARDS.maxMemory),
+  maxProcesses: valued('--max-processes', check.GUARDS.maxProcesses),
   record: valued('--record', check.oneOf('always', 'on-failure', 'off')),
   recordDir: valued('--record-dir', check.path),
 };
@@ -47,13 +53,15 @@ const OPTIONS = {
   ...Object.fromEntries(Object.entries(FLAGS).map(([name, [kind]]) => [name, kind])),
   token: check.word,
   sandbox: check.sandbox,
+  rules: check.GUARDS.rules,
+  onAsk: check.GUARDS.onAsk,
 };
 
 /** @param {import('../index.js').ServeOptions} [options] */
 async function serve(options) {
-  const { token, sandbox, ...given } = check.options(options, OPTIONS);
+  const { token, sandbox, rules, onAsk, ...given } = check.options(options, OPTIONS);
   const flags = Object.entries(given).flatMap(([name, value]) => FLAGS[name][1](value));
-  const native = await call(undefined, () => addon.serve(scope(), { flags, token, sandbox }));
+  const native = await call(undefined, () => addon.serve(scope(), { flags, token, sandbox, rules }, asker(onAsk)));
   const closed = call(undefined, () => native.stopped());
   const close = () => {
     native.stop();

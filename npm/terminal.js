@@ -1,6 +1,7 @@
 // Terminal. No method awaits anything before its native call, since that call takes its place in line.
 'use strict';
 const { EventEmitter } = require('node:events');
+const { asker } = require('./ask.js');
 const check = require('./check.js');
 const condition = require('./condition.js');
 const { Events } = require('./events.js');
@@ -69,9 +70,9 @@ class Terminal extends EventEmitter {
 
   /** @param {import('../index.js').OpenOptions} [options] */
   static async open(options) {
-    const { signal, ...given } = check.options(options, OPEN);
+    const { signal, onAsk, ...given } = check.options(options, OPEN);
     if (given.args && !given.command) throw check.invalid('args needs command: the program to start.');
-    const native = await call(signal, (abort) => addon.open(scope(), { ...given, here: here() }, abort));
+    const native = await call(signal, (abort) => addon.open(scope(), { ...given, here: here() }, abort, asker(onAsk)));
     warn(native.warnings);
     const terminal = new Terminal(native);
     terminal.#isKept = given.keep !== undefined;

@@ -15,6 +15,7 @@ pub mod console;
 pub mod error;
 pub mod escape;
 pub mod exec;
+pub mod guard;
 pub mod host;
 mod http_guard;
 pub mod ipc;

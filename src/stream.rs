@@ -7,6 +7,9 @@ use crate::screen::Size;
 pub enum Event {
     /// Bytes for a terminal. They may end in the middle of a character or an escape sequence.
     Output(Vec<u8>),
+    /// Output before secrets were masked in it, for a person's own window alone. A session that sends
+    /// this does so for all its output, each time before the `Output`.
+    Unmasked(Vec<u8>),
     Resize(Size),
     /// The shell began this command.
     Command(String),

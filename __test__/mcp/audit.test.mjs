@@ -8,7 +8,9 @@ import { startServer } from '../support/server.mjs';
 
 const args = ['--audit-log', 'audit'];
 const read = (cwd) => fs.readFileSync(path.join(cwd, 'audit'), 'utf8');
-const lines = (cwd) => read(cwd).trimEnd().split('\n').map(JSON.parse);
+/** The lines of calls, without those for a command's start and end. */
+const lines = (cwd) =>
+  read(cwd).trimEnd().split('\n').map(JSON.parse).filter(({ outcome }) => !['started', 'finished'].includes(outcome?.state));
 
 test('each call is one line, with its input and outcome and none of its output', async (t) => {
   const { cwd, call, run } = await startServer(t, { args });

@@ -51,9 +51,13 @@ impl Flags {
             Record::OnFailure => Some(Mode::OnFailure),
             Record::Off => None,
         };
+        let rules = self.guards.load_rules()?;
         let defaults = SessionSpec {
+            guards: self.guards.for_sessions(self.audit_log.is_some())?,
             shell: shell.map(|shell| shell.path.to_string_lossy().into_owned()),
-            sandbox: self.open_sandbox(&cwd, dialog).await?,
+            sandbox: self
+                .open_sandbox(&cwd, dialog, rules.as_ref().and_then(|it| it.path().cloned()))
+                .await?,
             size: Size { cols: self.cols, rows: self.rows },
             scrollback: self.scrollback as usize,
             rc: !self.no_rc,
@@ -66,6 +70,8 @@ impl Flags {
             keep: Some(KeepSettings { project: defaults.cwd.clone(), by_default, keep_for: self.keep_for }),
             defaults,
             headless: self.headless,
+            rules,
+            asker: None,
             max_sessions: self.max_sessions as usize,
             idle_timeout: Some(self.session_idle_timeout).filter(|limit| !limit.is_zero()),
         })
@@ -82,7 +88,12 @@ impl Flags {
         Ok(Workspace::new(Default::default(), vec![Arc::new(RemoteHost::all(self.socket_location()))]))
     }
 
-    async fn open_sandbox(&self, cwd: &Path, dialog: bool) -> Result<Option<Arc<Sandbox>>> {
+    async fn open_sandbox(
+        &self,
+        cwd: &Path,
+        dialog: bool,
+        rules: Option<PathBuf>,
+    ) -> Result<Option<Arc<Sandbox>>> {
         if !self.is_sandboxed() {
             return Ok(None);
         }
@@ -99,7 +110,7 @@ impl Flags {
                 None if dialog => sandbox::dialog(Policy::default())?,
                 None => Policy::default(),
             };
-            Sandbox::new(policy, &cwd, &private)
+            Sandbox::new(policy.with_read_only(rules.as_deref()), &cwd, &private)
         })
         .await??;
         for warning in sandbox.warnings() {

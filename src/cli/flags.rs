@@ -6,6 +6,7 @@ use std::time::Duration;
 use clap::{ArgAction, Args, Parser, Subcommand, ValueEnum, value_parser};
 use tracing::level_filters::LevelFilter;
 
+use super::guards::{GuardFlags, RulesCommand};
 use crate::mcp::Selection;
 use crate::screen::Size;
 use crate::terminal;
@@ -62,6 +63,8 @@ pub enum Command {
         #[arg(long, default_value_t = 1.0)]
         speed: f64,
     },
+    /// Print what a rules file says of a command, and run nothing
+    Rules(RulesCommand),
     /// Add the server to the MCP clients found
     Setup(Setup),
     /// Check shells, sandbox, permissions and clients, and say how to fix each
@@ -143,7 +146,7 @@ pub struct Flags {
     /// No tool that types, runs, closes or writes a file
     #[arg(long, global = true, help_heading = "Tools", env = "MCP_TERMINAL_READONLY", hide_env_values = true, action = ArgAction::Set, num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL", value_parser = switch)]
     pub readonly: Option<bool>,
-    /// Append a JSON line for each call
+    /// Append a JSON line for each call, and for each command's start and end
     #[arg(long, global = true, help_heading = "Tools", value_name = "FILE")]
     pub audit_log: Option<PathBuf>,
 
@@ -172,6 +175,9 @@ pub struct Flags {
     /// Stop a recording after this long with no output; 0 is never
     #[arg(long, global = true, help_heading = "Recording", value_name = "SECONDS", default_value = "600", value_parser = seconds)]
     pub inactivity_timeout: Duration,
+
+    #[command(flatten)]
+    pub guards: GuardFlags,
 
     /// Confine files and network; on a terminal, review the policy first
     #[arg(long, global = true, help_heading = "Sandbox")]

@@ -6,6 +6,7 @@ mod config;
 mod doctor;
 mod events;
 mod flags;
+mod guards;
 mod log;
 mod ls;
 mod serve;
@@ -94,6 +95,7 @@ async fn run(Cli { command, flags }: Cli, context: Context) -> Result<i32> {
             Ok(0)
         }
         Some(Command::Host) => host::kept::run_host(context.stop).await.map(|()| 0),
+        Some(Command::Rules(command)) => guards::explain(command, flags.shell.as_deref()).await,
         Some(Command::Doctor) => doctor::run(flags, &context).await,
     }
 }

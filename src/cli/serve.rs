@@ -9,13 +9,14 @@ use tokio_util::sync::CancellationToken;
 use super::flags::{Cli, External, Flags};
 use super::{Context, tell};
 use crate::error::{Error, Result};
+use crate::guard::ask::Asker;
 use crate::host::{Host, RemoteHost, external};
 use crate::mcp::http::Listener;
-use crate::workspace::Workspace;
+use crate::workspace::{Settings, Workspace};
 use crate::{mcp, os};
 
 pub(super) async fn run(flags: Flags, context: Context) -> Result<i32> {
-    let server = Server::start(&flags, None, flags.http && std::io::stdin().is_terminal()).await?;
+    let server = Server::start(&flags, None, None, flags.http && std::io::stdin().is_terminal()).await?;
     if let Some(token) = server.made_token() {
         tell(format_args!("token: {token}"));
     }
@@ -33,16 +34,25 @@ pub struct Server {
 
 impl Server {
     /// For the library, which puts its options as flags. `token` stands for `TERMINAL_MCP_TOKEN`.
-    pub async fn from_flags(args: Vec<String>, token: Option<String>) -> Result<Self> {
+    pub async fn from_flags(
+        args: Vec<String>,
+        token: Option<String>,
+        asker: Option<Arc<dyn Asker>>,
+    ) -> Result<Self> {
         let cli = Cli::try_parse_from([String::new()].into_iter().chain(args)).map_err(|error| {
             Error::invalid(error.to_string().lines().next().unwrap_or_default().trim_start_matches("error: "))
         })?;
         super::log::start(cli.flags.log_level());
-        Self::start(&cli.flags, token, false).await
+        Self::start(&cli.flags, token, asker, false).await
     }
 
-    async fn start(flags: &Flags, token: Option<String>, dialog: bool) -> Result<Self> {
-        let settings = flags.sessions(dialog).await?;
+    async fn start(
+        flags: &Flags,
+        token: Option<String>,
+        asker: Option<Arc<dyn Asker>>,
+        dialog: bool,
+    ) -> Result<Self> {
+        let settings = Settings { asker, ..flags.sessions(dialog).await? };
         // A person's terminals are outside the sandbox, so they are a way out of it.
         let mut hosts: Vec<Arc<dyn Host>> = Vec::new();
         if !flags.is_sandboxed() {

@@ -16,7 +16,11 @@ pub async fn run(flags: Flags, context: Context) -> Result<i32> {
     // The sandbox can hide only a socket that exists. One in the folder is hidden with it, and is made
     // later, so that servers do not wait on it while the person reads the sandbox's dialog.
     let named = flags.socket.as_ref().map(|_| location.listen(&id)).transpose()?;
-    let mut spec = flags.sessions(true).await?.defaults;
+    let settings = flags.sessions(true).await?;
+    if settings.rules.is_some() {
+        tell("terminal-mcp: warning: rules take effect only where the server is given them, not here.");
+    }
+    let mut spec = settings.defaults;
     let socket = named.map_or_else(|| location.listen(&id), Ok)?;
 
     // It is the person's terminal that draws, so programs should know it by its own name.

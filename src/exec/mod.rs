@@ -1,5 +1,6 @@
 //! One command through `shell -c`, on pipes, with no terminal and nothing kept but its output.
 
+mod guarded;
 mod spawn;
 
 use std::path::PathBuf;
@@ -13,6 +14,8 @@ use tokio_util::sync::CancellationToken;
 
 use crate::command_log::{self, CommandLog, LogOwner};
 use crate::error::{Code, Error, Result};
+use crate::guard::Guards;
+use crate::guard::secrets::{Masker, Secrets};
 use crate::os::{self, KillOnDrop, Owner, Piped, Report};
 use crate::output::{Budget, Excerpt};
 use crate::sandbox::Sandbox;
@@ -43,6 +46,7 @@ pub struct ExecSpec {
     /// The caller can wait no longer than this. If `timeout` is longer, the command is left running.
     pub max_wait: Duration,
     pub sandbox: Option<Arc<Sandbox>>,
+    pub guards: Guards,
     /// Kills it. Dropping the future does too, but does not wait until it is gone.
     pub cancel: CancellationToken,
 }
@@ -50,7 +54,7 @@ pub struct ExecSpec {
 impl ExecSpec {
     /// Runs `command` where a session with `place` would start.
     pub fn new(command: String, place: SessionSpec, capture: Capture) -> Self {
-        let SessionSpec { shell, args, cwd, env, sandbox, .. } = place;
+        let SessionSpec { shell, args, cwd, env, sandbox, guards, .. } = place;
         Self {
             command,
             args,
@@ -58,6 +62,7 @@ impl ExecSpec {
             cwd,
             env,
             sandbox,
+            guards,
             capture,
             stdin: None,
             timeout: RUN_TIMEOUT,
@@ -87,6 +92,8 @@ pub struct Execution {
     pid: u32,
     exit: watch::Sender<Option<i32>>,
     background: watch::Sender<Background>,
+    /// What the guards did to it.
+    notices: Mutex<Vec<Notice>>,
 }
 
 /// What became of a command after its call had to return.
@@ -102,7 +109,9 @@ enum Background {
 pub async fn execute(spec: ExecSpec, owner: Owner) -> Result<(Arc<Execution>, Outcome)> {
     let began = Instant::now();
     let spec = Arc::new(spec);
+    guarded::OOM_KILLS.lock().before_command();
     let (execution, guard) = start(spec.clone(), owner.clone()).await?;
+    guarded::enforce_limits(&execution, spec.guards.limits, &owner);
     let mut finishing = Box::pin(finish(execution.clone(), spec.clone(), owner, guard, began));
     let outcome = match spec.capture {
         Capture::Interleaved(budget) | Capture::Sections(budget) if spec.max_wait < spec.timeout => {
@@ -146,6 +155,7 @@ async fn finish(
     }
     outcome.elapsed = Some(if outcome.timed_out { spec.timeout } else { began.elapsed() });
     outcome.status = Status { cwd: Some(spec.cwd.clone()), ..execution.status() };
+    outcome.notices.extend(guarded::cause_of_end(&execution, &outcome));
 
     // Only a reply that is cut to a budget is sure to be quick to make.
     let (source, capture) = (execution.clone(), spec.capture);
@@ -166,7 +176,7 @@ async fn finish(
 
 async fn start(spec: Arc<ExecSpec>, owner: Owner) -> Result<(Arc<Execution>, KillOnDrop)> {
     on_own_thread("exec", move |started| {
-        let (piped, _script) = match spawn::spawn(&spec, &owner) {
+        let (piped, _script, secrets) = match spawn::spawn(&spec, &owner) {
             Ok(spawned) => spawned,
             Err(error) => return drop(started.send(Err(error))),
         };
@@ -175,10 +185,10 @@ async fn start(spec: Arc<ExecSpec>, owner: Owner) -> Result<(Arc<Execution>, Kil
             log.transcript.keep_alternate_text();
             Mutex::new(log)
         });
-        let (exit, background) = Default::default();
-        let execution = Arc::new(Execution { stdout, stderr, pid: piped.pid(), exit, background });
+        let (exit, background, notices) = Default::default();
+        let execution = Arc::new(Execution { stdout, stderr, pid: piped.pid(), exit, background, notices });
         let _ = started.send(Ok((execution.clone(), KillOnDrop::new(&owner))));
-        execution.pump(piped, spec.capture == Capture::Raw);
+        execution.pump(piped, spec.capture == Capture::Raw, secrets.filter(|_| spec.guards.masks()));
     })
     .await
 }
@@ -191,6 +201,7 @@ impl Execution {
         outcome
             .notices
             .extend((*self.background.borrow() == Background::TimedOut).then_some(Notice::KilledAtTimeout));
+        outcome.notices.extend(self.notices.lock().clone());
         Ok(Outcome { status, ..outcome })
     }
 
@@ -256,13 +267,22 @@ impl Execution {
         }
     }
 
-    fn pump(&self, mut piped: Piped, is_raw: bool) {
+    fn pump(&self, mut piped: Piped, is_raw: bool, secrets: Option<Secrets>) {
+        let logs = [&self.stdout, &self.stderr];
+        let mut maskers = secrets.map(|secrets| [secrets.clone(), secrets].map(Masker::for_pipe));
+        let append = |stream: usize, bytes: &[u8]| {
+            let transcript = &mut logs[stream].lock().transcript;
+            if is_raw { transcript.append_raw(bytes) } else { transcript.feed(bytes) }
+        };
         let mut buffer = vec![0; CHUNK_BYTES];
         loop {
-            let (log, count) = match piped.next(&mut buffer) {
-                Report::Output(count) => (&self.stdout, count),
-                Report::Errors(count) => (&self.stderr, count),
+            let (stream, count) = match piped.next(&mut buffer) {
+                Report::Output(count) => (0, count),
+                Report::Errors(count) => (1, count),
                 Report::Exited(code) => {
+                    for (stream, masker) in maskers.iter_mut().flatten().enumerate() {
+                        append(stream, &masker.mask_last(b""));
+                    }
                     self.stdout.lock().transcript.flush();
                     self.stderr.lock().transcript.flush();
                     self.exit.send_replace(Some(code));
@@ -270,8 +290,10 @@ impl Execution {
                 }
                 Report::Timeout | Report::Closed => return,
             };
-            let transcript = &mut log.lock().transcript;
-            if is_raw { transcript.append_raw(&buffer[..count]) } else { transcript.feed(&buffer[..count]) }
+            match &mut maskers {
+                Some(maskers) => append(stream, &maskers[stream].mask(buffer[..count].to_vec())),
+                None => append(stream, &buffer[..count]),
+            }
         }
     }
 

@@ -4,16 +4,19 @@ use std::io::{PipeReader, Write};
 
 use super::{Capture, ExecSpec};
 use crate::error::{Error, Result};
+use crate::guard::secrets::Secrets;
 use crate::os::{Owner, Piped};
 use crate::shell::{self, Folder, Shell};
 
 /// The folder, if there is one, holds the command and must outlive it.
-pub fn spawn(spec: &ExecSpec, owner: &Owner) -> Result<(Piped, Option<Folder>)> {
+pub fn spawn(spec: &ExecSpec, owner: &Owner) -> Result<(Piped, Option<Folder>, Option<Secrets>)> {
     // With no terminal an editor would sit and wait, and ssh would put a window on someone's desktop.
     let unattended = [("EDITOR", "false"), ("SSH_ASKPASS_REQUIRE", "never")]
         .map(|(name, value)| (name.into(), Some(value.into())));
     let mut env = shell::environment(&spec.cwd, &[&unattended[..], &spec.env].concat())?;
     env.retain(|name, _| name != "VISUAL" || spec.env.iter().any(|(given, _)| given == "VISUAL"));
+    let given = spec.env.iter().flat_map(|(_, value)| value).chain(spec.args.iter().flatten());
+    let secrets = spec.guards.prepare(&mut env, given.chain([&spec.command]).chain(&spec.stdin))?;
     let shell = Shell::find(spec.shell.as_deref(), &env, &spec.cwd)?;
     let command = shell::without_nul(&spec.command)?;
 
@@ -28,7 +31,11 @@ pub fn spawn(spec: &ExecSpec, owner: &Owner) -> Result<(Piped, Option<Folder>)> 
     }
     let stdin =
         spec.stdin.clone().map(stdin_pipe).transpose().map_err(|error| Error::io("pass stdin", error))?;
-    Ok((Piped::spawn(launch, owner, stdin, !matches!(spec.capture, Capture::Interleaved(_)))?, folder))
+    Ok((
+        Piped::spawn(launch, owner, stdin, !matches!(spec.capture, Capture::Interleaved(_)))?,
+        folder,
+        secrets,
+    ))
 }
 
 /// A pipe that a thread fills, so that a program which prints before it reads cannot deadlock us.

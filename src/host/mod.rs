@@ -30,6 +30,7 @@ pub use publish::{Publication, shared_id};
 pub use remote::RemoteHost;
 
 use crate::error::{Error, Result};
+use crate::guard::ask::OpenQuestion;
 use crate::queue::Turn;
 use crate::screen::Snapshot;
 use crate::session::Pace;
@@ -114,6 +115,16 @@ pub trait Host: Send + Sync {
     /// Its sessions, and an error for each place that could not be asked. A program that is not
     /// installed or not running has neither.
     async fn list(&self) -> Vec<Result<Listed>>;
+
+    /// What its servers' rules are asking. Calling this tells them that someone is there to answer.
+    async fn questions(&self) -> Vec<OpenQuestion> {
+        Vec::new()
+    }
+
+    /// Returns false if it has no such question open.
+    async fn answer(&self, _id: &str, _allow: bool) -> bool {
+        false
+    }
 
     async fn find(&self, id: &str) -> Result<Option<Entry>> {
         let listed = self.list().await.into_iter().collect::<Result<Vec<_>, Error>>()?;

@@ -6,11 +6,19 @@ use serde::{Deserialize, Serialize};
 
 use super::kept::wire::{Answer, Ask};
 use crate::error::Error;
+use crate::guard::ask::OpenQuestion;
 use crate::terminal::{Info, Op, ReadCursor, Reply, Update};
 
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Request {
     List,
+    /// A server's open questions. Asking tells it that a page is open which can answer them.
+    Questions,
+    /// The response says whether the question was open.
+    Answer {
+        id: String,
+        allow: bool,
+    },
     /// Answered with updates until the session ends. Output comes as raw frames.
     Watch(SessionKey),
     /// Starting a recording is answered again, with its summary, when the session ends. Hanging up
@@ -36,6 +44,8 @@ pub struct SessionKey {
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Response {
     Listing(Listing),
+    Questions(Vec<OpenQuestion>),
+    Answered(bool),
     /// The call's turn is over, so the caller's next call may begin.
     Delivered,
     Reply(Box<Reply>),

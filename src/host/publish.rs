@@ -12,6 +12,7 @@ use super::kept::Keeper;
 use super::protocol::{Listing, Request, Response, SessionKey};
 use super::{LocalHost, Terminal};
 use crate::error::{Code, Error, Result};
+use crate::guard::ask::Questions;
 use crate::ipc::frame::Frame;
 use crate::ipc::{Connection, HOST_PREFIX, SERVER_PREFIX, SHARED_PREFIX, Socket, SocketLocation, gone};
 use crate::os::family;
@@ -39,7 +40,11 @@ pub fn shared_id() -> String {
 
 impl Publication {
     /// Lets `ls`, `attach` and `view` reach a server's sessions. Also returns the server's label.
-    pub fn of_server(host: &Arc<LocalHost>, readonly: bool) -> Result<(Self, String)> {
+    pub fn of_server(
+        host: &Arc<LocalHost>,
+        questions: Arc<Questions>,
+        readonly: bool,
+    ) -> Result<(Self, String)> {
         // The library can run several servers in one process.
         static STARTED: AtomicU32 = AtomicU32::new(0);
         let label = match STARTED.fetch_add(1, Ordering::Relaxed) {
@@ -50,19 +55,26 @@ impl Publication {
         // Listing removes stale sockets. It is spawned so as not to delay the first reply.
         tokio::spawn(async { SocketLocation::Folder.sockets() });
         let sessions = Sessions::Server { label: label.clone(), host: Arc::downgrade(host) };
-        Ok((Self::start(socket, Service { sessions, readonly }), label))
+        Ok((Self::start(socket, Service { sessions, questions, readonly }), label))
     }
 
     pub(super) fn of_host(keeper: Arc<Keeper>) -> Result<Self> {
         let socket = SocketLocation::Folder.listen(&format!("{HOST_PREFIX}{}", std::process::id()))?;
-        Ok(Self::start(socket, Service { sessions: Sessions::Kept(keeper), readonly: false }))
+        Ok(Self::start(
+            socket,
+            Service { sessions: Sessions::Kept(keeper), questions: Arc::default(), readonly: false },
+        ))
     }
 
     /// Opens a person's session to servers as well.
     pub fn of_shared(socket: Socket, session: Arc<Session>, readonly: bool) -> Self {
         Self::start(
             socket,
-            Service { sessions: Sessions::Shared { session, calls: Queue::default() }, readonly },
+            Service {
+                sessions: Sessions::Shared { session, calls: Queue::default() },
+                questions: Arc::default(),
+                readonly,
+            },
         )
     }
 
@@ -93,6 +105,7 @@ impl Publication {
 
 struct Service {
     sessions: Sessions,
+    questions: Arc<Questions>,
     readonly: bool,
 }
 
@@ -113,6 +126,10 @@ impl Service {
     async fn answer(&self, connection: &mut Connection) -> Result<()> {
         match connection.receive_json().await? {
             Request::List => connection.send(&Response::Listing(self.listing().await)).await,
+            Request::Questions => connection.send(&Response::Questions(self.questions.read())).await,
+            Request::Answer { id, allow } => {
+                connection.send(&Response::Answered(self.questions.answer(&id, allow))).await
+            }
             Request::Watch(key) => watch(connection, self.find(&key)?).await,
             Request::Kept(ask) => match &self.sessions {
                 Sessions::Kept(keeper) => keeper.answer(connection, *ask).await,

@@ -13,6 +13,7 @@ use parking_lot::Mutex;
 use super::protocol::{Request, Response, SessionKey};
 use super::{Entry, Host, Listed, Terminal, Updates, address, parent_shares};
 use crate::error::{Code, Error, Hint, Result};
+use crate::guard::ask::OpenQuestion;
 use crate::ipc::{self, Connection, Message, SHARED_PREFIX, SocketLocation, garbled};
 use crate::os;
 use crate::queue::Turn;
@@ -21,6 +22,8 @@ use crate::terminal::{Kind, Op, ReadCursor, Reply, Update};
 
 /// A process that is stuck still accepts connections, and must not hide the others for long.
 const LIST_TIMEOUT: Duration = Duration::from_secs(3);
+/// Shorter, or the other servers would take the page for closed meanwhile.
+const QUESTION_TIMEOUT: Duration = Duration::from_secs(1);
 
 pub struct RemoteHost {
     location: SocketLocation,
@@ -37,6 +40,17 @@ impl RemoteHost {
     /// Every session that a person may join.
     pub fn all(location: SocketLocation) -> Self {
         Self { location, shared_except: None }
+    }
+
+    async fn ask_all(&self, request: &Request) -> Vec<Response> {
+        let sockets = self.location.sockets().unwrap_or_default();
+        let asking =
+            sockets.iter().filter(|socket| !ipc::pid_of(socket).is_some_and(os::is_stopped)).map(|socket| {
+                tokio::time::timeout(QUESTION_TIMEOUT, async {
+                    ask(socket, request).await?.receive_json().await
+                })
+            });
+        join_all(asking).await.into_iter().flatten().flatten().collect()
     }
 
     async fn list_at(&self, socket: &Path) -> Vec<Result<Listed>> {
@@ -58,6 +72,16 @@ impl RemoteHost {
 impl Host for RemoteHost {
     fn is_shared(&self) -> bool {
         true
+    }
+
+    async fn questions(&self) -> Vec<OpenQuestion> {
+        let open = |response| if let Response::Questions(open) = response { open } else { Vec::new() };
+        self.ask_all(&Request::Questions).await.into_iter().flat_map(open).collect()
+    }
+
+    async fn answer(&self, id: &str, allow: bool) -> bool {
+        let responses = self.ask_all(&Request::Answer { id: id.to_owned(), allow }).await;
+        responses.iter().any(|response| matches!(response, Response::Answered(true)))
     }
 
     fn claims(&self, id: &str) -> bool {

@@ -12,13 +12,14 @@ use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
 use rmcp::{ErrorData, Peer, RoleServer, ServerHandler};
 
 use super::arguments::Arguments;
+use super::ask::Elicitation;
 use super::call::Call;
 use super::reply::{Reply, ReplyKind};
 use super::resources::{self, Subscriptions};
 use super::roots::Roots;
 use super::stdio::Outbox;
 use super::time_limit::TimeLimit;
-use super::{Server, prompts, status_line, tools, wording};
+use super::{Server, audit, prompts, status_line, tools, wording};
 use crate::error::{Code, Error, Result};
 use crate::host::kept::KeptHost;
 use crate::queue::{Queue, Turn};
@@ -37,6 +38,8 @@ const READONLY_INSTRUCTIONS: &str = "This server is read-only: it shows terminal
     finds them, get_screen and read_output read them, and wait_for waits without polling.";
 /// News that does not begin within this much of a last line is left for the next reply.
 const MAX_NEWS_BYTES: usize = 300;
+/// A call that waits for no effect must still leave time for an answer.
+const MIN_ASK_TIMEOUT: Duration = Duration::from_secs(2);
 /// Often enough for a client that restarts its own timer on progress.
 const PROGRESS: Duration = Duration::from_millis(500);
 
@@ -66,7 +69,11 @@ impl Handler {
         Self { server, client, roots, arrivals, subscriptions, number: COUNT.fetch_add(1, Ordering::Relaxed) }
     }
 
-    async fn answer(&self, request: CallToolRequestParams, context: &RequestContext<RoleServer>) -> Reply {
+    async fn answer(
+        &self,
+        request: CallToolRequestParams,
+        context: &RequestContext<RoleServer>,
+    ) -> CallToolResponse {
         let ticket = match context.extensions.get::<Ticket>() {
             Some(ticket) => std::mem::take(&mut *ticket.0.lock()),
             None => self.arrivals.join(),
@@ -75,19 +82,31 @@ impl Handler {
         let began = call.began;
         let client_name = context.client_info().map(|info| info.name).unwrap_or_default();
         call.time_limit = TimeLimit::of(&client_name);
-        let work = AssertUnwindSafe(self.dispatch(
-            &request.name,
-            request.arguments.unwrap_or_default(),
-            context,
-            &mut call,
-        ));
+        let asker = self.server.workspace.settings().rules.as_ref().and_then(|_| Elicitation::of(context));
+        call.inner.checks.asker = asker.clone().map(|it| it as _);
+        let repeatable = asker.as_ref().map(|_| request.clone());
+        let name = request.name.clone();
+        let work = AssertUnwindSafe(self.dispatch(request, &client_name, context, &mut call));
         let result = tokio::select! {
             biased;
             () = context.ct.cancelled() => Err(Error::new(Code::Aborted, "The call was cancelled.")),
             result = work.catch_unwind() => result.unwrap_or_else(|panic| Err(Error::from_panic(&*panic))),
             never = report_progress(context, began) => never,
         };
-        self.finish(call, result, &request.name, &client_name).await
+        if let (Some(deferred), Some(asker), Some(request)) =
+            (call.inner.checks.deferred.take(), asker, repeatable)
+            && let Some(question) = self.server.waiting_calls.add(request, deferred, &asker)
+        {
+            return question.into();
+        }
+        CallToolResult::from(self.finish(call, result, &name, &client_name).await).into()
+    }
+
+    /// Begins the call's entries in the audit log, if there is one.
+    fn start_trail(&self, call: &mut Call<'_>, client_name: &str, tool: &str) {
+        let client = || format!("{client_name}#{}", self.number);
+        call.inner.checks.trail =
+            self.server.audit.as_ref().map(|it| it.trail(client(), tool, call.args.0.clone().into()));
     }
 
     async fn finish(
@@ -109,8 +128,11 @@ impl Handler {
         }
         let reply = reply.with("duration_ms", began.elapsed().as_millis() as u64);
         tracing::debug!(tool, error = reply.is_error, "call took {:?}", began.elapsed());
-        if let Some(audit) = &self.server.audit {
-            audit.record(&format!("{client_name}#{}", self.number), tool, call.args.0, call.secret, &reply);
+        if call.inner.checks.trail.is_none() {
+            self.start_trail(&mut call, client_name, tool);
+        }
+        if call.inner.checks.trail.is_some() {
+            audit::record(&mut call, &reply).await;
         }
         reply
     }
@@ -123,6 +145,8 @@ impl Handler {
             let tool = tools::find(name, &handler.server.settings)?;
             call.set_args(Arguments::read(tool.name, tool.params, given)?);
             call.secret = tool.effect == tools::Effect::Types;
+            handler.start_trail(&mut call, "command line", name);
+            call.inner.checks.ask_timeout = Some(call.timeout().max(MIN_ASK_TIMEOUT));
             handler.server.workspace.resume_following(&handler.client).await;
             (tool.run)(&mut call).await
         };
@@ -157,14 +181,18 @@ impl Handler {
 
     async fn dispatch(
         &self,
-        name: &str,
-        given: JsonObject,
+        request: CallToolRequestParams,
+        client_name: &str,
         context: &RequestContext<RoleServer>,
         call: &mut Call<'_>,
     ) -> Result<Reply> {
-        let tool = tools::find(name, &self.server.settings)?;
-        call.set_args(Arguments::read(tool.name, tool.params, given)?);
+        let answered = self.server.waiting_calls.answer_in(&request);
+        let tool = tools::find(&request.name, &self.server.settings)?;
+        call.set_args(Arguments::read(tool.name, tool.params, request.arguments.unwrap_or_default())?);
         call.secret = tool.effect == tools::Effect::Types;
+        self.start_trail(call, client_name, tool.name);
+        call.inner.checks.answered = answered?;
+        call.inner.checks.ask_timeout = Some(call.timeout().max(MIN_ASK_TIMEOUT));
         call.inner.ticket.wait().await;
         if let Some(outbox) = context.extensions.get::<Outbox>() {
             outbox.has_room().await;
@@ -230,7 +258,7 @@ impl ServerHandler for Handler {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Answer<CallToolResponse> {
-        Ok(CallToolResult::from(self.answer(request, &context).await).into())
+        Ok(self.answer(request, &context).await)
     }
 
     async fn on_cancelled(&self, _: CancelledNotificationParam, _: NotificationContext<RoleServer>) {

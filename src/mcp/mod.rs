@@ -5,6 +5,7 @@
 //! checks, read-only mode and the reference page all follow.
 
 mod arguments;
+mod ask;
 mod attach_hint;
 mod audit;
 mod call;
@@ -31,8 +32,9 @@ pub use reply::Reply;
 pub use stdio::serve_stdio;
 pub use tools::{Selection, params_of};
 
-use self::audit::Audit;
+use self::ask::WaitingCalls;
 use crate::error::Result;
+use crate::guard::audit::Audit;
 use crate::recording;
 use crate::workspace::Workspace;
 
@@ -57,11 +59,12 @@ pub struct Server {
     pub workspace: Arc<Workspace>,
     settings: Settings,
     audit: Option<Audit>,
+    waiting_calls: WaitingCalls,
 }
 
 /// Makes the audit log if it is missing.
 pub fn touch_audit_log(path: &std::path::Path) -> Result<()> {
-    Audit::open(path).map(drop)
+    Audit::open(path, &Default::default()).map(drop)
 }
 
 impl Server {
@@ -70,7 +73,8 @@ impl Server {
     }
 
     pub fn new(settings: Settings, workspace: Arc<Workspace>) -> Result<Arc<Self>> {
-        let audit = settings.audit_log.as_deref().map(Audit::open).transpose()?;
-        Ok(Arc::new(Self { workspace, settings, audit }))
+        let guards = &workspace.settings().defaults.guards;
+        let audit = settings.audit_log.as_deref().map(|path| Audit::open(path, guards)).transpose()?;
+        Ok(Arc::new(Self { workspace, settings, audit, waiting_calls: WaitingCalls::default() }))
     }
 }

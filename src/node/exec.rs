@@ -8,13 +8,14 @@ use napi_derive::napi;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::guards::Asker;
 use super::promise::{Abort, promise};
 use super::request::{self, Millis, StartRequest, parse};
 use super::scope::Scope;
 use crate::error::Result;
 use crate::exec::{Capture, ExecSpec};
 use crate::terminal::{Notice, RUN_TIMEOUT};
-use crate::workspace::Client;
+use crate::workspace::{Checks, Client};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -33,13 +34,15 @@ pub fn exec<'env>(
     scope: &Scope,
     request: Value,
     abort: Option<&Abort>,
+    asker: Option<&Asker>,
 ) -> napi::Result<Object<'env>> {
-    promise(env, scope.track(run(scope.clone(), request, Abort::or_never(abort))))
+    promise(env, scope.track(run(scope.clone(), request, Abort::or_never(abort), Asker::checks(asker))))
 }
 
-async fn run(scope: Scope, request: Value, abort: Abort) -> Result<Value> {
+async fn run(scope: Scope, request: Value, abort: Abort, checks: Checks) -> Result<Value> {
     let Request { command, stdin, raw, timeout_ms, start } = parse(request)?;
-    let place = abort.guard(start.resolve(scope.clone())).await?;
+    let (place, rules) = abort.guard(start.resolve(scope.clone())).await?;
+    let mut checks = Checks { rules, ask_timeout: Some(Millis::or(timeout_ms, RUN_TIMEOUT)), ..checks };
     let warnings = request::warnings(&place);
     let capture = if raw == Some(true) { Capture::Raw } else { Capture::Whole };
     let spec = ExecSpec {
@@ -48,7 +51,7 @@ async fn run(scope: Scope, request: Value, abort: Abort) -> Result<Value> {
         ..ExecSpec::new(command, place, capture)
     };
     let (cancel, client) = (spec.cancel.clone(), Client::default());
-    let mut running = pin!(scope.workspace().execute(&client, spec));
+    let mut running = pin!(scope.workspace().execute(&client, spec, &mut checks));
     let (_, mut outcome) = tokio::select! {
         biased;
         finished = &mut running => finished?,

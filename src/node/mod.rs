@@ -7,6 +7,7 @@
 mod bin;
 mod exec;
 mod feed;
+mod guards;
 mod outcome;
 mod promise;
 mod recording;

@@ -9,8 +9,10 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use super::guards::GuardOptions;
 use super::scope::Scope;
 use crate::error::{Error, Result};
+use crate::guard::rules::Rules;
 use crate::sandbox::{Policy, Sandbox};
 use crate::shell;
 use crate::task::blocking;
@@ -55,19 +57,24 @@ pub struct StartRequest {
     sandbox: Option<SandboxOption>,
     /// Node's directory when the call was made. It may have moved on by the time the call runs.
     here: PathBuf,
+    #[serde(flatten)]
+    guards: GuardOptions,
 }
 
 impl StartRequest {
-    pub async fn resolve(self, scope: Scope) -> Result<SessionSpec> {
-        let Self { shell, cwd, env, args, sandbox, here } = self;
+    pub async fn resolve(self, scope: Scope) -> Result<(SessionSpec, Option<Arc<Rules>>)> {
+        let Self { shell, cwd, env, args, sandbox, here, guards } = self;
         blocking(move || {
             let cwd = shell::existing_dir(cwd.as_deref().unwrap_or("."), &here)?;
+            let (guards, rules) = guards.resolve(&here)?;
+            let rules_file = rules.as_ref().and_then(|rules| Some(rules.path()?.as_path()));
             let policy = sandbox.map(|it| it.policy(&here)).transpose()?.flatten();
-            let sandbox = match policy {
+            let sandbox = match policy.map(|it| it.with_read_only(rules_file)) {
                 Some(policy) => Some(Arc::new(Sandbox::new(policy, &cwd, &scope.private_dirs()?)?)),
                 None => None,
             };
-            Ok(SessionSpec { shell, args, env: env.into_iter().collect(), sandbox, ..SessionSpec::new(cwd) })
+            let env = env.into_iter().collect();
+            Ok((SessionSpec { shell, args, env, sandbox, guards, ..SessionSpec::new(cwd) }, rules))
         })
         .await?
     }

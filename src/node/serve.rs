@@ -1,5 +1,7 @@
 //! `serve()`: the command line's server, started from flags that npm/serve.js writes.
 
+use std::sync::Arc;
+
 use napi::Env;
 use napi::bindgen_prelude::Object;
 use napi_derive::napi;
@@ -8,11 +10,14 @@ use serde_json::Value;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
+use super::guards::{Asker, RulesOption};
 use super::promise::promise;
 use super::request::{SandboxOption, parse};
 use super::scope::Scope;
 use crate::cli;
 use crate::error::{Error, Result};
+use crate::guard::ask;
+use crate::guard::rules::Rules;
 use crate::sandbox::Policy;
 use crate::shell::Folder;
 
@@ -21,6 +26,7 @@ struct Request {
     flags: Vec<String>,
     token: Option<String>,
     sandbox: Option<SandboxOption>,
+    rules: Option<RulesOption>,
 }
 
 #[napi]
@@ -34,12 +40,17 @@ pub struct Server {
 }
 
 #[napi(catch_unwind)]
-pub fn serve<'env>(env: &'env Env, scope: &Scope, request: Value) -> napi::Result<Object<'env>> {
-    promise(env, scope.track(start(scope.clone(), request)))
+pub fn serve<'env>(
+    env: &'env Env,
+    scope: &Scope,
+    request: Value,
+    asker: Option<&Asker>,
+) -> napi::Result<Object<'env>> {
+    promise(env, scope.track(start(scope.clone(), request, Asker::checks(asker).asker)))
 }
 
-async fn start(scope: Scope, request: Value) -> Result<Server> {
-    let Request { mut flags, token, sandbox } = parse(request)?;
+async fn start(scope: Scope, request: Value, asker: Option<Arc<dyn ask::Asker>>) -> Result<Server> {
+    let Request { mut flags, token, sandbox, rules } = parse(request)?;
     let mut folder = None;
     match sandbox {
         None | Some(SandboxOption::Switch(false)) => {}
@@ -52,7 +63,17 @@ async fn start(scope: Scope, request: Value) -> Result<Server> {
             flags.push(format!("--sandbox-config={}", file.display()));
         }
     }
-    let server = cli::Server::from_flags(flags, token.clone()).await?;
+    let mut rules_folder = None;
+    match rules {
+        None => {}
+        Some(RulesOption::File(file)) => flags.push(format!("--rules={}", file.display())),
+        Some(RulesOption::Inline(rules)) => {
+            Rules::from_json(&rules)?;
+            let file = rules_folder.insert(Folder::create()?).write("rules.json", &rules.to_string())?;
+            flags.push(format!("--rules={}", file.display()));
+        }
+    }
+    let server = cli::Server::from_flags(flags, token.clone(), asker).await?;
     let (done, served) = watch::channel(None);
     let handle = Server {
         url: server.url().map(str::to_owned),
@@ -63,7 +84,7 @@ async fn start(scope: Scope, request: Value) -> Result<Server> {
     let serving = server.serve(handle.stop.clone());
     tokio::spawn(scope.outlast(async move {
         let result = serving.await;
-        drop(folder);
+        drop((folder, rules_folder));
         done.send_replace(Some(result));
     }));
     Ok(handle)

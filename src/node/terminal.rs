@@ -12,6 +12,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::feed::Feed;
+use super::guards::Asker;
 use super::outcome;
 use super::promise::{Abort, promise, to_js};
 use super::recording::{RecordRequest, Recording};
@@ -26,7 +27,7 @@ use crate::screen::{Screen, Size, Snapshot};
 use crate::session::Pace;
 use crate::task::{self, blocking};
 use crate::terminal::*;
-use crate::workspace::{Call, Client, Handle, Workspace};
+use crate::workspace::{Call, Checks, Client, Handle, Workspace};
 
 /// How long `close` lets the calls before it deliver their input. One may be stuck for good.
 const CLOSE_TIMEOUT: Duration = Duration::from_millis(500);
@@ -89,6 +90,7 @@ struct Link {
     client: Arc<Client>,
     /// Of a kept session, whose host has no screen once it is closed.
     last_screen: Arc<OnceLock<Snapshot>>,
+    checks: Arc<Checks>,
 }
 
 impl Link {
@@ -102,7 +104,13 @@ impl Link {
         ticket: Turn,
         as_changes: bool,
     ) -> Result<T> {
-        let mut call = Call { ticket, as_changes, ..Call::to(&self.client, &self.session) };
+        let ask_timeout = match &op {
+            Op::Run(run) => run.timeout,
+            Op::Input(input) => input.timeout.max(RUN_TIMEOUT),
+            _ => RUN_TIMEOUT,
+        };
+        let checks = Checks { ask_timeout: Some(ask_timeout), ..Checks::clone(&self.checks) };
+        let mut call = Call { ticket, as_changes, checks, ..Call::to(&self.client, &self.session) };
         self.workspace.call(&mut call, op).await.map_err(|mut error: Error| {
             // These count as told, so they must not be lost.
             for notice in call.refused_in.iter().flat_map(|outcome| &outcome.notices) {
@@ -158,15 +166,17 @@ pub fn open<'env>(
     scope: &Scope,
     request: Value,
     abort: Option<&Abort>,
+    asker: Option<&Asker>,
 ) -> napi::Result<Object<'env>> {
-    promise(env, scope.track(start(scope.clone(), request, Abort::or_never(abort))))
+    promise(env, scope.track(start(scope.clone(), request, Abort::or_never(abort), Asker::checks(asker))))
 }
 
-async fn start(scope: Scope, request: Value, abort: Abort) -> Result<Terminal> {
+async fn start(scope: Scope, request: Value, abort: Abort, checks: Checks) -> Result<Terminal> {
     let OpenRequest { keep, keep_for_ms, command, cols, rows, rc, start } = parse(request)?;
     let size =
         Size::new(cols.unwrap_or(Size::DEFAULT.cols.into()), rows.unwrap_or(Size::DEFAULT.rows.into()))?;
-    let place = start.resolve(scope.clone()).await?;
+    let (place, rules) = start.resolve(scope.clone()).await?;
+    let checks = Checks { rules, ..checks };
     let warnings = request::warnings(&place);
     let spec = SessionSpec {
         command,
@@ -176,11 +186,22 @@ async fn start(scope: Scope, request: Value, abort: Abort) -> Result<Terminal> {
         ..place
     };
     let workspace = scope.workspace().clone();
+    let mut at_start = checks.clone();
     let session = match &keep {
-        Some(id) => workspace.open_kept(id, spec, Millis::or(keep_for_ms, KeepSettings::KEEP_FOR)).await?,
-        None => workspace.open(spec).await?,
+        Some(id) => {
+            workspace
+                .open_kept(id, spec, Millis::or(keep_for_ms, KeepSettings::KEEP_FOR), &mut at_start)
+                .await?
+        }
+        None => abort.guard(workspace.open(spec, &mut at_start)).await?,
     };
-    let link = Link { session, workspace, client: Arc::default(), last_screen: Arc::default() };
+    let link = Link {
+        session,
+        workspace,
+        client: Arc::default(),
+        last_screen: Arc::default(),
+        checks: checks.into(),
+    };
     let first = if link.session.is_rejoined() { Op::Info } else { Op::WaitForStart };
     let info: Info = tokio::select! {
         biased;

@@ -14,6 +14,7 @@ pub mod family;
 #[cfg_attr(windows, path = "file_watch/windows.rs")]
 mod file_watch;
 mod folder;
+pub mod footprint;
 pub mod ipc;
 mod launch;
 mod owner;

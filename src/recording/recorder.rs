@@ -130,6 +130,7 @@ impl Shared {
             Event::Output(bytes) => file.output(now, bytes),
             Event::Resize(size) => file.resize(now, *size),
             Event::Command(command) => file.marker(now, command),
+            Event::Unmasked(_) => Ok(()),
             Event::Finished(code) => {
                 state.failed |= *code != 0 && self.options.commands_count;
                 Ok(())

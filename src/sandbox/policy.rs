@@ -63,6 +63,14 @@ impl Default for Policy {
 }
 
 impl Policy {
+    /// Keeps commands from changing `file`, which is an absolute path.
+    pub fn with_read_only(mut self, file: Option<&Path>) -> Self {
+        // A pipe, as from `<(…)`, has been read and cannot be mounted.
+        let file = file.filter(|file| file.is_file());
+        self.read_only.extend(file.map(|file| PolicyPath(file.to_string_lossy().into())));
+        self
+    }
+
     /// Reads a policy file. A mistake in it is an error that gives the line.
     pub fn load(path: &Path) -> Result<Self> {
         let refuse = |cause: &dyn std::fmt::Display| {

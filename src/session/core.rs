@@ -1,6 +1,7 @@
 //! All of a session that changes, under one lock. Nothing here blocks: it carries out the driver's
 //! effects on the screen and the log, and leaves slow work to the pump.
 
+use std::borrow::Cow;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -9,22 +10,26 @@ use std::time::Instant;
 use unicode_width::UnicodeWidthStr;
 
 use super::driver::{Author, Effect, ShellDriver};
+use super::masking::Masking;
 use super::monitor::Monitor;
 use super::observe::{Observation, SampleRequest};
 use super::pump::Task;
 use crate::command_log::CommandLog;
-use crate::os::Pty;
+use crate::guard::secrets::Secret;
+use crate::os::{LineMode, Pty};
 use crate::output::{Budget, Echo, Excerpt};
 use crate::screen::{Screen, Size};
 use crate::stream::Event;
 use crate::terminal::{
-    Behavior, Notice, Outcome, ReadCursor, ScreenFacts, SessionSpec, Shown, State, Status, Who,
+    Behavior, Kind, Notice, Outcome, ReadCursor, ScreenFacts, SessionSpec, Shown, State, Status, Who,
+    hides_input,
 };
 
 /// A program that asks without reading the answers gets no more once this many bytes wait.
 const MAX_UNREAD_ANSWERS: usize = 64 << 10;
 /// Cancels an escape sequence that a program left open.
 const CANCEL: &[u8] = b"\x18";
+const CLEAR_SCREEN: &[u8] = b"\x1b[m\x1b[H\x1b[J";
 /// How much of the screen an error quotes.
 const QUOTE_BUDGET: Budget = Budget::Bytes(1500);
 /// How much of the screen is kept of a nested shell that has ended.
@@ -47,6 +52,10 @@ pub struct Core {
     /// The pump has yet to look at the shell's process and directory since the last mark.
     pub checks_due: bool,
     pub dir_deleted: bool,
+    /// None if the session has no need to know its secrets.
+    pub masking: Option<Masking>,
+    /// The processes of the shells that were hooked, oldest first.
+    pub shell_pids: Vec<u32>,
     process: Process,
     behavior: Behavior,
     start_dir: PathBuf,
@@ -89,6 +98,8 @@ impl Core {
             open_line: 0,
             checks_due: false,
             dir_deleted: false,
+            masking: None,
+            shell_pids: Vec::new(),
             process: Process::Alive(pty),
             behavior: spec.behavior,
             start_dir: spec.cwd.clone(),
@@ -184,9 +195,54 @@ impl Core {
     pub fn drive<T>(&mut self, event: impl FnOnce(&mut ShellDriver) -> T) -> T {
         let result = event(&mut self.driver);
         for effect in self.driver.take_effects() {
-            self.apply(effect);
+            let Some(masking) = &mut self.masking else {
+                self.apply(effect);
+                continue;
+            };
+            if let Effect::Show { bytes, .. } = &effect
+                && masking.is_on()
+                && self.behavior.kind == Kind::Shared
+            {
+                self.tasks.push(Task::Publish(Event::Unmasked(bytes.clone())));
+            }
+            masking.filter(effect).into_iter().for_each(|effect| self.apply(effect));
         }
         result
+    }
+
+    /// Learns secrets, and masks any that is already on the screen.
+    pub fn learn(&mut self, secrets: Vec<Secret>) {
+        let Some(masking) = self.masking.as_mut().filter(|_| !secrets.is_empty()) else { return };
+        if !masking.learn(secrets) || !masking.is_on() {
+            return;
+        }
+        self.screen.catch_up();
+        let drawing = String::from_utf8_lossy(&self.screen.repaint()).into_owned();
+        if let Cow::Owned(masked) = masking.secrets().mask(&drawing) {
+            let bytes = [CLEAR_SCREEN, masked.as_bytes()].concat();
+            self.apply(Effect::Show { bytes, transcript_from: None });
+        }
+    }
+
+    /// Learns a password from keystrokes that are about to be written.
+    pub fn note_keys(&mut self, keys: &[u8], mode: LineMode) {
+        if let Some(masking) = &mut self.masking {
+            masking.typed(keys, !self.driver.is_at_prompt() && hides_input(mode, &self.screen.cursor_line()));
+        }
+    }
+
+    /// When to show what is held back as the possible start of a secret.
+    pub fn release_due(&self) -> Option<Instant> {
+        Some(self.activity.last_output + self.masking.as_ref()?.hold_time()?)
+    }
+
+    /// Shows what is held back. With `is_last`, no output will follow.
+    pub fn release(&mut self, is_last: bool) {
+        let release = if is_last { Masking::flush } else { Masking::release };
+        if let Some(effect) = self.masking.as_mut().and_then(release) {
+            self.activity.revision += 1;
+            self.apply(effect);
+        }
     }
 
     fn apply(&mut self, effect: Effect) {

@@ -3,6 +3,7 @@
 //! A reader that falls too far behind loses its queue, and starts again from the screen as it then is.
 
 use std::collections::VecDeque;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
@@ -22,16 +23,19 @@ pub struct Pace {
     max_backlog: usize,
     /// How long the program is held back before the reader loses its backlog.
     max_stall: Duration,
+    /// It is the person's own window, where nothing is masked.
+    sees_secrets: bool,
 }
 
 impl Pace {
     /// For `attach` and the page.
-    pub const WATCHER: Self = Self { max_backlog: 1 << 20, max_stall: Duration::ZERO };
+    pub const WATCHER: Self = Self { max_backlog: 1 << 20, max_stall: Duration::ZERO, sees_secrets: false };
     /// For the library's `data` event: some tenths of a second of the fastest flood.
-    pub const LISTENER: Self = Self { max_backlog: 8 << 20, max_stall: Duration::ZERO };
+    pub const LISTENER: Self = Self { max_backlog: 8 << 20, max_stall: Duration::ZERO, sees_secrets: false };
     /// A person's own window must get every line for its scrollback, so the program waits for it as
     /// it would without us. Little is queued, so that Ctrl+C shows its effect at once.
-    pub const WINDOW: Self = Self { max_backlog: 32 << 10, max_stall: Duration::from_secs(5) };
+    pub const WINDOW: Self =
+        Self { max_backlog: 32 << 10, max_stall: Duration::from_secs(5), sees_secrets: true };
 }
 
 pub struct Feed {
@@ -44,6 +48,8 @@ struct Channel {
     queue: Mutex<Backlog>,
     filled: Notify,
     drained: Condvar,
+    /// It has had [`Event::Unmasked`], which then stands for all output.
+    is_unmasked: AtomicBool,
 }
 
 #[derive(Default)]
@@ -95,10 +101,18 @@ impl Feed {
 impl Channel {
     fn push(&self, event: &Event, pace: Pace) -> Interest {
         let update = match event {
-            Event::Output(bytes) => Update::Output(bytes.clone()),
+            Event::Unmasked(bytes) if pace.sees_secrets => {
+                self.is_unmasked.store(true, Ordering::Relaxed);
+                Update::Output(bytes.clone())
+            }
+            Event::Output(bytes) if !self.is_unmasked.load(Ordering::Relaxed) => {
+                Update::Output(bytes.clone())
+            }
             Event::Resize(size) => Update::Resize(*size),
             Event::Exit(code) => Update::Exit(*code),
-            Event::Command(_) | Event::Finished(_) => return Interest::More,
+            Event::Output(_) | Event::Unmasked(_) | Event::Command(_) | Event::Finished(_) => {
+                return Interest::More;
+            }
         };
         let is_full = |queue: &mut Backlog| queue.cost > pace.max_backlog;
         let mut queue = self.queue.lock();

@@ -117,8 +117,10 @@ pub async fn send(session: &Session, request: Input, cursor: &ReadCursor, turn: 
 pub fn pass_keys(session: &Session, bytes: &[u8]) -> Result<()> {
     let pty = session.pty()?;
     check_room(&pty, bytes)?;
-    let canonical = pty.line_mode().canonical;
-    session.lock().drive(|driver| driver.keys(bytes, Author::Person, canonical));
+    let mode = pty.line_mode();
+    let mut core = session.lock();
+    core.note_keys(bytes, mode);
+    core.drive(|driver| driver.keys(bytes, Author::Person, mode.canonical));
     Ok(())
 }
 
@@ -296,7 +298,9 @@ impl Keyboard for PtyKeyboard<'_, '_> {
         }
         check_room(self.pty, stroke)?;
         let mut core = self.session.lock();
-        let canonical = self.pty.line_mode().canonical;
+        let mode = self.pty.line_mode();
+        let canonical = mode.canonical;
+        core.note_keys(stroke, mode);
         let stroke =
             push_long_lines(stroke, &mut core.open_line, if canonical { LINE_LIMIT } else { usize::MAX });
         if !canonical {

@@ -9,11 +9,14 @@ mod classify;
 mod core;
 mod driver;
 mod feed;
+mod guarded;
 mod input;
+mod masking;
 mod monitor;
 mod news;
 mod observe;
 mod pump;
+mod reader;
 mod recognize;
 mod recordings;
 mod run;
@@ -43,6 +46,8 @@ use self::usage::Meter;
 use self::watcher::Watcher;
 use crate::command_log::{self, CommandLog, LogOwner};
 use crate::error::{Code, Error, Result};
+use crate::guard::oom::OomCounter;
+use crate::guard::watchdog::Watchdog;
 use crate::os::{self, Owner, Pty};
 use crate::output::Excerpt;
 use crate::queue::{Queue, Turn};
@@ -75,6 +80,8 @@ pub struct Session {
     /// Commands run one at a time.
     runs: Queue,
     recordings: Recordings,
+    watchdog: Option<Mutex<Watchdog>>,
+    oom: Mutex<OomCounter>,
     meter: Mutex<Meter>,
 }
 
@@ -84,6 +91,11 @@ impl Session {
     /// `turn` is the caller's place among the calls to this session, and has already come. It is
     /// dropped as soon as any input is delivered, so that a long wait holds up nobody.
     pub async fn call(self: &Arc<Self>, op: Op, cursor: &ReadCursor, turn: Turn) -> Result<Reply> {
+        guarded::before(self, &op)?;
+        guarded::after(self, self.carry_out(op, cursor, turn).await)
+    }
+
+    async fn carry_out(self: &Arc<Self>, op: Op, cursor: &ReadCursor, turn: Turn) -> Result<Reply> {
         let mut outcome = match op {
             Op::Run(request) => {
                 self.measured(request.listening, run::run(self, request, cursor, turn)).await?
@@ -145,6 +157,10 @@ impl Session {
             },
             Op::History => self.history().into(),
             Op::Info => self.info().await.into(),
+            Op::WaitForEnd(id) => Vec::from_iter(guarded::wait_for_end(self, id).await).into(),
+            Op::ReaderOfCommands => reader::of_commands(self).await.into(),
+            Op::ReaderOfKeys => reader::of_keys(self).await.into(),
+            Op::Redact(value) => Reply::Redacted(guarded::redact(self, value).await),
             Op::WaitForStart => {
                 self.wait_for_start().await;
                 self.info().await.into()
@@ -221,6 +237,15 @@ impl Session {
     }
 
     pub async fn info(&self) -> Info {
+        let mut info = self.unmasked_info().await;
+        if let Some(secrets) = guarded::secrets_to_mask(self) {
+            secrets.mask_in_place(&mut info.name);
+            info.status = mask(&secrets, info.status).unwrap_or_default();
+        }
+        info
+    }
+
+    async fn unmasked_info(&self) -> Info {
         let status = self.status().await;
         let core = self.lock();
         let title = Some(core.screen.title().to_owned()).filter(|title| !title.is_empty());

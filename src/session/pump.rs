@@ -7,6 +7,8 @@ use std::time::{Duration, Instant};
 
 use super::Session;
 use super::driver::Process;
+use super::guarded;
+use super::masking::VariableReports;
 use super::observe::{self, Sample};
 use crate::os::{self, Pty, Report};
 use crate::shell::Dialect;
@@ -32,11 +34,12 @@ pub struct Pump<'a> {
     observers: Vec<Observer>,
     /// The open frame, and when we stop waiting for its end.
     frame: Option<(u64, Instant)>,
+    reports: Option<VariableReports>,
 }
 
 impl<'a> Pump<'a> {
-    pub fn new(session: &'a Session, observers: Vec<Observer>) -> Self {
-        Self { session, observers, frame: None }
+    pub fn new(session: &'a Session, observers: Vec<Observer>, reports: Option<VariableReports>) -> Self {
+        Self { session, observers, frame: None, reports }
     }
 
     /// Returns the exit code, once observers have had all the output.
@@ -53,6 +56,7 @@ impl<'a> Pump<'a> {
         let session = self.session;
         // Observers first, so that whoever learns of the end finds its recording complete.
         session.lock().drive(|driver| driver.withdraw());
+        session.lock().release(true);
         let tasks = session.lock().take_tasks();
         self.perform(tasks.into_iter().chain([Task::Publish(Event::Exit(code))]));
         self.observers.clear();
@@ -79,10 +83,20 @@ impl<'a> Pump<'a> {
                 Report::Exited(code) => return code,
                 Report::Closed => return KILLED,
             };
+            let (output, secrets) = match &mut self.reports {
+                Some(reports) => reports.take(output),
+                None => (output, Vec::new()),
+            };
+            let has_output = !output.is_empty();
             let now = Instant::now();
             // Not `Session::lock`: the screen may lag behind a flood until someone else looks at it.
             let mut core = session.core.lock();
-            let marked = !output.is_empty() && core.feed(output, now);
+            let marked = has_output && core.feed(output, now);
+            core.learn(secrets);
+            let released = core.release_due().is_some_and(|due| due <= now);
+            if released {
+                core.release(false);
+            }
             let frame_ended = self
                 .frame
                 .is_some_and(|(number, limit)| core.screen.open_frame() == Some(number) && limit <= now);
@@ -96,7 +110,13 @@ impl<'a> Pump<'a> {
             let request = core.begin_sample(now);
             let tasks = core.take_tasks();
             let checks_due = core.checks_due;
-            wake_at = core.monitor.due().into_iter().chain(self.frame.map(|it| it.1)).min();
+            wake_at = core
+                .monitor
+                .due()
+                .into_iter()
+                .chain(self.frame.map(|it| it.1))
+                .chain(core.release_due())
+                .min();
             drop(core);
 
             self.perform(tasks);
@@ -107,7 +127,7 @@ impl<'a> Pump<'a> {
             if marked || sampled || checks_due {
                 session.changed.send_replace(());
             }
-            if !output.is_empty() || frame_ended {
+            if has_output || frame_ended || released {
                 session.printed.send_replace(());
             }
         }
@@ -155,8 +175,11 @@ impl<'a> Pump<'a> {
         let is_deleted = |dir: &Path| !dir.exists() && !dir.to_string_lossy().contains('\u{FFFD}');
         let dir_deleted = dir.as_deref().is_some_and(is_deleted);
 
+        guarded::check_process_limit(self.session);
+
         let mut core = self.session.core.lock();
         if let Some(process) = process {
+            core.shell_pids.extend(process.pid);
             core.drive(|driver| driver.identify(process));
         }
         core.dir_deleted = dir_deleted;

@@ -7,8 +7,11 @@ use parking_lot::Mutex;
 use super::Session;
 use super::core::Core;
 use super::driver::{Config, ShellDriver};
+use super::guarded;
+use super::masking::{Masking, VariableReports};
 use super::pump::Pump;
 use crate::error::Result;
+use crate::guard::watchdog::Watchdog;
 use crate::os::{self, KillOnDrop, Owner, Pty};
 use crate::recording::{Opening, Recording};
 use crate::shell::{self, Folder, Hooks, Shell};
@@ -21,29 +24,40 @@ use crate::terminal::{Notice, SessionSpec};
 pub async fn open(spec: SessionSpec, owner: Owner, mut observers: Vec<Observer>) -> Result<Arc<Session>> {
     let opened = on_own_thread("pump", move |opened| {
         let _inheriting = shell::inherit(spec.inherited.clone());
-        let (session, pty) = match spawn(spec, owner) {
+        let (session, pty, reports) = match spawn(spec, owner) {
             Ok(spawned) => spawned,
             Err(error) => return drop(opened.send(Err(error))),
         };
         observers.extend(record_from_start(&session));
         // If the caller has gone, the guard is dropped with the message.
         let _ = opened.send(Ok((session.clone(), KillOnDrop::new(&session.owner))));
-        let mut pump = Pump::new(&session, observers);
+        let mut pump = Pump::new(&session, observers, reports);
         let code = pump.run(&pty);
         drop(pty);
         pump.finish(code);
     });
     let (session, guard) = opened.await?;
     guard.disarm();
+    if session.watchdog.is_some() {
+        tokio::spawn(guarded::enforce_limits(session.clone()));
+    }
     Ok(session)
 }
 
-fn spawn(spec: SessionSpec, owner: Owner) -> Result<(Arc<Session>, Arc<Pty>)> {
-    let env = shell::environment(&spec.cwd, &spec.env)?;
+fn spawn(spec: SessionSpec, owner: Owner) -> Result<(Arc<Session>, Arc<Pty>, Option<VariableReports>)> {
+    let guards = &spec.guards;
+    let mut env = shell::environment(&spec.cwd, &spec.env)?;
+    let given = spec.env.iter().flat_map(|(_, value)| value).chain(spec.args.iter().flatten());
+    let secrets = guards.prepare(&mut env, spec.command.iter().chain(given))?;
     let shell = Shell::find(spec.shell.as_deref(), &env, &spec.cwd)?;
     let folder = Folder::create()?;
     // Hooks look for this file. Without it they take commands from the terminal, which works too.
     let _ = folder.post_command("");
+    let report_key = secrets.as_ref().map(|_| os::random_hex(8));
+    if report_key.is_some() || !guards.drop_env.is_empty() {
+        let key = report_key.as_deref().unwrap_or_default();
+        shell::write_variable_hooks(&folder, key, &guards.secret_names, &guards.drop_env)?;
+    }
     let config = Config {
         folder: folder.path().to_owned(),
         private: spec.behavior.private_shell,
@@ -66,8 +80,13 @@ fn spawn(spec: SessionSpec, owner: Owner) -> Result<(Arc<Session>, Arc<Pty>)> {
     }
     let pty = Arc::new(Pty::spawn(launch, &owner, spec.size.cols, spec.size.rows)?);
     LazyLock::force(&LOCAL_LOGIN);
+    let mut core = Core::new(&spec, shell.name(), ShellDriver::new(config, root), pty.clone());
+    core.masking = secrets.map(|secrets| Masking::new(guards, secrets));
+    let reports = report_key.map(|key| VariableReports::new(key, guards));
     let session = Session {
-        core: Mutex::new(Core::new(&spec, shell.name(), ShellDriver::new(config, root), pty.clone())),
+        core: Mutex::new(core),
+        watchdog: Watchdog::new(guards.limits, &owner, pty.pid()).map(Mutex::new),
+        oom: Default::default(),
         spec,
         owner,
         shell,
@@ -80,7 +99,7 @@ fn spawn(spec: SessionSpec, owner: Owner) -> Result<(Arc<Session>, Arc<Pty>)> {
         recordings: Default::default(),
         meter: Default::default(),
     };
-    Ok((Arc::new(session), pty))
+    Ok((Arc::new(session), pty, reports))
 }
 
 /// A folder that cannot be written does not keep the session from starting.

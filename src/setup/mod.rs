@@ -8,6 +8,7 @@
 mod clients;
 mod file;
 mod format;
+mod guards;
 mod launch;
 
 use crate::error::{Code, Error, Result};
@@ -88,8 +89,11 @@ impl<'a> Config<'a> {
 
     fn install(&self, command: &[String; 2], dry_run: bool) -> Result<String> {
         let file = &self.file;
+        let (flags, note) = if self.entry.is_none() { guards::for_new_entry() } else { Default::default() };
         let (edit, did, would) = match &self.entry {
-            None => (Edit::Add(self.client.new_entry(command)), "added to", "add to"),
+            None => {
+                (Edit::Add(self.client.new_entry(&[&command[..], &flags].concat())), "added to", "add to")
+            }
             Some(entry) => {
                 let current = self.client.command_of(entry);
                 let flags = launch::our_flags(&current).ok_or_else(|| {
@@ -105,9 +109,9 @@ impl<'a> Config<'a> {
         };
         self.apply(&edit, dry_run)?;
         Ok(if dry_run {
-            format!("would {would} {file}: {}", command.join(" "))
+            format!("would {would} {file}: {}{note}", [&command[..], &flags].concat().join(" "))
         } else {
-            format!("{did} {file}; restart the client to load it")
+            format!("{did} {file}; restart the client to load it{note}")
         })
     }
 
@@ -149,7 +153,7 @@ impl<'a> Config<'a> {
             ));
         }
         Ok(if server.is_started_by(launcher) {
-            format!("set up in {file}")
+            format!("set up in {file}{}", guards::describe(flags))
         } else {
             format!("{file} starts another copy ({}); to use this one, run: {fix}", launcher.join(" "))
         })
@@ -176,7 +180,7 @@ mod tests {
             |script: PathBuf| json!({ ENTRY: { "command": server.node, "args": [script, "--sandbox"] } });
         let fix = "run: terminal-mcp setup --client cursor";
         for (servers, ok, state, ending) in [
-            (starts(server.script.clone()), true, "set up in", "mcp.json"),
+            (starts(server.script.clone()), true, "set up in", "mcp.json; guards: --sandbox"),
             (json!({}), true, "not set up", fix),
             (starts(make("other/npm/bin.js")), true, "starts another copy", fix),
             (starts(folder.path().join("gone/npm/bin.js")), false, "no longer exists", fix),

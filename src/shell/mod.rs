@@ -15,6 +15,7 @@ mod pipeline;
 mod quote;
 mod relay;
 mod resolve;
+mod variables;
 
 pub use dialect::{Dialect, Hooks, is_shell};
 pub use environment::{environment, inherit, inherited, remember_environment, variable, variable_os};
@@ -25,3 +26,4 @@ pub use relay::is_relay;
 pub use resolve::{
     Shell, current_dir, existing_dir, expand, launch_program, unexpected_language, without_nul,
 };
+pub use variables::write_variable_hooks;

@@ -6,9 +6,11 @@
 mod changes;
 mod command;
 mod cursor;
+mod mask;
 mod notice;
 mod op;
 pub mod quote;
+mod reader;
 mod reply;
 mod secret;
 mod sent_screen;
@@ -16,8 +18,10 @@ mod spec;
 
 pub use command::{CommandInfo, Who};
 pub use cursor::{ClientId, ReadCursor, Shown};
+pub use mask::{mask, mask_reply};
 pub use notice::Notice;
 pub use op::*;
+pub use reader::{Reader, ReaderKind};
 pub use reply::*;
 pub use secret::{hides_input, names_a_secret};
 pub use sent_screen::{ScreenFacts, SentScreen};

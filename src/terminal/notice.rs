@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::quote;
 use crate::error::Error;
+use crate::guard::limits::Breach;
 use crate::screen::Size;
 
 /// It displays as a clause that states the fact. Each face adds its own advice.
@@ -57,6 +58,8 @@ pub enum Notice {
     /// We ended this program of a one-shot command.
     EndedForWantOfTerminal(String),
     MayNeedTerminal,
+    OverLimit(Breach),
+    OutOfMemory,
     NotRecorded(Error),
     RecordingFailed {
         path: String,
@@ -119,6 +122,10 @@ impl fmt::Display for Notice {
             Self::EndedForWantOfTerminal(program) => {
                 let program = quote::name(program);
                 write!(out, "{program} was ended because it waited for keys, and there is no terminal here")
+            }
+            Self::OverLimit(breach) => breach.fmt(out),
+            Self::OutOfMemory => {
+                write!(out, "probably killed by the kernel's OOM killer, for want of memory")
             }
             Self::MayNeedTerminal => write!(out, "there is no terminal or input here"),
             Self::NotRecorded(error) => {

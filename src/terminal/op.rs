@@ -41,6 +41,15 @@ pub enum Op {
     WaitForChange,
     /// Waits for the session's own process to end.
     WaitForExit,
+    /// Waits for a command to end, by default the latest, and gives it as a history. That is empty if
+    /// there is no such command.
+    WaitForEnd(Option<u64>),
+    /// Which shell a `Run` would go to.
+    ReaderOfCommands,
+    /// Who would read an Enter, and the line that it would enter, once what was typed has been drawn.
+    ReaderOfKeys,
+    /// Hides the session's secrets in every string of this.
+    Redact(serde_json::Value),
     StartRecording(recording::Options),
     /// Also answers for a recording that has already stopped.
     StopRecording(String, StopReason),
@@ -65,7 +74,19 @@ impl Op {
                 | WaitForStart
                 | WaitForChange
                 | WaitForExit
+                | WaitForEnd(_)
+                | ReaderOfCommands
+                | ReaderOfKeys
         )
+    }
+
+    /// The command or text that it sends.
+    pub fn text(&self) -> Option<&str> {
+        match self {
+            Self::Run(Run { command: text, .. })
+            | Self::Input(Input { action: Action::Send { text, .. } | Action::Type(text), .. }) => Some(text),
+            _ => None,
+        }
     }
 
     /// Whether it waits for the session's earlier calls to have delivered their input.

@@ -9,7 +9,7 @@ use base64::engine::general_purpose::STANDARD;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{CommandInfo, Format, Notice, ScreenFacts, Shown};
+use super::{CommandInfo, Format, Notice, Reader, ScreenFacts, Shown};
 use crate::error::{Code, Error, Result};
 use crate::output::{Excerpt, Page};
 use crate::recording::{Started, Summary};
@@ -27,6 +27,8 @@ pub enum Reply {
     History(Vec<CommandInfo>),
     RecordingStarted(Started),
     RecordingStopped(Summary),
+    Reader(Reader),
+    Redacted(Value),
     Done,
 }
 
@@ -53,6 +55,7 @@ macro_rules! reply_variants {
 }
 
 reply_variants!(
+    Reader(Reader),
     Outcome(Outcome),
     Screenshot(Screenshot),
     Info(Info),

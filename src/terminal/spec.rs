@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::Kind;
+use crate::guard::Guards;
 use crate::os::Env;
 use crate::recording;
 use crate::sandbox::Sandbox;
@@ -29,6 +30,7 @@ pub struct SessionSpec {
     pub rc: bool,
     pub behavior: Behavior,
     pub sandbox: Option<Arc<Sandbox>>,
+    pub guards: Guards,
     /// Record from the first byte.
     pub record: Option<recording::Options>,
     /// The user's own folder for recordings. Any other must be one that the sandbox may write to.
@@ -51,6 +53,7 @@ impl SessionSpec {
             rc: true,
             behavior: Behavior::AGENT,
             sandbox: None,
+            guards: Guards::default(),
             record: None,
             record_dir: PathBuf::new(),
         }

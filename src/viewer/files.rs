@@ -19,6 +19,7 @@ const FILES: &[(&str, &str, &str)] = &[
     ("/main.js", SCRIPT, include_str!("page/main.js")),
     ("/api.js", SCRIPT, include_str!("page/api.js")),
     ("/list.js", SCRIPT, include_str!("page/list.js")),
+    ("/questions.js", SCRIPT, include_str!("page/questions.js")),
     ("/screen.js", SCRIPT, include_str!("page/screen.js")),
     ("/vendor/xterm.css", STYLE, include_str!("vendor/xterm.css")),
     ("/vendor/xterm.mjs", SCRIPT, include_str!("vendor/xterm.mjs")),

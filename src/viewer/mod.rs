@@ -6,6 +6,7 @@
 mod api;
 mod auth;
 mod files;
+mod questions;
 
 use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;
@@ -29,7 +30,7 @@ pub struct Viewer {
 }
 
 impl Viewer {
-    /// Listens on loopback. With `readonly` the page cannot type.
+    /// Listens on loopback. With `readonly` the page cannot type, or answer questions.
     pub async fn bind(port: u16, workspace: Arc<Workspace>, readonly: bool) -> Result<Self> {
         let failed = |error| {
             Error::io(format_args!("listen on port {port}"), format_args!("{error}. Give another --port"))
@@ -40,7 +41,8 @@ impl Viewer {
         let (auth, secret) = Auth::new(can_identify_users.then_some(address));
         let auth = Arc::new(auth);
         let url = format!("http://{address}/#{secret}");
-        let router = api::routes(workspace, readonly)
+        let router = api::routes(workspace.clone(), readonly)
+            .merge(questions::routes((!readonly).then_some(workspace)))
             .route_layer(from_fn_with_state(auth.clone(), auth::require_token))
             .route("/enter", post(auth::enter).with_state(auth))
             .merge(files::routes())

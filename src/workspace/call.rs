@@ -7,7 +7,7 @@ use futures_util::TryStreamExt;
 use futures_util::future::BoxFuture;
 use serde_json::Value;
 
-use super::Client;
+use super::{Checks, Client};
 use crate::error::{Code, Error, Result};
 use crate::host::{Entry, Listed, Updates};
 use crate::queue::Turn;
@@ -103,6 +103,7 @@ pub struct Call<'a> {
     /// The client can have known only what it was told before then.
     pub arrived: Instant,
     pub start: StartOptions<'a>,
+    pub checks: Checks,
     /// Whether the face will pass an outcome on. One that it will not does not move the read cursor.
     pub is_delivered: fn(&Outcome) -> bool,
     /// A screen is to be told as its changes from the last that the client was sent.
@@ -122,6 +123,7 @@ impl<'a> Call<'a> {
             ticket: Turn::default(),
             arrived: Instant::now(),
             start: StartOptions::default(),
+            checks: Checks::default(),
             is_delivered: |_| true,
             as_changes: false,
             session: None,

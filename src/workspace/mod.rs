@@ -4,11 +4,14 @@
 //! be, keeps the calls to each session in order, and moves the [`Client`]'s read cursor.
 
 mod call;
+mod checks;
 mod client;
+mod guarded;
 mod recordings;
 mod runs;
 mod sessions;
 mod several;
+mod typed_lines;
 mod user_path;
 
 use std::collections::HashMap;
@@ -18,16 +21,21 @@ use std::time::Duration;
 use parking_lot::Mutex;
 
 pub use call::{Call, Handle, StartOptions, Target};
+pub use checks::{Checks, Deferred};
 pub use client::Client;
 pub use sessions::{DEFAULT, check_id};
 pub use several::News;
 
+use self::checks::Start;
 use self::client::Cause;
 use self::recordings::Recordings;
 use self::runs::Runs;
 use self::sessions::{OnMissing, Sessions};
 use crate::error::{Code, Error, Hint, Result};
 use crate::exec::{self, Capture, ExecSpec};
+use crate::guard::ask::{Asker, Questions};
+use crate::guard::rules::Rules;
+use crate::guard::secrets::Secrets;
 use crate::host::kept::{KeepSettings, KeptHost};
 use crate::host::{self, Entry, Host, Listed, Publication};
 use crate::queue::{Queue, Turn};
@@ -45,6 +53,9 @@ pub struct Settings {
     pub idle_timeout: Option<Duration>,
     /// None if kept sessions are out of reach.
     pub keep: Option<KeepSettings>,
+    pub rules: Option<Arc<Rules>>,
+    /// Who is asked about a command if its client cannot be.
+    pub asker: Option<Arc<dyn Asker>>,
 }
 
 impl Default for Settings {
@@ -55,6 +66,8 @@ impl Default for Settings {
             max_sessions: usize::MAX,
             idle_timeout: None,
             keep: None,
+            rules: None,
+            asker: None,
         }
     }
 }
@@ -67,13 +80,21 @@ pub struct Workspace {
     recordings: Recordings,
     /// This server's name among others, once it is published.
     label: OnceLock<String>,
+    /// What an open page is to answer.
+    questions: Arc<Questions>,
+    /// Those of the server's own environment, if it masks.
+    secrets: Option<Secrets>,
 }
 
 impl Workspace {
     /// `hosts` are the places to look beside this process. An idle timeout needs the runtime.
     pub fn new(settings: Settings, hosts: Vec<Arc<dyn Host>>) -> Arc<Self> {
         let idle_timeout = settings.idle_timeout;
+        let SessionSpec { guards, cwd, .. } = &settings.defaults;
+        let env = guards.masks().then(|| shell::environment(cwd, &[]).unwrap_or_default());
         let workspace = Arc::new(Self {
+            secrets: env.map(|env| Secrets::in_environment(&env, &guards.secret_names)),
+            questions: Arc::default(),
             sessions: Sessions::new(settings, hosts),
             queues: Mutex::default(),
             runs: Runs::default(),
@@ -133,20 +154,24 @@ impl Workspace {
             && !notices.iter().any(|it| matches!(it, Notice::Restarted { .. }));
         let retry = may_retry.then(|| op.clone());
         let reports_state = matches!(op, Op::Run(_) | Op::Input(_));
-        let mut result = self.forward(call, &session, op, turn).await;
+        let mut result = self.forward_checked(call, &session, op, turn).await;
         if let (Err(Error { code: Code::Ended, hint: None, .. }), Some(op)) = (&result, retry) {
             let turn = self.take_turn(call, &id).await;
             // If it was closed, it stays closed.
             if self.sessions.is_own(&id).await {
                 let (session, restarted) = self.find(call, &id, &op).await?;
                 notices = restarted;
-                result = self.forward(call, &session, op, turn).await;
+                result = self.forward_checked(call, &session, op, turn).await;
             }
         }
         match &mut result {
             Ok(Reply::Outcome(outcome)) => drop(outcome.notices.splice(..0, notices)),
             // The session's process may be one that does not answer.
             Err(Error { hint: Some(Hint::MayHaveRun), .. }) => {}
+            // A denial changes nothing, but the client must still hear of a session that is new.
+            Err(Error { code: Code::Denied, message, .. }) => {
+                notices.iter().for_each(|notice| *message += &format!(" Note: {notice}."))
+            }
             Err(Error { code: Code::Busy | Code::Ended | Code::Timeout, .. }) if reports_state => {
                 let session = call.session.clone().map_or(session, |handle| handle.0);
                 let status = self.forward(call, &session, Op::Status, Turn::default()).await;
@@ -166,8 +191,21 @@ impl Workspace {
             Target::Id(id) => check_id(id)?.to_owned(),
             _ => self.sessions.unused_id().await,
         };
+        if let Some(command) = call.start.command.clone().filter(|_| self.has_checks(&call.checks)) {
+            let (spec, _) = self.spec_for(&mut call.start).await?;
+            // The client's root is asked for only once.
+            call.start.cwd = spec.cwd.to_str().map(str::to_owned);
+            let shell = spec.shell.clone().or_else(|| shell::Shell::users_own().filter(|_| id == DEFAULT));
+            let start =
+                Start { session_id: Some(&id), shell: shell.as_deref(), ..Start::of(&command, &spec) };
+            let ticket = std::mem::take(&mut call.ticket);
+            call.ticket = self.check_start(&mut call.checks, start, ticket).await?;
+        }
         let turn = self.take_turn(call, &id).await;
         let (session, notices) = self.sessions.create(&id, &mut call.start).await?;
+        if let Some(trail) = call.checks.trail.clone().filter(|_| call.start.command.is_some()) {
+            guarded::log_exit(trail, session.clone());
+        }
         drop(turn);
         call.client.set_last_used(&id);
         call.client.follow(&session);
@@ -176,18 +214,32 @@ impl Workspace {
     }
 
     /// Starts a session that is in no listing, and that only its handle reaches.
-    pub async fn open(&self, spec: SessionSpec) -> Result<Handle> {
+    pub async fn open(&self, spec: SessionSpec, checks: &mut Checks) -> Result<Handle> {
+        if let Some(command) = &spec.command {
+            self.check_start(checks, Start::of(command, &spec), Turn::default()).await?;
+        }
         self.sessions.local.open_unlisted(spec).await.map(Handle)
     }
 
     /// Rejoins the kept session `id` of the project that `spec` starts in, or starts it.
-    pub async fn open_kept(&self, id: &str, spec: SessionSpec, keep_for: Duration) -> Result<Handle> {
+    pub async fn open_kept(
+        &self,
+        id: &str,
+        spec: SessionSpec,
+        keep_for: Duration,
+        checks: &mut Checks,
+    ) -> Result<Handle> {
         let settings = KeepSettings { project: spec.cwd.clone(), by_default: true, keep_for };
         let kept = KeptHost::new(&settings, &spec, usize::MAX);
         match kept.get(check_id(id)?).await {
             Ok(Some(existing)) if !existing.has_ended => Ok(Handle(existing.entry)),
             Err(error) => Err(error),
-            Ok(_) => Ok(Handle(kept.open(id, &spec).await?.0)),
+            Ok(_) => {
+                if let Some(command) = &spec.command {
+                    self.check_start(checks, Start::of(command, &spec), Turn::default()).await?;
+                }
+                Ok(Handle(kept.open(id, &spec).await?.0))
+            }
         }
     }
 
@@ -215,7 +267,15 @@ impl Workspace {
     }
 
     /// Runs a one-shot command. If its reply has a budget, its output can be read under the returned id.
-    pub async fn execute(&self, client: &Client, spec: ExecSpec) -> Result<(String, Outcome)> {
+    pub async fn execute(
+        &self,
+        client: &Client,
+        spec: ExecSpec,
+        checks: &mut Checks,
+    ) -> Result<(String, Outcome)> {
+        let checked = self.check_start(checks, Start::of_exec(&spec), Turn::default());
+        let aborted = || Error::new(Code::Aborted, "The call was aborted.");
+        spec.cancel.run_until_cancelled(checked).await.ok_or_else(aborted)??;
         let (capture, cwd) = (spec.capture, spec.cwd.clone());
         let (execution, mut outcome) = exec::execute(spec, self.sessions.local.new_owner()).await?;
         let id = std::iter::repeat_with(|| self.runs.next_id())
@@ -224,6 +284,14 @@ impl Workspace {
         if matches!(capture, Capture::Interleaved(_) | Capture::Sections(_)) {
             let has_more =
                 outcome.output.gap.is_some() || outcome.stderr.gap.is_some() || !outcome.status.is_finished();
+            if let Some(trail) = checks.trail.clone().filter(|_| !outcome.status.is_finished()) {
+                guarded::log_run_end(
+                    trail,
+                    id.clone(),
+                    execution.clone(),
+                    outcome.elapsed.unwrap_or_default(),
+                );
+            }
             self.runs.keep(&id, execution, has_more);
         }
         outcome.new_cwd = client.set_exec_dir(&cwd);
@@ -244,7 +312,7 @@ impl Workspace {
         let (listed, errors) = self.sessions.list().await;
         let wrap = |Listed { session, info, address, frontmost, readonly }| Listed {
             session: Handle(session),
-            info,
+            info: self.mask_info(info),
             address,
             frontmost,
             readonly,
@@ -286,7 +354,8 @@ impl Workspace {
 
     /// Lets `ls`, `attach` and `view` reach this process's sessions.
     pub fn publish(&self, readonly: bool) -> Result<Publication> {
-        let (publication, label) = Publication::of_server(&self.sessions.local, readonly)?;
+        let (publication, label) =
+            Publication::of_server(&self.sessions.local, self.questions.clone(), readonly)?;
         let _ = self.label.set(label);
         Ok(publication)
     }
@@ -378,8 +447,10 @@ impl Workspace {
             Op::Input(_) => Cause::Keys,
             _ => Cause::Reading,
         };
-        let is_text_shot = matches!(op, Op::Screenshot(Format::Text));
-        let mut reply = session.terminal.call(op, &visit.cursor, turn).await?;
+        let format = if let Op::Screenshot(format) = op { Some(format) } else { None };
+        let is_text_shot = format == Some(Format::Text);
+        let result = session.terminal.call(op, &visit.cursor, turn).await;
+        let mut reply = self.mask_foreign(session, format, result).await?;
         match &mut reply {
             Reply::Outcome(outcome) if (call.is_delivered)(outcome) => {
                 call.client.advance(session, &visit, outcome, cause, call.as_changes)

@@ -37,7 +37,7 @@ pub struct Sessions {
     pub local: Arc<LocalHost>,
     pub kept: Option<Arc<KeptHost>>,
     /// `local` first.
-    hosts: Vec<Arc<dyn Host>>,
+    pub hosts: Vec<Arc<dyn Host>>,
     unnamed: AtomicU64,
     user_path: OnceCell<Option<String>>,
 }

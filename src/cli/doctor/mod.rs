@@ -4,6 +4,7 @@
 //! Only what would stop commands from running is a failure. The rest are warnings.
 
 mod folders;
+mod guards;
 mod host;
 mod kernel;
 mod neighbours;
@@ -97,6 +98,7 @@ async fn run_checks(flags: &Flags, context: &Context, report: &mut Report) {
             Ok(settings) => {
                 shells::check_each(&settings.defaults, report).await;
                 shells::check_sandbox(&settings.defaults, report).await;
+                guards::check(flags, &settings, report);
             }
             Err(error) => report.add(Verdict::Failure, "settings", error),
         }

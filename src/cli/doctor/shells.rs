@@ -121,7 +121,7 @@ async fn try_sandbox(settings: &SessionSpec) -> Result<Arc<Sandbox>> {
 async fn try_shell(spec: SessionSpec) -> Result<Trial> {
     let began = Instant::now();
     let (workspace, client) = (Workspace::new(Default::default(), Vec::new()), Client::default());
-    let session = workspace.open(spec).await?;
+    let session = workspace.open(spec, &mut Default::default()).await?;
     let (workspace, client, session) = (&workspace, &client, &session);
     let run = |command: String| async move {
         let op = Op::Run(Run::new(command, TIMEOUT, QUOTED));

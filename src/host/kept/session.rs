@@ -80,7 +80,7 @@ impl Terminal for KeptSession {
     async fn call(&self, op: Op, cursor: &ReadCursor, turn: Turn) -> Result<Reply> {
         let (closes, acts) = (matches!(op, Op::Close), matches!(op, Op::Run(_) | Op::Input(_)));
         // These wait for as long as someone listens, and an idle host must not wake.
-        let is_checked = !matches!(op, Op::WaitForChange | Op::WaitForExit);
+        let is_checked = !matches!(op, Op::WaitForChange | Op::WaitForExit | Op::WaitForEnd(_));
         let unsure = |error: Error| if acts { error.with_hint(Hint::MayHaveRun) } else { error };
         let reply = tokio::select! {
             reply = self.remote.call(op, cursor, turn) => reply,

@@ -12,6 +12,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
+use crate::guard::Guards;
 use crate::host::protocol::SessionKey;
 use crate::sandbox::Recipe;
 use crate::screen::Size;
@@ -104,17 +105,22 @@ pub struct Open {
 #[serde(deny_unknown_fields)]
 pub struct Rights {
     sandbox: Option<Recipe>,
+    #[serde(default, skip_serializing_if = "Guards::is_default")]
+    guards: Guards,
 }
 
 impl Rights {
     pub fn of(spec: &SessionSpec) -> Self {
-        Self { sandbox: spec.sandbox.as_ref().map(|sandbox| sandbox.recipe().clone()) }
+        Self {
+            sandbox: spec.sandbox.as_ref().map(|sandbox| sandbox.recipe().clone()),
+            guards: spec.guards.clone(),
+        }
     }
 
     /// Whether a server with the rights `wider` may reach a session with these.
     pub fn is_within(&self, wider: &Self) -> bool {
         let is_confined = |wider| self.sandbox.as_ref().is_some_and(|own| own.is_within(wider));
-        wider.sandbox.as_ref().is_none_or(is_confined)
+        wider.sandbox.as_ref().is_none_or(is_confined) && self.guards.is_at_least_as_strict_as(&wider.guards)
     }
 }
 
@@ -152,6 +158,7 @@ impl Spec {
             inherited: _,
             behavior: _,
             sandbox: _,
+            guards: _,
         } = spec.clone();
         let inherited =
             shell::inherited().into_iter().map(|(name, value)| (name.into(), value.into())).collect();
@@ -180,6 +187,7 @@ impl Spec {
             inherited: Some(inherited),
             behavior: Behavior::AGENT,
             sandbox,
+            guards: rights.guards,
         })
     }
 }

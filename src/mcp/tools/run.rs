@@ -75,7 +75,7 @@ async fn execute_command(call: &mut Call<'_>) -> Result<Reply> {
             if is_apart { Capture::Sections(budget) } else { Capture::Interleaved(budget) },
         )
     };
-    let (id, mut outcome) = call.workspace().execute(call.inner.client, spec).await?;
+    let (id, mut outcome) = call.workspace().execute(call.inner.client, spec, &mut call.inner.checks).await?;
     outcome.notices.splice(..0, moved);
     let reply = Reply::of(&id, &outcome, ReplyKind::OneShot, call.began.elapsed(), None);
     Ok(Reply { is_error: outcome.timed_out && outcome.status.is_finished(), ..reply })

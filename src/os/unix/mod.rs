@@ -30,6 +30,7 @@ pub use pty::Pty;
 pub use stdio::{Stdin, Stdout};
 pub(super) use tag::Tag;
 pub use tree::end_processes;
+pub(super) use tree::processes_of;
 
 /// [`Pty::has_output`] is exact.
 pub const SHOWS_UNREAD_OUTPUT: bool = true;

@@ -100,7 +100,7 @@ fn end_members(owner: &Owner, mut known: Vec<Identity>) {
     let began = Instant::now();
     let mut asked = false;
     loop {
-        known = members(owner, &known);
+        known = members(owner, &known).iter().map(identity).collect();
         if known.is_empty() || began.elapsed() > KILL_TIMEOUT {
             return;
         }
@@ -131,7 +131,13 @@ fn wait_until_gone(processes: &[Identity], deadline: Instant) {
     }
 }
 
-fn members(owner: &Owner, known: &[Identity]) -> Vec<Identity> {
+/// The owner's living processes.
+pub(in crate::os) fn processes_of(owner: &Owner) -> Vec<Process> {
+    let roots = ROOTS.lock().get(owner).cloned().unwrap_or_default();
+    members(owner, &roots)
+}
+
+fn members(owner: &Owner, known: &[Identity]) -> Vec<Process> {
     let us = std::process::id() as i32;
     let since = kernel::process(us).map_or(0, |it| it.started);
     let mut rest = processes_where(|pid| pid.as_raw() != us);
@@ -156,5 +162,5 @@ fn members(owner: &Owner, known: &[Identity]) -> Vec<Identity> {
         found.extend(rest.extract_if(.., |other| other.parent == pid || other.session == pid));
         next += 1;
     }
-    found.iter().map(identity).collect()
+    found
 }

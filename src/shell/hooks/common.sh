@@ -10,10 +10,12 @@ __tmcp_mark() {
 }
 
 __tmcp_mark_end() {
+  [ -z "$__tmcp_report_key" ] || __tmcp_report_before_end
   case ${PWD-} in
     *[[:cntrl:]]*) __tmcp_mark "end;$1" ;;
     *) __tmcp_mark "end;$1;${PWD-}" ;;
   esac
+  [ -z "$__tmcp_report_key" ] || [ -z "$__tmcp_is_late" ] || __tmcp_report
 }
 
 # Takes the codes of a pipeline's stages, and leaves $? as it was.
@@ -77,6 +79,8 @@ __tmcp_receive() {
 
 # The last step of installing. $1 is whether typed commands will be announced.
 __tmcp_hello() {
+  # shellcheck disable=SC1091
+  if [ "$__tmcp_near" = 1 ] && [ -r "$__tmcp_folder/variables.sh" ]; then \. "$__tmcp_folder/variables.sh"; fi
   if [ "$__tmcp_nested" = 1 ]; then
     __tmcp_mark "login;${SSH_CONNECTION-};$(\id -un 2>/dev/null || :)@$(\uname -n 2>/dev/null || :)"
   fi
@@ -90,7 +94,7 @@ __tmcp_prelude='{ __tmcp_resume && :; } >/dev/null 2>&1
 __tmcp_suspend
 __tmcp_line=$__tmcp_key
 \unset __tmcp_key
-__tmcp_key=$__tmcp_line __tmcp_line='' __tmcp_near=0 __tmcp_history=''
+__tmcp_key=$__tmcp_line __tmcp_line='' __tmcp_near=0 __tmcp_history='' __tmcp_report_key=''
 if [ "$__tmcp_direct" = 1 ] && [ -r "$__tmcp_folder/command" ]; then __tmcp_near=1; fi
 if [ "$__tmcp_private" = 1 ]; then
   \set +e

@@ -39,6 +39,7 @@ function __tmcp_end
     set -l code $status
     set -g __tmcp_text ''
     set -e __tmcp_running
+    test -n "$__tmcp_report_key"; and __tmcp_report
     __tmcp_mark "end;$code;"(string match -rv '[[:cntrl:]]' -- "$PWD" | string collect; or echo)
     # What fish prints from here on, such as its sign for a missing newline, is no output.
     __tmcp_mark "prompt;$code"
@@ -99,5 +100,6 @@ if test $__tmcp_private = 1; and test -w $__tmcp_folder/command
     # For a nested bash or zsh.
     set -gx HISTFILE $__tmcp_folder/history
 end
+test $__tmcp_near = 1; and test -r $__tmcp_folder/variables.fish; and source $__tmcp_folder/variables.fish
 test $__tmcp_nested = 1; and __tmcp_mark "login;$SSH_CONNECTION;$USER@$hostname"
 __tmcp_mark "hello;1;$__tmcp_near"

@@ -15,6 +15,15 @@
  * @property {number} cols
  * @property {number} rows
  *
+ * @typedef {object} Question
+ * @property {string} id
+ * @property {string} command
+ * @property {string | null} session_id
+ * @property {string} host
+ * @property {string | null} cwd
+ * @property {string | null} rule
+ * @property {string} reason
+ *
  * @typedef {{ cols: number, rows: number }} Size
  * @typedef {{ reset?: Size, resize?: Size, output?: string, exit?: number }} Update
  */
@@ -62,9 +71,34 @@ export async function list() {
  * @param {AbortSignal} signal
  * @returns {AsyncGenerator<Update[]>}
  */
-export async function* watch(session, signal) {
-  const { body } = await request(`stream?${query(session)}`, { signal });
-  const reader = /** @type {NonNullable<typeof body>} */ (body).pipeThrough(new TextDecoderStream()).getReader();
+export function watch(session, signal) {
+  return jsonLines(`stream?${query(session)}`, signal);
+}
+
+/**
+ * All the open questions, each time that they change. A read-only page gets none.
+ * @returns {AsyncGenerator<{ questions: Question[] }[]>}
+ */
+export function questions() {
+  return jsonLines('questions');
+}
+
+/**
+ * @param {string} id
+ * @param {boolean} allow
+ */
+export async function answer(id, allow) {
+  await request(`answer?${new URLSearchParams({ id, allow: String(allow) })}`, { method: 'POST' });
+}
+
+/**
+ * @param {string} path
+ * @param {AbortSignal} [signal]
+ */
+async function* jsonLines(path, signal) {
+  const { body } = await request(path, { signal });
+  if (!body) return;
+  const reader = body.pipeThrough(new TextDecoderStream()).getReader();
   for (let unfinished = ''; ; ) {
     const { done, value } = await reader.read();
     if (done) return;

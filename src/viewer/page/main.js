@@ -2,6 +2,7 @@
 
 import * as api from './api.js';
 import { element, isWaiting, setText, showList } from './list.js';
+import { followQuestions, openQuestions } from './questions.js';
 import { Screen } from './screen.js';
 
 /** The kernel sends no word when a program starts to wait, so the page asks, this many ms apart. */
@@ -37,7 +38,7 @@ function render() {
   const chosen = sessionStorage.getItem('chosen');
   const session = sessions.find(({ address }) => address === chosen) ?? sessions.find(isWaiting) ?? sessions[0];
   if (session) sessionStorage.setItem('chosen', session.address);
-  const waiting = sessions.filter(isWaiting).length;
+  const waiting = sessions.filter(isWaiting).length + openQuestions();
   document.title = waiting > 0 ? `(${waiting} waiting) terminal-mcp` : 'terminal-mcp';
   const notices = [typingProblem, ...warnings].filter(Boolean);
   setText(element('#notice'), notices.join('\n') || (session ? '' : NO_SESSIONS));
@@ -86,4 +87,5 @@ keyboard.addEventListener('click', () => {
 addEventListener('hashchange', () => location.reload());
 
 await api.enter();
+void followQuestions(render);
 await refresh();

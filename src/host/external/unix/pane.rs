@@ -17,7 +17,9 @@ use crate::host::Terminal;
 use crate::output::{self, Excerpt, Position};
 use crate::queue::Turn;
 use crate::task::blocking;
-use crate::terminal::{Input, Kind, Notice, Op, Outcome, Part, ReadCursor, Reply, State, View, Wait};
+use crate::terminal::{
+    Input, Kind, Notice, Op, Outcome, Part, ReadCursor, Reader, ReaderKind, Reply, State, View, Wait,
+};
 
 /// How long an input waits on a pane that shows no effect yet, or whose program seems to be at work.
 const EFFECT_TIMEOUT: Duration = Duration::from_millis(1500);
@@ -54,6 +56,8 @@ impl Terminal for Pane {
             Op::View(request) => Ok(self.view(request).await?.into()),
             Op::Info | Op::WaitForStart => Ok(self.target.read(Some(0)).await?.info.into()),
             Op::Status => Ok(Outcome::of(self.target.read(Some(0)).await?.info.status).into()),
+            Op::ReaderOfKeys | Op::ReaderOfCommands => Ok(self.reader().await?.into()),
+            Op::WaitForEnd(_) | Op::Redact(_) => Ok(Reply::Done),
             Op::WaitForChange => self.wait_for_change().await.map(|()| Reply::Done),
             Op::Run(_) => {
                 Err(kind.cannot("report a command's output and exit code").with_hint(Hint::TypeAndWait))
@@ -99,6 +103,24 @@ impl Pane {
         };
         let timed_out = watch.until(request.timeout, answered).await?;
         Ok(Outcome { timed_out, secret, ..self.memory.lock().report(watch.now, seen, request.budget) })
+    }
+
+    async fn reader(&self) -> Result<Reader> {
+        let pane = self.recent().await?;
+        let status = pane.info.status.clone();
+        if status.secret_prompt {
+            return Ok(Reader::new(ReaderKind::Program, String::new(), Default::default(), status));
+        }
+        let is_reading = status.state.is_waiting() || Tty::of(&pane.info).is_some_and(|tty| !tty.line_mode);
+        // A row that fills the pane goes on in the next.
+        let (lines, cols) = (&pane.text.lines, usize::from(pane.info.size.cols));
+        let wrapped = lines.iter().rev().skip(1).take_while(|line| line.chars().count() == cols).count();
+        Ok(Reader::by_look(
+            status,
+            &lines[lines.len().saturating_sub(wrapped + 1)..].concat(),
+            false,
+            is_reading,
+        ))
     }
 
     async fn wait(&self, request: Wait, seen: Position) -> Result<Outcome> {

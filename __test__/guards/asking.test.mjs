@@ -1,0 +1,137 @@
+// What the rules ask about goes to the person, and no answer means no.
+import assert from 'node:assert/strict';
+import os from 'node:os';
+import { test } from 'node:test';
+import { clientThatAsks, denied, standIns, startWithRules } from '../support/guards.mjs';
+import { connect, request, sessionless, startHttp } from '../support/http.mjs';
+import { parseReply, until } from '../support/server.mjs';
+import { done } from '../support/shells.mjs';
+import { startViewer } from '../support/viewer.mjs';
+
+const ACCEPT = { action: 'accept', content: { allow: true } };
+const REFUSALS = [{ action: 'decline' }, { action: 'cancel' }, { action: 'accept', content: { allow: false } }];
+
+test('the person sees the command, host, directory and rule, and only yes runs it', async (t) => {
+  const [asked, answers] = [[], []];
+  const client = clientThatAsks(({ message }) => asked.push(message) && answers.shift());
+  const { call, run, send, type, press, ran, cwd } = await startWithRules(t, { client });
+  const ways = [
+    () => run('deploy now'),
+    () => call('execute_command', { command: 'deploy now' }),
+    () => send('deploy now'),
+    async () => (await type('deploy now')) && press('Enter'),
+  ];
+  for (const way of ways) {
+    for (const refusal of REFUSALS) {
+      answers.push(refusal);
+      denied(await way(), /did not allow.*`deploy \*`/);
+    }
+    answers.push(ACCEPT);
+    assert.equal((await way()).output, 'deploy done');
+  }
+  denied(await run('deploy; wreck it'));
+  assert.deepEqual([ran(), asked.length], [Array(4).fill('deploy now'), 16]);
+  for (const fact of ['deploy now', os.hostname(), cwd, 'deploy *']) assert.ok(asked.every((it) => it.includes(fact)), fact);
+});
+
+test('with no answer it is refused and the form withdrawn, and Ctrl+C works meanwhile', async (t) => {
+  const forms = [];
+  const client = clientThatAsks((_, signal) => new Promise((answer) => forms.push({ answer, signal })));
+  const { call, run, press, ran } = await startWithRules(t, { client });
+  await run('sleep 600', { timeout: 0.2 });
+  const cancel = new AbortController();
+  const cancelled = call('persistent_shell', { command: 'deploy 1' }, { signal: cancel.signal });
+  await until(() => forms.length === 1);
+  assert.equal((await press('Ctrl+C')).meta.exit_code, 130);
+  cancel.abort();
+  await assert.rejects(cancelled);
+
+  denied(await run('deploy 2', { timeout: 2 }), /no answer/);
+  await until(() => forms[1].signal.aborted);
+  forms.forEach(({ answer }) => answer(ACCEPT));
+  done(await run('echo next'), 'next');
+  assert.deepEqual(ran(), []);
+});
+
+test('a yes holds only where it was given', async (t) => {
+  const forms = [];
+  const client = clientThatAsks(({ message }) => new Promise((answer) => forms.push({ answer, message })));
+  const { run, ran } = await startWithRules(t, { client });
+  await run('true');
+  const reply = run('deploy');
+  await until(() => forms.length === 1);
+  await run('cd /');
+  forms[0].answer(ACCEPT);
+  await until(() => forms.length === 2);
+  assert.match(forms[1].message, /Directory: \/\n/);
+  forms[1].answer(REFUSALS[0]);
+  denied(await reply, /did not allow/);
+  assert.deepEqual(ran(), []);
+});
+
+test('over HTTP, on both styles of revision', async (t) => {
+  const { rules, PATH, ran } = standIns(t);
+  const { url } = await startHttp(t, { args: ['--rules', rules], env: { PATH } });
+  const { run } = await connect(t, url, { client: clientThatAsks(() => ACCEPT) });
+  done(await run('deploy old'), 'deploy done');
+
+  const call = async (name, args, more) => {
+    const message = sessionless('tools/call', { name, arguments: args, ...more });
+    message.body.params._meta['io.modelcontextprotocol/clientCapabilities'] = { elicitation: { form: {} } };
+    return (await request(url, message)).json.result;
+  };
+  const reply = ({ requestState, inputRequests }, answer) => ({
+    requestState,
+    inputResponses: answer && { [Object.keys(inputRequests)[0]]: answer },
+  });
+  const args = { command: 'deploy new' };
+  for (const refusal of [...REFUSALS, undefined]) {
+    const question = await call('persistent_shell', args);
+    assert.equal(question.resultType, 'input_required');
+    denied(parseReply(await call('persistent_shell', args, reply(question, refusal))), /did not allow/);
+  }
+  const other = reply(await call('persistent_shell', args), ACCEPT);
+  denied(parseReply(await call('persistent_shell', { command: 'deploy other' }, other)), /another call/);
+  const yes = reply(await call('persistent_shell', args), ACCEPT);
+  done(parseReply(await call('persistent_shell', args, yes)), 'deploy done');
+  denied(parseReply(await call('persistent_shell', args, yes)), /has been used/);
+
+  // What was typed before the question is not typed again.
+  const keys = { key: 'd e p l o y Enter', timeout: 30 };
+  assert.equal(parseReply(await call('sendKey', keys, reply(await call('sendKey', keys), ACCEPT))).output, 'deploy done');
+  assert.deepEqual(ran(), ['deploy old', 'deploy new', 'deploy']);
+});
+
+/** The page's API, holding its stream of questions open. */
+async function openPage(t, server, args) {
+  const { url } = await startViewer(t, server, ['--no-open', ...args]);
+  const send = (path, secret, method) => fetch(new URL(path, url), { method, headers: { authorization: `Bearer ${secret}` } });
+  const token = await (await send('enter', url.hash.slice(1), 'POST')).text();
+  const { body } = await send('questions', token);
+  const page = { questions: undefined, answer: (id, allow) => send(`answer?id=${id}&allow=${allow}`, token, 'POST') };
+  const follow = async () => {
+    for await (const text of body.pipeThrough(new TextDecoderStream())) ({ questions: page.questions } = JSON.parse(text.trim().split('\n').at(-1)));
+  };
+  if (body) follow().catch(() => {});
+  await until(() => page.questions || !body);
+  return page;
+}
+
+test('an open page is asked, unless it is read-only', async (t) => {
+  const server = await startWithRules(t);
+  await server.run('true');
+  const watching = await openPage(t, server, ['--readonly']);
+  denied(await server.run('deploy 0'), /nobody to ask/);
+
+  const page = await openPage(t, server, []);
+  for (const allow of [false, true]) {
+    const reply = server.run(`deploy ${allow}`);
+    const { id, cwd, rule } = await until(() => page.questions.find(({ command }) => command === `deploy ${allow}`));
+    assert.deepEqual([cwd, rule], [server.cwd, 'deploy *']);
+    assert.equal((await watching.answer(id, true)).status, 403);
+    assert.equal((await page.answer(id, allow)).status, 200);
+    assert.equal((await reply).isError, !allow);
+    assert.equal((await page.answer(id, true)).status, 404);
+  }
+  assert.deepEqual(server.ran(), ['deploy true']);
+});

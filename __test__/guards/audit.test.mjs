@@ -1,0 +1,64 @@
+// The audit log's lines for starts, ends and verdicts.
+import assert from 'node:assert/strict';
+import fs from 'node:fs';
+import path from 'node:path';
+import { test } from 'node:test';
+import { clientThatAsks, startWithRules } from '../support/guards.mjs';
+import { startServer, until } from '../support/server.mjs';
+
+const args = ['--audit-log', 'audit'];
+const read = (cwd) => fs.readFileSync(path.join(cwd, 'audit'), 'utf8');
+const lines = (cwd) => read(cwd).trimEnd().split('\n').map(JSON.parse);
+
+test('a command that is running when the server is killed has left its line', async (t) => {
+  const { cwd, run, pid } = await startServer(t, { args });
+  const command = `kill -9 ${pid}`;
+  await assert.rejects(run(command));
+  const [{ tool, session, input, outcome }, ...rest] = lines(cwd);
+  assert.deepEqual([tool, session, input, outcome, rest], ['persistent_shell', 'default', { command }, { state: 'started' }, []]);
+});
+
+test('the end is logged even if no call waits for it', async (t) => {
+  const { cwd, call, run, send } = await startServer(t, { args });
+  const wait = 'until [ -e go ]; do sleep 0.02; done';
+  await run(`${wait}; (exit 3)`, { timeout: 0.3 });
+  await run('true', { session_id: 'typed' });
+  await send(`${wait}; (exit 4)`, { session_id: 'typed', timeout: 0.3 });
+  await call('session_manager', { action: 'create', session_id: 'own', command: `echo up; ${wait}; exit 5` });
+  fs.writeFileSync(path.join(cwd, 'go'), '');
+  const ends = () => lines(cwd).filter(({ outcome }) => outcome.state === 'finished');
+  await until(() => ends().length === 3);
+  assert.deepEqual(ends().map(({ session, outcome }) => `${session} ${outcome.exit_code}`).sort(), ['default 3', 'own 5', 'typed 4']);
+});
+
+test('each verdict is logged', async (t) => {
+  const { cwd, run } = await startWithRules(t, { args, client: clientThatAsks(() => ({ action: 'accept', content: {} })) });
+  for (const command of ['true', 'wreck', 'deploy']) await run(command);
+  const verdicts = lines(cwd).filter(({ outcome }) => outcome.verdict);
+  assert.deepEqual(verdicts.map(({ outcome: { state, verdict, rule } }) => `${state} ${verdict} ${rule}`), [
+    'started allow null',
+    'denied deny wreck *',
+    'asked ask deploy *',
+    'approved ask deploy *',
+    'started ask deploy *',
+  ]);
+});
+
+test('known secrets are hidden with no --mask-secrets', async (t) => {
+  const dotfiles = { '.bashrc': 'export RC_TOKEN=qzqz-from-rc', '.bash_profile': '. ~/.bashrc' };
+  const { cwd, call, run } = await startServer(t, { args, dotfiles, env: { API_KEY: 'qzqz-from-env' } });
+  assert.equal((await run('echo qzqz-from-env qzqz-from-rc')).output, 'qzqz-from-env qzqz-from-rc');
+  await run('export NEW_TOKEN=qzqz-exported');
+  await call('execute_command', { command: 'echo qzqz-exported', env: { DB_PASSWORD: 'qzqz-given' } });
+  assert.doesNotMatch(read(cwd), /qzqz/);
+  assert.match(read(cwd), /<secret:RC_TOKEN>/);
+});
+
+test('an entry that a full disk cut short does not spoil the next', async (t) => {
+  const { cwd, call } = await startServer(t, { args, files: { audit: '{"torn' } });
+  await call('list_sessions');
+  fs.appendFileSync(path.join(cwd, 'audit'), '{"torn again');
+  await call('list_sessions');
+  const [first, second, third, fourth] = read(cwd).split('\n');
+  assert.deepEqual([first, JSON.parse(second).tool, third, JSON.parse(fourth).tool], ['{"torn', 'list_sessions', '{"torn again', 'list_sessions']);
+});

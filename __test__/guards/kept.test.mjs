@@ -1,0 +1,24 @@
+// Guards on sessions in the background host.
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import { denied, standIns } from '../support/guards.mjs';
+import { machine } from '../support/person.mjs';
+import { defer } from '../support/server.mjs';
+import { done } from '../support/shells.mjs';
+
+test('a kept session has its guards, and a server does not reach one with fewer', async (t) => {
+  const { rules, dir, ran } = standIns(t);
+  const here = machine(t);
+  here.env.API_TOKEN = 'not-for-the-model';
+  const plain = await here.server('--keep');
+  const guarded = await here.server('--keep', '--mask-secrets', '--rules', rules);
+  defer(t, () => Promise.all([plain, guarded].map(({ call }) => call('session_manager', { action: 'close' }))));
+  await plain.run('mine=plain');
+  done(await guarded.run('echo $API_TOKEN $mine'), '<secret:API_TOKEN>');
+  denied(await guarded.run(`${dir}/wreck it`));
+  await guarded.type(`${dir}/wreck`);
+  denied(await guarded.press('Enter'));
+  const { code, stdout, stderr } = await here.cli('run', '--mask-secrets', '--rules', rules, `${dir}/wreck it`);
+  assert.match(stdout + stderr, /deny rule/);
+  assert.deepEqual([code, ran()], [125, []]);
+});

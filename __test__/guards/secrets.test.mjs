@@ -1,0 +1,143 @@
+// --mask-secrets and --drop-env.
+import assert from 'node:assert/strict';
+import fs from 'node:fs';
+import path from 'node:path';
+import { test } from 'node:test';
+import { machine } from '../support/person.mjs';
+import { root } from '../support/programs.mjs';
+import { enforced, startSandbox } from '../support/sandbox.mjs';
+import { startServer, tempDir } from '../support/server.mjs';
+import { SETTLED_HOME, done, forEachShell } from '../support/shells.mjs';
+import { startViewer } from '../support/viewer.mjs';
+
+const VALUE = 'Zq8xV2mK9pLw4Rt7Yb3Nc6Hd';
+const MASK = '<secret:API_TOKEN>';
+const start = (t, { args = [], env, ...options } = {}) =>
+  startServer(t, { args: ['--mask-secrets', ...args], env: { API_TOKEN: VALUE, ...env }, ...options });
+
+/** Fails if `text` has any eight characters of `value` in a row, whatever lies between its lines. */
+function hasNoPart(text, where, value = VALUE) {
+  const flat = text.replace(/(\\u001b|\x1b)\[[\d;]*m|\\[rn]|\s/g, '');
+  for (let at = 0; at + 8 <= value.length; at++) assert.ok(!flat.includes(value.slice(at, at + 8)), `in ${where}:\n${text.slice(0, 2000)}`);
+}
+
+const PRINTER = `
+  let seed = Number(process.argv[2]);
+  const random = (below) => (seed = (seed * 48271) % 2147483647) % below;
+  const pause = () => new Promise((resolve) => setTimeout(resolve, 2));
+  for (let line = 0; line < 12; line++) {
+    process.stdout.write('.'.repeat(random(90)));
+    for (const letter of process.env.API_TOKEN) {
+      process.stdout.write(letter + ['\\x1b[3' + random(8) + 'm', '\\x1b[m', '\\n', '', '', '', '', '', '', ''][random(10)]);
+      if (random(4) === 0) await pause();
+    }
+    console.log('\\x1b[m');
+  }
+  process.stdout.write('\\x1b]0;' + process.env.API_TOKEN + '\\x07');`;
+
+test('a value at random splits, wraps and colours is in no reply, search, picture, recording, page or log', async (t) => {
+  const kept = tempDir(t);
+  const args = ['--cols', '50', '--record', '--record-dir', kept, '--audit-log', path.join(kept, 'audit')];
+  const server = await start(t, { args, files: { 'print.mjs': PRINTER } });
+  const { call, run, client } = server;
+  await run('true');
+  const { url } = await startViewer(t, server);
+  const get = (route, secret, method) => fetch(new URL(route, url), { method, headers: { authorization: `Bearer ${secret}` } });
+  const token = await (await get('enter', url.hash.slice(1), 'POST')).text();
+  const [{ address, pid }] = (await (await get('sessions', token)).json()).sessions;
+  const stream = await get(`stream?${new URLSearchParams({ address, pid })}`, token);
+
+  for (const seed of [1, 22, 333]) {
+    const command = `node print.mjs ${seed} # ${VALUE}`;
+    for (const reply of [await run(command), await call('execute_command', { command })]) {
+      assert.equal(reply.text.split(MASK).length - 1, 12, reply.text);
+      hasNoPart(reply.text, 'a reply');
+    }
+    assert.match((await call('read_output', { search: VALUE.slice(6, 14), all_commands: true })).footer, /0 matches/);
+    const calls = [['getContent'], ['list_sessions'], ['session_manager', { action: 'history' }], ['read_output', { from_line: 1, max_chars: 300 }]];
+    for (const [name, given] of [...calls, ...['text', 'ansi', 'svg'].map((format) => ['takeScreenshot', { format }])]) {
+      const reply = await call(name, given);
+      assert.ok(!reply.isError, reply.text);
+      hasNoPart(JSON.stringify(reply), name);
+    }
+    for (const { uri } of (await client.listResources()).resources) hasNoPart(JSON.stringify(await client.readResource({ uri })), uri);
+  }
+  await call('session_manager', { action: 'close' });
+  const updates = (await stream.text()).trim().split('\n').map(JSON.parse);
+  const drawn = updates.map(({ output = '' }) => atob(output)).join('');
+  assert.ok(drawn.includes(MASK));
+  hasNoPart(drawn, 'the page');
+  for (const name of fs.readdirSync(kept)) {
+    const text = fs.readFileSync(path.join(kept, name), 'utf8');
+    const events = name === 'audit' ? '' : text.trim().split('\n').slice(1).map((line) => JSON.parse(line)[2]).join('');
+    assert.ok(text.includes(MASK), name);
+    // The search was for a part, which only this test knows to be one.
+    hasNoPart(text.replace(/"search":"\w+"/g, '') + events, name);
+  }
+});
+
+test('programs get the real value, its encodings are masked, and ordinary output is untouched', async (t) => {
+  const { run, call } = await start(t, { args: ['--secret', 'CHOSEN'], env: { CHOSEN: 'abc/def+1' } });
+  done(await run('echo ${#API_TOKEN} $API_TOKEN $CHOSEN abc%2Fdef%2B1; echo $API_TOKEN | base64'), `24 ${MASK} <secret:CHOSEN> <secret:CHOSEN>\n${MASK}`);
+  done(await run(`printf 'ghp_%036d\\n' 7; printf Zq8xV`), '<secret:GITHUB_TOKEN>\nZq8xV');
+  done(await run('printf ${API_TOKEN:0:12}; sleep 0.5; echo ${API_TOKEN:12}'), MASK);
+  const given = await call('execute_command', { command: 'echo $DB_PASSWORD', env: { DB_PASSWORD: 'from-a-call' } });
+  assert.equal(given.output, '<secret:DB_PASSWORD>');
+  const lock = fs.readFileSync(path.join(root, 'Cargo.lock'), 'utf8').trimEnd();
+  assert.ok((await run(`cat '${root}/Cargo.lock'`, { max_chars: 1_000_000 })).output === lock);
+});
+
+forEachShell('secrets are learnt from rc files and exports, and variables are dropped', async (t, shell) => {
+  const rc = 'export RC_TOKEN=from-the-rc-file AWS_ZONE=there\n';
+  const names = ['.bashrc', '.bash_profile', '.zshrc', '.shrc', '.config/fish/config.fish'];
+  const dotfiles = { ...SETTLED_HOME, ...Object.fromEntries(names.map((name) => [name, rc])) };
+  const files = { settings: 'export FILE_TOKEN=from-a-file-1234\n', rc };
+  const cwd = tempDir(t, files);
+  const args = ['--shell', shell.path, '--drop-env', 'AWS_*'];
+  const { run, send, call } = await start(t, { args, dotfiles, cwd, env: { AWS_REGION: 'here', ENV: path.join(cwd, 'rc') } });
+  done(await run('echo $RC_TOKEN'), '<secret:RC_TOKEN>');
+  done(await run('env | grep AWS_'), '', 1);
+  done(await run('export NEW_KEY=given-in-a-command; echo $NEW_KEY'), '<secret:NEW_KEY>');
+  done(await run(`${shell.say({ fish: 'source', sh: '.' })} ./settings; echo $FILE_TOKEN`), '<secret:FILE_TOKEN>');
+  assert.equal((await send('cat settings')).output, 'export FILE_TOKEN=<secret:FILE_TOKEN>');
+  assert.doesNotMatch((await call('takeScreenshot', { format: 'svg' })).text, /from-|given-/);
+}, ['bash', 'zsh', 'sh', 'fish']);
+
+test('in the sandbox too', enforced, async (t) => {
+  const dotfiles = { '.bashrc': 'export RC_TOKEN=from-the-rc-file', '.bash_profile': '. ~/.bashrc' };
+  const { run } = await startSandbox(t, { args: ['--mask-secrets'], dotfiles });
+  done(await run('echo $RC_TOKEN'), '<secret:RC_TOKEN>');
+});
+
+test('a typed password is a secret of that session alone', async (t) => {
+  const { run, send, type, press } = await start(t);
+  await run('read -rsp "Password: " one; read -rsp "Password: " two; echo "$one $two"');
+  await send('tiger-lily');
+  await type('water-');
+  assert.match((await press('c r e s x Backspace s Enter')).output, /<secret:PASSWORD> <secret:PASSWORD>$/);
+  done(await run('echo tiger-lily', { session_id: 'other' }), 'tiger-lily');
+});
+
+test('a placeholder is never written back', async (t) => {
+  const { run, send, call, cwd } = await start(t);
+  const command = `echo '${MASK}' > file`;
+  for (const reply of [await run(command), await send(command), await call('execute_command', { command: 'cat > file', stdin: MASK })]) {
+    assert.ok(reply.isError);
+    assert.match(reply.text, /placeholder/);
+  }
+  assert.deepEqual(fs.readdirSync(cwd), []);
+});
+
+for (const who of ['share', 'server']) {
+  test(`with the flag on the ${who}, an agent sees a placeholder and the person the value`, async (t) => {
+    const here = machine(t);
+    here.env.API_TOKEN = VALUE;
+    const flags = (name) => (who === name ? ['--mask-secrets'] : []);
+    const person = await here.terminal();
+    await person.share(...flags('share'));
+    const agent = await here.server(...flags('server'));
+    done(await agent.run('echo $API_TOKEN'), MASK);
+    await person.sees(new RegExp(`^${VALUE}$`, 'm'));
+    for (const format of ['text', 'svg']) hasNoPart((await agent.call('takeScreenshot', { format })).text, format);
+  });
+}

@@ -1,0 +1,126 @@
+//! A word of a command, with its quotes removed, as far as it is known before the command runs.
+
+use brush_parser::word::{BraceExpressionMember, BraceExpressionOrText};
+
+/// Stands for an expansion that comes to any number of words.
+pub const ANY_WORDS: char = '\u{10FFFE}';
+/// Stands for an expansion in quotes.
+pub const ONE_WORD: char = '\u{10FFFF}';
+/// A brace expansion that gives more words than this is taken as unknown.
+const MAX_EXPANDED_WORDS: usize = 256;
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Word {
+    /// With a stand-in for each expansion.
+    pub value: String,
+    /// With each expansion as it was written.
+    pub text: String,
+    /// It has a wildcard outside quotes.
+    pub has_glob: bool,
+}
+
+impl Word {
+    pub fn known(text: &str) -> Self {
+        Self { value: text.to_owned(), text: text.to_owned(), has_glob: false }
+    }
+
+    pub fn unknown(text: &str) -> Self {
+        Self { value: ANY_WORDS.into(), text: text.to_owned(), has_glob: false }
+    }
+
+    pub fn push(&mut self, text: &str) {
+        self.value += text;
+        self.text += text;
+    }
+
+    pub fn push_expansion(&mut self, source: &str, stand_in: char) {
+        self.value.push(stand_in);
+        self.text += source;
+    }
+
+    pub fn is_known(&self) -> bool {
+        !self.value.contains([ANY_WORDS, ONE_WORD])
+    }
+
+    pub fn may_vanish(&self) -> bool {
+        !self.value.is_empty() && self.value.chars().all(|it| it == ANY_WORDS)
+    }
+
+    /// The program that it names, without its folder. None if that is not known.
+    pub fn program(&self) -> Option<Self> {
+        // zsh takes `=rm` for the path of rm.
+        let program = Self::known(program_name(self.value.trim_start_matches('=')));
+        let is_pattern = self.has_glob && program.value.contains(['*', '?', '[']) && program.value != "[";
+        (program.is_known() && !is_pattern).then_some(program)
+    }
+}
+
+pub fn program_name(path: &str) -> &str {
+    let name = path.rsplit('/').next().filter(|name| !name.is_empty()).unwrap_or(path);
+    name.strip_suffix(".exe").unwrap_or(name)
+}
+
+pub fn join(words: &[Word]) -> String {
+    Vec::from_iter(words.iter().map(|word| word.text.as_str())).join(" ")
+}
+
+/// The words that `a{b,c}` comes to, still quoted. None if they are too many.
+pub fn expand_braces(parts: &[BraceExpressionOrText]) -> Option<Vec<String>> {
+    let mut words = vec![String::new()];
+    for part in parts {
+        let mut choices = Vec::new();
+        match part {
+            BraceExpressionOrText::Text(text) => choices.push(text.clone()),
+            BraceExpressionOrText::Expr(members) => {
+                for member in members {
+                    match member {
+                        BraceExpressionMember::Child(parts) => choices.extend(expand_braces(parts)?),
+                        // No rule turns on the numbers in between.
+                        BraceExpressionMember::NumberSequence { start, end, .. } => {
+                            choices.push(start.to_string());
+                            choices.extend((start != end).then(|| end.to_string()));
+                        }
+                        BraceExpressionMember::CharSequence { start, end, .. } => {
+                            choices.extend((*start.min(end)..=*start.max(end)).map(String::from))
+                        }
+                    }
+                }
+            }
+        }
+        if words.len() * choices.len() > MAX_EXPANDED_WORDS {
+            return None;
+        }
+        words = words.iter().flat_map(|word| choices.iter().map(move |it| format!("{word}{it}"))).collect();
+    }
+    Some(words)
+}
+
+/// What stands between `$'` and `'`.
+pub fn decode_escapes(text: &str) -> String {
+    let mut decoded = String::new();
+    let mut rest = text;
+    while let Some((before, after)) = rest.split_once('\\') {
+        decoded += before;
+        let Some(letter) = after.chars().next() else { return decoded };
+        rest = &after[letter.len_utf8()..];
+        let (digits, radix, most) = match letter {
+            'x' => (rest, 16, 2),
+            'u' => (rest, 16, 4),
+            'U' => (rest, 16, 8),
+            '0'..='7' => (after, 8, 3),
+            _ => {
+                let known = "abeEfnrtv".find(letter).map(|at| b"\x07\x08\x1b\x1b\x0c\n\r\t\x0b"[at]);
+                decoded.push(known.map_or(letter, char::from));
+                continue;
+            }
+        };
+        let count = digits.chars().take(most).take_while(|it| it.is_digit(radix)).count();
+        rest = &digits[count..];
+        match u32::from_str_radix(&digits[..count], radix).ok().and_then(char::from_u32) {
+            // The shell's strings end at a NUL.
+            Some('\0') => return decoded,
+            character => decoded.extend(character),
+        }
+    }
+    decoded + rest
+}

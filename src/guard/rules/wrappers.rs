@@ -1,0 +1,247 @@
+//! Programs that run another command, and where in their arguments it is.
+
+use super::Syntax;
+use super::word::{ONE_WORD, Word};
+
+/// The word that `<(…)` comes to.
+pub const PROCESS_SUBSTITUTION: &str = "/dev/fd/63";
+
+pub enum Inner {
+    Command(Vec<Word>),
+    /// The same command, spelled as a rule would have it.
+    Variant(Vec<Word>),
+    /// Words that are joined and given to a shell.
+    Script(Vec<Word>, Syntax),
+    /// A shell reads its script from stdin.
+    Stdin(Syntax),
+    Unknown,
+}
+
+/// The names, the options that take a value, and how many operands come before the command.
+const WRAPPERS: &[(&str, &str, usize)] = &[
+    ("builtin command nohup setsid noglob nocorrect busybox toybox unbuffer chronic - torsocks", "", 0),
+    ("sudo doas run0 pkexec", "-u -g -h -p -C -D -R -r -t -T -U --user --group --host --prompt --chdir", 0),
+    ("env", "-u -C -P -a --unset --chdir --argv0", 0),
+    ("exec", "-a", 0),
+    ("time", "-f -o --format --output", 0),
+    ("nice ionice", "-n -c --adjustment --class --classdata", 0),
+    ("timeout", "-s -k --signal --kill-after", 1),
+    ("stdbuf", "-i -o -e --input --output --error", 0),
+    ("caffeinate", "-t -w", 0),
+    ("chroot taskset chrt repeat", "--userspec --groups", 1),
+    ("flock", "-w -E --timeout --conflict-exit-code", 1),
+    ("strace ltrace", "-a -e -E -I -o -p -P -s -u", 0),
+    ("unshare nsenter fakeroot valgrind setpriv prlimit systemd-run", "-t -S -G --target --reuid --regid", 0),
+    ("runuser", "-u -g -G --user --group", 0),
+    ("sshpass", "-p -f -d -P", 0),
+    ("npx bunx uvx", "-p --package --from --with", 0),
+    ("xargs", "-a -d -E -I -J -L -n -P -s --arg-file --delimiter --max-args --max-procs --max-chars", 0),
+];
+/// What runs a command only under a subcommand: the same columns, after that.
+const SUBCOMMANDS: &[(&str, &str, &str, usize)] = &[
+    ("docker podman nerdctl", "exec", "-e -u -w --env --env-file --user --workdir", 1),
+    ("uv poetry pipenv", "run", "--with --python -p --project --directory", 0),
+    ("npm pnpm yarn bundle", "exec", "-w --workspace --package", 0),
+];
+const FISH_KEYWORDS: &[&str] = &["and", "or", "not", "begin", "if", "else", "while"];
+const SSH_OPTIONS: &str = "-B -b -c -D -E -e -F -I -i -J -L -l -m -O -o -P -p -Q -R -S -W -w";
+const GIT_OPTIONS: &str = "-C -c --git-dir --work-tree --namespace --config-env";
+
+/// What `program` runs when it is given `arguments` by a shell with `syntax`.
+pub fn inner(program: &str, arguments: &[Word], syntax: Syntax) -> Vec<Inner> {
+    let has = |wanted: &[&str]| arguments.iter().position(|it| wanted.contains(&it.value.as_str()));
+    let script = |words: &[Word]| Inner::Script(words.to_vec(), Syntax::Posix);
+    if let Some(shell) = Syntax::of(program) {
+        return Vec::from_iter(shell_script(shell, arguments));
+    }
+    let inner = match program {
+        "eval" => Inner::Script(operands(arguments, "").to_vec(), syntax),
+        _ if ["iex", "invoke-expression"].contains(&program.to_ascii_lowercase().as_str()) => Inner::Unknown,
+        _ if syntax == Syntax::Fish && FISH_KEYWORDS.contains(&program) => Inner::Command(arguments.to_vec()),
+        "." if syntax == Syntax::PowerShell => Inner::Command(arguments.to_vec()),
+        "source" | "." => return Vec::from_iter(script_file(arguments.first(), syntax)),
+        "trap" => return Vec::from_iter(operands(arguments, "").get(..1).map(script)),
+        "alias" => return arguments.iter().filter_map(|it| alias(it, syntax)).collect(),
+        "watch" => script(operands(arguments, "-n -q --interval")),
+        "parallel" => parallel(operands(arguments, "-j -n -N -a -S --jobs")),
+        "ssh" => match operands(operands(arguments, SSH_OPTIONS).get(1..).unwrap_or_default(), SSH_OPTIONS) {
+            [] => Inner::Stdin(Syntax::Posix),
+            command => script(command),
+        },
+        "su" | "sg" | "script" => {
+            option_value(arguments, 'c', "--command").map_or(Inner::Stdin(Syntax::Posix), |it| script(&[it]))
+        }
+        "find" => return find(arguments, &["-exec", "-execdir", "-ok", "-okdir"]),
+        "fd" | "fdfind" => return find(arguments, &["-x", "-X", "--exec", "--exec-batch"]),
+        "git" => Inner::Variant([&[Word::known("git")], operands(arguments, GIT_OPTIONS)].concat()),
+        "kubectl" | "oc" if has(&["exec"]).is_some() => {
+            Inner::Command(arguments[has(&["--"]).map_or(arguments.len(), |at| at + 1)..].to_vec())
+        }
+        "command" if has(&["-v", "-V", "-q", "-s"]) == Some(0) => return Vec::new(),
+        _ => return Vec::from_iter(wrapped(program, arguments)),
+    };
+    vec![inner]
+}
+
+fn wrapped(program: &str, arguments: &[Word]) -> Option<Inner> {
+    let names = |list: &str| list.split(' ').any(|name| name == program);
+    let (arguments, valued, skipped) = match WRAPPERS.iter().find(|row| names(row.0)) {
+        Some((_, valued, skipped)) => (arguments, valued, skipped),
+        None => {
+            let (first, rest) = arguments.split_first()?;
+            let (_, _, valued, skipped) =
+                SUBCOMMANDS.iter().find(|row| names(row.0) && row.1 == first.value)?;
+            (rest, valued, skipped)
+        }
+    };
+    let after_options = operands(arguments, valued);
+    let options = &arguments[..arguments.len() - after_options.len()];
+    let (before, command) = after_options.split_at_checked(*skipped)?;
+    if options.iter().chain(before).any(Word::may_vanish) {
+        return Some(Inner::Unknown);
+    }
+    let is_assignment = |word: &&Word| word.value.find('=').is_some_and(|at| at > 0) || word.value == "--";
+    let mut command = Vec::from_iter(command.iter().skip_while(is_assignment).cloned());
+    match program {
+        "env" => {
+            if let Some(split) =
+                option_value(&arguments[..arguments.len().min(options.len() + 1)], 'S', "--split-string")
+            {
+                let rest = command.into_iter().filter(|word| *word != split);
+                return Some(Inner::Script([split.clone()].into_iter().chain(rest).collect(), Syntax::Posix));
+            }
+        }
+        "flock" | "runuser" if arguments.iter().any(|it| matches!(&*it.value, "-c" | "--command")) => {
+            return Some(Inner::Script(vec![option_value(arguments, 'c', "--command")?], Syntax::Posix));
+        }
+        "sudo" | "doas" if command.is_empty() => return Some(Inner::Stdin(Syntax::Posix)),
+        "xargs" if !command.is_empty() => {
+            let is_default = options.iter().any(|it| matches!(&*it.value, "-i" | "--replace"));
+            match option_value(options, 'I', "--replace").filter(|_| !is_default).map(|it| it.value) {
+                None if !is_default => command.push(Word::unknown("…")),
+                token => fill_in(&mut command, token.as_deref().unwrap_or("{}")),
+            }
+        }
+        _ => {}
+    }
+    Some(Inner::Command(command))
+}
+
+fn fill_in(command: &mut [Word], token: &str) {
+    for word in command.iter_mut().filter(|_| !token.is_empty()) {
+        word.value = word.value.replace(token, &ONE_WORD.to_string());
+    }
+}
+
+/// What follows the leading options. Those in `valued` take a value.
+fn operands<'a>(mut arguments: &'a [Word], valued: &str) -> &'a [Word] {
+    let is_valued = |option: &str| valued.split(' ').any(|it| it == option);
+    while let Some((first, rest)) = arguments.split_first() {
+        let Some(letters) = first.value.strip_prefix('-') else { break };
+        if letters == "-" {
+            return rest;
+        }
+        // In `-abc`, the first letter that takes a value has the rest of the word as that.
+        let valued_at = letters.char_indices().find(|(_, letter)| is_valued(&format!("-{letter}")));
+        let takes_next = match letters.starts_with('-') {
+            true => is_valued(&first.value),
+            false => valued_at.is_some_and(|(at, _)| at + 1 == letters.len()),
+        };
+        arguments = rest.get(usize::from(takes_next)..).unwrap_or_default();
+    }
+    arguments
+}
+
+/// The value of `-c VALUE`, `-lc VALUE`, `-cVALUE`, `--long VALUE` or `--long=VALUE`.
+fn option_value(arguments: &[Word], letter: char, long: &str) -> Option<Word> {
+    arguments.iter().enumerate().find_map(|(index, word)| {
+        let start = match word.value.strip_prefix(long) {
+            Some(rest) => long.len() + usize::from(rest.starts_with('=')),
+            None => {
+                let at = word.value.find(letter).filter(|_| word.value.starts_with('-'))?;
+                word.value[1..at].chars().all(|it| it.is_ascii_alphanumeric()).then_some(at + 1)?
+            }
+        };
+        if start == word.value.len() {
+            return arguments.get(index + 1).cloned();
+        }
+        Some(Word {
+            value: word.value[start..].into(),
+            text: word.text.get(start..)?.into(),
+            has_glob: false,
+        })
+    })
+}
+
+fn shell_script(shell: Syntax, arguments: &[Word]) -> Option<Inner> {
+    if shell == Syntax::PowerShell {
+        let is = |word: &Word, full: &str| {
+            let name = word.value.to_ascii_lowercase();
+            name.strip_prefix(['-', '/']).is_some_and(|name| !name.is_empty() && full.starts_with(name))
+        };
+        return match arguments.iter().position(|it| is(it, "command") || is(it, "k")) {
+            _ if arguments.iter().any(|it| is(it, "encodedcommand") || is(it, "ec")) => Some(Inner::Unknown),
+            Some(at) if arguments.get(at + 1).is_some_and(|it| it.value != "-") => {
+                Some(Inner::Script(arguments[at + 1..].to_vec(), shell))
+            }
+            _ => Some(Inner::Stdin(shell)),
+        };
+    }
+    if shell == Syntax::Fish
+        && let Some(script) = option_value(arguments, 'c', "--command")
+    {
+        return Some(Inner::Script(vec![script], shell));
+    }
+    // `+e` is an option as `-e` is.
+    let dashed = |word: &Word| match word.value.strip_prefix('+') {
+        Some(letters) => Word::known(&format!("-{letters}")),
+        None => word.clone(),
+    };
+    let arguments = Vec::from_iter(arguments.iter().map(dashed));
+    let rest = operands(&arguments, "-o -O --rcfile --init-file");
+    let options = &arguments[..arguments.len() - rest.len()];
+    let has = |letter| options.iter().any(|it| !it.value.starts_with("--") && it.value.contains(letter));
+    match rest.first() {
+        Some(script) if has('c') => Some(Inner::Script(vec![script.clone()], shell)),
+        Some(first) if first.may_vanish() || (rest.len() > 1 && first.program().is_none()) => {
+            Some(Inner::Unknown)
+        }
+        _ if has('s') => Some(Inner::Stdin(shell)),
+        file => script_file(file, shell),
+    }
+}
+
+/// A script in a real file is beyond the rules.
+fn script_file(file: Option<&Word>, syntax: Syntax) -> Option<Inner> {
+    match file.map(|it| it.value.as_str()) {
+        None | Some("-" | "/dev/stdin" | "/dev/fd/0" | "/proc/self/fd/0") => Some(Inner::Stdin(syntax)),
+        Some(path) => path.starts_with("/dev/fd/").then_some(Inner::Unknown),
+    }
+}
+
+/// An alias is later used with any arguments.
+fn alias(definition: &Word, syntax: Syntax) -> Option<Inner> {
+    let (_, text) = definition.text.split_once('=')?;
+    let body = Word { text: text.into(), ..definition.clone() };
+    let takes_more = !text.trim_end().ends_with([';', '&', '}', ')']) && syntax == Syntax::Posix;
+    Some(Inner::Script([body].into_iter().chain(takes_more.then(|| Word::known("$@"))).collect(), syntax))
+}
+
+fn find(arguments: &[Word], options: &[&str]) -> Vec<Inner> {
+    let actions = arguments.split(|it| options.contains(&it.value.as_str())).skip(1);
+    let command = |action: &[Word]| {
+        let mut command =
+            Vec::from_iter(action.iter().take_while(|it| !matches!(&*it.value, ";" | "+")).cloned());
+        // As an argument a path is no option, but as the program it could be any.
+        fill_in(command.get_mut(..1).unwrap_or_default(), "{}");
+        Inner::Command(command)
+    };
+    actions.map(command).collect()
+}
+
+fn parallel(arguments: &[Word]) -> Inner {
+    match arguments.split(|it| it.value.starts_with(":::")).next() {
+        Some(command @ [_, ..]) => Inner::Script([command, &[Word::known("$@")]].concat(), Syntax::Posix),
+        _ => Inner::Unknown,
+    }
+}

@@ -1,0 +1,22 @@
+//! Windows, where limits are refused.
+
+use super::Member;
+use crate::os::Owner;
+
+pub const IS_SUPPORTED: bool = false;
+
+pub fn members(_owner: &Owner) -> Vec<Member> {
+    Vec::new()
+}
+
+pub fn discount_shared_memory(_member: &mut Member) {}
+
+pub fn kill(_members: &[Member]) {}
+
+pub fn interrupt(_pid: u32) {}
+
+pub fn prefer_as_oom_victim(_pid: u32) {}
+
+pub fn oom_kills() -> Option<u64> {
+    None
+}

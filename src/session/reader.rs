@@ -1,0 +1,179 @@
+//! Who would read a line that is entered now, and what is already on it.
+
+use std::sync::LazyLock;
+use std::time::{Duration, Instant};
+
+use regex::Regex;
+
+use super::Session;
+use super::core::Core;
+use super::driver::Phase;
+use super::observe::Observation;
+use super::watcher::Watcher;
+use crate::guard::rules::Syntax;
+use crate::screen::{Color, Snapshot};
+use crate::shell::Dialect;
+use crate::terminal::{Reader, ReaderKind, State};
+
+/// How long a shell gets to draw what was typed, which may be over a slow link.
+const ECHO_TIMEOUT: Duration = Duration::from_secs(3);
+/// A program that is at work may never settle.
+const PROGRAM_TIMEOUT: Duration = Duration::from_millis(300);
+/// How far above the cursor the prompt is looked for.
+const MAX_LINES: usize = 1000;
+/// What parts a prompt on the right from the rest of its row.
+const RIGHT_PROMPT_GAP: &str = "    ";
+
+/// The shell that a command would be given to. It does not wait.
+pub async fn of_commands(session: &Session) -> Reader {
+    let resting = {
+        let core = session.core.lock();
+        let is_resting = core.driver.is_at_prompt() || core.driver.phase() == Some(Phase::Starting);
+        is_resting.then(|| core.resting_status())
+    };
+    let status = match resting {
+        Some(status) => status,
+        None => session.status().await,
+    };
+    let unhooked = status.foreground.as_deref().filter(|_| status.nested_shell).and_then(Syntax::of);
+    let syntax = unhooked.unwrap_or_else(|| syntax(session, &session.core.lock()));
+    Reader::new(ReaderKind::Unknown, String::new(), syntax, status)
+}
+
+pub async fn of_keys(session: &Session) -> Reader {
+    session.status_with_prompt().await;
+    let began = Instant::now();
+    let mut watcher = Watcher::new(session);
+    let mut observation = watcher.until(began + PROGRAM_TIMEOUT, |it| it.settled).await;
+    if !observation.settled && (observation.relay || is_editing(&session.core.lock())) {
+        observation = watcher.until(began + ECHO_TIMEOUT, |it| it.settled).await;
+    }
+    let core = session.lock();
+    let is_canonical = core.pty().is_some_and(|pty| pty.line_mode().canonical);
+    let takes_paste = core.screen.modes().bracketed_paste && !is_canonical;
+    Reader { takes_paste, ..identify(&core, observation, syntax(session, &core)) }
+}
+
+fn is_editing(core: &Core) -> bool {
+    matches!(core.driver.phase(), Some(Phase::Prompt { .. } | Phase::Entered))
+}
+
+fn syntax(session: &Session, core: &Core) -> Syntax {
+    match core.driver.top().and_then(|shell| shell.dialect) {
+        Some(Dialect::Fish) => Syntax::Fish,
+        Some(Dialect::PowerShell) => Syntax::PowerShell,
+        Some(_) => Syntax::Posix,
+        None => Syntax::of(&session.shell.name()).unwrap_or_default(),
+    }
+}
+
+fn identify(core: &Core, observation: Observation, syntax: Syntax) -> Reader {
+    let Observation { status, image, relay, listens, settled, .. } = observation;
+    let held = core.masking.as_ref().map(|masking| masking.held_text()).unwrap_or_default();
+    // The screen's lines lack their last blanks, but these part what is there from what comes next.
+    let blanks =
+        usize::from(core.screen.cursor().x).saturating_sub(core.screen.cursor_line().chars().count());
+    let unseen = " ".repeat(blanks.min(1)) + &held;
+    let row = core.screen.last_lines(1).replace('\n', "") + &unseen;
+    let row = if core.screen.cursor_line().is_empty() { held.clone() } else { row };
+    let is_hooked_in_front = image.is_none_or(|image| core.driver.has_image(image));
+
+    if status.state == State::NeedsPassword || status.state == State::Ended {
+        return Reader::new(ReaderKind::Program, String::new(), syntax, status);
+    }
+    if is_editing(core) && is_hooked_in_front {
+        let is_continued = core.driver.phase() == Some(Phase::Entered);
+        let is_untouched = !is_continued && core.driver.top().is_some_and(|shell| !shell.editing);
+        if core.driver.is_at_clean_prompt() {
+            return Reader::new(ReaderKind::FreshPrompt, String::new(), syntax, status);
+        }
+        let text = without_suggestion(core.screen.last_lines(MAX_LINES), &core.screen.snapshot());
+        let line = after_prompt(&text, core.bare_prompt(), core.screen.size().cols.into(), is_continued);
+        let (kind, line) = match line.filter(|_| settled) {
+            Some(line) if line.is_empty() && held.is_empty() && is_untouched => {
+                (ReaderKind::FreshPrompt, line)
+            }
+            Some(line) => (ReaderKind::Prompt, line + &unseen),
+            None => (ReaderKind::UnreadablePrompt, row),
+        };
+        return Reader::new(kind, line, syntax, status);
+    }
+    let is_full_screen = core.is_full_screen();
+    let is_reading = status.state.is_waiting() || listens || is_full_screen;
+    if is_hooked_in_front && !relay && is_reading && !status.nested_shell {
+        return Reader::new(ReaderKind::Program, String::new(), syntax, status);
+    }
+    let row = if is_full_screen { core.screen.cursor_line() + &unseen } else { row };
+    let mut reader = Reader::by_look(status, &row, relay, is_reading);
+    if is_full_screen && reader.kind == ReaderKind::Unknown {
+        reader.kind = ReaderKind::Program;
+    }
+    reader
+}
+
+/// Drops the grey text with which fish and zsh's plugins offer to finish the line.
+fn without_suggestion(mut text: String, screen: &Snapshot) -> String {
+    let (cursor, size) = (screen.cursor(), screen.size());
+    let rest = (cursor.y..size.rows)
+        .flat_map(|y| (if y == cursor.y { cursor.x } else { 0 }..size.cols).map(move |x| (x, y)));
+    let mut printed = rest.filter_map(|(x, y)| screen.cell(x, y)).filter(|cell| !cell.text.trim().is_empty());
+    let is_grey = |color| match color {
+        Color::Indexed(index) => matches!(index, 8 | 232..=247),
+        Color::Rgb(red, green, blue) => red == green && green == blue && red < 160,
+        Color::Default => false,
+    };
+    if let Some(first) = printed.next().filter(|cell| cell.dim || is_grey(cell.fg)) {
+        let count = [first].into_iter().chain(printed).map(|cell| cell.text.chars().count()).sum::<usize>();
+        let start = text.char_indices().rev().filter(|(_, it)| !it.is_whitespace()).nth(count - 1);
+        text.truncate(start.map_or(0, |(at, _)| at));
+    }
+    text
+}
+
+/// What follows the last prompt in `text`. `prompt` is its row with nothing typed.
+fn after_prompt(text: &str, prompt: &str, cols: usize, is_continued: bool) -> Option<String> {
+    static CONTINUATION: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new("^[a-z ]*>( |$)").expect("the pattern is valid"));
+    let (left, right) =
+        prompt.split_once(RIGHT_PROMPT_GAP).map_or((prompt, ""), |(left, right)| (left, right.trim()));
+    let lines = Vec::from_iter(text.split('\n'));
+    let start = lines.iter().rposition(|line| line.starts_with(left))?;
+    let mut typed = String::new();
+    let mut has_wrapped = false;
+    for (index, whole) in lines[start..].iter().enumerate() {
+        let mut line = *whole;
+        if index == 0 {
+            line = line[left.len()..].trim_start();
+            // It may have changed since, as a clock does.
+            let before_right = line.rsplit_once(RIGHT_PROMPT_GAP).map(|(before, _)| before);
+            line = before_right
+                .filter(|_| !right.is_empty())
+                .or(line.strip_suffix(right))
+                .unwrap_or(line)
+                .trim_end();
+        } else if !has_wrapped {
+            typed.push('\n');
+            line = &line[CONTINUATION.find(line).filter(|_| is_continued).map_or(0, |found| found.end())..];
+        }
+        typed += line;
+        // Some line editors break a long line themselves.
+        has_wrapped =
+            !whole.is_empty() && whole.chars().count() % cols == 0 && (index > 0 || right.is_empty());
+    }
+    Some(typed)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_line_is_what_follows_the_last_prompt() {
+        let read = |text, prompt, is_continued| after_prompt(text, prompt, 20, is_continued);
+        assert_eq!(read("me$ ls\nfile\nme$ rm x", "me$", false).unwrap(), "rm x");
+        assert_eq!(read("% git push     12:01", "%              12:00", false).unwrap(), "git push");
+        assert_eq!(read("$ for f in a; do\n> rm x\n>", "$", true).unwrap(), "for f in a; do\nrm x\n");
+        assert_eq!(read("> echo 12345678901 a\nbc", ">", false).unwrap(), "echo 12345678901 abc");
+        assert_eq!(read("(reverse-i-search)`r': rm x", "me$", false), None);
+    }
+}

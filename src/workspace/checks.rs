@@ -1,0 +1,234 @@
+//! Judging a command, asking the person about it, and logging both.
+
+use std::path::Path;
+use std::sync::{Arc, LazyLock};
+use std::time::Duration;
+
+use futures_util::future::join_all;
+use serde_json::json;
+
+use super::Workspace;
+use crate::error::{Code, Error, Result};
+use crate::exec::ExecSpec;
+use crate::guard::ask::{Answer, Asker, OpenQuestion, Question};
+use crate::guard::audit::Trail;
+use crate::guard::rules::{Decision, Rules, Script, Source, Syntax, Verdict};
+use crate::os;
+use crate::queue::Turn;
+use crate::shell;
+use crate::terminal::{RUN_TIMEOUT, SessionSpec, Status};
+
+/// What one call brings for the guards, and takes away.
+#[derive(Default, Clone)]
+pub struct Checks {
+    /// In place of the workspace's.
+    pub rules: Option<Arc<Rules>>,
+    /// It is asked before the workspace's, and before the page.
+    pub asker: Option<Arc<dyn Asker>>,
+    /// How long the person has to answer.
+    pub ask_timeout: Option<Duration>,
+    pub trail: Option<Trail>,
+    /// Set if the call ended so that its face can ask this.
+    pub deferred: Option<Deferred>,
+    /// Set by the face that makes such a call again: the question, and whether the person allowed it.
+    pub answered: Option<(Deferred, bool)>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Deferred {
+    pub question: Question,
+    /// How many steps of its input the call had typed.
+    pub(super) typed: usize,
+}
+
+/// A program that is about to be started.
+pub(super) struct Start<'a> {
+    pub command: &'a str,
+    pub args: Option<&'a [String]>,
+    pub shell: Option<&'a str>,
+    pub cwd: &'a Path,
+    pub stdin: Option<&'a str>,
+    pub session_id: Option<&'a str>,
+}
+
+impl<'a> Start<'a> {
+    pub fn of(command: &'a str, spec: &'a SessionSpec) -> Self {
+        let SessionSpec { args, shell, cwd, .. } = spec;
+        Self { command, args: args.as_deref(), shell: shell.as_deref(), cwd, stdin: None, session_id: None }
+    }
+
+    pub fn of_exec(spec: &'a ExecSpec) -> Self {
+        let ExecSpec { command, args, shell, cwd, stdin, .. } = spec;
+        Self {
+            command,
+            args: args.as_deref(),
+            shell: shell.as_deref(),
+            cwd,
+            stdin: stdin.as_deref(),
+            session_id: None,
+        }
+    }
+}
+
+impl Checks {
+    /// Logs that a command is about to start. `verdict` is None if there are no rules.
+    pub(super) fn log_start(&self, session_id: Option<&str>, verdict: Option<&Verdict>) {
+        let Some(trail) = &self.trail else { return };
+        let mut outcome = json!({"state": "started"});
+        if let Some(verdict) = verdict {
+            outcome["verdict"] = json!(verdict.decision);
+            outcome["rule"] = json!(verdict.rule);
+        }
+        trail.write(session_id, outcome);
+    }
+
+    /// Whether the person has allowed exactly this.
+    pub(super) fn has_allowed(&self, question: &Question) -> bool {
+        self.answered.as_ref().is_some_and(|(asked, is_allowed)| *is_allowed && asked.question == *question)
+    }
+
+    fn log_verdict(&self, state: &str, verdict: &Verdict, question: &Question) {
+        let Some(trail) = &self.trail else { return };
+        // The reason quotes the command, and only the input has had a session's secrets hidden.
+        let outcome = json!({"state": state, "verdict": verdict.decision, "rule": verdict.rule});
+        trail.write(question.session_id.as_deref(), outcome);
+    }
+}
+
+pub(super) fn question(
+    command: &str,
+    session_id: Option<&str>,
+    status: &Status,
+    verdict: &Verdict,
+) -> Question {
+    static LOGIN: LazyLock<String> = LazyLock::new(os::user_at_host);
+    // A shell that has no hooks yet has not said where it is.
+    let relay = status.foreground.as_deref().filter(|program| shell::is_relay(program));
+    let host = relay.map(|relay| format!("wherever {relay} leads")).or(status.login.clone());
+    Question {
+        command: command.to_owned(),
+        session_id: session_id.map(str::to_owned),
+        host: host.unwrap_or_else(|| LOGIN.clone()),
+        cwd: status.cwd.as_deref().filter(|_| relay.is_none()).map(|dir| dir.display().to_string()),
+        rule: verdict.rule.clone(),
+        reason: verdict.reason.clone(),
+    }
+}
+
+impl Workspace {
+    /// What other servers are asking. While this is called often, they count on an answer.
+    pub async fn open_questions(&self) -> Vec<OpenQuestion> {
+        join_all(self.sessions.hosts.iter().map(|host| host.questions())).await.concat()
+    }
+
+    /// Returns false if the question is no longer open.
+    pub async fn answer(&self, id: &str, allow: bool) -> bool {
+        join_all(self.sessions.hosts.iter().map(|host| host.answer(id, allow))).await.contains(&true)
+    }
+
+    pub(super) fn rules_for(&self, checks: &Checks) -> Option<Arc<Rules>> {
+        checks.rules.clone().or_else(|| self.settings().rules.clone())
+    }
+
+    pub(super) fn has_checks(&self, checks: &Checks) -> bool {
+        checks.trail.is_some() || checks.rules.is_some() || self.settings().rules.is_some()
+    }
+
+    /// Refuses a one-shot command or a session's own, or logs its start. `ticket` is given up if the
+    /// person is asked, and otherwise returned.
+    pub(super) async fn check_start(
+        &self,
+        checks: &mut Checks,
+        start: Start<'_>,
+        mut ticket: Turn,
+    ) -> Result<Turn> {
+        let mut verdict = None;
+        if let Some(rules) = self.rules_for(checks) {
+            let usual = if cfg!(windows) { Syntax::PowerShell } else { Syntax::Posix };
+            let (text, syntax) = match start.args {
+                Some(args) => {
+                    let words = [start.command].into_iter().chain(args.iter().map(String::as_str));
+                    let quoted = words.map(|word| format!("'{}'", word.replace('\'', r"'\''")));
+                    (Vec::from_iter(quoted).join(" "), Syntax::Posix)
+                }
+                None => (start.command.to_owned(), start.shell.and_then(Syntax::of).unwrap_or(usual)),
+            };
+            let source = Source::Command { stdin: start.stdin.map(str::to_owned) };
+            let judged = verdict.insert(rules.judge(Script { text: text.clone(), syntax, source }).await);
+            if judged.decision != Decision::Allow {
+                ticket = Turn::default();
+                let status = Status { cwd: Some(start.cwd.to_owned()), ..Status::default() };
+                let shown = start
+                    .stdin
+                    .map_or(text.clone(), |stdin| format!("{text}\n\nWith this on stdin:\n{stdin}"));
+                self.ask(checks, judged, question(&shown, start.session_id, &status, judged), 0).await?;
+            }
+        }
+        checks.log_start(start.session_id, verdict.as_ref());
+        Ok(ticket)
+    }
+
+    /// For a verdict other than allow: an error, unless the person allows it. `typed` is for [`Deferred`].
+    pub(super) async fn ask(
+        &self,
+        checks: &mut Checks,
+        verdict: &Verdict,
+        question: Question,
+        typed: usize,
+    ) -> Result<()> {
+        let timeout = checks.ask_timeout.unwrap_or(RUN_TIMEOUT);
+        let answer = match &checks.answered {
+            _ if verdict.decision == Decision::Deny => Some(Answer::No),
+            Some((asked, true)) if asked.question == question => Some(Answer::Yes),
+            Some((_, false)) => Some(Answer::No),
+            _ => {
+                checks.log_verdict("asked", verdict, &question);
+                tokio::time::timeout(timeout, self.ask_anyone(checks, &question)).await.ok()
+            }
+        };
+        let cause = match answer {
+            _ if verdict.decision == Decision::Deny => "The rules deny this".into(),
+            Some(Answer::Yes) => {
+                checks.log_verdict("approved", verdict, &question);
+                checks.answered = Some((Deferred { question, typed }, true));
+                return Ok(());
+            }
+            Some(Answer::Later) => {
+                checks.deferred = Some(Deferred { question, typed });
+                return Err(Error::new(Code::Denied, "The user is being asked. Nothing has run."));
+            }
+            Some(Answer::No) => "The user did not allow this".into(),
+            Some(Answer::Nobody) => "This needs the user's approval, and there is nobody to ask".into(),
+            None => format!(
+                "This needs the user's approval, and no answer came within the timeout of {timeout:?}"
+            ),
+        };
+        checks.log_verdict("denied", verdict, &question);
+        let outcome =
+            if typed > 1 { "That line was not entered, nor any after it" } else { "Nothing was run" };
+        let advice = match (verdict.decision, &verdict.rule) {
+            (Decision::Ask, None) => "Write it out plainly, or ask the user",
+            _ => "Do not work around the rule; ask the user",
+        };
+        Err(Error::new(Code::Denied, format!("{cause}: {}. {outcome}. {advice}.", verdict.reason)))
+    }
+
+    async fn ask_anyone(&self, checks: &Checks, question: &Question) -> Answer {
+        let page: Arc<dyn Asker> = self.questions.clone();
+        let mut shown = question.clone();
+        if let Some(mut secrets) = self.secrets.clone() {
+            let names = &self.settings().defaults.guards.secret_names;
+            secrets.learn(crate::guard::secrets::assigned_in(&question.command, names));
+            for text in [&mut shown.command, &mut shown.reason] {
+                secrets.mask_in_place(text);
+            }
+        }
+        for asker in [&checks.asker, &self.settings().asker, &Some(page)].into_iter().flatten() {
+            match asker.ask(&shown).await {
+                Answer::Nobody => {}
+                answer => return answer,
+            }
+        }
+        Answer::Nobody
+    }
+}

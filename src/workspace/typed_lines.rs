@@ -1,0 +1,329 @@
+//! Applies the rules to typing.
+//!
+//! Plain text at an empty prompt is judged whole, before any of it is typed. Anything else may be edited,
+//! completed or recalled by the shell. So it is typed up to each Enter, and the line is then read from the
+//! screen and judged before that Enter is sent.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::checks::question;
+use super::guarded::query;
+use super::{Call, Workspace};
+use crate::error::{Code, Error, Result};
+use crate::guard::audit::Trail;
+use crate::guard::rules::{self, Decision, Rules, Script, Source, Verdict};
+use crate::guard::secrets::placeholders_as_words;
+use crate::host::Entry;
+use crate::output::Budget;
+use crate::queue::Turn;
+use crate::screen::{Key, Modes};
+use crate::terminal::{Action, Input, Kind, Op, ReadCursor, Reader, ReaderKind, Reply};
+
+/// Enter, and what else runs the line in a shell: Ctrl+J, Ctrl+O, and Ctrl+E after Ctrl+X.
+const ENTER_KEYS: [char; 3] = ['\r', '\n', '\x0f'];
+const EDIT_AND_RUN: &str = "\x18\x05";
+/// In a person's terminal, what was on the line before the call may be theirs.
+const LINE_LEFT: &str = " What was typed before is still on the line.";
+/// How many keys are listed one by one, to find the Enters among them.
+const MAX_KEYS: usize = 100_000;
+/// How long a step before the last waits for its effect.
+const STEP_TIMEOUT: Duration = Duration::from_secs(1);
+/// In a row whose prompt cannot be told, a command is looked for at each of its first so many words.
+const MAX_PROMPT_WORDS: usize = 12;
+
+enum Step {
+    Type(Action),
+    Enter(Action),
+}
+
+impl Workspace {
+    pub(super) async fn type_checked(
+        &self,
+        call: &mut Call<'_>,
+        session: &Entry,
+        input: Input,
+        mut turn: Turn,
+    ) -> Result<Reply> {
+        if !has_enter(&input.action)? {
+            return self.forward(call, session, Op::Input(input), turn).await;
+        }
+        self.redact(call).await;
+        let rules = self.rules_for(&call.checks);
+        let mut cursor = call.client.visit(session, call.arrived).cursor;
+        let resumed = call.checks.answered.as_ref().map_or(0, |(asked, _)| asked.typed);
+        let reader = loop {
+            let reader: Reader = query(session, Op::ReaderOfKeys).await?;
+            // The session refuses an answer whose question has gone. It may be a password, so until
+            // then it is neither shown to the person nor logged.
+            let is_stray = cursor.told.as_ref().is_some_and(|told| {
+                told.secret_prompt
+                    || (told.is_asking() && told.command_id != reader.status.command_id)
+                    || (told.is_asking() && reader.status.is_finished())
+            }) && reader.kind != ReaderKind::Program;
+            if is_stray {
+                call.checks.trail.iter_mut().for_each(Trail::hide_typing);
+            }
+            let Some(rules) = &rules else {
+                return self.enter(call, session, input, turn, &reader, None).await;
+            };
+            let Some(text) = plain_text(&input.action).filter(|_| resumed == 0 && !is_stray) else {
+                break reader;
+            };
+            let is_one_piece = matches!(input.action, Action::Send { .. })
+                && (reader.takes_paste || text.lines().count() <= 1);
+            if reader.kind == ReaderKind::Program && is_one_piece {
+                return self.forward(call, session, Op::Input(input), turn).await;
+            }
+            let verdict = judge(rules, &reader, &text).await;
+            let is_exact = matches!(reader.kind, ReaderKind::FreshPrompt | ReaderKind::Unknown);
+            let is_allowed = verdict.decision == Decision::Allow;
+            // A program may end and leave its later lines to a shell, and a line editor may change them.
+            let goes_by_line = match reader.kind {
+                ReaderKind::Program => !is_allowed,
+                _ => !is_exact && verdict.decision != Decision::Deny,
+            };
+            if goes_by_line {
+                break reader;
+            }
+            let shown =
+                if reader.kind == ReaderKind::Prompt { reader.line.clone() + &text } else { text.clone() };
+            let asked = question(shown.trim_end(), Some(&session.id), &reader.status, &verdict);
+            if is_allowed || call.checks.has_allowed(&asked) {
+                return self.enter(call, session, input, turn, &reader, Some(&verdict)).await;
+            }
+            drop(turn);
+            if let Err(mut error) = self.ask(&mut call.checks, &verdict, asked, 0).await {
+                match (reader.kind, session.terminal.kind()) {
+                    (ReaderKind::Prompt, Kind::Pty) => discard_line(session, &reader).await,
+                    (ReaderKind::Prompt, _) => error.message += LINE_LEFT,
+                    _ => {}
+                }
+                return Err(error);
+            }
+            turn = self.take_turn(call, &session.id).await;
+        };
+
+        let Some(rules) = rules else { return self.forward(call, session, Op::Input(input), turn).await };
+        let steps = steps(&input.action, reader.takes_paste)?;
+        let last = steps.len() - 1;
+        for (index, step) in steps.into_iter().enumerate().skip(resumed.saturating_sub(1)) {
+            let (action, checked) = match step {
+                Step::Type(action) => (action, None),
+                Step::Enter(action) => {
+                    let (checked, next_turn) = self.check_line(call, session, &rules, index, turn).await?;
+                    turn = next_turn;
+                    (action, Some(checked))
+                }
+            };
+            if index == last {
+                let input = Input { action, ..input };
+                return match checked {
+                    Some((reader, verdict)) => {
+                        self.enter(call, session, input, turn, &reader, Some(&verdict)).await
+                    }
+                    None => self.forward(call, session, Op::Input(input), turn).await,
+                };
+            }
+            if let Some((_, verdict)) = checked.filter(|(reader, _)| reader.is_prompt()) {
+                call.checks.log_start(Some(&session.id), Some(&verdict));
+            }
+            send(session, action, &cursor).await?;
+            // Whether the input was meant for what reads it is settled by its first step.
+            cursor.told = None;
+        }
+        Err(Error::from_panic(&"typing was resumed past its end"))
+    }
+
+    /// Judges the line that step `index` would enter.
+    async fn check_line(
+        &self,
+        call: &mut Call<'_>,
+        session: &Entry,
+        rules: &Arc<Rules>,
+        index: usize,
+        mut turn: Turn,
+    ) -> Result<((Reader, Verdict), Turn)> {
+        loop {
+            let reader: Reader = query(session, Op::ReaderOfKeys).await?;
+            let verdict = judge(rules, &reader, "").await;
+            let asked = question(reader.line.trim(), Some(&session.id), &reader.status, &verdict);
+            if verdict.decision == Decision::Allow || call.checks.has_allowed(&asked) {
+                return Ok(((reader, verdict), turn));
+            }
+            // The turn is given up only for a question, so that nothing comes between a line and its removal.
+            let held = (verdict.decision == Decision::Deny).then_some(turn);
+            let answer = self.ask(&mut call.checks, &verdict, asked, index + 1).await;
+            turn = match held {
+                Some(turn) => turn,
+                None => self.take_turn(call, &session.id).await,
+            };
+            if let Err(mut error) = answer {
+                let is_ours = index > 0 || session.terminal.kind() == Kind::Pty;
+                let now: Reader = query(session, Op::ReaderOfKeys).await?;
+                if is_ours
+                    && call.checks.deferred.is_none()
+                    && (now.kind, &now.line) == (reader.kind, &reader.line)
+                {
+                    discard_line(session, &reader).await;
+                }
+                if !is_ours {
+                    error.message += LINE_LEFT;
+                }
+                return Err(error);
+            }
+        }
+    }
+
+    /// Forwards input that has an Enter in it.
+    async fn enter(
+        &self,
+        call: &mut Call<'_>,
+        session: &Entry,
+        input: Input,
+        turn: Turn,
+        reader: &Reader,
+        verdict: Option<&Verdict>,
+    ) -> Result<Reply> {
+        if !reader.is_prompt() {
+            return self.forward(call, session, Op::Input(input), turn).await;
+        }
+        call.checks.log_start(Some(&session.id), verdict);
+        self.forward_command(call, session, Op::Input(input), turn, reader).await
+    }
+}
+
+/// The verdict on `text` after what is already on the line.
+async fn judge(rules: &Arc<Rules>, reader: &Reader, text: &str) -> Verdict {
+    let line = placeholders_as_words(&reader.line);
+    let script =
+        |start: &str, source| Script { text: format!("{start}{text}"), syntax: reader.syntax, source };
+    let mut verdict = match reader.kind {
+        ReaderKind::FreshPrompt | ReaderKind::Prompt => {
+            return rules.judge(script(&line, Source::Typed)).await;
+        }
+        ReaderKind::Program => return rules.judge(script("", Source::MaybeTyped)).await,
+        _ if !rules.restricts() => return Verdict::default(),
+        ReaderKind::UnreadablePrompt => {
+            rules::unknown("the line at the prompt cannot be read from the screen")
+        }
+        // The kernel echoes an arrow key like this when no program is reading keys.
+        ReaderKind::Unknown if line.contains("^[") => {
+            rules::unknown("the keys will reach the shell later, and may recall any command")
+        }
+        ReaderKind::Unknown => Verdict::default(),
+    };
+    let starts = line.match_indices(' ').map(|(at, _)| at + 1).take(MAX_PROMPT_WORDS);
+    for start in [0, line.len()].into_iter().chain(starts) {
+        let next = rules.judge(script(&line[start..], Source::MaybeTyped)).await;
+        if (next.decision, next.rule.is_some()) > (verdict.decision, verdict.rule.is_some()) {
+            verdict = next;
+        }
+    }
+    verdict
+}
+
+/// Types without giving up the caller's turn, and leaves the output unread.
+async fn send(session: &Entry, action: Action, cursor: &ReadCursor) -> Result<()> {
+    let input = Input { action, timeout: STEP_TIMEOUT, budget: Budget::Bytes(1000) };
+    session.terminal.call(Op::Input(input), cursor, Turn::default()).await.map(drop)
+}
+
+/// Clears a line that was refused, which would otherwise be the start of the next.
+async fn discard_line(session: &Entry, reader: &Reader) {
+    let key = if reader.is_prompt() { "\x03" } else { "\x15" };
+    let _ = send(session, Action::Type(key.into()), &ReadCursor::default()).await;
+}
+
+/// The text of input that has no key in it but Enter, with a newline for each Enter.
+fn plain_text(action: &Action) -> Option<String> {
+    let (text, enter) = match action {
+        Action::Send { text, enter } => (text, *enter),
+        Action::Type(text) => (text, false),
+        _ => return None,
+    };
+    let text = text.replace("\r\n", "\n").replace('\r', "\n");
+    (!text.contains(|it: char| it.is_control() && it != '\n')).then(|| if enter { text + "\n" } else { text })
+}
+
+fn has_enter(action: &Action) -> Result<bool> {
+    Ok(match action {
+        Action::Send { enter: true, .. } => true,
+        Action::Send { text, .. } | Action::Type(text) => {
+            text.contains(ENTER_KEYS) || text.contains(EDIT_AND_RUN)
+        }
+        _ => !steps(action, false)?.is_empty(),
+    })
+}
+
+/// `action` in steps, with each Enter apart. With `takes_paste`, pasted lines are not entered.
+fn steps(action: &Action, takes_paste: bool) -> Result<Vec<Step>> {
+    let mut steps = Vec::new();
+    match action {
+        Action::Send { text, enter } if takes_paste && text.contains(['\r', '\n']) => {
+            let text =
+                if *enter && text.lines().count() == 1 { text.trim_end_matches(['\r', '\n']) } else { text };
+            match text.contains(['\r', '\n']) {
+                true => steps.push(Step::Type(Action::Send { text: text.into(), enter: false })),
+                false => split_text(text, &mut steps),
+            }
+            steps.extend(enter.then(|| Step::Enter(Action::Type("\r".into()))));
+        }
+        Action::Send { text, enter } => {
+            let text =
+                if *enter && text.lines().count() == 1 { text.trim_end_matches(['\r', '\n']) } else { text };
+            split_text(
+                &(text.replace("\r\n", "\r").replace('\n', "\r") + if *enter { "\r" } else { "" }),
+                &mut steps,
+            );
+        }
+        Action::Type(text) => split_text(text, &mut steps),
+        Action::Keys { names, repeat } => split_keys(names, *repeat, &mut steps)?,
+        Action::Mouse { .. } | Action::Signal(_) | Action::Resize { .. } => {}
+    }
+    Ok(steps)
+}
+
+fn split_text(text: &str, steps: &mut Vec<Step>) {
+    for part in text.split_inclusive(ENTER_KEYS).flat_map(|part| part.split_inclusive(EDIT_AND_RUN)) {
+        let before = part.strip_suffix(ENTER_KEYS).or(part.strip_suffix(EDIT_AND_RUN)).unwrap_or(part);
+        let enter = &part[before.len()..];
+        steps.extend((!before.is_empty()).then(|| Step::Type(Action::Type(before.into()))));
+        steps.extend((!enter.is_empty()).then(|| Step::Enter(Action::Type(enter.into()))));
+    }
+}
+
+fn split_keys(names: &str, repeat: u32, steps: &mut Vec<Step>) -> Result<()> {
+    // A line end on its own is that key, and no separator.
+    let names = if names.len() == 1 { vec![names] } else { Vec::from_iter(names.split_ascii_whitespace()) };
+    let mut enters = Vec::new();
+    let mut previous = Vec::new();
+    for name in &names {
+        // The session says what is wrong with a name.
+        let keys = Key::parse_all(name).unwrap_or_default();
+        let bytes: Vec<u8> = keys.iter().flat_map(|key| key.encode(&Modes::default())).collect();
+        let is_enter = bytes.last().is_some_and(|last| ENTER_KEYS.contains(&char::from(*last)));
+        enters.push(is_enter || [&previous[..], &bytes].concat() == EDIT_AND_RUN.as_bytes());
+        previous = bytes;
+    }
+    if !enters.contains(&true) {
+        return Ok(());
+    }
+    Key::parse_all(&names.join(" "))?;
+    if names.len() * repeat as usize > MAX_KEYS {
+        return Err(Error::new(
+            Code::Limit,
+            format!("With rules or an audit log, press at most {MAX_KEYS} keys in a call that has Enter."),
+        ));
+    }
+    let all =
+        Vec::from_iter(std::iter::repeat_n(names.iter().copied().zip(enters), repeat as usize).flatten());
+    let press = |keys: &[(&str, bool)]| Action::Keys {
+        names: Vec::from_iter(keys.iter().map(|it| it.0)).join(" "),
+        repeat: 1,
+    };
+    for run in all.chunk_by(|one, next| !one.1 && !next.1) {
+        steps.push(if run[0].1 { Step::Enter(press(run)) } else { Step::Type(press(run)) });
+    }
+    Ok(())
+}
