@@ -7,7 +7,7 @@ toolchain
 debian bubblewrap cpio unzip
 
 # The cases that need no more than these are run.
-programs=bash,bc,coreutils,findutils,git,grep,jq,less,make,nano,ncurses-bin,perl,procps,python3,sed,sqlite3,util-linux,whiptail
+programs=bash,bc,coreutils,findutils,git,grep,gzip,jq,less,make,nano,ncurses-bin,perl,procps,python3,sed,sqlite3,util-linux,whiptail
 
 # Neither Node's makers nor Debian nor conda-forge build Node for arm64 with musl.
 musl_node() {
