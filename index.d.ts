@@ -112,6 +112,11 @@ export interface WaitOptions {
   show?: 'screen' | 'changes';
 }
 
+export interface SendOptions extends WaitOptions {
+  /** Send a line at a time, each once the program waits for it, and stop if it ends. The default timeout is then 30,000. */
+  eachLine?: boolean;
+}
+
 export interface RunOptions extends Omit<WaitOptions, 'show'> {
   /** Also resolve when the output has this text, or matches this RegExp. */
   until?: string | RegExp;
@@ -165,6 +170,8 @@ export interface Result {
   /** Of the last command when `idle`, of the terminal's process when `ended`, and otherwise null. */
   exitCode: number | null;
   state: State;
+  /** False if `state` was judged by the look of the screen. */
+  certain: boolean;
   cwd: string | null;
   /** The time ran out, and the program was left running. */
   timedOut: boolean;
@@ -314,7 +321,7 @@ export class Terminal extends EventEmitter<TerminalEvents> implements AsyncDispo
   read(options?: ReadOptions): Promise<Result>;
 
   /** Types `text` and Enter, and resolves with what that caused. */
-  send(text: string, options?: WaitOptions): Promise<Result>;
+  send(text: string, options?: SendOptions): Promise<Result>;
 
   /** Types exactly these characters, and resolves with what that caused. */
   type(text: string, options?: WaitOptions): Promise<Result>;

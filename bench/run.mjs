@@ -9,6 +9,7 @@ import { root } from './lib/client.mjs';
 import { figure } from './lib/measure.mjs';
 import { installPeers } from './lib/peers.mjs';
 import { echo, execute, flood, largeCommand, neighbour, question, searches, start } from './speed.mjs';
+import { states } from './states.mjs';
 import { workflows } from './workflows.mjs';
 
 /**
@@ -25,15 +26,24 @@ import { workflows } from './workflows.mjs';
 
 const PARTS = { start, echo, execute, question, flood, neighbour, searches, largeCommand, memory, growth, kept, history };
 
+const build = () => execFileSync(process.execPath, [path.join(root, 'scripts', 'build.js')], { stdio: 'inherit' });
+
+// It takes minutes and has arguments of its own, so it runs alone.
+if (process.argv[2] === 'states') {
+  build();
+  await states(process.argv.slice(3));
+  process.exit();
+}
+
 const names = [...Object.keys(PARTS), 'jobs'];
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : names;
 const unknown = chosen.find((name) => !names.includes(name));
 if (unknown) {
-  console.error(`There is no part ${unknown}. The parts are: ${names.join(', ')}.`);
+  console.error(`There is no part ${unknown}. The parts are: ${names.join(', ')}, and states by itself.`);
   process.exit(2);
 }
 
-execFileSync(process.execPath, [path.join(root, 'scripts', 'build.js')], { stdio: 'inherit' });
+build();
 installPeers();
 
 /** @param {string[]} cells */

@@ -8,6 +8,7 @@ const { Events } = require('./events.js');
 const { ASYNC_DISPOSE, addon, call, here, scope, warn } = require('./native.js');
 
 /** @typedef {import('../index.js').WaitOptions} WaitOptions */
+/** @typedef {import('../index.js').SendOptions} SendOptions */
 
 const OPEN = {
   ...check.START,
@@ -116,10 +117,11 @@ class Terminal extends EventEmitter {
 
   /**
    * @param {string} text
-   * @param {WaitOptions} [options]
+   * @param {SendOptions} [options]
    */
   async send(text, options) {
-    return await this.#timed('input', { Send: { text: check.text(text, 'text'), enter: true } }, options);
+    const Send = { text: check.text(text, 'text'), enter: true };
+    return await this.#timed('input', { Send }, undefined, check.options(options, { ...WAIT, eachLine: check.flag }));
   }
 
   /**
@@ -239,11 +241,11 @@ class Terminal extends EventEmitter {
    * @param {'run' | 'input' | 'wait'} method
    * @param {unknown} what
    * @param {unknown} options
-   * @param {WaitOptions} [inline] Options that came inside the first argument.
+   * @param {SendOptions} [inline] Options that are already checked.
    */
   #timed(method, what, options, inline) {
-    const { timeoutMs, signal, show } = { ...inline, ...check.options(options, WAIT) };
-    return call(signal, (abort) => this.#native[method]({ what, timeoutMs, show }, abort));
+    const { timeoutMs, signal, show, eachLine } = { ...inline, ...check.options(options, WAIT) };
+    return call(signal, (abort) => this.#native[method]({ what, timeoutMs, show, eachLine }, abort));
   }
 }
 

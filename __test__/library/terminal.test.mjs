@@ -18,6 +18,7 @@ test('run gives output, exit code, state and directory, and the shell keeps its 
     commandId: 1,
     exitCode: 3,
     state: 'idle',
+    certain: true,
     cwd: path.join(cwd, 'sub'),
     timedOut: false,
     notes: [],

@@ -19,6 +19,7 @@ test('a failing command gives its output and exit code in one call', async (t) =
     session_id: 'default',
     command_id: 1,
     state: 'idle',
+    certain: true,
     exit_code: 3,
     cwd,
     timed_out: false,

@@ -119,6 +119,7 @@ impl Reply {
 
     pub fn with_status(self, status: &Status) -> Self {
         self.with("state", json!(status.state))
+            .with("certain", !status.guessed)
             .with("exit_code", status.exit_code)
             .with("cwd", status.cwd.as_deref().map(Path::to_string_lossy))
             .with_some("command_id", status.command_id)

@@ -23,6 +23,9 @@ const MIN_SILENCE: Duration = Duration::from_millis(200);
 pub fn clauses(outcome: &Outcome, kind: ReplyKind, waited: Duration, hint: Option<String>) -> Vec<String> {
     let status = &outcome.status;
     let (mut state, next) = describe(outcome, kind, waited);
+    if status.guessed {
+        state.insert_str(0, "probably ");
+    }
     if let Some(login) = status.login.as_deref().filter(|_| outcome.new_login) {
         state += &format!(", as {}", quote::name(login));
     }
@@ -120,6 +123,10 @@ fn describe(outcome: &Outcome, kind: ReplyKind, waited: Duration) -> (String, Op
         }
         (State::NeedsInput, _) => ("waiting for input".into(), Some("answer with send_input")),
         (State::NeedsPassword, _) => ("waiting for a password".into(), None),
+        (State::Running, _) if status.stopped.is_some() => ("running".into(), None),
+        (State::Running, _) if status.gone_quiet => {
+            ("running".into(), Some("wait_for waits for its next run"))
+        }
         (State::Running, _) if *timed_out && took.as_millis() >= 50 => {
             (format!("still running after {}", seconds(took)), WAIT)
         }

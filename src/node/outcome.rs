@@ -31,6 +31,7 @@ pub fn result(outcome: Outcome) -> Value {
         "output": output.render(|gap| format!("[{} lines are left out]", gap.lines)),
         "exitCode": command.as_ref().map_or(status.exit_code, |command| command.exit_code),
         "state": status.state,
+        "certain": !status.guessed,
         "cwd": status.cwd.as_deref().map(|dir| dir.to_string_lossy()),
         "timedOut": timed_out,
         "notes": notes,

@@ -52,6 +52,7 @@ struct OpenRequest {
 #[serde(rename_all = "camelCase")]
 struct Timed<T> {
     what: T,
+    each_line: Option<bool>,
     timeout_ms: Option<Millis>,
     show: Option<String>,
 }
@@ -248,8 +249,10 @@ impl Terminal {
     ) -> napi::Result<Object<'env>> {
         self.in_turn(env, abort, |link, ticket| async move {
             let request: Timed<Action> = parse(request)?;
-            let (as_changes, timeout) = (request.as_changes(), Millis::or(request.timeout_ms, INPUT_TIMEOUT));
-            let input = Input { action: request.what, timeout, budget: BUDGET };
+            let each_line = request.each_line.unwrap_or(false);
+            let default = if each_line { RUN_TIMEOUT } else { INPUT_TIMEOUT };
+            let (as_changes, timeout) = (request.as_changes(), Millis::or(request.timeout_ms, default));
+            let input = Input { action: request.what, timeout, budget: BUDGET, each_line };
             link.send_as(Op::Input(input), ticket, as_changes).await.map(outcome::result)
         })
     }
@@ -297,7 +300,7 @@ impl Terminal {
             let (cols, rows) = parse(request)?;
             let Size { cols, rows } = Size::new(cols, rows)?;
             let action = Action::Resize { cols: Some(cols), rows: Some(rows) };
-            let op = Op::Input(Input { action, timeout: REDRAW_TIMEOUT, budget: BUDGET });
+            let op = Op::Input(Input::new(action, REDRAW_TIMEOUT, BUDGET));
             let mut call = Call { ticket, is_delivered: |_| false, ..Call::to(&link.client, &link.session) };
             link.workspace.call::<Outcome>(&mut call, op).await.map(drop)
         })

@@ -17,6 +17,8 @@ mod folder;
 pub mod footprint;
 pub mod ipc;
 mod launch;
+#[cfg(not(target_os = "linux"))]
+mod no_inspect;
 mod owner;
 mod probe;
 #[cfg_attr(target_os = "linux", path = "usage/linux.rs")]
@@ -60,16 +62,20 @@ pub use detach::spawn_detached;
 pub use folder::{FolderLock, file_id, restore_runtime_dir};
 pub use launch::{Env, Launch};
 #[cfg(target_os = "linux")]
+pub use linux::inspect::{interrupt_stopped, is_left_raw, jobs, probe};
+#[cfg(target_os = "linux")]
 pub use linux::reading_own_stderr;
 #[cfg(target_os = "macos")]
 pub use macos::prove_probe;
+#[cfg(not(target_os = "linux"))]
+pub use no_inspect::{interrupt_stopped, is_left_raw, jobs, probe};
 pub use owner::{KillOnDrop, Owner, random_hex};
 pub use platform::{
     LINE_LIMIT, Piped, Pty, SHOWS_UNREAD_OUTPUT, Stdin, Stdout, check_console, complete_environment, cwd_of,
     end_processes, find_program, is_alive, is_stopped, private_dirs, runtime_dir, tidy_runtime_dir,
     user_at_host, utf8_locale,
 };
-pub use probe::{Activity, Foreground, LineMode, Program};
+pub use probe::{Activity, Foreground, Jobs, LineMode, Probe, Program};
 
 /// What [`Pty::next`] and [`Piped::next`] report. Counts are of bytes put in the caller's buffer.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

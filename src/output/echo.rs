@@ -27,16 +27,24 @@ pub struct Echo {
     pub from: Position,
     /// Without white space, which line editors draw in their own way.
     lines: Vec<String>,
+    /// What stood before the cursor, likewise.
+    prompt: Option<String>,
 }
 
 impl Echo {
     pub fn new(from: Position, typed: &str) -> Self {
-        Self { from, lines: typed.replace("\r\n", "\n").split(['\r', '\n']).map(squeeze).collect() }
+        let lines = typed.replace("\r\n", "\n").split(['\r', '\n']).map(squeeze).collect();
+        Self { from, lines, prompt: None }
+    }
+
+    /// With the prompt known, a line that was redrawn with other words is output, and no echo.
+    pub fn after(self, prompt: &str) -> Self {
+        Self { prompt: Some(squeeze(prompt)), ..self }
     }
 
     /// For when nothing was typed.
     pub fn at(from: Position) -> Self {
-        Self { from, lines: Vec::new() }
+        Self { from, ..Self::default() }
     }
 
     /// How far past `from` the echo may reach.
@@ -81,6 +89,9 @@ impl Echo {
                 _ if typed.is_empty() => shown.is_empty(),
                 FirstEcho::Alone if found.is_empty() => shown == *typed,
                 FirstEcho::BetweenPrompts if found.is_empty() => shown.contains(typed),
+                FirstEcho::AfterPrompt if found.is_empty() => {
+                    shown.strip_suffix(typed).is_some_and(|before| self.is_prompt(before))
+                }
                 _ => shown.ends_with(typed),
             };
             // Past its place, the same words are the program's own.
@@ -97,6 +108,13 @@ impl Echo {
             }
         }
         found
+    }
+
+    fn is_prompt(&self, text: &str) -> bool {
+        // A prompt that wrapped is known by its last row.
+        self.prompt
+            .as_ref()
+            .is_none_or(|prompt| text == prompt || (!prompt.is_empty() && text.ends_with(prompt)))
     }
 
     /// The echoed lines that can be left out of the output from `start`. An unfinished line is the
@@ -121,7 +139,7 @@ mod tests {
 
     fn after(prompt: &str, typed: &str, printed: &str) -> String {
         let mut transcript = transcript_of(prompt.as_bytes());
-        let echo = Echo::new(transcript.position(), typed);
+        let echo = Echo::new(transcript.position(), typed).after(prompt);
         transcript.feed(printed.as_bytes());
         let (start, holes) = (transcript.resume(echo.from), echo.find(&mut transcript));
         transcript.text_of(&super::super::without(start..u64::MAX, &holes))
@@ -134,5 +152,6 @@ mod tests {
         assert_eq!(after("> ", "1\r", "\r\x1b[K> 1\r\n1\r\n> "), "1\n> ");
         assert_eq!(after(">>> ", "x=1\rx\r", "x=1\r\n>>> x\r\n1\r\n>>> "), "1\n>>> ");
         assert_eq!(after("Key? ", "y\r", "you said y\r\n"), "you said y\n");
+        assert_eq!(after("? Name ", "Bo\r", "\r\x1b[K✔ Name Bo\r\n"), "✔ Name Bo\n");
     }
 }

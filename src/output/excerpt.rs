@@ -145,6 +145,11 @@ impl Excerpt {
         self.total_lines = self.total_lines.saturating_sub(1);
     }
 
+    /// Keeps the first `length` bytes of the last line.
+    pub fn shorten_last_line(&mut self, length: usize) {
+        self.truncate(|end| end.rfind('\n').map_or(0, |at| at + 1) + length);
+    }
+
     pub fn trim_end(&mut self) {
         self.truncate(|end| end.trim_end().len());
     }

@@ -29,7 +29,16 @@ impl Transcript {
             parser: Parser::default(),
             sequence_len: 0,
             partial: Vec::new(),
-            actions: Actions { editor, alternate: false, keeps_alternate: false, painted: None, saved: None },
+            actions: Actions {
+                editor,
+                alternate: false,
+                keeps_alternate: false,
+                painted: None,
+                is_home: false,
+                cleared: false,
+                erased: false,
+                saved: None,
+            },
         }
     }
 
@@ -160,6 +169,11 @@ impl Transcript {
         since.is_some_and(|lines| lines < rows.into())
     }
 
+    /// Where the output since the screen was cleared begins, if nothing has been positioned since.
+    pub fn cleared_at(&self) -> Option<u64> {
+        self.actions.painted.filter(|_| self.actions.cleared)
+    }
+
     pub fn is_alternate(&self) -> bool {
         self.actions.alternate
     }
@@ -208,6 +222,11 @@ struct Actions {
     keeps_alternate: bool,
     /// Where the cursor was last placed by row and column.
     painted: Option<u64>,
+    /// That place was the top left corner, and the screen was empty there.
+    is_home: bool,
+    cleared: bool,
+    /// The whole screen was erased since then.
+    erased: bool,
     /// A saved cursor, and whether the screen was painted by then.
     saved: Option<(u64, bool)>,
 }
@@ -273,6 +292,10 @@ impl Handler for Actions {
         if self.alternate || csi.prefix != 0 || csi.intermediate != 0 {
             return;
         }
+        // `clear` goes home and erases, in either order.
+        let erases = csi.action == b'J';
+        self.cleared |= erases && self.is_home && self.painted == Some(self.editor.offset());
+        self.erased |= erases && csi.param(0) >= 2;
         let editor = &mut self.editor;
         let count = usize::from(csi.count(0));
         match (csi.action, csi.param(0)) {
@@ -291,6 +314,10 @@ impl Handler for Actions {
             (b'H' | b'f' | b'd', _) => {
                 editor.fresh_line();
                 self.painted = Some(editor.offset());
+                let is_home = csi.action != b'd' && csi.count(0) == 1 && csi.count(1) == 1;
+                self.cleared = is_home && self.erased;
+                self.is_home = is_home;
+                self.erased = false;
             }
             _ => {}
         }

@@ -2,13 +2,14 @@
 //!
 //! A program that is blocked on the terminal alone is waiting. The rest of this
 //! file is for the two cases that the kernel cannot settle: a program that watches the terminal
-//! among other things, and one that we cannot see into. There the cursor and the quiet decide, and
+//! among other things, and one that we cannot see into. There the look and the quiet decide, and
 //! when in doubt the answer is `Running`: that costs the caller a wait, but never a wrong keystroke.
 
 use std::time::Duration;
 
+use super::look::{Look, Scene};
 use crate::os::{Activity, LineMode};
-use crate::terminal::{State, names_a_secret};
+use crate::terminal::State;
 
 const fn millis(count: u64) -> Duration {
     Duration::from_millis(count)
@@ -20,131 +21,174 @@ const LONG_TIMER: Duration = millis(1000);
 const ROUND_TRIP: Duration = millis(1000);
 /// A pause in a relay's output that is longer than the gaps between its packets.
 const RELAY_PAUSE: Duration = millis(60);
+/// The kernel hands bytes from one terminal to the next with a delay that no sample shows.
+const HANDOVER: Duration = millis(10);
+/// How long a job is stopped before that is more than a step in job control.
+const STALL: Duration = millis(300);
+/// How long a watcher has done nothing before it is quiet: right under its hints, and otherwise.
+const QUIET_AT_HINTS: Duration = millis(500);
+const QUIET: Duration = millis(1500);
 
-/// What the cursor's position suggests.
+/// Where the activity is known from.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Cursor {
-    FullScreen,
-    /// After `Name: `, `>>> ` or `[y/N] `.
-    Asking,
-    /// Hidden, as by a menu or a spinner, or after words and a space.
-    Parked,
-    /// On a fresh line, or after something like `Building...`.
-    Elsewhere,
-}
-
-impl Cursor {
-    /// `line` is the cursor's row, and `x` its column.
-    pub fn read(line: &str, x: u16, hidden: bool, full_screen: bool) -> Self {
-        let mut width = 0;
-        let fits = |character: &char| {
-            width += unicode_width::UnicodeWidthChar::width(*character).unwrap_or(0);
-            width <= x.into()
-        };
-        let before: String = line.chars().take_while(fits).collect();
-        let text = before.trim_end();
-        let spaced = usize::from(x) > unicode_width::UnicodeWidthStr::width(text);
-        match text.chars().last() {
-            _ if full_screen => Self::FullScreen,
-            _ if hidden => Self::Parked,
-            None => Self::Elsewhere,
-            Some('.' | '…') if text.ends_with("..") || text.ends_with('…') => Self::Elsewhere,
-            Some('?' | ':' | '>' | '？' | '：') => Self::Asking,
-            Some('$' | '#' | '%' | ']' | ')' | '❯' | '›' | '»') if spaced => Self::Asking,
-            // Partway through an answer, or through a line of a REPL.
-            Some(_) if spaced || ["> ", "? ", "$ ", "# "].iter().any(|it| text.contains(it)) => Self::Parked,
-            Some(_) => Self::Elsewhere,
-        }
-    }
+pub enum Source {
+    /// The kernel, about our own terminal.
+    Kernel,
+    /// The kernel, about the terminal behind a relay.
+    KernelPastRelay,
+    /// A far shell's monitor.
+    Report,
+    /// The same, but something was typed or printed since its last report.
+    AwaitedReport,
 }
 
 #[derive(Debug, Clone)]
 pub struct Evidence<'a> {
     pub activity: Activity,
-    /// The program is known to pass keys on to somewhere that we cannot see.
-    pub relay: bool,
+    pub source: Source,
     pub mode: LineMode,
-    pub cursor: Cursor,
-    pub line: &'a str,
+    pub scene: &'a Scene,
     /// Since the last input or output.
     pub quiet: Duration,
+    /// Since the last input, or output that changed what there is to see.
+    pub still: Duration,
+    /// Since then, or since something was last seen on the CPU.
+    pub calm: Duration,
     /// Something was printed after the last input.
     pub answered: bool,
 }
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Verdict {
+    pub state: State,
+    /// It rests on the look of the screen.
+    pub guessed: bool,
+    /// It is running, but will do no more until something happens to it.
+    pub dormant: bool,
+}
+
 impl Evidence<'_> {
-    pub fn is_indirect(&self) -> bool {
-        self.relay || matches!(self.activity, Activity::Relaying | Activity::Opaque)
+    /// Whether there is only the screen to go by.
+    pub fn is_blind(&self) -> bool {
+        matches!(self.activity, Activity::Relaying | Activity::Opaque)
+    }
+
+    /// Whether it takes keys while it may be doing other things.
+    pub fn listens(&self) -> bool {
+        use Activity::*;
+        self.source != Source::AwaitedReport
+            && matches!(self.activity, Listening { .. } | Polling { .. } | Watching { .. } | Supervising)
     }
 
     /// Whether the immediate response to the last input has been printed.
     pub fn has_settled(&self) -> bool {
+        let (after_output, after_input) = match self.source {
+            _ if self.is_blind() => (RELAY_PAUSE, ROUND_TRIP),
+            Source::Kernel => (Duration::ZERO, Duration::ZERO),
+            Source::KernelPastRelay => (HANDOVER, RELAY_PAUSE),
+            Source::Report => (HANDOVER, ROUND_TRIP),
+            Source::AwaitedReport => (RELAY_PAUSE, ROUND_TRIP),
+        };
         self.activity != Activity::Working
-            && (!self.is_indirect() || self.quiet >= if self.answered { RELAY_PAUSE } else { ROUND_TRIP })
+            && self.quiet >= if self.answered { after_output } else { after_input }
     }
 
-    pub fn state(&self) -> State {
-        let reads = matches!(self.activity, Activity::Reading | Activity::Listening { .. });
-        let waits = match self.activity {
-            Activity::Working => false,
-            _ if self.mode.hides_a_line()
-                && (reads || (self.is_indirect() && self.cursor != Cursor::Elsewhere)) =>
+    pub fn verdict(&self) -> Verdict {
+        let running = Verdict { state: State::Running, guessed: self.is_blind(), dormant: false };
+        if !self.has_settled() || self.source == Source::AwaitedReport || self.activity == Activity::Asleep {
+            return running;
+        }
+        if self.activity == Activity::Stalled {
+            return Verdict { dormant: self.calm >= STALL, ..running };
+        }
+        let look = self.scene.look();
+        if self.mode.hides_a_line() && (!self.is_blind() || look != Look::Elsewhere) {
+            return Verdict { state: State::NeedsPassword, ..running };
+        }
+        if self.wait_needed(look).is_none_or(|needed| self.still < needed) {
+            return Verdict {
+                dormant: self.quiet_needed(look).is_some_and(|needed| self.calm >= needed),
+                ..running
+            };
+        }
+        // Stars are drawn by the program, so only its words tell.
+        if !self.mode.echo && self.scene.asks_for_secret(self.is_blind()) {
+            return Verdict { state: State::NeedsPassword, guessed: true, dormant: false };
+        }
+        let is_certain = matches!(
+            self.activity,
+            Activity::Reading | Activity::Polling { .. } | Activity::Listening { occupied: false, .. }
+        ) || (self.scene.editing && matches!(self.activity, Activity::Watching { .. }));
+        Verdict { state: State::NeedsInput, guessed: !is_certain, dormant: false }
+    }
+
+    /// How long the screen must stand still for the program to count as waiting. None if it never does.
+    fn wait_needed(&self, look: Look) -> Option<Duration> {
+        match self.activity {
+            Activity::Working | Activity::Asleep | Activity::Stalled => None,
+            Activity::Reading => Some(Duration::ZERO),
+            Activity::Listening { tick, occupied: false } => Some(tick.unwrap_or_default().min(LONG_TIMER)),
+            _ if matches!(look, Look::Elsewhere | Look::Hints { .. }) => None,
+            Activity::Watching { .. } | Activity::Supervising
+                if matches!(look, Look::Hidden | Look::Pointer) =>
             {
-                return State::NeedsPassword;
+                None
             }
-            _ if self.is_indirect() => self.waits_behind_relay(),
-            Activity::Reading => true,
-            Activity::Listening { tick, occupied } => self.waits_listening(tick, occupied),
-            _ => false,
-        };
-        match waits {
-            true if self.is_indirect() && self.cursor == Cursor::Asking && names_a_secret(self.line) => {
-                State::NeedsPassword
+            Activity::Listening { tick, .. } | Activity::Watching { tick } => Some(between_ticks(tick, look)),
+            Activity::Polling { tick } => Some(between_ticks(Some(tick), look)),
+            Activity::Supervising => Some(between_ticks(Some(millis(100)), look)),
+            // The rest of the pipeline gets time to finish first.
+            Activity::Piped => Some(millis(1000)),
+            Activity::Relaying | Activity::Opaque => {
+                // A relay's own mode says nothing of the program behind it.
+                let takes_keys = !self.mode.canonical && self.mode != LineMode::RAW;
+                match look {
+                    Look::Question | Look::Label => Some(RELAY_PAUSE),
+                    Look::FullScreen if !self.mode.canonical => Some(RELAY_PAUSE),
+                    Look::Asked => Some(millis(400)),
+                    Look::Parked | Look::Hidden | Look::Pointer if takes_keys => Some(millis(400)),
+                    Look::Parked | Look::Pointer => Some(millis(1200)),
+                    _ => None,
+                }
             }
-            true => State::NeedsInput,
-            false => State::Running,
         }
     }
 
-    fn waits_behind_relay(&self) -> bool {
-        self.has_settled()
-            && match self.cursor {
-                Cursor::FullScreen | Cursor::Asking => true,
-                Cursor::Parked => self.quiet >= millis(500),
-                Cursor::Elsewhere => false,
+    /// How long a program that offers keys must do nothing to have gone quiet. None if it is no such program.
+    fn quiet_needed(&self, look: Look) -> Option<Duration> {
+        let is_idle_listener = self.listens() && self.activity != Activity::Supervising;
+        match look {
+            Look::Hints { keys, last } if is_idle_listener || (keys && self.is_blind()) => {
+                Some(if last { QUIET_AT_HINTS } else { QUIET })
             }
+            _ => matches!(self.activity, Activity::Watching { .. }).then_some(QUIET),
+        }
     }
+}
 
-    /// With a timer running, it is waiting once that has fired without anything being drawn.
-    fn waits_listening(&self, tick: Option<Duration>, occupied: bool) -> bool {
-        let needed = match (self.cursor, tick.filter(|&tick| tick <= LONG_TIMER)) {
-            (Cursor::Elsewhere, _) if occupied => return false,
-            (_, None) => Duration::ZERO,
-            (_, Some(tick)) if !occupied => tick,
-            (Cursor::Asking, Some(_)) => millis(8),
-            (Cursor::FullScreen, Some(tick)) => (tick + millis(10)).min(millis(120)),
-            (_, Some(tick)) => (tick * 3 / 2).max(millis(300)),
-        };
-        self.quiet >= needed
+/// With a timer running, a program is waiting once that has fired without anything being drawn.
+fn between_ticks(tick: Option<Duration>, look: Look) -> Duration {
+    match (look, tick.filter(|&tick| tick <= LONG_TIMER)) {
+        (_, None) => Duration::ZERO,
+        (Look::Question | Look::Label, Some(_)) => millis(8),
+        (Look::FullScreen, Some(tick)) => (tick + millis(10)).min(millis(120)),
+        (_, Some(tick)) => (tick * 3 / 2).max(millis(300)),
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use super::super::look::tests::scene;
     use super::*;
 
-    fn state(activity: Activity, line: &str, quiet: u64) -> State {
-        let cursor = Cursor::read(line.trim_end(), line.chars().count() as u16, false, false);
-        Evidence {
-            activity,
-            relay: false,
-            mode: LineMode::RAW,
-            cursor,
-            line,
-            quiet: millis(quiet),
-            answered: true,
-        }
-        .state()
+    fn verdict(activity: Activity, text: &str, quiet: u64) -> Verdict {
+        let quiet = millis(quiet);
+        let (source, mode, scene) = (Source::Kernel, LineMode::RAW, &scene(text));
+        Evidence { activity, source, mode, scene, quiet, still: quiet, calm: quiet, answered: true }.verdict()
+    }
+
+    fn state(activity: Activity, text: &str, quiet: u64) -> State {
+        verdict(activity, text, quiet).state
     }
 
     #[test]
@@ -156,6 +200,15 @@ mod tests {
     }
 
     #[test]
+    fn a_watcher_goes_quiet_only_with_nothing_at_work() {
+        let hints = "press q to quit\n";
+        assert!(verdict(Activity::Watching { tick: None }, hints, 600).dormant);
+        assert!(!verdict(Activity::Watching { tick: None }, hints, 100).dormant);
+        assert!(!verdict(Activity::Supervising, hints, 9000).dormant);
+        assert_eq!(state(Activity::Reading, hints, 0), State::NeedsInput);
+    }
+
+    #[test]
     fn what_cannot_be_seen_into_is_judged_by_its_last_line() {
         assert_eq!(state(Activity::Opaque, "", 9000), State::Running);
         assert_eq!(state(Activity::Opaque, "50%", 9000), State::Running);
@@ -163,5 +216,7 @@ mod tests {
         assert_eq!(state(Activity::Opaque, "Continue? ", 100), State::NeedsInput);
         assert_eq!(state(Activity::Relaying, "[sudo] password for me: ", 100), State::NeedsPassword);
         assert_eq!(state(Activity::Relaying, "me@host:~/password$ ", 100), State::NeedsInput);
+        assert!(verdict(Activity::Opaque, "Continue? ", 100).guessed);
+        assert!(!verdict(Activity::Reading, "Continue? ", 100).guessed);
     }
 }

@@ -9,16 +9,21 @@ use std::time::Instant;
 
 use unicode_width::UnicodeWidthStr;
 
-use super::driver::{Author, Effect, ShellDriver};
+use super::driver::{Author, Effect, Phase, ShellDriver};
 use super::masking::Masking;
 use super::monitor::Monitor;
 use super::observe::{Observation, SampleRequest};
+use super::prompt_hooks::PromptHooks;
 use super::pump::Task;
+use super::report::Reports;
+use super::stillness::Stillness;
+use super::{jobs, look};
 use crate::command_log::CommandLog;
 use crate::guard::secrets::Secret;
 use crate::os::{LineMode, Pty};
 use crate::output::{Budget, Echo, Excerpt};
 use crate::screen::{Screen, Size};
+use crate::shell::{Piece, Scanner};
 use crate::stream::Event;
 use crate::terminal::{
     Behavior, Kind, Notice, Outcome, ReadCursor, ScreenFacts, SessionSpec, Shown, State, Status, Who,
@@ -56,6 +61,10 @@ pub struct Core {
     pub masking: Option<Masking>,
     /// The processes of the shells that were hooked, oldest first.
     pub shell_pids: Vec<u32>,
+    pub prompt_hooks: PromptHooks,
+    pub reports: Reports,
+    pub stillness: Stillness,
+    report_scanner: Scanner,
     process: Process,
     behavior: Behavior,
     start_dir: PathBuf,
@@ -70,6 +79,8 @@ pub struct Core {
     bare_prompt: String,
     /// The cursor was already hidden when the latest command began.
     cursor_was_hidden: bool,
+    /// The same for the alternate screen.
+    was_alternate: bool,
     /// The end of the screen when a nested shell last ended.
     last_output_of_shell: Option<String>,
 }
@@ -100,6 +111,10 @@ impl Core {
             dir_deleted: false,
             masking: None,
             shell_pids: Vec::new(),
+            prompt_hooks: PromptHooks::default(),
+            reports: Reports::None,
+            stillness: Stillness::default(),
+            report_scanner: Scanner::of_reports(),
             process: Process::Alive(pty),
             behavior: spec.behavior,
             start_dir: spec.cwd.clone(),
@@ -111,6 +126,7 @@ impl Core {
             tasks: Vec::new(),
             bare_prompt: String::new(),
             cursor_was_hidden: false,
+            was_alternate: false,
             last_output_of_shell: None,
         }
     }
@@ -129,6 +145,15 @@ impl Core {
 
     pub fn last_output(&self) -> Instant {
         self.activity.last_output
+    }
+
+    pub fn last_input(&self) -> Instant {
+        self.activity.last_input
+    }
+
+    /// The part of the cursor's row that is left of it.
+    pub fn before_cursor(&self) -> String {
+        look::before_cursor(&self.screen.cursor_line(), self.screen.cursor().x).to_owned()
     }
 
     /// The time since anything was typed or printed.
@@ -159,9 +184,14 @@ impl Core {
         self.screen.modes().cursor_hidden && !self.cursor_was_hidden
     }
 
+    /// False for an alternate screen that an earlier command left on.
+    pub fn is_on_alternate_screen(&self) -> bool {
+        self.screen.modes().alternate_screen && (!self.was_alternate || self.log.transcript.is_alternate())
+    }
+
     /// Whether the screen, and not the transcript, shows what the program is saying.
     pub fn is_full_screen(&self) -> bool {
-        let drawn = self.screen.modes().alternate_screen
+        let drawn = self.is_on_alternate_screen()
             || self.screen.in_frame()
             || self.log.transcript.is_painted(self.screen.size().rows);
         drawn && self.exit_code().is_none() && !self.driver.is_at_prompt()
@@ -266,6 +296,7 @@ impl Core {
                 let who = if author == Author::Person { Who::Person } else { Who::Agent };
                 self.log.begin(id, &text, who, Instant::now());
                 self.cursor_was_hidden = self.screen.modes().cursor_hidden;
+                self.was_alternate = self.screen.modes().alternate_screen;
                 // A client's own input may hold several commands, and a wait covers them all.
                 if wrapped || author == Author::Person {
                     self.echo = Echo::at(self.log.transcript.position());
@@ -277,15 +308,42 @@ impl Core {
             Effect::Ended { id, exit_code } => {
                 self.screen.feed(CANCEL);
                 self.screen.end_frame();
+                self.keep_last_screen(exit_code);
                 self.log.end(id, exit_code, Instant::now());
+                self.reports = Reports::None;
+                let dir = self.driver.dir().unwrap_or(&self.start_dir);
+                self.prompt_hooks.begin(self.log.transcript.end(), dir);
                 self.checks_due = true;
                 self.tasks.extend(exit_code.map(|code| Task::Publish(Event::Finished(code))));
             }
-            Effect::PromptDrawn => self.bare_prompt = self.screen.cursor_line(),
-            Effect::Hooked => self.checks_due = true,
+            Effect::PromptDrawn => {
+                self.bare_prompt = self.screen.cursor_line();
+                self.prompt_hooks.end(&mut self.log.transcript);
+            }
+            Effect::Hooked => {
+                let dir = self.driver.dir().unwrap_or(&self.start_dir);
+                // zsh has run the first prompt's hooks by now.
+                self.prompt_hooks.begin(self.log.origin().offset, dir);
+                self.checks_due = true;
+                self.reports = Reports::None;
+            }
             Effect::ShellEnded => {
                 self.last_output_of_shell = Some(quote(&self.screen.last_lines(LAST_OUTPUT_LINES)))
             }
+        }
+    }
+
+    /// What a command leaves on the alternate screen is its last word. One that failed did not mean to
+    /// leave that screen on.
+    fn keep_last_screen(&mut self, exit_code: Option<i32>) {
+        if !self.log.transcript.is_alternate() || !self.screen.modes().alternate_screen {
+            return;
+        }
+        self.log.transcript.seal();
+        let text = self.screen.text();
+        self.log.transcript.feed(text.trim_start_matches('\n').as_bytes());
+        if exit_code != Some(0) {
+            self.apply(Effect::Show { bytes: self.screen.modes().reset_sequence(), transcript_from: None });
         }
     }
 
@@ -309,6 +367,31 @@ impl Core {
 
     /// Takes the program's output. Returns true if it held a mark.
     pub fn feed(&mut self, bytes: &[u8], now: Instant) -> bool {
+        if !self.driver.has_monitored() {
+            return self.feed_output(bytes, now);
+        }
+        let mut marked = false;
+        let mut scanner = std::mem::take(&mut self.report_scanner);
+        scanner.scan(bytes, |piece| match piece {
+            Piece::Text(text) => marked |= self.feed_output(text, now),
+            Piece::Mark { key, raw, .. } => self.feed_report(key, raw, now),
+        });
+        self.report_scanner = scanner;
+        marked
+    }
+
+    fn feed_report(&mut self, tag: &str, raw: &[u8], now: Instant) {
+        let shell = self.driver.top().filter(|shell| shell.hooks.monitor.as_deref() == Some(tag));
+        let raw = String::from_utf8_lossy(raw);
+        if shell.is_some_and(|shell| shell.is_running() || shell.phase() == Phase::Triggered)
+            && let Some(body) = raw.trim_end_matches('\x07').rsplit(';').next()
+        {
+            self.reports.add(body, self.activity.revision, now);
+            self.monitor.output(now);
+        }
+    }
+
+    fn feed_output(&mut self, bytes: &[u8], now: Instant) -> bool {
         self.activity.revision += 1;
         self.activity.last_output = now;
         self.monitor.output(now);
@@ -429,8 +512,16 @@ impl Core {
             let snapshot = self.screen.snapshot();
             let mut highlighted = snapshot.highlighted();
             highlighted.truncate(MAX_HIGHLIGHTS);
+            let transcript = &mut self.log.transcript;
+            // After a plain `clear` the transcript has the same text, with no line cut where it wrapped.
+            let text = match transcript.cleared_at().filter(|_| !self.screen.modes().alternate_screen) {
+                Some(at) if !self.screen.modes().application_cursor => {
+                    transcript.text_in(at..u64::MAX).trim_end().to_owned()
+                }
+                _ => snapshot.text(),
+            };
             Outcome {
-                output: Excerpt::clip(&snapshot.text(), budget),
+                output: Excerpt::clip(&text, budget),
                 screen: Some(ScreenFacts {
                     cursor: snapshot.cursor(),
                     size: snapshot.size(),
@@ -465,8 +556,16 @@ impl Core {
         outcome.shown.notices = self.notices.len();
         let is_gone = |told: &Status| !told.shell_is_guess && !self.driver.is_alive(told.shell);
         if outcome.status.state != State::Ended && cursor.told.as_ref().is_some_and(is_gone) {
-            outcome.notices.push(Notice::NestedShellEnded);
+            let is_suspended = outcome.status.stopped.is_some() && jobs::was_suspended(&outcome.status);
+            outcome.notices.push(if is_suspended {
+                Notice::NestedShellSuspended
+            } else {
+                Notice::NestedShellEnded
+            });
         }
+        outcome.notices.extend(outcome.status.stopped.clone().map(Notice::Stopped));
+        outcome.notices.extend(outcome.status.gone_quiet.then_some(Notice::GoneQuiet));
+        outcome.notices.extend(outcome.status.output_piped.then_some(Notice::QuestionMayBeHidden));
         if self.dir_deleted && outcome.status.state == State::Idle {
             outcome.notices.push(Notice::DirDeleted);
         }

@@ -9,11 +9,13 @@ use super::observe::Observation;
 use super::run::refusal_error;
 use super::watcher::Watcher;
 use crate::error::{Code, Error, Result};
-use crate::os::{LINE_LIMIT, LineMode, Pty};
+use crate::os::{self, LINE_LIMIT, LineMode, Pty};
 use crate::output::{Echo, Excerpt};
 use crate::queue::Turn;
 use crate::screen::{Point, Size, Snapshot};
-use crate::terminal::{Action, Input, Notice, Outcome, ReadCursor, State, Status, Target, hides_input};
+use crate::terminal::{
+    Action, Input, Notice, Outcome, ReadCursor, State, Status, Stopped, Target, hides_input,
+};
 use crate::typing::{self, Keyboard, READ_TIMEOUT};
 
 /// The most input that may wait for a program that is not reading.
@@ -31,7 +33,7 @@ const PUSH: u8 = 0x04;
 const NOT_TYPED: &str = "Nothing was typed.";
 
 pub async fn send(session: &Session, request: Input, cursor: &ReadCursor, turn: Turn) -> Result<Outcome> {
-    let Input { mut action, timeout, budget } = request;
+    let Input { mut action, timeout, budget, .. } = request;
     let mut watcher = Watcher::new(session);
     let queued = wait_for_queued_command(session, &mut watcher, &action, timeout).await;
     let before = wait_until_ready(session, &mut watcher, &action, cursor).await;
@@ -74,7 +76,7 @@ pub async fn send(session: &Session, request: Input, cursor: &ReadCursor, turn: 
         let hidden = before.status.state == State::NeedsPassword || mode.hides_a_line();
         let echoed =
             if hidden || core.driver.is_at_prompt() { String::new() } else { echo_of(&action, &strokes) };
-        core.echo = Echo::new(core.log.transcript.position(), &echoed);
+        core.echo = Echo::new(core.log.transcript.position(), &echoed).after(&core.before_cursor());
         (
             core.log.origin().offset,
             core.screen.cursor().y,
@@ -86,14 +88,28 @@ pub async fn send(session: &Session, request: Input, cursor: &ReadCursor, turn: 
     let mut keyboard = PtyKeyboard { session, pty: &pty, watcher: &mut watcher, author, ends_before };
     let paced_until = deadline.max(Instant::now() + MIN_PACING);
     let notice = typing::type_paced(&mut keyboard, &action, &strokes, paced_until).await?;
+    if notice.is_none() && may_need_second_enter(&action, &strokes) {
+        keyboard.watcher.until(Instant::now() + KEY_EFFECT_TIMEOUT, Observation::is_at_rest).await;
+        if session.lock().screen.cursor_line() == "..." {
+            keyboard.write(b"\r").await?;
+        }
+    }
     drop((turn, pty));
+    // The terminal signals only the group in front.
+    if let Some(Stopped::Awaited { pid, .. }) = before.status.stopped
+        && strokes.iter().any(|stroke| stroke == b"\x03")
+    {
+        os::interrupt_stopped(pid);
+    }
 
     // After an interrupt the end is what matters, however quietly the program winds down.
     let interrupted = strokes.iter().any(|stroke| stroke.last().is_some_and(|&key| is_ending_key(key)));
     let was_running = before.status.state == State::Running;
+    // A watcher that was quiet is worth waiting for until it is quiet again.
+    let may_go_on = !interrupted && !before.status.gone_quiet;
     let is_done = |it: &Observation| {
         it.is_at_rest()
-            || (it.settled && it.quiet >= RESPONSE_QUIET && !interrupted && (was_running || it.listens))
+            || (it.settled && it.quiet >= RESPONSE_QUIET && may_go_on && (was_running || it.listens))
     };
     let after = watcher.until(deadline, is_done).await;
     let timed_out = !is_done(&after);
@@ -234,6 +250,17 @@ fn keystrokes(session: &Session, action: &Action, mode: LineMode) -> Result<Vec<
         }
         _ => typing::keystrokes(action, &modes),
     }
+}
+
+/// Whether it is a bracketed paste that ends in a whole statement. Python's REPL takes such a paste for
+/// one block, and runs it only after an empty line.
+fn may_need_second_enter(action: &Action, strokes: &[Vec<u8>]) -> bool {
+    let Action::Send { text, enter: true } = action else { return false };
+    let last = text.rsplit(['\r', '\n']).next().unwrap_or_default();
+    strokes.first().is_some_and(|paste| paste.starts_with(b"\x1b[200~"))
+        && last.starts_with(|it: char| !it.is_whitespace() && it != '@')
+        && !last.trim_end().ends_with([':', '\\', ','])
+        && ["\"\"\"", "'''"].iter().all(|quotes| text.matches(quotes).count() % 2 == 0)
 }
 
 /// The text whose echo is left out of the reply.

@@ -8,20 +8,26 @@
 mod classify;
 mod core;
 mod driver;
+mod each_line;
 mod feed;
 mod guarded;
 mod input;
+mod jobs;
+mod look;
 mod masking;
 mod monitor;
 mod news;
 mod observe;
+mod prompt_hooks;
 mod pump;
 mod reader;
 mod recognize;
 mod recordings;
+mod report;
 mod run;
 mod search;
 mod start;
+mod stillness;
 mod suppress;
 mod usage;
 mod wait;
@@ -96,10 +102,13 @@ impl Session {
     }
 
     async fn carry_out(self: &Arc<Self>, op: Op, cursor: &ReadCursor, turn: Turn) -> Result<Reply> {
+        let starts_job = matches!(&op, Op::Run(request) if jobs::may_start_job(&request.command));
+        let (waits, acts) = (matches!(op, Op::Wait(_)), matches!(op, Op::Run(_) | Op::Input(_)));
         let mut outcome = match op {
             Op::Run(request) => {
                 self.measured(request.listening, run::run(self, request, cursor, turn)).await?
             }
+            Op::Input(request) if request.each_line => each_line::send(self, request, cursor, turn).await?,
             Op::Input(request) => input::send(self, request, cursor, turn).await?,
             Op::Wait(request) => {
                 self.measured(request.listening, wait::wait(self, request, cursor, turn)).await?
@@ -114,6 +123,10 @@ impl Session {
                 }
             }
         };
+        let status = &mut outcome.status;
+        if status.state == State::Idle && (starts_job || waits || (acts && jobs::was_suspended(status))) {
+            status.stopped = jobs::find_stopped(self, starts_job).await;
+        }
         self.core.lock().add_notices(&mut outcome, cursor);
         command_log::condense(self, &mut outcome.output).await?;
         Ok(outcome.into())

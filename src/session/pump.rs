@@ -6,7 +6,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use super::Session;
-use super::driver::Process;
+use super::driver::{Process, ShellDriver};
 use super::guarded;
 use super::masking::VariableReports;
 use super::observe::{self, Sample};
@@ -149,7 +149,7 @@ impl<'a> Pump<'a> {
         let has_no_hooks = session.spec.command.is_none() && session.shell.dialect.is_none();
         let own_shell = if has_no_hooks { session.shell.name() } else { String::new() };
         let mut core = session.lock();
-        let observation = observe::from_sample(&core, sample, &own_shell, Instant::now());
+        let observation = observe::from_sample(&mut core, sample, &own_shell, Instant::now());
         core.publish(observation);
         let tasks = core.take_tasks();
         drop(core);
@@ -176,11 +176,15 @@ impl<'a> Pump<'a> {
         let dir_deleted = dir.as_deref().is_some_and(is_deleted);
 
         guarded::check_process_limit(self.session);
+        let is_raw = os::is_left_raw(pty);
 
         let mut core = self.session.core.lock();
         if let Some(process) = process {
             core.shell_pids.extend(process.pid);
             core.drive(|driver| driver.identify(process));
+        }
+        if is_raw {
+            core.drive(ShellDriver::found_raw);
         }
         core.dir_deleted = dir_deleted;
         core.checks_due = false;

@@ -42,8 +42,10 @@ pub fn may_prompt(command: &str) -> bool {
     let head = command.replace("../", "/").replace("./", "/");
     let words = || head.split(|it: char| !it.is_ascii_alphanumeric() && it != '.');
     let is_shell = |word: &str| !word.contains('.') && shell::is_shell(word);
-    !words().any(|word| word == "read")
-        && words().any(|word| is_shell(word) || shell::is_relay(word) || PROMPTING.contains(&word))
+    let reads = command
+        .split(|it: char| it.is_whitespace() || ";&|(){}'\"`\\".contains(it))
+        .any(|word| word == "read");
+    !reads && words().any(|word| is_shell(word) || shell::is_relay(word) || PROMPTING.contains(&word))
 }
 
 /// A program that is waiting for a line.
@@ -77,10 +79,15 @@ impl LineReader<'_> {
             Some(dialect) => (editing || prompting).then_some(Candidate::Known(dialect)),
             None if name == own_shell || shell::is_shell(name) => {
                 let candidate = if name == own_shell { Candidate::OwnShell } else { Candidate::Foreign };
-                (prompting || self.line.ends_with('>')).then_some(candidate)
+                self.is_foreign_prompt().then_some(candidate)
             }
             None => None,
         }
+    }
+
+    /// For a shell that we have no hooks for. Behind a relay, a bare `>` may be a REPL's.
+    pub fn is_foreign_prompt(&self) -> bool {
+        looks_like_prompt(self.line) || (self.line.ends_with('>') && !self.relay)
     }
 }
 
@@ -114,6 +121,11 @@ pub fn ends_like_a_prompt(line: &str) -> bool {
     line.trim_end().ends_with(|sign: char| !sign.is_alphanumeric() && !"?:)].…？：".contains(sign))
 }
 
+/// `host:~/dir>`.
+fn is_tcsh_prompt(line: &str) -> bool {
+    !line.contains(' ') && (line.contains(":~") || line.contains(":/"))
+}
+
 /// Whether a line looks like a shell's prompt, and not like that of Python, Node, psql or gdb.
 fn looks_like_prompt(line: &str) -> bool {
     // A right-hand prompt is set off by a run of spaces.
@@ -132,6 +144,7 @@ fn looks_like_prompt(line: &str) -> bool {
         // fish's `me@host ~/dir>` and PowerShell's `PS /dir>`.
         '>' => {
             before.starts_with("PS ")
+                || is_tcsh_prompt(left)
                 || (before.contains('@') && (before.contains(" ~") || before.contains(" /")))
         }
         _ => false,
@@ -177,9 +190,16 @@ mod tests {
 
     #[test]
     fn only_some_commands_can_bring_up_a_prompt() {
-        for command in
-            ["bash", "/bin/zsh -l", "sudo -i", "nix-shell -p jq", "exec $SHELL", "PS1='$ '", ". env"]
-        {
+        for command in [
+            "bash",
+            "/bin/zsh -l",
+            "sudo -i",
+            "nix-shell -p jq",
+            "exec $SHELL",
+            "PS1='$ '",
+            ". env",
+            "HOST=db-read-1 bash",
+        ] {
             assert!(may_prompt(command), "{command}");
         }
         for command in ["cat >notes", "./install.sh", "../a/run", "python3", "bash -c 'read -p $ x'"] {

@@ -154,6 +154,7 @@ async fn await_command(
     budget: Budget,
 ) -> Outcome {
     let mut last_sample = None;
+    let mut until = deadline;
     loop {
         {
             let mut core = session.lock();
@@ -163,9 +164,23 @@ async fn await_command(
             let start = record.start.offset;
             // Only an end that a shell has reported means that the shell is at its prompt.
             if let Some(end) = record.end.filter(|end| end.exit_code.is_some()) {
-                if !core.checks_due || is_last {
+                let is_latest = core.log.latest().is_some_and(|it| it.id == id) && core.driver.is_at_prompt();
+                let hooks_end = core
+                    .prompt_hooks
+                    .wait(&core.log.transcript)
+                    .map(|wait| record.began + end.duration + wait);
+                let may_wait =
+                    is_latest && !is_last && observation.is_none_or(|it| !it.status.state.is_waiting());
+                if let Some(time) = hooks_end.filter(|time| may_wait && Instant::now() < *time) {
+                    until = time.min(deadline);
+                } else if !core.checks_due || is_last {
                     let status = Status { exit_code: end.exit_code, ..core.resting_status() };
-                    let outcome = core.log.outcome(start, end.position, &[], budget);
+                    let printed = core.prompt_hooks.printed().filter(|_| is_latest);
+                    let news = printed.filter(|it| it.is_news).map_or(end.position, |it| it.end);
+                    let mut outcome = core.log.outcome(start, news, &[], budget);
+                    if let Some(printed) = printed.filter(|it| it.is_same) {
+                        outcome.shown.output = Some((start, printed.end));
+                    }
                     return without_exit_message(Outcome { status, elapsed: Some(end.duration), ..outcome });
                 }
             } else if let Some(observation) = observation {
@@ -175,7 +190,8 @@ async fn await_command(
                 return Outcome { status: observation.status, timed_out, elapsed, ..outcome };
             }
         }
-        if !watcher.changed(deadline).await || Instant::now() >= deadline {
+        watcher.changed(std::mem::replace(&mut until, deadline)).await;
+        if Instant::now() >= deadline {
             last_sample = Some(watcher.observe().await);
         }
     }
@@ -189,12 +205,13 @@ async fn type_command(
     deadline: Instant,
     turn: Turn,
 ) -> Result<Outcome> {
+    let prompt = session.lock().before_cursor();
     session.lock().drive(|driver| driver.begin_typed(&request.command, Author::Client(cursor.client)));
     let left = || deadline.saturating_duration_since(Instant::now());
     let Run { command, until: pattern, listening, budget, .. } = request;
     let wait = Wait { pattern, listening, or_question: true, ..Wait::bare(left(), budget) };
     let timeout = if wait.has_condition() { Duration::ZERO } else { left() };
-    let input = Input { action: Action::Send { text: command, enter: true }, timeout, budget };
+    let input = Input::new(Action::Send { text: command, enter: true }, timeout, budget);
     // The delivery has made the checks that depend on what the client was told.
     let mut cursor = ReadCursor::new(cursor.client);
     let mut outcome = input::send(session, input, &cursor, turn).await?;
@@ -207,7 +224,11 @@ async fn type_command(
         outcome = wait::wait(session, wait, &cursor, Turn::default()).await?;
     }
     if outcome.status.state == State::Idle {
-        outcome.output.drop_last_line();
+        // Output that ends with no newline shares its last line with the prompt.
+        match outcome.output.last_line().trim_end().strip_suffix(prompt.trim_end()).map(str::len) {
+            Some(kept @ 1..) => outcome.output.shorten_last_line(kept),
+            _ => outcome.output.drop_last_line(),
+        }
         // cmd leaves a blank line before its prompt.
         outcome.output.trim_end();
         outcome.notices.push(Notice::NoExitCodes);

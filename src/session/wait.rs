@@ -65,8 +65,9 @@ pub async fn wait(session: &Session, request: Wait, cursor: &ReadCursor, turn: T
         }
         (watcher.observe().await.status, Some(ending.is_met()), ending == Ending::TimedOut)
     } else {
-        let observation = watcher.until(deadline, Observation::is_at_rest).await;
-        let timed_out = !observation.is_at_rest();
+        let is_done = |it: &Observation| it.is_at_rest() && !it.status.repeats(cursor.told.as_ref());
+        let observation = watcher.until(deadline, is_done).await;
+        let timed_out = !is_done(&observation);
         (observation.status, None, timed_out)
     };
     let mut core = session.lock();
@@ -80,8 +81,9 @@ pub async fn wait(session: &Session, request: Wait, cursor: &ReadCursor, turn: T
 fn is_over(session: &Session, observation: Option<&Observation>, ends_before: u64) -> bool {
     let core = session.core.lock();
     let may_yet_begin = session.spec.behavior.wait_at_prompt && core.log.ends() == ends_before;
-    let is_idle =
-        |it: &Observation| it.status.state == State::Idle && it.takes_a_line && it.no_jobs && it.caught_up;
+    let is_idle = |it: &Observation| {
+        it.status.state == State::Idle && it.takes_a_line && (it.no_jobs || it.jobs_stopped) && it.caught_up
+    };
     core.exit_code().is_some() || (!may_yet_begin && observation.is_some_and(is_idle))
 }
 

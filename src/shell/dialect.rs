@@ -49,12 +49,16 @@ pub struct Hooks {
     pub nested: bool,
     /// No relay stands between it and our terminal, so a mark is ours to read as soon as it is printed.
     pub direct: bool,
+    /// Set if we cannot see its processes, so it starts `monitor.sh`, whose reports carry this tag.
+    pub monitor: Option<String>,
+    /// The last command may have left the terminal in raw mode.
+    pub left_raw: bool,
 }
 
 impl Hooks {
     /// For a session's own shell. `secret` is random, with no dot in it.
     pub fn new(secret: String, private: bool) -> Self {
-        Self { secret, commands: 0, private, nested: false, direct: true }
+        Self { secret, commands: 0, private, nested: false, direct: true, monitor: None, left_raw: false }
     }
 
     /// The key of the latest command that was offered.
@@ -126,6 +130,11 @@ impl Dialect {
             ("private", flag(hooks.private)),
             ("nested", flag(hooks.nested)),
             ("direct", flag(hooks.direct)),
+            ("tag", hooks.monitor.as_deref().unwrap_or_default()),
+            (
+                "monitor",
+                &if hooks.monitor.is_some() && self != Self::PowerShell { monitor() } else { String::new() },
+            ),
         ]);
         if hooks.private {
             script.extend(PAGERS.iter().map(|name| family.export(name, "cat")));
@@ -156,6 +165,9 @@ impl Dialect {
             ("status", &if is_blank { 0 } else { status }.to_string()),
             ("strict", flag(STRICT.is_match(text))),
             ("piped", flag(pipeline::may_report_stages(text))),
+            ("stty", flag(text.contains("stty"))),
+            ("traps", flag(text.contains("trap"))),
+            ("raw", flag(std::mem::take(&mut hooks.left_raw))),
             ("text", text),
             // Last, so that a script which was cut short runs nothing.
             ("next", &hooks.key()),
@@ -178,11 +190,19 @@ impl Dialect {
     }
 }
 
+/// The script without its comments and indentation, since it is typed over a link.
+fn monitor() -> String {
+    let lines = include_str!("hooks/monitor.sh").lines().map(str::trim);
+    let code = Vec::from_iter(lines.filter(|line| !line.is_empty() && !line.starts_with('#')));
+    format!("relays='{}'\n{}", super::relay::names(), code.join("\n"))
+}
+
 fn flag(value: bool) -> &'static str {
     if value { "1" } else { "0" }
 }
 
 /// Whether a program of this name is a shell, with hooks or without.
 pub fn is_shell(name: &str) -> bool {
-    Dialect::of(name).is_some() || OTHER_SHELLS.contains(&name)
+    let file = name.rsplit('/').next().unwrap_or(name).trim_start_matches('-');
+    Dialect::of(name).is_some() || OTHER_SHELLS.contains(&file)
 }

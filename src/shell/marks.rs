@@ -10,6 +10,8 @@ use std::sync::LazyLock;
 use memchr::memmem::Finder;
 
 const OPENING: &[u8] = b"\x1b]7331;";
+/// The same for a report of `hooks/monitor.sh`.
+const REPORT_OPENING: &[u8] = b"\x1b]7332;";
 /// A key, a kind, an exit code and the longest path.
 const MAX_MARK_BYTES: usize = 4200;
 
@@ -50,9 +52,9 @@ pub enum Mark {
 impl Mark {
     fn parse(text: &str) -> Option<Self> {
         let (kind, fields) = text.split_once(';').unwrap_or((text, ""));
-        // The directory comes last, so it needs no escaping. Hooks leave out one with a control in it.
+        // The directory comes last, so it needs no escaping.
         let (first, second) = fields.split_once(';').unwrap_or((fields, ""));
-        let cwd = (!second.is_empty()).then(|| second.into());
+        let cwd = parse_dir(second);
         Some(match kind {
             "name" => Self::Name(fields.to_owned()),
             "send" => Self::Send,
@@ -74,6 +76,14 @@ impl Mark {
     }
 }
 
+/// Hooks give a directory that has a control character in its name as `hex` and od's listing of it.
+fn parse_dir(field: &str) -> Option<PathBuf> {
+    let Some(listing) = field.strip_prefix("hex ") else { return (!field.is_empty()).then(|| field.into()) };
+    let bytes: Option<Vec<u8>> =
+        listing.split_whitespace().map(|it| u8::from_str_radix(it, 16).ok()).collect();
+    Some(String::from_utf8_lossy(&bytes.filter(|it| !it.is_empty())?).into_owned().into())
+}
+
 #[derive(Debug, PartialEq, Eq)]
 pub enum Piece<'a> {
     Text(&'a [u8]),
@@ -88,13 +98,20 @@ pub enum Piece<'a> {
 /// Splits a stream into text and marks, wherever reads happen to cut it.
 #[derive(Debug, Default)]
 pub struct Scanner {
+    /// It finds a monitor's reports, and not marks.
+    of_reports: bool,
     /// What may be the start of a mark.
     held: Vec<u8>,
 }
 
 impl Scanner {
+    pub fn of_reports() -> Self {
+        Self { of_reports: true, held: Vec::new() }
+    }
+
     pub fn scan(&mut self, bytes: &[u8], mut each: impl FnMut(Piece<'_>)) {
-        static FINDER: LazyLock<Finder> = LazyLock::new(|| Finder::new(OPENING));
+        static FINDERS: LazyLock<[Finder; 2]> = LazyLock::new(|| [OPENING, REPORT_OPENING].map(Finder::new));
+        let finder = &FINDERS[usize::from(self.of_reports)];
         let joined;
         let mut rest = bytes;
         if !self.held.is_empty() {
@@ -106,7 +123,7 @@ impl Scanner {
                 each(piece);
             }
         };
-        while let Some(start) = FINDER.find(rest) {
+        while let Some(start) = finder.find(rest) {
             emit(Piece::Text(&rest[..start]));
             rest = &rest[start..];
             let body = &rest[OPENING.len()..rest.len().min(MAX_MARK_BYTES)];
@@ -123,11 +140,14 @@ impl Scanner {
                 Ok(key) if is_closed && !key.is_empty() => {
                     Piece::Mark { key, mark: Mark::parse(&String::from_utf8_lossy(&fields[1..])), raw }
                 }
+                // Ctrl+C has discarded its end. Left open, it would swallow what follows.
+                _ if self.of_reports => Piece::Text(&[]),
                 _ => Piece::Text(raw),
             });
             rest = after;
         }
-        let partial = (1..OPENING.len()).rfind(|&length| rest.ends_with(&OPENING[..length])).unwrap_or(0);
+        let partial =
+            (1..OPENING.len()).rfind(|&length| rest.ends_with(&finder.needle()[..length])).unwrap_or(0);
         let (text, held) = rest.split_at(rest.len() - partial);
         emit(Piece::Text(text));
         self.held = held.to_vec();

@@ -27,6 +27,11 @@ const RELAYS: &[&str] = &[
     "zellij",
 ];
 
+/// Their names, each between spaces.
+pub fn names() -> String {
+    format!(" {} ", RELAYS.join(" "))
+}
+
 pub fn is_relay(program: &str) -> bool {
     // tmux calls itself "tmux: client".
     RELAYS.contains(&program.split(':').next().unwrap_or_default())

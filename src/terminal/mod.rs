@@ -23,6 +23,6 @@ pub use notice::Notice;
 pub use op::*;
 pub use reader::{Reader, ReaderKind};
 pub use reply::*;
-pub use secret::{hides_input, names_a_secret};
+pub use secret::{hides_input, is_about_a_secret, names_a_secret};
 pub use sent_screen::{ScreenFacts, SentScreen};
 pub use spec::{Behavior, SessionSpec};

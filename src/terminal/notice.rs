@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::quote;
+use super::{Stopped, quote};
 use crate::error::Error;
 use crate::guard::limits::Breach;
 use crate::screen::Size;
@@ -35,6 +35,14 @@ pub enum Notice {
     FarPortsUnseen,
     KilledAtTimeout,
     NestedShellEnded,
+    NestedShellSuspended,
+    Stopped(Stopped),
+    GoneQuiet,
+    QuestionMayBeHidden,
+    LinesNotSent {
+        sent: usize,
+        total: usize,
+    },
     DirDeleted,
     NoExitCodes,
     NoEndOfCommand,
@@ -97,6 +105,37 @@ impl fmt::Display for Notice {
             Self::FarPortsUnseen => write!(out, "ports on another host cannot be seen"),
             Self::KilledAtTimeout => write!(out, "it was killed at its timeout"),
             Self::NestedShellEnded => write!(out, "the nested shell has ended"),
+            Self::NestedShellSuspended => {
+                write!(out, "the nested shell is suspended, and commands now run outside it")
+            }
+            Self::Stopped(Stopped::Job { name }) => {
+                let name = quote::name(name);
+                write!(
+                    out,
+                    "the job {name} is stopped; `fg` resumes it with the terminal, and `kill %%` ends it"
+                )
+            }
+            Self::Stopped(stopped @ (Stopped::Awaited { name, pid } | Stopped::AwaitedFar { name, pid })) => {
+                write!(
+                    out,
+                    "{} is stopped, as by reading the terminal from the background; ",
+                    quote::name(name)
+                )?;
+                match stopped {
+                    Stopped::AwaitedFar { .. } => write!(out, "press Ctrl+Z and run `kill -9 {pid}`"),
+                    _ => write!(out, "Ctrl+C ends it"),
+                }
+            }
+            Self::GoneQuiet => write!(out, "it has gone quiet, with nothing at work, and takes keys"),
+            Self::QuestionMayBeHidden => {
+                write!(out, "its output goes into a pipe, so its question may be hidden")
+            }
+            Self::LinesNotSent { sent, total } => {
+                write!(
+                    out,
+                    "only {sent} of {total} lines were sent, since the program did not wait for the next"
+                )
+            }
             Self::DirDeleted => write!(out, "the shell's directory has been deleted; cd to another"),
             Self::NoExitCodes => write!(out, "this shell does not report exit codes"),
             Self::NoEndOfCommand => {

@@ -120,6 +120,15 @@ pub struct Input {
     /// How long to wait for the effect. Zero returns at once.
     pub timeout: Duration,
     pub budget: Budget,
+    /// Text goes a line at a time, each once the program waits for it.
+    #[serde(default)]
+    pub each_line: bool,
+}
+
+impl Input {
+    pub fn new(action: Action, timeout: Duration, budget: Budget) -> Self {
+        Self { action, timeout, budget, each_line: false }
+    }
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

@@ -164,12 +164,39 @@ pub struct Status {
     pub inputs: u64,
     /// An external terminal, whose state is unknown, shows a prompt for a secret.
     pub secret_prompt: bool,
+    /// It is a watcher or a server with key shortcuts, and has nothing to do.
+    pub gone_quiet: bool,
+    pub stopped: Option<Stopped>,
+    /// The program that waits for input prints into a pipe.
+    pub output_piped: bool,
+    /// A hash of what there is to see, to tell whether a guess is the same one again.
+    pub picture: u64,
+}
+
+/// A process that a signal such as SIGTTIN has stopped.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Stopped {
+    /// Behind the shell's prompt.
+    Job { name: String },
+    /// The running command waits for it.
+    Awaited { name: String, pid: u32 },
+    /// The same, but we cannot signal it.
+    AwaitedFar { name: String, pid: u32 },
 }
 
 impl Status {
     /// Whether a program, and not a shell's prompt, waits for an answer.
     pub fn is_asking(&self) -> bool {
         self.state.is_waiting() && !self.nested_shell
+    }
+
+    /// Whether it only repeats a guess, or the word that all is quiet, which a client was `told`.
+    pub fn repeats(&self, told: Option<&Self>) -> bool {
+        let is_same = |told: &Self| {
+            (told.state, told.gone_quiet, told.picture, told.inputs, told.command_id)
+                == (self.state, self.gone_quiet, self.picture, self.inputs, self.command_id)
+        };
+        (self.gone_quiet || (self.guessed && self.state.is_waiting())) && told.is_some_and(is_same)
     }
 
     pub fn is_finished(&self) -> bool {

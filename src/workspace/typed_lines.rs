@@ -71,7 +71,7 @@ impl Workspace {
                 break reader;
             };
             let is_one_piece = matches!(input.action, Action::Send { .. })
-                && (reader.takes_paste || text.lines().count() <= 1);
+                && ((reader.takes_paste && !input.each_line) || text.lines().count() <= 1);
             if reader.kind == ReaderKind::Program && is_one_piece {
                 return self.forward(call, session, Op::Input(input), turn).await;
             }
@@ -105,6 +105,10 @@ impl Workspace {
         };
 
         let Some(rules) = rules else { return self.forward(call, session, Op::Input(input), turn).await };
+        if input.each_line {
+            let message = "The rules must judge these lines one by one, so send each in a call of its own. Nothing was typed.";
+            return Err(Error::new(Code::Denied, message));
+        }
         let steps = steps(&input.action, reader.takes_paste)?;
         let last = steps.len() - 1;
         for (index, step) in steps.into_iter().enumerate().skip(resumed.saturating_sub(1)) {
@@ -225,7 +229,7 @@ async fn judge(rules: &Arc<Rules>, reader: &Reader, text: &str) -> Verdict {
 
 /// Types without giving up the caller's turn, and leaves the output unread.
 async fn send(session: &Entry, action: Action, cursor: &ReadCursor) -> Result<()> {
-    let input = Input { action, timeout: STEP_TIMEOUT, budget: Budget::Bytes(1000) };
+    let input = Input::new(action, STEP_TIMEOUT, Budget::Bytes(1000));
     session.terminal.call(Op::Input(input), cursor, Turn::default()).await.map(drop)
 }
 

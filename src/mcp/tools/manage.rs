@@ -114,7 +114,7 @@ async fn session_manager(call: &mut Call<'_>) -> Result<Reply> {
         }
         _ => return list_sessions(call).await,
     };
-    let request = Input { action, timeout: EFFECT_TIMEOUT, budget: call.budget().await? };
+    let request = Input::new(action, EFFECT_TIMEOUT, call.budget().await?);
     let outcome = call.send(Op::Input(request)).await?;
     Ok(call.reply(&outcome, ReplyKind::Waited))
 }

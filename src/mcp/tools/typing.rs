@@ -6,7 +6,7 @@ use crate::mcp::arguments::{Kind, Param, optional, required};
 use crate::mcp::call::Call;
 use crate::mcp::reply::{Reply, ReplyKind};
 use crate::screen::{MouseAction, Point, Size};
-use crate::terminal::{Action, INPUT_TIMEOUT, Input, Op, Outcome, Target};
+use crate::terminal::{Action, INPUT_TIMEOUT, Input, Op, Outcome, RUN_TIMEOUT, Target};
 
 const EFFECT: Param = optional("timeout", Kind::AnySeconds, "Most seconds to wait for the effect. Default 2");
 const CELL: Kind = Kind::Whole(0, Size::MAX as i64 - 1);
@@ -15,12 +15,16 @@ pub const TOOLS: &[Tool] = &[
     Tool {
         name: "send_input",
         about: "Type text and Enter into the program in a session: an answer, a password, a line for a REPL. Returns \
-            what it printed in response, or the screen of a full-screen program. Several lines go as one paste, so give \
-            a debugger or an editor its commands a call each.",
+            what it printed in response, or the screen of a full-screen program. Several lines go as one paste.",
         effect: Effect::Types,
         params: &[
             required("text", Kind::AnyText, "Empty for Enter alone"),
             optional("execute", Kind::Flag, "false for no Enter"),
+            optional(
+                "each_line",
+                Kind::Flag,
+                "Send each line when the program waits for it, as a debugger needs. Timeout 30",
+            ),
             SESSION,
             EFFECT,
             SHOW,
@@ -84,8 +88,10 @@ pub const TOOLS: &[Tool] = &[
 ];
 
 async fn deliver(call: &mut Call<'_>, action: Action) -> Result<Reply> {
-    let timeout = call.args.seconds("timeout").unwrap_or(INPUT_TIMEOUT).min(call.max_wait());
-    let request = Input { action, timeout, budget: call.budget().await? };
+    let each_line = matches!(action, Action::Send { .. }) && call.args.flag("each_line").unwrap_or(false);
+    let default = if each_line { RUN_TIMEOUT } else { INPUT_TIMEOUT };
+    let timeout = call.args.seconds("timeout").unwrap_or(default).min(call.max_wait());
+    let request = Input { action, timeout, budget: call.budget().await?, each_line };
     let outcome: Outcome = call.send(Op::Input(request)).await?;
     call.secret = outcome.secret;
     Ok(call.reply(&outcome, ReplyKind::Waited))

@@ -15,7 +15,7 @@ pub(in crate::os) fn foreground(group: &[Process], tty: u64, mode: LineMode) -> 
     let before = cpu_time(group);
     let (mut activity, reader) = classify(group, tty, mode);
     // Threads are looked at one by one. If any ran meanwhile, it may have woken one already seen.
-    if cpu_time(group) != before {
+    if activity != Activity::Supervising && cpu_time(group) != before {
         activity = Activity::Working;
     }
     let program = reader.or(innermost(group)).map(|process| process.program());
@@ -23,18 +23,22 @@ pub(in crate::os) fn foreground(group: &[Process], tty: u64, mode: LineMode) -> 
 }
 
 fn classify(group: &[Process], tty: u64, mode: LineMode) -> (Activity, Option<&Process>) {
-    let mut members = Vec::new();
+    let mut members: Vec<(&Process, Vec<Wait>)> = Vec::new();
     for process in group {
         let waits = Threads { pid: process.pid, tty }.waits();
         // One that was just stopped still shows the call that it was in.
         if process.stopped || waits.is_empty() || waits.contains(&Wait::Running) {
-            return (Activity::Working, None);
+            // `load & read`.
+            let parent =
+                members.iter().find(|(it, waits)| only_reads(waits) && is_descendant(group, process, it));
+            return parent.map_or((Activity::Working, None), |(it, _)| (Activity::Supervising, Some(it)));
         }
         members.push((process, waits));
     }
     let reader = members.iter().rev().find_map(|(process, waits)| Some((*process, reading(waits, mode)?)));
     let Some((reader, activity)) = reader else {
-        return match members.iter().find(|(_, waits)| waits.contains(&Wait::Hidden)) {
+        // The last, which is what `sudo` runs.
+        return match members.iter().rfind(|(_, waits)| waits.contains(&Wait::Hidden)) {
             Some((process, _)) => (Activity::Opaque, Some(process)),
             None if members.is_empty() => (Activity::Working, None),
             None => (Activity::Asleep, None),
@@ -48,18 +52,28 @@ fn classify(group: &[Process], tty: u64, mode: LineMode) -> (Activity, Option<&P
     let others = members.iter().filter(|(it, waits)| busy(waits) && !is_descendant(group, reader, it));
     let (children, siblings): (Vec<_>, Vec<_>) = others.partition(|(it, _)| is_descendant(group, it, reader));
     let threads = Threads { pid: reader.pid, tty };
+    let is_blocked = members.iter().any(|(it, waits)| it.pid == reader.pid && only_reads(waits));
     let activity = match activity {
+        Activity::Relaying => activity,
         // `make | less` and `cat | slow`.
-        _ if !siblings.is_empty() && (threads.is_pipe(0) || threads.is_pipe(1)) => Activity::Working,
-        _ if (siblings.is_empty() && children.is_empty()) || activity == Activity::Relaying => activity,
+        _ if !siblings.is_empty() && (threads.is_pipe(0) || threads.is_pipe(1)) => Activity::Piped,
+        _ if (siblings.is_empty() && children.is_empty()) || is_blocked => activity,
+        _ if children.iter().any(|(_, waits)| waits[0] == Wait::Timer) => Activity::Supervising,
+        Activity::Watching { .. } => activity,
         Activity::Listening { tick, .. } => Activity::Listening { tick, occupied: true },
+        Activity::Polling { tick } => Activity::Listening { tick: Some(tick), occupied: true },
         _ => Activity::Listening { tick: None, occupied: true },
     };
     (activity, Some(reader))
 }
 
+/// Whether a process can do nothing more until it gets input.
+fn only_reads(waits: &[Wait]) -> bool {
+    waits == [Wait::Terminal]
+}
+
 /// How a process whose threads have these waits is reading the terminal, if it is.
-fn reading(waits: &[Wait], mode: LineMode) -> Option<Activity> {
+pub(super) fn reading(waits: &[Wait], mode: LineMode) -> Option<Activity> {
     let on_terminal =
         |wait: &Wait| matches!(wait, Wait::Terminal | Wait::Poll(Watched { terminal: true, .. }));
     let index = waits.iter().position(on_terminal)?;
@@ -71,9 +85,15 @@ fn reading(waits: &[Wait], mode: LineMode) -> Option<Activity> {
         {
             (None, false)
         }
+        Wait::Poll(Watched { count: 1, timeout: Some(tick), .. }) if !mode.canonical && index == 0 => {
+            return Some(Activity::Polling { tick });
+        }
         Wait::Poll(Watched { timeout, network, .. }) => (timeout, network),
         _ => (None, false),
     };
+    if waits.iter().any(|wait| matches!(wait, Wait::Poll(Watched { files: true, .. }))) {
+        return Some(Activity::Watching { tick });
+    }
     let main_is_busy = index > 0
         && (waits.contains(&Wait::Timer)
             || matches!(waits[0], Wait::Event | Wait::Poll(Watched { network: true, .. })));
@@ -83,14 +103,14 @@ fn reading(waits: &[Wait], mode: LineMode) -> Option<Activity> {
     Some(if occupied || hands_over { Activity::Listening { tick, occupied } } else { Activity::Reading })
 }
 
-fn is_descendant(group: &[Process], process: &Process, ancestor: &Process) -> bool {
+pub(super) fn is_descendant(group: &[Process], process: &Process, ancestor: &Process) -> bool {
     let parent_of = |child: &&Process| group.iter().find(|it| it.pid == child.parent);
     let line = std::iter::successors(Some(process), parent_of).take(group.len());
     line.skip(1).any(|it| it.pid == ancestor.pid)
 }
 
 /// Exact to the nanosecond, unlike the ticks in /proc.
-fn cpu_time(group: &[Process]) -> Vec<(i64, i64)> {
+pub(super) fn cpu_time(group: &[Process]) -> Vec<(i64, i64)> {
     let of = |process: &Process| {
         let mut clock = 0;
         let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };

@@ -1,6 +1,7 @@
 //! Linux: the process table and much more, from /proc.
 
 mod foreground;
+pub(super) mod inspect;
 mod spawn;
 mod threads;
 

@@ -31,6 +31,8 @@ pub(super) enum Wait {
 pub(super) struct Watched {
     pub terminal: bool,
     pub network: bool,
+    /// An inotify instance.
+    pub files: bool,
     /// The master side of another terminal.
     pub master: bool,
     pub count: usize,
@@ -110,6 +112,8 @@ impl Threads {
             let Some(file) = self.file(descriptor) else { continue };
             watched.terminal |= self.is_terminal(&file);
             watched.master |= file.rdev() == libc::makedev(5, 2);
+            watched.files = watched.files
+                || (file.mode() & libc::S_IFMT == 0 || file.is_file()) && self.is_inotify(descriptor);
             watched.network =
                 watched.network || (file.file_type().is_socket() && self.is_network(descriptor));
         }
@@ -166,6 +170,21 @@ impl Threads {
 
     pub fn is_pipe(&self, descriptor: u64) -> bool {
         self.file(descriptor).is_some_and(|file| file.file_type().is_fifo())
+    }
+
+    fn is_inotify(&self, descriptor: u64) -> bool {
+        let target = fs::read_link(format!("/proc/{}/fd/{descriptor}", self.pid));
+        target.is_ok_and(|target| target.as_os_str() == "anon_inode:inotify")
+    }
+
+    /// Whether it has the terminal open by its own name. `/dev/tty` may be another.
+    pub fn has_opened_terminal(&self) -> bool {
+        let descriptors = numbered_entries(&format!("/proc/{}/fd", self.pid));
+        descriptors
+            .into_iter()
+            .take(MAX_DESCRIPTORS)
+            .filter_map(|it| self.file(it as u64))
+            .any(|file| file.file_type().is_char_device() && file.rdev() == self.tty)
     }
 
     fn is_terminal(&self, file: &fs::Metadata) -> bool {

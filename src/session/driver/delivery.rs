@@ -190,7 +190,7 @@ impl<'a> Delivery<'a> {
                     self.adopted = true;
                     self.must_reinstall = false;
                     self.shell = Some(driver.current_shell());
-                    driver.adopt(candidate.dialect(), observation.relay);
+                    driver.adopt(candidate.dialect(), observation.relay, observation.hidden);
                 }
                 None => self.check_busy(driver, observation, now)?,
             }

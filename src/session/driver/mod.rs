@@ -29,6 +29,7 @@ use crate::terminal::{ClientId, ShellId};
 
 /// How long a shell may stay silent after we typed to it, before we show what it has printed.
 const SUPPRESS_TIMEOUT: Duration = Duration::from_secs(5);
+const END_OF_ZSH_PADDING: &[u8] = b"\r \r";
 /// Ctrl+C, Ctrl+Z and Ctrl+\.
 pub const INTERRUPT_KEYS: &[u8] = b"\x03\x1a\x1c";
 
@@ -115,6 +116,8 @@ pub struct ShellDriver {
     commands: u64,
     inputs: u64,
     exited: bool,
+    /// A shell was asked to start a monitor, so the output may hold reports from now on.
+    has_monitored: bool,
     scanner: Scanner,
     effects: Vec<Effect>,
 }
@@ -139,6 +142,7 @@ impl ShellDriver {
             commands: 0,
             inputs: 0,
             exited: false,
+            has_monitored: false,
             scanner: Scanner::default(),
             effects: Vec::new(),
         }
@@ -190,6 +194,22 @@ impl ShellDriver {
 
     pub fn shell_is_guess(&self) -> bool {
         self.nesting.current_is_guess()
+    }
+
+    pub fn has_monitored(&self) -> bool {
+        self.has_monitored
+    }
+
+    /// Whether the innermost shell has answered the probe with the name of one that we have no hooks for.
+    pub fn is_in_foreign_shell(&self) -> bool {
+        self.nesting.current_is_foreign(self.shells.len())
+    }
+
+    /// The terminal is in raw mode, though its shell is back at the prompt.
+    pub fn found_raw(&mut self) {
+        if let Some(shell) = self.shells.last_mut().filter(|shell| shell.hooks.direct) {
+            shell.hooks.left_raw = true;
+        }
     }
 
     pub fn inputs(&self) -> u64 {
@@ -337,6 +357,18 @@ impl ShellDriver {
             self.show(&bytes[..=at]);
             bytes = &bytes[at + 1..];
             self.apply(Mark::Typed);
+        }
+        // zsh pads its sign for a missing newline, and then runs the prompt hooks, which print output.
+        let is_before_prompt = |shell: &HookedShell| {
+            shell.dialect == Some(Dialect::Zsh) && shell.phase() == Phase::Prompt { drawn: false }
+        };
+        if self.top().is_some_and(|shell| is_before_prompt(shell) && !shell.prints_output())
+            && let Some(at) = memchr::memmem::find(bytes, END_OF_ZSH_PADDING)
+        {
+            let (padding, rest) = bytes.split_at(at + END_OF_ZSH_PADDING.len());
+            self.show(padding);
+            bytes = rest;
+            self.shells.last_mut().into_iter().for_each(HookedShell::leave_prompt);
         }
         if self.phase() == Some(Phase::Entered) {
             self.message.hear(bytes);
@@ -506,6 +538,11 @@ impl ShellDriver {
         shell.dialect = Dialect::of_answer(name);
         match shell.dialect {
             Some(_) => self.install(),
+            None if name.split(';').next().is_some_and(crate::shell::is_shell) => {
+                self.shells.pop();
+                self.nesting.set_foreign();
+                self.erase_prompt();
+            }
             None => self.truncate(self.shells.len() - 1),
         }
     }
@@ -517,13 +554,17 @@ impl ShellDriver {
         shell.near = near;
         shell.return_to_prompt();
         if was_typed {
-            // The shell is about to draw its prompt again, over the one that we typed at.
-            self.suppressor = None;
-            self.show(b"\r\x1b[K");
-            self.effects.push(Effect::DropLine);
+            self.erase_prompt();
         }
         self.after_prompt = false;
         self.effects.extend([Effect::Seal, Effect::Hooked]);
+    }
+
+    /// The shell is about to draw its prompt again, over the one that we typed at.
+    fn erase_prompt(&mut self) {
+        self.suppressor = None;
+        self.show(b"\r\x1b[K");
+        self.effects.push(Effect::DropLine);
     }
 
     /// A line that the shell refused was never announced, but the shell's message is that line's output.
@@ -630,10 +671,13 @@ impl ShellDriver {
     }
 
     /// Starts to hook the shell whose prompt was sighted. If its dialect is not known, it is asked.
-    fn adopt(&mut self, dialect: Option<Dialect>, relay: bool) {
+    /// `hidden`: we cannot see its processes.
+    fn adopt(&mut self, dialect: Option<Dialect>, relay: bool, hidden: bool) {
         let mut hooks = Hooks::new((self.config.new_secret)(), self.config.private);
         hooks.nested = true;
         hooks.direct = !relay;
+        hooks.monitor = hidden.then(self.config.new_secret);
+        self.has_monitored |= hidden;
         let probe = hooks.probe();
         tracing::debug!("hooking a nested shell: {dialect:?}, relay {relay}");
         self.shells.push(HookedShell::new(hooks, dialect, Phase::Installing));

@@ -38,6 +38,8 @@ struct Nested {
     is_guess: bool,
     /// It has no hooks, and something behind its relay has said that it ended.
     has_lost_a_hop: bool,
+    /// It is behind a relay, and has named itself as a shell that we have no hooks for.
+    is_foreign: bool,
 }
 
 /// Outermost first.
@@ -55,6 +57,17 @@ impl Nesting {
 
     pub fn current_is_guess(&self) -> bool {
         self.shells.last().is_some_and(|shell| shell.is_guess)
+    }
+
+    /// `depth` is how many hooked shells there are.
+    pub fn current_is_foreign(&self, depth: usize) -> bool {
+        self.shells.last().is_some_and(|shell| shell.is_foreign && shell.depth == depth)
+    }
+
+    pub fn set_foreign(&mut self) {
+        if let Some(shell) = self.shells.last_mut() {
+            shell.is_foreign = true;
+        }
     }
 
     pub fn contains(&self, id: ShellId) -> bool {
@@ -103,6 +116,7 @@ impl Nesting {
             let has_lost_a_hop = std::mem::take(&mut shell.has_lost_a_hop);
             if sighting.relay && (is_other_prompt || has_lost_a_hop) {
                 shell.id = new_id();
+                shell.is_foreign = false;
             }
             return shell.depth;
         }
@@ -125,7 +139,16 @@ impl Nesting {
 
 impl Nested {
     fn new(image: u64, depth: usize, started_by: Option<Author>) -> Self {
-        Self { id: new_id(), image, depth, started_by, prompt: None, is_guess: true, has_lost_a_hop: false }
+        Self {
+            id: new_id(),
+            image,
+            depth,
+            started_by,
+            prompt: None,
+            is_guess: true,
+            has_lost_a_hop: false,
+            is_foreign: false,
+        }
     }
 }
 

@@ -170,7 +170,10 @@ impl HookedShell {
                 self.cwd = Some(cwd);
                 None
             }
-            Mark::End { code, cwd } => self.end(code, cwd),
+            Mark::End { code, cwd } => {
+                self.leave_prompt();
+                self.end(code, cwd)
+            }
             Mark::Shown { code } if self.phase != (Running { wrapped: true }) => {
                 self.apply(Mark::Prompt { code, cwd: None })
             }
@@ -218,6 +221,11 @@ impl HookedShell {
         self.cwd = cwd.or(self.cwd.take());
         self.return_to_prompt();
         change
+    }
+
+    /// What is printed next is output, until the prompt's own mark.
+    pub fn leave_prompt(&mut self) {
+        self.in_prompt = false;
     }
 
     pub fn return_to_prompt(&mut self) {

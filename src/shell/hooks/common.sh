@@ -1,4 +1,4 @@
-# shellcheck shell=sh disable=SC2034,SC2154
+# shellcheck shell=sh disable=SC2016,SC2034,SC2154
 # The hooks that bash, zsh and sh share. marks.rs says what each mark means.
 # Commands begin with a backslash so that no alias of the user's applies to them.
 
@@ -12,7 +12,7 @@ __tmcp_mark() {
 __tmcp_mark_end() {
   [ -z "$__tmcp_report_key" ] || __tmcp_report_before_end
   case ${PWD-} in
-    *[[:cntrl:]]*) __tmcp_mark "end;$1" ;;
+    *[[:cntrl:]]*) __tmcp_mark "end;$1;hex $(\printf %.1000s "$PWD" | \od -An -v -tx1 | \tr -d '\n')" ;;
     *) __tmcp_mark "end;$1;${PWD-}" ;;
   esac
   [ -z "$__tmcp_report_key" ] || [ -z "$__tmcp_is_late" ] || __tmcp_report
@@ -61,10 +61,43 @@ __tmcp_fetch() {
     "$__tmcp_key") ;;
     "${__tmcp_key%.*}".*)
       __tmcp_key=$__tmcp_next __tmcp_verdict=begin
+      [ "$__tmcp_raw" = 0 ] || __tmcp_mend_terminal
+      [ -z "$__tmcp_monitor" ] || __tmcp_wake_monitor
       \return 0
       ;;
   esac
-  __tmcp_text='' __tmcp_strict=0 __tmcp_piped=0
+  __tmcp_text='' __tmcp_strict=0 __tmcp_piped=0 __tmcp_stty=0 __tmcp_traps=0
+}
+
+# A program that fails may leave the terminal raw. What a command sets with stty is meant, and is kept.
+__tmcp_check_terminal() {
+  if [ "$__tmcp_stty" = 1 ]; then
+    __tmcp_modes=$(\command -p stty -g 2>/dev/null) || :
+  elif [ "$__tmcp_status" != 0 ]; then
+    __tmcp_mend_terminal
+  fi
+}
+
+__tmcp_mend_terminal() {
+  if [ -n "$__tmcp_modes" ]; then
+    \command -p stty "$__tmcp_modes"
+  else
+    \command -p stty icanon isig echo icrnl opost onlcr
+  fi 2>/dev/null || :
+}
+
+# Through sh, so that it is no job of this shell's and leaves $! alone.
+__tmcp_start_monitor() {
+  __tmcp_line=$__tmcp_monitor __tmcp_monitor=''
+  [ -n "$__tmcp_line" ] && [ -r "/proc/$$/task/$$/children" ] || \return 0
+  __tmcp_monitor=$(\env code="$__tmcp_line" shell=$$ tag="$__tmcp_tag" /bin/sh -c \
+    '(eval "$code") </dev/null >/dev/null 2>&1 & echo $!' terminal-mcp-monitor 2>/dev/null) || :
+}
+
+# session/report.rs says why the report comes first.
+__tmcp_wake_monitor() {
+  { \kill -0 "$__tmcp_monitor" && \printf '\033]7332;%s;w\007' "$__tmcp_tag" >|/dev/tty &&
+    \kill -s URG "$__tmcp_monitor"; } 2>/dev/null || :
 }
 
 # Reads a payload, and ignores whatever else was typed.
@@ -81,6 +114,7 @@ __tmcp_receive() {
 __tmcp_hello() {
   # shellcheck disable=SC1091
   if [ "$__tmcp_near" = 1 ] && [ -r "$__tmcp_folder/variables.sh" ]; then \. "$__tmcp_folder/variables.sh"; fi
+  __tmcp_start_monitor
   if [ "$__tmcp_nested" = 1 ]; then
     __tmcp_mark "login;${SSH_CONNECTION-};$(\id -un 2>/dev/null || :)@$(\uname -n 2>/dev/null || :)"
   fi
@@ -95,6 +129,7 @@ __tmcp_suspend
 __tmcp_line=$__tmcp_key
 \unset __tmcp_key
 __tmcp_key=$__tmcp_line __tmcp_line='' __tmcp_near=0 __tmcp_history='' __tmcp_report_key=''
+__tmcp_modes='' __tmcp_stty=0
 if [ "$__tmcp_direct" = 1 ] && [ -r "$__tmcp_folder/command" ]; then __tmcp_near=1; fi
 if [ "$__tmcp_private" = 1 ]; then
   \set +e

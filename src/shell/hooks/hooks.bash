@@ -18,12 +18,14 @@ __tmcp_take() {
   fi
   # If PROMPT_COMMAND runs before any command has, bash leaves this empty until it is unset.
   [[ ${PIPESTATUS-} ]] || \unset PIPESTATUS
+  if ((__tmcp_traps || __tmcp_has_trap)); then __tmcp_hold_trap; fi
   # eval resets PIPESTATUS as it returns.
   if ((__tmcp_piped)); then __tmcp_text+=$'\n{ __tmcp_pipes "${PIPESTATUS[@]}"&&:;} &>/dev/null'; fi
   __tmcp_text=$'{ __tmcp_begin&&:;} &>/dev/null\n'$__tmcp_text __tmcp_running=1 __tmcp_word=''
 }
 
 __tmcp_begin() {
+  if [[ $__tmcp_held ]]; then __tmcp_release_trap; fi
   __tmcp_mark "$__tmcp_verdict"
   __tmcp_resume
 }
@@ -32,8 +34,9 @@ __tmcp_end() {
   __tmcp_status=${__tmcp_abort:-$?}
   # bash 3.2 reports a syntax error in an eval, but does not fail.
   if ((__tmcp_old && !__tmcp_status)); then __tmcp_parses || __tmcp_status=2; fi
+  if ((__tmcp_status || __tmcp_stty)); then __tmcp_check_terminal; fi
   __tmcp_mark_end "$__tmcp_status"
-  __tmcp_tidy
+  __tmcp_tidy "$__tmcp_status"
   __tmcp_arm
   __tmcp_ended=1
   \return "$__tmcp_status"
@@ -45,13 +48,16 @@ __tmcp_parses() {
   \return 1
 }
 
-# Undoes what a command of ours must not leave behind.
+# Undoes what a command of ours must not leave behind. $1 is the status that the trigger will end with.
 __tmcp_tidy() {
   \set +e
   if [[ $__tmcp_their_trap ]]; then
     # Under `&&`, a plain eval would put the ERR trap back as it ends.
     \builtin eval "\\builtin $__tmcp_their_trap"
+    if (($1 && !__tmcp_private)); then __tmcp_hold_trap; fi
     [[ $__tmcp_had == *E* ]] || \set +E
+  elif (($1)); then
+    __tmcp_hold_trap
   fi
   __tmcp_running='' __tmcp_abort='' __tmcp_text='' __tmcp_their_trap='' __tmcp_word=prompt
 }
@@ -59,6 +65,7 @@ __tmcp_tidy() {
 # First in PROMPT_COMMAND. It ends typed commands, and ours when an interrupt has skipped __tmcp_end.
 __tmcp_precmd() {
   __tmcp_status=$? __tmcp_stages=("${PIPESTATUS[@]}")
+  if [[ $__tmcp_held ]]; then __tmcp_release_trap; fi
   if ((__tmcp_ended)); then __tmcp_ended=0; else __tmcp_end_at_prompt; fi
   \return "$__tmcp_status"
 }
@@ -67,7 +74,7 @@ __tmcp_end_at_prompt() {
   if [[ $__tmcp_running ]]; then
     # bash 3.2 leaves 1 after an interrupted eval.
     if ((__tmcp_old)); then __tmcp_status=${__tmcp_abort:-130}; fi
-    __tmcp_tidy
+    __tmcp_tidy 0
   elif ((${#__tmcp_stages[@]} > 1)); then
     \builtin printf -v __tmcp_line ' %s' "${__tmcp_stages[@]}"
     __tmcp_mark "pipes;${__tmcp_line# }"
@@ -156,6 +163,20 @@ __tmcp_borrow_trap() {
   \builtin trap "$__tmcp_trap" ERR
 }
 
+# Both of our evals fail when the command does, and each would run the user's ERR trap once more. bash
+# runs it only if it was set both before and after, so it is off as the inner begins and the outer ends.
+__tmcp_hold_trap() {
+  __tmcp_capture trap -p ERR
+  __tmcp_held=$__tmcp_line
+  [[ $__tmcp_held == *__tmcp_failed* ]] || __tmcp_has_trap=1
+  \builtin trap - ERR
+}
+
+__tmcp_release_trap() {
+  \builtin eval "\\builtin $__tmcp_held"
+  __tmcp_held=''
+}
+
 # The prompts name the key's variable and not its value, so printing one forges nothing. Nor does
 # expanding one, since an empty __tmcp_word makes it another mark while a command runs.
 # __tm sets it again even if that command has removed every function.
@@ -166,6 +187,7 @@ __tmcp_typed='\e]7331;${__tmcp_key-};typed\a'
 __tmcp_first=$'\n{ __tmcp_precmd&&:;} &>/dev/null\n'
 __tmcp_last=$'\n{ __tmcp_arm;} &>/dev/null'
 __tmcp_running='' __tmcp_abort='' __tmcp_their_trap='' __tmcp_word=prompt __tmcp_armed=none __tmcp_ended=0
+__tmcp_held='' __tmcp_has_trap=0
 __tmcp_old=$((BASH_VERSINFO[0] < 4))
 
 if [[ $__tmcp_private == 1 ]]; then

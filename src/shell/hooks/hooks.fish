@@ -25,8 +25,15 @@ function __tmcp_take
     set -g __tmcp_key $__tmcp_next
     # eval resets pipestatus as it returns.
     test $__tmcp_piped = 1; and set -g __tmcp_text $__tmcp_text\n'__tmcp_pipes $pipestatus'
+    test -n "$__tmcp_monitor"; and __tmcp_wake_monitor
     __tmcp_mark begin
     return $__tmcp_status
+end
+
+function __tmcp_wake_monitor
+    test -e /proc/$__tmcp_monitor; or return
+    builtin printf '\e]7332;%s;w\a' $__tmcp_tag
+    /bin/sh -c 'kill -s URG $0' $__tmcp_monitor 2>/dev/null
 end
 
 function __tmcp_pipes
@@ -40,9 +47,11 @@ function __tmcp_end
     set -g __tmcp_text ''
     set -e __tmcp_running
     test -n "$__tmcp_report_key"; and __tmcp_report
-    __tmcp_mark "end;$code;"(string match -rv '[[:cntrl:]]' -- "$PWD" | string collect; or echo)
-    # What fish prints from here on, such as its sign for a missing newline, is no output.
-    __tmcp_mark "prompt;$code"
+    if string match -qr '[[:cntrl:]]' -- "$PWD"
+        __tmcp_mark "end;$code;hex "(builtin printf %.1000s "$PWD" | command od -An -v -tx1 | string join '')
+    else
+        __tmcp_mark "end;$code;$PWD"
+    end
     return $code
 end
 
@@ -69,6 +78,8 @@ end
 # other event.
 function __tmcp_arm --on-event fish_prompt
     __tmcp_end
+    # The handlers from the user's files have run. What fish prints from here on is no output.
+    __tmcp_mark "prompt;$status"
     if test $__tmcp_private = 1; and test -n "$fish_history"
         set -gx fish_history ''
     end
@@ -101,5 +112,11 @@ if test $__tmcp_private = 1; and test -w $__tmcp_folder/command
     set -gx HISTFILE $__tmcp_folder/history
 end
 test $__tmcp_near = 1; and test -r $__tmcp_folder/variables.fish; and source $__tmcp_folder/variables.fish
+if test -n "$__tmcp_monitor"; and test -r /proc/$fish_pid/task/$fish_pid/children
+    set -g __tmcp_monitor (env code=$__tmcp_monitor shell=$fish_pid tag=$__tmcp_tag /bin/sh -c \
+        '(eval "$code") </dev/null >/dev/null 2>&1 & echo $!' terminal-mcp-monitor)
+else
+    set -g __tmcp_monitor ''
+end
 test $__tmcp_nested = 1; and __tmcp_mark "login;$SSH_CONNECTION;$USER@$hostname"
 __tmcp_mark "hello;1;$__tmcp_near"

@@ -3,7 +3,8 @@
 # What the trigger evaluates: at top level, so that `typeset` and `set --` last. zsh parses all of
 # an eval before it runs any, so the mark must come first for a syntax error to be shown.
 __tm='__tmcp_text=; __tmcp_take
-{ \eval "$__tmcp_prelude$__tmcp_text" } always { { __tmcp_end; \set +e; \eval "$__tmcp_their_trap" } 2>/dev/null }'
+{ \eval "$__tmcp_prelude$__tmcp_text" } always { { __tmcp_end; \set +e; \eval "$__tmcp_their_trap" } 2>/dev/null }
+{ __tmcp_finish && : } 2>/dev/null'
 
 # A function cannot change tracing for its caller, so the trigger turns it off, and this back on.
 __tmcp_prelude='{ [[ $__tmcp_had != *x* ]] || \set -x } 2>/dev/null; '$__tmcp_prelude
@@ -15,6 +16,7 @@ __tmcp_take() {
   if [[ $__tmcp_private == 1 && $__tmcp_verdict == begin ]] && (( ${#__tmcp_text} < 4096 )); then \builtin print -rs -- "$__tmcp_text"; fi
   # eval resets pipestatus as it returns.
   if [[ $__tmcp_piped == 1 ]]; then __tmcp_text+=$'\n{ __tmcp_pipes "${pipestatus[@]}" && :; } 2>/dev/null'; fi
+  if [[ $__tmcp_traps == 1 && $__tmcp_text == *ERR* ]]; then __tmcp_has_trap=1; fi
   __tmcp_running=1
   __tmcp_mark "$__tmcp_verdict"
 }
@@ -23,8 +25,14 @@ __tmcp_end() {
   __tmcp_status=$?
   \set +e
   __tmcp_status=${__tmcp_abort:-$__tmcp_status} __tmcp_running= __tmcp_abort= __tmcp_text=
+  __tmcp_check_terminal
   __tmcp_mark_end "$__tmcp_status"
   __tmcp_arm
+}
+
+# If the trigger's eval failed too, it would run the user's ERR trap once more.
+__tmcp_finish() {
+  \return $(( __tmcp_has_trap ? 0 : __tmcp_status ))
 }
 
 __tmcp_precmd() {
@@ -36,7 +44,8 @@ __tmcp_preexec() {
 }
 
 __tmcp_keep_out_of_history() {
-  { [[ $1 != *'eval "$__tm"'* ]] } 2>/dev/null
+  # With `!`, the failure runs no ERR trap.
+  { ! [[ $1 == *'eval "$__tm"'* ]] } 2>/dev/null
 }
 
 # Puts our hooks back wherever a command or a prompt theme has replaced them. Also the last precmd
@@ -78,7 +87,7 @@ __tmcp_borrow_trap() {
   \trap "$__tmcp_trap" ZERR
 }
 
-__tmcp_running= __tmcp_abort=
+__tmcp_running= __tmcp_abort= __tmcp_has_trap=0
 if [[ $__tmcp_private == 1 ]]; then \trap "$__tmcp_trap" ZERR; fi
 __tmcp_arm
 __tmcp_hello 1

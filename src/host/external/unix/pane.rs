@@ -48,6 +48,11 @@ impl Terminal for Pane {
     async fn call(&self, op: Op, cursor: &ReadCursor, turn: Turn) -> Result<Reply> {
         let kind = self.kind();
         if let Op::Input(request) = op {
+            if request.each_line {
+                return Err(kind
+                    .cannot("be sent a line at a time: it does not say when a program waits")
+                    .with_hint(Hint::TypeAndWait));
+            }
             return Ok(self.input(request, cursor, turn).await?.into());
         }
         drop(turn);

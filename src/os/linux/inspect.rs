@@ -1,0 +1,224 @@
+//! Looks past the foreground group: through relays, at readers outside it, and for stopped processes.
+
+use std::fs::{self, File, OpenOptions};
+use std::io::{ErrorKind, Read};
+use std::os::fd::AsFd;
+use std::os::unix::fs::{FileTypeExt, MetadataExt, OpenOptionsExt};
+
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+use nix::sys::signal::{Signal, killpg};
+use nix::sys::termios::{LocalFlags, OutputFlags, tcgetattr};
+use nix::unistd::{Pid, getpgid};
+
+use super::foreground::{cpu_time, foreground, is_descendant, reading};
+use super::threads::{Threads, Wait};
+use super::{numbered_entries, process, read_line, split_stat};
+use crate::os::unix::{Process, processes_where};
+use crate::os::{Activity, Jobs, LineMode, Probe, Program, Pty};
+
+/// A larger tree is a build's or a server's, and walking it all would be slow.
+const MAX_TREE: usize = 64;
+const MAX_RELAYS: usize = 4;
+
+/// `is_relay` knows by its name a relay that the kernel does not show as one.
+pub fn probe(pty: &Pty, is_relay: fn(&Program) -> bool) -> Probe {
+    let mut probe = Probe::of(pty.foreground(), pty.line_mode(), is_relay);
+    let mut program = probe.front.clone();
+    let mut terminal = None;
+    for _ in 0..MAX_RELAYS {
+        // In line mode it is not passing keys on.
+        let relays = probe.activity == Activity::Relaying && !probe.mode.canonical;
+        let Some(relay) = program.as_ref().filter(|_| relays) else { break };
+        let Some((inner, found)) = look_through(relay.pid as i32, &mut probe) else { break };
+        if found.as_ref().is_some_and(is_relay) {
+            probe.note_relay();
+        }
+        program = found;
+        probe.inner.clone_from(&program);
+        terminal = Some(inner);
+    }
+    probe.inner.take_if(|_| probe.activity == Activity::Relaying);
+    let Some(program) = program else { return probe };
+    let terminal = || terminal.or_else(|| Terminal::open(pty.name()?));
+    let pid = program.pid as i32;
+    match probe.activity {
+        Activity::Working if !process(pid).is_some_and(|it| it.stopped) => {}
+        Activity::Working | Activity::Asleep => {
+            probe.stopped = stalled_on(pid);
+            if probe.stopped.is_some() {
+                probe.activity = Activity::Stalled;
+            } else if probe.activity == Activity::Asleep && !(probe.mode.canonical && probe.mode.echo) {
+                probe.activity =
+                    terminal().and_then(|it| it.outside_reader(pid, probe.mode)).unwrap_or(probe.activity);
+            }
+        }
+        Activity::Opaque if terminal().is_some_and(|it| it.has_blocked_reader()) => {
+            let is_alone = numbered_entries(&format!("/proc/{pid}/task")).len() == 1;
+            probe.activity =
+                if is_alone { Activity::Reading } else { Activity::Listening { tick: None, occupied: true } };
+        }
+        _ => probe.output_piped = Threads { pid, tty: 0 }.is_pipe(1),
+    }
+    probe
+}
+
+/// Puts in `probe` what goes on on a relay's own terminal. Returns that terminal and its program, if
+/// the relay has exactly one and we may open it.
+fn look_through(relay: i32, probe: &mut Probe) -> Option<(Terminal, Option<Program>)> {
+    let tree = tree(relay);
+    let before = cpu_time(tree.get(..1)?);
+    let is_leader = |it: &&Process| {
+        it.pid == it.session
+            && tree.iter().any(|parent| parent.pid == it.parent && parent.session == tree[0].session)
+    };
+    let mut leaders =
+        tree.iter().filter(is_leader).filter_map(|it| Some((it.pid, controlling_terminal(it.pid)?)));
+    let (Some((leader, (device, front))), None) = (leaders.next(), leaders.next()) else { return None };
+    let group = processes_where(|pid| getpgid(Some(pid)) == Ok(front));
+    let Some(terminal) = Terminal::of(leader, device) else {
+        // Under sudo, all that shows is the use of the CPU.
+        if foreground(&group, device, LineMode::RAW).activity == Activity::Working {
+            probe.activity = Activity::Working;
+        }
+        return None;
+    };
+    let mode = terminal.mode()?;
+    let had_input = terminal.has_input();
+    let found = foreground(&group, device, mode);
+    let is_same_group = || {
+        controlling_terminal(leader) == Some((device, front))
+            && processes_where(|pid| getpgid(Some(pid)) == Ok(front)).len() == group.len()
+    };
+    let is_relay_asleep = || !Threads { pid: relay, tty: 0 }.waits().contains(&Wait::Running);
+    let is_still = !had_input && is_same_group() && is_relay_asleep() && cpu_time(&tree[..1]) == before;
+    probe.activity = if is_still { found.activity } else { Activity::Working };
+    probe.mode = mode;
+    Some((terminal, found.program))
+}
+
+/// The device of a process's terminal, and the group that is in front there.
+fn controlling_terminal(pid: i32) -> Option<(u64, Pid)> {
+    let stat = read_line(&format!("/proc/{pid}/stat")).ok()?;
+    let (_, fields) = split_stat(&stat)?;
+    let device = fields.get(4)?.parse().ok().filter(|&device| device != 0)?;
+    Some((device, Pid::from_raw(fields.get(5)?.parse().ok()?)))
+}
+
+/// A process, and then its descendants.
+fn tree(root: i32) -> Vec<Process> {
+    let mut found = Vec::from_iter(process(root));
+    let mut next = 0;
+    while let Some(pid) = found.get(next).map(|it| it.pid).filter(|_| found.len() < MAX_TREE) {
+        for thread in numbered_entries(&format!("/proc/{pid}/task")) {
+            let children = read_line(&format!("/proc/{pid}/task/{thread}/children")).unwrap_or_default();
+            found.extend(
+                children.split(' ').filter_map(|it| process(it.parse().ok()?)).filter(|it| !it.zombie),
+            );
+        }
+        next += 1;
+    }
+    found
+}
+
+/// The stopped process that the job of `member` waits for, if it has nothing else to do.
+fn stalled_on(member: i32) -> Option<Program> {
+    let leader = getpgid(Some(Pid::from_raw(member))).ok()?.as_raw();
+    let tree = tree(if process(leader).is_some() { leader } else { member });
+    let stopped = tree.iter().rfind(|it| it.stopped)?;
+    let waits_for_it = |other: &Process| {
+        let waits = Threads { pid: other.pid, tty: 0 }.waits();
+        other.stopped
+            || waits == [Wait::ChildOrPipe]
+            || (is_descendant(&tree, stopped, other) && !waits.contains(&Wait::Running))
+    };
+    tree.iter().all(waits_for_it).then(|| stopped.program())
+}
+
+pub fn jobs(shell: u32) -> Jobs {
+    let tree = tree(shell as i32);
+    let jobs = tree.get(1..).unwrap_or_default();
+    let runs = |it: &Process| !it.stopped && Threads { pid: it.pid, tty: 0 }.waits().contains(&Wait::Running);
+    let stopped = jobs.iter().rfind(|it| it.stopped);
+    let is_held =
+        |it: &Process| it.stopped || stopped.is_some_and(|stopped| is_descendant(&tree, stopped, it));
+    Jobs {
+        on_cpu: jobs.iter().any(runs),
+        all_stopped: stopped.is_some() && jobs.iter().all(is_held),
+        stopped: stopped.map(Process::program),
+    }
+}
+
+/// Whether output processing is off. That is a part of raw mode which no line editor changes at its prompt.
+pub fn is_left_raw(pty: &Pty) -> bool {
+    let settings = pty.name().and_then(Terminal::open).and_then(|it| tcgetattr(&it.file).ok());
+    settings.is_some_and(|it| !it.output_flags.contains(OutputFlags::OPOST))
+}
+
+/// Does for a stopped process's group what Ctrl+C does for the one in front.
+pub fn interrupt_stopped(pid: u32) {
+    let is_stopped = process(pid as i32).is_some_and(|it| it.stopped);
+    if let Some(group) =
+        getpgid(Some(Pid::from_raw(pid as i32))).ok().filter(|it| is_stopped && it.as_raw() > 1)
+    {
+        let _ = killpg(group, Signal::SIGINT).and_then(|()| killpg(group, Signal::SIGCONT));
+    }
+}
+
+/// A terminal's slave side, opened so that nothing done with it blocks.
+struct Terminal {
+    file: File,
+    device: u64,
+}
+
+impl Terminal {
+    fn open(path: &str) -> Option<Self> {
+        let file =
+            OpenOptions::new().read(true).custom_flags(libc::O_NOCTTY | libc::O_NONBLOCK).open(path).ok()?;
+        Some(Self { device: file.metadata().ok()?.rdev(), file })
+    }
+
+    /// Through a process that has it open, since a container or a sandbox has its own /dev/pts.
+    fn of(pid: i32, device: u64) -> Option<Self> {
+        let is_it = |path: &String| {
+            fs::metadata(path).is_ok_and(|it| it.file_type().is_char_device() && it.rdev() == device)
+        };
+        Self::open(&(0..3).map(|descriptor| format!("/proc/{pid}/fd/{descriptor}")).find(is_it)?)
+    }
+
+    fn mode(&self) -> Option<LineMode> {
+        let flags = tcgetattr(&self.file).ok()?.local_flags;
+        Some(LineMode {
+            canonical: flags.contains(LocalFlags::ICANON),
+            echo: flags.contains(LocalFlags::ECHO),
+            signals: flags.contains(LocalFlags::ISIG),
+        })
+    }
+
+    fn has_input(&self) -> bool {
+        let mut watched = [PollFd::new(self.file.as_fd(), PollFlags::POLLIN)];
+        poll(&mut watched, PollTimeout::ZERO).is_ok() && watched[0].revents() == Some(PollFlags::POLLIN)
+    }
+
+    /// Whether any process, whoever owns it, is blocked in a read of it. Such a reader holds the
+    /// terminal's read lock, and so even a read of no bytes would block.
+    #[allow(clippy::unused_io_amount)]
+    fn has_blocked_reader(&self) -> bool {
+        (&self.file).read(&mut []).is_err_and(|error| error.kind() == ErrorKind::WouldBlock)
+    }
+
+    /// How a process outside the job of `member` reads it, as the pinentry of a gpg agent does.
+    fn outside_reader(&self, member: i32, mode: LineMode) -> Option<Activity> {
+        if self.has_blocked_reader() {
+            return Some(Activity::Reading);
+        }
+        let member = process(member)?;
+        // Only one that was started on the job's behalf, which is seldom many.
+        let newer = processes_where(|_| true)
+            .into_iter()
+            .filter(|it| it.session != member.session && it.started >= member.started);
+        newer
+            .map(|it| Threads { pid: it.pid, tty: self.device })
+            .filter(Threads::has_opened_terminal)
+            .find_map(|threads| reading(&threads.waits(), mode))
+    }
+}

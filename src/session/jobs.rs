@@ -1,0 +1,53 @@
+//! Finding a stopped job behind a shell's prompt.
+
+use std::time::{Duration, Instant};
+
+use super::Session;
+use crate::os;
+use crate::task::blocking;
+use crate::terminal::{Status, Stopped};
+
+/// How long a job that was just started gets to reach its first read.
+const START_TIMEOUT: Duration = Duration::from_millis(100);
+const PAUSE: Duration = Duration::from_millis(2);
+
+/// Whether a command may put a job in the background.
+pub fn may_start_job(command: &str) -> bool {
+    let is_alone = |(at, _)| {
+        !command[..at].ends_with(['&', '>', '<', '|']) && !command[at + 1..].starts_with(['&', '>'])
+    };
+    command.match_indices('&').any(is_alone)
+}
+
+/// Whether the last command was stopped by a signal, on Linux or macOS.
+pub fn was_suspended(status: &Status) -> bool {
+    matches!(status.exit_code, Some(145..=150))
+}
+
+/// `is_new`: a job may have only just been started.
+pub async fn find_stopped(session: &Session, is_new: bool) -> Option<Stopped> {
+    let pty = session.pty().ok()?;
+    let deadline = Instant::now() + if is_new { START_TIMEOUT } else { Duration::ZERO };
+    let find = move || {
+        let shell = pty.leader()?.pid;
+        loop {
+            let jobs = os::jobs(shell);
+            if !jobs.on_cpu || Instant::now() >= deadline {
+                return jobs.stopped;
+            }
+            std::thread::sleep(PAUSE);
+        }
+    };
+    Some(Stopped::Job { name: blocking(find).await.ok()??.name })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_lone_ampersand_starts_a_job() {
+        assert!(may_start_job("a &") && may_start_job("a & b") && may_start_job("a 2>&1 &"));
+        assert!(!may_start_job("a && b 2>&1 |& c &>f"));
+    }
+}
