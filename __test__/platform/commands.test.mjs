@@ -32,6 +32,7 @@ test('doctor finds that it works', async (t) => {
   const { code, stdout } = await cli(['doctor', '--no-rc', '--cols=400', '--external=off'], { env: bareEnv(t), cwd: tempDir(t) });
   t.diagnostic(stdout);
   assert.equal(code, 0, stdout);
+  assert.match(stdout, /^ok +shell bash /m);
   const line = { win32: /^ok +console /m, darwin: /^ok +waiting programs +the probe passed/m, linux: /^ok +waiting programs/m };
   assert.match(stdout, line[process.platform]);
 });

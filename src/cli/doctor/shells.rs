@@ -8,7 +8,7 @@ use crate::error::{Code, Error, Result};
 use crate::os;
 use crate::output::Budget;
 use crate::sandbox::{Policy, Sandbox};
-use crate::shell::Shell;
+use crate::shell::{Dialect, Shell};
 use crate::task::blocking;
 use crate::terminal::{Op, Outcome, Run, SessionSpec};
 use crate::workspace::{Call, Client, Workspace};
@@ -19,6 +19,8 @@ const WORD: &str = "terminal-mcp-works";
 /// A code that no shell gives by accident, and a command that ends with it in any of them.
 const CODE: i32 = 7;
 const FAILING: &str = if cfg!(windows) { "cmd /c exit 7" } else { "/bin/sh -c 'exit 7'" };
+/// Git's bash would take `/c` for a drive.
+const FAILING_IN_BASH: &str = "fail() { return 7; }; fail";
 const TIMEOUT: Duration = Duration::from_secs(10);
 /// A start that takes longer is felt in the first call of every session.
 const SLOW: Duration = Duration::from_secs(5);
@@ -59,8 +61,12 @@ pub async fn check_each(settings: &SessionSpec, report: &mut Report) {
 
 async fn examine(shell: &Shell, is_used: bool, settings: &SessionSpec) -> (Verdict, String) {
     let path = shell.path.to_string_lossy();
-    let options =
-        |rc| SessionSpec { shell: Some(path.to_string()), rc, ..SessionSpec::new(settings.cwd.clone()) };
+    let options = |rc| SessionSpec {
+        shell: Some(path.to_string()),
+        rc,
+        size: settings.size,
+        ..SessionSpec::new(settings.cwd.clone())
+    };
     let error = match try_shell(options(settings.rc)).await {
         Ok(Trial { has_exit_codes: false, .. }) => {
             let finding =
@@ -114,12 +120,20 @@ async fn try_sandbox(settings: &SessionSpec) -> Result<Arc<Sandbox>> {
             (Arc::new(sandbox), scratch.path().to_owned())
         }
     };
-    try_shell(SessionSpec { rc: false, sandbox: Some(sandbox.clone()), ..SessionSpec::new(cwd) }).await?;
+    try_shell(SessionSpec {
+        rc: false,
+        sandbox: Some(sandbox.clone()),
+        size: settings.size,
+        ..SessionSpec::new(cwd)
+    })
+    .await?;
     Ok(sandbox)
 }
 
 async fn try_shell(spec: SessionSpec) -> Result<Trial> {
     let began = Instant::now();
+    let is_bash = spec.shell.as_deref().and_then(Dialect::of) == Some(Dialect::Bash);
+    let failing = if is_bash { FAILING_IN_BASH } else { FAILING };
     let (workspace, client) = (Workspace::new(Default::default(), Vec::new()), Client::default());
     let session = workspace.open(spec, &mut Default::default()).await?;
     let (workspace, client, session) = (&workspace, &client, &session);
@@ -133,7 +147,7 @@ async fn try_shell(spec: SessionSpec) -> Result<Trial> {
             return Err(Error::new(Code::Unsupported, format!("To `echo {WORD}` it answered:\n{echoed}")));
         }
         let first_answer = began.elapsed();
-        Ok(Trial { first_answer, has_exit_codes: run(FAILING.into()).await?.status.exit_code == Some(CODE) })
+        Ok(Trial { first_answer, has_exit_codes: run(failing.into()).await?.status.exit_code == Some(CODE) })
     };
     let trial = trial.await;
     workspace.shut_down().await;
