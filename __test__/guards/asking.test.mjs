@@ -102,18 +102,17 @@ test('over HTTP, on both styles of revision', async (t) => {
   assert.deepEqual(ran(), ['deploy old', 'deploy new', 'deploy']);
 });
 
-/** The page's API, holding its stream of questions open. */
+/** The page's API, asked for its list again and again. */
 async function openPage(t, server, args) {
   const { url } = await startViewer(t, server, ['--no-open', ...args]);
   const send = (path, secret, method) => fetch(new URL(path, url), { method, headers: { authorization: `Bearer ${secret}` } });
   const token = await (await send('enter', url.hash.slice(1), 'POST')).text();
-  const { body } = await send('questions', token);
   const page = { questions: undefined, answer: (id, allow) => send(`answer?id=${id}&allow=${allow}`, token, 'POST') };
   const follow = async () => {
-    for await (const text of body.pipeThrough(new TextDecoderStream())) ({ questions: page.questions } = JSON.parse(text.trim().split('\n').at(-1)));
+    for (;;) ({ questions: page.questions = [] } = await (await send('sessions', token)).json());
   };
-  if (body) follow().catch(() => {});
-  await until(() => page.questions || !body);
+  follow().catch(() => {});
+  await until(() => page.questions);
   return page;
 }
 

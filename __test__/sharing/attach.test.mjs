@@ -125,3 +125,22 @@ test('a shared terminal can be joined, but not from itself', async (t) => {
   await guest.enter(commandLine('attach', id));
   await owner.sees(/Attach to it from another/);
 });
+
+test('PageUp scrolls back to before attach began, and typing returns', async (t) => {
+  const { person, agent } = await attached(t, { before: 'seq -f line-%g 100' });
+  await person.sees(/line-100\nmine>\n[^]*PageUp scrolls back$/);
+  await person.call('sendKey', { key: 'PageUp', timeout: 0 });
+  await person.sees(/^line-44\n[^]*line-72\n Row 45 of 102/);
+  await agent.run('echo meanwhile');
+  await person.call('sendKey', { key: 'Home', timeout: 0 });
+  await person.sees(/^mine> seq -f line-%g 100\nline-1\n[^]*Row 1 of 102/);
+  await person.enter('echo typed-$((1 + 1))');
+  await person.sees(/^meanwhile\nmine> echo typed-\$\(\(1 \+ 1\)\)\ntyped-2$/m);
+});
+
+test('PageUp is left to a program that pages', needs('less'), async (t) => {
+  const { person } = await attached(t, { before: 'seq -f line-%g 100 > f; seq 50; less +G f' });
+  await person.sees(/line-100/);
+  await person.call('sendKey', { key: 'PageUp', timeout: 0 });
+  await person.sees(/^line-79\n[^]*Ctrl\+\] leaves default@\d+$/);
+});

@@ -3,12 +3,12 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import http from 'node:http';
 import path from 'node:path';
-import { after, test } from 'node:test';
+import { test } from 'node:test';
 import { needsRoot, outcome } from '../support/http.mjs';
 import { machine } from '../support/person.mjs';
 import { needs, root, suite } from '../support/programs.mjs';
-import { defer, tempDir, until } from '../support/server.mjs';
-import { launchBrowser, startViewer } from '../support/viewer.mjs';
+import { tempDir, until } from '../support/server.mjs';
+import { browserForSuite, needsBrowser, startViewer } from '../support/viewer.mjs';
 
 test('the bundled xterm.js is the one from npm', () => {
   const originals = {
@@ -35,7 +35,8 @@ test('the secret works once, and nothing works without the pass or from another 
     });
   const status = async (...request) => (await ask(...request)).statusCode;
   const secret = { authorization: `Bearer ${url.hash.slice(1)}` };
-  const routes = [['GET', '/sessions'], ['GET', '/stream?address=a&pid=1'], ['POST', '/keys?address=a&pid=1']];
+  const routesOf = (method, names) => names.map((name) => [method, `/${name}?address=a&pid=1`]);
+  const routes = [...routesOf('GET', ['sessions', 'stream', 'commands', 'output']), ...routesOf('POST', ['keys', 'password', 'close', 'dismiss'])];
 
   assert.equal(url.hostname, '127.0.0.1');
   assert.match((await ask('GET', '/')).headers['content-security-policy'], /default-src 'none'; script-src 'self';/);
@@ -43,7 +44,7 @@ test('the secret works once, and nothing works without the pass or from another 
   const entries = await Promise.all([1, 2, 3].map(() => ask('POST', '/enter', secret)));
   assert.deepEqual(entries.map((entry) => entry.statusCode).sort(), [200, 401, 401]);
   const pass = { authorization: `Bearer ${entries.find((entry) => entry.text).text}` };
-  assert.deepEqual(await Promise.all(routes.map((route) => status(...route, pass))), [200, 404, 404]);
+  assert.deepEqual(await Promise.all(routes.map((route) => status(...route, pass))), [200, ...Array(7).fill(404)]);
 
   const foreign = [{ host: 'site.example' }, { origin: 'http://site.example' }, { origin: 'http://127.0.0.1:1' }, { origin: 'null' }];
   for (const route of routes) {
@@ -70,102 +71,84 @@ test('it opens the address in a browser', async (t) => {
   assert.equal(fs.readFileSync(path.join(here.cwd, 'opened'), 'utf8'), `${url}\n`);
 });
 
-suite('in a browser', needs('chromium'), (test) => {
-  let launching;
-  after(async () => (await launching)?.close());
-
-  async function newPage(t) {
-    const page = await (await (launching ??= launchBrowser())).newPage();
-    defer(t, () => page.close());
-    return page;
+test('a second view on the same port gives a new address, unless it asks for other rights', async (t) => {
+  const here = machine(t);
+  const { url } = await startViewer(t, here);
+  const again = await here.cli('view', '--no-open', '--port', url.port);
+  const fresh = new URL(again.stdout);
+  assert.deepEqual([again.code, fresh.origin], [0, url.origin]);
+  for (const { hash } of [fresh, url]) {
+    const enter = () => fetch(`${url.origin}/enter`, { method: 'POST', headers: { authorization: `Bearer ${hash.slice(1)}` } });
+    assert.deepEqual([(await enter()).status, (await enter()).status], [200, 401]);
   }
+  const readonly = await here.cli('view', '--no-open', '--readonly', '--port', url.port);
+  assert.deepEqual([readonly.code, readonly.stdout], [2, '']);
+  assert.match(readonly.stderr, /started with another --readonly/);
+  assert.match((await machine(t).cli('view', '--no-open', '--port', url.port)).stderr, /Give another --port/);
+});
 
-  async function open(t, ...flags) {
-    const here = machine(t);
-    const [agent, viewer, page] = await Promise.all([here.server(), startViewer(t, here, ['--no-open', ...flags]), newPage(t)]);
-    // A breach of the page's policy is logged as an error, and a request to elsewhere is one.
-    const errors = [];
-    page.on('pageerror', (error) => errors.push(error.message));
-    page.on('console', (message) => message.type() === 'error' && errors.push(message.text()));
-    await page.goto(viewer.url.href);
-    const shows = (text) => page.locator('.xterm-rows > div', { hasText: text }).first().waitFor();
-    const row = (id) => page.locator('#sessions button', { hasText: id });
-    return { agent, viewer, page, errors, shows, row };
-  }
+suite('in a browser', needsBrowser, (test) => {
+  const { newPage, open } = browserForSuite();
 
-  test('it lists sessions, marks those that wait, and types only with the keyboard taken', async (t) => {
-    const { agent, page, errors, shows, row } = await open(t);
-    await page.getByText('No sessions yet').waitFor();
+  test('it lists sessions, and types only with the keyboard taken', async (t) => {
+    const { agent, page, errors, shows, says, button, row } = await open(t);
+    await says('No sessions yet');
     await agent.run('echo first-$((0 + 1))');
     await shows('first-1');
-    const ask = { session_id: 'deploy' };
-    await agent.run(`read -sp "Password: " p; echo "got [$p]"`, ask);
+    await agent.run(`read -sp "Password: " p; echo "got [$p]"`, { session_id: 'deploy' });
     await row('deploy').getByText('needs password').click();
     await shows(/^Password:/);
-    assert.equal(await page.title(), '(1 waiting) terminal-mcp');
 
-    await page.locator('.xterm-screen').click();
+    await page.locator('#screen').click();
     await page.keyboard.type('ignored');
-    await page.getByRole('button', { name: 'Take the keyboard' }).click();
+    await button('Take the keyboard').click();
     await page.keyboard.type('in order é\n');
     await shows('got [in order é]');
     await row('deploy').getByText('idle').waitFor();
 
     await row('default').click();
-    await page.getByRole('button', { name: 'Take the keyboard' }).waitFor();
+    await button('Take the keyboard').waitFor();
     await agent.run('exit 4');
     await row('default').getByText('ended, exit 4').waitFor();
     await agent.run('echo fresh-$((1 + 1))');
     await shows('fresh-2');
+    await says('This is a fresh shell');
     assert.deepEqual(errors, []);
   });
 
-  test("xterm.js's answers to queries do not reach the program", async (t) => {
-    const { agent, page, shows } = await open(t);
-    await agent.run('true');
-    await page.getByRole('button', { name: 'Take the keyboard' }).click();
-    await agent.run(`stty -echo; printf '\\e[5n\\e[?1004hasked\\n'; read -r line; echo "got \${line//$'\\e'/^}"`);
-    await shows(/^asked/);
-    await page.keyboard.type('.\n');
-    await shows('got ^[0n.');
-  });
-
-  test('ids, titles and output stay text', async (t) => {
-    const { agent, page, errors, shows } = await open(t);
-    const markup = '<img src=x onerror=alert(1)>&a=#';
-    await agent.run(`printf '\\e]2;%s\\a%s\\n' '${markup}' 'out ${markup}'; cat`, { session_id: markup });
+  test('ids, titles, commands and output stay text', async (t) => {
+    const { agent, page, errors, shows, command } = await open(t);
+    const markup = '<img src=x onerror=alert(1)>&a=#"';
+    await agent.run(`printf '\\e]2;%s\\a%s\\n' '${markup}' 'out ${markup}'`, { session_id: markup });
     await shows(new RegExp('^out <img'));
     await page.locator('.name', { hasText: markup }).waitFor();
+    await command(markup).click();
+    await page.getByLabel('Search the output').fill('src');
+    await page.locator('#output-text', { hasText: `out ${markup}` }).waitFor();
+    await agent.run(`read -sp '${markup}'`, { session_id: markup });
+    await page.locator('#prompt', { hasText: markup }).waitFor();
     assert.equal(await page.locator('.id').textContent(), markup);
     assert.equal(await page.locator('img').count(), 1);
     assert.deepEqual(errors, []);
   });
 
-  test('it keeps up with a flood and a resize', async (t) => {
-    const { agent, page, shows } = await open(t);
-    await agent.run('true');
-    await shows('mine>');
-    await agent.run('seq 300000; echo last-$((1 + 1))', { timeout: 100 });
-    await shows('last-2');
-    await agent.call('session_manager', { action: 'resize', cols: 50, rows: 7 });
-    await until(async () => (await page.locator('.xterm-rows > div').count()) === 7);
-  });
-
-  test('a reload stays in, a second visitor stays out, and a stop is told', async (t) => {
-    const { agent, viewer, page, shows } = await open(t, '--readonly');
+  test('a reload stays in, a second tab needs the new address that view offers, and a stop is told', async (t) => {
+    const { agent, viewer, page, shows, says } = await open(t);
     await agent.run('echo private-$((1 + 1))');
     await shows('private-2');
     assert.equal(page.url(), `${viewer.url.origin}/`);
     await page.reload();
     await shows('private-2');
-    assert.ok(await page.getByRole('button', { name: 'Read-only' }).isDisabled());
 
     const second = await newPage(t);
     await second.goto(viewer.url.href);
     await second.getByText('This address has been used').waitFor();
     assert.equal(await second.locator('#sessions li').count(), 0);
+    await second.goto((await until(() => viewer.urls[1])).href);
+    await second.locator('.xterm-rows', { hasText: 'private-2' }).waitFor();
 
     assert.equal(await viewer.stop(), 0);
-    await page.getByText('view has stopped').waitFor();
+    await says('view has stopped');
+    await shows('private-2');
   });
 });

@@ -4,7 +4,8 @@ use std::io::Write;
 use std::time::Duration;
 
 use futures_util::StreamExt;
-use tokio::sync::mpsc;
+use parking_lot::Mutex;
+use tokio::sync::{Notify, mpsc};
 use tokio::time::{Instant, sleep_until};
 
 use super::flags::Flags;
@@ -18,7 +19,7 @@ use crate::os::console::{self, RawMode};
 use crate::session::Pace;
 use crate::shell::quote_word;
 use crate::task::blocking;
-use crate::terminal::{Op, Reply, Update};
+use crate::terminal::{Op, Overview, Reply, Update};
 use crate::workspace::{Call, Client, Handle, Workspace};
 
 /// Ctrl+].
@@ -40,18 +41,27 @@ pub async fn run(flags: Flags, id: &str, watch: bool, mut context: Context) -> R
     }
     let watch = watch || session.readonly;
     let caption = format!("Ctrl+] leaves {}{}", session.address, if watch { "; watching only" } else { "" });
-    let mut viewport = Viewport::new(window_size(session.info.size), caption);
-    let watcher = session.session.watch(Pace::WATCHER)?;
+    let overview: Overview = workspace
+        .call(&mut Call::to(&Client::default(), &session.session), Op::Overview { ports: false })
+        .await?;
+    let viewport = Mutex::new(Viewport::new(window_size(session.info.size), caption, overview.scrollback));
+    let watcher = session.session.watch(Pace::WITH_HISTORY)?;
+    let scrolled = Notify::new();
+    let unless_scrolling = |keys: &[u8]| {
+        scrolled.notify_one();
+        viewport.lock().scroll(keys, watch).to_vec()
+    };
 
     let raw = RawMode::enter()?;
     let input = console::input()?;
     write(Viewport::ENTER.into()).await?;
-    let stop = context.stop.clone();
+    let (stop, target) = (context.stop.clone(), Some(&session.session).filter(|_| !watch));
     let ending = tokio::select! {
-        code = show(watcher, &mut viewport, &session, &mut context) => code.map(Some),
-        left = keyboard(input, &workspace, Some(&session.session).filter(|_| !watch)) => left.map(|()| None),
+        code = show(watcher, &viewport, &scrolled, &session, &mut context) => code.map(Some),
+        left = keyboard(input, unless_scrolling, &workspace, target) => left.map(|()| None),
         () = stop.cancelled() => Ok(None),
     };
+    let mut viewport = viewport.into_inner();
     let _ = write(viewport.leave()).await;
     drop(raw);
 
@@ -90,34 +100,38 @@ fn choose(mut sessions: Vec<Listed<Handle>>, name: &str) -> Result<Listed<Handle
 /// Draws the session until it ends, and returns its exit code.
 async fn show(
     mut watcher: Updates,
-    viewport: &mut Viewport,
+    viewport: &Mutex<Viewport>,
+    scrolled: &Notify,
     session: &Listed<Handle>,
     context: &mut Context,
 ) -> Result<i32> {
     let (mut drawn, mut changed) = (Instant::now(), None);
     loop {
-        let held = if viewport.in_frame() { FRAME_TIMEOUT } else { Duration::ZERO };
+        let held = if viewport.lock().in_frame() { FRAME_TIMEOUT } else { Duration::ZERO };
         let due = changed.map(|changed: Instant| (changed + held).max(drawn + DRAW_INTERVAL));
         if due.is_some_and(|due| due <= Instant::now()) {
-            write(viewport.draw().into()).await?;
+            let drawing = viewport.lock().draw();
+            write(drawing.into()).await?;
             (drawn, changed) = (Instant::now(), None);
             continue;
         }
         tokio::select! {
             () = sleep_until(due.unwrap_or(drawn)), if due.is_some() => {}
-            Ok(()) = context.resized.changed() => viewport.resize(window_size(session.info.size)),
+            () = scrolled.notified() => {}
+            Ok(()) = context.resized.changed() => viewport.lock().resize(window_size(session.info.size)),
             update = watcher.next() => match update.ok_or_else(ipc::gone)?? {
                 Update::Exit(code) => return Ok(code),
-                update => viewport.apply(&update),
+                update => viewport.lock().apply(&update),
             },
         }
         changed.get_or_insert_with(Instant::now);
     }
 }
 
-/// Passes keys on to `session`, if there is one, until the person leaves.
+/// Passes the keys that `filter` leaves on to `session`, if there is one, until the person leaves.
 async fn keyboard(
     mut input: mpsc::Receiver<Vec<u8>>,
+    filter: impl Fn(&[u8]) -> Vec<u8>,
     workspace: &Workspace,
     session: Option<&Handle>,
 ) -> Result<()> {
@@ -127,6 +141,7 @@ async fn keyboard(
         while let Some(mut keys) = input.recv().await {
             let leave = memchr::memchr(LEAVE, &keys);
             keys.truncate(leave.unwrap_or(keys.len()));
+            let keys = filter(&keys);
             if (!keys.is_empty() && sender.send(keys).is_err()) || leave.is_some() {
                 break;
             }

@@ -1,22 +1,52 @@
 //! `terminal-mcp view`.
 
 use std::process::{Command, Stdio};
+use std::time::Duration;
 
 use super::flags::Flags;
 use super::{Context, say, tell};
 use crate::error::Result;
-use crate::viewer::Viewer;
+use crate::ipc::SocketLocation;
+use crate::task::on_own_thread;
+use crate::viewer::{self, Scope, Viewer};
+
+/// How long an opener gets to fail before a `view` that serves nothing exits.
+const OPEN_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub async fn run(flags: Flags, open: bool, context: Context) -> Result<i32> {
-    let viewer = Viewer::bind(flags.port.unwrap_or(0), flags.other_processes()?, flags.is_readonly()).await?;
-    say(&viewer.url);
-    tell("The address opens once, in one tab. Ctrl+C closes the page.");
-    if open {
-        let url = viewer.url.clone();
-        // An opener may not return until the browser closes.
-        std::thread::spawn(move || browse(&url));
+    let (port, workspace) = (flags.port.unwrap_or(0), flags.other_processes()?);
+    let socket = if let SocketLocation::Named(path) = flags.socket_location() { Some(path) } else { None };
+    let scope = Scope { readonly: flags.is_readonly(), socket };
+    match Viewer::bind(port, scope.clone(), offer).await {
+        Ok(viewer) => {
+            let note = "The address opens once, in one tab. Ctrl+C closes the page.";
+            tokio::spawn(show(viewer.new_url(), note, open));
+            viewer.serve(workspace, context.stop).await?;
+        }
+        Err(error) => {
+            let url = viewer::ask_for_address(port, &scope).await.unwrap_or(Err(error))?;
+            show(url, "The view that is running on that port gave this new address.", open).await;
+        }
     }
-    viewer.serve(context.stop).await.map(|()| 0)
+    Ok(0)
+}
+
+fn offer(url: &str) {
+    tell("A tab was locked out, since each address opens once. Here is a new one:");
+    say(url);
+}
+
+async fn show(url: String, note: &str, open: bool) {
+    say(&url);
+    tell(note);
+    if open {
+        // An opener may not return until the browser closes.
+        let opened = on_own_thread("opener", move |done| {
+            browse(&url);
+            let _ = done.send(Ok(()));
+        });
+        let _ = tokio::time::timeout(OPEN_TIMEOUT, opened).await;
+    }
 }
 
 fn browse(url: &str) {

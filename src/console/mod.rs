@@ -2,6 +2,7 @@
 
 pub mod reports;
 mod restore;
+mod scrollback;
 mod viewport;
 mod window;
 

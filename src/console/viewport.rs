@@ -8,11 +8,15 @@ use std::fmt::Write;
 
 use unicode_width::UnicodeWidthChar;
 
+use super::scrollback::{Key, Scrollback};
 use crate::screen::{Modes, Point, Screen, Size};
 use crate::terminal::Update;
 
 pub struct Viewport {
     screen: Screen,
+    scrollback: usize,
+    /// Shown in place of the screen while the person looks back.
+    paging: Option<Scrollback>,
     window: Size,
     caption: String,
     /// The session's cell at the window's top left.
@@ -27,23 +31,45 @@ impl Viewport {
     /// from us must not spill into the next.
     pub const ENTER: &str = "\x1b[?1049h\x1b[?7l";
 
-    pub fn new(window: Size, caption: String) -> Self {
-        let screen = Screen::new(Size::DEFAULT, 0);
-        Self { screen, window, caption, origin: Point::default(), rows: Vec::new(), modes: Modes::default() }
+    /// `scrollback` is how many rows of history the session keeps.
+    pub fn new(window: Size, caption: String, scrollback: usize) -> Self {
+        let (screen, (origin, rows, modes, paging)) = (Screen::new(Size::DEFAULT, 0), Default::default());
+        Self { screen, scrollback, paging, window, caption, origin, rows, modes }
     }
 
     pub fn apply(&mut self, update: &Update) {
-        match *update {
-            Update::Reset(size) => self.screen = Screen::new(size, 0),
-            Update::Output(ref bytes) => self.screen.feed(bytes),
-            Update::Resize(size) => self.screen.resize(size),
-            Update::Exit(_) => {}
-        }
+        update.apply(&mut self.screen, self.scrollback);
     }
 
     pub fn resize(&mut self, window: Size) {
         self.window = window;
         self.rows.clear();
+        self.paging = None;
+    }
+
+    /// Acts on the keys that scroll, and returns the rest. Those end the scrolling.
+    pub fn scroll<'a>(&mut self, mut input: &'a [u8], is_watching: bool) -> &'a [u8] {
+        while let Some((key, rest)) = Key::split(input) {
+            if self.paging.is_none() && key == Key::PageUp && (is_watching || !self.program_pages()) {
+                self.screen.catch_up();
+                let text = self.screen.last_lines(usize::MAX);
+                self.paging = Some(Scrollback::new(&text, self.window.cols, self.window.rows - 1));
+            }
+            let Some(paging) = &mut self.paging else { break };
+            if !paging.press(key) {
+                self.paging = None;
+            }
+            input = rest;
+        }
+        self.paging.take_if(|_| !input.is_empty());
+        input
+    }
+
+    /// Whether PageUp is the program's. One on the main screen, such as `top`, asks for cursor keys as
+    /// some shells do, but not for pastes.
+    fn program_pages(&self) -> bool {
+        let modes = self.screen.modes();
+        modes.alternate_screen || (modes.application_cursor && !modes.bracketed_paste)
     }
 
     /// Whether the program is halfway through a frame that it wants shown whole.
@@ -53,6 +79,11 @@ impl Viewport {
 
     /// The bytes that bring the window up to date.
     pub fn draw(&mut self) -> String {
+        self.screen.catch_up();
+        if let Some(paging) = &self.paging {
+            let caption = clip(&format!("\x1b[7m {} ", paging.caption()), 0, self.window.cols);
+            return self.draw_rows([paging.page(), &[caption]].concat());
+        }
         let size = self.screen.size();
         let cursor = self.screen.cursor();
         let window = self.window;
@@ -68,18 +99,26 @@ impl Viewport {
         if height < window.rows {
             let cut =
                 if fits { String::new() } else { format!("; showing part of {}x{}", size.cols, size.rows) };
-            rows.push(clip(&format!("\x1b[7m {}{cut} ", self.caption), 0, window.cols));
+            let can_scroll = !self.screen.above(2).is_empty() && !self.program_pages();
+            let hint = if can_scroll { "; PageUp scrolls back" } else { "" };
+            rows.push(clip(&format!("\x1b[7m {}{cut}{hint} ", self.caption), 0, window.cols));
         }
 
+        let mut out = self.draw_rows(rows);
+        self.sync_modes(&mut out);
+        let (x, y) = (cursor.x.min(size.cols - 1) - self.origin.x, cursor.y - self.origin.y);
+        let _ = write!(out, "\x1b[{};{}H", y + 1, x + 1);
+        out + if self.screen.modes().cursor_hidden { "" } else { "\x1b[?25h" }
+    }
+
+    /// It leaves the cursor hidden.
+    fn draw_rows(&mut self, rows: Vec<String>) -> String {
         let mut out = String::from("\x1b[?25l");
         for (y, row) in rows.iter().enumerate().filter(|&(y, row)| self.rows.get(y) != Some(row)) {
             let _ = write!(out, "\x1b[{}H\x1b[2K{row}\x1b[0m", y + 1);
         }
         self.rows = rows;
-        self.sync_modes(&mut out);
-        let (x, y) = (cursor.x.min(size.cols - 1) - self.origin.x, cursor.y - self.origin.y);
-        let _ = write!(out, "\x1b[{};{}H", y + 1, x + 1);
-        out + if self.screen.modes().cursor_hidden { "" } else { "\x1b[?25h" }
+        out
     }
 
     /// Makes the window encode keys, pastes and the mouse as the program expects them.
@@ -118,7 +157,8 @@ impl Viewport {
     }
 
     /// The screen as plain text.
-    pub fn text(&self) -> String {
+    pub fn text(&mut self) -> String {
+        self.screen.catch_up();
         self.screen.text()
     }
 }
@@ -172,7 +212,7 @@ mod tests {
 
     /// What a window shows of a 10x4 session after each of `outputs`.
     fn window_after(cols: u16, rows: u16, outputs: &[&str]) -> Screen {
-        let mut viewport = Viewport::new(Size { cols, rows }, "id".into());
+        let mut viewport = Viewport::new(Size { cols, rows }, "id".into(), 0);
         let mut window = Screen::new(Size { cols, rows }, 0);
         window.feed(Viewport::ENTER.as_bytes());
         viewport.apply(&Update::Reset(Size { cols: 10, rows: 4 }));

@@ -120,7 +120,7 @@ async fn draw(feed: Feed, session: &Arc<Session>, restorer: &Mutex<ModeRestorer>
                 restorer.lock().note(&bytes);
                 write(&bytes);
             }
-            Update::Resize(_) => {}
+            Update::History(_) | Update::Resize(_) => {}
             Update::Exit(code) => {
                 write(&undo(session, restorer));
                 return Ok(code);

@@ -1,16 +1,20 @@
 //! One command through `shell -c`, on pipes, with no terminal and nothing kept but its output.
 
 mod guarded;
+mod history;
 mod spawn;
 
 use std::path::PathBuf;
 use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
+use futures_util::FutureExt;
 use parking_lot::Mutex;
 use regex::bytes::Regex;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
+
+pub use history::History;
 
 use crate::command_log::{self, CommandLog, LogOwner};
 use crate::error::{Code, Error, Result};
@@ -86,6 +90,8 @@ pub enum Capture {
 }
 
 pub struct Execution {
+    /// With its secrets masked, if its output has.
+    command: String,
     /// Has stderr too, if that is interleaved. Background jobs may still add to both.
     stdout: Mutex<CommandLog>,
     stderr: Mutex<CommandLog>,
@@ -106,13 +112,20 @@ enum Background {
 }
 
 /// Runs the command to its end or its timeout.
-pub async fn execute(spec: ExecSpec, owner: Owner) -> Result<(Arc<Execution>, Outcome)> {
+pub async fn execute(
+    spec: ExecSpec,
+    owner: Owner,
+    history: Option<&Arc<History>>,
+) -> Result<(Arc<Execution>, Outcome)> {
     let began = Instant::now();
     let spec = Arc::new(spec);
     guarded::OOM_KILLS.lock().before_command();
     let (execution, guard) = start(spec.clone(), owner.clone()).await?;
     guarded::enforce_limits(&execution, spec.guards.limits, &owner);
-    let mut finishing = Box::pin(finish(execution.clone(), spec.clone(), owner, guard, began));
+    let is_agents = matches!(spec.capture, Capture::Interleaved(_) | Capture::Sections(_));
+    let running = history.filter(|_| is_agents).map(|it| it.begin(&execution));
+    let finishing = finish(execution.clone(), spec.clone(), owner, guard, began);
+    let mut finishing = Box::pin(finishing.inspect(|_| drop(running)));
     let outcome = match spec.capture {
         Capture::Interleaved(budget) | Capture::Sections(budget) if spec.max_wait < spec.timeout => {
             match tokio::time::timeout(spec.max_wait, &mut finishing).await {
@@ -185,10 +198,15 @@ async fn start(spec: Arc<ExecSpec>, owner: Owner) -> Result<(Arc<Execution>, Kil
             log.transcript.keep_alternate_text();
             Mutex::new(log)
         });
+        let (mut command, secrets) = (spec.command.clone(), secrets.filter(|_| spec.guards.masks()));
+        if let Some(secrets) = &secrets {
+            secrets.mask_in_place(&mut command);
+        }
         let (exit, background, notices) = Default::default();
-        let execution = Arc::new(Execution { stdout, stderr, pid: piped.pid(), exit, background, notices });
+        let execution =
+            Arc::new(Execution { command, stdout, stderr, pid: piped.pid(), exit, background, notices });
         let _ = started.send(Ok((execution.clone(), KillOnDrop::new(&owner))));
-        execution.pump(piped, spec.capture == Capture::Raw, secrets.filter(|_| spec.guards.masks()));
+        execution.pump(piped, spec.capture == Capture::Raw, secrets);
     })
     .await
 }

@@ -11,6 +11,7 @@ use tokio::sync::watch;
 
 use super::{Entry, Host, Listed, Terminal, Updates};
 use crate::error::{Code, Error, Hint, Result};
+use crate::exec;
 use crate::os::{self, Owner};
 use crate::queue::Turn;
 use crate::recording::StopReason;
@@ -20,6 +21,7 @@ use crate::task::blocking;
 use crate::terminal::{Kind, Notice, Op, ReadCursor, Reply, SessionSpec};
 
 pub struct LocalHost {
+    pub one_shots: Arc<exec::History>,
     /// Of all that it starts.
     owner: Owner,
     max_sessions: usize,
@@ -40,8 +42,9 @@ struct Table {
 }
 
 impl LocalHost {
-    pub fn new(max_sessions: usize) -> Self {
+    pub fn new(max_sessions: usize, project: PathBuf) -> Self {
         Self {
+            one_shots: exec::History::new(project),
             owner: Owner::process().child(),
             max_sessions,
             table: Mutex::default(),

@@ -14,6 +14,7 @@
 pub mod external;
 pub mod kept;
 mod local;
+mod one_shots;
 mod parent_shares;
 mod protocol;
 mod publish;
@@ -25,6 +26,7 @@ use async_trait::async_trait;
 use futures_util::stream::BoxStream;
 
 pub use local::{LocalHost, nearest_dir};
+pub use one_shots::OneShots;
 pub use parent_shares::shell_variable;
 pub use publish::{Publication, shared_id};
 pub use remote::RemoteHost;

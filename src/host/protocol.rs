@@ -21,6 +21,9 @@ pub enum Request {
     },
     /// Answered with updates until the session ends. Output comes as raw frames.
     Watch(SessionKey),
+    WatchWithHistory(SessionKey),
+    /// Lists or reads a server's one-shot commands.
+    OneShots(Op),
     /// Starting a recording is answered again, with its summary, when the session ends. Hanging up
     /// before that stops the recording.
     Call {

@@ -130,7 +130,14 @@ impl Service {
             Request::Answer { id, allow } => {
                 connection.send(&Response::Answered(self.questions.answer(&id, allow))).await
             }
-            Request::Watch(key) => watch(connection, self.find(&key)?).await,
+            Request::Watch(key) => watch(connection, self.find(&key)?, Pace::WATCHER).await,
+            Request::WatchWithHistory(key) => watch(connection, self.find(&key)?, Pace::WITH_HISTORY).await,
+            Request::OneShots(op) => {
+                let Sessions::Server { host, .. } = &self.sessions else { return Err(gone()) };
+                let history = host.upgrade().ok_or_else(gone)?.one_shots.clone();
+                let reply = connection.while_open(history.call(op)).await??;
+                connection.send(&Response::Reply(reply.into())).await
+            }
             Request::Kept(ask) => match &self.sessions {
                 Sessions::Kept(keeper) => keeper.answer(connection, *ask).await,
                 _ => Err(Error::new(Code::Unsupported, "This is not a background host's socket.")),
@@ -183,7 +190,9 @@ impl Service {
             return Err(Error::new(Code::Denied, message));
         }
         let (session, calls) = match (&self.sessions, op) {
-            (_, Op::Keys(_) | Op::History | Op::Read(_)) => return Ok(Turn::default()),
+            (_, Op::Keys(_) | Op::Password { .. } | Op::Overview { .. } | Op::History | Op::Read(_))
+            // It stays listed, so that the agent is told that its next command has a fresh shell.
+            | (Sessions::Server { .. }, Op::Close) => return Ok(Turn::default()),
             (Sessions::Shared { session, calls }, _) => (session, calls),
             _ => {
                 return Err(Error::new(
@@ -259,8 +268,8 @@ pub(super) async fn call(
     connection.send(&Response::Reply(summary.into())).await
 }
 
-async fn watch(connection: &mut Connection, session: Arc<Session>) -> Result<()> {
-    let mut updates = session.watch(Pace::WATCHER)?;
+async fn watch(connection: &mut Connection, session: Arc<Session>, pace: Pace) -> Result<()> {
+    let mut updates = session.watch(pace)?;
     loop {
         match connection.while_open(updates.next()).await?.ok_or_else(gone)?? {
             Update::Output(bytes) => connection.send_frame(Frame::Output(&bytes)).await?,

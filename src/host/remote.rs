@@ -26,7 +26,7 @@ const LIST_TIMEOUT: Duration = Duration::from_secs(3);
 const QUESTION_TIMEOUT: Duration = Duration::from_secs(1);
 
 pub struct RemoteHost {
-    location: SocketLocation,
+    pub(super) location: SocketLocation,
     /// For a server: only shared terminals count, and not these, which it runs inside.
     shared_except: Option<Vec<String>>,
 }
@@ -147,7 +147,7 @@ pub(super) async fn ask(socket: &Path, request: &Request) -> Result<Connection> 
 }
 
 /// `turn` is dropped when the other process drops its own.
-async fn receive_reply(connection: &mut Connection, turn: Turn) -> Result<Reply> {
+pub(super) async fn receive_reply(connection: &mut Connection, turn: Turn) -> Result<Reply> {
     let mut turn = Some(turn);
     loop {
         match connection.receive_json().await? {
@@ -219,8 +219,9 @@ impl Terminal for Remote {
         }
     }
 
-    fn watch(&self, _pace: Pace) -> Result<Updates> {
-        let (socket, request) = (self.socket.clone(), Request::Watch(self.key.clone()));
+    fn watch(&self, pace: Pace) -> Result<Updates> {
+        let watch = if pace.history { Request::WatchWithHistory } else { Request::Watch };
+        let (socket, request) = (self.socket.clone(), watch(self.key.clone()));
         let next = |mut connection: Connection| async {
             let update = match connection.receive().await? {
                 Message::Output(bytes) => Update::Output(bytes),

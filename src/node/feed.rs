@@ -67,7 +67,7 @@ impl Reader {
                     self.unsent = START_OVER.into()
                 }
                 Some(Update::Output(bytes)) => self.unsent.extend(bytes),
-                Some(Update::Reset(_) | Update::Resize(_)) => {}
+                Some(Update::Reset(_) | Update::History(_) | Update::Resize(_)) => {}
                 Some(Update::Exit(_)) | None => self.updates = None,
             }
             let length =

@@ -7,7 +7,7 @@ use super::backlog::{Backlog, after_first_line};
 use super::emulator::Emulator;
 use super::geometry::{Point, Size};
 use super::history::History;
-use super::line::Line;
+use super::line::{Line, char_width};
 use super::modes::Modes;
 use super::snapshot::{Snapshot, join_rows};
 use crate::escape::Parser;
@@ -158,6 +158,21 @@ impl Screen {
     /// program's output can follow them.
     pub fn repaint(&self) -> Vec<u8> {
         [self.emulator.repaint().as_bytes(), self.parser.unfinished()].concat()
+    }
+
+    /// The text that gives a fresh terminal of this size this history. [`Self::repaint`] follows it.
+    pub fn repaint_history(&self) -> String {
+        let mut rows = Vec::from_iter(self.emulator.history.newest_first());
+        let (Size { cols, rows: height }, mut out) = (self.size(), String::new());
+        while let Some(mut row) = rows.pop() {
+            // The terminal must wrap by itself to know that two rows are one line.
+            let next = rows.last().filter(|next| next.continues).and_then(|next| next.text().chars().next());
+            row.pad_to(next.map_or(0, |first| (cols + 1).saturating_sub(char_width(first).max(1))));
+            out.push_str(row.text());
+            let line_feeds = if rows.is_empty() { height.into() } else { usize::from(next.is_none()) };
+            out.push_str(&"\r\n".repeat(line_feeds));
+        }
+        out
     }
 
     pub fn snapshot(&self) -> Snapshot {

@@ -176,6 +176,15 @@ impl Core {
         quote(&self.screen.text())
     }
 
+    pub fn repaint_history(&self) -> String {
+        let mut history = self.screen.repaint_history();
+        // A secret may have been learnt since it was printed.
+        if let Some(masking) = self.masking.as_ref().filter(|masking| masking.is_on()) {
+            masking.secrets().mask_in_place(&mut history);
+        }
+        history
+    }
+
     pub fn last_output_of_shell(&self) -> Option<String> {
         self.last_output_of_shell.clone()
     }

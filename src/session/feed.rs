@@ -16,6 +16,8 @@ use crate::terminal::Update;
 
 /// What an update costs beside its bytes, so that a run of resizes is bounded too.
 const UPDATE_OVERHEAD: usize = 64;
+/// The longest scrollback is more than one message may hold.
+const HISTORY_PART_BYTES: usize = 256 << 10;
 
 /// What is done about a reader that is slower than the program.
 #[derive(Debug, Clone, Copy)]
@@ -23,19 +25,24 @@ pub struct Pace {
     max_backlog: usize,
     /// How long the program is held back before the reader loses its backlog.
     max_stall: Duration,
+    /// Each start has the scrollback too.
+    pub history: bool,
     /// It is the person's own window, where nothing is masked.
     sees_secrets: bool,
 }
 
 impl Pace {
     /// For `attach` and the page.
-    pub const WATCHER: Self = Self { max_backlog: 1 << 20, max_stall: Duration::ZERO, sees_secrets: false };
+    pub const WATCHER: Self =
+        Self { max_backlog: 1 << 20, history: false, max_stall: Duration::ZERO, sees_secrets: false };
+    pub const WITH_HISTORY: Self = Self { history: true, ..Self::WATCHER };
     /// For the library's `data` event: some tenths of a second of the fastest flood.
-    pub const LISTENER: Self = Self { max_backlog: 8 << 20, max_stall: Duration::ZERO, sees_secrets: false };
+    pub const LISTENER: Self =
+        Self { max_backlog: 8 << 20, history: false, max_stall: Duration::ZERO, sees_secrets: false };
     /// A person's own window must get every line for its scrollback, so the program waits for it as
     /// it would without us. Little is queued, so that Ctrl+C shows its effect at once.
     pub const WINDOW: Self =
-        Self { max_backlog: 32 << 10, max_stall: Duration::from_secs(5), sees_secrets: true };
+        Self { max_backlog: 32 << 10, history: false, max_stall: Duration::from_secs(5), sees_secrets: true };
 }
 
 pub struct Feed {
@@ -73,9 +80,13 @@ impl Feed {
     /// Starts from the screen as it is now.
     pub fn follow(&self, session: &Session) {
         let observer = self.observer();
-        session.follow(|opening| {
+        session.follow(|opening, core| {
+            let history = if self.pace.history { core.repaint_history() } else { String::new() };
             // These cost nothing: the largest screen takes more to draw than a backlog holds.
-            let updates = [Update::Reset(opening.size), Update::Output(opening.repaint)].into();
+            let updates = std::iter::once(Update::Reset(opening.size))
+                .chain(parts(&history).map(|part| Update::History(part.to_owned())))
+                .chain([Update::Output(opening.repaint)])
+                .collect();
             *self.channel.queue.lock() = Backlog { updates, ..Backlog::default() };
             || Some(observer)
         });
@@ -124,7 +135,9 @@ impl Channel {
             *queue = Backlog { overrun: true, ..Backlog::default() };
             return Interest::Done;
         }
-        match (queue.updates.back_mut(), update) {
+        // The opening screen stays an update of its own, which a reader can tell from a flood.
+        let is_opening = queue.cost == 0;
+        match (queue.updates.back_mut().filter(|_| !is_opening), update) {
             (Some(Update::Output(last)), Update::Output(bytes)) => {
                 last.extend(&bytes);
                 queue.cost += bytes.len();
@@ -136,6 +149,14 @@ impl Channel {
         }
         Interest::More
     }
+}
+
+fn parts(mut text: &str) -> impl Iterator<Item = &str> {
+    std::iter::from_fn(move || {
+        let (part, rest) = text.split_at(text.floor_char_boundary(HISTORY_PART_BYTES));
+        text = rest;
+        Some(part).filter(|part| !part.is_empty())
+    })
 }
 
 fn cost(update: &Update) -> usize {

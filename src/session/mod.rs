@@ -18,6 +18,7 @@ mod masking;
 mod monitor;
 mod news;
 mod observe;
+mod person;
 mod prompt_hooks;
 mod pump;
 mod reader;
@@ -157,6 +158,10 @@ impl Session {
     async fn query(&self, op: Op, cursor: &ReadCursor) -> Result<Reply> {
         Ok(match op {
             Op::Keys(bytes) => self.pass_keys(&bytes).map(|()| Reply::Done)?,
+            Op::Password { prompt, text } => {
+                person::send_password(self, prompt, &text).await.map(|()| Reply::Done)?
+            }
+            Op::Overview { ports } => person::overview(self, ports).await.into(),
             Op::Read(request) => self.read(request, cursor).await?.into(),
             Op::View(request) => self.view(request).await.into(),
             Op::Screenshot(format) => {
@@ -343,17 +348,18 @@ impl Session {
     /// Adds an observer that starts from the screen as it is now, with no byte lost in between.
     ///
     /// `prepare` runs under the lock. What it returns runs on the pump, where it may block.
-    fn follow<F>(&self, prepare: impl FnOnce(Opening) -> F)
+    fn follow<F>(&self, prepare: impl FnOnce(Opening, &Core) -> F)
     where
         F: FnOnce() -> Option<Observer> + Send + 'static,
     {
         let mut core = self.lock();
-        let make = prepare(Opening {
+        let opening = Opening {
             size: core.screen.size(),
             title: core.screen.title().to_owned(),
             shell: self.shell.path.to_string_lossy().into_owned(),
             repaint: core.screen.repaint(),
-        });
+        };
+        let make = prepare(opening, &core);
         let Some(code) = core.exit_code() else { return core.add_task(Task::Attach(Box::new(make))) };
         drop(core);
         if let Some(mut observer) = make() {

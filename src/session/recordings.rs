@@ -54,7 +54,7 @@ pub async fn start(session: &Arc<Session>, options: Options) -> Result<Started> 
     session.pty()?;
     let (sender, receiver) = oneshot::channel();
     let owner = session.clone();
-    session.follow(|opening| {
+    session.follow(|opening, _| {
         move || {
             let sandbox = owner.spec.sandbox.as_ref().filter(|_| options.dir != owner.spec.record_dir);
             let allowed = sandbox.map_or(Ok(()), |sandbox| sandbox.check_write(&options.dir));

@@ -22,6 +22,11 @@ pub enum Op {
     Input(Input),
     /// A person's keystrokes. They are passed on at once, whatever an agent is doing.
     Keys(Vec<u8>),
+    /// A person's password. It is typed only if the [`super::Prompt`] with this id is still waiting.
+    Password {
+        prompt: u64,
+        text: String,
+    },
     Wait(Wait),
     /// Reads what programs printed.
     Read(Read),
@@ -35,6 +40,9 @@ pub enum Op {
     News,
     History,
     Info,
+    Overview {
+        ports: bool,
+    },
     /// Waits for the first prompt or question, or for a program's first output.
     WaitForStart,
     /// Waits until something is printed, or the session ends.
@@ -71,6 +79,7 @@ impl Op {
                 | News
                 | History
                 | Info
+                | Overview { .. }
                 | WaitForStart
                 | WaitForChange
                 | WaitForExit
@@ -91,7 +100,15 @@ impl Op {
 
     /// Whether it waits for the session's earlier calls to have delivered their input.
     pub fn is_ordered(&self) -> bool {
-        !matches!(self, Self::Keys(_) | Self::News | Self::WaitForChange | Self::WaitForExit)
+        !matches!(
+            self,
+            Self::Keys(_)
+                | Self::Password { .. }
+                | Self::Overview { .. }
+                | Self::News
+                | Self::WaitForChange
+                | Self::WaitForExit
+        )
     }
 }
 

@@ -9,11 +9,11 @@ use base64::engine::general_purpose::STANDARD;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{CommandInfo, Format, Notice, Reader, ScreenFacts, Shown};
+use super::{CommandInfo, Format, Notice, Overview, Reader, ScreenFacts, Shown};
 use crate::error::{Code, Error, Result};
 use crate::output::{Excerpt, Page};
 use crate::recording::{Started, Summary};
-use crate::screen::{Highlight, Point, Size, Snapshot};
+use crate::screen::{Highlight, Point, Screen, Size, Snapshot};
 
 const SIGPIPE_CODE: i32 = 128 + 13;
 
@@ -24,6 +24,7 @@ pub enum Reply {
     Outcome(Outcome),
     Screenshot(Screenshot),
     Info(Info),
+    Overview(Overview),
     History(Vec<CommandInfo>),
     RecordingStarted(Started),
     RecordingStopped(Summary),
@@ -59,6 +60,7 @@ reply_variants!(
     Outcome(Outcome),
     Screenshot(Screenshot),
     Info(Info),
+    Overview(Overview),
     History(Vec<CommandInfo>),
     RecordingStarted(Started),
     RecordingStopped(Summary)
@@ -69,10 +71,25 @@ reply_variants!(
 pub enum Update {
     /// Start from a fresh terminal of this size. The next output draws the whole screen.
     Reset(Size),
+    /// Comes between those two, for a watcher that asked: a part of what prints the scrollback.
+    History(String),
     Output(Vec<u8>),
     Resize(Size),
     /// Nothing follows.
     Exit(i32),
+}
+
+impl Update {
+    /// Keeps `screen` a copy of the session's. Catch it up before reading it.
+    pub fn apply(&self, screen: &mut Screen, scrollback: usize) {
+        match self {
+            Self::Reset(size) => *screen = Screen::new(*size, scrollback),
+            Self::History(rows) => screen.feed_lazily(rows.as_bytes()),
+            Self::Output(bytes) => screen.feed_lazily(bytes),
+            Self::Resize(size) => screen.resize(*size),
+            Self::Exit(_) => {}
+        }
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

@@ -20,6 +20,8 @@ pub struct SessionSpec {
     pub args: Option<Vec<String>>,
     /// It must exist.
     pub cwd: PathBuf,
+    /// The directory that its server starts sessions in, by which a person finds it.
+    pub project: PathBuf,
     /// The environment of the server that asked for it, if that is another process.
     pub inherited: Option<Arc<Env>>,
     /// A variable with no value is removed.
@@ -45,6 +47,7 @@ impl SessionSpec {
             shell: None,
             command: None,
             args: None,
+            project: cwd.clone(),
             cwd,
             inherited: None,
             env: Vec::new(),

@@ -1,103 +1,172 @@
-//! What the page asks for: the list, one session's stream, and a way to type.
+//! What the page asks for: the list, a session's stream, commands and output, and the ways to act on it.
 
 use std::future::ready;
 use std::sync::Arc;
 
 use axum::body::{Body, Bytes};
-use axum::extract::{Query, State};
+use axum::extract::{FromRequestParts, Query, State};
 use axum::http::StatusCode;
 use axum::http::header::CONTENT_TYPE;
+use axum::http::request::Parts;
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Json, Router};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use futures_util::StreamExt;
-use parking_lot::Mutex;
+use futures_util::{StreamExt, stream};
 use serde::Deserialize;
 use serde_json::{Value, json};
+use tokio_util::sync::CancellationToken;
 
+use super::board::Board;
+use super::followed::{Followed, Link, Output};
 use crate::console::reports;
 use crate::error::{Code, Error, Result};
-use crate::host::Listed;
+use crate::guard::ask::legible;
 use crate::session::Pace;
 use crate::terminal::{Op, Reply, Update};
-use crate::workspace::{Call, Client, Handle, Workspace};
 
+#[derive(Clone)]
 struct Api {
-    workspace: Arc<Workspace>,
-    readonly: bool,
-    /// The latest list, so that a keystroke need not ask every server who has the session.
-    listed: Mutex<Vec<Listed<Handle>>>,
+    board: Arc<Board>,
+    stop: CancellationToken,
 }
 
-/// A row of the list. The pid keeps keys from a fresh shell that has taken over the address.
-#[derive(Deserialize)]
-struct Chosen {
+/// The row that the query names.
+struct Chosen(Arc<Followed>);
+
+/// Each route reads the fields that it has a use for.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Arguments {
     address: String,
     pid: u32,
+    history: bool,
+    id: u64,
+    search: String,
+    prompt: Option<u64>,
+}
+
+#[derive(Deserialize)]
+struct Verdict {
+    id: String,
+    allow: bool,
 }
 
 struct Refusal(Error);
 
-pub fn routes(workspace: Arc<Workspace>, readonly: bool) -> Router {
+type Answer<T = ()> = Result<T, Refusal>;
+
+pub fn routes(board: Arc<Board>, stop: CancellationToken) -> Router {
     Router::new()
         .route("/sessions", get(sessions))
         .route("/stream", get(stream))
+        .route("/commands", get(commands))
+        .route("/output", get(output))
         .route("/keys", post(keys))
-        .with_state(Arc::new(Api { workspace, readonly, listed: Mutex::default() }))
+        .route("/password", post(password))
+        .route("/close", post(close))
+        .route("/dismiss", post(dismiss))
+        .route("/answer", post(answer))
+        .with_state(Api { board, stop })
 }
 
-async fn sessions(State(api): State<Arc<Api>>) -> Result<Json<Value>, Refusal> {
-    let (mut sessions, errors) = api.workspace.list().await;
-    sessions.iter_mut().for_each(|session| session.readonly |= api.readonly);
-    let rows = Vec::from_iter(sessions.iter().map(Listed::row));
-    *api.listed.lock() = sessions;
-    Ok(Json(json!({"sessions": rows, "warnings": Vec::from_iter(errors.iter().map(Error::to_string))})))
-}
-
-/// A line of JSON for each update. It is read from the socket only as fast as the browser takes it.
-async fn stream(State(api): State<Arc<Api>>, Query(chosen): Query<Chosen>) -> Result<Response, Refusal> {
-    let mut updates = api.find(&chosen)?.session.watch(Pace::WATCHER)?;
-    // A session that cannot be reached is an error status, and not an empty stream.
-    let first = updates.next().await.transpose()?;
-    let rest = updates.scan((), |(), update| ready(update.ok()));
-    let lines = futures_util::stream::iter(first).chain(rest).map(|update| {
-        let line = match update {
-            Update::Reset(size) => json!({"reset": size}),
-            Update::Output(bytes) => json!({"output": STANDARD.encode(bytes)}),
-            Update::Resize(size) => json!({"resize": size}),
-            Update::Exit(code) => json!({"exit": code}),
-        };
-        Ok::<_, Error>(format!("{line}\n"))
-    });
-    Ok(([(CONTENT_TYPE, "application/x-ndjson")], Body::from_stream(lines)).into_response())
-}
-
-async fn keys(
-    State(api): State<Arc<Api>>,
-    Query(chosen): Query<Chosen>,
-    input: Bytes,
-) -> Result<(), Refusal> {
-    let session = api.find(&chosen)?;
-    if session.readonly {
-        return Err(Error::new(Code::Denied, "The session is read-only.").into());
+async fn sessions(State(Api { board, stop }): State<Api>) -> Json<Value> {
+    let Some(mut list) = stop.run_until_cancelled(board.next_list()).await else {
+        return Json(json!({"sessions": [], "warnings": [], "stopped": true}));
+    };
+    // Servers take being asked for their questions as the sign that a page can answer them.
+    let mut questions = if board.readonly { Vec::new() } else { board.workspace.open_questions().await };
+    for text in questions.iter_mut().flat_map(|it| [&mut it.question.command, &mut it.question.reason]) {
+        *text = legible(text);
     }
+    list["questions"] = json!(questions);
+    Json(list)
+}
+
+/// A line of JSON for each update.
+async fn stream(Chosen(chosen): Chosen, Query(arguments): Query<Arguments>) -> Answer<Response> {
+    let lines = if chosen.link() == Link::Open {
+        let mut updates =
+            chosen.source.watch(if arguments.history { Pace::WITH_HISTORY } else { Pace::WATCHER })?;
+        // A session that cannot be reached is an error status, and not an empty stream.
+        let first = updates.next().await.transpose()?;
+        stream::iter(first).chain(updates.scan((), |(), update| ready(update.ok()))).map(line).boxed()
+    } else {
+        let end = (chosen.link() == Link::Closed).then(|| json!({"exit": null}));
+        stream::iter(chosen.last_screen().into_iter().map(line).chain(end)).boxed()
+    };
+    let body = Body::from_stream(lines.map(|line| Ok::<_, Error>(format!("{line}\n"))));
+    Ok(([(CONTENT_TYPE, "application/x-ndjson")], body).into_response())
+}
+
+fn line(update: Update) -> Value {
+    match update {
+        Update::Reset(size) => json!({"reset": size}),
+        Update::History(rows) => json!({"history": rows}),
+        Update::Output(bytes) => json!({"output": STANDARD.encode(bytes)}),
+        Update::Resize(size) => json!({"resize": size}),
+        Update::Exit(code) => json!({"exit": code}),
+    }
+}
+
+async fn commands(Chosen(chosen): Chosen) -> Json<Value> {
+    Json(chosen.commands())
+}
+
+async fn output(Chosen(chosen): Chosen, Query(arguments): Query<Arguments>) -> Answer<Json<Output>> {
+    Ok(Json(chosen.output(arguments.id, &arguments.search).await?))
+}
+
+async fn keys(chosen: Chosen, input: Bytes) -> Answer {
     // xterm.js answers queries as if they were keys.
     let keys = reports::typed(&input);
-    if !keys.is_empty() {
-        api.workspace
-            .call::<Reply>(&mut Call::to(&Client::default(), &session.session), Op::Keys(keys))
-            .await?;
+    if keys.is_empty() && !chosen.0.source.readonly { Ok(()) } else { chosen.act(Op::Keys(keys)).await }
+}
+
+async fn password(chosen: Chosen, Query(arguments): Query<Arguments>, text: String) -> Answer {
+    let prompt = arguments.prompt.ok_or_else(|| Error::invalid("A password needs the id of its prompt."))?;
+    chosen.act(Op::Password { prompt, text }).await
+}
+
+async fn close(chosen: Chosen) -> Answer {
+    chosen.act(Op::Close).await
+}
+
+async fn dismiss(State(api): State<Api>, Chosen(chosen): Chosen) {
+    api.board.dismiss(&chosen);
+}
+
+async fn answer(
+    State(Api { board, .. }): State<Api>,
+    Query(Verdict { id, allow }): Query<Verdict>,
+) -> Answer {
+    if board.readonly {
+        return Err(Error::new(Code::Denied, "This page is read-only.").into());
+    }
+    if !board.workspace.answer(&id, allow).await {
+        return Err(Error::new(
+            Code::NotFound,
+            "The question is no longer open, so this answer had no effect.",
+        )
+        .into());
     }
     Ok(())
 }
 
-impl Api {
-    fn find(&self, Chosen { address, pid }: &Chosen) -> Result<Listed<Handle>> {
-        let listed = self.listed.lock();
-        let found = listed.iter().find(|it| it.address == *address && it.info.pid == Some(*pid));
-        found.cloned().ok_or_else(|| Error::new(Code::NotFound, "The session is gone."))
+impl Chosen {
+    async fn act(&self, op: Op) -> Answer {
+        Ok(self.0.source.call::<Reply>(op).await.map(drop)?)
+    }
+}
+
+impl FromRequestParts<Api> for Chosen {
+    type Rejection = Refusal;
+
+    async fn from_request_parts(parts: &mut Parts, api: &Api) -> Answer<Self> {
+        let Query(Arguments { address, pid, .. }) =
+            Query::try_from_uri(&parts.uri).map_err(|error| Error::invalid(error.body_text()))?;
+        Ok(Self(api.board.find(&address, pid)?))
     }
 }
 
@@ -110,8 +179,10 @@ impl From<Error> for Refusal {
 impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
         let status = match self.0.code {
+            Code::InvalidArgument => StatusCode::BAD_REQUEST,
             Code::NotFound | Code::Ended => StatusCode::NOT_FOUND,
             Code::Denied => StatusCode::FORBIDDEN,
+            Code::Busy => StatusCode::CONFLICT,
             _ => StatusCode::BAD_GATEWAY,
         };
         (status, self.0.to_string()).into_response()

@@ -19,6 +19,7 @@ use crate::os::{random_hex, user};
 use crate::task::blocking;
 
 const SECRET_BYTES: usize = 16;
+const MAX_UNUSED_SECRETS: usize = 8;
 
 /// Styles may be inline because xterm.js writes its colours and cell sizes into style elements. They
 /// can load nothing.
@@ -35,38 +36,74 @@ const HEADERS: [(HeaderName, &str); 5] = [
 ];
 
 pub struct Auth {
-    secret: Mutex<Option<String>>,
+    /// Those that have not been used, oldest first.
+    secrets: Mutex<Vec<String>>,
     token: String,
-    /// Where we listen, if the system can tell which user owns a socket.
-    listen_address: Option<SocketAddr>,
+    address: SocketAddr,
+    /// Whether the system can tell which user owns a socket.
+    can_identify_users: bool,
+    offer: fn(&str),
 }
 
 impl Auth {
-    /// Also returns the one-time secret for the URL.
-    pub fn new(listen_address: Option<SocketAddr>) -> (Self, String) {
+    pub fn new(address: SocketAddr, can_identify_users: bool, offer: fn(&str)) -> Self {
+        Self {
+            secrets: Mutex::default(),
+            token: random_hex(SECRET_BYTES),
+            address,
+            can_identify_users,
+            offer,
+        }
+    }
+
+    /// The secret is after the `#`, which is not sent: a preview or a prefetch cannot use it up.
+    pub fn new_url(&self) -> String {
         let secret = random_hex(SECRET_BYTES);
-        let token = random_hex(SECRET_BYTES);
-        (Self { secret: Mutex::new(Some(secret.clone())), token, listen_address }, secret)
+        let url = format!("http://{}/#{secret}", self.address);
+        let mut secrets = self.secrets.lock();
+        if secrets.len() == MAX_UNUSED_SECRETS {
+            secrets.remove(0);
+        }
+        secrets.push(secret);
+        url
+    }
+
+    /// Other users can read a secret in the browser's command line. They must not even use it up.
+    async fn check_user(&self, theirs: SocketAddr) -> Result<(), (StatusCode, &'static str)> {
+        let ours = self.address;
+        if self.can_identify_users
+            && !blocking(move || user::is_ours(theirs, Some(ours))).await.unwrap_or(false)
+        {
+            return Err((
+                StatusCode::FORBIDDEN,
+                "Only the user who ran terminal-mcp view may open this page.",
+            ));
+        }
+        Ok(())
     }
 }
 
-/// Exchanges the secret for the token.
+/// Exchanges a secret for the token.
 pub async fn enter(
     State(auth): State<Arc<Auth>>,
     ConnectInfo(theirs): ConnectInfo<SocketAddr>,
     headers: HeaderMap,
-) -> Response {
-    // Other users can read the secret in the browser's command line. They must not even use it up.
-    if let Some(ours) = auth.listen_address
-        && !blocking(move || user::is_ours(theirs, Some(ours))).await.unwrap_or(false)
-    {
-        return (StatusCode::FORBIDDEN, "Only the user who ran terminal-mcp view may open this page.")
-            .into_response();
+) -> axum::response::Result<String> {
+    auth.check_user(theirs).await?;
+    let used = auth.secrets.lock().extract_if(.., |secret| has_token(&headers, secret, Bearer::Exact)).next();
+    Ok(used.map(|_| auth.token.clone()).ok_or(StatusCode::UNAUTHORIZED)?)
+}
+
+/// For a visitor who is locked out. The new address goes to the person who ran `view`, never to the visitor.
+pub async fn renew(
+    State(auth): State<Arc<Auth>>,
+    ConnectInfo(theirs): ConnectInfo<SocketAddr>,
+) -> axum::response::Result<()> {
+    auth.check_user(theirs).await?;
+    if auth.secrets.lock().is_empty() {
+        (auth.offer)(&auth.new_url());
     }
-    match auth.secret.lock().take_if(|secret| has_token(&headers, secret, Bearer::Exact)) {
-        Some(_) => auth.token.clone().into_response(),
-        None => StatusCode::UNAUTHORIZED.into_response(),
-    }
+    Ok(())
 }
 
 /// Refuses requests without the token.

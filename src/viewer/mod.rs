@@ -1,61 +1,89 @@
-//! The live page: every session in a list, and the chosen one in xterm.js.
+//! The live page: every session in a list, and the chosen one's screen and commands.
 //!
 //! The page's files are compiled in and hold nothing private. All else is behind [`auth`], and is
 //! passed on from the sockets that `ls` and `attach` use, so this process has no sessions of its own.
+//! It keeps a copy of each one that it has [`followed`], to show once the session is gone.
 
 mod api;
 mod auth;
+mod board;
 mod files;
-mod questions;
+mod followed;
+mod renewal;
+mod source;
 
 use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::middleware::{from_fn, from_fn_with_state};
 use axum::routing::post;
+use axum::serve::ListenerExt;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
+pub use renewal::{Scope, ask as ask_for_address};
+
 use self::auth::Auth;
+use self::board::Board;
 use crate::error::{Error, Result};
+use crate::host::RemoteHost;
+use crate::ipc::{Socket, SocketLocation};
 use crate::os::user;
 use crate::task::blocking;
 use crate::workspace::Workspace;
 
+/// How long open pages get to hear that we are stopping, and not take it for a lost connection.
+const FAREWELL: Duration = Duration::from_millis(300);
+
 pub struct Viewer {
-    /// With the secret after the `#`, which is not sent: a preview or a prefetch cannot use it up.
-    pub url: String,
     listener: TcpListener,
-    router: axum::Router,
+    renewals: Socket,
+    auth: Arc<Auth>,
+    scope: Scope,
 }
 
 impl Viewer {
-    /// Listens on loopback. With `readonly` the page cannot type, or answer questions.
-    pub async fn bind(port: u16, workspace: Arc<Workspace>, readonly: bool) -> Result<Self> {
+    /// Listens on loopback. `offer` gets a new address when a visitor needs one.
+    pub async fn bind(port: u16, scope: Scope, offer: fn(&str)) -> Result<Self> {
         let failed = |error| {
             Error::io(format_args!("listen on port {port}"), format_args!("{error}. Give another --port"))
         };
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await.map_err(failed)?;
         let address = listener.local_addr().map_err(failed)?;
         let can_identify_users = blocking(move || user::is_ours(address, None)).await?;
-        let (auth, secret) = Auth::new(can_identify_users.then_some(address));
-        let auth = Arc::new(auth);
-        let url = format!("http://{address}/#{secret}");
-        let router = api::routes(workspace.clone(), readonly)
-            .merge(questions::routes((!readonly).then_some(workspace)))
-            .route_layer(from_fn_with_state(auth.clone(), auth::require_token))
-            .route("/enter", post(auth::enter).with_state(auth))
-            .merge(files::routes())
-            .layer(from_fn(auth::guard));
-        Ok(Self { url, listener, router })
+        let auth = Arc::new(Auth::new(address, can_identify_users, offer));
+        Ok(Self { listener, renewals: renewal::listen(address.port())?, auth, scope })
     }
 
-    pub async fn serve(self, stop: CancellationToken) -> Result<()> {
-        use axum::serve::ListenerExt;
+    /// An address that opens once.
+    pub fn new_url(&self) -> String {
+        self.auth.new_url()
+    }
+
+    pub async fn serve(self, workspace: Arc<Workspace>, stop: CancellationToken) -> Result<()> {
+        let Self { listener, renewals, auth, scope } = self;
+        let servers = RemoteHost::all(SocketLocation::new(scope.socket.as_deref()));
+        let board = Arc::new(Board::new(workspace, servers, scope.readonly));
+        let service = api::routes(board.clone(), stop.clone())
+            .route_layer(from_fn_with_state(auth.clone(), auth::require_token))
+            .route("/enter", post(auth::enter).with_state(auth.clone()))
+            .route("/renew", post(auth::renew).with_state(auth.clone()))
+            .merge(files::routes())
+            .layer(from_fn(auth::guard))
+            .into_make_service_with_connect_info::<SocketAddr>();
         // An echo is a few bytes, which Nagle's algorithm would hold back.
-        let listener = self.listener.tap_io(|stream| drop(stream.set_nodelay(true)));
-        let service = self.router.into_make_service_with_connect_info::<SocketAddr>();
-        let served = stop.run_until_cancelled(axum::serve(listener, service).into_future()).await;
-        served.unwrap_or(Ok(())).map_err(|error| Error::io("serve the page", error))
+        let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
+        let stopping = async {
+            stop.cancelled().await;
+            tokio::time::sleep(FAREWELL).await;
+        };
+        tokio::select! {
+            served = axum::serve(listener, service) => served.map_err(|error| Error::io("serve the page", error))?,
+            () = board.keep_fresh() => {}
+            () = renewal::serve(renewals, &auth, &scope) => {}
+            () = stopping => {}
+        }
+        Ok(())
     }
 }

@@ -277,7 +277,9 @@ impl Workspace {
         let aborted = || Error::new(Code::Aborted, "The call was aborted.");
         spec.cancel.run_until_cancelled(checked).await.ok_or_else(aborted)??;
         let (capture, cwd) = (spec.capture, spec.cwd.clone());
-        let (execution, mut outcome) = exec::execute(spec, self.sessions.local.new_owner()).await?;
+        let (execution, mut outcome) =
+            exec::execute(spec, self.sessions.local.new_owner(), Some(&self.sessions.local.one_shots))
+                .await?;
         let id = std::iter::repeat_with(|| self.runs.next_id())
             .find(|id| !self.sessions.is_local(id))
             .unwrap_or_default();

@@ -44,7 +44,7 @@ pub struct Sessions {
 
 impl Sessions {
     pub fn new(settings: Settings, mut hosts: Vec<Arc<dyn Host>>) -> Self {
-        let local = Arc::new(LocalHost::new(settings.max_sessions));
+        let local = Arc::new(LocalHost::new(settings.max_sessions, settings.defaults.project.clone()));
         let kept =
             settings.keep.as_ref().map(|keep| KeptHost::new(keep, &settings.defaults, settings.max_sessions));
         hosts.splice(..0, kept.clone().map(|kept| Arc::new(kept) as Arc<dyn Host>));

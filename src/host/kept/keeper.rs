@@ -32,7 +32,7 @@ const MAX_CURSORS: usize = 4;
 /// Keeps sessions until the last has gone, or until `stop`.
 pub async fn run_host(stop: CancellationToken) -> Result<()> {
     let keeper = Arc::new(Keeper {
-        sessions: LocalHost::new(usize::MAX),
+        sessions: LocalHost::new(usize::MAX, Default::default()),
         table: Mutex::default(),
         changed: Default::default(),
         closed: CancellationToken::new(),
@@ -141,7 +141,9 @@ impl Keeper {
         }
         let Held { kept, session, .. } = &held;
         let is_news = matches!(op, Op::News);
-        let _in_use = (!is_news).then(|| InUse { kept, _place: kept.users.join() });
+        // An open page must not keep every session for good.
+        let is_use = !is_news && !matches!(op, Op::Overview { .. });
+        let _in_use = is_use.then(|| InUse { kept, _place: kept.users.join() });
         let turn = if matches!(op, Op::Run(_) | Op::Input(_)) { kept.calls.join() } else { Turn::default() };
         connection.while_open(turn.wait()).await?;
         let on_reply = |reply: &Reply| {

@@ -155,6 +155,7 @@ impl Spec {
             rc,
             record,
             record_dir,
+            project: _,
             inherited: _,
             behavior: _,
             sandbox: _,
@@ -174,6 +175,7 @@ impl Spec {
         let _inheriting = shell::inherit(Some(Arc::clone(&inherited)));
         let sandbox = rights.sandbox.map(|recipe| recipe.build().map(Arc::new)).transpose()?;
         Ok(SessionSpec {
+            project: cwd.clone(),
             shell,
             command,
             args,

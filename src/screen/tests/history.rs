@@ -111,3 +111,15 @@ fn a_frame_that_never_ends_can_be_shown() {
     screen.end_frame();
     assert_eq!((screen.in_frame(), screen.text().as_str()), (false, "stuck"));
 }
+
+#[test]
+fn history_is_repainted_with_its_wrapped_lines() {
+    let size = Size { cols: 6, rows: 3 };
+    for text in ["a", "1\n\n123456\n1234567890123\nabcde日本\n\nx\ny\nz"] {
+        let [mut screen, mut copy] = [(); 2].map(|()| Screen::new(size, 100));
+        screen.feed(text.replace('\n', "\r\n").as_bytes());
+        copy.feed(screen.repaint_history().as_bytes());
+        copy.feed(&screen.repaint());
+        assert_eq!((copy.last_lines(usize::MAX), copy.above(100)), (text.to_owned(), screen.above(100)));
+    }
+}

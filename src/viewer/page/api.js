@@ -1,51 +1,98 @@
 // The page's side of api.rs and auth.rs.
 
 /**
- * @typedef {object} Session
+ * @typedef {object} Session A session, or the one-shot commands of a server.
  * @property {string} address
- * @property {string} session_id
- * @property {string} kind
- * @property {string} name
- * @property {'idle' | 'running' | 'needs_input' | 'needs_password' | 'ended' | 'unknown'} state
- * @property {number | null} exit_code
- * @property {boolean} readonly
- * @property {string | null} cwd
- * @property {string | null} foreground
  * @property {number} pid
- * @property {number} cols
- * @property {number} rows
+ * @property {string} session_id
+ * @property {'pty' | 'shared' | 'one-shot'} kind
+ * @property {string} [name]
+ * @property {'idle' | 'running' | 'needs_input' | 'needs_password' | 'ended' | 'unknown'} state
+ * @property {'open' | 'silent' | 'closed'} link `silent` while its process does not answer
+ * @property {number | null} [exit_code]
+ * @property {boolean} readonly
+ * @property {string | null} [cwd]
+ * @property {string | null} [foreground]
+ * @property {string | null} [login]
+ * @property {string} project
+ * @property {boolean} [kept]
+ * @property {number[]} ports
+ * @property {number} [cols]
+ * @property {number} [rows]
+ * @property {number} scrollback
+ * @property {Prompt | null} prompt what it asks the person
+ * @property {number} revision changes with any input or output
+ * @property {number} commands_revision changes with the list of commands
+ * @property {number} failed how many commands did
+ *
+ * @typedef {{ id: number, line: string, is_password: boolean }} Prompt
+ *
+ * @typedef {object} Command
+ * @property {number} id
+ * @property {string} text
+ * @property {'agent' | 'person'} who
+ * @property {boolean} has_ended
+ * @property {number | null} exit_code
+ * @property {number} seconds
  *
  * @typedef {object} Question
  * @property {string} id
  * @property {string} command
- * @property {string | null} session_id
  * @property {string} host
  * @property {string | null} cwd
- * @property {string | null} rule
+ * @property {string | null} session_id
  * @property {string} reason
  *
+ * @typedef {{ text: string, is_cut: boolean, is_copy: boolean }} Output
  * @typedef {{ cols: number, rows: number }} Size
- * @typedef {{ reset?: Size, resize?: Size, output?: string, exit?: number }} Update
+ * @typedef {{ reset?: Size, history?: string, resize?: Size, output?: string, exit?: number | null }} Update
  */
 
 /** The server will not let this tab in, now or later. */
 export class Locked extends Error {}
 
-let whyLocked = 'This address has been used, or is not whole. Run terminal-mcp view for a new one.';
+/** No answer came, so it is not known whether the request arrived. */
+export class Unreachable extends Error {}
+
+const NEW_ADDRESS = 'Open the latest one that terminal-mcp view has printed, or run it again.';
+let whyLocked = `This address has been used, or is not whole. ${NEW_ADDRESS}`;
 
 /**
  * @param {string} path
  * @param {RequestInit} [options]
  */
 async function request(path, options, secret = sessionStorage.getItem('pass')) {
-  const response = await fetch(path, { ...options, headers: { Authorization: `Bearer ${secret}` } });
+  const response = await fetch(path, { ...options, headers: { Authorization: `Bearer ${secret}` } }).catch(() => {
+    throw new Unreachable('The connection was lost, so it may not have arrived.');
+  });
   if (response.status === 401) throw new Locked(whyLocked);
   if (!response.ok) throw new Error(await response.text());
   return response;
 }
 
-/** @param {Session} session */
-const query = ({ address, pid }) => new URLSearchParams({ address, pid: String(pid) });
+/**
+ * @param {string} route
+ * @param {Session} session
+ * @param {Record<string, string | number | boolean>} [more]
+ */
+function pathOf(route, { address, pid }, more) {
+  const query = Object.entries({ address, pid, ...more }).map(([name, value]) => [name, String(value)]);
+  return `${route}?${new URLSearchParams(query)}`;
+}
+
+/**
+ * @param {string} path
+ * @param {BodyInit} [body]
+ */
+async function post(path, body) {
+  await request(path, { method: 'POST', body });
+}
+
+/**
+ * An address can pass to a fresh shell. This cannot.
+ * @param {Session} session
+ */
+export const keyOf = ({ address, pid }) => `${pid} ${address}`;
 
 /** Trades the address's secret for a pass, which outlasts a reload and no other tab can read. */
 export async function enter() {
@@ -60,49 +107,46 @@ export async function enter() {
   }
 }
 
-/** @returns {Promise<{ sessions: Session[], warnings: string[] }>} */
-export async function list() {
-  return (await request('sessions')).json();
-}
+/** Has `view` print a new address in its own terminal. */
+export const renew = () => post('renew').catch(() => {});
+
+/**
+ * It answers when the list has been made afresh, so it sets the pace. A timer would not: a browser
+ * slows those of a tab that is out of sight.
+ * @returns {Promise<{ sessions: Session[], others: Session[], questions: Question[], warnings: string[], stopped: boolean }>}
+ */
+export const list = async () => (await request('sessions', { signal: AbortSignal.timeout(10_000) })).json();
+
+/**
+ * Oldest first.
+ * @param {Session} session
+ * @returns {Promise<Command[]>}
+ */
+export const commands = async (session) => (await request(pathOf('commands', session))).json();
+
+/**
+ * @param {Session} session
+ * @param {number} id
+ * @param {string} search if there is one, only the lines around it
+ * @returns {Promise<Output>}
+ */
+export const output = async (session, id, search) => (await request(pathOf('output', session, { id, search }))).json();
 
 /**
  * A session's updates, in the batches in which they arrive.
  * @param {Session} session
+ * @param {boolean} history
  * @param {AbortSignal} signal
  * @returns {AsyncGenerator<Update[]>}
  */
-export function watch(session, signal) {
-  return jsonLines(`stream?${query(session)}`, signal);
-}
-
-/**
- * All the open questions, each time that they change. A read-only page gets none.
- * @returns {AsyncGenerator<{ questions: Question[] }[]>}
- */
-export function questions() {
-  return jsonLines('questions');
-}
-
-/**
- * @param {string} id
- * @param {boolean} allow
- */
-export async function answer(id, allow) {
-  await request(`answer?${new URLSearchParams({ id, allow: String(allow) })}`, { method: 'POST' });
-}
-
-/**
- * @param {string} path
- * @param {AbortSignal} [signal]
- */
-async function* jsonLines(path, signal) {
-  const { body } = await request(path, { signal });
-  if (!body) return;
-  const reader = body.pipeThrough(new TextDecoderStream()).getReader();
+export async function* watch(session, history, signal) {
+  const { body } = await request(pathOf('stream', session, { history }), { signal });
+  const reader = /** @type {NonNullable<typeof body>} */ (body).pipeThrough(new TextDecoderStream()).getReader();
   for (let unfinished = ''; ; ) {
     const { done, value } = await reader.read();
     if (done) return;
-    const lines = (unfinished + value).split('\n');
+    const lines = value.split('\n');
+    lines[0] = unfinished + lines[0];
     unfinished = lines.pop() ?? '';
     yield lines.map((line) => JSON.parse(line));
   }
@@ -110,8 +154,25 @@ async function* jsonLines(path, signal) {
 
 /**
  * @param {Session} session
- * @param {Blob} keys
+ * @param {BodyInit} keys
  */
-export async function press(session, keys) {
-  await request(`keys?${query(session)}`, { method: 'POST', body: keys });
-}
+export const press = (session, keys) => post(pathOf('keys', session), keys);
+
+/**
+ * @param {Session} session
+ * @param {Prompt} prompt
+ * @param {string} password
+ */
+export const sendPassword = (session, prompt, password) => post(pathOf('password', session, { prompt: prompt.id }), password);
+
+/** @param {Session} session */
+export const close = (session) => post(pathOf('close', session));
+
+/** @param {Session} session one that is closed */
+export const dismiss = (session) => post(pathOf('dismiss', session));
+
+/**
+ * @param {string} id
+ * @param {boolean} allow
+ */
+export const answer = (id, allow) => post(`answer?${new URLSearchParams({ id, allow: String(allow) })}`);

@@ -1,68 +1,91 @@
-// The list of sessions. Ids and titles are chosen by agents and programs, so they are only ever text.
+// The list of sessions: those that need the person, and then each project's.
+
+import { keyOf } from './api.js';
+import { dotted, element, fromTemplate, setText, showItems } from './dom.js';
 
 /** @import { Session } from './api.js' */
 
-const STATES = {
-  idle: 'idle',
-  running: 'running',
-  needs_input: 'needs input',
-  needs_password: 'needs password',
-  ended: 'ended',
-  unknown: '',
-};
-
-/** @type {Map<string, HTMLElement>} */
-const rows = new Map();
-
-/**
- * @param {string} selector
- * @param {ParentNode} [parent]
- */
-export const element = (selector, parent = document) => /** @type {HTMLElement} */ (parent.querySelector(selector));
-
-/**
- * Leaves text that is the same alone, so that a selection in it lasts and it is not announced again.
- * @param {HTMLElement} target
- * @param {string} text
- */
-export function setText(target, text) {
-  if (target.textContent !== text) target.textContent = text;
-}
+/** @typedef {{ key: string, title: string, sessions: Session[] }} Group */
 
 /** @param {Session} session */
-export const isWaiting = ({ state }) => state.startsWith('needs_');
-
-/**
- * Rows are kept and changed, not made afresh, which would take the focus and swallow a click.
- * @param {Session[]} sessions
- * @param {string | undefined} chosen
- * @param {(address: string) => void} choose
- */
-export function showList(sessions, chosen, choose) {
-  for (const [address, row] of rows) {
-    if (sessions.some((session) => session.address === address)) continue;
-    row.remove();
-    rows.delete(address);
-  }
-  for (const { address, session_id: id, state, exit_code: code, foreground, name } of sessions) {
-    const button = element('button', rows.get(address) ?? addRow(address, choose));
-    const isAmbiguous = sessions.some((other) => other.session_id === id && other.address !== address);
-    button.dataset.state = state;
-    button.setAttribute('aria-current', String(address === chosen));
-    setText(element('.id', button), isAmbiguous ? address : id);
-    setText(element('.state', button), state === 'ended' ? `ended, exit ${code}` : STATES[state]);
-    setText(element('.name', button), [...new Set([foreground, name])].filter(Boolean).join(' · '));
-  }
+function stateOf({ link, state, prompt, kind, exit_code: code }) {
+  if (link !== 'open') return link === 'closed' ? 'closed' : 'not answering';
+  if (prompt) return prompt.is_password ? 'needs password' : 'needs input';
+  if (state === 'ended') return `ended, exit ${code}`;
+  if (state.startsWith('needs_')) return 'interactive';
+  return state === 'unknown' || (kind === 'one-shot' && state === 'idle') ? '' : state;
 }
 
 /**
- * @param {string} address
- * @param {(address: string) => void} choose
+ * The folder's name, with as many parents as it takes to tell it from the others.
+ * @param {string} project
+ * @param {string[]} projects
  */
-function addRow(address, choose) {
-  const { content } = /** @type {HTMLTemplateElement} */ (element('#row'));
-  const row = document.importNode(element('li', content), true);
-  row.addEventListener('click', () => choose(address));
-  rows.set(address, element('#sessions').appendChild(row));
-  return row;
+function shortName(project, projects) {
+  /** @type {(path: string, count: number) => string} */
+  const end = (path, count) => path.split(/[/\\]/).slice(-count).join('/');
+  for (let count = 1; count < project.length; count++) {
+    const name = end(project, count);
+    if (name && projects.every((other) => other === project || end(other, count) !== name)) return name;
+  }
+  return project;
+}
+
+/**
+ * @param {Session[]} sessions
+ * @param {Session | undefined} chosen
+ * @param {(key: string) => void} choose
+ */
+export function showList(sessions, chosen, choose) {
+  const projects = [...new Set(sessions.map(({ project }) => project))].sort();
+  /** @type {Group[]} */
+  const groups = [
+    { key: 'waiting', title: 'Needs you', sessions: sessions.filter(({ prompt }) => prompt) },
+    ...projects.map((project) => ({
+      key: `in ${project}`,
+      title: shortName(project, projects),
+      sessions: sessions.filter((session) => session.project === project && !session.prompt),
+    })),
+  ];
+
+  /** @param {Session} session */
+  function createRow(session) {
+    const row = fromTemplate('#row');
+    row.addEventListener('click', () => choose(keyOf(session)));
+    return row;
+  }
+
+  /** @type {(row: HTMLElement, session: Session) => void} */
+  function updateRow(row, session) {
+    const { address, session_id: id, project, prompt, foreground, name, login, kept, kind, ports, failed } = session;
+    const isAmbiguous = sessions.some((it) => it.session_id === id && it.project === project && it.address !== address);
+    const button = element('button', row);
+    button.dataset.state = stateOf(session);
+    button.setAttribute('aria-current', String(session === chosen));
+    setText(element('.id', row), isAmbiguous ? address : id);
+    setText(element('.state', row), stateOf(session));
+    setText(element('.name', row), prompt ? dotted(shortName(project, projects), prompt.line || foreground) : dotted(...new Set([foreground, name])));
+    const failures = failed > 0 && `${failed} failed`;
+    const tags = [login, kept && 'kept', kind === 'shared' && 'shared', ...ports.map((port) => `:${port}`), failures];
+    showItems(element('.tags', row), tags.filter(Boolean).map(String), String, (textContent) =>
+      Object.assign(document.createElement('span'), { textContent, className: textContent === failures ? 'failed' : '' }),
+    );
+  }
+
+  const focused = document.activeElement?.closest('#sessions li');
+  showItems(
+    element('#sessions'),
+    groups.filter((group) => group.sessions.length > 0),
+    (group) => group.key,
+    () => fromTemplate('#group'),
+    (section, group) => {
+      setText(element('h2', section), group.title);
+      element('h2', section).title = group.key === 'waiting' ? '' : group.sessions[0].project;
+      showItems(element('ul', section), group.sessions, keyOf, createRow, updateRow);
+    },
+  );
+  // A row that has moved keeps the focus.
+  if (focused instanceof HTMLElement && !focused.contains(document.activeElement)) {
+    element(`#sessions li[data-key="${CSS.escape(focused.dataset.key ?? '')}"] button`)?.focus();
+  }
 }

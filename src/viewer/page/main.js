@@ -1,91 +1,97 @@
-// Keeps the list fresh, and the chosen session on the screen.
+// Keeps the list fresh, and the chosen session in view.
 
 import * as api from './api.js';
-import { element, isWaiting, setText, showList } from './list.js';
-import { followQuestions, openQuestions } from './questions.js';
-import { Screen } from './screen.js';
+import { callPerson } from './attention.js';
+import { element, setText } from './dom.js';
+import { showList } from './list.js';
+import { showQuestions } from './questions.js';
+import { SessionPane } from './session.js';
 
-/** The kernel sends no word when a program starts to wait, so the page asks, this many ms apart. */
-const BETWEEN_LISTS = 700;
+const RETRY_MS = 500;
+/** After this many failed tries, the connection is unlikely to come back by itself. */
+const MANY_TRIES = 20;
 const NO_SESSIONS = "No sessions yet. An agent's first command starts one, and so does terminal-mcp share.";
-const UNREACHABLE = 'terminal-mcp view has stopped. Run it again for a new address.';
+const STOPPED = 'terminal-mcp view has stopped. Run it again for a new address.';
+const FRESH_SHELL = 'This is a fresh shell. The one that had its name has ended, and is still in the list.';
 
-const keyboard = /** @type {HTMLButtonElement} */ (element('#keyboard'));
 /** @type {api.Session[]} */
 let sessions = [];
+/** @type {api.Question[]} */
+let questions = [];
 /** @type {string[]} */
 let warnings = [];
-/** Why typing stopped, until the person tries again. */
-let typingProblem = '';
-/** @type {Screen | undefined} */
-let screen;
+/** Why the list is not fresh. */
+let outage = '';
+/** Why the last answer to a question had no effect. */
+let refusal = '';
+/** @type {SessionPane | undefined} */
+let pane;
 
-/** @param {string} address */
-function choose(address) {
-  sessionStorage.setItem('chosen', address);
-  typingProblem = '';
+/** @param {string} key */
+function choose(key) {
+  sessionStorage.setItem('chosen', key);
+  refusal = '';
+  pane?.showScreen();
   render();
 }
 
 /** @param {string} problem */
-function stopTyping(problem) {
-  typingProblem = problem;
-  if (screen) screen.typing = false;
+function reportRefusal(problem) {
+  refusal = problem;
   render();
 }
 
 function render() {
-  const chosen = sessionStorage.getItem('chosen');
-  const session = sessions.find(({ address }) => address === chosen) ?? sessions.find(isWaiting) ?? sessions[0];
-  if (session) sessionStorage.setItem('chosen', session.address);
-  const waiting = sessions.filter(isWaiting).length + openQuestions();
-  document.title = waiting > 0 ? `(${waiting} waiting) terminal-mcp` : 'terminal-mcp';
-  const notices = [typingProblem, ...warnings].filter(Boolean);
+  const chosen = sessions.find((session) => api.keyOf(session) === sessionStorage.getItem('chosen'));
+  const hasJustClosed = chosen?.link === 'closed' && pane?.session.pid === chosen.pid && pane.session.link !== 'closed';
+  const mayFollow = hasJustClosed && !pane?.isReadingOutput;
+  const successor = mayFollow ? sessions.find(({ address, link }) => address === chosen.address && link === 'open') : undefined;
+  const session = successor ?? chosen ?? sessions.find(({ prompt }) => prompt) ?? sessions[0];
+
+  const notices = outage ? [outage] : [refusal, ...warnings].filter(Boolean);
   setText(element('#notice'), notices.join('\n') || (session ? '' : NO_SESSIONS));
-  showList(sessions, session?.address, choose);
-  showSession(session);
-}
+  document.body.classList.toggle('cut-off', outage !== '');
+  showQuestions(questions, reportRefusal);
+  callPerson(sessions, questions, choose);
+  showList(sessions, session, choose);
 
-/** @param {api.Session | undefined} session */
-function showSession(session) {
-  // The keyboard goes with the screen, so it is never held for a session that was not chosen for it.
-  if (screen && (screen.broken || screen.session.address !== session?.address || screen.session.pid !== session.pid)) {
-    screen.close();
-    screen = undefined;
+  element('#session').hidden = element('#history').hidden = !session;
+  if (pane && (!session || api.keyOf(pane.session) !== api.keyOf(session))) {
+    pane.close();
+    pane = undefined;
   }
-  element('#session').hidden = !session;
   if (!session) return;
-  screen ??= new Screen(session, element('#screen'), stopTyping);
-  keyboard.disabled = session.readonly || session.state === 'ended';
-  if (keyboard.disabled) screen.typing = false;
-  const offer = screen.typing ? 'Give the keyboard back' : 'Take the keyboard';
-  setText(keyboard, session.readonly ? 'Read-only' : offer);
-  element('#session').classList.toggle('typing', screen.typing);
-  setText(element('#address'), session.address);
-  const details = [session.kind, `${session.cols}×${session.rows}`, session.cwd];
-  setText(element('#details'), details.filter(Boolean).join(' · '));
+  sessionStorage.setItem('chosen', api.keyOf(session));
+  pane ??= new SessionPane(session, successor ? FRESH_SHELL : '');
+  pane.show(session, outage === '');
 }
 
-async function refresh() {
-  try {
-    ({ sessions, warnings } = await api.list());
-  } catch (error) {
-    sessions = [];
-    warnings = [error instanceof TypeError ? UNREACHABLE : /** @type {Error} */ (error).message];
-    if (error instanceof api.Locked) return render();
+/** @param {string} why */
+function giveUp(why) {
+  outage = why;
+  questions = [];
+  sessions = sessions.map((session) => ({ ...session, prompt: null }));
+  render();
+}
+
+async function keepFresh() {
+  for (let failures = 0; ; render()) {
+    try {
+      const listing = await api.list();
+      if (listing.stopped) return giveUp(STOPPED);
+      ({ questions, warnings } = listing);
+      [sessions, outage, failures] = [[...listing.sessions, ...listing.others], '', 0];
+    } catch (error) {
+      if (error instanceof api.Locked) return api.renew().then(() => giveUp(error.message));
+      outage = ++failures < MANY_TRIES ? 'Reconnecting…' : 'Reconnecting… If terminal-mcp view is no longer running, run it again.';
+      render();
+      await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
+    }
   }
-  render();
-  setTimeout(refresh, BETWEEN_LISTS);
 }
 
-keyboard.addEventListener('click', () => {
-  typingProblem = '';
-  if (screen) screen.typing = !screen.typing;
-  render();
-});
 // A new address on the same port differs only after the #, which loads nothing by itself.
 addEventListener('hashchange', () => location.reload());
 
 await api.enter();
-void followQuestions(render);
-await refresh();
+await keepFresh();

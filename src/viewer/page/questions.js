@@ -1,58 +1,43 @@
-// Shows each command that the rules ask about, with Allow and Deny.
+// Each command that the rules ask about, with Allow and Deny.
 
 import * as api from './api.js';
-import { element } from './list.js';
+import { dotted, element, fromTemplate, messageOf, setText, showItems } from './dom.js';
 
-/** A button that has only just appeared under the pointer was not what the person meant to press. */
+/** A button that has only just come under the pointer was not what the person meant to press. */
 const ARMING_MS = 500;
 
-/** @type {Map<string, Element>} */
-const cards = new Map();
-
-/** @param {api.Question} question */
-function card({ id, command, host, cwd, session_id, reason }) {
-  const template = /** @type {HTMLTemplateElement} */ (element('#question'));
-  const item = /** @type {Element} */ (template.content.firstElementChild?.cloneNode(true));
-  /** @param {string} selector */
-  const part = (selector) => /** @type {HTMLButtonElement} */ (item.querySelector(selector));
-  part('.command').textContent = command;
-  part('.place').textContent = [host, cwd, session_id].filter(Boolean).join(' · ');
-  part('.reason').textContent = reason;
-  for (const allow of [true, false]) {
-    part(allow ? '.allow' : '.deny').addEventListener('click', () => {
-      api.answer(id, allow).catch((error) => (part('.reason').textContent = error.message));
-    });
-  }
-  setTimeout(() => (part('.allow').disabled = false), ARMING_MS);
-  return item;
-}
-
-/** @param {api.Question[]} questions */
-function show(questions) {
-  for (const [id, item] of cards) {
-    if (questions.some((question) => question.id === id)) continue;
-    item.remove();
-    cards.delete(id);
-  }
-  for (const question of questions.filter(({ id }) => !cards.has(id))) {
-    cards.set(question.id, element('#questions').appendChild(card(question)));
-  }
-}
-
-export const openQuestions = () => cards.size;
+let shown = '';
+/** @type {ReturnType<typeof setTimeout> | undefined} */
+let arming;
 
 /**
- * While this runs, servers count the page as someone to ask.
- * @param {() => void} changed
+ * @param {api.Question[]} questions
+ * @param {(problem: string) => void} report
  */
-export async function followQuestions(changed) {
-  try {
-    for await (const batch of api.questions()) {
-      for (const { questions } of batch) show(questions);
-      changed();
-    }
-  } catch {
-    // The list of sessions says why the page is cut off.
+export function showQuestions(questions, report) {
+  const ids = questions.map(({ id }) => id).join();
+  if (ids === shown) return;
+  shown = ids;
+  showItems(element('#questions'), questions, ({ id }) => id, (question) => createCard(question, report));
+  /** @param {boolean} disabled */
+  const disable = (disabled) => document.querySelectorAll('.allow').forEach((button) => button.toggleAttribute('disabled', disabled));
+  disable(true);
+  clearTimeout(arming);
+  arming = setTimeout(disable, ARMING_MS, false);
+}
+
+/**
+ * @param {api.Question} question
+ * @param {(problem: string) => void} report
+ */
+function createCard({ id, command, host, cwd, session_id, reason }, report) {
+  const card = fromTemplate('#question');
+  setText(element('.place', card), dotted(host, cwd, session_id ?? 'one-shot'));
+  setText(element('.reason', card), reason);
+  setText(element('.command', card), command);
+  for (const allow of [true, false]) {
+    const answer = () => api.answer(id, allow).then(() => report(''), (error) => report(messageOf(error)));
+    element(allow ? '.allow' : '.deny', card).addEventListener('click', answer);
   }
-  show([]);
+  return card;
 }

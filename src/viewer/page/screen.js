@@ -1,6 +1,8 @@
-// One session, live in xterm.js. It keeps the session's size, and the font shrinks to fit the page.
+// One session in xterm.js. It keeps the session's size: the font shrinks a little to fit, and then the
+// box around it scrolls.
 
-import * as api from './api.js';
+import { element } from './dom.js';
+import { follow } from './stream.js';
 
 /** @import { Session } from './api.js' */
 
@@ -9,128 +11,116 @@ const vendored = (name) => import(`./vendor/${name}.mjs`);
 /** @type {[typeof import('@xterm/xterm'), typeof import('@xterm/addon-unicode11')]} */
 const [{ Terminal }, { Unicode11Addon }] = await Promise.all([vendored('xterm'), vendored('addon-unicode11')]);
 
-/** Below the smallest, the screen scrolls instead. */
-const FONT_SIZES = { smallest: 9, largest: 15 };
+const FONT_SIZES = { smallest: 12, largest: 15 };
 const FONTS = 'ui-monospace, Menlo, Consolas, "DejaVu Sans Mono", monospace';
 /** The colours that programs are told of. */
 const THEME = { background: '#141414', foreground: '#e5e5e5' };
 
-export class Screen {
-  #terminal = new Terminal({
-    // For the Unicode addon, without which an emoji takes one cell here and two in the session.
-    allowProposedApi: true,
-    disableStdin: true,
-    fontFamily: FONTS,
-    fontSize: FONT_SIZES.largest,
-    minimumContrastRatio: 4.5,
-    theme: THEME,
-  });
-  #closing = new AbortController();
-  #observer = new ResizeObserver(() => this.#fit());
-  #container;
-  #report;
-  /** @type {BlobPart[]} */
-  #unsent = [];
-  #sending = false;
-  /** The stream broke off before the session's end. */
-  broken = false;
+export const box = element('#screen');
 
-  /**
-   * @param {Session} session
-   * @param {HTMLElement} container
-   * @param {(problem: string) => void} report
-   */
-  constructor(session, container, report) {
-    this.session = session;
-    this.#container = container;
-    this.#report = report;
-    const terminal = this.#terminal;
+export class Screen {
+  terminal;
+  #session;
+  #closing = new AbortController();
+  #following = new AbortController();
+  #observer = new ResizeObserver(() => this.#fit());
+  /** The person has scrolled the box away from the cursor. */
+  #isAway = false;
+  #wheelRows = 0;
+
+  /** @param {Session} session */
+  constructor(session) {
+    this.#session = session;
+    const terminal = (this.terminal = new Terminal({
+      // For the Unicode addon, without which an emoji takes one cell here and two in the session.
+      allowProposedApi: true,
+      disableStdin: true,
+      fontFamily: FONTS,
+      fontSize: FONT_SIZES.largest,
+      minimumContrastRatio: 4.5,
+      scrollback: session.scrollback,
+      theme: THEME,
+    }));
     terminal.loadAddon(new Unicode11Addon());
     terminal.unicode.activeVersion = '11';
-    terminal.open(container);
-    terminal.onData((text) => this.#send(text));
-    terminal.onBinary((text) => this.#send(bytes(text)));
+    terminal.open(box);
     terminal.onCursorMove(() => this.#showCursor());
-    // While watching, Tab and the rest stay the browser's.
-    terminal.attachCustomKeyEventHandler(() => this.typing);
-    this.#observer.observe(container);
-    this.#follow().then(
-      (ended) => (this.broken = !ended),
-      () => (this.broken = true),
-    );
-  }
-
-  get typing() {
-    return !this.#terminal.options.disableStdin;
-  }
-
-  set typing(on) {
-    this.#terminal.options.disableStdin = !on;
-    if (on) this.#terminal.focus();
+    terminal.onKey(() => (this.#isAway = false));
+    this.#observer.observe(box);
+    const { signal } = this.#closing;
+    box.addEventListener('wheel', (event) => this.#wheel(event), { signal, capture: true, passive: false });
+    // A browser allows six connections for all its tabs, so one that is out of sight holds none.
+    document.addEventListener('visibilitychange', () => this.#follow(), { signal });
+    this.#follow();
   }
 
   close() {
     this.#closing.abort();
+    this.#following.abort();
     this.#observer.disconnect();
-    this.#terminal.dispose();
+    this.terminal.dispose();
   }
 
-  /** Draws the stream, and tells whether it got to the session's end. */
-  async #follow() {
-    const terminal = this.#terminal;
-    const drawn = () => new Promise((resolve) => terminal.write('', () => resolve(undefined)));
-    for await (const updates of api.watch(this.session, this.#closing.signal)) {
-      for (const { reset, resize = reset, output, exit } of updates) {
-        if (exit !== undefined) return true;
-        if (output) terminal.write(bytes(atob(output)));
-        // Written, where `reset()` would leave the parser inside a sequence that the gap cut.
-        if (reset) terminal.write('\x18\x1bc');
-        if (resize) {
-          await drawn();
-          terminal.resize(resize.cols, resize.rows);
-          this.#fit();
-        }
-      }
-      // Reading no faster than we draw is what has the server skip ahead in a flood.
-      await drawn();
-    }
-    return false;
+  /** How many rows are in sight. */
+  get pageRows() {
+    return Math.min(this.terminal.rows, Math.floor(box.clientHeight / this.#cell.height));
   }
 
   /**
-   * One request at a time, since two could overtake each other.
-   * @param {BlobPart} keys
+   * Scrolls the box and the scrollback as one.
+   * @param {number} rows negative is up
    */
-  async #send(keys) {
-    this.#unsent.push(keys);
-    if (this.#sending) return;
-    this.#sending = true;
-    while (this.#unsent.length > 0) {
-      await api.press(this.session, new Blob(this.#unsent.splice(0))).catch((error) => {
-        this.#unsent.length = 0;
-        this.#report(`What you typed did not arrive. ${error.message}`);
-      });
-    }
-    this.#sending = false;
+  scroll(rows) {
+    const { baseY, viewportY } = this.terminal.buffer.active;
+    const { height } = this.#cell;
+    const inTerminal = rows < 0 ? Math.max(-viewportY, Math.min(0, rows + Math.round(box.scrollTop / height))) : Math.min(rows, baseY - viewportY);
+    this.terminal.scrollLines(inTerminal);
+    box.scrollTop += Math.max(-box.scrollHeight, Math.min(box.scrollHeight, (rows - inTerminal) * height));
+    this.#isAway = viewportY + inTerminal < baseY || this.#cursorBottom > box.scrollTop + box.clientHeight + 1;
+  }
+
+  get #cell() {
+    const grid = element('.xterm-screen', box);
+    return { width: grid.clientWidth / this.terminal.cols, height: grid.clientHeight / this.terminal.rows || 1 };
+  }
+
+  get #cursorBottom() {
+    return (this.terminal.buffer.active.cursorY + 1) * this.#cell.height;
+  }
+
+  #follow() {
+    this.#following.abort();
+    this.#following = new AbortController();
+    if (!document.hidden) follow(this.#session, this.terminal, () => this.#fit(), this.#following.signal);
+  }
+
+  /** @param {WheelEvent} event */
+  #wheel(event) {
+    const { options, modes, buffer } = this.terminal;
+    const programWantsIt = modes.mouseTrackingMode !== 'none' || buffer.active.type === 'alternate';
+    if (programWantsIt && !options.disableStdin) return;
+    event.stopPropagation();
+    if (event.ctrlKey || event.shiftKey || Math.abs(event.deltaX) > Math.abs(event.deltaY)) return;
+    event.preventDefault();
+    this.#wheelRows += event.deltaY / (event.deltaMode === event.DOM_DELTA_PIXEL ? this.#cell.height : 1);
+    this.scroll(Math.trunc(this.#wheelRows));
+    this.#wheelRows %= 1;
   }
 
   #fit() {
-    const { options } = this.#terminal;
-    const [box, grid] = [this.#container, this.#container.querySelector('.xterm-screen')];
-    const overflows = () => grid && (grid.clientWidth > box.clientWidth || grid.clientHeight > box.clientHeight);
-    for (let size = FONT_SIZES.largest; size >= FONT_SIZES.smallest; size -= 0.5) {
-      options.fontSize = size;
-      if (!overflows()) return;
-    }
+    if (box.clientWidth === 0) return;
+    const { options, cols } = this.terminal;
+    // Each change of font draws every row again, so the size is worked out, and not searched for.
+    const widthForEachPixel = (this.#cell.width * cols) / Number(options.fontSize);
+    const size = Math.floor(box.clientWidth / widthForEachPixel - 0.1);
+    options.fontSize = Math.max(FONT_SIZES.smallest, Math.min(FONT_SIZES.largest, size));
     this.#showCursor();
   }
 
-  /** For a screen that is too tall even in the smallest font. */
   #showCursor() {
-    const row = this.#container.querySelector('.xterm-rows')?.children[this.#terminal.buffer.active.cursorY];
-    row?.scrollIntoView({ block: 'nearest' });
+    const { baseY, viewportY, cursorX } = this.terminal.buffer.active;
+    if (this.#isAway || viewportY < baseY) return;
+    box.scrollTop = Math.ceil(this.#cursorBottom - box.clientHeight);
+    if (!this.terminal.options.disableStdin) box.scrollLeft = (cursorX + 4) * this.#cell.width - box.clientWidth;
   }
 }
-
-/** @param {string} text with a byte in each character */
-const bytes = (text) => Uint8Array.from(text, (character) => character.charCodeAt(0));

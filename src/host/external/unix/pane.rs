@@ -76,7 +76,9 @@ impl Terminal for Pane {
                 Err(kind.cannot("be recorded: only a pty or shared session can"))
             }
             Op::Close => Err(kind.cannot("be closed from here: it is a person's own terminal")),
-            Op::Input(_) | Op::Keys(_) | Op::WaitForExit => Err(kind.cannot("be joined")),
+            Op::Input(_) | Op::Keys(_) | Op::Password { .. } | Op::Overview { .. } | Op::WaitForExit => {
+                Err(kind.cannot("be joined"))
+            }
         }
     }
 }

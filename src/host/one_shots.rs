@@ -1,0 +1,38 @@
+//! The one-shot commands of the servers in other processes.
+
+use std::path::PathBuf;
+
+use super::protocol::Request;
+use super::remote::{RemoteHost, ask, receive_reply};
+use crate::error::Result;
+use crate::queue::Turn;
+use crate::terminal::{Op, Reply};
+use crate::{ipc, os};
+
+/// One server's [`crate::exec::History`].
+#[derive(Clone)]
+pub struct OneShots {
+    /// Its label.
+    pub server: String,
+    socket: PathBuf,
+}
+
+impl RemoteHost {
+    /// Of each server that is not suspended, whether or not it has run any.
+    pub fn one_shots(&self) -> Vec<OneShots> {
+        let sockets = self.location.sockets().unwrap_or_default().into_iter();
+        sockets
+            .filter(|socket| !ipc::pid_of(socket).is_some_and(os::is_stopped))
+            .filter_map(|socket| {
+                let server = socket.file_stem()?.to_str()?.strip_prefix(ipc::SERVER_PREFIX)?.to_owned();
+                Some(OneShots { server, socket })
+            })
+            .collect()
+    }
+}
+
+impl OneShots {
+    pub async fn call(&self, op: Op) -> Result<Reply> {
+        receive_reply(&mut ask(&self.socket, &Request::OneShots(op)).await?, Turn::default()).await
+    }
+}

@@ -1,0 +1,119 @@
+// One command's output, as text to search and copy.
+
+import * as api from './api.js';
+import { resultOf } from './commands.js';
+import { element, messageOf, setText } from './dom.js';
+
+/** @import { Command, Session } from './api.js' */
+
+const MAX_MARKS = 2000;
+const CUT = 'The middle of this long output is left out. A search looks in all that is kept.';
+const COPY = 'Only the start and the end of this output are still kept.';
+const AROUND_MATCHES = 'These are the lines around each match, with their numbers.';
+
+const pane = element('#output-text');
+/** @type {HTMLInputElement} */
+const search = element('#search');
+
+export class Output {
+  /** @type {api.Output | undefined} */
+  #whole;
+  #text = '';
+  /** What `#text` was loaded for. */
+  #version = '';
+  #isLoading = false;
+  #isClosed = false;
+  /** @type {HTMLElement[]} */
+  #marks = [];
+  #match = 0;
+  #session;
+  command;
+
+  /**
+   * @param {Session} session
+   * @param {Command} command
+   */
+  constructor(session, command) {
+    this.#session = session;
+    this.command = command;
+    search.value = '';
+    for (const selector of ['#output-text', '#output-note', '#matches']) setText(element(selector), '');
+    search.oninput = () => {
+      this.#match = 0;
+      this.#draw();
+      this.#load();
+    };
+    search.onkeydown = ({ key, shiftKey }) => {
+      if (key === 'Enter') this.#goTo(this.#match + (shiftKey ? -1 : 1));
+    };
+    element('#copy').onclick = () => this.#copy();
+  }
+
+  /**
+   * @param {Session} session
+   * @param {Command} command
+   * @param {string} facts
+   */
+  show(session, command, facts) {
+    [this.#session, this.command] = [session, command];
+    setText(element('#output-command'), command.text);
+    setText(element('#output-facts'), facts);
+    element('#output').dataset.result = resultOf(command);
+    // New output would take a selection away.
+    if (getSelection()?.isCollapsed !== false || !pane.contains(getSelection()?.anchorNode ?? null)) this.#load();
+  }
+
+  close() {
+    this.#isClosed = true;
+  }
+
+  async #load() {
+    const { id, has_ended } = this.command;
+    const wanted = this.#whole?.is_cut && !this.#whole.is_copy ? search.value : '';
+    const version = `${has_ended ? 'ended' : this.#session.revision} ${wanted}`;
+    if (this.#isLoading || version === this.#version) return;
+    this.#isLoading = true;
+    const output = await api.output(this.#session, id, wanted).catch((error) => /** @type {Error} */ (error));
+    this.#isLoading = false;
+    if (this.#isClosed) return;
+    if (!(output instanceof api.Unreachable)) this.#version = version;
+    if (output instanceof Error) return setText(element('#output-note'), output instanceof api.Unreachable ? '' : output.message);
+
+    const isAtEnd = pane.scrollHeight - pane.scrollTop - pane.clientHeight < 20;
+    if (!wanted) this.#whole = output;
+    this.#text = output.text;
+    const cut = output.is_copy ? COPY : CUT;
+    const nothing = has_ended ? 'It printed nothing.' : 'It has printed nothing yet.';
+    setText(element('#output-note'), wanted ? AROUND_MATCHES : output.is_cut ? cut : output.text ? '' : nothing);
+    this.#draw();
+    // Errors and summaries come last.
+    if (isAtEnd && !search.value) pane.scrollTop = pane.scrollHeight;
+  }
+
+  #draw() {
+    const literal = search.value.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
+    const parts = literal ? this.#text.split(new RegExp(`(${literal})`, 'i')) : [this.#text];
+    const rest = parts.splice(2 * MAX_MARKS + 1).join('');
+    const nodes = parts.map((part, index) => (index % 2 ? Object.assign(document.createElement('mark'), { textContent: part }) : part));
+    pane.replaceChildren(...nodes, rest);
+    this.#marks = nodes.filter((node) => typeof node !== 'string');
+    this.#goTo(this.#match);
+  }
+
+  /** @param {number} match */
+  #goTo(match) {
+    const count = this.#marks.length;
+    this.#marks[this.#match]?.classList.remove('current');
+    this.#match = count && (match + count) % count;
+    this.#marks[this.#match]?.classList.add('current');
+    this.#marks[this.#match]?.scrollIntoView({ block: 'nearest' });
+    const place = count ? `${this.#match + 1} of ${count}${count === MAX_MARKS ? '+' : ''}` : 'No match';
+    setText(element('#matches'), search.value ? place : '');
+  }
+
+  async #copy() {
+    const copied = this.#whole?.is_cut ? 'Copied what is shown, which is not all of the output.' : 'Copied.';
+    const result = await navigator.clipboard.writeText(this.#text).then(() => copied, messageOf);
+    setText(element('#output-note'), result);
+  }
+}

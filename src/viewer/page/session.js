@@ -1,0 +1,137 @@
+// The chosen session: its facts and buttons, and its screen or one command's output.
+
+import * as api from './api.js';
+import { Commands } from './commands.js';
+import { dotted, element, messageOf, setText, showItems } from './dom.js';
+import { Keyboard } from './keyboard.js';
+import { Output } from './output.js';
+import { PasswordField } from './password.js';
+import { Screen } from './screen.js';
+
+/** @import { Session } from './api.js' */
+
+/** @type {HTMLDialogElement} */
+const dialog = element('#confirm');
+element('#confirm-no').onclick = () => dialog.close();
+
+/** @param {Session} session */
+function noticeOf({ link, state, kind, exit_code: code }) {
+  if (link === 'silent') return 'Its process does not answer. This is what was last seen.';
+  if (kind === 'one-shot') return link === 'closed' ? 'Their server has stopped. These are the commands that were seen.' : '';
+  if (link === 'closed') return 'This session was closed, or its server has stopped. This is its last screen.';
+  return state === 'ended' ? `This session has ended with exit code ${code}. This is its last screen.` : '';
+}
+
+/** @param {number} port */
+const portLink = (port) =>
+  Object.assign(document.createElement('a'), { textContent: `localhost:${port}`, href: `http://localhost:${port}/`, target: '_blank', rel: 'noreferrer' });
+
+/** Nothing of one lasts into the next, so the keyboard is never held for a session that was not chosen for it. */
+export class SessionPane {
+  session;
+  #isReachable = true;
+  #isClosed = false;
+  #commands = new Commands(() => this.#draw());
+  #password;
+  #screen;
+  #keyboard;
+  /** @type {Output | undefined} */
+  #output;
+  #notice;
+
+  /**
+   * @param {Session} session
+   * @param {string} notice
+   */
+  constructor(session, notice) {
+    this.session = session;
+    this.#notice = notice;
+    this.#password = new PasswordField(session);
+    element('#live').hidden = session.kind === 'one-shot';
+    // Before the keyboard's own listener, since a screen that is hidden takes no focus.
+    element('#keyboard').onclick = element('#back').onclick = () => this.showScreen();
+    if (session.kind !== 'one-shot') {
+      this.#screen = new Screen(session);
+      this.#keyboard = new Keyboard(session, this.#screen);
+    }
+    element('#interrupt').onclick = () => this.#act(api.press(session, '\x03'));
+    element('#dismiss').onclick = () => this.#act(api.dismiss(session));
+    element('#close').onclick = () => {
+      setText(element('#confirm-title'), `Close ${session.session_id}?`);
+      dialog.showModal();
+    };
+    element('#confirm-yes').onclick = () => {
+      dialog.close();
+      this.#act(api.close(session));
+    };
+  }
+
+  get isReadingOutput() {
+    return this.#output !== undefined;
+  }
+
+  /**
+   * @param {Session} session
+   * @param {boolean} isReachable
+   */
+  show(session, isReachable) {
+    [this.session, this.#isReachable] = [session, isReachable];
+    this.#draw();
+  }
+
+  showScreen() {
+    const hadFocus = element('#output').contains(document.activeElement);
+    this.#commands.chosenId = undefined;
+    this.#draw();
+    if (hadFocus) this.#screen?.terminal.focus();
+  }
+
+  close() {
+    this.#isClosed = true;
+    dialog.close();
+    for (const part of [this.#keyboard, this.#screen, this.#output]) part?.close();
+  }
+
+  /** @param {Promise<void>} action */
+  async #act(action) {
+    this.#notice = await action.then(() => '', messageOf);
+    this.#draw();
+  }
+
+  #draw() {
+    if (this.#isClosed) return;
+    const { session } = this;
+    const { address, kind, kept, login, cwd, cols, rows, ports, link, state, readonly, project } = session;
+    setText(element('#address'), address);
+    const size = cols && `${cols}×${rows}`;
+    setText(element('#facts'), dotted(login, cwd ?? project, kept && 'kept', kind === 'shared' && 'shared', size));
+    showItems(element('#ports'), ports, String, portLink);
+    setText(element('#session-notice'), [noticeOf(session), this.#notice].filter(Boolean).join('\n'));
+
+    const canAct = !readonly && link === 'open' && state !== 'ended';
+    element('#keyboard').hidden = kind === 'one-shot' || link === 'closed';
+    element('#interrupt').hidden = !canAct;
+    element('#close').hidden = !canAct || kind === 'shared';
+    element('#dismiss').hidden = link !== 'closed';
+    for (const button of ['#interrupt', '#close', '#dismiss']) element(button).toggleAttribute('disabled', !this.#isReachable);
+    this.#keyboard?.show(session, this.#isReachable);
+    this.#password.show(session);
+    this.#drawCommands();
+  }
+
+  #drawCommands() {
+    const commands = this.#commands;
+    // One-shot commands have no screen.
+    if (!this.#screen && !commands.chosen) commands.chosenId = commands.all.at(-1)?.id;
+    commands.show(this.session);
+    const { chosen } = commands;
+    if (chosen?.id !== this.#output?.command.id) {
+      this.#output?.close();
+      this.#output = chosen && new Output(this.session, chosen);
+    }
+    element('#output').hidden = !chosen;
+    element('#live').hidden = Boolean(chosen) || !this.#screen;
+    element('#back').hidden = !this.#screen;
+    if (chosen) this.#output?.show(this.session, chosen, commands.facts(chosen));
+  }
+}

@@ -1,0 +1,89 @@
+//! What a row of the list stands for: a session, or a server's one-shot commands.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use crate::error::{Code, Error, Result};
+use crate::host::{self, Listed, OneShots, Updates};
+use crate::session::Pace;
+use crate::terminal::{Op, Reply};
+use crate::workspace::{Call, Client, Handle, Workspace};
+
+/// Closing is the slowest call: it waits for programs that ignore a signal.
+const CALL_TIMEOUT: Duration = Duration::from_secs(15);
+const ONE_SHOT_ID: &str = "one-shot commands";
+
+#[derive(Clone)]
+pub struct Source {
+    pub address: String,
+    /// 0 for one-shot commands.
+    pub pid: u32,
+    pub readonly: bool,
+    target: Target,
+}
+
+#[derive(Clone)]
+enum Target {
+    Session(Arc<Workspace>, Handle),
+    OneShots(OneShots),
+}
+
+impl Source {
+    /// Also returns the start of its row.
+    pub fn of_session(
+        workspace: &Arc<Workspace>,
+        mut listed: Listed<Handle>,
+        readonly: bool,
+    ) -> (Self, Value) {
+        listed.readonly |= readonly;
+        let mut row = listed.row();
+        row["login"] = json!(listed.info.status.login);
+        let Listed { address, readonly, session, info, .. } = listed;
+        let target = Target::Session(workspace.clone(), session);
+        (Self { address, pid: info.pid.unwrap_or(0), readonly, target }, row)
+    }
+
+    pub fn of_one_shots(one_shots: OneShots) -> (Self, Value) {
+        let address = host::address(ONE_SHOT_ID, &one_shots.server);
+        let row = json!({"address": address, "pid": 0, "session_id": ONE_SHOT_ID, "kind": "one-shot", "readonly": true});
+        (Self { address, pid: 0, readonly: true, target: Target::OneShots(one_shots) }, row)
+    }
+
+    pub fn is(&self, address: &str, pid: u32) -> bool {
+        self.address == address && self.pid == pid
+    }
+
+    pub fn is_session(&self) -> bool {
+        matches!(self.target, Target::Session(..))
+    }
+
+    pub fn watch(&self, pace: Pace) -> Result<Updates> {
+        match &self.target {
+            Target::Session(_, session) => session.watch(pace),
+            Target::OneShots(_) => Err(Error::new(Code::NotFound, "One-shot commands have no screen.")),
+        }
+    }
+
+    pub async fn call<T>(&self, op: Op) -> Result<T>
+    where
+        T: TryFrom<Reply>,
+        Error: From<T::Error>,
+    {
+        if self.readonly && !op.only_reads() {
+            return Err(Error::new(Code::Denied, "The session is read-only."));
+        }
+        let reply = async {
+            match &self.target {
+                Target::Session(workspace, session) => {
+                    workspace.call::<Reply>(&mut Call::to(&Client::default(), session), op).await
+                }
+                Target::OneShots(one_shots) => one_shots.call(op).await,
+            }
+        };
+        let silent =
+            |_| Error::new(Code::Timeout, "Its process does not answer. What was sent may still arrive.");
+        Ok(tokio::time::timeout(CALL_TIMEOUT, reply).await.map_err(silent)??.try_into()?)
+    }
+}
