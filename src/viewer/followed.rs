@@ -210,7 +210,8 @@ impl Copy {
             commands.outputs.retain(|id, _| wanted.contains(id));
         }
         for id in wanted {
-            if !self.commands.lock().outputs.contains_key(&id) {
+            let is_copied = self.commands.lock().outputs.contains_key(&id);
+            if !is_copied {
                 let output = read(source, id, Select::Whole, COPIED_OUTPUT).await?;
                 self.commands.lock().outputs.insert(id, Output { is_copy: true, ..output });
             }
