@@ -97,7 +97,7 @@ export interface OpenOptions extends StartOptions {
   rows?: number;
   /** `false` skips the user's rc files. */
   rc?: boolean;
-  /** A name under which the terminal outlives this process. If `cwd` has one of that name, it is rejoined as it is. */
+  /** A name under which the terminal outlives this process. If `cwd` has one of that name, it is rejoined as it is, even if it has ended. */
   keep?: string;
   /** End a kept terminal after this long with no call and no output; 0 is never. Default: a day. */
   keepForMs?: number;

@@ -20,9 +20,14 @@ pub struct Turn(Option<(Queue, Arc<Notify>, Instant)>);
 
 impl Queue {
     pub fn join(&self) -> Turn {
+        self.join_as_of(Instant::now())
+    }
+
+    /// For something that came at `time`.
+    pub fn join_as_of(&self, time: Instant) -> Turn {
         let notify = Arc::new(Notify::new());
         self.0.lock().push_back(notify.clone());
-        Turn(Some((self.clone(), notify, Instant::now())))
+        Turn(Some((self.clone(), notify, time)))
     }
 
     /// Two turns in a queue of their own. The second comes when the first is dropped, so its holder

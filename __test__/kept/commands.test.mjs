@@ -128,3 +128,24 @@ test('the skill is printed, and every command in it is accepted', async (t) => {
     for (const flag of rest.match(/--[a-z-]+/g) ?? []) assert.ok(stdout.includes(flag), `${name} ${flag}`);
   }
 });
+
+test('a wait on several leaves the output of the others unread', async (t) => {
+  const here = project(t);
+  for (const id of ['a', 'b']) {
+    const pause = gate(t);
+    await here.cli('run', '-s', id, `${pause.command}; echo from ${id}; false`, '--timeout', '0.05');
+    await pause.open();
+    await untilState(here, id, 'idle');
+  }
+  const [, first] = (await here.cli('wait', '--sessions', 'a,b')).stdout.match(/^from (\w)/);
+  gave(await here.cli('read', '-s', first), 0, /nothing new/);
+  gave(await here.cli('read', '-s', first === 'a' ? 'b' : 'a'), 0, /^from /);
+});
+
+test('the library rejoins a job that has ended, and does not run it again', async (t) => {
+  const [here, counted] = [project(t), tally(t)];
+  const source = `const term = await Terminal.open({ keep: 'job', cwd: '${here.cwd}', command: '${counted.command}; exit 3' });
+    console.log((await term.waitFor()).exitCode); await term.detach()`;
+  for (let run = 0; run < 2; run++) assert.equal((await script(t, source, { env: here.env })).stdout, '3\n');
+  assert.deepEqual(counted.runs(), ['local']);
+});

@@ -234,3 +234,24 @@ test('ssh box terminal-mcp --keep survives a dropped link', SSH, async (t) => {
   await second.send('yes');
   assert.doesNotMatch(done(await second.run('echo $x $answer'), '1 yes').footer, /@/);
 });
+
+test('a server is refused once when another client has replaced its session', async (t) => {
+  const [here, counted] = [project(t), tally(t)];
+  const server = await here.server(['--keep']);
+  await here.cli('run', '-s', 'other', 'true');
+  await server.run('cd /');
+  await here.cli('close');
+  assert.match((await here.cli('run', 'true')).stdout, /new session/);
+  refused(await server.run(counted.command), /another client has started a new one/);
+  assert.match(done(await server.run('pwd'), here.cwd).footer, /rejoined/);
+  assert.deepEqual(counted.runs(), []);
+});
+
+test('a session that expires inside a nested shell refuses the next command once', async (t) => {
+  const [here, counted] = [project(t), tally(t)];
+  assert.match((await here.cli('run', '--keep-for', '3', 'bash --norc')).stdout, /nested shell/);
+  await until(() => here.hosts().length === 0);
+  assert.match((await here.cli('wait', '--sessions', '*')).stderr, /"default" was lost/);
+  assert.equal((await here.cli('run', counted.command)).code, 125);
+  assert.deepEqual([counted.runs(), here.files()], [[], []]);
+});

@@ -168,3 +168,12 @@ test("no call outlasts a known client's limit, and a one-shot command is not kil
   const ended = await server.call('wait_for', { session_id: oneShot.meta.session_id });
   assert.deepEqual([ended.output, ended.meta.exit_code], ['end', 0]);
 });
+
+test('a failure is told even if its pipeline exits 0, or the next command is in the same session', async (t) => {
+  const { run, reach } = await jobs(t, { piped: '(exit 3) | cat', plain: '(exit 5)' });
+  await reach('piped', 'idle');
+  assert.match((await run('true')).footer, /meanwhile piped exited 0, but its stage 1 exited 3/);
+  await reach('plain', 'idle');
+  assert.match((await run('true', { session_id: 'plain' })).footer, /command 1 had exited 5/);
+  assert.doesNotMatch((await run('true', { session_id: 'plain' })).footer, /had exited/);
+});

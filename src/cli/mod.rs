@@ -58,7 +58,9 @@ pub async fn main(args: Vec<String>, context: Context) -> i32 {
         return match Flags::from_arg_matches(matches) {
             Ok(flags) => {
                 log::start(flags.log_level());
-                command.run(matches, flags, context).await
+                let code = command.run(matches, flags, context).await;
+                log::flush();
+                code
             }
             Err(error) => refuse(error),
         };

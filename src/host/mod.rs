@@ -58,6 +58,9 @@ pub trait Terminal: Send + Sync {
         None
     }
 
+    /// Has a kept session remember `cursor`, after a reply that it could not know would be passed on.
+    async fn remember(&self, _cursor: ReadCursor) {}
+
     /// The screen, if it can be had without waiting.
     fn snapshot(&self) -> Option<Snapshot> {
         None

@@ -57,8 +57,8 @@ pub struct Handler {
 }
 
 impl Ticket {
-    pub fn take(queue: &Queue) -> Self {
-        Self(Arc::new(Mutex::new(queue.join())))
+    pub fn take(queue: &Queue, arrived: Instant) -> Self {
+        Self(Arc::new(Mutex::new(queue.join_as_of(arrived))))
     }
 }
 

@@ -51,7 +51,10 @@ pub fn news(News { session_id, status }: &News) -> String {
     let what = match (status.state, status.exit_code) {
         (State::NeedsPassword, _) => "asks for a password".into(),
         (State::NeedsInput, _) => "is waiting for input".into(),
-        (_, Some(code)) => format!("exited {code}"),
+        (_, Some(code)) => match status.failed_stages().next() {
+            Some((stage, failure)) => format!("exited {code}, but its stage {stage} exited {failure}"),
+            None => format!("exited {code}"),
+        },
         (_, None) => "ended".into(),
     };
     format!("meanwhile {} {what}", quote::name(session_id))

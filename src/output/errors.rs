@@ -20,14 +20,14 @@ fn regex(pattern: &str) -> Regex {
 /// Plain words, which are quick to find. Every line that the other patterns accept has one.
 static CANDIDATE: LazyLock<Regex> = LazyLock::new(|| {
     regex(
-        "(?i-u:err|fail|fatal|panic|critical|exception|traceback|not ok|denied|segmentation|undefined ref)|[✗✖✕✘×]",
+        "(?i-u:err|fail|fatal|panic|critical|exception|traceback|not ok|denied|segmentation|undefined ref)|E   |[✗✖✕✘×]",
     )
 });
 /// How compilers, test runners, runtimes and logs label an error.
 static LABELLED: LazyLock<Regex> = LazyLock::new(|| {
     regex(concat!(
         r"(?-u:\b(ERROR|FAIL|FAILED|FAILURE|FATAL|PANIC|CRITICAL)\b|ERR!|(?i:\b(error|fatal|panic))(\[\w+\]| [A-Z]+\d+)?:",
-        r"|\w(Error|Exception)(:|$)|^\s*not ok|panicked at|^Traceback|Segmentation fault|undefined reference)",
+        r"|\w(Error|Exception)(:|$)|^\s*not ok|^E {3}|panicked at|^Traceback|Segmentation fault|undefined reference)",
         r"|^(?-u:\s)*[✗✖✕✘×]",
     ))
 });

@@ -563,6 +563,7 @@ impl Core {
     pub fn add_notices(&self, outcome: &mut Outcome, cursor: &ReadCursor) {
         outcome.notices.extend(self.notices.iter().skip(cursor.notices).cloned());
         outcome.shown.notices = self.notices.len();
+        outcome.notices.extend(super::news::untold_failure(self, cursor));
         let is_gone = |told: &Status| !told.shell_is_guess && !self.driver.is_alive(told.shell);
         if outcome.status.state != State::Ended && cursor.told.as_ref().is_some_and(is_gone) {
             let is_suspended = outcome.status.stopped.is_some() && jobs::was_suspended(&outcome.status);

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::Session;
 use super::core::Core;
 use super::watcher::Watcher;
-use crate::terminal::{State, Status};
+use crate::terminal::{Notice, ReadCursor, State, Status};
 
 /// A program that printed just now is not asked about.
 const MIN_QUIET: Duration = Duration::from_millis(5);
@@ -67,6 +67,16 @@ pub async fn next(session: &Session, told: &Status) -> Status {
     }
 }
 
+/// Tells of a failure that a client which has `cursor` left running, and would otherwise never hear of.
+pub fn untold_failure(core: &Core, cursor: &ReadCursor) -> Option<Notice> {
+    let told = cursor.told.as_ref().filter(|told| told.state == State::Running)?;
+    let record = core.log.get(told.command_id?)?;
+    let end = record.end.filter(|end| end.number > told.ends && Some(end.number) > cursor.reported_end)?;
+    let is_passed = core.log.latest().is_some_and(|latest| latest.id != record.id);
+    let exit_code = end.exit_code.filter(|code| *code != 0 && is_passed)?;
+    Some(Notice::EarlierFailure { command_id: record.id, exit_code })
+}
+
 fn still_asks(core: &Core, told: &Status) -> bool {
     told.state.is_waiting() && !told.guessed && told.inputs == core.driver.inputs()
 }
@@ -78,13 +88,13 @@ fn ending(core: &Core, told: &Status) -> Option<Status> {
         .filter_map(|record| record.end)
         .filter(|end| end.number > told.ends)
         .min_by_key(|end| end.number);
+    let is_latest = first.is_some_and(|end| end.number == core.log.ends());
+    let mut status = core.resting_status();
+    status.pipe_status.retain(|_| is_latest);
     match first.filter(|end| core.exit_code().is_none() || end.number < core.log.ends()) {
-        Some(end) => Some(Status {
-            state: State::Idle,
-            exit_code: end.exit_code,
-            ends: end.number,
-            ..core.resting_status()
-        }),
-        None => core.exit_code().map(|_| core.resting_status()),
+        Some(end) => {
+            Some(Status { state: State::Idle, exit_code: end.exit_code, ends: end.number, ..status })
+        }
+        None => core.exit_code().map(|_| status),
     }
 }

@@ -32,6 +32,11 @@ pub enum Notice {
     CwdIgnored,
     /// A wait on several sessions timed out, and these others go on too.
     AlsoRunning(Vec<String>),
+    /// A command that the client left running has failed, and another has begun since.
+    EarlierFailure {
+        command_id: u64,
+        exit_code: i32,
+    },
     FarPortsUnseen,
     KilledAtTimeout,
     NestedShellEnded,
@@ -102,6 +107,9 @@ impl fmt::Display for Notice {
                 "also still running: {}",
                 Vec::from_iter(ids.iter().map(|id| quote::name(id))).join(", ")
             ),
+            Self::EarlierFailure { command_id, exit_code } => {
+                write!(out, "command {command_id} had exited {exit_code}")
+            }
             Self::FarPortsUnseen => write!(out, "ports on another host cannot be seen"),
             Self::KilledAtTimeout => write!(out, "it was killed at its timeout"),
             Self::NestedShellEnded => write!(out, "the nested shell has ended"),

@@ -284,8 +284,10 @@ impl Info {
             "rows": self.size.rows,
             "tty_device": self.tty_device,
             "last_activity": self.last_activity,
-            "kept": self.kept.is_some(),
         });
+        if self.kind == Kind::Pty {
+            row["kept"] = self.kept.is_some().into();
+        }
         if let Some(kept) = &self.kept {
             row["project"] = kept.project.to_string_lossy().into();
             row["kept_until"] = kept.until.into();

@@ -43,10 +43,14 @@ impl SentScreen {
         let text = output.render(|_| String::new());
         let sent = Self { text, size: facts.size, highlighted: facts.highlighted.clone(), is_base };
 
-        // A selection is at the cursor or has just moved. Title bars and key labels stay.
+        // A selection has just moved, or is at the cursor. Title bars stay, and key labels crowd one row.
         let is_old = |span: &Highlight| last.is_some_and(|last| last.highlighted.contains(span));
+        let is_label =
+            |span: &Highlight| sent.highlighted.iter().filter(|it| it.y == span.y).count() > MAX_SELECTED;
         let row = facts.cursor.y;
-        facts.highlighted.sort_by_key(|span| (span.y != row, is_old(span), Reverse(span.text.len())));
+        facts
+            .highlighted
+            .sort_by_key(|span| (is_label(span), span.y != row, is_old(span), Reverse(span.text.len())));
         facts.highlighted.truncate(MAX_SELECTED);
 
         if let Some(base) =

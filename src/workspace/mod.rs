@@ -232,9 +232,9 @@ impl Workspace {
         let settings = KeepSettings { project: spec.cwd.clone(), by_default: true, keep_for };
         let kept = KeptHost::new(&settings, &spec, usize::MAX);
         match kept.get(check_id(id)?).await {
-            Ok(Some(existing)) if !existing.has_ended => Ok(Handle(existing.entry)),
+            Ok(Some(existing)) => Ok(Handle(existing.entry)),
             Err(error) => Err(error),
-            Ok(_) => {
+            Ok(None) => {
                 if let Some(command) = &spec.command {
                     self.check_start(checks, Start::of(command, &spec), Turn::default()).await?;
                 }

@@ -121,7 +121,10 @@ impl Sessions {
             session.terminal.call(Op::WaitForStart, &Default::default(), Turn::default()).await?;
         }
         // A mistyped id would otherwise pass for the session that was meant.
-        notices.extend((id != DEFAULT && is_new).then_some(Notice::NewSession));
+        // So would a kept `default` that has expired, or that is of another folder.
+        notices.extend(
+            (is_new && (id != DEFAULT || session.terminal.joined().is_some())).then_some(Notice::NewSession),
+        );
         Ok((session, notices))
     }
 

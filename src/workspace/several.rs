@@ -63,10 +63,11 @@ impl Workspace {
         let found =
             join_all(client.followed().into_iter().filter(|session| session.id != except).map(ask)).await;
         let fitting = found.into_iter().flatten().take_while(|(news, ..)| fits(news));
-        fitting
-            .filter(|(news, session, visit)| client.hear(session, visit, &news.status))
-            .map(|it| it.0)
-            .collect()
+        let heard = Vec::from_iter(
+            fitting.filter(|(news, session, visit)| client.hear(session, visit, &news.status)),
+        );
+        join_all(heard.iter().map(|(_, session, _)| remember(client, session))).await;
+        heard.into_iter().map(|(news, ..)| news).collect()
     }
 
     /// For a client whose earlier process has left commands in kept sessions, so that it hears their news.
@@ -90,7 +91,7 @@ impl Workspace {
         ids: &[String],
         request: Wait,
     ) -> Result<Option<Outcome>> {
-        let sessions = self.find_all(call.client, ids).await?;
+        let (sessions, mut errors) = self.find_all(call.client, ids).await?;
         let turns = Vec::from_iter(sessions.iter().map(|session| self.join_queue(&session.id)));
         call.release_ticket();
         let (client, arrived) = (call.client, call.arrived);
@@ -98,19 +99,30 @@ impl Workspace {
         let wait = |(index, (session, turn)): (usize, (Entry, Turn))| async move {
             turn.wait().await;
             let visit = client.visit(&session, arrived);
-            let reply = session.terminal.call(Op::Wait(request.clone()), &visit.cursor, turn).await?;
-            let outcome = Outcome::try_from(reply)?;
+            let reply = session.terminal.call(Op::Wait(request.clone()), &visit.cursor, turn).await;
+            if reply.as_ref().is_err_and(|error| error.code == Code::Ended) {
+                client.hear(&session, &visit, &Status { state: State::Ended, ..Status::default() });
+            }
+            let outcome = Outcome::try_from(reply?)?;
             Ok::<_, Error>(((reason(&outcome, &visit), index), session, visit, outcome))
         };
         let mut waits: FuturesUnordered<_> = sessions.into_iter().zip(turns).enumerate().map(wait).collect();
         let mut returned = Vec::new();
         while let Some(result) = waits.next().await {
-            returned.push(result?);
+            match result {
+                Ok(one) => returned.push(one),
+                // A session that is gone is an event. One that does not answer must not hide the others.
+                Err(error) if error.code == Code::Timeout => errors.push(error),
+                Err(error) => return Err(error),
+            }
             if returned.last().is_some_and(|((reason, _), ..)| *reason == Reason::Event) {
                 break;
             }
         }
         returned.sort_by_key(|(order, ..)| *order);
+        if returned.first().is_none_or(|((reason, _), ..)| *reason > Reason::TimedOut) && !errors.is_empty() {
+            return Err(errors.remove(0));
+        }
         let mut returned = returned.into_iter();
         let Some(((reason, _), session, visit, mut outcome)) = returned.next() else { return Ok(None) };
         let others = returned.filter(|((other, _), ..)| *other == Reason::TimedOut).map(|it| it.1.id);
@@ -120,12 +132,14 @@ impl Workspace {
         );
         client.advance(&session, &visit, &mut outcome, Cause::Reading, call.as_changes);
         client.set_last_used(&session.id);
+        remember(client, &session).await;
         call.session = Some(Handle(session));
         Ok(Some(outcome))
     }
 
-    async fn find_all(&self, client: &Client, ids: &[String]) -> Result<Vec<Entry>> {
-        let mut sessions = Vec::new();
+    /// Also returns what keeps `*` from finding every kept session.
+    async fn find_all(&self, client: &Client, ids: &[String]) -> Result<(Vec<Entry>, Vec<Error>)> {
+        let (mut sessions, mut errors) = (Vec::new(), Vec::new());
         for id in ids.iter().filter(|id| *id != ALL_RUNNING) {
             match self.sessions.find(check_id(id)?).await? {
                 Some(session) => sessions.push(session),
@@ -135,7 +149,10 @@ impl Workspace {
         if ids.iter().any(|id| id == ALL_RUNNING) {
             // One that has ended since the client last heard of it is still running as far as it knows.
             sessions.extend(client.followed());
-            let (listed, _) = self.sessions.list().await;
+            let (listed, unlisted) = self.sessions.list().await;
+            errors.extend(
+                unlisted.into_iter().filter(|error| matches!(error.code, Code::Ended | Code::Timeout)),
+            );
             let has_states = |kind| matches!(kind, Kind::Pty | Kind::Shared);
             let running =
                 listed.into_iter().filter(|it| has_states(it.info.kind) && !it.info.status.is_finished());
@@ -143,8 +160,12 @@ impl Workspace {
         }
         let mut known = std::collections::HashSet::new();
         sessions.retain(|session| known.insert(session.id.clone()));
-        Ok(sessions)
+        Ok((sessions, errors))
     }
+}
+
+async fn remember(client: &Client, session: &Entry) {
+    session.terminal.remember(client.visit(session, std::time::Instant::now()).cursor).await;
 }
 
 /// What the client already knows must not wake it, while another session may yet have something to say.

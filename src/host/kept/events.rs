@@ -68,7 +68,8 @@ fn events_of(held: Held, start: Status, only_unseen: bool) -> Events {
             if only_unseen {
                 tokio::time::sleep(REPLY_DELAY).await;
             }
-            if !only_unseen || !held.kept.cursors.lock().iter().any(|cursor| has_heard(cursor, &last)) {
+            let is_heard = held.kept.cursors.lock().iter().any(|cursor| has_heard(cursor, &last));
+            if !only_unseen || !(is_heard || held.kept.closing.is_cancelled()) {
                 return Some(((held.kept.id.clone(), last.clone()), (held, last)));
             }
         }

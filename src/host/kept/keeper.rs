@@ -22,7 +22,7 @@ use crate::os;
 use crate::queue::{Queue, Turn};
 use crate::session::Session;
 use crate::task::blocking;
-use crate::terminal::{Info, KeptInfo, Op, ReadCursor, Reply};
+use crate::terminal::{ClientId, Info, KeptInfo, Op, ReadCursor, Reply, ShellId};
 
 /// How long a new host waits for the session that it was started for.
 const FIRST_SESSION_TIMEOUT: Duration = Duration::from_secs(10);
@@ -79,6 +79,7 @@ pub(super) struct Kept {
     users: Queue,
     last_call: Mutex<Instant>,
     pub cursors: Mutex<Vec<ReadCursor>>,
+    pub closing: CancellationToken,
 }
 
 /// A kept session, with the shell that it has now.
@@ -118,6 +119,10 @@ impl Keeper {
                 self.changed.send_replace(());
                 restarted?
             }
+            Ask::Remember { key, cursor } => {
+                self.by_key(&key)?.kept.store(cursor);
+                Answer::Accepted
+            }
             Ask::Events { find, from_start, only_unseen } => {
                 return events::send(self, connection, &find, from_start, only_unseen).await;
             }
@@ -134,21 +139,23 @@ impl Keeper {
         cursor: &ReadCursor,
         remember: bool,
     ) -> Result<()> {
-        let held = self.all().into_iter().find(|held| held.key() == *key).ok_or_else(ipc::gone)?;
+        let held = self.by_key(key)?;
         if matches!(op, Op::Close) {
             self.close(&held).await?;
             return connection.send(&Response::Reply(Reply::Done.into())).await;
         }
         let Held { kept, session, .. } = &held;
         let is_news = matches!(op, Op::News);
+        // The client may drop news, and a wait that is one of several. It says so if it does not.
+        let is_tentative = is_news || matches!(&op, Op::Wait(wait) if wait.or_question);
         // An open page must not keep every session for good.
         let is_use = !is_news && !matches!(op, Op::Overview { .. });
         let _in_use = is_use.then(|| InUse { kept, _place: kept.users.join() });
         let turn = if matches!(op, Op::Run(_) | Op::Input(_)) { kept.calls.join() } else { Turn::default() };
         connection.while_open(turn.wait()).await?;
         let on_reply = |reply: &Reply| {
-            if remember {
-                kept.remember(cursor, reply, is_news);
+            if remember && !is_tentative && cursor.client != ClientId::default() {
+                kept.remember(cursor, reply);
             }
         };
         publish::call(connection, session, op, cursor, turn, on_reply).await
@@ -234,6 +241,7 @@ impl Keeper {
             users: Queue::default(),
             last_call: Mutex::new(Instant::now()),
             cursors: Mutex::default(),
+            closing: CancellationToken::new(),
         };
         self.table.lock().kept.push(kept.into());
         find.id = Some(id);
@@ -251,11 +259,16 @@ impl Keeper {
         Ok(Answer::Restarted { found: self.find_one(find)?.found(find).await.into(), notices })
     }
 
+    fn by_key(&self, key: &SessionKey) -> Result<Held> {
+        self.all().into_iter().find(|held| held.key() == *key).ok_or_else(ipc::gone)
+    }
+
     fn find_one(&self, find: &Find) -> Result<Held> {
         self.reachable(find).pop().ok_or_else(ipc::gone)
     }
 
     async fn close(&self, held: &Held) -> Result<()> {
+        held.kept.closing.cancel();
         held.session.close().await?;
         self.sessions.remove(&held.entry);
         held.kept.record.remove();
@@ -274,7 +287,13 @@ impl Keeper {
             let mut next = Duration::MAX;
             for held in self.all() {
                 match held.time_left() {
-                    Some(Duration::ZERO) => drop(self.close(&held).await),
+                    Some(Duration::ZERO) => {
+                        // The next command may be meant for a far shell, and must not simply run here.
+                        if held.session.status().await.shell != ShellId::ROOT {
+                            held.kept.record.keep_as_lost();
+                        }
+                        drop(self.close(&held).await);
+                    }
                     left => next = next.min(left.unwrap_or(Duration::MAX)),
                 }
             }
@@ -329,14 +348,17 @@ impl Held {
 
 impl Kept {
     /// Moves a copy of `cursor` as its client is about to.
-    fn remember(&self, cursor: &ReadCursor, reply: &Reply, is_news: bool) {
+    fn remember(&self, cursor: &ReadCursor, reply: &Reply) {
         let mut cursor = cursor.clone();
         match reply {
-            Reply::Outcome(outcome) if is_news => cursor.hear(&outcome.status),
             Reply::Outcome(outcome) => cursor.advance(&mut outcome.clone(), false),
             Reply::Screenshot(_) => cursor.doubt_screen(),
             _ => return,
         }
+        self.store(cursor);
+    }
+
+    fn store(&self, cursor: ReadCursor) {
         let mut cursors = self.cursors.lock();
         cursors.retain(|other| other.client != cursor.client);
         if cursors.len() == MAX_CURSORS {

@@ -75,6 +75,8 @@ pub struct KeptHost {
 #[derive(Clone)]
 struct Used {
     socket: PathBuf,
+    /// See [`Entry::generation`].
+    generation: u64,
     joined: Arc<Joined>,
 }
 
@@ -120,6 +122,7 @@ impl KeptHost {
         for socket in known.clone().map_or_else(sockets, |socket| vec![socket]) {
             match ask(&socket, Ask::Find(find.clone())).await.and_then(Answer::into_found) {
                 Ok(mut found) if !found.is_empty() => {
+                    self.check_same(id, &found[0])?;
                     return Ok(Some(self.take(socket, found.remove(0), true)));
                 }
                 // A host that is stuck must not hold up an id that it does not have.
@@ -134,11 +137,27 @@ impl KeptHost {
         }
         let what = match self.forget(id) {
             Forgotten::Nothing => return Ok(None),
-            Forgotten::Lost => "was lost: its background host ended, and its processes with it",
+            Forgotten::Lost => {
+                "was lost, and its processes with it: its background host ended, or it expired"
+            }
             Forgotten::Gone => "is gone: it expired, another client closed it, or it was lost with its host",
         };
         let message = format!(
             "The kept session {id:?} {what}. Nothing was run or typed. Its id is now free for a new one."
+        );
+        Err(Error::new(Code::Ended, message))
+    }
+
+    /// Refuses, once, a shell that another client has put in the place of the one that we used.
+    fn check_same(&self, id: &str, found: &Found) -> Result<()> {
+        let mut used = self.used.lock();
+        if used.get(id).is_none_or(|used| Some(used.generation) == found.key.pid.map(u64::from)) {
+            return Ok(());
+        }
+        used.remove(id);
+        let message = format!(
+            "The kept session {id:?} that you used has ended, and another client has started a new one under its id. \
+             Nothing was run or typed. If you send it again, it goes to the new one."
         );
         Err(Error::new(Code::Ended, message))
     }
@@ -227,7 +246,7 @@ impl KeptHost {
         let (has_ended, shell_name, dir) = (found.has_ended, found.shell_name.clone(), found.dir.clone());
         let entry = self.entry(socket.clone(), found, is_rejoined);
         if let Some(joined) = entry.terminal.joined() {
-            self.used.lock().insert(entry.id.clone(), Used { socket, joined });
+            self.used.lock().insert(entry.id.clone(), Used { socket, generation: entry.generation, joined });
         }
         Existing { entry, has_ended, shell_name, dir }
     }
@@ -270,7 +289,18 @@ impl Host for Arc<KeptHost> {
             Ok(Listed::new(self.entry(socket, found, true), info))
         };
         let found = self.ask_all(Find { with_cursors: true, with_info: true, ..self.find_all() }).await;
-        found.into_iter().map(|found| found.and_then(listed)).collect()
+        let lost = |id| {
+            Err(Error::new(
+                Code::Ended,
+                format!("The kept session {id:?} was lost. Closing it frees its id."),
+            ))
+        };
+        let project = self.project.lock().clone();
+        found
+            .into_iter()
+            .map(|found| found.and_then(listed))
+            .chain(records::lost(&project).into_iter().map(lost))
+            .collect()
     }
 }
 

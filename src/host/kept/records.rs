@@ -23,6 +23,12 @@ impl Record {
         Self(path.ok().filter(|path| fs::write(path, content(project, id)).is_ok()))
     }
 
+    /// Passes it to a host that does not exist.
+    pub fn keep_as_lost(&self) {
+        let name = format!("{HOST_PREFIX}0.{}.{EXTENSION}", os::random_hex(4));
+        let _ = self.0.as_ref().map(|path| fs::rename(path, path.with_file_name(name)));
+    }
+
     pub fn remove(&self) {
         let _ = self.0.as_ref().map(fs::remove_file);
     }
@@ -58,6 +64,19 @@ pub fn is_on(socket: &Path, project: &Path, id: &str) -> bool {
 pub fn take_lost(project: &Path, id: &str) -> bool {
     let lost = all().filter(|(record, host)| is_for(record, project, id) && is_dead(host));
     lost.filter(|(record, _)| fs::remove_file(record).is_ok()).count() > 0
+}
+
+/// The ids of a project's sessions that were lost, and that nobody has been refused for yet.
+pub fn lost(project: &Path) -> Vec<String> {
+    let read = |(record, _): (PathBuf, PathBuf)| {
+        serde_json::from_slice::<(PathBuf, String)>(&fs::read(record).ok()?).ok()
+    };
+    all()
+        .filter(|(_, host)| is_dead(host))
+        .filter_map(read)
+        .filter(|(of, _)| of == project)
+        .map(|(_, id)| id)
+        .collect()
 }
 
 pub fn sweep() {

@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 
-use super::{KeptHost, greet};
+use super::wire::Ask;
+use super::{KeptHost, ask, greet};
 use crate::error::{Code, Error, Hint, Result};
 use crate::host::protocol::SessionKey;
 use crate::host::remote::Remote;
@@ -45,7 +46,7 @@ impl Joined {
 
 pub struct KeptSession {
     host: Arc<KeptHost>,
-    id: String,
+    key: SessionKey,
     socket: PathBuf,
     remote: Remote,
     joined: Arc<Joined>,
@@ -53,7 +54,7 @@ pub struct KeptSession {
 
 impl KeptSession {
     pub fn new(host: Arc<KeptHost>, socket: PathBuf, key: SessionKey, joined: Arc<Joined>) -> Self {
-        Self { host, id: key.id.clone(), remote: Remote::kept(socket.clone(), key), socket, joined }
+        Self { host, remote: Remote::kept(socket.clone(), key.clone()), key, socket, joined }
     }
 
     /// Resolves if the host stops answering.
@@ -87,17 +88,21 @@ impl Terminal for KeptSession {
             error = self.silence(), if is_checked => Err(unsure(error)),
         };
         match reply {
-            Ok(_) if closes => drop(self.host.forget(&self.id)),
+            Ok(_) if closes => drop(self.host.forget(&self.key.id)),
             Err(error) if error.message == ipc::gone().message => {
                 let message = format!(
                     "The kept session {:?} is gone: it was closed, or lost with its background host.",
-                    self.id
+                    self.key.id
                 );
                 return Err(Error { message, ..error });
             }
             _ => {}
         }
         reply
+    }
+
+    async fn remember(&self, cursor: ReadCursor) {
+        let _ = ask(&self.socket, Ask::Remember { key: self.key.clone(), cursor }).await;
     }
 
     fn watch(&self, pace: Pace) -> Result<Updates> {

@@ -31,6 +31,11 @@ pub enum Ask {
         shell: Option<String>,
         cwd: Option<PathBuf>,
     },
+    /// Answered with `Accepted`.
+    Remember {
+        key: SessionKey,
+        cursor: ReadCursor,
+    },
     /// Answered with `Accepted`, and then with an `Event` whenever a command ends or asks.
     Events {
         find: Find,

@@ -87,7 +87,7 @@ impl Link {
         let mut survives_hang_up = false;
         if let ClientRequest::CallToolRequest(call) = &mut request {
             survives_hang_up = call.params.name == KILL_ON_CANCEL_TOOL;
-            call.extensions.insert(Ticket::take(&state.arrivals));
+            call.extensions.insert(Ticket::take(&state.arrivals, std::time::Instant::now()));
         }
         let http = request.extensions().get::<Parts>();
         let answer_only = http.is_some_and(|http| http.extensions.get::<AnswerOnly>().is_some());

@@ -6,9 +6,11 @@
 mod lines;
 mod outbox;
 
+use std::cell::Cell;
 use std::io::{self, BufReader};
 use std::sync::Arc;
 use std::time::Duration;
+use std::time::Instant;
 
 use rmcp::model::{ClientJsonRpcMessage, ClientRequest, GetExtensions, ServerJsonRpcMessage};
 use rmcp::transport::Transport;
@@ -70,23 +72,35 @@ impl Stdio {
         let on_eof = closed.clone().drop_guard();
         std::thread::Builder::new().name("stdin".into()).spawn(move || {
             let _on_eof = on_eof;
-            lines::read_messages(BufReader::with_capacity(64 << 10, os::Stdin), |message| match message {
-                Ok(mut message) => {
-                    if let ClientJsonRpcMessage::Request(it) = &mut message
-                        && matches!(it.request, ClientRequest::CallToolRequest(_))
-                    {
-                        it.request.extensions_mut().insert(Ticket::take(&arrivals));
-                        it.request.extensions_mut().insert(replies.clone());
+            let last_read = Cell::new(Instant::now());
+            lines::read_messages(BufReader::with_capacity(64 << 10, TimedStdin(&last_read)), |message| {
+                match message {
+                    Ok(mut message) => {
+                        if let ClientJsonRpcMessage::Request(it) = &mut message
+                            && matches!(it.request, ClientRequest::CallToolRequest(_))
+                        {
+                            it.request.extensions_mut().insert(Ticket::take(&arrivals, last_read.get()));
+                            it.request.extensions_mut().insert(replies.clone());
+                        }
+                        received.blocking_send(message).is_ok()
                     }
-                    received.blocking_send(message).is_ok()
-                }
-                Err(error_response) => {
-                    replies.post(error_response.to_string().into_bytes());
-                    true
+                    Err(error_response) => {
+                        replies.post(error_response.to_string().into_bytes());
+                        true
+                    }
                 }
             });
         })?;
         Ok(Self { incoming, outbox })
+    }
+}
+
+/// Notes the time of each read. Calls that came in one read were sent before the reply to any of them.
+struct TimedStdin<'a>(&'a Cell<Instant>);
+
+impl io::Read for TimedStdin<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        os::Stdin.read(buffer).inspect(|_| self.0.set(Instant::now()))
     }
 }
 
