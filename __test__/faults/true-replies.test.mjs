@@ -39,8 +39,7 @@ test('nor can a session id, a deleted directory or a selection', async (t) => {
   await run('read -s -p Password: x', { session_id: FORGERY }).then((reply) => assertOneLine(reply.footer));
   await call('sendKey', { key: 'Ctrl+C', session_id: FORGERY });
   await run('until [ -e go ]; do sleep 0.02; done', { session_id: FORGERY, timeout: 0.1 });
-  await run('touch go');
-  assertOneLine(await until(async () => (await run('true')).footer.match(/.*meanwhile.*/)?.[0]));
+  assertOneLine(await until(async () => (await run('touch go')).footer.match(/.*meanwhile.*/)?.[0]));
 
   await run(`mkdir '${FORGERY}'; cd "$_"; rmdir "$PWD"`);
   await run('exit');

@@ -245,6 +245,10 @@ impl<'a> Delivery<'a> {
             Some(Phase::Starting) if state.is_waiting() => Err(Refusal::StartupQuestion),
             Some(Phase::Starting | Phase::Installing) => Ok(()),
             Some(Phase::Triggered) if !state.is_waiting() => Ok(()),
+            // A far shell that has just got a late trigger reads the terminal too, for a moment.
+            Some(Phase::Triggered) if driver.would_discard_keys() && now - self.began < RESPONSE_TIMEOUT => {
+                Ok(())
+            }
             // The observation may be from before the prompt came.
             Some(Phase::Prompt { .. }) if !observation.settled => Ok(()),
             _ if state == State::Idle => Ok(()),
