@@ -97,7 +97,7 @@ test('the token is in no log and in the environment of no session', async (t) =>
   await call('execute_command', { command: `: ${TOKEN}`, env: { COPY: TOKEN } });
   await stop();
   const audit = fs.readFileSync(path.join(cwd, 'audit'), 'utf8');
-  assert.match(audit, /": \[hidden\]"/);
+  assert.match(audit, /": <secret:TERMINAL_MCP_TOKEN>"/);
   assert.match(log(), /answered 401/);
   assert.ok(!(audit + log()).includes(TOKEN));
 });

@@ -50,7 +50,7 @@ impl Audit {
         let absolute = shell::expand(path, &shell::current_dir());
         let file = options.create(true).append(true).open(&absolute);
         let file =
-            file.map_err(|error| Error::io(format_args!("open the audit log {}", path.display()), error))?;
+            file.map_err(|error| Error::io(format_args!("open --audit-log {}", path.display()), error))?;
         let reader = absolute.is_file().then(|| File::open(&absolute).ok()).flatten();
         let env = shell::environment(Path::new("/"), &[])?;
         Ok(Self(Arc::new(Log {
