@@ -4,7 +4,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
 import { connect, succeed } from '../support/install.mjs';
-import { bareEnv, cli, start, timeout } from '../support/platform.mjs';
+import { bareEnv, canFork, cli, start, timeout } from '../support/platform.mjs';
 import { root } from '../support/programs.mjs';
 import { tempDir } from '../support/server.mjs';
 import { done } from '../support/shells.mjs';
@@ -32,7 +32,7 @@ test('doctor finds that it works', async (t) => {
   const { code, stdout } = await cli(['doctor', '--no-rc', '--cols=400', '--external=off'], { env: bareEnv(t), cwd: tempDir(t) });
   t.diagnostic(stdout);
   assert.equal(code, 0, stdout);
-  assert.match(stdout, /^ok +shell bash /m);
+  if (canFork) assert.match(stdout, /^ok +shell bash /m);
   const line = { win32: /^ok +console /m, darwin: /^ok +waiting programs +the probe passed/m, linux: /^ok +waiting programs/m };
   assert.match(stdout, line[process.platform]);
 });

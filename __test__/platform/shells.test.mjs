@@ -23,7 +23,11 @@ const forking = (body) => (server, shell, t) => (shell.canFork ? body(server, sh
 const IN_A_SESSION = {
   'the first command': async ({ run }, shell) => ended(shell, await run('echo one'), 'one'),
   "a program's exit code": forking(async ({ run }, shell) => ended(shell, await run('node exit.js'), 'failing', 7)),
-  "the shell's own failure": async ({ run }, shell) => ended(shell, await run('cd missing'), /./, 1),
+  "the shell's own failure": async ({ run }, shell) => {
+    // After a failure the hooks start stty.
+    if (!shell.canFork) await run('__tmcp_mend_terminal() { :; }');
+    ended(shell, await run('cd missing'), /./, 1);
+  },
   'blank lines are output, and no full screen': forking(async ({ run }, shell) => ended(shell, await run('node gaps.js'), 'one\n\n\n\ntwo')),
   'two lines both run': async ({ run }, shell) => ended(shell, await run('echo one\necho two'), /^one$[^]*^two$/m),
   'text that is not ASCII': async ({ run }, shell) => ended(shell, await run('echo héllo日本'), /^héllo日 ?本$/),
@@ -56,8 +60,7 @@ const IN_A_SESSION = {
     assert.doesNotMatch(done(await send('hunter2', { timeout }), /7 letters/).text, /hunter2/);
   },
   'close ends the children': forking(async ({ run, call, cwd }) => {
-    inState(await run('node stay.js', { timeout: 1 }), 'running');
-    assert.equal((await call('wait_for', { text: 'staying' })).meta.matched, true);
+    inState(await run('node stay.js', { until: 'staying' }), 'running', /staying/);
     const pid = Number(fs.readFileSync(path.join(cwd, 'pid'), 'utf8'));
     assert.ok(isAlive(pid));
     await call('session_manager', { action: 'close', session_id: 'default' });

@@ -14,6 +14,7 @@ const FAMILIES = { pwsh: 'pwsh', powershell: 'pwsh', cmd: 'cmd' };
 
 /** What this machine lacks: shells, and `fork`, without which bash can start no program. */
 const without = (process.env.TERMINAL_MCP_TEST_WITHOUT ?? '').split(',');
+export const canFork = !without.includes('fork');
 
 /** Time for PowerShell to start on a loaded machine, in seconds. */
 export const timeout = 90;
@@ -24,7 +25,7 @@ export function forEachShell(title, body, families = ['sh', 'pwsh', 'cmd']) {
     const family = FAMILIES[name] ?? 'sh';
     if (!families.includes(family)) continue;
     const options = without.includes(name) ? { skip: `needs ${name}` } : isWindows ? {} : needs(name);
-    const shell = { name: isWindows ? name : find(name), family, canFork: family !== 'sh' || !without.includes('fork'), say: (wordings) => wordings[family] };
+    const shell = { name: isWindows ? name : find(name), family, canFork: family !== 'sh' || canFork, say: (wordings) => wordings[family] };
     test(`${name}: ${title}`, options, (t) => body(t, shell));
   }
 }
