@@ -1,39 +1,58 @@
 // The README's examples are run, and the manual's links are followed.
 import assert from 'node:assert/strict';
-import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
-import { Client } from '@modelcontextprotocol/sdk/client/index.js';
-import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
+import { connect, succeed } from '../support/install.mjs';
 import { needs, root } from '../support/programs.mjs';
-import { bin, defer, isolatedEnv, tempDir, tools } from '../support/server.mjs';
+import { isolatedEnv, startServer, tempDir } from '../support/server.mjs';
+import { blocks, read, replay, section } from './exchange.mjs';
 
-const read = (file) => fs.readFileSync(path.join(root, file), 'utf8');
-const block = (language) => read('README.md').match(new RegExp(`\`\`\`${language}\n([^]*?)\n\`\`\``))[1];
+const readme = read('README.md');
+const block = (title, language) => blocks(section(readme, title), language)[0];
 
-test('the client configuration starts a server that has the exchange', needs('python3'), async (t) => {
-  const [env, cwd, binDir] = [isolatedEnv(t), tempDir(t), tempDir(t)];
-  fs.symlinkSync(bin, path.join(binDir, 'terminal-mcp'));
-  env.PATH += path.delimiter + binDir;
-  const client = new Client({ name: 'test', version: '0' });
-  defer(t, () => client.close());
-  await client.connect(new StdioClientTransport({ ...JSON.parse(block('json')).mcpServers.terminal, env, cwd }));
-
-  const general = (text) => text.replace(cwd, '/project').replace(/[\d.]+s\b/, 'a while');
-  for (const step of block('text').split('\n\n')) {
-    const [, tool, args, expected] = step.match(/^→ (\w+) (.*)\n([^]*)$/);
-    const reply = await tools(client).call(tool, { timeout: 30, ...JSON.parse(args) });
-    assert.equal(general(reply.text), general(expected));
+/**
+ * A checkout that is already built: what `npm pack` takes from this one, and the install script.
+ * Building is tested in install/source.test.mjs.
+ */
+function builtCheckout(t) {
+  const manifest = JSON.parse(read('package.json'));
+  const checkout = tempDir(t, { 'scripts/build.js': '' });
+  for (const name of new Set(['package.json', 'install.sh', ...manifest.files.map((file) => file.split('/')[0])])) {
+    fs.cpSync(path.join(root, name), path.join(checkout, name), { recursive: true });
   }
+  return checkout;
+}
+
+/** A user with an empty home and no network, who has used Cursor and has `~/.local/bin` on PATH. */
+function newUser(t) {
+  const env = { ...isolatedEnv(t, { '.cursor/mcp.json': '{}' }), npm_config_offline: 'true', npm_config_update_notifier: 'false' };
+  return { ...env, PATH: path.join(env.HOME, '.local', 'bin') + path.delimiter + env.PATH };
+}
+
+test('after the install steps, the client configuration starts a server that has the exchange', needs('python3'), async (t) => {
+  const env = newUser(t);
+  await succeed('sh', ['-ec', block('Install', 'sh')], { cwd: builtCheckout(t), env });
+  assert.ok(JSON.parse(fs.readFileSync(path.join(env.HOME, '.cursor', 'mcp.json'), 'utf8')).mcpServers['terminal-mcp']);
+  const server = await connect(t, { ...JSON.parse(block('Install', 'json')).mcpServers['terminal-mcp'], env });
+  await replay(server, block('An exchange', 'text'));
 });
 
-test('the library example prints what it says', needs('vim'), (t) => {
-  const cwd = tempDir(t, { 'example.mjs': block('js'), 'node_modules/.keep': '' });
-  fs.symlinkSync(root, path.join(cwd, 'node_modules', 'terminal-mcp'));
-  const printed = execFileSync(process.execPath, ['example.mjs'], { cwd, env: isolatedEnv(t), encoding: 'utf8' });
-  assert.equal(printed.trim(), block('js').match(/console\.log.*\/\/ (.*)/)[1]);
-  assert.equal(fs.readFileSync(path.join(cwd, 'notes.txt'), 'utf8'), 'draft, edited\n');
+test('the library steps work from an empty folder', needs('vim'), async (t) => {
+  const options = { cwd: tempDir(t), env: newUser(t) };
+  await succeed('sh', ['-ec', block('The library', 'sh').replace('/path/to/checkout', builtCheckout(t))], options);
+  const example = block('The library', 'js');
+  const [, file] = section(readme, 'The library').match(/`node (\S+)`/);
+  fs.writeFileSync(path.join(options.cwd, file), example);
+  assert.equal((await succeed('node', [file], options)).trim(), example.match(/console\.log.*\/\/ (.*)/)[1]);
+  assert.equal(fs.readFileSync(path.join(options.cwd, 'notes.txt'), 'utf8'), 'draft, edited\n');
+});
+
+test('the table of tools has those that the server lists', async (t) => {
+  const { client } = await startServer(t);
+  const listed = (await client.listTools()).tools.map((tool) => tool.name);
+  const named = section(readme, 'Tools').match(/^\|.*/gm).join('').match(/(?<=`)\w+(?=`)/g);
+  assert.deepEqual(named.sort(), listed.sort());
 });
 
 test('every link in the manual leads somewhere', () => {
