@@ -3,6 +3,7 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
+import { addonName, hostTarget } from '../../scripts/lib/addon.js';
 import { connect, succeed } from '../support/install.mjs';
 import { needs, root } from '../support/programs.mjs';
 import { isolatedEnv, startServer, tempDir } from '../support/server.mjs';
@@ -21,6 +22,9 @@ function builtCheckout(t) {
   for (const name of new Set(['package.json', 'install.sh', ...manifest.files.map((file) => file.split('/')[0])])) {
     fs.cpSync(path.join(root, name), path.join(checkout, name), { recursive: true });
   }
+  // `npm run test:fast` tests the debug build, which is never packed under its own name.
+  const debug = path.join(checkout, 'npm', 'debug.node');
+  if (fs.existsSync(debug)) fs.renameSync(debug, path.join(checkout, 'npm', addonName(hostTarget())));
   return checkout;
 }
 
