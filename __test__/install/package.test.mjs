@@ -6,7 +6,7 @@ import os from 'node:os';
 import path from 'node:path';
 import { after, before, test } from 'node:test';
 import { getMcpConfigForManifest } from '@anthropic-ai/mcpb';
-import { addonName, hostTarget } from '../scripts/lib/addon.js';
+import { addonName, hostTarget } from '../../scripts/lib/addon.js';
 import { attempt, connect, mainJob, succeed, useLibrary } from '../support/install.mjs';
 import { find, needs, root } from '../support/programs.mjs';
 import { isolatedEnv, tempDir } from '../support/server.mjs';
