@@ -39,9 +39,9 @@ export function memory() {
     await inSessions(server, 100, `seq -f '%0119g' 12000`);
     const full = (usage(server.pid).megabytes - ours) / 100;
     return [
-      { work: 'idle server', unit: 'MB', ours, floor, pypi, result: `${figure(ours - floor)} MB over the floor`, met: ours - floor <= 15 },
+      { work: 'idle server', unit: 'MB', ours, floor, pypi, result: `${figure(ours - floor)} MB over the floor`, met: ours - floor <= 12 },
       { work: `wake-ups in ${WATCH_MS / 1000} s, with 100 idle sessions`, unit: '', ours: woken, result: '', met: woken === 0 },
-      { work: 'each idle session', unit: 'MB', ours: idle, result: '', met: idle < 0.5 },
+      { work: 'each idle session', unit: 'MB', ours: idle, result: '', met: idle <= 0.25 },
       { work: 'each session with full scrollback', unit: 'MB', ours: full, result: '', met: full < 5 },
     ];
   });

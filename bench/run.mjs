@@ -9,7 +9,7 @@ import { history, kept } from './kept.mjs';
 import { root } from './lib/client.mjs';
 import { figure } from './lib/measure.mjs';
 import { installPeers } from './lib/peers.mjs';
-import { echo, execute, flood, largeCommand, neighbour, question, searches, start } from './speed.mjs';
+import { crowd, echo, execute, flood, largeCommand, neighbour, question, searches, start } from './speed.mjs';
 import { states } from './states.mjs';
 import { workflows } from './workflows.mjs';
 
@@ -19,13 +19,13 @@ import { workflows } from './workflows.mjs';
  * @property {string} unit
  * @property {number} ours
  * @property {number} [floor]
- * @property {number} [shellUse]
+ * @property {number} [tuiTest]
  * @property {number | string} [pypi]
  * @property {string} result
  * @property {boolean} met Whether it meets its goal in docs/performance.md.
  */
 
-const PARTS = { start, echo, execute, question, flood, neighbour, searches, largeCommand, memory, growth, guards, kept, history };
+const PARTS = { start, echo, execute, question, flood, neighbour, crowd, searches, largeCommand, memory, growth, guards, kept, history };
 
 const build = () => execFileSync(process.execPath, [path.join(root, 'scripts', 'build.js')], { stdio: 'inherit' });
 
@@ -56,10 +56,10 @@ function heading(titles) {
 }
 
 console.log(`${os.availableParallelism()} x ${os.cpus()[0].model}, ${os.type()} ${os.release()}, Node ${process.version}`);
-heading(['work', 'terminal-mcp', 'floor', 'shell-use', 'PyPI terminal-mcp', 'result', 'goal']);
+heading(['work', 'terminal-mcp', 'floor', 'tui-test', 'PyPI terminal-mcp', 'result', 'goal']);
 for (const [, part] of Object.entries(PARTS).filter(([name]) => chosen.includes(name))) {
-  for (const { work, unit, ours, floor, shellUse, pypi, result, met } of await part()) {
-    const figures = [ours, floor, shellUse, pypi].map((it) => (typeof it === 'number' ? `${figure(it)} ${unit}`.trim() : (it ?? '')));
+  for (const { work, unit, ours, floor, tuiTest, pypi, result, met } of await part()) {
+    const figures = [ours, floor, tuiTest, pypi].map((it) => (typeof it === 'number' ? `${figure(it)} ${unit}`.trim() : (it ?? '')));
     print([work, ...figures, result, met ? 'met' : 'MISSED']);
   }
 }

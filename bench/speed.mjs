@@ -30,13 +30,13 @@ export async function start() {
     pypi: () => toInitialize(PYPI_SERVER),
   });
   const result = `${figure(ours / floor)} x the floor`;
-  return [{ work: 'spawn to `initialize`', unit: 'ms', ours, floor, pypi, result, met: ours <= 1.3 * floor }];
+  return [{ work: 'spawn to `initialize`', unit: 'ms', ours, floor, pypi, result, met: ours <= 1.15 * floor }];
 }
 
 /** @returns {Promise<Row[]>} */
 export function echo() {
   return withOurs(async (server) => {
-    const [bare, shellUse, peer] = [startWorker('bare'), startWorker('shell-use'), await startPypi()];
+    const [bare, tuiTest, peer] = [startWorker('bare'), startWorker('tui-test'), await startPypi()];
     const command = 'echo hi';
     // Each contender gets a burst, as an agent's calls do not alternate between four terminals.
     const burst = (/** @type {() => Promise<number>} */ one, count = 50) => async () => {
@@ -47,12 +47,12 @@ export function echo() {
     const medians = await interleave(15, {
       ours: burst(() => time(async () => assert.equal((await server.run(command)).output, 'hi'))),
       floor: burst(() => bare.request('run', { command })),
-      shellUse: burst(() => shellUse.request('run', { command }), 10),
+      tuiTest: burst(() => tuiTest.request('run', { command }), 10),
       pypi: burst(() => time(() => peer.run(command)), 5),
     });
-    await Promise.all([bare, shellUse, peer.server].map((each) => each.close()));
+    await Promise.all([bare, tuiTest, peer.server].map((each) => each.close()));
     const { ours, floor } = medians;
-    const met = ours - floor <= 1 && ours < Math.min(medians.shellUse, medians.pypi);
+    const met = ours - floor <= 0.5 && ours < Math.min(medians.tuiTest, medians.pypi);
     return [{ work: '`echo hi` with its exit code', unit: 'ms', ...medians, ours, result: `${figure(ours - floor)} ms over the floor`, met }];
   });
 }
@@ -112,24 +112,24 @@ export function flood() {
     ['`cat` of a 50 MB coloured log', `cat ${colouredLog(50e6)}`, `cat ${colouredLog(0.5e6)}`],
   ];
   return withOurs(async (server) => {
-    const [bare, shellUse] = [startWorker('bare'), startWorker('shell-use')];
+    const [bare, tuiTest] = [startWorker('bare'), startWorker('tui-test')];
     const rows = [];
     for (const [work, command, hundredth] of floods) {
       const medians = await interleave(7, {
         ours: () => time(async () => assert.equal((await server.run(command)).meta.exit_code, 0)),
         eager: () => bare.request('run', { command }),
         patient: () => bare.request('run', { command, pause: 0.00001 }),
-        shellUse: () => shellUse.request('run', { command }),
+        tuiTest: () => tuiTest.request('run', { command }),
       });
       // The whole flood would take it minutes.
       const peer = await startPypi();
       const pypi = `${figure(await time(() => peer.run(hundredth)))} ms for a hundredth`;
       await peer.server.close();
       const [ours, floor] = [medians.ours, Math.min(medians.eager, medians.patient)];
-      const [result, met] = [`${figure((100 * floor) / ours)}% of the floor's rate`, floor / ours >= 0.9 && ours <= medians.shellUse];
-      rows.push({ work, unit: 'ms', ours, floor, shellUse: medians.shellUse, pypi, result, met });
+      const [result, met] = [`${figure((100 * floor) / ours)}% of the floor's rate`, floor / ours >= 0.95 && ours <= medians.tuiTest];
+      rows.push({ work, unit: 'ms', ours, floor, tuiTest: medians.tuiTest, pypi, result, met });
     }
-    await Promise.all([bare.close(), shellUse.close()]);
+    await Promise.all([bare.close(), tuiTest.close()]);
     return rows;
   });
 }
@@ -142,6 +142,27 @@ export function neighbour() {
     while (samples.length < 2000) samples.push(await time(() => server.run('echo hi')));
     const ours = percentile(samples, 0.99);
     return [{ work: '`echo hi` beside `yes`, 99th percentile', unit: 'ms', ours, result: `median ${figure(median(samples))} ms`, met: ours < 20 }];
+  });
+}
+
+/** @returns {Promise<Row[]>} */
+export function crowd() {
+  return withOurs(async (server) => {
+    await server.run(`seq -f '%099g' 600000`, { session_id: 'large' });
+    await server.run(`cat ${colouredLog(0.5e6)}`, { session_id: 'coloured' });
+    await server.run('yes', { session_id: 'noisy', timeout: 0.2 });
+    /** @type {number[]} */
+    const samples = [];
+    const busy = () => samples.length < 1000;
+    const repeat = async (/** @type {string} */ tool, /** @type {object} */ args) => {
+      while (busy()) assert.ok(!(await server.call(tool, args)).isError);
+    };
+    const others = [repeat('read_output', { session_id: 'large', search: String.raw`\d[a-z]` }), repeat('takeScreenshot', { session_id: 'coloured', format: 'png' })];
+    while (busy()) samples.push(await time(() => server.run('echo hi')));
+    await Promise.all(others);
+    const ours = percentile(samples, 0.99);
+    const work = '`echo hi` beside `yes`, a 60 MB search and a PNG screenshot, 99th percentile';
+    return [{ work, unit: 'ms', ours, result: `median ${figure(median(samples))} ms`, met: ours < 20 }];
   });
 }
 

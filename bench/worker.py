@@ -1,4 +1,4 @@
-"""The contenders that are driven from Python: bash on a bare PTY, and the shell-use library.
+"""The contenders that are driven from Python: bash on a bare PTY, and the tui-test library.
 
 It answers lines of JSON. Each answer is the milliseconds that the command took, timed here, so
 that neither contender pays for the pipe to the benchmark.
@@ -36,11 +36,11 @@ class BarePty:
         self.drain(pause)
 
 
-class ShellUsePeer:
+class TuiTestPeer:
     def __init__(self) -> None:
-        from shell_use import ShellUse
+        from tui_test import TuiTest
 
-        self.shell = ShellUse.ephemeral()
+        self.shell = TuiTest.ephemeral()
         self.is_open = False
 
     async def run(self, command: str) -> None:
@@ -53,7 +53,7 @@ class ShellUsePeer:
 
 
 async def main() -> None:
-    contender = {"bare": BarePty, "shell-use": ShellUsePeer}[sys.argv[1]]()
+    contender = {"bare": BarePty, "tui-test": TuiTestPeer}[sys.argv[1]]()
     for line in sys.stdin:
         request = json.loads(line)
         began = time.perf_counter()

@@ -6,17 +6,16 @@ import { Lines, Mcp, root } from './client.mjs';
 
 /** The PyPI server's program has our name, so it stays in an environment of its own. */
 const venv = path.join(root, '.cache', 'peers');
-const PACKAGES = ['shell-use==0.0.1b6', 'terminal-mcp==0.4.7'];
+const PACKAGES = ['tui-test==0.1.1', 'terminal-mcp==0.4.7'];
 
 export const PYPI_SERVER = [path.join(venv, 'bin', 'terminal-mcp')];
 
 export function installPeers() {
-  if (fs.existsSync(PYPI_SERVER[0])) return;
-  execFileSync('python3', ['-m', 'venv', venv], { stdio: 'inherit' });
+  if (!fs.existsSync(venv)) execFileSync('python3', ['-m', 'venv', venv], { stdio: 'inherit' });
   execFileSync(path.join(venv, 'bin', 'pip'), ['install', '--quiet', ...PACKAGES], { stdio: 'inherit' });
 }
 
-/** @param {'bare' | 'shell-use'} contender */
+/** @param {'bare' | 'tui-test'} contender */
 export function startWorker(contender) {
   return new Lines([path.join(venv, 'bin', 'python'), path.join(root, 'bench', 'worker.py'), contender]);
 }
