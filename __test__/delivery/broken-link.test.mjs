@@ -2,6 +2,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import * as delivery from '../support/delivery.mjs';
+import { until } from '../support/server.mjs';
 import { done, forEachShell } from '../support/shells.mjs';
 
 const { NOT_RUN, SHELL_ENDED, SSH, SSH_MESSAGE } = delivery;
@@ -89,7 +90,7 @@ for (const chunks of [1, 2, 3, 4]) {
     const reply = await server.run(counted.command);
     await host.drop();
     // A reply that came before the link dropped could not tell of it.
-    if (!SHELL_ENDED.test(reply.text)) await server.run('true');
+    if (!SHELL_ENDED.test(reply.text)) await until(async () => !(await server.run('true')).isError, 'the local shell is back');
     await assertRunsIn(t, server, 'local');
     if (reply.isError) return assertTruthful(reply, counted.runs());
     // The link can also drop once the command has begun, and before it has done anything.

@@ -164,3 +164,14 @@ test('the sandbox keeps the rules file from being changed', enforced, async (t) 
   }
   assert.equal(fs.readFileSync(path.join(cwd, 'etc/rules.json'), 'utf8'), rules);
 });
+
+forEachShell('keys that were typed ahead of the prompt are not taken for part of it', async (t, shell) => {
+  const { call, run, press, ran, dir } = await startWithRules(t, { args: ['--shell', shell.path], dotfiles: SETTLED_HOME });
+  await run(`sh -c 'echo waiting; until test -e ${dir}/go; do sleep 0.05; done'`, { until: 'waiting' });
+  await call('type', { text: 'wrec\t', timeout: 0.1 });
+  fs.writeFileSync(`${dir}/go`, '');
+  await call('wait_for');
+  await call('wait_for', { quiet: 0.3 });
+  denied(await press('Enter'));
+  assert.deepEqual(ran(), []);
+}, ['bash', 'zsh', 'fish']);

@@ -77,6 +77,8 @@ pub struct Core {
     /// For the pump to do with no lock held.
     tasks: Vec<Task>,
     bare_prompt: String,
+    /// The column at which typing starts in that row.
+    prompt_end: u16,
     /// The cursor was already hidden when the latest command began.
     cursor_was_hidden: bool,
     /// The same for the alternate screen.
@@ -125,6 +127,7 @@ impl Core {
             notices: Vec::new(),
             tasks: Vec::new(),
             bare_prompt: String::new(),
+            prompt_end: 0,
             cursor_was_hidden: false,
             was_alternate: false,
             last_output_of_shell: None,
@@ -169,6 +172,11 @@ impl Core {
     /// The cursor's row as it was when the prompt had just been drawn.
     pub fn bare_prompt(&self) -> &str {
         &self.bare_prompt
+    }
+
+    /// That row in two: up to where typing starts, and the rest.
+    pub fn split_prompt(&self) -> (&str, &str) {
+        self.bare_prompt.split_at(look::before_cursor(&self.bare_prompt, self.prompt_end).trim_end().len())
     }
 
     /// The screen, short enough for an error.
@@ -327,6 +335,7 @@ impl Core {
             }
             Effect::PromptDrawn => {
                 self.bare_prompt = self.screen.cursor_line();
+                self.prompt_end = self.screen.cursor().x;
                 self.prompt_hooks.end(&mut self.log.transcript);
             }
             Effect::Hooked => {

@@ -88,7 +88,7 @@ fn identify(core: &Core, observation: Observation, syntax: Syntax) -> Reader {
             return Reader::new(ReaderKind::FreshPrompt, String::new(), syntax, status);
         }
         let text = without_suggestion(core.screen.last_lines(MAX_LINES), &core.screen.snapshot());
-        let line = after_prompt(&text, core.bare_prompt(), core.screen.size().cols.into(), is_continued);
+        let line = after_prompt(&text, core.split_prompt(), core.screen.size().cols.into(), is_continued);
         let (kind, line) = match line.filter(|_| settled) {
             Some(line) if line.is_empty() && held.is_empty() && is_untouched => {
                 (ReaderKind::FreshPrompt, line)
@@ -130,12 +130,12 @@ fn without_suggestion(mut text: String, screen: &Snapshot) -> String {
     text
 }
 
-/// What follows the last prompt in `text`. `prompt` is its row with nothing typed.
-fn after_prompt(text: &str, prompt: &str, cols: usize, is_continued: bool) -> Option<String> {
+/// What follows the last prompt in `text`. `left` and `rest` are its row when it was drawn. Keys that
+/// were typed ahead may be in either: echoed before the prompt, or after it when it was drawn again.
+fn after_prompt(text: &str, (left, rest): (&str, &str), cols: usize, is_continued: bool) -> Option<String> {
     static CONTINUATION: LazyLock<Regex> =
         LazyLock::new(|| Regex::new("^[a-z ]*>( |$)").expect("the pattern is valid"));
-    let (left, right) =
-        prompt.split_once(RIGHT_PROMPT_GAP).map_or((prompt, ""), |(left, right)| (left, right.trim()));
+    let right = rest.strip_prefix(RIGHT_PROMPT_GAP).map_or("", str::trim);
     let lines = Vec::from_iter(text.split('\n'));
     let start = lines.iter().rposition(|line| line.starts_with(left))?;
     let mut typed = String::new();
@@ -170,10 +170,12 @@ mod tests {
     #[test]
     fn the_line_is_what_follows_the_last_prompt() {
         let read = |text, prompt, is_continued| after_prompt(text, prompt, 20, is_continued);
-        assert_eq!(read("me$ ls\nfile\nme$ rm x", "me$", false).unwrap(), "rm x");
-        assert_eq!(read("% git push     12:01", "%              12:00", false).unwrap(), "git push");
-        assert_eq!(read("$ for f in a; do\n> rm x\n>", "$", true).unwrap(), "for f in a; do\nrm x\n");
-        assert_eq!(read("> echo 12345678901 a\nbc", ">", false).unwrap(), "echo 12345678901 abc");
-        assert_eq!(read("(reverse-i-search)`r': rm x", "me$", false), None);
+        assert_eq!(read("me$ ls\nfile\nme$ rm x", ("me$", ""), false).unwrap(), "rm x");
+        assert_eq!(read("rm      me$ rm x", ("rm      me$", ""), false).unwrap(), "rm x");
+        assert_eq!(read("me$ rm x", ("me$", " rm"), false).unwrap(), "rm x");
+        assert_eq!(read("% git push     12:01", ("%", "              12:00"), false).unwrap(), "git push");
+        assert_eq!(read("$ for f in a; do\n> rm x\n>", ("$", ""), true).unwrap(), "for f in a; do\nrm x\n");
+        assert_eq!(read("> echo 12345678901 a\nbc", (">", ""), false).unwrap(), "echo 12345678901 abc");
+        assert_eq!(read("(reverse-i-search)`r': rm x", ("me$", ""), false), None);
     }
 }
