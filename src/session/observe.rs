@@ -30,6 +30,9 @@ pub struct Observation {
     pub caught_up: bool,
     /// All input has been read, and the immediate response to it has been printed.
     pub settled: bool,
+    /// What is in front is not reading the terminal. A shell's line editor may then hold keys that it
+    /// has not drawn, as it does while it works out a completion.
+    pub is_occupied: bool,
     /// A hooked shell will take the next line as a command.
     pub takes_a_line: bool,
     /// At a prompt: the shell has no jobs that could print.
@@ -188,6 +191,7 @@ pub fn from_sample(core: &mut Core, sample: Sample, own_shell: &str, now: Instan
         time: Some(sample.request.time),
         caught_up: !sample.unread_output,
         settled: prompt.unwrap_or_else(|| evidence.has_settled()),
+        is_occupied: matches!(evidence.activity, Activity::Working | Activity::Asleep),
         takes_a_line: prompt == Some(true),
         no_jobs: sample.no_jobs,
         jobs_stopped: sample.jobs_stopped,

@@ -54,13 +54,14 @@ impl<'a> Pump<'a> {
 
     pub fn finish(mut self, code: i32) {
         let session = self.session;
-        // Observers first, so that whoever learns of the end finds its recording complete.
+        // Files and observers first, so that whoever learns of the end finds the files gone and its
+        // recording complete.
         session.lock().drive(|driver| driver.withdraw());
+        session.folder.lock().take();
         session.lock().release(true);
         let tasks = session.lock().take_tasks();
         self.perform(tasks.into_iter().chain([Task::Publish(Event::Exit(code))]));
         self.observers.clear();
-        session.folder.lock().take();
         let tasks = {
             let mut core = session.lock();
             core.finish(code);

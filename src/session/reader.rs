@@ -45,13 +45,19 @@ pub async fn of_keys(session: &Session) -> Reader {
     let began = Instant::now();
     let mut watcher = Watcher::new(session);
     let mut observation = watcher.until(began + PROGRAM_TIMEOUT, |it| it.settled).await;
-    if !observation.settled && (observation.relay || is_editing(&session.core.lock())) {
+    if is_editing(&session.core.lock()) && !has_drawn_keys(&observation) {
+        observation = watcher.until(began + ECHO_TIMEOUT, has_drawn_keys).await;
+    } else if !observation.settled && observation.relay {
         observation = watcher.until(began + ECHO_TIMEOUT, |it| it.settled).await;
     }
     let core = session.lock();
     let is_canonical = core.pty().is_some_and(|pty| pty.line_mode().canonical);
     let takes_paste = core.screen.modes().bracketed_paste && !is_canonical;
     Reader { takes_paste, ..identify(&core, observation, syntax(session, &core)) }
+}
+
+fn has_drawn_keys(observation: &Observation) -> bool {
+    observation.settled && (!observation.is_occupied || !observation.status.is_finished())
 }
 
 fn is_editing(core: &Core) -> bool {
@@ -68,7 +74,8 @@ fn syntax(session: &Session, core: &Core) -> Syntax {
 }
 
 fn identify(core: &Core, observation: Observation, syntax: Syntax) -> Reader {
-    let Observation { status, image, relay, listens, settled, .. } = observation;
+    let is_drawn = has_drawn_keys(&observation);
+    let Observation { status, image, relay, listens, .. } = observation;
     let held = core.masking.as_ref().map(|masking| masking.held_text()).unwrap_or_default();
     // The screen's lines lack their last blanks, but these part what is there from what comes next.
     let blanks =
@@ -89,7 +96,7 @@ fn identify(core: &Core, observation: Observation, syntax: Syntax) -> Reader {
         }
         let text = without_suggestion(core.screen.last_lines(MAX_LINES), &core.screen.snapshot());
         let line = after_prompt(&text, core.split_prompt(), core.screen.size().cols.into(), is_continued);
-        let (kind, line) = match line.filter(|_| settled) {
+        let (kind, line) = match line.filter(|_| is_drawn) {
             Some(line) if line.is_empty() && held.is_empty() && is_untouched => {
                 (ReaderKind::FreshPrompt, line)
             }
