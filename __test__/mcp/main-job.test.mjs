@@ -32,7 +32,7 @@ test('a failing command gives its output and exit code in one call', async (t) =
 test('cd, export and functions persist, and stay out of other sessions', async (t) => {
   const { run, cwd } = await startServer(t, { files: { 'sub/file': '' } });
   const moved = await run('cd sub; export COLOUR=red; declare -a list=(a b); greet() { echo "hi $1"; }');
-  assert.ok(moved.footer.endsWith(`in ${cwd}/sub]`));
+  assert.equal(moved.footer.match(/ in ([^;\]]*)/)[1], `${cwd}/sub`);
   assert.equal((await run('pwd; printenv COLOUR; greet "${list[1]}"')).output, `${cwd}/sub\nred\nhi b`);
   const other = await run('pwd; echo "[$COLOUR]"; type -t greet', { session_id: 'other' });
   assert.equal(other.output, `${cwd}\n[]`);

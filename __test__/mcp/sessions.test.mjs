@@ -24,7 +24,7 @@ test('the active session takes the calls that name none', async (t) => {
   assert.ok(Math.abs(last_activity - Date.now() / 1000) < 60);
   assert.equal((await run('tty')).output, tty_device);
   const place = { cwd, foreground: 'bash', pid, cols: 90, rows: 20, window_id: null, tab_id: null };
-  assert.deepEqual(row, { session_id: 'other', kind: 'pty', name: row.name, state: 'idle', exit_code: 0, is_active: true, ...place });
+  assert.deepEqual(row, { session_id: 'other', kind: 'pty', name: row.name, state: 'idle', exit_code: 0, is_active: true, kept: false, ...place });
 
   await call('session_manager', { action: 'close' });
   assert.equal((await run('echo $where')).output, 'default');

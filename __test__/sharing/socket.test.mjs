@@ -98,8 +98,8 @@ test('bad frames get an error, and the host lives on', async (t) => {
   assert.match(await exchange(socket, frame('{"Nonsense"')), /made no sense/);
   const session = { id: 'default', pid: (await here.ls())[0].pid };
   const cursor = { client: 1, seen: null, skipped: [], notices: 0, told: null };
-  const close = JSON.stringify({ Call: { session, op: 'Close', cursor } });
-  assert.match(await exchange(socket, frame(close)), /not a shared terminal/);
+  const call = JSON.stringify({ Call: { session, op: 'ReaderOfKeys', cursor } });
+  assert.match(await exchange(socket, frame(call)), /not a shared terminal/);
   assert.equal((await here.ls())[0].state, 'idle');
 });
 

@@ -56,7 +56,7 @@ for (const [ending, code, end] of [
     end({ pid: Number(pid), shell: (await here.ls())[0].pid });
     await person.sees(new RegExp(`agents can[^]*^same ${code}\\nouter>$`, 'm'));
     assert.ok((await person.call('send_mouse', { action: 'click', x: 0, y: 0 })).isError);
-    assert.ok(!fs.existsSync(path.join(here.env.XDG_RUNTIME_DIR, 'terminal-mcp')));
+    assert.deepEqual(fs.readdirSync(here.env.XDG_RUNTIME_DIR, { recursive: true }), []);
   });
 }
 
