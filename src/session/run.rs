@@ -20,6 +20,8 @@ use crate::terminal::{Action, Input, Notice, Outcome, ReadCursor, Run, Shown, St
 
 /// How long a prompt theme may take.
 const SLOW_PROMPT: Duration = Duration::from_millis(1500);
+/// What a command still gets when its shell took the whole timeout to begin it.
+const AFTER_LATE_START: Duration = Duration::from_secs(1);
 const NOT_RUN: &str = "The command was not run.";
 
 pub async fn run(session: &Session, request: Run, cursor: &ReadCursor, turn: Turn) -> Result<Outcome> {
@@ -53,6 +55,9 @@ pub async fn run(session: &Session, request: Run, cursor: &ReadCursor, turn: Tur
     match delivered {
         Step::Began(id) => {
             let floor = session.core.lock().echo.from;
+            let now = Instant::now();
+            let deadline =
+                if now < deadline { deadline } else { now + request.timeout.min(AFTER_LATE_START) };
             drop(turn);
             if regex.is_none() && ports_before.is_none() {
                 return Ok(await_command(session, &mut watcher, id, deadline, request.budget).await);
