@@ -177,3 +177,11 @@ test('a failure is told even if its pipeline exits 0, or the next command is in 
   assert.match((await run('true', { session_id: 'plain' })).footer, /command 1 had exited 5/);
   assert.doesNotMatch((await run('true', { session_id: 'plain' })).footer, /had exited/);
 });
+
+test('a stopped job does not end the wait for what an orphan prints', async (t) => {
+  const { run, call, press } = await startServer(t);
+  await run(`sh -c 'sleep 600 &'`);
+  await run('head -n 1');
+  await press('Ctrl+Z');
+  assert.equal((await call('wait_for', { regex: 'never', timeout: 0.3 })).meta.timed_out, true);
+});

@@ -163,7 +163,8 @@ const CASES = {
     done(await run(`sh -c '(until [ -e go ]; do sleep 0.02; done; echo late) &'`), '');
     await call('takeScreenshot');
     fs.writeFileSync(path.join(cwd, 'go'), '');
-    assert.equal((await call('wait_for', { regex: '^late' })).output, 'late');
+    const heard = await call('wait_for', { regex: '^late' });
+    assert.equal(heard.output, 'late', heard.text);
   },
 
   async 'marks cannot be forged'({ run }) {

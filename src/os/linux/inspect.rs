@@ -8,7 +8,7 @@ use std::os::unix::fs::{FileTypeExt, MetadataExt, OpenOptionsExt};
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::signal::{Signal, killpg};
 use nix::sys::termios::{LocalFlags, OutputFlags, tcgetattr};
-use nix::unistd::{Pid, getpgid};
+use nix::unistd::{Pid, getpgid, getsid};
 
 use super::foreground::{cpu_time, foreground, is_descendant, reading};
 use super::threads::{Threads, Wait};
@@ -143,9 +143,20 @@ pub fn jobs(shell: u32) -> Jobs {
         |it: &Process| it.stopped || stopped.is_some_and(|stopped| is_descendant(&tree, stopped, it));
     Jobs {
         on_cpu: jobs.iter().any(runs),
-        all_stopped: stopped.is_some() && jobs.iter().all(is_held),
+        all_stopped: stopped.is_some() && jobs.iter().all(is_held) && !has_orphans(shell as i32, &tree),
         stopped: stopped.map(Process::program),
     }
+}
+
+/// Whether the shell's session has a process that is neither in its `tree` nor one of its ancestors.
+fn has_orphans(shell: i32, tree: &[Process]) -> bool {
+    let session = getsid(Some(Pid::from_raw(shell)));
+    let mut others = processes_where(|pid| getsid(Some(pid)) == session);
+    let mut next = shell;
+    while let Some(index) = others.iter().position(|process| process.pid == next) {
+        next = others.swap_remove(index).parent;
+    }
+    others.iter().any(|other| tree.iter().all(|it| it.pid != other.pid))
 }
 
 /// Whether output processing is off. That is a part of raw mode which no line editor changes at its prompt.

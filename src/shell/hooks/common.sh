@@ -79,11 +79,15 @@ __tmcp_check_terminal() {
 }
 
 __tmcp_mend_terminal() {
-  if [ -n "$__tmcp_modes" ]; then
-    \command -p stty "$__tmcp_modes"
-  else
-    \command -p stty icanon isig echo icrnl opost onlcr
-  fi 2>/dev/null || :
+  (
+    # If the shell has not handed it the terminal, stty would be left behind as a stopped job.
+    \trap '' TTOU
+    if [ -n "$__tmcp_modes" ]; then
+      \command -p stty "$__tmcp_modes"
+    else
+      \command -p stty icanon isig echo icrnl opost onlcr
+    fi
+  ) 2>/dev/null || :
 }
 
 # Through sh, so that it is no job of this shell's and leaves $! alone.
