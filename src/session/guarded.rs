@@ -11,7 +11,7 @@ use crate::error::Result;
 use crate::guard::secrets::Secrets;
 use crate::guard::watchdog::{Sample, Watchdog};
 use crate::task::blocking;
-use crate::terminal::{CommandInfo, Notice, Op, Reply, mask_reply};
+use crate::terminal::{Notice, Op, Reply, mask_reply};
 
 /// A command that took this long may have left too many processes, and its reply should say so.
 const MIN_CHECKED_DURATION: Duration = Duration::from_millis(10);
@@ -59,19 +59,6 @@ pub async fn redact(session: &Session, mut value: Value) -> Value {
         secrets.mask_json(&mut value);
     }
     value
-}
-
-/// Waits for a command to end, by default the latest. It takes no samples. None if there is no such one.
-pub async fn wait_for_end(session: &Session, id: Option<u64>) -> Option<CommandInfo> {
-    let mut changed = session.changed.subscribe();
-    let id = id.or_else(|| Some(session.core.lock().log.latest()?.id))?;
-    loop {
-        let info = session.core.lock().log.info(id)?;
-        if info.has_ended {
-            return Some(info);
-        }
-        changed.changed().await.ok()?;
-    }
 }
 
 /// Samples while a command runs or a job is alive, and otherwise sleeps until there is output.

@@ -6,7 +6,7 @@ use super::Session;
 use super::core::Core;
 use super::driver::{Author, INTERRUPT_KEYS, Phase, Refusal, START_TIMEOUT};
 use super::observe::Observation;
-use super::run::refusal_error;
+use super::refusal::refusal_error;
 use super::watcher::Watcher;
 use crate::error::{Code, Error, Result};
 use crate::os::{self, LINE_LIMIT, LineMode, Pty};

@@ -7,11 +7,12 @@ use tokio::time::timeout_at;
 use super::core::Core;
 use super::driver::{Author, Delivery, Phase, Refusal, Step};
 use super::observe::Observation;
+use super::refusal::{busy, refusal_error};
 use super::search::Search;
 use super::wait::{Ending, Goal, Stop};
 use super::watcher::Watcher;
 use super::{Session, input, usage, wait};
-use crate::error::{Code, Error, Hint, Result};
+use crate::error::Result;
 use crate::os;
 use crate::output::{Budget, Position};
 use crate::queue::Turn;
@@ -239,63 +240,6 @@ async fn type_command(
         outcome.notices.push(Notice::NoExitCodes);
     }
     Ok(outcome)
-}
-
-fn busy(status: &Status) -> Error {
-    let program = status.foreground.as_deref().unwrap_or("A program");
-    let (what, hint) = match status.state.is_waiting() {
-        true => ("holds the session and is waiting for input", Hint::AnswerOrQuit),
-        false => ("is still running in the session", Hint::WaitOrInterrupt),
-    };
-    Error::new(Code::Busy, format!("{program} {what}, so the command was not run.")).with_hint(hint)
-}
-
-/// `consequence` says what became of the input.
-pub fn refusal_error(core: &Core, cursor: &ReadCursor, refusal: Refusal, consequence: &str) -> Error {
-    let screen = || core.quote_screen();
-    let cause = match refusal {
-        Refusal::SessionEnded if core.driver.phase() == Some(Phase::Starting) => {
-            let message = format!("The shell exited while reading its start-up files. {consequence}");
-            return Error::new(Code::Ended, message).with_hint(Hint::SkipRcFiles).with_screen(screen());
-        }
-        Refusal::SessionEnded => return super::ended(core.exit_code()),
-        Refusal::HalfTypedLine => {
-            let message = "The person has a half-typed line at the prompt. Wait until they finish it, or use another session.";
-            return Error::new(Code::Busy, message);
-        }
-        Refusal::ShellEnded => {
-            let next = if core.exit_code().is_some() {
-                "a fresh shell on this machine"
-            } else {
-                "the shell outside it"
-            };
-            let what = match cursor.told.as_ref().is_some_and(|told| told.shell_is_guess) {
-                true => "The remote program or shell",
-                false => "The nested shell",
-            };
-            let message = format!(
-                "{what} that you last used has ended. {consequence} If you send it again, it goes to {next}."
-            );
-            return Error::new(Code::Busy, message)
-                .with_screen(core.last_output_of_shell().unwrap_or_else(screen));
-        }
-        Refusal::Unconfirmed => {
-            let message = "The command was sent but the shell did not report starting it, so it may have run, or may still run. Check before you send it again.";
-            return Error::new(Code::Timeout, message).with_screen(screen());
-        }
-        Refusal::ShellChanged => {
-            "Someone else has started another shell in this session; if you send it again, it goes to that one"
-        }
-        Refusal::Busy => "A program holds the session",
-        Refusal::StartupQuestion => "A start-up file of the shell asks a question, to be answered first",
-        Refusal::NoPrompt => "The shell has not reached its prompt yet; try again",
-        Refusal::NotAShell => "What is at the prompt did not answer as a shell that we know",
-        Refusal::NoResponse => {
-            "The shell did not respond in time: it may be stopped, in a slow hook, or behind a stalled link"
-        }
-        Refusal::NotTaken => "The shell did not take the command",
-    };
-    Error::new(Code::Busy, format!("{cause}. {consequence}")).with_screen(screen())
 }
 
 /// bash prints "exit" as it ends, which is not the command's output.

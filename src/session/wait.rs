@@ -12,7 +12,7 @@ use super::watcher::Watcher;
 use super::{Session, usage};
 use crate::error::Result;
 use crate::queue::Turn;
-use crate::terminal::{Notice, Outcome, ReadCursor, State, Wait};
+use crate::terminal::{CommandInfo, Notice, Outcome, ReadCursor, State, Wait};
 
 /// How long past its deadline a search may go on catching up with what was printed.
 const MAX_OVERTIME: Duration = Duration::from_millis(250);
@@ -75,6 +75,19 @@ pub async fn wait(session: &Session, request: Wait, cursor: &ReadCursor, turn: T
     let mut outcome = core.latest_output(status.state, start, request.budget);
     outcome.notices.extend(notices);
     Ok(Outcome { status, matched, timed_out, ..outcome })
+}
+
+/// Waits for a command to end, by default the latest. It takes no samples. None if there is no such one.
+pub async fn wait_for_end(session: &Session, id: Option<u64>) -> Option<CommandInfo> {
+    let mut changed = session.changed.subscribe();
+    let id = id.or_else(|| Some(session.core.lock().log.latest()?.id))?;
+    loop {
+        let info = session.core.lock().log.info(id)?;
+        if info.has_ended {
+            return Some(info);
+        }
+        changed.changed().await.ok()?;
+    }
 }
 
 /// Whether nothing is left that could print what a condition waits for.
