@@ -1,0 +1,130 @@
+//! A terminal's state at one moment.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+const SIGPIPE_CODE: i32 = 128 + 13;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum State {
+    /// The shell is at its prompt.
+    Idle,
+    /// The foreground program is blocked reading the terminal.
+    NeedsInput,
+    /// The same, with what is typed kept secret.
+    NeedsPassword,
+    Running,
+    /// The session's own process is gone.
+    Ended,
+    #[default]
+    Unknown,
+}
+
+impl State {
+    pub fn is_waiting(self) -> bool {
+        matches!(self, Self::NeedsInput | Self::NeedsPassword)
+    }
+}
+
+/// Names one shell of a session. No two nested shells ever share an id.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ShellId(pub u64);
+
+impl ShellId {
+    /// The shell that the session was started with.
+    pub const ROOT: Self = Self(0);
+}
+
+/// A process that a signal such as SIGTTIN has stopped.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Stopped {
+    /// Behind the shell's prompt.
+    Job { name: String },
+    /// The running command waits for it.
+    Awaited { name: String, pid: u32 },
+    /// The same, but we cannot signal it.
+    AwaitedFar { name: String, pid: u32 },
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Status {
+    pub state: State,
+    /// The state was judged by the look of the screen.
+    pub guessed: bool,
+    /// Of the last command when idle, of the session's process when ended. Never made up.
+    pub exit_code: Option<i32>,
+    pub cwd: Option<PathBuf>,
+    /// The name of the program in front.
+    pub foreground: Option<String>,
+    /// What waits for input looks like another shell's prompt, so commands can be run in it.
+    pub nested_shell: bool,
+    /// The innermost shell.
+    pub shell: ShellId,
+    /// It is something behind a relay that takes lines, and may be no shell.
+    pub shell_is_guess: bool,
+    /// That shell's `user@host`, if it is on another host or another user's.
+    pub login: Option<String>,
+    /// The latest command.
+    pub command_id: Option<u64>,
+    /// The exit code of each stage of that command's last pipeline, if it has ended and an earlier
+    /// stage failed.
+    pub pipe_status: Vec<i32>,
+    /// How many times a command has ended.
+    pub ends: u64,
+    /// How many times anyone has typed.
+    pub inputs: u64,
+    /// An external terminal, whose state is unknown, shows a prompt for a secret.
+    pub secret_prompt: bool,
+    /// It is a watcher or a server with key shortcuts, and has nothing to do.
+    pub gone_quiet: bool,
+    pub stopped: Option<Stopped>,
+    /// The program that waits for input prints into a pipe.
+    pub output_piped: bool,
+    /// A hash of what there is to see, to tell whether a guess is the same one again.
+    pub picture: u64,
+}
+
+impl Status {
+    /// Whether a program, and not a shell's prompt, waits for an answer.
+    pub fn is_asking(&self) -> bool {
+        self.state.is_waiting() && !self.nested_shell
+    }
+
+    /// Whether it only repeats a guess, or the word that all is quiet, which a client was `told`.
+    pub fn repeats(&self, told: Option<&Self>) -> bool {
+        let is_same = |told: &Self| {
+            (told.state, told.gone_quiet, told.picture, told.inputs, told.command_id)
+                == (self.state, self.gone_quiet, self.picture, self.inputs, self.command_id)
+        };
+        (self.gone_quiet || (self.guessed && self.state.is_waiting())) && told.is_some_and(is_same)
+    }
+
+    pub fn is_finished(&self) -> bool {
+        matches!(self.state, State::Idle | State::Ended)
+    }
+
+    /// Whether this is a sure question that a client who was `told` that status does not know of.
+    pub fn is_new_question(&self, told: Option<&Self>) -> bool {
+        let is_known = |told: &Self| told.state == self.state && !told.guessed && told.inputs == self.inputs;
+        self.state.is_waiting() && !self.guessed && !told.is_some_and(is_known)
+    }
+
+    /// The stages before the last that failed, from 1, with their codes. SIGPIPE is no failure: it
+    /// is how `head` stops what feeds it.
+    pub fn failed_stages(&self) -> impl Iterator<Item = (usize, i32)> {
+        let earlier = self.pipe_status.split_last().map_or(&[][..], |(_, earlier)| earlier);
+        (1..).zip(earlier.iter().copied()).filter(|(_, code)| !matches!(*code, 0 | SIGPIPE_CODE))
+    }
+
+    /// Whether input that was meant for this status would reach the same shell or question in `later`.
+    pub fn has_same_reader(&self, later: &Self) -> bool {
+        let is_same_question = self.state == later.state && self.command_id == later.command_id;
+        let is_same_pane = self.secret_prompt == later.secret_prompt && self.foreground == later.foreground;
+        self.shell == later.shell
+            && (!self.is_asking() || is_same_question)
+            && (self.state != State::Unknown || is_same_pane)
+    }
+}
