@@ -13,7 +13,7 @@ use crate::terminal::{CommandInfo, Outcome, Shown, Who};
 
 const MAX_RECORDS: usize = 1000;
 /// How much of a command's text is kept. A longer one is usually a file being written.
-const MAX_TEXT_BYTES: usize = 4096;
+pub const MAX_TEXT_BYTES: usize = 4096;
 
 #[derive(Debug, Clone)]
 pub struct CommandRecord {
@@ -117,7 +117,7 @@ impl CommandLog {
     }
 
     /// Oldest first.
-    pub fn records(&self) -> impl DoubleEndedIterator<Item = &CommandRecord> {
+    pub fn records(&self) -> impl Iterator<Item = &CommandRecord> {
         self.records.iter()
     }
 

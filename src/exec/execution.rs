@@ -182,7 +182,7 @@ impl Execution {
             outcome.notices.push(Notice::OutputLost);
         }
         let errors = stderr.transcript.whole();
-        let (Capture::Interleaved(budget) | Capture::Sections(budget)) = capture else {
+        let Some(budget) = capture.budget() else {
             outcome.output = Excerpt::clip(&stdout.transcript.whole(), Budget::UNLIMITED);
             outcome.stderr = Excerpt::clip(&errors, Budget::UNLIMITED);
             return outcome;

@@ -8,12 +8,12 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 
 use super::Execution;
+use crate::command_log::MAX_TEXT_BYTES;
 use crate::error::{Code, Error, Result};
 use crate::output::{Budget, Excerpt};
 use crate::terminal::{CommandInfo, Notice, Op, Outcome, Overview, Reply, Who};
 
 const MAX_RECORDS: usize = 200;
-const MAX_TEXT_BYTES: usize = 4096;
 /// How much of a command's output outlasts the rest of it.
 const KEPT_OUTPUT: Budget = Budget::Bytes(16 << 10);
 

@@ -82,6 +82,16 @@ pub enum Capture {
     Raw,
 }
 
+impl Capture {
+    /// None if the output is kept whole, for a program and not for an agent.
+    pub fn budget(self) -> Option<Budget> {
+        match self {
+            Self::Interleaved(budget) | Self::Sections(budget) => Some(budget),
+            Self::Whole | Self::Raw => None,
+        }
+    }
+}
+
 /// Runs the command to its end or its timeout.
 pub async fn execute(
     spec: ExecSpec,
@@ -93,12 +103,12 @@ pub async fn execute(
     guarded::OOM_KILLS.lock().before_command();
     let (execution, guard) = execution::start(spec.clone(), owner.clone()).await?;
     guarded::enforce_limits(&execution, spec.guards.limits, &owner);
-    let is_agents = matches!(spec.capture, Capture::Interleaved(_) | Capture::Sections(_));
-    let running = history.filter(|_| is_agents).map(|it| it.begin(&execution));
+    let budget = spec.capture.budget();
+    let running = history.filter(|_| budget.is_some()).map(|it| it.begin(&execution));
     let finishing = finish(execution.clone(), spec.clone(), owner, guard, began);
     let mut finishing = Box::pin(finishing.inspect(|_| drop(running)));
-    let outcome = match spec.capture {
-        Capture::Interleaved(budget) | Capture::Sections(budget) if spec.max_wait < spec.timeout => {
+    let outcome = match budget {
+        Some(budget) if spec.max_wait < spec.timeout => {
             match tokio::time::timeout(spec.max_wait, &mut finishing).await {
                 Ok(outcome) => outcome?,
                 Err(_) => {
@@ -149,10 +159,7 @@ async fn finish(
     command_log::condense(&execution, &mut outcome.output).await?;
     command_log::condense(&execution, &mut outcome.stderr).await?;
     let has_failed = outcome.status.exit_code != Some(0) && !outcome.timed_out && outcome.notices.is_empty();
-    if has_failed
-        && matches!(capture, Capture::Interleaved(_) | Capture::Sections(_))
-        && wants_a_terminal(&outcome, &spec.command)
-    {
+    if has_failed && capture.budget().is_some() && wants_a_terminal(&outcome, &spec.command) {
         outcome.notices.push(Notice::MayNeedTerminal);
     }
     Ok(outcome)

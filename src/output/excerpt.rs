@@ -109,15 +109,10 @@ impl Excerpt {
         // Errors and summaries come last, so the tail gets two thirds.
         let head = budget.with_amount(budget.amount() / 3).head(start);
         let tail = budget.with_amount(budget.amount() - budget.amount() / 3).tail(end);
+        let (head_lines, tail_lines) = (newlines(head.as_bytes()), newlines(tail.as_bytes()));
         // Cut between lines, unless a long one would then leave most of the room unused.
-        let (head, head_lines) = match head.rfind('\n') {
-            Some(at) if head.len() - at <= LONG_LINE => (&head[..at], newlines(head.as_bytes())),
-            _ => (head, newlines(head.as_bytes())),
-        };
-        let (tail, tail_lines) = match tail.find('\n') {
-            Some(at) if at <= LONG_LINE => (&tail[at + 1..], newlines(tail.as_bytes())),
-            _ => (tail, newlines(tail.as_bytes())),
-        };
+        let head = head.rfind('\n').filter(|at| head.len() - at <= LONG_LINE).map_or(head, |at| &head[..at]);
+        let tail = tail.find('\n').filter(|&at| at <= LONG_LINE).map_or(tail, |at| &tail[at + 1..]);
         let gap = Gap {
             lines: total_lines.saturating_sub(head_lines + tail_lines).max(1),
             from_line: first_line.map(|first| first + head_lines),

@@ -194,7 +194,7 @@ impl Store {
             let pinned = piece.bytes[index(range.start)..index(end.min(oldest))].to_vec();
             return [pinned, self.bytes(oldest..end)].concat();
         }
-        let start = range.start.max(self.oldest().offset).min(end);
+        let start = range.start.max(oldest).min(end);
         let mut bytes = vec![0; end.min(self.base.offset).saturating_sub(start) as usize];
         if let Some(spill) = &mut self.spill {
             for (at, part) in ring_parts(start, bytes.len()) {

@@ -120,7 +120,8 @@ impl Session {
     }
 
     async fn read(&self, request: Read, cursor: &ReadCursor) -> Result<Outcome> {
-        let status = self.status_after_rc().await;
+        self.wait_for_rc().await;
+        let status = self.status().await;
         if !matches!(request.select, Select::Unseen) || !cursor.skipped().is_empty() {
             return Ok(Outcome { status, ..command_log::read(self, request, cursor).await? });
         }

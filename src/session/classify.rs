@@ -68,9 +68,8 @@ pub struct Verdict {
 }
 
 impl Evidence<'_> {
-    /// Whether there is only the screen to go by.
-    pub fn is_blind(&self) -> bool {
-        matches!(self.activity, Activity::Relaying | Activity::Opaque)
+    fn is_blind(&self) -> bool {
+        is_blind(self.activity)
     }
 
     /// Whether it takes keys while it may be doing other things.
@@ -164,6 +163,11 @@ impl Evidence<'_> {
             _ => matches!(self.activity, Activity::Watching { .. }).then_some(QUIET),
         }
     }
+}
+
+/// Whether there is only the screen to go by.
+pub fn is_blind(activity: Activity) -> bool {
+    matches!(activity, Activity::Relaying | Activity::Opaque)
 }
 
 /// With a timer running, a program is waiting once that has fired without anything being drawn.

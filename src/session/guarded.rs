@@ -6,7 +6,6 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::Session;
-use super::driver::Phase;
 use crate::error::Result;
 use crate::guard::secrets::Secrets;
 use crate::guard::watchdog::{Sample, Watchdog};
@@ -51,10 +50,8 @@ fn secrets(session: &Session) -> Option<Secrets> {
 }
 
 pub async fn redact(session: &Session, mut value: Value) -> Value {
-    // Its rc files may have more.
-    if session.core.lock().driver.phase() == Some(Phase::Starting) {
-        session.wait_for_start().await;
-    }
+    // Its rc files may set more secrets.
+    session.wait_for_rc().await;
     if let Some(secrets) = secrets(session) {
         secrets.mask_json(&mut value);
     }

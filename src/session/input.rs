@@ -134,9 +134,7 @@ pub fn pass_keys(session: &Session, bytes: &[u8]) -> Result<()> {
     let pty = session.pty()?;
     check_room(&pty, bytes)?;
     let mode = pty.line_mode();
-    let mut core = session.lock();
-    core.note_keys(bytes, mode);
-    core.drive(|driver| driver.keys(bytes, Author::Person, mode.canonical));
+    session.lock().press(bytes, mode);
     Ok(())
 }
 

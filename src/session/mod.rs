@@ -270,12 +270,11 @@ impl Session {
         Watcher::new(self).until(Instant::now() + limit, Observation::is_at_rest).await;
     }
 
-    /// The status, once a new shell has read its start-up files.
-    async fn status_after_rc(&self) -> Status {
+    /// Waits until a new shell has read its start-up files.
+    async fn wait_for_rc(&self) {
         if self.core.lock().driver.phase() == Some(Phase::Starting) {
             self.wait_for_start().await;
         }
-        self.status().await
     }
 
     /// A command's reply does not wait for the next prompt, but a picture of the screen should.

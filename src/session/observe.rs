@@ -4,7 +4,7 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use super::classify::{Evidence, Source, Verdict};
+use super::classify::{Evidence, Source, Verdict, is_blind};
 use super::core::Core;
 use super::driver::Phase;
 use super::look::{self, Look, Scene};
@@ -143,7 +143,7 @@ pub fn without_sample(core: &Core, now: Instant) -> Option<Observation> {
 pub fn from_sample(core: &mut Core, sample: Sample, own_shell: &str, now: Instant) -> Observation {
     let mut probe = sample.probe;
     let quiet = core.quiet(now);
-    let hidden = matches!(probe.activity, Activity::Relaying | Activity::Opaque);
+    let hidden = is_blind(probe.activity);
     let is_indirect = probe.relays || hidden;
     let source = combine_sources(core, &mut probe, quiet, now);
 
@@ -254,8 +254,8 @@ fn combine_sources(core: &Core, probe: &mut Probe, quiet: Duration, now: Instant
         *probe =
             Probe { activity: Activity::Relaying, mode: os::LineMode::RAW, inner: None, ..probe.clone() };
     }
-    let is_blind = matches!(probe.activity, Activity::Relaying | Activity::Opaque);
-    let Some((report, is_awaited)) = core.reports.current(core.revision(), quiet, now).filter(|_| is_blind)
+    let Some((report, is_awaited)) =
+        core.reports.current(core.revision(), quiet, now).filter(|_| is_blind(probe.activity))
     else {
         return Source::Kernel;
     };

@@ -2,13 +2,10 @@
 
 use std::time::{Duration, Instant};
 
-use super::core::Core;
-use super::driver::Author;
 use super::observe::Observation;
 use super::watcher::Watcher;
 use super::{Session, usage};
 use crate::error::{Code, Error, Result};
-use crate::os::LineMode;
 use crate::terminal::{Overview, Prompt, State, Status, Usage};
 
 /// With its Enter, it fits in the line that any kernel collects.
@@ -71,7 +68,7 @@ pub async fn send_password(session: &Session, prompt: u64, password: &str) -> Re
         };
         // A program that reads keys may take an Enter that comes with them for part of a paste.
         let has_entered = mode.canonical || password.is_empty();
-        press(&mut core, &format!("{password}{}", if has_entered { "\r" } else { "" }), mode);
+        core.press(format!("{password}{}", if has_entered { "\r" } else { "" }).as_bytes(), mode);
         (has_entered, mode)
     };
     if has_entered {
@@ -84,13 +81,8 @@ pub async fn send_password(session: &Session, prompt: u64, password: &str) -> Re
             "The prompt ended as the password was typed, so Enter was not pressed. Look at the screen.";
         return Err(Error::new(Code::Ended, message));
     }
-    press(&mut core, "\r", mode);
+    core.press(b"\r", mode);
     Ok(())
-}
-
-fn press(core: &mut Core, keys: &str, mode: LineMode) {
-    core.note_keys(keys.as_bytes(), mode);
-    core.drive(|driver| driver.keys(keys.as_bytes(), Author::Person, mode.canonical));
 }
 
 #[cfg(test)]

@@ -1,5 +1,7 @@
 //! Quoting for a shell that is not known.
 
+use super::family::quote_for_powershell;
+
 /// Quotes one word of a command line that a person will type: for sh, zsh and fish alike, or on
 /// Windows for PowerShell.
 pub fn quote_word(word: &str) -> String {
@@ -7,13 +9,14 @@ pub fn quote_word(word: &str) -> String {
     if word.starts_with(|it| it != '@') && word.chars().all(is_plain) {
         return word.into();
     }
+    if cfg!(windows) {
+        return quote_for_powershell(word);
+    }
     let mut quoted = String::from('\'');
     for character in word.chars() {
         match character {
-            // PowerShell takes the curly ones for quotes too.
-            '\'' | '\u{2018}'..='\u{201b}' if cfg!(windows) => quoted.extend([character; 2]),
             // fish reads a backslash even between single quotes.
-            '\'' | '\\' if cfg!(unix) => quoted.extend(['\'', '\\', character, '\'']),
+            '\'' | '\\' => quoted.extend(['\'', '\\', character, '\'']),
             _ => quoted.push(character),
         }
     }

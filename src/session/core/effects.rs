@@ -66,6 +66,12 @@ impl Core {
         }
     }
 
+    /// Writes a person's keystrokes.
+    pub fn press(&mut self, keys: &[u8], mode: LineMode) {
+        self.note_keys(keys, mode);
+        self.drive(|driver| driver.keys(keys, Author::Person, mode.canonical));
+    }
+
     /// When to show what is held back as the possible start of a secret.
     pub fn release_due(&self) -> Option<Instant> {
         Some(self.activity.last_output + self.masking.as_ref()?.hold_time()?)
