@@ -98,7 +98,7 @@ impl CommandLog {
         }
     }
 
-    /// Forgets the latest command, which turned out to be none.
+    /// Forgets the latest command, which turned out to be a stray trigger.
     pub fn discard_latest(&mut self) {
         self.records.pop_back();
     }

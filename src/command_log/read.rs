@@ -25,7 +25,7 @@ impl<Owner: LogOwner> Lend for Arc<Owner> {
     }
 }
 
-/// If `excerpt` was cut from the owner's log, makes the most of its room.
+/// If `excerpt` was cut from the owner's log, folds its repeated lines and lists the errors in its gap.
 pub async fn condense(owner: &Arc<impl LogOwner>, excerpt: &mut Excerpt) -> Result<()> {
     if let Some(source) = excerpt.source.take() {
         let mut owner = owner.clone();

@@ -19,7 +19,7 @@ use crate::terminal::{Notice, Outcome, Read, ReadCursor, Select, State, Status};
 const CHUNK_BYTES: usize = 64 << 10;
 /// How often a silent command is checked for a program that waits for keys.
 const KEY_WAIT_INTERVAL: Duration = Duration::from_millis(500);
-/// For a pause that ends just as the timeout does.
+/// The least time that the pump gets after a timeout, in case we were paused until just then.
 const MIN_CATCH_UP: Duration = Duration::from_millis(10);
 
 pub struct Execution {

@@ -121,7 +121,7 @@ impl Excerpt {
         Self { head: head.to_owned(), gap: Some(gap), tail: tail.to_owned(), total_lines, ..Self::default() }
     }
 
-    /// Shortens the last part to the `length` of it.
+    /// Shortens the tail, or with no gap the head, to the length that `length` gives for it.
     fn truncate(&mut self, length: impl FnOnce(&str) -> usize) {
         let end = if self.gap.is_some() { &mut self.tail } else { &mut self.head };
         let length = length(end);

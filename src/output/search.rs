@@ -77,18 +77,17 @@ struct Listing {
 
 impl Listing {
     fn new(context: u64, left: Budget) -> Self {
-        let (text, before, command_id, heading) = Default::default();
         Self {
             context,
             left,
-            text,
-            before,
+            text: String::new(),
+            before: VecDeque::new(),
             last_listed: 0,
             last_match: None,
             matches: 0,
             gap: None,
-            command_id,
-            heading,
+            command_id: None,
+            heading: None,
         }
     }
 

@@ -39,7 +39,10 @@ pub async fn send(session: &Session, request: Input, cursor: &ReadCursor, turn: 
     let before = wait_until_ready(session, &mut watcher, &action, cursor).await;
     let deadline = Instant::now() + timeout.saturating_sub(queued);
     let notice = match &mut action {
-        Action::Signal(signal) => Some(Notice::Signalled(session.signal(signal)?)),
+        Action::Signal(signal) => {
+            session.signal(signal)?;
+            Some(Notice::Signalled(signal.clone()))
+        }
         Action::Resize { cols, rows } => Some(Notice::Resized(resize(session, *cols, *rows)?)),
         // A model often ends its answer itself, and a second Enter would answer the next question.
         Action::Send { text, enter: true } if text.lines().count() == 1 => {
@@ -105,7 +108,7 @@ pub async fn send(session: &Session, request: Input, cursor: &ReadCursor, turn: 
     // After an interrupt the end is what matters, however quietly the program winds down.
     let interrupted = strokes.iter().any(|stroke| stroke.last().is_some_and(|&key| is_ending_key(key)));
     let was_running = before.status.state == State::Running;
-    // A watcher that was quiet is worth waiting for until it is quiet again.
+    // A program in watch mode that had gone quiet is worth waiting for until it is quiet again.
     let may_go_on = !interrupted && !before.status.gone_quiet;
     let is_done = |it: &Observation| {
         it.is_at_rest()

@@ -146,7 +146,7 @@ fn look_of_line(text: &str, spaced: bool) -> Look {
     let is_one_word = !text.contains(' ');
     match text.chars().last().unwrap_or(' ') {
         _ if is_question(text) || (text == "..." && spaced) => Look::Question,
-        // A pager's.
+        // A pager's prompt.
         _ if text.starts_with("--More--") || text.ends_with("(END)") => Look::Question,
         _ if is_request(text) => Look::Question,
         _ if reports_progress(text) => Look::Elsewhere,

@@ -3,7 +3,7 @@
 //! A [`pump`] thread reads the PTY into the [`core`], where the [`driver`] follows the shell's marks
 //! and routes each byte to the screen and the command log. Calls write to the PTY and wait. Marks
 //! cannot tell whether a program is waiting for input, so while a call waits the pump also samples
-//! the kernel, when the [`monitor`] says, and publishes what it [`observe`]s.
+//! the kernel, on the schedule in [`monitor`], and publishes what it [`observe`]s.
 
 mod call;
 mod classify;
@@ -227,11 +227,10 @@ impl Session {
         core.pty().cloned().ok_or_else(|| ended(core.exit_code()))
     }
 
-    /// Returns the signal's name as it was given.
-    fn signal(&self, signal: &str) -> Result<String> {
+    fn signal(&self, signal: &str) -> Result<()> {
         self.pty()?.signal(signal)?;
         self.lock().signalled();
-        Ok(signal.to_owned())
+        Ok(())
     }
 
     fn post_command(&self, script: &str) -> Result<()> {

@@ -20,7 +20,7 @@ const CROWDED_PROMPT_QUIET: Duration = Duration::from_millis(300);
 /// How much of the end of the output is looked at.
 const SCENE_BYTES: u64 = 2 << 10;
 
-/// What the monitor publishes.
+/// What the pump publishes after a sample.
 #[derive(Debug, Clone, Default)]
 pub struct Observation {
     pub status: Status,
@@ -37,7 +37,7 @@ pub struct Observation {
     pub takes_a_line: bool,
     /// At a prompt: the shell has no jobs that could print.
     pub no_jobs: bool,
-    /// It has, but they are all stopped.
+    /// At a prompt: the shell has jobs, but they are all stopped.
     pub jobs_stopped: bool,
     /// The program is watching the terminal, whatever else it is doing.
     pub listens: bool,

@@ -8,8 +8,9 @@ use std::time::Duration;
 
 use crate::output::{Position, Transcript};
 
-/// How long a reply waits for the hooks: when they have printed or are likely to, and otherwise.
+/// How long a reply waits for hooks that have printed, or are likely to.
 const OUTPUT_WAIT: Duration = Duration::from_secs(1);
+/// How long it waits for any others.
 const WAIT: Duration = Duration::from_millis(100);
 /// How much of their output is compared with the last prompt's.
 const MAX_COMPARED_BYTES: u64 = 4096;
@@ -31,6 +32,7 @@ pub struct Printed {
     pub end: Position,
     /// They printed the same before the last prompt.
     pub is_same: bool,
+    /// It is about the command, and so belongs in its reply.
     pub is_news: bool,
 }
 

@@ -21,7 +21,7 @@ const ECHO_TIMEOUT: Duration = Duration::from_secs(3);
 const PROGRAM_TIMEOUT: Duration = Duration::from_millis(300);
 /// How far above the cursor the prompt is looked for.
 const MAX_LINES: usize = 1000;
-/// What parts a prompt on the right from the rest of its row.
+/// What separates a prompt on the right from the rest of its row.
 const RIGHT_PROMPT_GAP: &str = "    ";
 
 /// The shell that a command would be given to. It does not wait.
@@ -77,7 +77,7 @@ fn identify(core: &Core, observation: Observation, syntax: Syntax) -> Reader {
     let is_drawn = has_drawn_keys(&observation);
     let Observation { status, image, relay, listens, .. } = observation;
     let held = core.masking.as_ref().map(|masking| masking.held_text()).unwrap_or_default();
-    // The screen's lines lack their last blanks, but these part what is there from what comes next.
+    // The screen trims trailing blanks, but one before the cursor separates two words.
     let blanks =
         usize::from(core.screen.cursor().x).saturating_sub(core.screen.cursor_line().chars().count());
     let unseen = " ".repeat(blanks.min(1)) + &held;

@@ -4,8 +4,8 @@
 //! a mark, so reports are taken out of the stream before anything else reads it. The body is one of:
 //!
 //! - `w`, from the hooks: a command begins, and the monitor is about to be woken.
-//! - `R`: the job is on the CPU. This is also the monitor's first word after it is woken, so any
-//!   other report that comes between the two is about the time before the command.
+//! - `R`: the job is on the CPU. This is also the monitor's first report after it is woken, so any
+//!   other between `w` and `R` is about the time before the command.
 //! - `r`: the job is a relay, or is too large to describe.
 //! - The mode (`c`anonical, `e`cho, `s`ignals), and for each process ` pid,name,waits,files`.
 //!
@@ -17,7 +17,7 @@ use std::time::{Duration, Instant};
 
 use crate::os::{Activity, LineMode, Program};
 
-/// A report does not say how soon a timer is due.
+/// The timer period that we assume, since a report does not give one.
 const TICK: Duration = Duration::from_millis(40);
 
 /// How long we wait for a monitor to wake, and for its next report, before we go by the screen.

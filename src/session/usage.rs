@@ -19,7 +19,7 @@ const MAX_INTERVAL: Duration = Duration::from_secs(2);
 const MIN_WINDOW: Duration = Duration::from_millis(200);
 /// An average over longer than this is not what the program is doing now.
 const MAX_WINDOW: Duration = Duration::from_secs(5);
-/// One step, which an idle program's timers add up to now and then.
+/// One such step counts as idle, since an idle program's timers add up to it now and then.
 const IDLE_CPU: Duration = Duration::from_millis(10);
 const MAX_SAMPLES: usize = 6;
 

@@ -193,8 +193,16 @@ pub struct Wait {
 impl Wait {
     /// Until the command ends or asks.
     pub fn bare(timeout: Duration, budget: Budget) -> Self {
-        let (gone, only_new, listening, or_question) = Default::default();
-        Self { pattern: None, gone, quiet: None, only_new, listening, or_question, timeout, budget }
+        Self {
+            pattern: None,
+            gone: false,
+            quiet: None,
+            only_new: false,
+            listening: false,
+            or_question: false,
+            timeout,
+            budget,
+        }
     }
 
     pub fn has_condition(&self) -> bool {

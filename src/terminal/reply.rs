@@ -113,7 +113,7 @@ pub struct Outcome {
     /// The caller has not been told this directory, or this login, yet.
     pub new_cwd: bool,
     pub new_login: bool,
-    /// Nor that the command has ended.
+    /// The caller has not been told yet that the command has ended.
     pub new_end: bool,
 }
 

@@ -93,7 +93,7 @@ impl Status {
         self.state.is_waiting() && !self.nested_shell
     }
 
-    /// Whether it only repeats a guess, or the word that all is quiet, which a client was `told`.
+    /// Whether it only repeats a guess, or that the program has gone quiet, as a client was `told`.
     pub fn repeats(&self, told: Option<&Self>) -> bool {
         let is_same = |told: &Self| {
             (told.state, told.gone_quiet, told.picture, told.inputs, told.command_id)

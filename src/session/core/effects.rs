@@ -145,8 +145,8 @@ impl Core {
         }
     }
 
-    /// What a command leaves on the alternate screen is its last word. One that failed did not mean to
-    /// leave that screen on.
+    /// Adds what a command leaves on the alternate screen to its output. If the command failed, that
+    /// screen was left on by accident, and is turned off.
     fn keep_last_screen(&mut self, exit_code: Option<i32>) {
         if !self.log.transcript.is_alternate() || !self.screen.modes().alternate_screen {
             return;

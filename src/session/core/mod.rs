@@ -54,12 +54,14 @@ pub struct Core {
     start_dir: PathBuf,
     shell_name: String,
     activity: Activity,
-    /// The latest observation, with the revision that it describes, and how many there have been.
+    /// The latest observation, with the revision that it describes.
     observation: (Observation, u64),
+    /// How many have been published.
     observations: u64,
     notices: Vec<Notice>,
     /// For the pump to do with no lock held.
     tasks: Vec<Task>,
+    /// The cursor's row when the prompt had just been drawn.
     bare_prompt: String,
     /// The column at which typing starts in that row.
     prompt_end: u16,
