@@ -113,7 +113,8 @@ impl Sample {
                 .inner
                 .as_ref()
                 .or(probe.front.as_ref())
-                .and_then(|program| os::cwd_of(program.pid)),
+                .and_then(|program| os::cwd_of(program.pid))
+                .map(to_utf8),
             moved_dir: request.running_shell.as_ref().and_then(|(pid, marked)| moved_dir(*pid, marked)),
             probe,
             request,
@@ -124,7 +125,12 @@ impl Sample {
 fn moved_dir(shell: u32, marked: &Path) -> Option<PathBuf> {
     // The kernel resolves links, which the shell's own name for a directory keeps.
     let marked = marked.canonicalize().ok()?;
-    os::cwd_of(shell).filter(|dir| *dir != marked)
+    os::cwd_of(shell).filter(|dir| *dir != marked).map(to_utf8)
+}
+
+/// A path that is not UTF-8 cannot be serialized, and a status is, to be masked or sent to another process.
+fn to_utf8(dir: PathBuf) -> PathBuf {
+    dir.to_string_lossy().into_owned().into()
 }
 
 /// The observation that needs no sample: at a clean prompt, or after the end.
@@ -362,5 +368,25 @@ impl View<'_> {
         };
         let unmarked = (waits || self.is_indirect) && evidence.quiet >= UNMARKED_PROMPT_QUIET;
         (!displaced).then_some(settled && (drawn || unmarked))
+    }
+}
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use std::ffi::OsStr;
+    use std::os::unix::ffi::OsStrExt;
+    use std::process::{Command, Stdio};
+
+    use super::*;
+
+    #[test]
+    fn a_directory_that_is_not_utf8_can_be_serialized() {
+        let parent = tempfile::tempdir().unwrap();
+        let dir = parent.path().join(OsStr::from_bytes(b"caf\xe9"));
+        std::fs::create_dir(&dir).unwrap();
+        let mut child = Command::new("cat").current_dir(dir).stdin(Stdio::piped()).spawn().unwrap();
+        let cwd = moved_dir(child.id(), parent.path());
+        child.wait().unwrap();
+        assert!(serde_json::to_string(&cwd).unwrap().ends_with("caf\u{FFFD}\""));
     }
 }
