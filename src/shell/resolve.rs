@@ -7,6 +7,8 @@ use crate::error::{Code, Error, Result};
 use crate::os::{self, Env, Launch};
 
 const DEFAULTS: &[&str] = if cfg!(windows) { &["pwsh", "powershell"] } else { &["bash", "sh"] };
+/// How much of a wrong name its error repeats.
+const MAX_QUOTED_BYTES: usize = 200;
 
 #[derive(Debug, Clone)]
 pub struct Shell {
@@ -67,11 +69,10 @@ pub fn unexpected_language(shell: Option<&str>) -> Option<&'static str> {
 /// A program with its arguments, and no shell.
 pub fn launch_program(name: &str, args: &[String], env: Env, cwd: &Path) -> Result<Launch> {
     let program = os::find_program(without_nul(name)?, &env, cwd).ok_or_else(|| {
+        let name = &name[..name.floor_char_boundary(MAX_QUOTED_BYTES)];
         Error::new(
             Code::NotFound,
-            format!(
-                "No program {name:.200?} was found. With args, give the name of one on PATH, or its path."
-            ),
+            format!("No program {name:?} was found. With args, give the name of one on PATH, or its path."),
         )
     })?;
     let args = args.iter().map(|arg| without_nul(arg).map(Into::into)).collect::<Result<_>>()?;
@@ -120,4 +121,15 @@ pub fn existing_dir(name: &str, base: &Path) -> Result<PathBuf> {
             format!("The directory {} does not exist. Make it, or give another cwd.", path.display()),
         )
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_error_repeats_only_the_start_of_a_long_name() {
+        let error = launch_program(&"x".repeat(5000), &[], Env::default(), Path::new(".")).err().unwrap();
+        assert!(error.message.len() < 400);
+    }
 }
