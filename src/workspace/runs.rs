@@ -1,4 +1,4 @@
-//! The latest one-shot runs, kept so that their cut output can be read.
+//! One-shot commands. The latest are kept, so that output which was cut from a reply can be read.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -6,8 +6,12 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use parking_lot::Mutex;
 
+use super::checks::Start;
+use super::{Checks, Client, Workspace, guarded};
 use crate::error::{Code, Error, Result};
-use crate::exec::Execution;
+use crate::exec::{self, Capture, ExecSpec, Execution};
+use crate::queue::Turn;
+use crate::terminal::{Op, Outcome};
 
 const MAX_KEPT: usize = 8;
 
@@ -20,12 +24,12 @@ pub struct Runs {
 }
 
 impl Runs {
-    pub fn next_id(&self) -> String {
+    fn next_id(&self) -> String {
         format!("exec-{}", self.count.fetch_add(1, Ordering::Relaxed) + 1)
     }
 
     /// Runs whose replies were `cut` are kept apart, so that short ones do not push them out.
-    pub fn keep(&self, id: &str, execution: Arc<Execution>, cut: bool) {
+    fn keep(&self, id: &str, execution: Arc<Execution>, cut: bool) {
         let kept = &mut self.kept.lock()[usize::from(cut)];
         if kept.len() == MAX_KEPT {
             kept.pop_front();
@@ -44,5 +48,50 @@ impl Runs {
             )
         };
         (number <= self.count.load(Ordering::Relaxed)).then(|| kept.ok_or_else(gone))
+    }
+}
+
+impl Workspace {
+    /// Runs a one-shot command. If its reply has a budget, its output can be read under the returned id.
+    pub async fn execute(
+        &self,
+        client: &Client,
+        spec: ExecSpec,
+        checks: &mut Checks,
+    ) -> Result<(String, Outcome)> {
+        let checked = self.check_start(checks, Start::of_exec(&spec), Turn::default());
+        let aborted = || Error::new(Code::Aborted, "The call was aborted.");
+        spec.cancel.run_until_cancelled(checked).await.ok_or_else(aborted)??;
+        let (capture, cwd) = (spec.capture, spec.cwd.clone());
+        let (execution, mut outcome) =
+            exec::execute(spec, self.sessions.local.new_owner(), Some(&self.sessions.local.one_shots))
+                .await?;
+        let id = std::iter::repeat_with(|| self.runs.next_id())
+            .find(|id| !self.sessions.is_local(id))
+            .unwrap_or_default();
+        if matches!(capture, Capture::Interleaved(_) | Capture::Sections(_)) {
+            let has_more =
+                outcome.output.gap.is_some() || outcome.stderr.gap.is_some() || !outcome.status.is_finished();
+            if let Some(trail) = checks.trail.clone().filter(|_| !outcome.status.is_finished()) {
+                guarded::log_run_end(
+                    trail,
+                    id.clone(),
+                    execution.clone(),
+                    outcome.elapsed.unwrap_or_default(),
+                );
+            }
+            self.runs.keep(&id, execution, has_more);
+        }
+        outcome.new_cwd = client.set_exec_dir(&cwd);
+        Ok((id, outcome))
+    }
+}
+
+/// Answers a read or a wait that names a one-shot command.
+pub(super) async fn read_or_wait(run: Result<Arc<Execution>>, op: Op) -> Result<Outcome> {
+    match op {
+        Op::Read(request) => run?.read(request).await,
+        Op::Wait(wait) if !wait.has_condition() => run?.wait_and_read(wait.timeout, wait.budget).await,
+        _ => Err(Error::new(Code::Unsupported, "A one-shot command can only be waited for with no condition.")),
     }
 }

@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use super::checks::question;
 use super::guarded::query;
+use super::steps::{Step, has_enter, plain_text, steps};
 use super::{Call, Workspace};
 use crate::error::{Code, Error, Result};
 use crate::guard::audit::Trail;
@@ -17,25 +18,14 @@ use crate::guard::secrets::placeholders_as_words;
 use crate::host::Entry;
 use crate::output::Budget;
 use crate::queue::Turn;
-use crate::screen::{Key, Modes};
 use crate::terminal::{Action, Input, Kind, Op, ReadCursor, Reader, ReaderKind, Reply};
 
-/// Enter, and what else runs the line in a shell: Ctrl+J, Ctrl+O, and Ctrl+E after Ctrl+X.
-const ENTER_KEYS: [char; 3] = ['\r', '\n', '\x0f'];
-const EDIT_AND_RUN: &str = "\x18\x05";
 /// In a person's terminal, what was on the line before the call may be theirs.
 const LINE_LEFT: &str = " What was typed before is still on the line.";
-/// How many keys are listed one by one, to find the Enters among them.
-const MAX_KEYS: usize = 100_000;
 /// How long a step before the last waits for its effect.
 const STEP_TIMEOUT: Duration = Duration::from_secs(1);
 /// In a row whose prompt cannot be told, a command is looked for at each of its first so many words.
 const MAX_PROMPT_WORDS: usize = 12;
-
-enum Step {
-    Type(Action),
-    Enter(Action),
-}
 
 impl Workspace {
     pub(super) async fn type_checked(
@@ -52,7 +42,7 @@ impl Workspace {
         let rules = self.rules_for(&call.checks);
         let mut cursor = call.client.visit(session, call.arrived).cursor;
         let resumed = call.checks.answered.as_ref().map_or(0, |(asked, _)| asked.typed);
-        let reader = loop {
+        let (reader, rules) = loop {
             let reader: Reader = query(session, Op::ReaderOfKeys).await?;
             // The session refuses an answer whose question has gone. It may be a password, so until
             // then it is neither shown to the person nor logged.
@@ -68,7 +58,7 @@ impl Workspace {
                 return self.enter(call, session, input, turn, &reader, None).await;
             };
             let Some(text) = plain_text(&input.action).filter(|_| resumed == 0 && !is_stray) else {
-                break reader;
+                break (reader, rules);
             };
             let is_one_piece = matches!(input.action, Action::Send { .. })
                 && ((reader.takes_paste && !input.each_line) || text.lines().count() <= 1);
@@ -84,7 +74,7 @@ impl Workspace {
                 _ => !is_exact && verdict.decision != Decision::Deny,
             };
             if goes_by_line {
-                break reader;
+                break (reader, rules);
             }
             let shown =
                 if reader.kind == ReaderKind::Prompt { reader.line.clone() + &text } else { text.clone() };
@@ -104,7 +94,6 @@ impl Workspace {
             turn = self.take_turn(call, &session.id).await;
         };
 
-        let Some(rules) = rules else { return self.forward(call, session, Op::Input(input), turn).await };
         if input.each_line {
             let message = "The rules must judge these lines one by one, so send each in a call of its own. Nothing was typed.";
             return Err(Error::new(Code::Denied, message));
@@ -115,7 +104,7 @@ impl Workspace {
             let (action, checked) = match step {
                 Step::Type(action) => (action, None),
                 Step::Enter(action) => {
-                    let (checked, next_turn) = self.check_line(call, session, &rules, index, turn).await?;
+                    let (checked, next_turn) = self.check_line(call, session, rules, index, turn).await?;
                     turn = next_turn;
                     (action, Some(checked))
                 }
@@ -237,97 +226,4 @@ async fn send(session: &Entry, action: Action, cursor: &ReadCursor) -> Result<()
 async fn discard_line(session: &Entry, reader: &Reader) {
     let key = if reader.is_prompt() { "\x03" } else { "\x15" };
     let _ = send(session, Action::Type(key.into()), &ReadCursor::default()).await;
-}
-
-/// The text of input that has no key in it but Enter, with a newline for each Enter.
-fn plain_text(action: &Action) -> Option<String> {
-    let (text, enter) = match action {
-        Action::Send { text, enter } => (text, *enter),
-        Action::Type(text) => (text, false),
-        _ => return None,
-    };
-    let text = text.replace("\r\n", "\n").replace('\r', "\n");
-    (!text.contains(|it: char| it.is_control() && it != '\n')).then(|| if enter { text + "\n" } else { text })
-}
-
-fn has_enter(action: &Action) -> Result<bool> {
-    Ok(match action {
-        Action::Send { enter: true, .. } => true,
-        Action::Send { text, .. } | Action::Type(text) => {
-            text.contains(ENTER_KEYS) || text.contains(EDIT_AND_RUN)
-        }
-        _ => !steps(action, false)?.is_empty(),
-    })
-}
-
-/// `action` in steps, with each Enter apart. With `takes_paste`, pasted lines are not entered.
-fn steps(action: &Action, takes_paste: bool) -> Result<Vec<Step>> {
-    let mut steps = Vec::new();
-    match action {
-        Action::Send { text, enter } if takes_paste && text.contains(['\r', '\n']) => {
-            let text =
-                if *enter && text.lines().count() == 1 { text.trim_end_matches(['\r', '\n']) } else { text };
-            match text.contains(['\r', '\n']) {
-                true => steps.push(Step::Type(Action::Send { text: text.into(), enter: false })),
-                false => split_text(text, &mut steps),
-            }
-            steps.extend(enter.then(|| Step::Enter(Action::Type("\r".into()))));
-        }
-        Action::Send { text, enter } => {
-            let text =
-                if *enter && text.lines().count() == 1 { text.trim_end_matches(['\r', '\n']) } else { text };
-            split_text(
-                &(text.replace("\r\n", "\r").replace('\n', "\r") + if *enter { "\r" } else { "" }),
-                &mut steps,
-            );
-        }
-        Action::Type(text) => split_text(text, &mut steps),
-        Action::Keys { names, repeat } => split_keys(names, *repeat, &mut steps)?,
-        Action::Mouse { .. } | Action::Signal(_) | Action::Resize { .. } => {}
-    }
-    Ok(steps)
-}
-
-fn split_text(text: &str, steps: &mut Vec<Step>) {
-    for part in text.split_inclusive(ENTER_KEYS).flat_map(|part| part.split_inclusive(EDIT_AND_RUN)) {
-        let before = part.strip_suffix(ENTER_KEYS).or(part.strip_suffix(EDIT_AND_RUN)).unwrap_or(part);
-        let enter = &part[before.len()..];
-        steps.extend((!before.is_empty()).then(|| Step::Type(Action::Type(before.into()))));
-        steps.extend((!enter.is_empty()).then(|| Step::Enter(Action::Type(enter.into()))));
-    }
-}
-
-fn split_keys(names: &str, repeat: u32, steps: &mut Vec<Step>) -> Result<()> {
-    // A line end on its own is that key, and no separator.
-    let names = if names.len() == 1 { vec![names] } else { Vec::from_iter(names.split_ascii_whitespace()) };
-    let mut enters = Vec::new();
-    let mut previous = Vec::new();
-    for name in &names {
-        // The session says what is wrong with a name.
-        let keys = Key::parse_all(name).unwrap_or_default();
-        let bytes: Vec<u8> = keys.iter().flat_map(|key| key.encode(&Modes::default())).collect();
-        let is_enter = bytes.last().is_some_and(|last| ENTER_KEYS.contains(&char::from(*last)));
-        enters.push(is_enter || [&previous[..], &bytes].concat() == EDIT_AND_RUN.as_bytes());
-        previous = bytes;
-    }
-    if !enters.contains(&true) {
-        return Ok(());
-    }
-    Key::parse_all(&names.join(" "))?;
-    if names.len() * repeat as usize > MAX_KEYS {
-        return Err(Error::new(
-            Code::Limit,
-            format!("With rules or an audit log, press at most {MAX_KEYS} keys in a call that has Enter."),
-        ));
-    }
-    let all =
-        Vec::from_iter(std::iter::repeat_n(names.iter().copied().zip(enters), repeat as usize).flatten());
-    let press = |keys: &[(&str, bool)]| Action::Keys {
-        names: Vec::from_iter(keys.iter().map(|it| it.0)).join(" "),
-        repeat: 1,
-    };
-    for run in all.chunk_by(|one, next| !one.1 && !next.1) {
-        steps.push(if run[0].1 { Step::Enter(press(run)) } else { Step::Type(press(run)) });
-    }
-    Ok(())
 }

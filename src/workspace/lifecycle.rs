@@ -1,0 +1,132 @@
+//! Creating and closing sessions.
+
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use super::checks::Start;
+use super::{Call, Checks, DEFAULT, Handle, Target, Workspace, check_id, guarded};
+use crate::error::Result;
+use crate::host::Entry;
+use crate::host::kept::{KeepSettings, KeptHost};
+use crate::queue::Turn;
+use crate::recording::StopReason;
+use crate::shell::Shell;
+use crate::terminal::{Info, Notice, Op, SessionSpec};
+
+impl Workspace {
+    /// Starts a session under the call's id, or a new one, and waits for its first prompt or output.
+    pub async fn create(&self, call: &mut Call<'_>) -> Result<(Info, Vec<Notice>)> {
+        let id = match &call.target {
+            Target::Id(id) => check_id(id)?.to_owned(),
+            _ => self.sessions.unused_id().await,
+        };
+        if let Some(command) = call.start.command.clone().filter(|_| self.has_checks(&call.checks)) {
+            let (spec, _) = self.spec_for(&mut call.start).await?;
+            // The client's root is asked for only once.
+            call.start.cwd = spec.cwd.to_str().map(str::to_owned);
+            let shell = spec.shell.clone().or_else(|| Shell::users_own().filter(|_| id == DEFAULT));
+            let start =
+                Start { session_id: Some(&id), shell: shell.as_deref(), ..Start::of(&command, &spec) };
+            let ticket = std::mem::take(&mut call.ticket);
+            call.ticket = self.check_start(&mut call.checks, start, ticket).await?;
+        }
+        let turn = self.take_turn(call, &id).await;
+        let (session, notices) = self.sessions.create(&id, &mut call.start).await?;
+        if let Some(trail) = call.checks.trail.clone().filter(|_| call.start.command.is_some()) {
+            guarded::log_exit(trail, session.clone());
+        }
+        drop(turn);
+        call.client.set_last_used(&id);
+        call.client.follow(&session);
+        call.target = Target::Session(Handle(session));
+        Ok((self.call(call, Op::WaitForStart).await?, notices))
+    }
+
+    /// Starts a session that is in no listing, and that only its handle reaches.
+    pub async fn open(&self, spec: SessionSpec, checks: &mut Checks) -> Result<Handle> {
+        if let Some(command) = &spec.command {
+            self.check_start(checks, Start::of(command, &spec), Turn::default()).await?;
+        }
+        self.sessions.local.open_unlisted(spec).await.map(Handle)
+    }
+
+    /// Rejoins the kept session `id` of the project that `spec` starts in, or starts it.
+    pub async fn open_kept(
+        &self,
+        id: &str,
+        spec: SessionSpec,
+        keep_for: Duration,
+        checks: &mut Checks,
+    ) -> Result<Handle> {
+        let settings = KeepSettings { project: spec.cwd.clone(), by_default: true, keep_for };
+        let kept = KeptHost::new(&settings, &spec, usize::MAX);
+        if let Some(existing) = kept.get(check_id(id)?).await? {
+            return Ok(Handle(existing.entry));
+        }
+        if let Some(command) = &spec.command {
+            self.check_start(checks, Start::of(command, &spec), Turn::default()).await?;
+        }
+        Ok(Handle(kept.open(id, &spec).await?.0))
+    }
+
+    /// Ends all that the session started, and frees its id. Returns the id.
+    pub async fn close(&self, call: &mut Call<'_>) -> Result<String> {
+        let id = self.id_of(call).await?;
+        let session = match &call.target {
+            Target::Session(handle) => Some((handle.0.clone(), Turn::default())),
+            _ => {
+                let turn = self.take_turn(call, &id).await;
+                self.sessions.find(&id).await?.map(|session| (session, turn))
+            }
+        };
+        match session {
+            Some((session, _turn)) => self.close_session(&session).await?,
+            None if id == DEFAULT => {}
+            None => return Err(self.sessions.unknown(&id).await),
+        }
+        call.client.forget(&id);
+        Ok(id)
+    }
+
+    /// Finishes every recording and ends every process.
+    pub async fn shut_down(&self) {
+        tokio::join!(
+            self.recordings.stop_where(StopReason::ServerShutdown, |_| true),
+            self.sessions.local.shut_down()
+        );
+    }
+
+    async fn close_session(&self, session: &Entry) -> Result<()> {
+        session.terminal.call(Op::Close, &Default::default(), Turn::default()).await?;
+        self.sessions.local.remove(session);
+        let is_its_own = |other: &Entry| Arc::ptr_eq(&other.terminal, &session.terminal);
+        self.recordings.stop_where(StopReason::SessionExit, is_its_own).await;
+        Ok(())
+    }
+
+    /// Closes sessions that have sat at their prompt for `limit`. Returns when the next may be due.
+    async fn close_idle(&self, limit: Duration) -> Duration {
+        let mut next = limit;
+        for (entry, session) in self.sessions.local.sessions() {
+            let turn = self.join_queue(&entry.id);
+            match limit.checked_sub(session.quiet_for()) {
+                Some(left) => next = next.min(left),
+                None if turn.is_first() && session.is_unused().await => {
+                    drop(self.close_session(&entry).await)
+                }
+                None => {}
+            }
+        }
+        next
+    }
+}
+
+/// Closes idle sessions for as long as the workspace exists.
+pub(super) async fn close_when_idle(workspace: Weak<Workspace>, limit: Duration) {
+    let mut pause = limit;
+    loop {
+        tokio::time::sleep(pause).await;
+        let Some(workspace) = workspace.upgrade() else { return };
+        pause = workspace.close_idle(limit).await;
+    }
+}

@@ -1,0 +1,148 @@
+//! Passing a call to its session in turn, and recording what the client is told.
+
+use super::client::Cause;
+use super::sessions::OnMissing;
+use super::{Call, DEFAULT, Handle, Target, Workspace, check_id, runs};
+use crate::error::{Code, Error, Hint, Result};
+use crate::host::Entry;
+use crate::queue::Turn;
+use crate::terminal::{Action, Format, Input, Notice, Op, Outcome, Reply, ShellId};
+
+impl Workspace {
+    /// Carries out `op`. `T` is what its [`Reply`] holds, or the reply itself.
+    pub async fn call<T>(&self, call: &mut Call<'_>, mut op: Op) -> Result<T>
+    where
+        T: TryFrom<Reply>,
+        Error: From<T::Error>,
+    {
+        let id = self.id_of(call).await?;
+        if let Some(run) = self.runs.get(&id).filter(|_| !self.sessions.is_local(&id))
+            && matches!(op, Op::Read(_) | Op::Wait(_))
+        {
+            call.release_ticket();
+            return Ok(Reply::from(runs::read_or_wait(run, op).await?).try_into()?);
+        }
+        let turn = if op.is_ordered() { self.take_turn(call, &id).await } else { Turn::default() };
+        if let Op::Run(run) = &mut op {
+            run.waited = call.arrived.elapsed();
+        }
+        let (session, mut notices) = self.find(call, &id, &op).await?;
+        // A shell that ends while the command waits behind another has not run it.
+        let may_retry = matches!((&op, &call.target), (Op::Run(_), Target::Active | Target::Id(_)))
+            && !notices.iter().any(|it| matches!(it, Notice::Restarted { .. }));
+        let retry = may_retry.then(|| op.clone());
+        let reports_state = matches!(op, Op::Run(_) | Op::Input(_));
+        let mut result = self.forward_checked(call, &session, op, turn).await;
+        if let (Err(Error { code: Code::Ended, hint: None, .. }), Some(op)) = (&result, retry) {
+            let turn = self.take_turn(call, &id).await;
+            // If it was closed, it stays closed.
+            if self.sessions.is_own(&id).await {
+                let (session, restarted) = self.find(call, &id, &op).await?;
+                notices = restarted;
+                result = self.forward_checked(call, &session, op, turn).await;
+            }
+        }
+        match &mut result {
+            Ok(Reply::Outcome(outcome)) => drop(outcome.notices.splice(..0, notices)),
+            // The session's process may be one that does not answer.
+            Err(Error { hint: Some(Hint::MayHaveRun), .. }) => {}
+            // A denial changes nothing, but the client must still hear of a session that is new.
+            Err(Error { code: Code::Denied, message, .. }) => {
+                notices.iter().for_each(|notice| *message += &format!(" Note: {notice}."))
+            }
+            Err(Error { code: Code::Busy | Code::Ended | Code::Timeout, .. }) if reports_state => {
+                let session = call.session.clone().map_or(session, |handle| handle.0);
+                let status = self.forward(call, &session, Op::Status, Turn::default()).await;
+                call.refused_in = status.and_then(Outcome::try_from).ok();
+                if let Some(outcome) = &mut call.refused_in {
+                    outcome.notices.splice(..0, notices);
+                }
+            }
+            _ => {}
+        }
+        Ok(result?.try_into()?)
+    }
+
+    /// The id that the call is for.
+    pub async fn id_of(&self, call: &mut Call<'_>) -> Result<String> {
+        match &call.target {
+            Target::Active => Ok(self.active(call.client).await),
+            Target::Id(id) => check_id(id).map(str::to_owned),
+            Target::Session(handle) => Ok(handle.id().to_owned()),
+        }
+    }
+
+    pub(super) fn join_queue(&self, id: &str) -> Turn {
+        let mut queues = self.queues.lock();
+        queues.retain(|_, queue| !queue.is_empty());
+        queues.entry(id.to_owned()).or_default().join()
+    }
+
+    /// Waits for the earlier calls to `id`, which need not exist yet, to have delivered their input.
+    pub(super) async fn take_turn(&self, call: &mut Call<'_>, id: &str) -> Turn {
+        let turn = self.join_queue(id);
+        call.release_ticket();
+        turn.wait().await;
+        turn
+    }
+
+    /// The call's session, and what was done to get it.
+    async fn find(&self, call: &mut Call<'_>, id: &str, op: &Op) -> Result<(Entry, Vec<Notice>)> {
+        if let Target::Session(handle) = &call.target {
+            call.session = Some(handle.clone());
+            return Ok((handle.0.clone(), Vec::new()));
+        }
+        let types = matches!(op, Op::Input(Input { action, .. }) if !matches!(action, Action::Signal(_) | Action::Resize { .. }));
+        let on_missing = match op {
+            Op::Run(_) => OnMissing::Restart,
+            _ if id != DEFAULT => OnMissing::Refuse,
+            _ if types => OnMissing::Restart,
+            _ => OnMissing::StartAndWait,
+        };
+        // Input that was meant for a nested shell goes to the ended session, which refuses it.
+        let (client, arrived) = (call.client, call.arrived);
+        let was_nested = |entry: &Entry| {
+            client.visit(entry, arrived).cursor.told.is_some_and(|told| told.shell != ShellId::ROOT)
+        };
+        let on_missing = |entry: Option<&Entry>| {
+            if entry.is_some_and(was_nested) { OnMissing::Refuse } else { on_missing }
+        };
+        let found = self.sessions.find_or_start(id, on_missing, &mut call.start).await;
+        match &found {
+            Ok((session, _)) => {
+                call.client.set_last_used(id);
+                call.session = Some(Handle(session.clone()));
+            }
+            // A session that has gone, such as a person's closed window, must not stay active.
+            Err(error) if error.code == Code::NotFound => call.client.forget(id),
+            Err(error) if error.code == Code::Ended => call.client.forget_cursor(id),
+            Err(_) => {}
+        }
+        found
+    }
+
+    /// Passes `op` to the session, and records what the client is about to be told.
+    pub(super) async fn forward(&self, call: &mut Call<'_>, session: &Entry, op: Op, turn: Turn) -> Result<Reply> {
+        let visit = call.client.visit(session, call.arrived);
+        let cause = match &op {
+            Op::Run(_) | Op::Input(Input { action: Action::Send { .. } | Action::Type(_), .. }) => {
+                Cause::Text
+            }
+            Op::Input(_) => Cause::Keys,
+            _ => Cause::Reading,
+        };
+        let format = if let Op::Screenshot(format) = op { Some(format) } else { None };
+        let is_text_shot = format == Some(Format::Text);
+        let result = session.terminal.call(op, &visit.cursor, turn).await;
+        let mut reply = self.mask_foreign(session, format, result).await?;
+        match &mut reply {
+            Reply::Outcome(outcome) if (call.is_delivered)(outcome) => {
+                call.client.advance(session, &visit, outcome, cause, call.as_changes)
+            }
+            Reply::Screenshot(shot) => call.client.saw_screenshot(session, shot, is_text_shot),
+            Reply::RecordingStarted(started) => self.recordings.add(&started.recording_id, session),
+            _ => {}
+        }
+        Ok(reply)
+    }
+}

@@ -1,0 +1,102 @@
+//! Splitting input at each Enter, so that the rules can judge a line before it is entered.
+
+use crate::error::{Code, Error, Result};
+use crate::screen::{Key, Modes};
+use crate::terminal::Action;
+
+/// Enter, and what else runs the line in a shell: Ctrl+J, Ctrl+O, and Ctrl+E after Ctrl+X.
+const ENTER_KEYS: [char; 3] = ['\r', '\n', '\x0f'];
+const EDIT_AND_RUN: &str = "\x18\x05";
+/// How many keys are listed one by one, to find the Enters among them.
+const MAX_KEYS: usize = 100_000;
+
+pub enum Step {
+    Type(Action),
+    Enter(Action),
+}
+
+/// The text of input that has no key in it but Enter, with a newline for each Enter.
+pub fn plain_text(action: &Action) -> Option<String> {
+    let (text, enter) = match action {
+        Action::Send { text, enter } => (text, *enter),
+        Action::Type(text) => (text, false),
+        _ => return None,
+    };
+    let text = text.replace("\r\n", "\n").replace('\r', "\n");
+    (!text.contains(|it: char| it.is_control() && it != '\n')).then(|| if enter { text + "\n" } else { text })
+}
+
+pub fn has_enter(action: &Action) -> Result<bool> {
+    Ok(match action {
+        Action::Send { enter: true, .. } => true,
+        Action::Send { text, .. } | Action::Type(text) => {
+            text.contains(ENTER_KEYS) || text.contains(EDIT_AND_RUN)
+        }
+        _ => !steps(action, false)?.is_empty(),
+    })
+}
+
+/// `action` in steps, with each Enter apart. With `takes_paste`, pasted lines are not entered.
+pub fn steps(action: &Action, takes_paste: bool) -> Result<Vec<Step>> {
+    let mut steps = Vec::new();
+    match action {
+        Action::Send { text, enter } => {
+            let text =
+                if *enter && text.lines().count() == 1 { text.trim_end_matches(['\r', '\n']) } else { text };
+            if takes_paste && text.contains(['\r', '\n']) {
+                steps.push(Step::Type(Action::Send { text: text.into(), enter: false }));
+            } else {
+                split_text(&text.replace("\r\n", "\r").replace('\n', "\r"), &mut steps);
+            }
+            steps.extend(enter.then(|| Step::Enter(Action::Type("\r".into()))));
+        }
+        Action::Type(text) => split_text(text, &mut steps),
+        Action::Keys { names, repeat } => split_keys(names, *repeat, &mut steps)?,
+        Action::Mouse { .. } | Action::Signal(_) | Action::Resize { .. } => {}
+    }
+    Ok(steps)
+}
+
+fn split_text(text: &str, steps: &mut Vec<Step>) {
+    for part in text.split_inclusive(ENTER_KEYS).flat_map(|part| part.split_inclusive(EDIT_AND_RUN)) {
+        let before = part.strip_suffix(ENTER_KEYS).or(part.strip_suffix(EDIT_AND_RUN)).unwrap_or(part);
+        let enter = &part[before.len()..];
+        steps.extend((!before.is_empty()).then(|| Step::Type(Action::Type(before.into()))));
+        steps.extend((!enter.is_empty()).then(|| Step::Enter(Action::Type(enter.into()))));
+    }
+}
+
+fn split_keys(names: &str, repeat: u32, steps: &mut Vec<Step>) -> Result<()> {
+    // A line end on its own is that key, and no separator.
+    let names = if names.len() == 1 { vec![names] } else { Vec::from_iter(names.split_ascii_whitespace()) };
+    let mut enters = Vec::new();
+    let mut previous = Vec::new();
+    for name in &names {
+        // The session says what is wrong with a name.
+        let keys = Key::parse_all(name).unwrap_or_default();
+        let bytes: Vec<u8> = keys.iter().flat_map(|key| key.encode(&Modes::default())).collect();
+        let is_enter = bytes.last().is_some_and(|last| ENTER_KEYS.contains(&char::from(*last)));
+        enters.push(is_enter || [&previous[..], &bytes].concat() == EDIT_AND_RUN.as_bytes());
+        previous = bytes;
+    }
+    if !enters.contains(&true) {
+        return Ok(());
+    }
+    Key::parse_all(&names.join(" "))?;
+    if names.len() * repeat as usize > MAX_KEYS {
+        return Err(Error::new(
+            Code::Limit,
+            format!("With rules or an audit log, press at most {MAX_KEYS} keys in a call that has Enter."),
+        ));
+    }
+    let all =
+        Vec::from_iter(std::iter::repeat_n(names.iter().copied().zip(enters), repeat as usize).flatten());
+    let press = |keys: &[(&str, bool)]| Action::Keys {
+        names: Vec::from_iter(keys.iter().map(|it| it.0)).join(" "),
+        repeat: 1,
+    };
+    for run in all.chunk_by(|one, next| !one.1 && !next.1) {
+        steps.push(if run[0].1 { Step::Enter(press(run)) } else { Step::Type(press(run)) });
+    }
+    Ok(())
+}
