@@ -9,6 +9,7 @@ mod ask;
 mod attach_hint;
 mod audit;
 mod call;
+mod dispatch;
 mod handler;
 pub mod http;
 mod message;

@@ -20,7 +20,7 @@ use rmcp::transport::Transport;
 use tokio::sync::mpsc;
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
-use crate::mcp::handler::Ticket;
+use crate::mcp::dispatch::Ticket;
 use crate::mcp::message::shorten_error;
 use crate::queue::Queue;
 
@@ -87,7 +87,7 @@ impl Link {
         let mut survives_hang_up = false;
         if let ClientRequest::CallToolRequest(call) = &mut request {
             survives_hang_up = call.params.name == KILL_ON_CANCEL_TOOL;
-            call.extensions.insert(Ticket::take(&state.arrivals, std::time::Instant::now()));
+            call.extensions.insert(Ticket::take(&state.arrivals, Instant::now()));
         }
         let http = request.extensions().get::<Parts>();
         let answer_only = http.is_some_and(|http| http.extensions.get::<AnswerOnly>().is_some());

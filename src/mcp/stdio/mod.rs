@@ -9,8 +9,7 @@ mod outbox;
 use std::cell::Cell;
 use std::io::{self, BufReader};
 use std::sync::Arc;
-use std::time::Duration;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use rmcp::model::{ClientJsonRpcMessage, ClientRequest, GetExtensions, ServerJsonRpcMessage};
 use rmcp::transport::Transport;
@@ -20,7 +19,7 @@ use tokio_util::sync::CancellationToken;
 
 pub(super) use outbox::Outbox;
 
-use super::handler::Ticket;
+use super::dispatch::Ticket;
 use super::{Handler, Server};
 use crate::error::{Error, Result};
 use crate::os;

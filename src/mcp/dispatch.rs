@@ -1,0 +1,203 @@
+//! A tool call from arrival to reply: its turn, cancellation, progress, news and audit entry.
+
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use futures_util::FutureExt;
+use parking_lot::Mutex;
+use rmcp::model::*;
+use rmcp::service::RequestContext;
+use rmcp::{Peer, RoleServer};
+
+use super::arguments::Arguments;
+use super::ask::Elicitation;
+use super::call::Call;
+use super::reply::{Reply, ReplyKind};
+use super::stdio::Outbox;
+use super::time_limit::TimeLimit;
+use super::{Handler, Server, audit, status_line, tools};
+use crate::error::{Code, Error, Result};
+use crate::host::kept::KeptHost;
+use crate::queue::{Queue, Turn};
+use crate::workspace::{Client, News};
+
+/// The command line's name in the audit log.
+const COMMAND_LINE: &str = "command line";
+/// News that does not begin within this much of a last line is left for the next reply.
+const MAX_NEWS_BYTES: usize = 300;
+/// A call with a timeout of 0 must still leave the person time to answer.
+const MIN_ASK_TIMEOUT: Duration = Duration::from_secs(2);
+/// Often enough for a client that restarts its own timer on progress.
+const PROGRESS_INTERVAL: Duration = Duration::from_millis(500);
+
+/// A call's place in the order of arrival. rmcp starts a task for each, and those start in any order.
+#[derive(Clone)]
+pub struct Ticket(Arc<Mutex<Turn>>);
+
+impl Ticket {
+    pub fn take(queue: &Queue, arrived: Instant) -> Self {
+        Self(Arc::new(Mutex::new(queue.join_as_of(arrived))))
+    }
+}
+
+impl Handler {
+    pub(super) async fn answer(
+        &self,
+        request: CallToolRequestParams,
+        context: &RequestContext<RoleServer>,
+    ) -> CallToolResponse {
+        let ticket = match context.extensions.get::<Ticket>() {
+            Some(ticket) => std::mem::take(&mut *ticket.0.lock()),
+            None => self.arrivals.join(),
+        };
+        let mut call = Call::new(self, Some(&context.peer), ticket);
+        let began = call.began;
+        let client_name = context.client_info().map(|info| info.name).unwrap_or_default();
+        call.time_limit = TimeLimit::of(&client_name);
+        let asker = self.server.workspace.settings().rules.as_ref().and_then(|_| Elicitation::of(context));
+        call.inner.checks.asker = asker.clone().map(|it| it as _);
+        let repeatable = asker.as_ref().map(|_| request.clone());
+        let name = request.name.clone();
+        let work = AssertUnwindSafe(self.dispatch(request, &client_name, context, &mut call));
+        let result = tokio::select! {
+            biased;
+            () = context.ct.cancelled() => Err(Error::new(Code::Aborted, "The call was cancelled.")),
+            result = work.catch_unwind() => result.unwrap_or_else(|panic| Err(Error::from_panic(&*panic))),
+            never = report_progress(context, began) => never,
+        };
+        if let (Some(deferred), Some(asker), Some(request)) =
+            (call.inner.checks.deferred.take(), asker, repeatable)
+            && let Some(question) = self.server.waiting_calls.add(request, deferred, &asker)
+        {
+            return question.into();
+        }
+        CallToolResult::from(self.finish(call, result, &name, &client_name).await).into()
+    }
+
+    /// Finds the tool, and gives `call` its checked arguments.
+    fn prepare(&self, call: &mut Call<'_>, client_name: &str, name: &str, given: JsonObject) -> Result<&'static tools::Tool> {
+        let tool = tools::find(name, &self.server.settings)?;
+        call.set_args(Arguments::read(tool.name, tool.params, given)?);
+        call.secret = tool.effect == tools::Effect::Types;
+        call.inner.checks.ask_timeout = Some(call.timeout().max(MIN_ASK_TIMEOUT));
+        self.start_trail(call, client_name, tool.name);
+        Ok(tool)
+    }
+
+    /// Begins the call's entries in the audit log, if there is one.
+    fn start_trail(&self, call: &mut Call<'_>, client_name: &str, tool: &str) {
+        let client = || format!("{client_name}#{}", self.number);
+        call.inner.checks.trail =
+            self.server.audit.as_ref().map(|it| it.trail(client(), tool, call.args.0.clone().into()));
+    }
+
+    async fn finish(
+        &self,
+        mut call: Call<'_>,
+        result: Result<Reply>,
+        tool: &str,
+        client_name: &str,
+    ) -> Reply {
+        let began = call.began;
+        call.inner.release_ticket();
+        let reply = match result {
+            Ok(reply) => reply,
+            Err(error) => refusal(&call, &error),
+        };
+        let reply = self.with_news(reply, call.id()).await;
+        if call.time_limit.may_have_passed(began.elapsed()) {
+            self.client.doubt_screens();
+        }
+        let reply = reply.with("duration_ms", began.elapsed().as_millis() as u64);
+        tracing::debug!(tool, error = reply.is_error, "call took {:?}", began.elapsed());
+        if call.inner.checks.trail.is_none() {
+            self.start_trail(&mut call, client_name, tool);
+        }
+        if call.inner.checks.trail.is_some() {
+            audit::record(&mut call, &reply).await;
+        }
+        reply
+    }
+
+    /// Calls a tool for the command line, whose every run is the same client.
+    pub async fn call_directly(server: Arc<Server>, name: &str, given: JsonObject) -> Reply {
+        let handler = Self::with_client(server, Client::of_command_line());
+        let mut call = Call::new(&handler, None, Turn::default());
+        let calling = async {
+            let tool = handler.prepare(&mut call, COMMAND_LINE, name, given)?;
+            handler.server.workspace.resume_following(&handler.client).await;
+            (tool.run)(&mut call).await
+        };
+        let result = calling.await;
+        handler.finish(call, result, name, COMMAND_LINE).await
+    }
+
+    async fn with_news(&self, reply: Reply, session_id: &str) -> Reply {
+        if !reply.has_status_line {
+            return reply;
+        }
+        let mut used = 0;
+        let fits = |news: &News| {
+            let has_room = used < MAX_NEWS_BYTES;
+            used += status_line::news(news).len();
+            has_room
+        };
+        reply.with_news(&self.server.workspace.news(&self.client, session_id, fits).await)
+    }
+
+    /// A server that was started in `/` or the home folder keeps sessions under its client's root.
+    async fn adopt_project(&self, keep: Option<bool>, peer: &Peer<RoleServer>) {
+        let workspace = &self.server.workspace;
+        let Some(kept) = workspace.kept().filter(|_| self.server.settings.prefer_roots) else { return };
+        let by_default = workspace.settings().keep.as_ref().is_some_and(|keep| keep.by_default);
+        if (by_default || keep == Some(true) || KeptHost::is_any_running())
+            && let Some(root) = self.roots.first(peer).await
+        {
+            kept.set_project(&root);
+        }
+    }
+
+    async fn dispatch(
+        &self,
+        request: CallToolRequestParams,
+        client_name: &str,
+        context: &RequestContext<RoleServer>,
+        call: &mut Call<'_>,
+    ) -> Result<Reply> {
+        let answered = self.server.waiting_calls.answer_in(&request);
+        let tool = self.prepare(call, client_name, &request.name, request.arguments.unwrap_or_default())?;
+        call.inner.checks.answered = answered?;
+        call.inner.ticket.wait().await;
+        if let Some(outbox) = context.extensions.get::<Outbox>() {
+            outbox.has_room().await;
+            // Only stdio has an outbox, and one client whose folder can be the server's project.
+            self.adopt_project(call.inner.start.keep, &context.peer).await;
+        }
+        (tool.run)(call).await
+    }
+}
+
+/// An error that is about a session's state also says what that is.
+fn refusal(call: &Call<'_>, error: &Error) -> Reply {
+    let plain = Reply::error(error);
+    match (&call.inner.refused_in, &call.inner.session) {
+        (Some(outcome), _) => {
+            let state = call.reply(outcome, ReplyKind::Read);
+            let facts = state.facts.into_iter().chain(plain.facts).collect();
+            Reply { text: format!("{}\n{}", plain.text, state.text), facts, has_status_line: true, ..plain }
+        }
+        (None, Some(session)) => plain.with("session_id", session.id()),
+        (None, None) => plain,
+    }
+}
+
+async fn report_progress<T>(context: &RequestContext<RoleServer>, began: Instant) -> T {
+    let Some(token) = context.meta.get_progress_token() else { return std::future::pending().await };
+    loop {
+        tokio::time::sleep((began.elapsed() / 10).clamp(PROGRESS_INTERVAL, 10 * PROGRESS_INTERVAL)).await;
+        let progress =
+            ProgressNotificationParam::new(token.clone(), began.elapsed().as_millis() as f64 / 1000.0);
+        let _ = context.peer.notify_progress(progress).await;
+    }
+}
