@@ -19,6 +19,7 @@ mod parent_shares;
 mod protocol;
 mod publish;
 mod remote;
+mod service;
 
 use std::sync::Arc;
 

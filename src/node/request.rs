@@ -37,6 +37,22 @@ impl From<Millis> for Duration {
     }
 }
 
+/// A call that waits, with the options that all such calls take.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Timed<T> {
+    pub what: T,
+    pub each_line: Option<bool>,
+    pub timeout_ms: Option<Millis>,
+    show: Option<String>,
+}
+
+impl<T> Timed<T> {
+    pub fn as_changes(&self) -> bool {
+        self.show.as_deref() == Some("changes")
+    }
+}
+
 /// The `sandbox` option.
 #[derive(Deserialize)]
 #[serde(untagged)]

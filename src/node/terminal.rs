@@ -1,6 +1,5 @@
-//! `Terminal`: one session of the workspace, and the one client that uses it.
+//! `Terminal`, and the order of its calls.
 
-use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use base64::Engine;
@@ -13,21 +12,23 @@ use serde_json::{Value, json};
 
 use super::feed::Feed;
 use super::guards::Asker;
+use super::link::Link;
 use super::outcome;
 use super::promise::{Abort, promise, to_js};
 use super::recording::{RecordRequest, Recording};
-use super::request::{self, Millis, StartRequest, parse};
+use super::request::{self, Millis, StartRequest, Timed, parse};
 use super::scope::Scope;
+use super::wait::wait;
 use crate::error::{Code, Error, Result};
 use crate::host::kept::KeepSettings;
 use crate::output::Budget;
 use crate::queue::{Queue, Turn};
 use crate::recording;
-use crate::screen::{Screen, Size, Snapshot};
+use crate::screen::{Size, Snapshot};
 use crate::session::Pace;
-use crate::task::{self, blocking};
+use crate::task::blocking;
 use crate::terminal::*;
-use crate::workspace::{Call, Checks, Client, Handle, Workspace};
+use crate::workspace::{Call, Checks};
 
 /// How long `close` lets the calls before it deliver their input. One may be stuck for good.
 const CLOSE_TIMEOUT: Duration = Duration::from_millis(500);
@@ -49,98 +50,10 @@ struct OpenRequest {
 }
 
 #[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Timed<T> {
-    what: T,
-    each_line: Option<bool>,
-    timeout_ms: Option<Millis>,
-    show: Option<String>,
-}
-
-impl<T> Timed<T> {
-    fn as_changes(&self) -> bool {
-        self.show.as_deref() == Some("changes")
-    }
-}
-
-#[derive(Deserialize)]
 struct Command {
     command: String,
     until: Option<String>,
     listening: bool,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Condition {
-    text: Option<String>,
-    pattern: Option<String>,
-    gone: bool,
-    new: bool,
-    listening: bool,
-    quiet_ms: Option<Millis>,
-    /// The condition as the caller wrote it, for an error.
-    wanted: String,
-}
-
-/// All that a call needs, which may outlive the `Terminal`.
-#[derive(Clone)]
-struct Link {
-    workspace: Arc<Workspace>,
-    session: Handle,
-    client: Arc<Client>,
-    /// Of a kept session, whose host has no screen once it is closed.
-    last_screen: Arc<OnceLock<Snapshot>>,
-    checks: Arc<Checks>,
-}
-
-impl Link {
-    async fn send<T: TryFrom<Reply, Error = Error>>(&self, op: Op, ticket: Turn) -> Result<T> {
-        self.send_as(op, ticket, false).await
-    }
-
-    async fn send_as<T: TryFrom<Reply, Error = Error>>(
-        &self,
-        op: Op,
-        ticket: Turn,
-        as_changes: bool,
-    ) -> Result<T> {
-        let ask_timeout = match &op {
-            Op::Run(run) => run.timeout,
-            Op::Input(input) => input.timeout.max(RUN_TIMEOUT),
-            _ => RUN_TIMEOUT,
-        };
-        let checks = Checks { ask_timeout: Some(ask_timeout), ..Checks::clone(&self.checks) };
-        let mut call = Call { ticket, as_changes, checks, ..Call::to(&self.client, &self.session) };
-        self.workspace.call(&mut call, op).await.map_err(|mut error: Error| {
-            // These count as told, so they must not be lost.
-            for notice in call.refused_in.iter().flat_map(|outcome| &outcome.notices) {
-                error.message += &format!(" Note: {notice}.");
-            }
-            error
-        })
-    }
-
-    async fn close(&self) -> Result<()> {
-        self.keep_screen().await;
-        self.workspace.close(&mut Call::to(&self.client, &self.session)).await.map(drop)
-    }
-
-    async fn keep_screen(&self) {
-        if self.session.snapshot().is_none() {
-            let fetched = self.session.fetch_snapshot().await;
-            let _ =
-                self.last_screen.set(fetched.unwrap_or_else(|_| Screen::new(Size::DEFAULT, 0).snapshot()));
-        }
-    }
-
-    /// For the JavaScript thread, which waits if the session is a kept one.
-    fn snapshot(&self) -> Result<Snapshot> {
-        match self.last_screen.get().cloned().or_else(|| self.session.snapshot()) {
-            Some(snapshot) => Ok(snapshot),
-            None => task::runtime()?.block_on(self.session.fetch_snapshot()),
-        }
-    }
 }
 
 /// A closed terminal keeps only its last screen, so that its files do not wait for the collector.
@@ -196,13 +109,7 @@ async fn start(scope: Scope, request: Value, abort: Abort, checks: Checks) -> Re
         }
         None => abort.guard(workspace.open(spec, &mut at_start)).await?,
     };
-    let link = Link {
-        session,
-        workspace,
-        client: Arc::default(),
-        last_screen: Arc::default(),
-        checks: checks.into(),
-    };
+    let link = Link::new(workspace, session, checks);
     let first = if link.session.is_rejoined() { Op::Info } else { Op::WaitForStart };
     let info: Info = tokio::select! {
         biased;
@@ -433,37 +340,5 @@ impl Terminal {
             call(link?, ticket).await
         };
         promise(env, async move { abort.guard(work).await })
-    }
-}
-
-async fn wait(link: Link, request: Value, ticket: Turn) -> Result<Value> {
-    let request: Timed<Condition> = parse(request)?;
-    let (as_changes, timeout) = (request.as_changes(), Millis::or(request.timeout_ms, RUN_TIMEOUT));
-    let Condition { text, pattern, gone, new, listening, quiet_ms, wanted } = request.what;
-    let pattern = text.as_deref().map(regex::escape).or(pattern);
-    let quiet = quiet_ms.map(Into::into);
-    let op = Op::Wait(Wait {
-        pattern,
-        gone,
-        quiet,
-        only_new: new && !gone,
-        listening,
-        ..Wait::bare(timeout, BUDGET)
-    });
-    // A wait that fails is an error with no output, so its output must stay unread.
-    let mut call = Call {
-        ticket,
-        as_changes,
-        is_delivered: |it| !it.timed_out && it.matched != Some(false),
-        ..Call::to(&link.client, &link.session)
-    };
-    match link.workspace.call(&mut call, op).await? {
-        Outcome { timed_out: true, .. } => {
-            Err(outcome::timed_out(&wanted, timeout, &link.session.fetch_snapshot().await?))
-        }
-        Outcome { matched: Some(false), status, .. } => {
-            Err(outcome::ended_first(&wanted, &status, &link.session.fetch_snapshot().await?))
-        }
-        outcome => Ok(outcome::result(outcome)),
     }
 }

@@ -16,7 +16,7 @@ use super::wire::{Answer, Ask, Find, Found, Hello, Open, Rights};
 use super::{events, launch};
 use crate::error::{Code, Error, Hint, Result};
 use crate::host::protocol::{Response, SessionKey};
-use crate::host::{Entry, LocalHost, Publication, publish};
+use crate::host::{Entry, LocalHost, Publication, service};
 use crate::ipc::{self, Connection};
 use crate::os;
 use crate::queue::{Queue, Turn};
@@ -158,7 +158,7 @@ impl Keeper {
                 kept.remember(cursor, reply);
             }
         };
-        publish::call(connection, session, op, cursor, turn, on_reply).await
+        service::call(connection, session, op, cursor, turn, on_reply).await
     }
 
     /// Each session under its id, which two projects may share.

@@ -1,0 +1,195 @@
+//! Answering another process's requests about this one's sessions.
+
+use std::sync::{Arc, Weak};
+
+use futures_util::StreamExt;
+use futures_util::future::join_all;
+
+use super::kept::Keeper;
+use super::protocol::{Listing, Request, Response, SessionKey};
+use super::{LocalHost, Terminal, shared_id};
+use crate::error::{Code, Error, Result};
+use crate::guard::ask::Questions;
+use crate::ipc::frame::Frame;
+use crate::ipc::{Connection, gone};
+use crate::os::family;
+use crate::queue::{Queue, Turn};
+use crate::recording::StopReason;
+use crate::session::{Pace, Session};
+use crate::terminal::{Action, Input, Kind, Op, ReadCursor, Reply, State, Update};
+
+pub struct Service {
+    pub sessions: Sessions,
+    pub questions: Arc<Questions>,
+    pub readonly: bool,
+}
+
+pub enum Sessions {
+    Server {
+        label: String,
+        host: Weak<LocalHost>,
+    },
+    /// Each server orders its own calls, and `calls` orders them among servers.
+    Shared {
+        session: Arc<Session>,
+        calls: Queue,
+    },
+    Kept(Arc<Keeper>),
+}
+
+impl Service {
+    pub async fn answer(&self, connection: &mut Connection) -> Result<()> {
+        match connection.receive_json().await? {
+            Request::List => connection.send(&Response::Listing(self.listing().await)).await,
+            Request::Questions => connection.send(&Response::Questions(self.questions.read())).await,
+            Request::Answer { id, allow } => {
+                connection.send(&Response::Answered(self.questions.answer(&id, allow))).await
+            }
+            Request::Watch(key) => watch(connection, self.find(&key)?, Pace::WATCHER).await,
+            Request::WatchWithHistory(key) => watch(connection, self.find(&key)?, Pace::WITH_HISTORY).await,
+            Request::OneShots(op) => {
+                let Sessions::Server { host, .. } = &self.sessions else { return Err(gone()) };
+                let history = host.upgrade().ok_or_else(gone)?.one_shots.clone();
+                let reply = connection.while_open(history.call(op)).await??;
+                connection.send(&Response::Reply(reply.into())).await
+            }
+            Request::Kept(ask) => match &self.sessions {
+                Sessions::Kept(keeper) => keeper.answer(connection, *ask).await,
+                _ => Err(Error::new(Code::Unsupported, "This is not a background host's socket.")),
+            },
+            Request::Call { session, op, cursor, remember } => {
+                if let Sessions::Kept(keeper) = &self.sessions {
+                    return keeper.call(connection, &session, op, &cursor, remember).await;
+                }
+                let session = self.find(&session)?;
+                let turn = self.admit(&op).await?;
+                connection.while_open(turn.wait()).await?;
+                call(connection, &session, op, &cursor, turn, |_| {}).await
+            }
+        }
+    }
+
+    fn sessions(&self) -> Vec<(String, Arc<Session>)> {
+        match &self.sessions {
+            Sessions::Server { host, .. } => {
+                let named = host.upgrade().map(|host| host.sessions()).unwrap_or_default();
+                named.into_iter().map(|(entry, session)| (entry.id, session)).collect()
+            }
+            Sessions::Shared { session, .. } => vec![(shared_id(), session.clone())],
+            Sessions::Kept(keeper) => keeper.sessions(),
+        }
+    }
+
+    async fn listing(&self) -> Listing {
+        if let Sessions::Kept(keeper) = &self.sessions {
+            return Listing { server: None, readonly: false, sessions: keeper.listing().await };
+        }
+        let sessions = join_all(
+            self.sessions().into_iter().map(|(id, session)| async move { (id, session.info().await) }),
+        );
+        let server =
+            if let Sessions::Server { label, .. } = &self.sessions { Some(label.clone()) } else { None };
+        Listing { server, readonly: self.readonly, sessions: sessions.await }
+    }
+
+    fn find(&self, key: &SessionKey) -> Result<Arc<Session>> {
+        let found =
+            self.sessions().into_iter().find(|(id, session)| *id == key.id && Some(session.pid()) == key.pid);
+        found.map(|(_, session)| session).ok_or_else(gone)
+    }
+
+    /// Refuses what another process may not do, or else gives the call its place.
+    async fn admit(&self, op: &Op) -> Result<Turn> {
+        if self.readonly && !op.only_reads() {
+            let message = "The session is read-only: its owner started it with --readonly. It can only be watched and read.";
+            return Err(Error::new(Code::Denied, message));
+        }
+        let (session, calls) = match (&self.sessions, op) {
+            (_, Op::Keys(_) | Op::Password { .. } | Op::Overview { .. } | Op::History | Op::Read(_))
+            // It stays listed, so that the agent is told that its next command has a fresh shell.
+            | (Sessions::Server { .. }, Op::Close) => return Ok(Turn::default()),
+            (Sessions::Shared { session, calls }, _) => (session, calls),
+            _ => {
+                return Err(Error::new(
+                    Code::Unsupported,
+                    "This is a server's socket, not a shared terminal's.",
+                ));
+            }
+        };
+        match op {
+            Op::Close => {
+                return Err(Kind::Shared.cannot("be closed from here: it is a person's own terminal"));
+            }
+            Op::Input(Input { action: Action::Resize { .. }, .. }) => {
+                return Err(Kind::Shared.cannot("be resized from here: its size follows the person's window"));
+            }
+            Op::Input(Input { action: Action::Signal(signal), .. }) => check_signal(session, signal).await?,
+            _ => {}
+        }
+        Ok(if matches!(op, Op::Run(_) | Op::Input(_)) { calls.join() } else { Turn::default() })
+    }
+}
+
+/// The shell is the person's, and of all signals only INT is sure to leave it running.
+async fn check_signal(session: &Session, signal: &str) -> Result<()> {
+    let reaches_shell = match session.status().await.state {
+        State::Ended => false,
+        State::Idle => true,
+        // A builtin, a loop and `$(…)` all run in the shell's own group.
+        _ => family::shell_is_in_front(session.pid(), session.spec().sandbox.is_some()),
+    };
+    if reaches_shell && !matches!(signal.trim().to_ascii_uppercase().as_str(), "INT" | "SIGINT" | "2") {
+        let message = "The signal would reach the person's own shell, which takes only INT. Send that, or run kill with a job's pid.";
+        return Err(Error::new(Code::Denied, message));
+    }
+    Ok(())
+}
+
+/// `on_reply` sees the reply just before it is sent.
+pub(super) async fn call(
+    connection: &mut Connection,
+    session: &Arc<Session>,
+    op: Op,
+    cursor: &ReadCursor,
+    place: Turn,
+    on_reply: impl FnOnce(&Reply),
+) -> Result<()> {
+    let (turn, turn_over) = Queue::pair();
+    let mut call = std::pin::pin!(session.call(op, cursor, turn));
+    let delivery = async {
+        tokio::select! {
+            biased;
+            reply = &mut call => Some(reply),
+            () = turn_over.wait() => None,
+        }
+    };
+    let early = connection.while_open(delivery).await?;
+    drop(place);
+    let reply = match early {
+        Some(reply) => reply?,
+        None => {
+            connection.send(&Response::Delivered).await?;
+            connection.while_open(call).await??
+        }
+    };
+    let recording =
+        if let Reply::RecordingStarted(started) = &reply { Some(started.recording_id.clone()) } else { None };
+    on_reply(&reply);
+    let sent = connection.send(&Response::Reply(reply.into())).await;
+    let Some(id) = recording else { return sent };
+    let has_ended = sent.is_ok() && connection.while_open(session.wait_for_exit()).await.is_ok();
+    let reason = if has_ended { StopReason::SessionExit } else { StopReason::ServerShutdown };
+    let summary = session.call(Op::StopRecording(id, reason), cursor, Turn::default()).await?;
+    connection.send(&Response::Reply(summary.into())).await
+}
+
+async fn watch(connection: &mut Connection, session: Arc<Session>, pace: Pace) -> Result<()> {
+    let mut updates = session.watch(pace)?;
+    loop {
+        match connection.while_open(updates.next()).await?.ok_or_else(gone)?? {
+            Update::Output(bytes) => connection.send_frame(Frame::Output(&bytes)).await?,
+            exit @ Update::Exit(_) => return connection.send(&Response::Update(exit)).await,
+            update => connection.send(&Response::Update(update)).await?,
+        }
+    }
+}
