@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::flags::{Flags, Record};
+use super::flags::{External, Flags, Record};
 use super::tell;
 use crate::error::{Error, Result};
 use crate::host::RemoteHost;
@@ -27,6 +27,11 @@ impl Flags {
 
     pub fn is_sandboxed(&self) -> bool {
         self.sandbox || self.sandbox_config.is_some()
+    }
+
+    /// Whether tmux panes and the Mac apps' tabs are offered.
+    pub fn offers_external(&self) -> bool {
+        self.external.map_or(!self.is_sandboxed(), |external| external == External::Auto)
     }
 
     /// `dialog`: a person is there to review the default sandbox policy.
@@ -160,6 +165,6 @@ impl Flags {
 }
 
 /// A client's configuration file has no shell to expand a `~`.
-fn absolute(path: &Path) -> PathBuf {
+pub fn absolute(path: &Path) -> PathBuf {
     shell::expand(path, &shell::current_dir())
 }

@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use clap::{Args, value_parser};
 
+use super::config::absolute;
 use super::say;
 use crate::error::Result;
 use crate::guard::limits::{self, Limits};
 use crate::guard::rules::{Decision, Rules, Script, Syntax};
 use crate::guard::{Guards, Secrecy};
-use crate::shell;
 
 #[derive(Debug, Args)]
 pub struct GuardFlags {
@@ -86,5 +86,5 @@ pub async fn explain(RulesCommand { file, command }: RulesCommand, shell: Option
 }
 
 fn load(file: &Path) -> Result<Arc<Rules>> {
-    Rules::load(&shell::expand(file, &shell::current_dir())).map(Arc::new)
+    Rules::load(&absolute(file)).map(Arc::new)
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use clap::Parser;
 use tokio_util::sync::CancellationToken;
 
-use super::flags::{Cli, External, Flags};
+use super::flags::{Cli, Flags};
 use super::{Context, tell};
 use crate::error::{Error, Result};
 use crate::guard::ask::Asker;
@@ -58,7 +58,7 @@ impl Server {
         if !flags.is_sandboxed() {
             hosts.push(Arc::new(RemoteHost::shared(flags.socket_location())));
         }
-        if flags.external.map_or(!flags.is_sandboxed(), |external| external == External::Auto) {
+        if flags.offers_external() {
             hosts.extend(external::hosts());
         }
         let listener = if flags.http { Some(Listener::bind(flags.http_options(token)).await?) } else { None };

@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use super::protocol::Request;
 use super::remote::{RemoteHost, ask, receive_reply};
 use crate::error::Result;
+use crate::ipc;
 use crate::queue::Turn;
 use crate::terminal::{Op, Reply};
-use crate::{ipc, os};
 
 /// One server's [`crate::exec::History`].
 #[derive(Clone)]
@@ -22,7 +22,7 @@ impl RemoteHost {
     pub fn one_shots(&self) -> Vec<OneShots> {
         let sockets = self.location.sockets().unwrap_or_default().into_iter();
         sockets
-            .filter(|socket| !ipc::pid_of(socket).is_some_and(os::is_stopped))
+            .filter(|socket| !ipc::is_suspended(socket))
             .filter_map(|socket| {
                 let server = socket.file_stem()?.to_str()?.strip_prefix(ipc::SERVER_PREFIX)?.to_owned();
                 Some(OneShots { server, socket })

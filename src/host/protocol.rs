@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::kept::wire::{Answer, Ask};
 use crate::error::Error;
 use crate::guard::ask::OpenQuestion;
+use crate::ipc;
 use crate::terminal::{Info, Op, ReadCursor, Reply, Update};
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -63,4 +64,8 @@ pub struct Listing {
     pub server: Option<String>,
     pub readonly: bool,
     pub sessions: Vec<(String, Info)>,
+}
+
+pub fn wrong_answer() -> Error {
+    ipc::garbled("an answer of the wrong kind")
 }

@@ -10,12 +10,11 @@ use futures_util::future::join_all;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use parking_lot::Mutex;
 
-use super::protocol::{Request, Response, SessionKey};
+use super::protocol::{Request, Response, SessionKey, wrong_answer};
 use super::{Entry, Host, Listed, Terminal, Updates, address, parent_shares};
 use crate::error::{Code, Error, Hint, Result};
 use crate::guard::ask::OpenQuestion;
-use crate::ipc::{self, Connection, Message, SHARED_PREFIX, SocketLocation, garbled};
-use crate::os;
+use crate::ipc::{self, Connection, Message, SHARED_PREFIX, SocketLocation};
 use crate::queue::Turn;
 use crate::session::Pace;
 use crate::terminal::{Kind, Op, ReadCursor, Reply, Update};
@@ -45,7 +44,7 @@ impl RemoteHost {
     async fn ask_all(&self, request: &Request) -> Vec<Response> {
         let sockets = self.location.sockets().unwrap_or_default();
         let asking =
-            sockets.iter().filter(|socket| !ipc::pid_of(socket).is_some_and(os::is_stopped)).map(|socket| {
+            sockets.iter().filter(|socket| !ipc::is_suspended(socket)).map(|socket| {
                 tokio::time::timeout(QUESTION_TIMEOUT, async {
                     ask(socket, request).await?.receive_json().await
                 })
@@ -113,7 +112,7 @@ impl Host for RemoteHost {
 
 async fn list(socket: &Path) -> Result<Vec<Listed>> {
     let silent = || Error::new(Code::Timeout, "The process does not answer. If it is suspended, resume it.");
-    if ipc::pid_of(socket).is_some_and(os::is_stopped) {
+    if ipc::is_suspended(socket) {
         return Err(silent());
     }
     let asking = async { ask(socket, &Request::List).await?.receive_json().await };
@@ -159,7 +158,7 @@ pub(super) async fn receive_reply(connection: &mut Connection, turn: Turn) -> Re
 }
 
 pub(super) fn unexpected(response: Response) -> Error {
-    if let Response::Failed(error) = response { error } else { garbled("an answer of the wrong kind") }
+    if let Response::Failed(error) = response { error } else { wrong_answer() }
 }
 
 pub(super) struct Remote {
@@ -186,7 +185,7 @@ impl Terminal for Remote {
 
     async fn call(&self, op: Op, cursor: &ReadCursor, turn: Turn) -> Result<Reply> {
         // Every reply asks for news, so a suspended process must not be waited for.
-        if matches!(op, Op::News) && ipc::pid_of(&self.socket).is_some_and(os::is_stopped) {
+        if matches!(op, Op::News) && ipc::is_suspended(&self.socket) {
             return Ok(Reply::Done);
         }
         let stopping = if let Op::StopRecording(id, _) = &op { Some(id.clone()) } else { None };

@@ -9,9 +9,9 @@
 use crate::error::{Code, Error, Result};
 
 /// Raise it when a message changes so that the release before could misread it.
-pub const VERSION: u8 = 2;
+const VERSION: u8 = 2;
 /// As much as a session keeps of its output.
-pub const MAX_BODY_BYTES: usize = 64 << 20;
+const MAX_BODY_BYTES: usize = 64 << 20;
 
 const HEADER_BYTES: usize = 6;
 const JSON: u8 = b'j';

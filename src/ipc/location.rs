@@ -102,3 +102,8 @@ pub fn pid_of(path: &Path) -> Option<u32> {
         .parse()
         .ok()
 }
+
+/// Whether the process behind a socket is stopped, as by Ctrl+Z. Connecting still succeeds, but no answer comes.
+pub fn is_suspended(socket: &Path) -> bool {
+    pid_of(socket).is_some_and(os::is_stopped)
+}

@@ -177,7 +177,7 @@ impl Param {
             let most = MAX_TEXT_BYTES >> 10;
             return Err(Error::invalid(format!("{} is over {most} KB. Give a shorter one.", self.name)));
         }
-        let number = value.as_f64().or_else(|| value.as_str()?.trim().parse().ok());
+        let number = number(&value);
         let read = match self.kind {
             Kind::Text | Kind::AnyText if value.is_string() => return Ok(Some(value)),
             Kind::Text | Kind::AnyText => scalar(&value).map(Value::from),
@@ -243,6 +243,11 @@ impl Kind {
 /// The same for `session_id`, `sessionId` and `session-id`.
 fn plain(name: &str) -> String {
     name.trim().replace(['_', '-'], "").to_ascii_lowercase()
+}
+
+/// A number, which some clients send in a string.
+pub fn number(value: &Value) -> Option<f64> {
+    value.as_f64().or_else(|| value.as_str()?.trim().parse().ok())
 }
 
 fn scalar(value: &Value) -> Option<String> {

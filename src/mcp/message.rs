@@ -1,7 +1,8 @@
 //! Reading a message's JSON on either transport, within limits that keep it cheap.
 
-use rmcp::model::{ErrorCode, JsonRpcMessage, ServerJsonRpcMessage};
-use serde_json::Value;
+use rmcp::model::{ClientJsonRpcMessage, ErrorCode, JsonRpcMessage, ServerJsonRpcMessage};
+use serde::Deserialize;
+use serde_json::{Value, json};
 
 use crate::error::without_middle;
 
@@ -54,6 +55,21 @@ pub fn parse(bytes: &[u8], what: &str) -> Result<Value, Unreadable> {
         return Err(refuse(id_of(&message), why));
     }
     Ok(message)
+}
+
+pub fn is_request(message: &Value) -> bool {
+    message.get("id").is_some() && message.get("method").is_some()
+}
+
+/// None if it is not JSON-RPC. rmcp alone takes a request with a bad id for a notification, and would
+/// leave its sender waiting.
+pub fn to_rpc(message: &Value) -> Option<ClientJsonRpcMessage> {
+    let read = ClientJsonRpcMessage::deserialize(message).ok();
+    read.filter(|read| !is_request(message) || matches!(read, ClientJsonRpcMessage::Request(_)))
+}
+
+pub fn error_response(id: Option<Value>, code: ErrorCode, message: &str) -> Value {
+    json!({"jsonrpc": "2.0", "id": id, "error": {"code": code, "message": message}})
 }
 
 /// rmcp's own errors quote the whole of a parameter that they refuse.

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use serde_json::json;
 
 use super::checks::question;
-use super::{Call, Workspace};
+use super::{Call, Workspace, tracks_commands};
 use crate::error::{Code, Error, Result};
 use crate::exec::Execution;
 use crate::guard::audit::Trail;
@@ -37,7 +37,7 @@ impl Workspace {
             return self.forward(call, session, op, turn).await;
         }
         match op {
-            Op::Run(run) if matches!(session.terminal.kind(), Kind::Pty | Kind::Shared) => {
+            Op::Run(run) if tracks_commands(session.terminal.kind()) => {
                 self.run_checked(call, session, run, turn).await
             }
             Op::Input(input) => self.type_checked(call, session, input, turn).await,
@@ -106,7 +106,7 @@ impl Workspace {
     pub async fn redact(&self, call: &mut Call<'_>) {
         let (Some(trail), Some(session)) = (&mut call.checks.trail, &call.session) else { return };
         if std::mem::replace(&mut trail.is_redacted, true)
-            || !matches!(session.kind(), Kind::Pty | Kind::Shared)
+            || !tracks_commands(session.kind())
         {
             return;
         }

@@ -41,7 +41,7 @@ use crate::host::{self, Entry, Host, Listed, Publication};
 use crate::queue::Queue;
 use crate::recording::{StopReason, Summary};
 use crate::shell;
-use crate::terminal::{Notice, SessionSpec};
+use crate::terminal::{Kind, Notice, SessionSpec};
 
 #[derive(Debug, Clone)]
 pub struct Settings {
@@ -188,4 +188,9 @@ impl Workspace {
         label.map_or(id.clone(), |label| host::address(id, &label))
     }
 
+}
+
+/// Whether output passes through a terminal-mcp process, unlike that of a tmux pane or a Mac app's tab.
+fn tracks_commands(kind: Kind) -> bool {
+    matches!(kind, Kind::Pty | Kind::Shared)
 }

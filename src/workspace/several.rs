@@ -1,17 +1,18 @@
 //! Following several sessions at once: news of those that a client has left, and a wait for the first.
 
-use std::time::Duration;
+use std::collections::HashSet;
+use std::time::{Duration, Instant};
 
 use futures_util::StreamExt;
 use futures_util::future::join_all;
 use futures_util::stream::FuturesUnordered;
 
 use super::client::{Cause, Visit};
-use super::{Call, Client, Handle, Workspace, check_id};
+use super::{Call, Client, Handle, Workspace, check_id, tracks_commands};
 use crate::error::{Code, Error, Result};
 use crate::host::Entry;
 use crate::queue::Turn;
-use crate::terminal::{Kind, Notice, Op, Outcome, Reply, State, Status, Wait};
+use crate::terminal::{Notice, Op, Outcome, Reply, State, Status, Wait};
 
 /// Stands for every session that is running a command.
 const ALL_RUNNING: &str = "*";
@@ -51,7 +52,7 @@ impl Workspace {
         mut fits: impl FnMut(&News) -> bool,
     ) -> Vec<News> {
         let ask = |session: Entry| async move {
-            let visit = client.visit(&session, std::time::Instant::now());
+            let visit = client.visit(&session, Instant::now());
             let asked = session.terminal.call(Op::News, &visit.cursor, Turn::default());
             let status = match tokio::time::timeout(NEWS_TIMEOUT, asked).await.ok()? {
                 Ok(Reply::Outcome(outcome)) => outcome.status,
@@ -153,19 +154,18 @@ impl Workspace {
             errors.extend(
                 unlisted.into_iter().filter(|error| matches!(error.code, Code::Ended | Code::Timeout)),
             );
-            let has_states = |kind| matches!(kind, Kind::Pty | Kind::Shared);
             let running =
-                listed.into_iter().filter(|it| has_states(it.info.kind) && !it.info.status.is_finished());
+                listed.into_iter().filter(|it| tracks_commands(it.info.kind) && !it.info.status.is_finished());
             sessions.extend(running.map(|listed| listed.session));
         }
-        let mut known = std::collections::HashSet::new();
+        let mut known = HashSet::new();
         sessions.retain(|session| known.insert(session.id.clone()));
         Ok((sessions, errors))
     }
 }
 
 async fn remember(client: &Client, session: &Entry) {
-    session.terminal.remember(client.visit(session, std::time::Instant::now()).cursor).await;
+    session.terminal.remember(client.visit(session, Instant::now()).cursor).await;
 }
 
 /// What the client already knows must not wake it, while another session may yet have something to say.

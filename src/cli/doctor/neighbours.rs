@@ -1,13 +1,13 @@
 //! The other programs that we work with: the person's terminals, and MCP clients.
 
 use super::{Report, Verdict};
-use crate::cli::flags::{External, Flags};
+use crate::cli::flags::Flags;
 use crate::host::external;
 use crate::setup;
 use crate::terminal::Kind;
 
 pub async fn check_terminals(flags: &Flags, report: &mut Report) {
-    if flags.external.map_or(flags.is_sandboxed(), |external| external == External::Off) {
+    if !flags.offers_external() {
         return report.add(Verdict::Works, "external terminals", "off; --external auto offers them");
     }
     let mut terminals = vec![(Kind::Tmux, "tmux")];

@@ -31,7 +31,7 @@ pub use wire::Hello;
 
 use self::session::KeptSession;
 use self::wire::{Answer, Ask, Find, Found, Open, Rights, Spec};
-use super::protocol::{Request, Response};
+use super::protocol::{Request, Response, wrong_answer};
 use super::{Entry, Existing, Host, Listed, remote};
 use crate::error::{Code, Error, Result};
 use crate::ipc::{self, Connection, HOST_PREFIX, SocketLocation};
@@ -194,7 +194,7 @@ impl KeptHost {
             };
             return match within(OPEN_TIMEOUT, &socket, receive(&mut connection)).await? {
                 Answer::Opened { found, is_new } => Ok((self.take(socket, *found, !is_new).entry, is_new)),
-                _ => Err(wire::unexpected()),
+                _ => Err(wrong_answer()),
             };
         }
         Err(Error::new(
@@ -214,7 +214,7 @@ impl KeptHost {
         let find = Find { id: Some(id.to_owned()), ..self.find_all() };
         match ask(&socket, Ask::Restart { find, shell, cwd }).await? {
             Answer::Restarted { found, notices } => Ok((self.take(socket, *found, true).entry, notices)),
-            _ => Err(wire::unexpected()),
+            _ => Err(wrong_answer()),
         }
     }
 
@@ -285,7 +285,7 @@ impl Host for Arc<KeptHost> {
 
     async fn list(&self) -> Vec<Result<Listed>> {
         let listed = |(socket, mut found): (PathBuf, Found)| {
-            let info = found.info.take().ok_or_else(wire::unexpected)?;
+            let info = found.info.take().ok_or_else(wrong_answer)?;
             Ok(Listed::new(self.entry(socket, found, true), info))
         };
         let found = self.ask_all(Find { with_cursors: true, with_info: true, ..self.find_all() }).await;
@@ -324,7 +324,7 @@ async fn wait_until_mended(socket: &Path) {
 async fn greet(socket: &Path) -> Result<Hello> {
     match ask(socket, Ask::Hello).await? {
         Answer::Hello(hello) => Ok(hello),
-        _ => Err(wire::unexpected()),
+        _ => Err(wrong_answer()),
     }
 }
 

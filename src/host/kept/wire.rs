@@ -11,13 +11,13 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::guard::Guards;
-use crate::host::protocol::SessionKey;
+use crate::host::protocol::{SessionKey, wrong_answer};
 use crate::sandbox::Recipe;
 use crate::screen::Size;
 use crate::terminal::{Behavior, Info, Notice, ReadCursor, SessionSpec, Status};
-use crate::{ipc, recording, shell};
+use crate::{recording, shell};
 
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Ask {
@@ -58,12 +58,8 @@ pub enum Answer {
 
 impl Answer {
     pub fn into_found(self) -> Result<Vec<Found>> {
-        if let Self::Found(found) = self { Ok(found) } else { Err(unexpected()) }
+        if let Self::Found(found) = self { Ok(found) } else { Err(wrong_answer()) }
     }
-}
-
-pub fn unexpected() -> Error {
-    ipc::garbled("an answer of the wrong kind")
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -8,7 +8,7 @@ use axum::http::header::{ACCEPT, CONTENT_TYPE};
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, HeaderValue, Method, StatusCode};
 use axum::response::{IntoResponse, Response};
-use rmcp::model::{ClientJsonRpcMessage, ErrorCode};
+use rmcp::model::ErrorCode;
 use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, StreamableHttpService};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -20,6 +20,7 @@ use super::clients::Clients;
 use super::link::AnswerOnly;
 use super::load::{Load, SMALL_BYTES};
 use super::refusal::Refusal;
+use crate::mcp::arguments::number;
 use crate::mcp::message::{self, Unreadable};
 use crate::mcp::{Handler, Server};
 use crate::workspace::DEFAULT;
@@ -63,10 +64,10 @@ pub async fn answer(State(endpoint): State<Arc<Endpoint>>, request: Request) -> 
     }
     let bytes = body::read(&head.headers, body, &endpoint.load).await?;
     let message = message::parse(&bytes, "body").map_err(|Unreadable { id, code, why }| {
-        Refusal::new(StatusCode::BAD_REQUEST, why).with_code(code).with_id(id.unwrap_or_default())
+        Refusal::new(StatusCode::BAD_REQUEST, why).with_code(code).with_id(id)
     })?;
     drop(bytes);
-    let id = message::id_of(&message).unwrap_or_default();
+    let id = message::id_of(&message);
     let answered = tokio::select! {
         biased;
         () = endpoint.main_service.config.cancellation_token.cancelled() => {
@@ -111,7 +112,10 @@ impl Endpoint {
             let params = json!({"protocolVersion": "2025-03-26", "capabilities": {}, "clientInfo": client});
             apply_defaults(&mut message["params"], params);
         }
-        check_shape(&message)?;
+        if message::to_rpc(&message).is_none() {
+            let why = r#"Send one JSON-RPC message, and no batch: {"jsonrpc": "2.0", "id": 1, "method": "tools/list", "params": {}}."#;
+            return Err(Refusal::new(StatusCode::BAD_REQUEST, why));
+        }
         if is_initialize && !self.clients.make_room() {
             let why = "Too many clients are connected. Try again when one has left.";
             return Err(Refusal::new(StatusCode::SERVICE_UNAVAILABLE, why));
@@ -171,8 +175,7 @@ async fn forward(service: &Service, head: Parts, body: Body) -> Result<Response,
 fn may_have_large_reply(message: &Value) -> bool {
     let asks_for_more = |arguments: &Value| {
         arguments.as_object().into_iter().flatten().any(|(name, value)| {
-            let number = value.as_f64().or_else(|| value.as_str()?.trim().parse().ok());
-            name.to_ascii_lowercase().contains("chars") && number > Some(SMALL_BYTES as f64)
+            name.to_ascii_lowercase().contains("chars") && number(value) > Some(SMALL_BYTES as f64)
         })
     };
     let arguments = &message["params"]["arguments"];
@@ -190,19 +193,6 @@ fn apply_defaults(given: &mut Value, default: Value) {
         }
         (given @ Value::Null, default) => *given = default,
         _ => {}
-    }
-}
-
-/// rmcp takes a request with a bad id for a notification, and would leave its sender waiting.
-fn check_shape(message: &Value) -> Result<(), Refusal> {
-    let wants_an_answer = message.get("id").is_some() && message.get("method").is_some();
-    match ClientJsonRpcMessage::deserialize(message) {
-        Ok(ClientJsonRpcMessage::Request(_)) => Ok(()),
-        Ok(_) if !wants_an_answer => Ok(()),
-        _ => Err(Refusal::new(
-            StatusCode::BAD_REQUEST,
-            r#"Send one JSON-RPC message, and no batch: {"jsonrpc": "2.0", "id": 1, "method": "tools/list", "params": {}}."#,
-        )),
     }
 }
 

@@ -5,9 +5,10 @@ use axum::http::header::WWW_AUTHENTICATE;
 use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
 use rmcp::model::ErrorCode;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::error::without_middle;
+use crate::mcp::message::error_response;
 
 /// Those that come from rmcp quote the request.
 const MAX_MESSAGE_BYTES: usize = 1000;
@@ -16,7 +17,7 @@ pub struct Refusal {
     status: StatusCode,
     code: ErrorCode,
     message: String,
-    id: Value,
+    id: Option<Value>,
 }
 
 impl Refusal {
@@ -25,7 +26,7 @@ impl Refusal {
             status,
             code: ErrorCode::INVALID_REQUEST,
             message: without_middle(&message.into(), MAX_MESSAGE_BYTES),
-            id: Value::Null,
+            id: None,
         }
     }
 
@@ -33,7 +34,7 @@ impl Refusal {
         Self { code, ..self }
     }
 
-    pub fn with_id(self, id: Value) -> Self {
+    pub fn with_id(self, id: Option<Value>) -> Self {
         Self { id, ..self }
     }
 }
@@ -41,8 +42,7 @@ impl Refusal {
 impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
         tracing::debug!("answered {}: {}", self.status, self.message);
-        let body =
-            json!({"jsonrpc": "2.0", "id": self.id, "error": {"code": self.code, "message": self.message}});
+        let body = error_response(self.id, self.code, &self.message);
         let mut response = (self.status, Json(body)).into_response();
         if self.status == StatusCode::UNAUTHORIZED {
             response.headers_mut().insert(WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));

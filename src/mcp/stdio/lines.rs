@@ -3,11 +3,10 @@
 use std::io::{BufRead, Read};
 
 use rmcp::model::{ClientJsonRpcMessage, ErrorCode};
-use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::mcp::MAX_MESSAGE_BYTES;
-use crate::mcp::message::{self, Unreadable, find_id};
+use crate::mcp::message::{self, Unreadable, error_response, find_id};
 
 /// Calls `each` with every message, or with the error response for a bad line, until it returns false.
 pub fn read_messages(
@@ -42,19 +41,11 @@ fn parse(line: &[u8]) -> Option<Result<ClientJsonRpcMessage, Value>> {
         Ok(value) => value,
         Err(Unreadable { id, code, why }) => return Some(Err(error_response(id, code, &why))),
     };
-    let is_request = value.get("id").is_some() && value.get("method").is_some();
-    let is_answerable =
-        is_request || !["method", "result", "error"].iter().any(|key| value.get(key).is_some());
-    match ClientJsonRpcMessage::deserialize(&value) {
-        Ok(message) if !is_request || matches!(message, ClientJsonRpcMessage::Request(_)) => Some(Ok(message)),
-        _ => is_answerable.then(|| {
-            let id = message::id_of(&value);
-            let why = r#"This is not a JSON-RPC request. One has "jsonrpc": "2.0", an id, a method, and params that are an object."#;
-            Err(error_response(id, ErrorCode::INVALID_REQUEST, why))
-        }),
+    if let Some(message) = message::to_rpc(&value) {
+        return Some(Ok(message));
     }
-}
-
-fn error_response(id: Option<Value>, code: ErrorCode, message: &str) -> Value {
-    json!({"jsonrpc": "2.0", "id": id, "error": {"code": code, "message": message}})
+    let is_answerable =
+        message::is_request(&value) || !["method", "result", "error"].iter().any(|key| value.get(key).is_some());
+    let why = r#"This is not a JSON-RPC request. One has "jsonrpc": "2.0", an id, a method, and params that are an object."#;
+    is_answerable.then(|| Err(error_response(message::id_of(&value), ErrorCode::INVALID_REQUEST, why)))
 }
