@@ -29,7 +29,7 @@ class Events {
     this.#followed.set(name, { stop, done: name === 'data' ? this.#data(stop) : this.#exit(stop) });
   }
 
-  /** To be called when a listener has gone. A loop of `once()` has its next by the time this looks. */
+  /** To be called when a listener has gone. It checks later, so that a loop of `once()` can add its next. */
   review() {
     setImmediate(() => {
       for (const [name, { stop }] of this.#followed) {

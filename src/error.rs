@@ -112,6 +112,11 @@ impl Error {
     pub fn from_panic(payload: &(dyn std::any::Any + Send)) -> Self {
         let cause = payload.downcast_ref::<String>().map(String::as_str);
         let cause = cause.or(payload.downcast_ref::<&str>().copied()).unwrap_or("unknown cause");
+        Self::bug(cause)
+    }
+
+    /// For what must never happen.
+    pub fn bug(cause: &str) -> Self {
         Self::new(Code::Internal, format!("terminal-mcp hit a bug ({cause}). Please report it."))
     }
 }

@@ -38,5 +38,5 @@ pub async fn on_own_thread<T: Send + 'static>(
     std::thread::Builder::new().name(name.into()).spawn(move || work(sender)).map_err(|error| {
         Error::new(Code::Limit, format!("Could not start a thread: {error}. Close some sessions first."))
     })?;
-    receiver.await.unwrap_or_else(|_| Err(Error::from_panic(&"a thread ended early")))
+    receiver.await.unwrap_or_else(|_| Err(Error::bug("a thread ended early")))
 }

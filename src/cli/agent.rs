@@ -17,7 +17,7 @@ use crate::os;
 use crate::terminal::RUN_TIMEOUT;
 use crate::workspace::{DEFAULT, Workspace};
 
-/// As `timeout` has them.
+/// The exit codes that timeout(1) uses.
 const TIMED_OUT: i32 = 124;
 pub const NOT_DONE: i32 = 125;
 /// Arguments that are flags of every command already.

@@ -29,7 +29,7 @@ use crate::{host, os, recording};
 
 const SKILL: &str = include_str!("../../assets/skills/terminal-mcp/SKILL.md");
 
-/// What the process that we live in knows and we do not.
+/// What Node passes in.
 pub struct Context {
     /// Node and our bin.
     pub program: crate::setup::Server,

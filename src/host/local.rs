@@ -22,7 +22,7 @@ use crate::terminal::{Kind, Notice, Op, ReadCursor, Reply, SessionSpec};
 
 pub struct LocalHost {
     pub one_shots: Arc<exec::History>,
-    /// Of all that it starts.
+    /// The parent of the owner of every session and one-shot command.
     owner: Owner,
     max_sessions: usize,
     table: Mutex<Table>,

@@ -138,7 +138,7 @@ pub trait Host: Send + Sync {
     }
 }
 
-/// The address of a server's session. `server` is its process id.
+/// The address of a server's session. `server` is the server's label, or a kept session's process id.
 pub fn address(id: &str, server: &str) -> String {
     format!("{id}@{server}")
 }

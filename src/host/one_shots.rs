@@ -18,7 +18,7 @@ pub struct OneShots {
 }
 
 impl RemoteHost {
-    /// Of each server that is not suspended, whether or not it has run any.
+    /// One for each server that is not suspended, whether or not it has run a command.
     pub fn one_shots(&self) -> Vec<OneShots> {
         let sockets = self.location.sockets().unwrap_or_default().into_iter();
         sockets

@@ -21,7 +21,7 @@ use crate::terminal::{Kind, Op, ReadCursor, Reply, Update};
 
 /// A process that is stuck still accepts connections, and must not hide the others for long.
 const LIST_TIMEOUT: Duration = Duration::from_secs(3);
-/// Shorter, or the other servers would take the page for closed meanwhile.
+/// Shorter than that, or the other servers would conclude meanwhile that the page has closed.
 const QUESTION_TIMEOUT: Duration = Duration::from_secs(1);
 
 pub struct RemoteHost {

@@ -25,7 +25,7 @@ const MAX_WAITING_CALLS: usize = 64;
 /// No call is kept waiting meanwhile, so the person may take their time.
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(600);
 
-/// One call's way to its client.
+/// Asks the client that made one call.
 pub struct Elicitation {
     /// None if the client is to be asked by `input_required`.
     peer: Option<Peer<RoleServer>>,
@@ -94,7 +94,7 @@ fn is_yes(result: &Value) -> bool {
     result["action"] == "accept" && matches!(result["content"]["allow"], Value::Null | Value::Bool(true))
 }
 
-/// The calls that ended with `input_required`. A state is random, and good for one call that is the same.
+/// The calls that ended with `input_required`. A state is random, and valid once, for an identical call.
 #[derive(Default)]
 pub struct WaitingCalls(Mutex<VecDeque<Waiting>>);
 

@@ -8,7 +8,7 @@ use crate::terminal::State;
 
 pub async fn record(call: &mut Call<'_>, reply: &Reply) {
     let mut outcome = reply.facts.clone();
-    // A model that answers a password prompt with persistent_shell is refused, but has said it.
+    // A command sent to a password prompt is refused, but may be the password.
     let is_misdirected = reply.is_error && outcome.get("state") == Some(&json!(State::NeedsPassword));
     call.workspace().redact(&mut call.inner).await;
     let Some(trail) = &mut call.inner.checks.trail else { return };

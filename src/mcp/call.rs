@@ -1,4 +1,4 @@
-//! One call to a tool: its arguments, and its way to the workspace.
+//! One call to a tool: its arguments, its time limits, and sending it to the workspace.
 
 use std::time::{Duration, Instant};
 

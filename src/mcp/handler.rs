@@ -63,7 +63,7 @@ impl Handler {
         call.target = Target::Id(id);
         call.is_delivered = |_| false;
         let outcome = self.server.workspace.call(&mut call, Op::View(view)).await?;
-        Ok((call.session.ok_or_else(|| Error::from_panic(&"a view of no session"))?, outcome))
+        Ok((call.session.ok_or_else(|| Error::bug("a view of no session"))?, outcome))
     }
 
     async fn view_resource(

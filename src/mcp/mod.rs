@@ -48,7 +48,7 @@ pub struct Settings {
     /// For the tools that run or wait, if it was given.
     pub timeout: Option<Duration>,
     pub readonly: bool,
-    /// The server's directory says nothing, so a client's root is a better place to start.
+    /// The server was started in `/` or the home folder, so sessions start in a client's root.
     pub prefer_roots: bool,
     pub tools: Selection,
     /// What `startRecording` does where the call does not say.
@@ -63,19 +63,19 @@ pub struct Server {
     waiting_calls: WaitingCalls,
 }
 
-/// Makes the audit log if it is missing.
-pub fn touch_audit_log(path: &std::path::Path) -> Result<()> {
-    Audit::open(path, &Default::default()).map(drop)
-}
-
 impl Server {
-    pub fn is_readonly(&self) -> bool {
-        self.settings.readonly
-    }
-
     pub fn new(settings: Settings, workspace: Arc<Workspace>) -> Result<Arc<Self>> {
         let guards = &workspace.settings().defaults.guards;
         let audit = settings.audit_log.as_deref().map(|path| Audit::open(path, guards)).transpose()?;
         Ok(Arc::new(Self { workspace, settings, audit, waiting_calls: WaitingCalls::default() }))
     }
+
+    pub fn is_readonly(&self) -> bool {
+        self.settings.readonly
+    }
+}
+
+/// Makes the audit log if it is missing.
+pub fn touch_audit_log(path: &std::path::Path) -> Result<()> {
+    Audit::open(path, &Default::default()).map(drop)
 }

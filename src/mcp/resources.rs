@@ -65,7 +65,7 @@ pub fn contents(outcome: &Outcome, uri: &str) -> ReadResourceResult {
     ReadResourceResult::new(vec![ResourceContents::text(text, uri).with_mime_type(MIME_TYPE)])
 }
 
-/// Calls `tell` after each change, for as long as it says true and the session lasts.
+/// Calls `tell` after each change, until it returns false or the session is closed.
 pub async fn follow<F: Future<Output = bool>>(
     workspace: &Workspace,
     mut handle: Handle,

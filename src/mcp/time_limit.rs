@@ -7,6 +7,8 @@ const MARGIN: Duration = Duration::from_secs(5);
 /// Claude Code has no limit to speak of: it moves a call to the background after two minutes. A
 /// wait with no timeout must still end some time.
 const CLAUDE_CODE_WAIT: Duration = Duration::from_secs(25 * 60);
+/// What a client that we do not know is assumed to wait.
+const USUAL_LIMIT: Duration = Duration::from_secs(60);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct TimeLimit {
@@ -32,11 +34,7 @@ impl TimeLimit {
 
     /// Whether the client may have given up, without saying so, on a call that took this long.
     pub fn may_have_passed(self, took: Duration) -> bool {
-        took > if self.bare_wait.is_some() {
-            self.max_wait.saturating_add(MARGIN)
-        } else {
-            Duration::from_secs(60)
-        }
+        took > self.bare_wait.map_or(USUAL_LIMIT, |_| self.max_wait.saturating_add(MARGIN))
     }
 }
 

@@ -1,7 +1,7 @@
 //! The Node-API exports. Nothing else names napi.
 //!
-//! `bin` is the command line. The rest is the library's native half, whose only caller is
-//! npm/index.js: that checks the arguments and sends each call as one plain object. A `scope` owns
+//! `bin` is the command line. The rest is the library's native half, whose only callers are the
+//! files in npm/. They check the arguments and send each call as one plain object. A `scope` owns
 //! all that one JavaScript thread started, and ends it when the thread goes.
 
 mod bin;

@@ -32,6 +32,7 @@ pub struct Scope {
     ending: CancellationToken,
     /// Work that may yet start a process, which would be missed if the end did not wait for it.
     starting: TaskTracker,
+    /// Keeps the runtime folder from being empty: see [`Self::private_dirs`].
     anchor: Arc<Mutex<Option<Folder>>>,
 }
 
@@ -79,11 +80,11 @@ impl Scope {
     /// Makes the end wait for `work`, which starts programs in the environment as it is now.
     pub fn track<F: Future>(&self, work: F) -> impl Future<Output = F::Output> + use<F> {
         shell::remember_environment();
-        self.outlast(work)
+        self.delay_end(work)
     }
 
     /// Makes the end wait for `work`. Unlike `track`, it may be called from any thread.
-    pub fn outlast<F: Future>(&self, work: F) -> impl Future<Output = F::Output> + use<F> {
+    pub fn delay_end<F: Future>(&self, work: F) -> impl Future<Output = F::Output> + use<F> {
         self.starting.track_future(work)
     }
 

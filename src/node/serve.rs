@@ -82,7 +82,7 @@ async fn start(scope: Scope, request: Value, asker: Option<Arc<dyn ask::Asker>>)
         served,
     };
     let serving = server.serve(handle.stop.clone());
-    tokio::spawn(scope.outlast(async move {
+    tokio::spawn(scope.delay_end(async move {
         let result = serving.await;
         drop((folder, rules_folder));
         done.send_replace(Some(result));
@@ -103,7 +103,7 @@ impl Server {
         let mut served = self.served.clone();
         promise(env, async move {
             let result = served.wait_for(Option::is_some).await.ok().and_then(|result| result.clone());
-            result.unwrap_or_else(|| Err(Error::from_panic(&"the server's task ended early")))
+            result.unwrap_or_else(|| Err(Error::bug("the server's task ended early")))
         })
     }
 }

@@ -97,8 +97,8 @@ pub struct StartOptions<'a> {
 pub struct Call<'a> {
     pub client: &'a Client,
     pub target: Target,
-    /// Its place among the client's calls, which has come. It is kept until the call has a place
-    /// among the session's.
+    /// Its turn among the client's calls, already waited for. It is held until the call has joined the
+    /// session's queue.
     pub ticket: Turn,
     /// The client can have known only what it was told before then.
     pub arrived: Instant,

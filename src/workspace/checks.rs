@@ -18,7 +18,7 @@ use crate::queue::Turn;
 use crate::shell;
 use crate::terminal::{RUN_TIMEOUT, SessionSpec, Status};
 
-/// What one call brings for the guards, and takes away.
+/// One call's settings for the guards, and the state of its question to the person.
 #[derive(Default, Clone)]
 pub struct Checks {
     /// In place of the workspace's.
@@ -116,7 +116,7 @@ pub(super) fn question(
 }
 
 impl Workspace {
-    /// What other servers are asking. While this is called often, they count on an answer.
+    /// The open questions of other servers. While this is polled, they take it that a page can answer.
     pub async fn open_questions(&self) -> Vec<OpenQuestion> {
         join_all(self.sessions.hosts.iter().map(|host| host.questions())).await.concat()
     }

@@ -1,4 +1,4 @@
-//! The way of a command or of typing through the rules and the audit log, and of a reply through masking.
+//! Applies the rules and the audit log to commands and typing, and masking to replies.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -56,7 +56,7 @@ impl Workspace {
         loop {
             let reader: Reader = query(session, Op::ReaderOfCommands).await?;
             if reader.status.state == State::NeedsPassword {
-                // A model that answers a password prompt with a command is refused, but has said it.
+                // A command sent to a password prompt is refused, but may be the password.
                 call.checks.trail.iter_mut().for_each(Trail::hide_typing);
             }
             let mut verdict = None;

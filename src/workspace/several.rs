@@ -32,7 +32,7 @@ impl News {
     }
 }
 
-/// Why a wait on one session returned. The most worth telling comes first.
+/// Why a wait on one session returned, in order of priority. `Old` is what the client already knows.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Reason {
     Event,
@@ -138,7 +138,7 @@ impl Workspace {
         Ok(Some(outcome))
     }
 
-    /// Also returns what keeps `*` from finding every kept session.
+    /// Also returns the errors of kept sessions that `*` could not reach.
     async fn find_all(&self, client: &Client, ids: &[String]) -> Result<(Vec<Entry>, Vec<Error>)> {
         let (mut sessions, mut errors) = (Vec::new(), Vec::new());
         for id in ids.iter().filter(|id| *id != ALL_RUNNING) {

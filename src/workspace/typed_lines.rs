@@ -125,7 +125,7 @@ impl Workspace {
             // Whether the input was meant for what reads it is settled by its first step.
             cursor.told = None;
         }
-        Err(Error::from_panic(&"typing was resumed past its end"))
+        Err(Error::bug("typing was resumed past its end"))
     }
 
     /// Judges the line that step `index` would enter.

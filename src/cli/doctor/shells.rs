@@ -27,7 +27,7 @@ const SLOW: Duration = Duration::from_secs(5);
 /// How much of a wrong answer is quoted.
 const QUOTED: Budget = Budget::Bytes(500);
 
-/// How a shell did that ran our commands.
+/// The result for a shell that runs commands.
 struct Trial {
     first_answer: Duration,
     has_exit_codes: bool,

@@ -96,7 +96,7 @@ impl KeptHost {
         loop {
             let running = sockets();
             for socket in running.iter().filter(|socket| !followed.contains(socket)) {
-                let ask = Ask::Events { find: self.find_all(), from_start, only_unseen };
+                let ask = Ask::Events { find: self.find_request(), from_start, only_unseen };
                 events.push(subscribe(socket.clone(), ask).flatten_stream().boxed());
             }
             followed = running;

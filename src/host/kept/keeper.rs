@@ -42,7 +42,7 @@ pub async fn run_host(stop: CancellationToken) -> Result<()> {
     records::sweep();
     stop.run_until_cancelled(keeper.expire_sessions()).await;
     keeper.closed.cancel();
-    // The records of sessions that are ended here stay, to tell of the loss.
+    // The records of the sessions that end here stay, so that their clients are told of the loss.
     tokio::join!(publication.finish(), keeper.sessions.shut_down());
     os::tidy_runtime_dir();
     Ok(())
@@ -61,7 +61,7 @@ struct Table {
     kept: Vec<Arc<Kept>>,
     /// The requests to start a session under each project and id.
     starting: HashMap<(PathBuf, String), Queue>,
-    /// How many sessions have been asked for.
+    /// Rises with each request to start a session. It also numbers the sessions.
     count: u64,
 }
 
@@ -146,7 +146,7 @@ impl Keeper {
         }
         let Held { kept, session, .. } = &held;
         let is_news = matches!(op, Op::News);
-        // The client may drop news, and a wait that is one of several. It says so if it does not.
+        // The client may discard news, and a wait that is one of several. If it uses one, it sends `Remember`.
         let is_tentative = is_news || matches!(&op, Op::Wait(wait) if wait.or_question);
         // An open page must not keep every session for good.
         let is_use = !is_news && !matches!(op, Op::Overview { .. });

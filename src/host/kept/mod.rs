@@ -43,8 +43,8 @@ const ANSWER_TIMEOUT: Duration = Duration::from_secs(5);
 /// Time to set up a sandbox and start a shell.
 const OPEN_TIMEOUT: Duration = Duration::from_secs(20);
 /// Time for a host to listen again after its socket was deleted.
-const MEND_TIMEOUT: Duration = Duration::from_secs(3);
-const MEND_INTERVAL: Duration = Duration::from_millis(20);
+const RELISTEN_TIMEOUT: Duration = Duration::from_secs(3);
+const RELISTEN_INTERVAL: Duration = Duration::from_millis(20);
 /// A host can exit, with its last session, just as we ask it for a new one.
 const MAX_STARTS: usize = 5;
 
@@ -84,7 +84,7 @@ impl KeptHost {
     /// It reaches no session with wider rights than one started from `defaults`.
     pub fn new(settings: &KeepSettings, defaults: &SessionSpec, max_sessions: usize) -> Arc<Self> {
         Arc::new(Self {
-            project: Mutex::new(real(&settings.project)),
+            project: Mutex::new(canonical(&settings.project)),
             rights: Rights::of(defaults),
             keep_for: settings.keep_for,
             max_sessions,
@@ -95,7 +95,7 @@ impl KeptHost {
     /// Moves to another project, unless a session of this one is in use.
     pub fn set_project(&self, project: &Path) {
         if self.used.lock().is_empty() {
-            *self.project.lock() = real(project);
+            *self.project.lock() = canonical(project);
         }
     }
 
@@ -116,14 +116,14 @@ impl KeptHost {
     pub async fn get(self: &Arc<Self>, id: &str) -> Result<Option<Existing>> {
         let known = self.used.lock().get(id).map(|used| used.socket.clone());
         if let Some(socket) = &known {
-            wait_until_mended(socket).await;
+            wait_until_listening(socket).await;
         }
-        let find = Find { id: Some(id.to_owned()), with_cursors: known.is_none(), ..self.find_all() };
+        let find = Find { id: Some(id.to_owned()), with_cursors: known.is_none(), ..self.find_request() };
         for socket in known.clone().map_or_else(sockets, |socket| vec![socket]) {
             match ask(&socket, Ask::Find(find.clone())).await.and_then(Answer::into_found) {
                 Ok(mut found) if !found.is_empty() => {
                     self.check_same(id, &found[0])?;
-                    return Ok(Some(self.take(socket, found.remove(0), true)));
+                    return Ok(Some(self.mark_used(socket, found.remove(0), true)));
                 }
                 // A host that is stuck must not hold up an id that it does not have.
                 Err(error)
@@ -193,7 +193,7 @@ impl KeptHost {
                 Err(error) => return Err(error),
             };
             return match within(OPEN_TIMEOUT, &socket, receive(&mut connection)).await? {
-                Answer::Opened { found, is_new } => Ok((self.take(socket, *found, !is_new).entry, is_new)),
+                Answer::Opened { found, is_new } => Ok((self.mark_used(socket, *found, !is_new).entry, is_new)),
                 _ => Err(wrong_answer()),
             };
         }
@@ -211,16 +211,16 @@ impl KeptHost {
         cwd: Option<PathBuf>,
     ) -> Result<(Entry, Vec<Notice>)> {
         let socket = self.used.lock().get(id).map(|used| used.socket.clone()).ok_or_else(ipc::gone)?;
-        let find = Find { id: Some(id.to_owned()), ..self.find_all() };
+        let find = Find { id: Some(id.to_owned()), ..self.find_request() };
         match ask(&socket, Ask::Restart { find, shell, cwd }).await? {
-            Answer::Restarted { found, notices } => Ok((self.take(socket, *found, true).entry, notices)),
+            Answer::Restarted { found, notices } => Ok((self.mark_used(socket, *found, true).entry, notices)),
             _ => Err(wrong_answer()),
         }
     }
 
-    /// Every session, with nothing asked of it.
+    /// Every session, without its [`Info`](crate::terminal::Info).
     pub async fn entries(self: &Arc<Self>) -> Vec<Entry> {
-        let found = self.ask_all(Find { with_cursors: true, ..self.find_all() }).await;
+        let found = self.ask_all(Find { with_cursors: true, ..self.find_request() }).await;
         found.into_iter().flatten().map(|(socket, found)| self.entry(socket, found, true)).collect()
     }
 
@@ -236,13 +236,13 @@ impl KeptHost {
         join_all(sockets().into_iter().map(ask_one)).await.into_iter().flatten().collect()
     }
 
-    fn find_all(&self) -> Find {
+    /// One that matches every id.
+    fn find_request(&self) -> Find {
         let project = self.project.lock().clone();
         Find { project, id: None, rights: self.rights.clone(), with_cursors: false, with_info: false }
     }
 
-    /// Records that `found` is in use.
-    fn take(self: &Arc<Self>, socket: PathBuf, found: Found, is_rejoined: bool) -> Existing {
+    fn mark_used(self: &Arc<Self>, socket: PathBuf, found: Found, is_rejoined: bool) -> Existing {
         let (has_ended, shell_name, dir) = (found.has_ended, found.shell_name.clone(), found.dir.clone());
         let entry = self.entry(socket.clone(), found, is_rejoined);
         if let Some(joined) = entry.terminal.joined() {
@@ -288,7 +288,7 @@ impl Host for Arc<KeptHost> {
             let info = found.info.take().ok_or_else(wrong_answer)?;
             Ok(Listed::new(self.entry(socket, found, true), info))
         };
-        let found = self.ask_all(Find { with_cursors: true, with_info: true, ..self.find_all() }).await;
+        let found = self.ask_all(Find { with_cursors: true, with_info: true, ..self.find_request() }).await;
         let lost = |id| {
             Err(Error::new(
                 Code::Ended,
@@ -305,7 +305,7 @@ impl Host for Arc<KeptHost> {
 }
 
 /// One folder is one project, by whatever link it was reached.
-fn real(project: &Path) -> PathBuf {
+fn canonical(project: &Path) -> PathBuf {
     let real = if cfg!(windows) { std::path::absolute(project) } else { project.canonicalize() };
     real.unwrap_or_else(|_| project.to_owned()).to_string_lossy().into_owned().into()
 }
@@ -314,10 +314,10 @@ fn sockets() -> Vec<PathBuf> {
     SocketLocation::Folder.sockets_with(HOST_PREFIX).unwrap_or_default()
 }
 
-async fn wait_until_mended(socket: &Path) {
-    let deadline = Instant::now() + MEND_TIMEOUT;
+async fn wait_until_listening(socket: &Path) {
+    let deadline = Instant::now() + RELISTEN_TIMEOUT;
     while !socket.exists() && ipc::pid_of(socket).is_some_and(os::is_alive) && Instant::now() < deadline {
-        tokio::time::sleep(MEND_INTERVAL).await;
+        tokio::time::sleep(RELISTEN_INTERVAL).await;
     }
 }
 

@@ -23,7 +23,7 @@ impl Record {
         Self(path.ok().filter(|path| fs::write(path, content(project, id)).is_ok()))
     }
 
-    /// Passes it to a host that does not exist.
+    /// Renames it for process 0, so that it reads as the record of a host that has died.
     pub fn keep_as_lost(&self) {
         let name = format!("{HOST_PREFIX}0.{}.{EXTENSION}", os::random_hex(4));
         let _ = self.0.as_ref().map(|path| fs::rename(path, path.with_file_name(name)));

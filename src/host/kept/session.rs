@@ -57,8 +57,7 @@ impl KeptSession {
         Self { host, remote: Remote::kept(socket.clone(), key.clone()), key, socket, joined }
     }
 
-    /// Resolves if the host stops answering.
-    async fn silence(&self) -> Error {
+    async fn host_stops_answering(&self) -> Error {
         loop {
             tokio::time::sleep(CHECK_INTERVAL).await;
             if let Err(error @ Error { code: Code::Timeout, .. }) = greet(&self.socket).await {
@@ -85,7 +84,7 @@ impl Terminal for KeptSession {
         let unsure = |error: Error| if acts { error.with_hint(Hint::MayHaveRun) } else { error };
         let reply = tokio::select! {
             reply = self.remote.call(op, cursor, turn) => reply,
-            error = self.silence(), if is_checked => Err(unsure(error)),
+            error = self.host_stops_answering(), if is_checked => Err(unsure(error)),
         };
         match reply {
             Ok(_) if closes => drop(self.host.forget(&self.key.id)),

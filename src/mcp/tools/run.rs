@@ -8,6 +8,9 @@ use crate::mcp::call::Call;
 use crate::mcp::reply::{self, Reply, ReplyKind};
 use crate::terminal::{Op, RUN_TIMEOUT, Run};
 
+/// Stands for a one-shot command's id, which takes room in the reply but is not known until it has run.
+const LONG_ID: &str = "exec-1000000";
+
 pub const TOOLS: &[Tool] = &[
     Tool {
         name: "persistent_shell",
@@ -63,7 +66,7 @@ async fn persistent_shell(call: &mut Call<'_>) -> Result<Reply> {
 async fn execute_command(call: &mut Call<'_>) -> Result<Reply> {
     call.inner.release_ticket();
     let (place, moved) = call.workspace().spec_for(&mut call.inner.start).await?;
-    let budget = reply::budget(call.args.whole("max_chars"), "exec-1000000");
+    let budget = reply::budget(call.args.whole("max_chars"), LONG_ID);
     let is_apart = call.args.flag("capture_stderr") == Some(true);
     let spec = ExecSpec {
         stdin: call.args.string("stdin"),

@@ -100,7 +100,7 @@ impl Pane {
             let _turn = turn;
             typing::deliver(target, &pane.info, &request.action, &strokes).await
         });
-        delivery.await.map_err(|error| Error::from_panic(&error.to_string()))??;
+        delivery.await.map_err(|error| Error::bug(&error.to_string()))??;
         if request.timeout.is_zero() {
             return Ok(Outcome { secret, ..Outcome::default() });
         }
