@@ -3,6 +3,7 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
+import { gate } from '../support/gate.mjs';
 import { machine } from '../support/person.mjs';
 import { root } from '../support/programs.mjs';
 import { enforced, startSandbox } from '../support/sandbox.mjs';
@@ -141,3 +142,16 @@ for (const who of ['share', 'server']) {
     for (const format of ['text', 'svg']) hasNoPart((await agent.call('takeScreenshot', { format })).text, format);
   });
 }
+
+test('a wait on several sessions masks a shared terminal that does not mask itself', async (t) => {
+  const [here, pause] = [machine(t), gate(t)];
+  here.env.API_TOKEN = VALUE;
+  const person = await here.terminal();
+  await person.share();
+  const agent = await here.server('--mask-secrets');
+  await agent.run(`echo ready; ${pause.command}; echo $API_TOKEN`, { until: 'ready' });
+  await pause.open();
+  const { text } = await agent.call('wait_for', { sessions: ['*'] });
+  assert.ok(text.includes(MASK), text);
+  hasNoPart(text, 'the reply');
+});

@@ -104,7 +104,7 @@ impl Workspace {
             if reply.as_ref().is_err_and(|error| error.code == Code::Ended) {
                 client.hear(&session, &visit, &Status { state: State::Ended, ..Status::default() });
             }
-            let outcome = Outcome::try_from(reply?)?;
+            let outcome = Outcome::try_from(self.mask_foreign(&session, None, reply).await?)?;
             Ok::<_, Error>(((reason(&outcome, &visit), index), session, visit, outcome))
         };
         let mut waits: FuturesUnordered<_> = sessions.into_iter().zip(turns).enumerate().map(wait).collect();
