@@ -3,6 +3,14 @@
 'use strict';
 const { addon } = require('./native.js');
 
+/**
+ * A kept session can be lost with its host. Its events just stop, and the next call says why.
+ * @param {NodeJS.ErrnoException} error
+ */
+function ignoreLoss(error) {
+  if (error.code !== 'ENDED') throw error;
+}
+
 class Events {
   #emitter;
   #native;
@@ -26,7 +34,8 @@ class Events {
   follow(name) {
     if (this.#closed || this.#followed.has(name) || (name !== 'data' && name !== 'exit')) return;
     const stop = new addon.Abort();
-    this.#followed.set(name, { stop, done: name === 'data' ? this.#data(stop) : this.#exit(stop) });
+    const following = name === 'data' ? this.#data(stop) : this.#exit(stop);
+    this.#followed.set(name, { stop, done: following.catch(ignoreLoss) });
   }
 
   /** To be called when a listener has gone. It checks later, so that a loop of `once()` can add its next. */

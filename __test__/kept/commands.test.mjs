@@ -116,6 +116,16 @@ test('the library keeps, detaches and rejoins', async (t) => {
   await until(() => here.hosts().length === 0);
 });
 
+test('losing the host does not crash a program that listens to a kept terminal', async (t) => {
+  const here = project(t);
+  gave(await here.cli('run', '-s', 'a', 'true'), 0);
+  const source = `const term = await Terminal.open({ keep: 'a', cwd: '${here.cwd}' });
+    term.on('data', () => {}).on('exit', () => {});
+    await term.run('true');
+    process.kill(${here.hosts()[0]}, 'SIGKILL');`;
+  gave(await script(t, source, { env: here.env }), 0);
+});
+
 test('the skill is printed, and every command in it is accepted', async (t) => {
   const { cli } = project(t);
   const skill = fs.readFileSync(path.join(root, 'assets/skills/terminal-mcp/SKILL.md'), 'utf8');
