@@ -7,6 +7,7 @@
 //! ```
 
 mod file;
+mod parser;
 mod pattern;
 mod script;
 mod syntax;
@@ -110,11 +111,11 @@ impl Rules {
 
     /// The strictest verdict on any command of the script. It takes a bounded time.
     pub async fn judge(self: &Arc<Self>, script: Script) -> Verdict {
-        if syntax::is_quick_to_parse(&script) {
+        if parser::is_quick_to_parse(&script) {
             return self.judge_here(&script);
         }
         let rules = self.clone();
-        let judged = syntax::on_parser_thread(move || rules.judge_here(&script)).await;
+        let judged = parser::on_parser_thread(move || rules.judge_here(&script)).await;
         judged.unwrap_or_else(|| unknown("the script is too intricate to be checked"))
     }
 

@@ -1,17 +1,19 @@
 //! Finds every command that a script could run.
 
+mod expand;
+
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::LazyLock;
 
+use brush_parser::Token;
 use brush_parser::ast::{self, CommandPrefixOrSuffixItem as Item, CompoundCommand, IoRedirect};
-use brush_parser::word::{self as words, WordPiece, WordPieceWithSource};
-use brush_parser::{ParseError, ParserOptions, Token, TokenizerError};
 use regex::Regex;
 
+use super::parser::{Failure, parse, tokenize};
 use super::pattern::tighten;
-use super::word::{self, ANY_WORDS, ONE_WORD, Word};
+use super::word::{self, Word};
 use super::wrappers::{self, Inner};
-use super::{Script, Source, Syntax, syntax};
+use super::{Script, Source, Syntax, quote};
 
 /// How many scripts, substitutions and wrappers may lie inside one another.
 const MAX_DEPTH: usize = 16;
@@ -19,9 +21,6 @@ const MAX_DEPTH: usize = 16;
 const MAX_UNFINISHED_LINES: usize = 200;
 /// Words that may stand before a command, in any of the shells.
 const KEYWORDS: &[&str] = &["if", "then", "else", "elif", "do", "while", "until", "!", "{", "}", "always"];
-
-static OPTIONS: LazyLock<ParserOptions> =
-    LazyLock::new(|| ParserOptions { tilde_expansion_at_word_start: false, ..ParserOptions::default() });
 
 pub enum Found {
     Command(Vec<Word>),
@@ -40,13 +39,6 @@ enum Stdin {
     Elsewhere,
     Text(Word),
     Pipe,
-}
-
-enum Failure {
-    /// A quote or a here-document is still open, so no shell would run any of it yet.
-    OpenQuote,
-    Unfinished(Vec<Token>),
-    Invalid(Vec<Token>, String),
 }
 
 pub struct Walker {
@@ -306,10 +298,7 @@ impl Walker {
     fn run(&mut self, words: &[Word], stdin: &Stdin) {
         let Some((first, arguments)) = words.split_first() else { return };
         let Some(program) = first.program() else {
-            self.unknown(format!(
-                "which program `{}` runs is not known beforehand",
-                super::quote(&first.text)
-            ));
+            self.unknown(format!("which program `{}` runs is not known beforehand", quote(&first.text)));
             return self.found.push(Found::Variant(words.to_vec()));
         };
         let inners = wrappers::inner(&program.value, arguments, self.syntax);
@@ -333,151 +322,8 @@ impl Walker {
     fn inner_script(&mut self, words: &[Word], syntax: Syntax, stdin: &Stdin) {
         let text = word::join(words);
         if !words.iter().all(Word::is_known) {
-            self.unknown(format!("what `{}` expands to is run as a script", super::quote(&text)));
+            self.unknown(format!("what `{}` expands to is run as a script", quote(&text)));
         }
         self.script(&text, syntax, stdin);
     }
-
-    /// The words that one comes to by brace expansion.
-    fn words(&mut self, source: &str) -> Vec<Word> {
-        let may_expand = source.contains('{') && (source.contains(',') || source.contains(".."));
-        let parts = (may_expand && syntax::can_parse_word(source))
-            .then(|| words::parse_brace_expansions(source, &OPTIONS).ok().flatten());
-        match parts.flatten().map(|parts| word::expand_braces(&parts)) {
-            Some(Some(expanded)) => {
-                expanded.iter().filter(|it| !it.is_empty()).map(|it| self.word(it)).collect()
-            }
-            Some(None) => vec![Word::unknown(&self.word(source).text)],
-            None => vec![self.word(source)],
-        }
-    }
-
-    fn word(&mut self, source: &str) -> Word {
-        self.expand(source, false)
-    }
-
-    /// Notes the commands that are substituted in text that is otherwise of no interest.
-    fn substitutions(&mut self, source: &str) {
-        if source.contains("$(") || source.contains('`') {
-            self.deeper(|walker| drop(walker.expand(source, true)));
-        }
-    }
-
-    fn expand(&mut self, source: &str, is_document: bool) -> Word {
-        let mut word = Word::default();
-        if !source.contains(['$', '`', '\\']) && (is_document || !source.contains(['"', '\''])) {
-            word.push(source);
-            word.has_glob = source.contains(['*', '?', '[']);
-            return word;
-        }
-        if let Some(command) = substituted_document(source) {
-            self.script(command, self.syntax, &Stdin::Elsewhere);
-            word.push_expansion(source, if source.starts_with('"') { ONE_WORD } else { ANY_WORDS });
-            return word;
-        }
-        let has_expansion = source.contains("$(") || source.contains("${") || source.contains("$[");
-        let pieces = (!has_expansion || syntax::can_parse_word(source)).then(|| match is_document {
-            true => words::parse_heredoc(source, &OPTIONS),
-            false => words::parse(source, &OPTIONS),
-        });
-        match pieces {
-            Some(Ok(pieces)) => self.pieces(&pieces, source, is_document, &mut word),
-            _ => {
-                self.unknown(format!("`{}` could not be parsed", super::quote(source)));
-                word = Word::unknown(source);
-            }
-        }
-        word
-    }
-
-    fn pieces(&mut self, pieces: &[WordPieceWithSource], source: &str, is_quoted: bool, word: &mut Word) {
-        for WordPieceWithSource { piece, start_index, end_index } in pieces {
-            let written = &source[*start_index..*end_index];
-            // "$@" and "${list[@]}" are many words even in quotes.
-            let is_list = written.contains('@') && matches!(piece, WordPiece::ParameterExpansion(_));
-            let stand_in = if is_quoted && !is_list { ONE_WORD } else { ANY_WORDS };
-            match piece {
-                WordPiece::Text(text) => {
-                    // An expansion that the parser does not know, such as zsh's ${(e)x}, comes as text.
-                    if text == "$" && source[*end_index..].starts_with(['{', '(', '=', '~']) {
-                        self.unknown(format!("`{}` could not be parsed", super::quote(source)));
-                    }
-                    word.has_glob |= !is_quoted && text.contains(['*', '?', '[']);
-                    word.push(text);
-                }
-                WordPiece::SingleQuotedText(text) => word.push(text),
-                WordPiece::AnsiCQuotedText(text) => word.push(&word::decode_escapes(text)),
-                WordPiece::EscapeSequence(text) => word.push(text[1..].trim_start_matches('\n')),
-                WordPiece::TildeExpansion(_) => word.push(written),
-                WordPiece::DoubleQuotedSequence(inner) | WordPiece::GettextDoubleQuotedSequence(inner) => {
-                    self.pieces(inner, source, true, word)
-                }
-                WordPiece::CommandSubstitution(script) | WordPiece::BackquotedCommandSubstitution(script) => {
-                    self.script(script, self.syntax, &Stdin::Elsewhere);
-                    word.push_expansion(written, stand_in);
-                }
-                WordPiece::ParameterExpansion(_) => {
-                    self.substitutions(&written[1..]);
-                    word.push_expansion(written, stand_in);
-                }
-                WordPiece::ArithmeticExpression(expression) => {
-                    self.substitutions(&expression.value);
-                    // It is a number, whichever.
-                    word.value.push('0');
-                    word.text += written;
-                }
-            }
-        }
-    }
-}
-
-/// The script in a word of the form `"$(cat <<'END' … END)"`, as commit messages are often given.
-/// The word parser knows no here-documents, and would take an apostrophe in one for a quote.
-fn substituted_document(word: &str) -> Option<&str> {
-    static OPENING: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"^"?\$\((cat +<<-? *['"]?(\w+)['"]? *\n)"#).expect("the pattern is valid")
-    });
-    let opening = OPENING.captures(word)?;
-    let (first_line, delimiter) = (opening.get(1)?, &opening[2]);
-    let mut lines = word[first_line.end()..].split_inclusive('\n');
-    lines.find(|line| line.trim_matches(['\t', '\n']) == delimiter)?;
-    let rest: String = lines.collect();
-    matches!(rest.trim(), ")" | ")\"").then(|| &word[first_line.start()..word.len() - rest.len()])
-}
-
-fn tokenize(text: &str) -> Result<Vec<Token>, Option<TokenizerError>> {
-    if !syntax::can_tokenize(text) {
-        return Err(None);
-    }
-    brush_parser::uncached_tokenize_str(&format!("{text}\n"), &OPTIONS.tokenizer_options()).map_err(Some)
-}
-
-fn parse(text: &str) -> Result<ast::Program, Failure> {
-    let tokens = tokenize(text).map_err(|error| match error {
-        Some(error) if error.is_incomplete() => Failure::OpenQuote,
-        Some(error) => Failure::Invalid(Vec::new(), error.to_string()),
-        None => Failure::Invalid(Vec::new(), "it is too long".into()),
-    })?;
-    let tokens = part_subshells(tokens);
-    if !syntax::can_parse_tokens(&tokens) {
-        return Err(Failure::Invalid(tokens, "it is nested too deeply".into()));
-    }
-    brush_parser::parse_tokens(&tokens, &OPTIONS).map_err(|error| match error {
-        ParseError::ParsingAtEndOfInput => Failure::Unfinished(tokens.clone()),
-        error => Failure::Invalid(tokens.clone(), error.to_string()),
-    })
-}
-
-/// Puts a newline in `( (`, which the parser would take for the `((` of arithmetic.
-fn part_subshells(tokens: Vec<Token>) -> Vec<Token> {
-    let mut parted: Vec<Token> = Vec::with_capacity(tokens.len());
-    for token in tokens {
-        let start = token.location().start.index;
-        let is_apart = |last: &Token| last.to_str() == "(" && last.location().start.index + 1 < start;
-        if token.to_str() == "(" && parted.last().is_some_and(is_apart) {
-            parted.push(Token::Operator("\n".into(), token.location().clone()));
-        }
-        parted.push(token);
-    }
-    parted
 }
