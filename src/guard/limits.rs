@@ -117,7 +117,7 @@ impl Limits {
 
 /// The members other than `shells` and their ancestors, by the process group that a shell started them
 /// in. Each job begins with its oldest process.
-fn jobs(members: &[Member], shells: &[u32]) -> Vec<Vec<Member>> {
+pub(super) fn jobs(members: &[Member], shells: &[u32]) -> Vec<Vec<Member>> {
     let by_pid: HashMap<u32, &Member> = members.iter().map(|member| (member.pid, member)).collect();
     let lineage = |pid: &u32| {
         std::iter::successors(by_pid.get(pid).copied(), |it| by_pid.get(&it.parent).copied())

@@ -5,7 +5,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::limits::{Breach, Limits};
+use super::limits::{Breach, Limits, jobs};
 use crate::os::{Owner, footprint};
 
 const MIN_PAUSE: Duration = Duration::from_millis(20);
@@ -67,9 +67,8 @@ impl Watchdog {
         }
         let headroom = Duration::from_secs_f64((max_memory - total(&members)) as f64 / BYTES_PER_SECOND);
         let for_processes = if self.limits.max_processes.is_some() { cost * MIN_REST } else { MAX_PAUSE };
-        let is_idle = Limits { max_memory: None, max_processes: Some(0) }.remedy(&members, shells).is_none();
         Sample {
-            has_jobs: !is_idle,
+            has_jobs: !jobs(&members, shells).is_empty(),
             pause: headroom.min(for_processes.max(MIN_PAUSE * 2)).clamp(MIN_PAUSE, MAX_PAUSE),
         }
     }

@@ -10,6 +10,7 @@ use parking_lot::{Condvar, Mutex};
 use super::file::{self, CastFile};
 use super::{Mode, Opening, Options, Started, StopReason, Summary};
 use crate::error::{Error, Hint, Result};
+use crate::os::random_hex;
 use crate::stream::{Event, Interest};
 
 /// A handle to a recording. Dropping the last one stops it.
@@ -50,7 +51,6 @@ impl Recording {
             Error::io(format_args!("record in {}", options.dir.display()), cause)
                 .with_hint(Hint::ChooseRecordingDir)
         };
-        let random = getrandom::u64().map_err(|cause| Error::io("name the recording", cause))?;
         let dir = std::path::absolute(&options.dir).map_err(refusal)?;
         let stem = chrono::Local::now().format("%Y%m%d_%H%M%S").to_string();
         let (mut file, path) = file::create(&dir, &stem).map_err(refusal)?;
@@ -60,7 +60,7 @@ impl Recording {
             return Err(refusal(cause));
         }
         let shared = Arc::new(Shared {
-            id: format!("rec-{random:016x}"),
+            id: format!("rec-{}", random_hex(8)),
             path,
             options,
             began: Instant::now(),

@@ -16,8 +16,7 @@ use crate::error::{Error, Result};
 
 const MAX_FILE_BYTES: u64 = 1 << 20;
 const MAX_PATTERN_BYTES: usize = 1000;
-const KEYS: [&str; 6] = ["version", "deny", "ask", "allow", "otherwise", "$schema"];
-const DECISIONS: [Decision; 3] = [Decision::Deny, Decision::Ask, Decision::Allow];
+const KEYS: [&str; 5] = ["version", "deny", "ask", "allow", "otherwise"];
 /// Keys by which a Claude Code settings file is known.
 const CLAUDE_KEYS: &[&str] = &["permissions", "hooks", "env", "model", "statusLine", "enabledPlugins"];
 /// Enough to locate a mistake, without revealing much of a file that was given by accident.
@@ -71,7 +70,7 @@ impl Rules {
         let root = tree.value.ok_or((1, r#"it is empty; write {"version": 1, "deny": []}"#.to_owned()))?;
         let keys = source.object(&root, "the file")?;
         let has = |names: &[&str]| keys.iter().any(|key| names.contains(&key.name.as_str()));
-        let mut rules = if (is_claude || has(CLAUDE_KEYS)) && !has(&KEYS[..5]) {
+        let mut rules = if (is_claude || has(CLAUDE_KEYS)) && !has(&KEYS) {
             source.claude(keys)?
         } else {
             source.own(keys)?
@@ -108,7 +107,7 @@ impl Source<'_> {
                     let cause = format!(
                         "there is no key {:?}; the keys are {}",
                         excerpt(other),
-                        KEYS[..5].join(", ")
+                        KEYS.join(", ")
                     );
                     return Err(self.at(name, &cause));
                 }
@@ -183,7 +182,7 @@ impl Source<'_> {
 }
 
 fn decision(name: &str) -> Option<Decision> {
-    DECISIONS.into_iter().find(|it| it.to_string() == name)
+    Decision::ALL.into_iter().find(|it| it.to_string() == name)
 }
 
 /// The pattern of `Bash`, `Bash(git push *)` or the older `Bash(git push:*)`.

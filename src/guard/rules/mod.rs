@@ -40,6 +40,10 @@ pub enum Decision {
     Deny,
 }
 
+impl Decision {
+    const ALL: [Self; 3] = [Self::Deny, Self::Ask, Self::Allow];
+}
+
 impl fmt::Display for Decision {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         out.write_str(match self {
@@ -103,7 +107,7 @@ impl Rules {
 
     /// Such as `2 deny, 1 ask, 0 allow, otherwise allow`.
     pub fn summary(&self) -> String {
-        let counts = [Decision::Deny, Decision::Ask, Decision::Allow].map(|decision| {
+        let counts = Decision::ALL.map(|decision| {
             format!("{} {decision}", self.rules.iter().filter(|(it, _)| *it == decision).count())
         });
         format!("{}, otherwise {}", counts.join(", "), self.otherwise)

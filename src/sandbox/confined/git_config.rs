@@ -7,6 +7,8 @@ use std::collections::BTreeSet;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+use super::path_variable;
+
 /// A session may have written a file, so its size and its chain of includes both need a limit.
 const MAX_FILE_BYTES: u64 = 256 * 1024;
 const MAX_FILES: usize = 64;
@@ -22,12 +24,10 @@ pub struct Settings {
 impl Settings {
     /// The system and user settings, which apply to every repository.
     pub fn global(home: &Path) -> Self {
-        let variable =
-            |name| crate::shell::variable_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
         let mut files =
             vec!["/etc/gitconfig".into(), home.join(".gitconfig"), home.join(".config/git/config")];
-        files.extend(variable("XDG_CONFIG_HOME").map(|folder| folder.join("git/config")));
-        files.extend(["GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM"].into_iter().filter_map(variable));
+        files.extend(path_variable("XDG_CONFIG_HOME").map(|folder| folder.join("git/config")));
+        files.extend(["GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM"].into_iter().filter_map(path_variable));
         Self::read(files, home)
     }
 

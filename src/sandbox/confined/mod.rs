@@ -118,3 +118,8 @@ impl Sandbox {
         ))
     }
 }
+
+/// The value of an environment variable, if it is an absolute path.
+fn path_variable(name: &str) -> Option<PathBuf> {
+    crate::shell::variable_os(name).map(PathBuf::from).filter(|path| path.is_absolute())
+}

@@ -25,7 +25,7 @@ use super::proxy::Allowlist;
 use super::resolve::resolve;
 use super::view::{Access, View};
 use crate::error::{Code, Error, Result};
-use crate::os::Launch;
+use crate::os::{Launch, Owner};
 use crate::sandbox::policy::Network;
 
 /// Readable under every policy. Not /run or the whole of /var: the system's sockets and other
@@ -45,9 +45,6 @@ pub const FALLBACK_TEMP: &str = "/dev/shm";
 pub fn user_temp() -> Option<PathBuf> {
     None
 }
-
-/// The variable by which a session's processes are found. bubblewrap's own must carry it too.
-const OWNER: &str = "TERMINAL_MCP_OWNER";
 
 #[derive(Debug)]
 pub struct Enforcer {
@@ -115,7 +112,8 @@ impl Enforcer {
         args.extend(command);
         launch.inherit.append(&mut options.files);
         // bubblewrap starts unconfined, so nothing that the caller chose may reach its loader.
-        launch.env.retain(|name, _| name == OWNER);
+        // The owner stays, since a session's processes are found by it.
+        launch.env.retain(|name, _| name == Owner::VARIABLE);
         // It shares the program's process group, and would die of the program's Ctrl+C.
         Ok(Launch { program: self.bwrap.clone(), args, ignore_interrupts: true, ..launch })
     }

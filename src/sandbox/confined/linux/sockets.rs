@@ -7,6 +7,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
+use crate::sandbox::confined::path_variable;
 use crate::sandbox::confined::resolve::resolve;
 use crate::sandbox::confined::view::{Access, View, is_socket};
 
@@ -21,11 +22,9 @@ impl HostSockets {
     /// With `all`, every socket that is bound now; without, only tmux's, and the rest is Landlock's job.
     pub fn find(view: &View, all: bool) -> Self {
         let is_open = |path: &PathBuf| view.access(path) != Access::Hidden && !view.sockets.contains(path);
-        let variable =
-            |name| crate::shell::variable_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
 
         let name = format!("tmux-{}", nix::unistd::getuid());
-        let bases = variable("TMUX_TMPDIR").into_iter().chain(["/tmp".into()]);
+        let bases = path_variable("TMUX_TMPDIR").into_iter().chain(["/tmp".into()]);
         let mut folders: BTreeSet<_> = bases.map(|base| resolve(&base).join(&name)).filter(is_open).collect();
         for folder in &folders {
             // Create it as tmux would. It must exist to be covered, or a tmux started later would be
@@ -38,7 +37,7 @@ impl HostSockets {
         let tmux =
             crate::shell::variable("TMUX").and_then(|value| value.rsplitn(3, ',').last().map(PathBuf::from));
         let bound = if all { bound() } else { BTreeSet::new() };
-        let sockets = tmux.into_iter().chain(variable("SSH_AUTH_SOCK")).chain(bound);
+        let sockets = tmux.into_iter().chain(path_variable("SSH_AUTH_SOCK")).chain(bound);
         let sockets = sockets.filter(|path| path.is_absolute()).map(|path| resolve(&path));
         let is_covered = |path: &Path| folders.iter().any(|folder| path.starts_with(folder));
         let sockets = sockets.filter(|path| is_open(path) && is_socket(path) && !is_covered(path)).collect();

@@ -11,6 +11,8 @@ use crate::sandbox::Policy;
 use crate::sandbox::confined::paths::Paths;
 use crate::sandbox::confined::probe;
 
+const OWNER: &str = Owner::VARIABLE;
+
 struct Fixture {
     _folder: tempfile::TempDir,
     view: View,
