@@ -1,15 +1,14 @@
 //! From `/proc/PID/stat`.
 
 use super::Relations;
+use crate::os::linux::{read_line, split_stat};
 
 /// bubblewrap forks, and waits.
 pub const WRAPPER_FORKS: bool = true;
 
 pub fn relations(pid: u32) -> Option<Relations> {
-    let stat = std::fs::read(format!("/proc/{pid}/stat")).ok()?;
-    // The name comes first, and may hold any bytes.
-    let stat = String::from_utf8_lossy(&stat);
-    let fields = Vec::from_iter(stat.rsplit_once(')')?.1.split_ascii_whitespace());
+    let stat = read_line(&format!("/proc/{pid}/stat")).ok()?;
+    let (_, fields) = split_stat(&stat)?;
     let [_, parent, group, _, _, foreground, ..] = fields[..] else { return None };
     // With no terminal, `foreground` is -1.
     Some(Relations {

@@ -1,21 +1,12 @@
 //! From libproc.
 
 use super::Relations;
+use crate::os::macos;
 
 /// sandbox-exec becomes the program.
 pub const WRAPPER_FORKS: bool = false;
 
 pub fn relations(pid: u32) -> Option<Relations> {
-    let pid = i32::try_from(pid).ok()?;
-    let size = size_of::<libc::proc_bsdinfo>() as i32;
-    // SAFETY: `info` is the struct that the flavour names, and zeroes are valid in it.
-    let (filled, info) = unsafe {
-        let mut info: libc::proc_bsdinfo = std::mem::zeroed();
-        (libc::proc_pidinfo(pid, libc::PROC_PIDTBSDINFO, 0, (&raw mut info).cast(), size), info)
-    };
-    (filled == size).then_some(Relations {
-        parent: info.pbi_ppid,
-        group: info.pbi_pgid,
-        foreground: info.e_tpgid,
-    })
+    let info: libc::proc_bsdinfo = macos::info(i32::try_from(pid).ok()?, libc::PROC_PIDTBSDINFO)?;
+    Some(Relations { parent: info.pbi_ppid, group: info.pbi_pgid, foreground: info.e_tpgid })
 }

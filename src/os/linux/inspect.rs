@@ -5,15 +5,15 @@ use std::io::{ErrorKind, Read};
 use std::os::fd::AsFd;
 use std::os::unix::fs::{FileTypeExt, MetadataExt, OpenOptionsExt};
 
-use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::signal::{Signal, killpg};
-use nix::sys::termios::{LocalFlags, OutputFlags, tcgetattr};
+use nix::sys::termios::{OutputFlags, tcgetattr};
 use nix::unistd::{Pid, getpgid, getsid};
 
 use super::foreground::{cpu_time, foreground, is_descendant, reading};
 use super::threads::{Threads, Wait};
 use super::{numbered_entries, process, read_line, split_stat};
-use crate::os::unix::{Process, processes_where};
+use crate::os::unix::terminal::{is_readable, line_mode};
+use crate::os::unix::{Process, processes_where, remove_with_ancestors};
 use crate::os::{Activity, Jobs, LineMode, Probe, Program, Pty};
 
 /// A larger tree is a build's or a server's, and walking it all would be slow.
@@ -82,8 +82,8 @@ fn look_through(relay: i32, probe: &mut Probe) -> Option<(Terminal, Option<Progr
         }
         return None;
     };
-    let mode = terminal.mode()?;
-    let had_input = terminal.has_input();
+    let mode = line_mode(terminal.file.as_fd())?;
+    let had_input = is_readable(terminal.file.as_fd());
     let found = foreground(&group, device, mode);
     let is_same_group = || {
         controlling_terminal(leader) == Some((device, front))
@@ -152,10 +152,7 @@ pub fn jobs(shell: u32) -> Jobs {
 fn has_orphans(shell: i32, tree: &[Process]) -> bool {
     let session = getsid(Some(Pid::from_raw(shell)));
     let mut others = processes_where(|pid| getsid(Some(pid)) == session);
-    let mut next = shell;
-    while let Some(index) = others.iter().position(|process| process.pid == next) {
-        next = others.swap_remove(index).parent;
-    }
+    remove_with_ancestors(&mut others, shell);
     others.iter().any(|other| tree.iter().all(|it| it.pid != other.pid))
 }
 
@@ -194,20 +191,6 @@ impl Terminal {
             fs::metadata(path).is_ok_and(|it| it.file_type().is_char_device() && it.rdev() == device)
         };
         Self::open(&(0..3).map(|descriptor| format!("/proc/{pid}/fd/{descriptor}")).find(is_it)?)
-    }
-
-    fn mode(&self) -> Option<LineMode> {
-        let flags = tcgetattr(&self.file).ok()?.local_flags;
-        Some(LineMode {
-            canonical: flags.contains(LocalFlags::ICANON),
-            echo: flags.contains(LocalFlags::ECHO),
-            signals: flags.contains(LocalFlags::ISIG),
-        })
-    }
-
-    fn has_input(&self) -> bool {
-        let mut watched = [PollFd::new(self.file.as_fd(), PollFlags::POLLIN)];
-        poll(&mut watched, PollTimeout::ZERO).is_ok() && watched[0].revents() == Some(PollFlags::POLLIN)
     }
 
     /// Whether any process, whoever owns it, is blocked in a read of it. Such a reader holds the

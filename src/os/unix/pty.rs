@@ -13,13 +13,14 @@ use nix::errno::Errno;
 use nix::fcntl::{FcntlArg, OFlag, fcntl};
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::signal::{Signal, killpg};
-use nix::sys::termios::{self, FlushArg, InputFlags, LocalFlags, SetArg};
+use nix::sys::termios::{self, FlushArg, InputFlags, SetArg};
 use nix::unistd::{self, Pid, getpgid, getsid, tcgetpgrp};
 use parking_lot::Mutex;
 use portable_pty::{MasterPty, PtySize, native_pty_system};
 
 use super::child::Child;
-use super::processes_where;
+use super::terminal::{is_readable, line_mode};
+use super::{processes_where, remove_with_ancestors};
 use crate::error::{Code, Error, Result};
 use crate::os::{Activity, Foreground, Launch, LineMode, Owner, Program, Report, kernel};
 
@@ -194,11 +195,7 @@ impl Pty {
     }
 
     pub fn line_mode(&self) -> LineMode {
-        termios::tcgetattr(self.master).map_or(LineMode::RAW, |settings| LineMode {
-            canonical: settings.local_flags.contains(LocalFlags::ICANON),
-            echo: settings.local_flags.contains(LocalFlags::ECHO),
-            signals: settings.local_flags.contains(LocalFlags::ISIG),
-        })
+        line_mode(self.master).unwrap_or(LineMode::RAW)
     }
 
     pub fn foreground(&self) -> Foreground {
@@ -230,10 +227,7 @@ impl Pty {
         if others.is_empty() {
             return true;
         }
-        let mut next = tcgetpgrp(self.master).map_or(0, Pid::as_raw);
-        while let Some(index) = others.iter().position(|process| process.pid == next) {
-            next = others.swap_remove(index).parent;
-        }
+        remove_with_ancestors(&mut others, tcgetpgrp(self.master).map_or(0, Pid::as_raw));
         !others.is_empty()
     }
 
@@ -261,10 +255,4 @@ impl Pty {
             .and_then(|group| killpg(group, signal))
             .map_err(|error| Error::io(format_args!("send {signal}"), error))
     }
-}
-
-fn is_readable(descriptor: BorrowedFd<'_>) -> bool {
-    let mut watched = [PollFd::new(descriptor, PollFlags::POLLIN)];
-    // A descriptor that was hung up, as `login` does, claims to be readable for ever.
-    poll(&mut watched, PollTimeout::ZERO).is_ok() && watched[0].revents() == Some(PollFlags::POLLIN)
 }

@@ -51,7 +51,7 @@ impl Listener {
 }
 
 fn instance(name: &str, first: bool) -> io::Result<NamedPipeServer> {
-    let rule: Vec<u16> = OWNER_ONLY.encode_utf16().chain([0]).collect();
+    let rule = super::wide(OWNER_ONLY);
     let mut attributes =
         SECURITY_ATTRIBUTES { nLength: size_of::<SECURITY_ATTRIBUTES>() as u32, ..Default::default() };
     // SAFETY: `rule` ends in a NUL, and the descriptor that is made from it is freed after its one use.
