@@ -68,7 +68,7 @@ impl Limits {
         }
     }
 
-    /// `shells` are the members that should live. None if no limit is passed.
+    /// `shells` are spared if possible. None if no limit is passed.
     pub fn remedy(&self, members: &[Member], shells: &[u32]) -> Option<Remedy> {
         let jobs = jobs(members, shells);
         let memory = |job: &[Member]| job.iter().map(|it| it.memory).sum::<u64>();

@@ -13,7 +13,7 @@ const MAX_PAUSE: Duration = Duration::from_millis(250);
 /// The next sample comes before a program that takes this much a second could pass the limit.
 const BYTES_PER_SECOND: f64 = 4e9;
 /// The pause is at least this many times as long as a sample takes, unless the limit is near.
-const MIN_REST: u32 = 20;
+const MIN_PAUSE_RATIO: u32 = 20;
 
 pub struct Watchdog {
     limits: Limits,
@@ -66,7 +66,7 @@ impl Watchdog {
             return Sample { has_jobs: true, pause: Duration::ZERO };
         }
         let headroom = Duration::from_secs_f64((max_memory - total(&members)) as f64 / BYTES_PER_SECOND);
-        let for_processes = if self.limits.max_processes.is_some() { cost * MIN_REST } else { MAX_PAUSE };
+        let for_processes = if self.limits.max_processes.is_some() { cost * MIN_PAUSE_RATIO } else { MAX_PAUSE };
         Sample {
             has_jobs: !jobs(&members, shells).is_empty(),
             pause: headroom.min(for_processes.max(MIN_PAUSE * 2)).clamp(MIN_PAUSE, MAX_PAUSE),

@@ -22,7 +22,7 @@ impl<T: AsyncRead + AsyncWrite + Send + Sync + Unpin> Duplex for T {}
 pub type Stream = Box<dyn Duplex>;
 
 /// A cleaner gets this long to finish: `rm -r` fails if a file appears in a folder that it has emptied.
-const MEND_DELAY: Duration = Duration::from_millis(250);
+const REPAIR_DELAY: Duration = Duration::from_millis(250);
 /// How often the path is checked while it cannot be watched, or cannot be made again.
 const CHECK_INTERVAL: Duration = Duration::from_secs(2);
 
@@ -96,14 +96,14 @@ impl Listener {
                 () = due => {}
             }
             self.check_at = match check_at {
-                None => Some(Instant::now() + MEND_DELAY),
-                Some(_) => self.mend().err().map(|_| Instant::now() + CHECK_INTERVAL),
+                None => Some(Instant::now() + REPAIR_DELAY),
+                Some(_) => self.repair().err().map(|_| Instant::now() + CHECK_INTERVAL),
             };
         }
     }
 
     /// Makes the path lead to us, and watches it.
-    fn mend(&mut self) -> io::Result<()> {
+    fn repair(&mut self) -> io::Result<()> {
         let path = &self.path.path;
         let mut claimed = self.path.id.lock();
         let Some(id) = claimed.as_mut() else {

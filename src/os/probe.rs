@@ -29,7 +29,7 @@ pub enum Activity {
     Stalled,
     /// Passing keys on to a terminal of its own, as `script` and `sudo` do.
     Relaying,
-    /// Asleep, and we cannot see on what: a setuid program, or any on macOS and Windows.
+    /// Asleep, and we cannot see on what: a setuid program, some on macOS, or any on Windows.
     Opaque,
 }
 

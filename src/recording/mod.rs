@@ -8,8 +8,8 @@ mod drawing;
 mod file;
 mod line;
 mod player;
+mod reader;
 mod recorder;
-mod saved;
 
 use std::path::PathBuf;
 use std::time::Duration;

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use super::console::Console;
 use super::drawing::Drawing;
 use super::line::{Line, parse_line};
-use super::saved::SavedLines;
+use super::reader::LineReader;
 use crate::error::{Code, Error, Result};
 
 /// Plays `path` at `speed` times its own pace, and returns when it ends or the viewer quits.
@@ -58,7 +58,7 @@ fn unreadable(path: &Path, cause: io::Error) -> Error {
 /// A file's output, each piece with the time at which to show it.
 struct Frames<'a> {
     path: &'a Path,
-    lines: SavedLines<Box<dyn BufRead + 'a>>,
+    lines: LineReader<Box<dyn BufRead + 'a>>,
     number: u64,
     /// Set by the header.
     max_pause: Option<Duration>,
@@ -74,7 +74,7 @@ impl<'a> Frames<'a> {
         let text = crate::utf8::decode_stream(reader).map_err(|cause| unreadable(path, cause))?;
         Ok(Self {
             path,
-            lines: SavedLines::new(Box::new(BufReader::new(text))),
+            lines: LineReader::new(Box::new(BufReader::new(text))),
             number: 0,
             max_pause: None,
             has_intervals: false,

@@ -40,7 +40,7 @@ struct State {
     duration: Duration,
     length: u64,
     saved: bool,
-    /// A write error is no reason of its own: it leaves this to the first call of `stop`.
+    /// Set by the first call of `stop`. A write error closes the file without setting it.
     reason: Option<StopReason>,
     error: Option<String>,
 }

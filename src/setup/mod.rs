@@ -146,11 +146,8 @@ impl<'a> Config<'a> {
             ));
         };
         let launcher = &command[..command.len() - flags.len()];
-        if let Some(find_problem) = launch::find_problem(launcher) {
-            return Err(Error::new(
-                Code::NotFound,
-                format!("{file} {find_problem}; to repair it, run: {fix}"),
-            ));
+        if let Some(problem) = launch::find_problem(launcher) {
+            return Err(Error::new(Code::NotFound, format!("{file} {problem}; to repair it, run: {fix}")));
         }
         Ok(if server.is_started_by(launcher) {
             format!("set up in {file}{}", guards::describe(flags))

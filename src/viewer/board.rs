@@ -15,7 +15,7 @@ use crate::error::{Code, Error, Result};
 use crate::host::RemoteHost;
 use crate::workspace::Workspace;
 
-/// The kernel sends no word when a program starts to wait, so the list is made this often.
+/// The kernel has no event for a program that starts to wait, so the list is made this often.
 const INTERVAL: Duration = Duration::from_millis(500);
 /// It is this much longer while no page is open.
 const IDLE_INTERVAL: Duration = Duration::from_millis(1500);
@@ -63,7 +63,7 @@ impl Board {
         json!({"sessions": sessions, "others": others, "warnings": warnings})
     }
 
-    /// The pid keeps keys from a fresh shell that has taken over the address.
+    /// The pid must match too, so that keys never reach a new shell that has taken over the address.
     pub fn find(&self, address: &str, pid: u32) -> Result<Arc<Followed>> {
         let found = self.followed.lock().iter().find(|it| it.source.is(address, pid)).cloned();
         found.ok_or_else(|| Error::new(Code::NotFound, "The session is gone."))
@@ -86,7 +86,7 @@ impl Board {
             }
         }
         for absent in all.iter().filter(|known| !found.iter().flatten().any(|it| Arc::ptr_eq(known, it))) {
-            absent.miss(errors.is_empty());
+            absent.mark_missing(errors.is_empty());
         }
         let is_closed = |followed: &mut Arc<Followed>| followed.link() == Link::Closed;
         let extra = all.iter().filter(|it| it.link() == Link::Closed).count().saturating_sub(MAX_CLOSED);

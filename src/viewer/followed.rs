@@ -39,7 +39,7 @@ pub enum Link {
 pub struct Followed {
     pub source: Source,
     latest: Mutex<Latest>,
-    copy: Arc<Copy>,
+    mirror: Arc<Mirror>,
     _copying: AbortOnDropHandle<((), ())>,
 }
 
@@ -50,7 +50,7 @@ struct Latest {
     ports_read: Instant,
 }
 
-struct Copy {
+struct Mirror {
     screen: Mutex<CopiedScreen>,
     commands: Mutex<CopiedCommands>,
     commands_changed: Notify,
@@ -87,12 +87,12 @@ impl Followed {
         }
         let scrollback = overview.scrollback;
         let screen = Mutex::new(CopiedScreen { screen: Screen::new(Size::DEFAULT, 0), is_final: false });
-        let copy = Arc::new(Copy { screen, commands: Mutex::default(), commands_changed: Notify::new() });
-        let (from, to) = (source.clone(), copy.clone());
+        let mirror = Arc::new(Mirror { screen, commands: Mutex::default(), commands_changed: Notify::new() });
+        let (from, to) = (source.clone(), mirror.clone());
         let copying =
             async move { tokio::join!(to.follow_screen(&from, scrollback), to.follow_commands(&from)) };
         let latest = Mutex::new(Latest { link: Link::Open, row, overview, ports_read: Instant::now() });
-        Some(Arc::new(Self { source, latest, copy, _copying: AbortOnDropHandle::new(tokio::spawn(copying)) }))
+        Some(Arc::new(Self { source, latest, mirror, _copying: AbortOnDropHandle::new(tokio::spawn(copying)) }))
     }
 
     pub fn link(&self) -> Link {
@@ -101,26 +101,26 @@ impl Followed {
 
     pub async fn update(&self, row: Value) {
         let wants_ports = self.latest.lock().ports_read.elapsed() >= PORTS_INTERVAL;
-        let Some(mut overview) = overview(&self.source, wants_ports).await else { return self.miss(false) };
+        let Some(mut overview) = overview(&self.source, wants_ports).await else { return self.mark_missing(false) };
         let mut latest = self.latest.lock();
         if overview.commands_revision != latest.overview.commands_revision || latest.link != Link::Open {
-            self.copy.commands_changed.notify_one();
+            self.mirror.commands_changed.notify_one();
         }
         overview.ports = overview.ports.or(latest.overview.ports.take());
         let ports_read = if wants_ports { Instant::now() } else { latest.ports_read };
         *latest = Latest { link: Link::Open, row, overview, ports_read };
     }
 
-    /// It was not in a list, which may have lacked some process unless it `is_complete`.
-    pub fn miss(&self, is_complete: bool) {
-        let is_gone = is_complete || (self.source.is_session() && self.copy.screen.lock().is_final);
+    /// It was absent from the latest list. That proves it closed only if the list `is_complete`.
+    pub fn mark_missing(&self, is_complete: bool) {
+        let is_gone = is_complete || (self.source.is_session() && self.mirror.screen.lock().is_final);
         let mut latest = self.latest.lock();
         latest.link = if is_gone || latest.link == Link::Closed { Link::Closed } else { Link::Silent };
         (latest.overview.prompt, latest.overview.ports) = (None, None);
     }
 
     pub fn row(&self) -> Value {
-        let (latest, commands) = (self.latest.lock(), self.copy.commands.lock());
+        let (latest, commands) = (self.latest.lock(), self.mirror.commands.lock());
         let (mut row, overview) = (latest.row.clone(), &latest.overview);
         if !self.source.is_session() {
             row["state"] =
@@ -142,7 +142,7 @@ impl Followed {
 
     pub fn commands(&self) -> Value {
         let is_closed = self.link() == Link::Closed;
-        let commands = self.copy.commands.lock();
+        let commands = self.mirror.commands.lock();
         let since = commands.time.filter(|_| !is_closed).map(|time| time.elapsed()).unwrap_or_default();
         let describe = |CommandInfo { id, text, who, has_ended, exit_code, duration, .. }: &CommandInfo| {
             let seconds = (*duration + if *has_ended { Duration::ZERO } else { since }).as_secs_f64();
@@ -155,7 +155,7 @@ impl Followed {
     /// With a `search`, only the lines around that text.
     pub async fn output(&self, id: u64, search: &str) -> Result<Output> {
         if self.link() != Link::Open {
-            let copied = self.copy.commands.lock().outputs.get(&id).cloned();
+            let copied = self.mirror.commands.lock().outputs.get(&id).cloned();
             let message = "This output was not copied in time. The last screen may have it.";
             return copied.ok_or_else(|| Error::new(Code::NotFound, message));
         }
@@ -171,7 +171,7 @@ impl Followed {
 
     /// What a watcher of the session would have been sent at its end.
     pub fn last_screen(&self) -> Vec<Update> {
-        let screen = &mut self.copy.screen.lock().screen;
+        let screen = &mut self.mirror.screen.lock().screen;
         screen.catch_up();
         vec![
             Update::Reset(screen.size()),
@@ -181,7 +181,7 @@ impl Followed {
     }
 }
 
-impl Copy {
+impl Mirror {
     async fn follow_screen(&self, source: &Source, scrollback: usize) {
         if let Ok(mut updates) = source.watch(Pace::WITH_HISTORY) {
             while let Some(Ok(update)) = updates.next().await {

@@ -34,7 +34,7 @@ use crate::task::blocking;
 use crate::workspace::Workspace;
 
 /// How long open pages get to hear that we are stopping, and not take it for a lost connection.
-const FAREWELL: Duration = Duration::from_millis(300);
+const SHUTDOWN_DELAY: Duration = Duration::from_millis(300);
 
 pub struct Viewer {
     listener: TcpListener,
@@ -76,7 +76,7 @@ impl Viewer {
         let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
         let stopping = async {
             stop.cancelled().await;
-            tokio::time::sleep(FAREWELL).await;
+            tokio::time::sleep(SHUTDOWN_DELAY).await;
         };
         tokio::select! {
             served = axum::serve(listener, service) => served.map_err(|error| Error::io("serve the page", error))?,

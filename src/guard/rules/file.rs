@@ -116,7 +116,7 @@ impl Source<'_> {
         Ok(rules)
     }
 
-    /// Its allow rules only spare a question of the client's, so they say nothing here.
+    /// Its allow rules are ignored: they only skip Claude Code's own approval prompt.
     fn claude(&self, keys: &[ObjectProp]) -> Result<Rules, Mistake> {
         let mut rules = Rules::default();
         let Some(permissions) = keys.iter().find(|key| key.name.as_str() == "permissions") else {

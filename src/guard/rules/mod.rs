@@ -1,7 +1,7 @@
 //! Allow, ask and deny rules for shell commands. Pure, but for reading the file.
 //!
 //! ```text
-//! text -> script (brush-parser) -> words -> wrappers -> each command meets each pattern
+//! text -> script (brush-parser) -> words -> wrappers -> match each command against each pattern
 //!            ^                                 |
 //!            '---- sh -c, eval, ssh host ... --'
 //! ```

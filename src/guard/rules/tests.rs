@@ -19,7 +19,7 @@ fn expect(decision: Decision, syntax: Syntax, source: Source, scripts: &[&str]) 
     assert!(wrong.is_empty(), "not {decision}: {wrong:#?}");
 }
 
-/// The cases of a fixture, which are parted by blank lines if they have several lines.
+/// The cases of a fixture, one to a line. After the first blank line, blank lines separate them.
 fn cases(fixture: &str) -> Vec<&str> {
     let (single, multiple) = fixture.split_once("\n\n").unwrap_or((fixture, ""));
     single.lines().chain(multiple.split("\n\n").filter(|it| !it.is_empty())).collect()

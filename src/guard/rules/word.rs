@@ -75,7 +75,7 @@ pub fn expand_braces(parts: &[BraceExpressionOrText]) -> Option<Vec<String>> {
                 for member in members {
                     match member {
                         BraceExpressionMember::Child(parts) => choices.extend(expand_braces(parts)?),
-                        // No rule turns on the numbers in between.
+                        // No rule depends on the numbers in between.
                         BraceExpressionMember::NumberSequence { start, end, .. } => {
                             choices.push(start.to_string());
                             choices.extend((start != end).then(|| end.to_string()));
@@ -95,7 +95,7 @@ pub fn expand_braces(parts: &[BraceExpressionOrText]) -> Option<Vec<String>> {
     Some(words)
 }
 
-/// What stands between `$'` and `'`.
+/// Decodes the text between `$'` and `'`.
 pub fn decode_escapes(text: &str) -> String {
     let mut decoded = String::new();
     let mut rest = text;

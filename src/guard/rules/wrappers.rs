@@ -37,7 +37,7 @@ const WRAPPERS: &[(&str, &str, usize)] = &[
     ("npx bunx uvx", "-p --package --from --with", 0),
     ("xargs", "-a -d -E -I -J -L -n -P -s --arg-file --delimiter --max-args --max-procs --max-chars", 0),
 ];
-/// What runs a command only under a subcommand: the same columns, after that.
+/// Programs that run a command only under a subcommand: the names, the subcommand, and then as above.
 const SUBCOMMANDS: &[(&str, &str, &str, usize)] = &[
     ("docker podman nerdctl", "exec", "-e -u -w --env --env-file --user --workdir", 1),
     ("uv poetry pipenv", "run", "--with --python -p --project --directory", 0),

@@ -16,11 +16,13 @@ use crate::escape::ESC;
 const MAX_SHOWN_BYTES: usize = 3;
 /// Escape sequences could follow the start of a secret for ever.
 const MAX_HELD_BYTES: usize = 256 << 10;
-/// How long held text waits for the rest: a whole line most likely has none, and a wait may be for it.
+/// How long held text waits for the rest of a secret. Text that ends a line waits less: more is unlikely
+/// to follow, and a call may be waiting for that line.
 const LINE_HOLD: Duration = Duration::from_millis(100);
 const HOLD: Duration = Duration::from_secs(3);
-/// A private key's first line of base64 has at least this many characters, and a later one the second.
-const MIN_KEY_RUN: (usize, usize) = (40, 16);
+/// The shortest runs of base64 that count as a private key's first line, and as a later one.
+const MIN_FIRST_KEY_LINE: usize = 40;
+const MIN_KEY_LINE: usize = 16;
 /// A key has ended when this much text goes by with no base64, which leaves room for its headers.
 const MAX_KEY_GAP: usize = 120;
 
@@ -155,14 +157,14 @@ impl Masker {
         is_open: bool,
         found: &mut Vec<(Range<usize>, &str)>,
     ) -> Option<usize> {
-        // In JSON a key's lines are parted by a backslash and an n.
+        // In JSON a key's lines are separated by a backslash and an n.
         let is_base64 = |byte: &&u8| byte.is_ascii_alphanumeric() || b"+/=\\".contains(byte);
         while let Some(key) = self.key.as_mut().filter(|_| from < text.len()) {
             let end = from + text[from..].iter().take_while(is_base64).count();
             if end == text.len() && is_open {
                 return Some(from);
             }
-            let is_line = end - from >= if key.has_begun { MIN_KEY_RUN.1 } else { MIN_KEY_RUN.0 };
+            let is_line = end - from >= if key.has_begun { MIN_KEY_LINE } else { MIN_FIRST_KEY_LINE };
             if is_line || (key.has_begun && text[from..end].ends_with(b"=")) {
                 found.push((from..end, "PRIVATE_KEY"));
                 *key = Key { has_begun: true, gap: 0 };

@@ -1,4 +1,5 @@
-//! Known secrets, and replacing each by `<secret:NAME>`. Pure, but for telling a path from a secret.
+//! Known secrets, and replacing each by `<secret:NAME>`. Pure, except that a value that looks like a path
+//! is looked up on disk.
 
 mod masker;
 mod names;

@@ -162,6 +162,7 @@ impl Searcher {
 impl Shape {
     /// How far the token at `at` goes, within its line. None if it cannot be one.
     fn measure(&self, text: &[u8], at: usize, prefix: usize, layout: &mut impl Layout) -> Option<usize> {
+        // Only an AWS key id has this length, and it has no lower case.
         let is_upper_only = self.length.1 == 16;
         let fits = |byte: &&u8| {
             (byte.is_ascii_alphanumeric() && !(is_upper_only && byte.is_ascii_lowercase()))
@@ -171,7 +172,7 @@ impl Shape {
         if end < text.len() && end - at - prefix < self.length.0 {
             return None;
         }
-        // Inside a longer run, as of base64, it is chance.
+        // A prefix inside a longer run, such as base64, is a coincidence.
         let is_inside = text[..at].last().is_some_and(u8::is_ascii_alphanumeric);
         if is_inside && !text[..at].ends_with(b"\\n") && !layout.breaks_before(at) {
             return None;

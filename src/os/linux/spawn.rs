@@ -50,7 +50,7 @@ pub(in crate::os) fn spawn(
 
     // None of Node's handlers may run in the child before `prepare` has reset them.
     let mask = SigSet::all().thread_swap_mask(SigmaskHow::SIG_SETMASK)?;
-    // SAFETY: CLONE_VFORK holds this thread until the child has called exec or exited, so the plan
+    // SAFETY: CLONE_VFORK holds this thread until the child has called exec or exited, so `child_args`
     // and the stack outlive its use of them, and nothing else touches them meanwhile.
     let pid = unsafe {
         let top = stack.as_mut_ptr().add(stack.capacity()).cast();

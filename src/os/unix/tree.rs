@@ -66,8 +66,8 @@ pub fn end_processes(owner: &Owner) {
     }
 }
 
-/// Closing sessions is the way out of having no descriptor left, and reading /proc takes one. So `work`
-/// runs on a thread with a table of descriptors of its own, which starts empty.
+/// Closing a session must work when descriptors have run out, and reading /proc takes one. So `work` runs
+/// on a thread with its own descriptor table, which starts empty.
 #[cfg(target_os = "linux")]
 fn with_spare_descriptors(work: impl Fn() + Sync) {
     const CLOSE_RANGE_UNSHARE: libc::c_uint = 1 << 1;

@@ -23,7 +23,7 @@
  * @property {Prompt | null} prompt what it asks the person
  * @property {number} revision changes with any input or output
  * @property {number} commands_revision changes with the list of commands
- * @property {number} failed how many commands did
+ * @property {number} failed how many commands have failed
  *
  * @typedef {{ id: number, line: string, is_password: boolean }} Prompt
  *
@@ -61,7 +61,7 @@ let whyLocked = `This address has been used, or is not whole. ${NEW_ADDRESS}`;
  * @param {string} path
  * @param {RequestInit} [options]
  */
-async function request(path, options, secret = sessionStorage.getItem('pass')) {
+async function request(path, options, secret = sessionStorage.getItem('token')) {
   const response = await fetch(path, { ...options, headers: { Authorization: `Bearer ${secret}` } }).catch(() => {
     throw new Unreachable('The connection was lost, so it may not have arrived.');
   });
@@ -89,20 +89,20 @@ async function post(path, body) {
 }
 
 /**
- * An address can pass to a fresh shell. This cannot.
+ * Identifies a session. Its address alone does not, since a new shell can reuse that.
  * @param {Session} session
  */
 export const keyOf = ({ address, pid }) => `${pid} ${address}`;
 
-/** Trades the address's secret for a pass, which outlasts a reload and no other tab can read. */
+/** Trades the address's secret for a token, which outlasts a reload and no other tab can read. */
 export async function enter() {
   const secret = location.hash.slice(1);
   if (!secret) return;
   history.replaceState(null, '', location.pathname);
   try {
-    sessionStorage.setItem('pass', await (await request('enter', { method: 'POST' }, secret)).text());
+    sessionStorage.setItem('token', await (await request('enter', { method: 'POST' }, secret)).text());
   } catch (error) {
-    // This tab may have the pass already. If not, the next request says why.
+    // This tab may have the token already. If not, the next request says why.
     if (error instanceof Error) whyLocked = error.message;
   }
 }

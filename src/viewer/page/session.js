@@ -26,7 +26,7 @@ function noticeOf({ link, state, kind, exit_code: code }) {
 const portLink = (port) =>
   Object.assign(document.createElement('a'), { textContent: `localhost:${port}`, href: `http://localhost:${port}/`, target: '_blank', rel: 'noreferrer' });
 
-/** Nothing of one lasts into the next, so the keyboard is never held for a session that was not chosen for it. */
+/** Each session gets a new pane, so a keyboard taken for one session never carries over to another. */
 export class SessionPane {
   session;
   #isReachable = true;

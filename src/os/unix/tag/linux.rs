@@ -40,7 +40,7 @@ impl Tag {
         // SAFETY: both calls get a pointer to a live local.
         unsafe {
             if libc::getrlimit(libc::RLIMIT_LOCKS, &mut limit) == 0 {
-                // Under a low hard limit this fails, which leaves the other ties.
+                // Under a low hard limit this fails, and the process is found by its session or environment.
                 limit.rlim_cur = self.0.unwrap_or(limit.rlim_max);
                 libc::setrlimit(libc::RLIMIT_LOCKS, &limit);
             }
