@@ -68,9 +68,7 @@ pub fn inner(program: &str, arguments: &[Word], syntax: Syntax) -> Vec<Inner> {
             [] => Inner::Stdin(Syntax::Posix),
             command => script(command),
         },
-        "su" | "sg" | "script" => {
-            option_value(arguments, 'c', "--command").map_or(Inner::Stdin(Syntax::Posix), |it| script(&[it]))
-        }
+        "su" | "sg" | "script" => script_option(arguments).unwrap_or(Inner::Stdin(Syntax::Posix)),
         "find" => return find(arguments, &["-exec", "-execdir", "-ok", "-okdir"]),
         "fd" | "fdfind" => return find(arguments, &["-x", "-X", "--exec", "--exec-batch"]),
         "git" => Inner::Variant([&[Word::known("git")], operands(arguments, GIT_OPTIONS)].concat()),
@@ -111,8 +109,10 @@ fn wrapped(program: &str, arguments: &[Word]) -> Option<Inner> {
                 return Some(Inner::Script([split.clone()].into_iter().chain(rest).collect(), Syntax::Posix));
             }
         }
-        "flock" | "runuser" if arguments.iter().any(|it| matches!(&*it.value, "-c" | "--command")) => {
-            return Some(Inner::Script(vec![option_value(arguments, 'c', "--command")?], Syntax::Posix));
+        // A `-c` further on is the wrapped command's own.
+        "flock" if command.first().is_some_and(is_command_option) => return script_option(&command),
+        "runuser" if arguments.iter().take_while(|it| it.value != "--").any(is_command_option) => {
+            return script_option(arguments);
         }
         "sudo" | "doas" if command.is_empty() => return Some(Inner::Stdin(Syntax::Posix)),
         "xargs" if !command.is_empty() => {
@@ -125,6 +125,15 @@ fn wrapped(program: &str, arguments: &[Word]) -> Option<Inner> {
         _ => {}
     }
     Some(Inner::Command(command))
+}
+
+fn is_command_option(word: &Word) -> bool {
+    matches!(&*word.value, "-c" | "--command")
+}
+
+/// The script that follows `-c` or `--command`.
+fn script_option(arguments: &[Word]) -> Option<Inner> {
+    Some(Inner::Script(vec![option_value(arguments, 'c', "--command")?], Syntax::Posix))
 }
 
 fn fill_in(command: &mut [Word], token: &str) {
