@@ -39,12 +39,13 @@ const WRAPPERS: &[(&str, &str, usize)] = &[
 ];
 /// Programs that run a command only under a subcommand: the names, the subcommand, and then as above.
 const SUBCOMMANDS: &[(&str, &str, &str, usize)] = &[
-    ("docker podman nerdctl", "exec", "-e -u -w --env --env-file --user --workdir", 1),
+    ("docker podman nerdctl docker-compose podman-compose", "exec", "-e -u -w --env --env-file --user --workdir", 1),
     ("uv poetry pipenv", "run", "--with --python -p --project --directory", 0),
     ("npm pnpm yarn bundle", "exec", "-w --workspace --package", 0),
 ];
 const FISH_KEYWORDS: &[&str] = &["and", "or", "not", "begin", "if", "else", "while"];
 const SSH_OPTIONS: &str = "-B -b -c -D -E -e -F -I -i -J -L -l -m -O -o -P -p -Q -R -S -W -w";
+const COMPOSE_OPTIONS: &str = "-f -p --file --project-name --project-directory --env-file --profile";
 const GIT_OPTIONS: &str = "-C -c --git-dir --work-tree --namespace --config-env";
 
 /// What `program` runs when it is given `arguments` by a shell with `syntax`.
@@ -74,6 +75,9 @@ pub fn inner(program: &str, arguments: &[Word], syntax: Syntax) -> Vec<Inner> {
         "git" => Inner::Variant([&[Word::known("git")], operands(arguments, GIT_OPTIONS)].concat()),
         "kubectl" | "oc" if has(&["exec"]).is_some() => {
             Inner::Command(arguments[has(&["--"]).map_or(arguments.len(), |at| at + 1)..].to_vec())
+        }
+        "docker" | "podman" | "nerdctl" if has(&["compose", "container"]) == Some(0) => {
+            return Vec::from_iter(wrapped(program, operands(&arguments[1..], COMPOSE_OPTIONS)));
         }
         "command" if has(&["-v", "-V", "-q", "-s"]) == Some(0) => return Vec::new(),
         _ => return Vec::from_iter(wrapped(program, arguments)),
