@@ -163,7 +163,7 @@ impl Walker {
         whole
     }
 
-    /// Returns the text of a simple command.
+    /// Returns the text of a simple command, or only the redirections of any other.
     fn command(&mut self, command: &ast::Command, stdin: &Stdin) -> String {
         let mut stdin = stdin.clone();
         let redirects = match command {
@@ -171,9 +171,8 @@ impl Walker {
             ast::Command::Compound(_, redirects) | ast::Command::ExtendedTest(_, redirects) => redirects,
             ast::Command::Function(function) => &function.body.1,
         };
-        for redirect in redirects.iter().flat_map(|list| &list.0) {
-            self.redirect(redirect, &mut stdin);
-        }
+        let redirects = redirects.iter().flat_map(|list| &list.0);
+        let text: String = redirects.map(|redirect| self.redirect(redirect, &mut stdin)).collect();
         match command {
             ast::Command::Compound(compound, _) => self.compound(compound, &stdin),
             // Its callers may pipe anything into it.
@@ -181,7 +180,7 @@ impl Walker {
             ast::Command::ExtendedTest(test, _) => self.test(&test.expr),
             ast::Command::Simple(_) => {}
         }
-        String::new()
+        tighten(&text)
     }
 
     fn compound(&mut self, command: &CompoundCommand, stdin: &Stdin) {
