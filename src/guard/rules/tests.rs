@@ -134,3 +134,10 @@ fn a_script_of_any_shape_gets_a_verdict() {
         }
     }
 }
+
+#[test]
+fn nested_brace_expansions_do_not_multiply_without_bound() {
+    // 26 to the fourth power, were each expanded in full.
+    let text = format!("echo {}{}", "{a..z}$(echo ".repeat(4), ")".repeat(4));
+    assert!(Walker::walk(&Script::command(&text, Syntax::Posix)).len() < 200_000);
+}

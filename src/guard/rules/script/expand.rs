@@ -10,6 +10,10 @@ use crate::guard::rules::parser::{OPTIONS, can_parse_word};
 use crate::guard::rules::quote;
 use crate::guard::rules::word::{self, ANY_WORDS, ONE_WORD, Word};
 
+/// Each copy of a word has its substitutions walked again, so nested expansions multiply. Once a script's
+/// have produced this much, the rest are taken as unknown.
+const MAX_EXPANDED_BYTES: usize = 256 << 10;
+
 impl Walker {
     /// The words that `source` becomes after brace expansion.
     pub(super) fn words(&mut self, source: &str) -> Vec<Word> {
@@ -17,10 +21,11 @@ impl Walker {
         let parts = (may_expand && can_parse_word(source))
             .then(|| words::parse_brace_expansions(source, &OPTIONS).ok().flatten());
         match parts.flatten().map(|parts| word::expand_braces(&parts)) {
-            Some(Some(expanded)) => {
+            Some(Some(expanded)) if self.expanded_bytes < MAX_EXPANDED_BYTES => {
+                self.expanded_bytes += expanded.iter().map(String::len).sum::<usize>();
                 expanded.iter().filter(|it| !it.is_empty()).map(|it| self.word(it)).collect()
             }
-            Some(None) => vec![Word::unknown(&self.word(source).text)],
+            Some(_) => vec![Word::unknown(&self.word(source).text)],
             None => vec![self.word(source)],
         }
     }

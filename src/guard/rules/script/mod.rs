@@ -45,11 +45,13 @@ pub struct Walker {
     found: Vec<Found>,
     syntax: Syntax,
     depth: usize,
+    /// How much text brace expansion has produced so far.
+    expanded_bytes: usize,
 }
 
 impl Walker {
     pub fn walk(script: &Script) -> Vec<Found> {
-        let mut walker = Self { found: Vec::new(), syntax: script.syntax, depth: 0 };
+        let mut walker = Self { found: Vec::new(), syntax: script.syntax, depth: 0, expanded_bytes: 0 };
         // The parser unwraps, as on a number that is too large.
         let walked = catch_unwind(AssertUnwindSafe(|| match &script.source {
             Source::Command { stdin } => {
