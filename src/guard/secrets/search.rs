@@ -9,8 +9,8 @@ pub const MIN_BYTES: usize = 4;
 /// A secret is first looked for by this much of its start.
 const ANCHOR_BYTES: usize = 8;
 const MAX_TOKEN_BYTES: usize = 512;
-/// Ends the first line of a private key, and its last.
-pub const KEY_BOUNDARY: &[u8] = b"PRIVATE KEY-----";
+/// How the first and last lines of a private key end, in PEM and in PGP.
+const KEY_BOUNDARIES: [&[u8]; 2] = [b"PRIVATE KEY-----", b"PRIVATE KEY BLOCK-----"];
 
 struct Shape {
     name: &'static str,
@@ -75,8 +75,8 @@ impl Searcher {
         let tokens = SHAPES.iter().flat_map(|shape| {
             shape.prefixes.iter().map(move |it| (it.as_bytes().into(), Kind::Token(shape)))
         });
-        let mut needles =
-            Vec::from_iter(values.chain(tokens).chain([(KEY_BOUNDARY.into(), Kind::KeyBoundary)]));
+        let boundaries = KEY_BOUNDARIES.map(|it| (it.into(), Kind::KeyBoundary));
+        let mut needles = Vec::from_iter(values.chain(tokens).chain(boundaries));
         needles.sort_by(|one, other| one.0.cmp(&other.0));
         let mut anchors = Vec::from_iter(needles.iter().map(|(it, _)| &it[..it.len().min(ANCHOR_BYTES)]));
         anchors.dedup();

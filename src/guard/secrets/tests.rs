@@ -60,7 +60,12 @@ fn encoded_forms_are_found() {
 fn tokens_and_private_keys_are_known_by_their_shape() {
     let line = "QUJD".repeat(16);
     let (begin, end) = (format!("-----BEGIN RSA PRIVATE {}", "KEY-----"), "-----END RSA PRIVATE KEY-----");
+    let pgp = |word| format!("-----{word} PGP PRIVATE {}", "KEY BLOCK-----");
     for (text, masked) in [
+        (
+            format!("{}\n\n{line}\nQQ==\n{}", pgp("BEGIN"), pgp("END")),
+            format!("{}\n\n<secret:PRIVATE_KEY>\n{}", pgp("BEGIN"), pgp("END")),
+        ),
         (format!("a\nghp_{}\nnext", "a1".repeat(18)), "a\n<secret:GITHUB_TOKEN>\nnext".to_owned()),
         (format!("id=AKIA{}.", "A7".repeat(8)), "id=<secret:AWS_ACCESS_KEY_ID>.".into()),
         (
