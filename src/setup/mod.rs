@@ -90,9 +90,10 @@ impl<'a> Config<'a> {
     fn install(&self, command: &[String; 2], dry_run: bool) -> Result<String> {
         let file = &self.file;
         let (flags, note) = if self.entry.is_none() { guards::for_new_entry() } else { Default::default() };
-        let (edit, did, would) = match &self.entry {
+        let (edit, wanted, did, would) = match &self.entry {
             None => {
-                (Edit::Add(self.client.new_entry(&[&command[..], &flags].concat())), "added to", "add to")
+                let wanted = [&command[..], &flags].concat();
+                (Edit::Add(self.client.new_entry(&wanted)), wanted, "added to", "add to")
             }
             Some(entry) => {
                 let current = self.client.command_of(entry);
@@ -104,12 +105,12 @@ impl<'a> Config<'a> {
                 if wanted == current {
                     return Ok(format!("already set up in {file}"));
                 }
-                (Edit::Update(self.client.command_fields(&wanted)), "updated in", "update in")
+                (Edit::Update(self.client.command_fields(&wanted)), wanted, "updated in", "update in")
             }
         };
         self.apply(&edit, dry_run)?;
         Ok(if dry_run {
-            format!("would {would} {file}: {}{note}", [&command[..], &flags].concat().join(" "))
+            format!("would {would} {file}: {}{note}", wanted.join(" "))
         } else {
             format!("{did} {file}; restart the client to load it{note}")
         })
@@ -161,6 +162,18 @@ impl<'a> Config<'a> {
 mod tests {
     use super::*;
     use serde_json::json;
+
+    #[test]
+    fn a_dry_run_shows_the_flags_that_an_update_keeps() {
+        let folder = tempfile::tempdir().unwrap();
+        let file = folder.path().join("mcp.json");
+        let entry = json!({ "command": "terminal-mcp", "args": ["--sandbox"] });
+        std::fs::write(&file, json!({ "mcpServers": { ENTRY: entry } }).to_string()).unwrap();
+        let client = clients::named(&["cursor".into()]).unwrap()[0].0;
+        let command = ["node".into(), "npm/bin.js".into()];
+        let message = Config::open(client, &file).unwrap().install(&command, true).unwrap();
+        assert!(message.ends_with(": node npm/bin.js --sandbox"), "{message}");
+    }
 
     #[test]
     fn inspecting_names_the_state_and_the_fix() {
