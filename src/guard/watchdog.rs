@@ -66,7 +66,8 @@ impl Watchdog {
             return Sample { has_jobs: true, pause: Duration::ZERO };
         }
         let headroom = Duration::from_secs_f64((max_memory - total(&members)) as f64 / BYTES_PER_SECOND);
-        let for_processes = if self.limits.max_processes.is_some() { cost * MIN_PAUSE_RATIO } else { MAX_PAUSE };
+        let for_processes =
+            if self.limits.max_processes.is_some() { cost * MIN_PAUSE_RATIO } else { MAX_PAUSE };
         Sample {
             has_jobs: !jobs(&members, shells).is_empty(),
             pause: headroom.min(for_processes.max(MIN_PAUSE * 2)).clamp(MIN_PAUSE, MAX_PAUSE),

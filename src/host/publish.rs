@@ -1,7 +1,7 @@
 //! Offering this process's sessions on a socket.
 
-use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
 use tokio_util::task::{AbortOnDropHandle, TaskTracker};

@@ -43,12 +43,9 @@ impl RemoteHost {
 
     async fn ask_all(&self, request: &Request) -> Vec<Response> {
         let sockets = self.location.sockets().unwrap_or_default();
-        let asking =
-            sockets.iter().filter(|socket| !ipc::is_suspended(socket)).map(|socket| {
-                tokio::time::timeout(QUESTION_TIMEOUT, async {
-                    ask(socket, request).await?.receive_json().await
-                })
-            });
+        let asking = sockets.iter().filter(|socket| !ipc::is_suspended(socket)).map(|socket| {
+            tokio::time::timeout(QUESTION_TIMEOUT, async { ask(socket, request).await?.receive_json().await })
+        });
         join_all(asking).await.into_iter().flatten().flatten().collect()
     }
 

@@ -76,7 +76,13 @@ impl Handler {
     }
 
     /// Finds the tool, and gives `call` its checked arguments.
-    fn prepare(&self, call: &mut Call<'_>, client_name: &str, name: &str, given: JsonObject) -> Result<&'static tools::Tool> {
+    fn prepare(
+        &self,
+        call: &mut Call<'_>,
+        client_name: &str,
+        name: &str,
+        given: JsonObject,
+    ) -> Result<&'static tools::Tool> {
         let tool = tools::find(name, &self.server.settings)?;
         call.set_args(Arguments::read(tool.name, tool.params, given)?);
         call.secret = tool.effect == tools::Effect::Types;

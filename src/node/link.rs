@@ -22,7 +22,13 @@ pub struct Link {
 
 impl Link {
     pub fn new(workspace: Arc<Workspace>, session: Handle, checks: Checks) -> Self {
-        Self { workspace, session, client: Arc::default(), last_screen: Arc::default(), checks: checks.into() }
+        Self {
+            workspace,
+            session,
+            client: Arc::default(),
+            last_screen: Arc::default(),
+            checks: checks.into(),
+        }
     }
 
     pub async fn send<T: TryFrom<Reply, Error = Error>>(&self, op: Op, ticket: Turn) -> Result<T> {

@@ -22,8 +22,7 @@ impl<R: BufRead> LineReader<R> {
     }
 
     pub fn next_line(&mut self) -> io::Result<Option<RawLine>> {
-        let line =
-            |bytes: &[u8], ended| RawLine { text: String::from_utf8_lossy(bytes).into_owned(), ended };
+        let line = |bytes: &[u8], ended| RawLine { text: String::from_utf8_lossy(bytes).into_owned(), ended };
         let mut bytes = Vec::new();
         while let Some(byte) = self.bytes.next().transpose()? {
             let after_cr = std::mem::replace(&mut self.after_cr, byte == b'\r');

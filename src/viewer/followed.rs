@@ -92,7 +92,12 @@ impl Followed {
         let copying =
             async move { tokio::join!(to.follow_screen(&from, scrollback), to.follow_commands(&from)) };
         let latest = Mutex::new(Latest { link: Link::Open, row, overview, ports_read: Instant::now() });
-        Some(Arc::new(Self { source, latest, mirror, _copying: AbortOnDropHandle::new(tokio::spawn(copying)) }))
+        Some(Arc::new(Self {
+            source,
+            latest,
+            mirror,
+            _copying: AbortOnDropHandle::new(tokio::spawn(copying)),
+        }))
     }
 
     pub fn link(&self) -> Link {
@@ -101,7 +106,9 @@ impl Followed {
 
     pub async fn update(&self, row: Value) {
         let wants_ports = self.latest.lock().ports_read.elapsed() >= PORTS_INTERVAL;
-        let Some(mut overview) = overview(&self.source, wants_ports).await else { return self.mark_missing(false) };
+        let Some(mut overview) = overview(&self.source, wants_ports).await else {
+            return self.mark_missing(false);
+        };
         let mut latest = self.latest.lock();
         if overview.commands_revision != latest.overview.commands_revision || latest.link != Link::Open {
             self.mirror.commands_changed.notify_one();

@@ -105,9 +105,7 @@ impl Workspace {
     /// Has the call's session hide its secrets in what the log will say of the call.
     pub async fn redact(&self, call: &mut Call<'_>) {
         let (Some(trail), Some(session)) = (&mut call.checks.trail, &call.session) else { return };
-        if std::mem::replace(&mut trail.is_redacted, true)
-            || !tracks_commands(session.kind())
-        {
+        if std::mem::replace(&mut trail.is_redacted, true) || !tracks_commands(session.kind()) {
             return;
         }
         let redacted = query(&session.0, Op::Redact(trail.input.clone()));

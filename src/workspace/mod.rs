@@ -187,7 +187,6 @@ impl Workspace {
         };
         label.map_or(id.clone(), |label| host::address(id, &label))
     }
-
 }
 
 /// Whether output passes through a terminal-mcp process, unlike that of a tmux pane or a Mac app's tab.

@@ -122,7 +122,13 @@ impl Workspace {
     }
 
     /// Passes `op` to the session, and records what the client is about to be told.
-    pub(super) async fn forward(&self, call: &mut Call<'_>, session: &Entry, op: Op, turn: Turn) -> Result<Reply> {
+    pub(super) async fn forward(
+        &self,
+        call: &mut Call<'_>,
+        session: &Entry,
+        op: Op,
+        turn: Turn,
+    ) -> Result<Reply> {
         let visit = call.client.visit(session, call.arrived);
         let cause = match &op {
             Op::Run(_) | Op::Input(Input { action: Action::Send { .. } | Action::Type(_), .. }) => {

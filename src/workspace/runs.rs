@@ -92,6 +92,8 @@ pub(super) async fn read_or_wait(run: Result<Arc<Execution>>, op: Op) -> Result<
     match op {
         Op::Read(request) => run?.read(request).await,
         Op::Wait(wait) if !wait.has_condition() => run?.wait_and_read(wait.timeout, wait.budget).await,
-        _ => Err(Error::new(Code::Unsupported, "A one-shot command can only be waited for with no condition.")),
+        _ => {
+            Err(Error::new(Code::Unsupported, "A one-shot command can only be waited for with no condition."))
+        }
     }
 }

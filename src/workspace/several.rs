@@ -154,8 +154,9 @@ impl Workspace {
             errors.extend(
                 unlisted.into_iter().filter(|error| matches!(error.code, Code::Ended | Code::Timeout)),
             );
-            let running =
-                listed.into_iter().filter(|it| tracks_commands(it.info.kind) && !it.info.status.is_finished());
+            let running = listed
+                .into_iter()
+                .filter(|it| tracks_commands(it.info.kind) && !it.info.status.is_finished());
             sessions.extend(running.map(|listed| listed.session));
         }
         let mut known = HashSet::new();

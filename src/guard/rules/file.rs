@@ -104,11 +104,8 @@ impl Source<'_> {
                 ("version", _) => return Err(self.at(value, r#""version" must be the number 1"#)),
                 ("$schema", _) => {}
                 (other, _) => {
-                    let cause = format!(
-                        "there is no key {:?}; the keys are {}",
-                        excerpt(other),
-                        KEYS.join(", ")
-                    );
+                    let cause =
+                        format!("there is no key {:?}; the keys are {}", excerpt(other), KEYS.join(", "));
                     return Err(self.at(name, &cause));
                 }
             }

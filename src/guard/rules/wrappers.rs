@@ -39,7 +39,12 @@ const WRAPPERS: &[(&str, &str, usize)] = &[
 ];
 /// Programs that run a command only under a subcommand: the names, the subcommand, and then as above.
 const SUBCOMMANDS: &[(&str, &str, &str, usize)] = &[
-    ("docker podman nerdctl docker-compose podman-compose", "exec", "-e -u -w --env --env-file --user --workdir", 1),
+    (
+        "docker podman nerdctl docker-compose podman-compose",
+        "exec",
+        "-e -u -w --env --env-file --user --workdir",
+        1,
+    ),
     ("uv poetry pipenv", "run", "--with --python -p --project --directory", 0),
     ("npm pnpm yarn bundle", "exec", "-w --workspace --package", 0),
 ];

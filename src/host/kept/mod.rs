@@ -193,7 +193,9 @@ impl KeptHost {
                 Err(error) => return Err(error),
             };
             return match within(OPEN_TIMEOUT, &socket, receive(&mut connection)).await? {
-                Answer::Opened { found, is_new } => Ok((self.mark_used(socket, *found, !is_new).entry, is_new)),
+                Answer::Opened { found, is_new } => {
+                    Ok((self.mark_used(socket, *found, !is_new).entry, is_new))
+                }
                 _ => Err(wrong_answer()),
             };
         }

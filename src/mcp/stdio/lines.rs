@@ -44,8 +44,8 @@ fn parse(line: &[u8]) -> Option<Result<ClientJsonRpcMessage, Value>> {
     if let Some(message) = message::to_rpc(&value) {
         return Some(Ok(message));
     }
-    let is_answerable =
-        message::is_request(&value) || !["method", "result", "error"].iter().any(|key| value.get(key).is_some());
+    let is_answerable = message::is_request(&value)
+        || !["method", "result", "error"].iter().any(|key| value.get(key).is_some());
     let why = r#"This is not a JSON-RPC request. One has "jsonrpc": "2.0", an id, a method, and params that are an object."#;
     is_answerable.then(|| Err(error_response(message::id_of(&value), ErrorCode::INVALID_REQUEST, why)))
 }

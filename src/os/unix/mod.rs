@@ -19,8 +19,8 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use nix::errno::Errno;
 use nix::unistd::{Pid, geteuid};
 
-pub use super::kernel::{LINE_LIMIT, cwd_of, utf8_locale};
 use super::Program;
+pub use super::kernel::{LINE_LIMIT, cwd_of, utf8_locale};
 use crate::error::Result;
 pub use environment::{complete_environment, find_program};
 pub use piped::Piped;

@@ -70,10 +70,7 @@ fn create_private(dir: PathBuf) -> Result<PathBuf> {
     let uid = geteuid().as_raw();
     match DirBuilder::new().mode(0o700).create(&dir) {
         Err(error) if error.kind() != ErrorKind::AlreadyExists => {
-            return Err(Error::io(
-                format_args!("make {}", dir.display()),
-                format_args!("{error}. {ADVICE}"),
-            ));
+            return Err(Error::io(format_args!("make {}", dir.display()), format_args!("{error}. {ADVICE}")));
         }
         _ => {}
     }
