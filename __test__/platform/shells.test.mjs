@@ -97,6 +97,16 @@ forEachShell('execute_command', async (t, shell) => {
   await runCases(t, { ...server, exec: (command) => server.call('execute_command', { command }) }, ONE_SHOT, shell);
 });
 
+forEachShell("a session's own command runs whole, however many lines it has", async (t, shell) => {
+  const { call } = await start(t, { shell });
+  const comment = `${shell.family === 'cmd' ? 'rem' : '#'} ${'x'.repeat(4000)}\n`;
+  for (const [session_id, filler] of Object.entries({ short: '', long: comment.repeat(40) })) {
+    await call('session_manager', { action: 'create', session_id, command: `echo one\n${filler}exit 7` });
+    const { meta, text } = await call('wait_for', { session_id });
+    assert.deepEqual([meta.state, meta.exit_code], ['ended', 7], text);
+  }
+});
+
 test('with no flags the usual shell runs, and the model is told if that is PowerShell', async (t) => {
   const { run, client, json } = await start(t);
   done(await run('echo typed'), 'typed');

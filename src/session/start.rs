@@ -67,6 +67,9 @@ fn spawn(spec: SessionSpec, owner: Owner) -> Result<(Arc<Session>, Arc<Pty>, Opt
     };
     let mut launch = match (&spec.command, &spec.args) {
         (Some(program), Some(args)) => shell::launch_program(program, args, env, &spec.cwd)?,
+        (Some(command), None) if shell.needs_file(command) => {
+            shell.launch_file(shell::without_nul(command)?, &folder, env, &spec.cwd)?
+        }
         (Some(command), None) => shell.launch_command(shell::without_nul(command)?, env, &spec.cwd),
         (None, _) => shell.launch(env, &spec.cwd),
     };
