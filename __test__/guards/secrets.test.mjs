@@ -5,7 +5,7 @@ import path from 'node:path';
 import { test } from 'node:test';
 import { gate } from '../support/gate.mjs';
 import { machine } from '../support/person.mjs';
-import { root } from '../support/programs.mjs';
+import { needs, root } from '../support/programs.mjs';
 import { enforced, startSandbox } from '../support/sandbox.mjs';
 import { startServer, tempDir } from '../support/server.mjs';
 import { SETTLED_HOME, done, forEachShell } from '../support/shells.mjs';
@@ -103,6 +103,32 @@ forEachShell('secrets are learnt from rc files and exports, and variables are dr
   assert.equal((await send('cat settings')).output, 'export FILE_TOKEN=<secret:FILE_TOKEN>');
   assert.doesNotMatch((await call('takeScreenshot', { format: 'svg' })).text, /from-|given-/);
 }, ['bash', 'zsh', 'sh', 'fish']);
+
+/** Prints the variable, and fails if its value was stored: masking the reply alone would not do. */
+async function isMaskedAsPrinted({ run, call }, name) {
+  done(await run(`printenv ${name}`), `<secret:${name}>`);
+  assert.match((await call('read_output', { search: 'loaded-' })).footer, /0 matches/, name);
+}
+
+forEachShell('a secret that direnv loads is known before the next command', async (t, shell) => {
+  const { skip } = needs('direnv');
+  if (skip) return t.skip(skip);
+  const server = await start(t, { args: ['--shell', shell.path], dotfiles: SETTLED_HOME, files: { '.envrc': 'export APP_TOKEN=loaded-by-direnv' } });
+  await server.run(shell.say({ sh: `eval "$(direnv hook ${shell.family})"`, fish: 'direnv hook fish | source' }));
+  await server.run('direnv allow');
+  await isMaskedAsPrinted(server, 'APP_TOKEN');
+}, ['bash', 'zsh', 'fish']);
+
+test('a secret is learnt from a command that only looks like a program', async (t) => {
+  const commands = ['. ./1', 'ls; . ./2', 'ls none || . ./3', 'cat ./4', 'wc ./5', 'time . ./6'];
+  const files = Object.fromEntries(commands.map((_, at) => [at + 1, `export A${at + 1}_TOKEN=loaded-from-${at + 1}`]));
+  const server = await start(t, { files });
+  await server.run('ls; cat 1; wc 1; hash -p /bin/true time; cat() { . "$1"; }; alias wc=.');
+  for (const [at, command] of commands.entries()) {
+    await server.run(command);
+    await isMaskedAsPrinted(server, `A${at + 1}_TOKEN`);
+  }
+});
 
 test('in the sandbox too', enforced, async (t) => {
   const dotfiles = { '.bashrc': 'export RC_TOKEN=from-the-rc-file', '.bash_profile': '. ~/.bashrc' };

@@ -10,12 +10,11 @@ __tmcp_mark() {
 }
 
 __tmcp_mark_end() {
-  [ -z "$__tmcp_report_key" ] || __tmcp_report_before_end
+  [ -z "$__tmcp_report_key" ] || __tmcp_report_after_command
   case ${PWD-} in
     *[[:cntrl:]]*) __tmcp_mark "end;$1;hex $(\printf %.1000s "$PWD" | \od -An -v -tx1 | \tr -d '\n')" ;;
     *) __tmcp_mark "end;$1;${PWD-}" ;;
   esac
-  [ -z "$__tmcp_report_key" ] || [ -z "$__tmcp_is_late" ] || __tmcp_report
 }
 
 # Takes the codes of a pipeline's stages, and leaves $? as it was.

@@ -42,6 +42,20 @@ __tmcp_end() {
   \return "$__tmcp_status"
 }
 
+# Whether our command was only a program and its literal arguments. bash hashes each one that it finds on PATH.
+__tmcp_ran_one_program() {
+  ((${#__tmcp_text} < 500)) || \return 1
+  __tmcp_line=${__tmcp_text#*$'\n'}
+  [[ $__tmcp_line != *[$'\n;&|$(']* ]] || \return 1
+  __tmcp_line=${__tmcp_line%% *}
+  case $__tmcp_line in
+    echo | pwd) ;;
+    '' | time | */*) \return 1 ;;
+    *) \builtin hash -t -- "$__tmcp_line" || \return 1 ;;
+  esac
+  ! \builtin declare -F -- "$__tmcp_line" && ! \builtin alias -- "$__tmcp_line"
+}
+
 # The whole line is parsed before the `return` on it runs, and nothing runs after that.
 __tmcp_parses() {
   \eval "\\return 0; { $__tmcp_text"$'\n\n}'
@@ -114,8 +128,13 @@ __tmcp_private_history() {
   [[ ${HISTCONTROL-} == *ignorespace* ]] || __tmcp_set HISTCONTROL "ignorespace:${HISTCONTROL-}"
 }
 
-# Puts our hooks back wherever a command or a prompt theme has replaced them. Also last in
-# PROMPT_COMMAND, after whatever builds PS1.
+# Last in PROMPT_COMMAND. The user's hooks may have built PS1, or loaded secrets as direnv does.
+__tmcp_postcmd() {
+  __tmcp_arm
+  [[ ! $__tmcp_report_key || ${PROMPT_COMMAND[*]-} == "$__tmcp_first$__tmcp_last" ]] || __tmcp_report
+}
+
+# Puts our hooks back wherever a command or a prompt theme has replaced them.
 __tmcp_arm() {
   # One plain comparison, since matching patterns is slow in a UTF-8 locale.
   __tmcp_line=${PROMPT_COMMAND[*]-}${PS1-}${PS2-}${PS0-}${HISTFILE-}
@@ -185,7 +204,7 @@ __tmcp_ready='\[\e]7331;${__tmcp_key-};ready\a\]'
 __tmcp_more='\[\e]7331;${__tmcp_key-};more\a\]'
 __tmcp_typed='\e]7331;${__tmcp_key-};typed\a'
 __tmcp_first=$'\n{ __tmcp_precmd&&:;} &>/dev/null\n'
-__tmcp_last=$'\n{ __tmcp_arm;} &>/dev/null'
+__tmcp_last=$'\n{ __tmcp_postcmd;} &>/dev/null'
 __tmcp_running='' __tmcp_abort='' __tmcp_their_trap='' __tmcp_word=prompt __tmcp_armed=none __tmcp_ended=0
 __tmcp_held='' __tmcp_has_trap=0
 __tmcp_old=$((BASH_VERSINFO[0] < 4))

@@ -71,6 +71,8 @@ function __tmcp_return
 end
 
 function __tmcp_preexec --on-event fish_preexec
+    # A prompt handler that runs after ours may have loaded secrets, as direnv's does.
+    test -n "$__tmcp_report_key"; and __tmcp_report
     __tmcp_mark typed
 end
 

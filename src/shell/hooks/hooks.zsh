@@ -48,15 +48,19 @@ __tmcp_keep_out_of_history() {
   { ! [[ $1 == *'eval "$__tm"'* ]] } 2>/dev/null
 }
 
-# Puts our hooks back wherever a command or a prompt theme has replaced them. Also the last precmd
-# hook, after whatever builds the prompts.
+# The last precmd hook. The user's may have built the prompts, or loaded secrets as direnv does.
+__tmcp_last_precmd() {
+  { __tmcp_arm; [[ -z $__tmcp_report_key || $#precmd_functions == 2 ]] || __tmcp_report } 2>/dev/null
+}
+
+# Puts our hooks back wherever a command or a prompt theme has replaced them.
 __tmcp_arm() {
   { \emulate -L zsh -o no_xtrace } 2>/dev/null
   if [[ $__tmcp_private == 1 ]]; then
     SAVEHIST=0
     if [[ -n $__tmcp_history ]]; then HISTFILE=$__tmcp_history; else \unset HISTFILE; fi
   fi
-  precmd_functions=(__tmcp_precmd ${precmd_functions:#__tmcp_*} __tmcp_arm)
+  precmd_functions=(__tmcp_precmd ${precmd_functions:#__tmcp_*} __tmcp_last_precmd)
   preexec_functions=(${preexec_functions:#__tmcp_*} __tmcp_preexec)
   zshaddhistory_functions=(${zshaddhistory_functions:#__tmcp_*} __tmcp_keep_out_of_history)
   \local open=$'%{\e]7331;'$__tmcp_key close=$'\a%}'

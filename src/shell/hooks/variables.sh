@@ -48,7 +48,7 @@ __tmcp_follow() {
   __tmcp_joined="$__tmcp_joined\${$1-}" __tmcp_sends="$__tmcp_sends __tmcp_send $1 \"\${$1-}\";"
 }
 
-# Runs after every command, so it goes through the names only if they changed, and likewise the values.
+# Runs often, so it goes through the names only if they changed, and likewise the values.
 __tmcp_report() {
   __tmcp_list
   if [ "$__tmcp_line" != "$__tmcp_names" ]; then
@@ -63,24 +63,12 @@ __tmcp_report() {
   __tmcp_line=
 }
 
-# A report takes bash a few tenths of a millisecond, so after one plain command it follows the end mark
-# and does not delay the reply. Any other may have loaded a secret and printed it too, and so may the
-# command after a `cd`, at which direnv loads some. Only bash still has the text here, after a line of ours.
-__tmcp_report_before_end() {
-  __tmcp_is_late='' __tmcp_line=''
-  if [ "${#__tmcp_text}" -lt 500 ]; then __tmcp_line=${__tmcp_text#*null?}; fi
-  case $__tmcp_line in
-    '' | *[\;\&\$=]* | *'
-'* | cd* | pushd* | popd*) __tmcp_report && __tmcp_is_after_load=1 ;;
-    *)
-      if [ -n "$__tmcp_is_after_load" ]; then __tmcp_report; else __tmcp_is_late=1; fi
-      __tmcp_is_after_load=
-      ;;
-  esac
+# A report takes bash half a millisecond, so it is skipped after a command that cannot have set a variable.
+__tmcp_report_after_command() {
+  if [ -z "${__tmcp_old-}" ] || ! __tmcp_ran_one_program; then __tmcp_report; fi
 }
 
-__tmcp_values='' __tmcp_names='' __tmcp_is_after_load=1
-: "${__tmcp_text=}"
+__tmcp_values='' __tmcp_names=''
 if [ -n "$__tmcp_report_key" ]; then __tmcp_report; fi
 if [ -n "$__tmcp_drops" ]; then
   __tmcp_list
