@@ -1,11 +1,13 @@
 //! The async runtime, and the ways off it.
 
-use std::sync::OnceLock;
+use std::sync::{LazyLock, OnceLock};
 
 use tokio::runtime::{Builder, Runtime};
 use tokio::sync::oneshot;
+use tokio::task::JoinError;
 
 use crate::error::{Code, Error, Result};
+use crate::os;
 
 /// The one runtime of the process. Its tasks only route and wait, so two threads are plenty.
 pub fn runtime() -> Result<&'static Runtime> {
@@ -20,10 +22,25 @@ pub fn runtime() -> Result<&'static Runtime> {
 
 /// Runs `work` where it may block. A panic in it becomes an error.
 pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T> {
-    tokio::task::spawn_blocking(work).await.map_err(|error| match error.try_into_panic() {
+    tokio::task::spawn_blocking(work).await.map_err(join_error)
+}
+
+/// As [`blocking`], for long computation. Its threads have a lower priority, so that commands stay quick
+/// beside it. They are a pool of their own, since a thread cannot raise its priority again.
+pub async fn compute<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T> {
+    static POOL: LazyLock<Result<Runtime>> = LazyLock::new(|| {
+        let mut builder = Builder::new_current_thread();
+        let built = builder.thread_name("compute").on_thread_start(os::lower_thread_priority).build();
+        built.map_err(|error| Error::io("start threads", error))
+    });
+    POOL.as_ref().map_err(Error::clone)?.spawn_blocking(work).await.map_err(join_error)
+}
+
+fn join_error(error: JoinError) -> Error {
+    match error.try_into_panic() {
         Ok(payload) => Error::from_panic(&*payload),
         Err(_) => Error::new(Code::Aborted, "The server is shutting down."),
-    })
+    }
 }
 
 /// Runs `work` on a new thread, and resolves with what it sends, while the thread goes on.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::CommandLog;
 use crate::error::{Code, Error, Hint, Result};
 use crate::output::{self, Budget, Excerpt, Lend, Search, Section, Transcript};
-use crate::task::blocking;
+use crate::task::{blocking, compute};
 use crate::terminal::{CommandInfo, Notice, Outcome, Read, ReadCursor, Select};
 
 /// Whatever holds a log behind a lock. The lock is taken for one slice at a time.
@@ -119,7 +119,7 @@ async fn scan(owner: &impl LogOwner, mut search: Search) -> Result<Search> {
     let call = Arc::new(());
     while let Some(slice) = owner.with_log(|log| search.next_slice(&mut log.transcript)) {
         let call = Arc::downgrade(&call);
-        search = blocking(move || {
+        search = compute(move || {
             search.scan(slice, || call.strong_count() == 0);
             search
         })

@@ -26,7 +26,7 @@ use crate::queue::{Queue, Turn};
 use crate::recording;
 use crate::screen::{Size, Snapshot};
 use crate::session::Pace;
-use crate::task::blocking;
+use crate::task::compute;
 use crate::terminal::*;
 use crate::workspace::{Call, Checks};
 
@@ -251,7 +251,7 @@ impl Terminal {
         };
         let snapshot = snapshot.clone();
         promise(env, async move {
-            blocking(move || Screenshot::render(&snapshot, format, Status::default())).await?.map(to_buffer)
+            compute(move || Screenshot::render(&snapshot, format, Status::default())).await?.map(to_buffer)
         })
     }
 

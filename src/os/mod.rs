@@ -96,6 +96,15 @@ pub fn reading_own_stderr(_leader: u32) -> Option<String> {
     None
 }
 
+/// For the rest of the thread's life. Elsewhere than on Linux `nice` applies to the whole process, and is left alone.
+pub fn lower_thread_priority() {
+    // SAFETY: it takes no pointer. At 5 the thread still gets a quarter of a core that it shares.
+    #[cfg(target_os = "linux")]
+    unsafe {
+        libc::nice(5);
+    }
+}
+
 /// Only the probe for macOS has a trial to pass.
 #[cfg(not(target_os = "macos"))]
 pub fn prove_probe() -> Result<(), String> {

@@ -7,7 +7,7 @@ use crate::command_log::{self, LogOwner};
 use crate::error::Result;
 use crate::output::Excerpt;
 use crate::queue::Turn;
-use crate::task::blocking;
+use crate::task::compute;
 use crate::terminal::{Notice, Op, Outcome, Part, Read, ReadCursor, Reply, Screenshot, Select, State, View};
 
 impl Session {
@@ -85,7 +85,7 @@ impl Session {
             Op::Screenshot(format) => {
                 let status = self.status_with_prompt().await;
                 let snapshot = self.snapshot();
-                blocking(move || Screenshot::render(&snapshot, format, status)).await??.into()
+                compute(move || Screenshot::render(&snapshot, format, status)).await??.into()
             }
             Op::News => match &cursor.told {
                 Some(told) => news::since(self, told).await.map_or(Reply::Done, |it| Outcome::of(it).into()),

@@ -15,7 +15,7 @@ use crate::host::Entry;
 use crate::output::Budget;
 use crate::queue::Turn;
 use crate::screen::Screen;
-use crate::task::blocking;
+use crate::task::compute;
 use crate::terminal::{Format, Info, Kind, Op, Reader, Reply, Run, Screenshot, State, mask_reply};
 
 /// A session in a process that is stuck must not hold up the log.
@@ -145,7 +145,7 @@ impl Workspace {
         let mut screen = Screen::new(shot.size, 0);
         screen.feed(text.replace('\n', "\r\n").as_bytes());
         let (snapshot, status) = (screen.snapshot(), shot.status.clone());
-        let content = blocking(move || Screenshot::render(&snapshot, format, status)).await??.content;
+        let content = compute(move || Screenshot::render(&snapshot, format, status)).await??.content;
         Ok(Screenshot { content, ..shot }.into())
     }
 }
