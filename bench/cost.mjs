@@ -1,5 +1,7 @@
 // What things cost in memory and wake-ups, and how that and time grow.
+import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { startGuarded } from './guards.mjs';
 import { Lines, Mcp, withOurs } from './lib/client.mjs';
 import { figure, interleave, time, usage, wakeUps } from './lib/measure.mjs';
 import { PYPI_SERVER } from './lib/peers.mjs';
@@ -55,7 +57,24 @@ export async function growth() {
     return { work, unit: 'ms', ours: ten, result: `${figure(ten / one)} x the ${figure(one)} ms for a tenth`, met: ten / one <= 12 };
   };
   const open = (/** @type {number} */ scale) => withOurs((server) => time(() => inSessions(server, 25 * scale, 'true')));
+  /** @param {number} scale */
+  const history = (scale) =>
+    withOurs(async (server) => {
+      await server.run('true');
+      return time(async () => {
+        for (let n = 0; n < 1000 * scale; n++) await server.run(`echo command ${n}`);
+        await server.call('session_manager', { action: 'history' });
+        assert.match((await server.call('read_output', { search: '999$', all_commands: true })).text, /999/);
+      });
+    });
+  const guarded = await startGuarded();
+  const masking = await compare('masking a secret in each of 500,000 lines', (scale) =>
+    time(async () => assert.match((await guarded.run(`seq -f "%g $API_TOKEN" ${50_000 * scale}`)).output, /<secret:API_TOKEN>$/)),
+  );
+  await guarded.close();
   return withOurs(async (server) => [
+    masking,
+    await compare('10,000 commands, then their history and a search', history),
     await compare('5,000,000 lines of output', (scale) => time(() => server.run(`seq ${500_000 * scale}`))),
     await compare('opening 250 sessions', open),
     await compare('a 10 MB command', (scale) => time(() => server.run(hereDocument(1e6 * scale)))),

@@ -10,7 +10,7 @@ import { colouredLog } from './speed.mjs';
 
 const SECRETS = ['API_TOKEN=Zq8xV2mK9pLw4Rt7Yb3Nc6Hd', 'DB_PASSWORD=correct/horse+battery', 'SIGNING_KEY=0f3a9c7e5b1d8246'];
 
-function startGuarded() {
+export function startGuarded() {
   const rules = path.join(root, '__test__', 'fixtures', 'rules-1.json');
   const flags = ['--rules', rules, '--mask-secrets', '--drop-env', 'AWS_*', '--max-memory', '2G', '--max-processes', '200'];
   return Mcp.start(['env', ...SECRETS, ...OURS, ...flags, '--audit-log', path.join(scratch, 'audit')]);

@@ -80,7 +80,7 @@ export class Mcp extends Lines {
    */
   async call(name, args = {}) {
     const { content, _meta, isError } = await this.request('tools/call', { name, arguments: args });
-    const { text } = content[0];
+    const { text = '' } = content[0];
     this.calls += 1;
     this.bytes += Buffer.byteLength(text);
     const output = text.slice(0, Math.max(0, text.lastIndexOf('\n')));
