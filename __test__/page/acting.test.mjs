@@ -21,7 +21,7 @@ const NOTIFICATIONS = `
 const post = (page, route, body) =>
   page.evaluate(
     async ([route, body]) => {
-      const headers = { Authorization: `Bearer ${globalThis.sessionStorage.pass}` };
+      const headers = { Authorization: `Bearer ${globalThis.sessionStorage.token}` };
       const [{ address, pid, prompt }] = (await (await fetch('sessions', { headers })).json()).sessions;
       return (await fetch(`${route}?${new URLSearchParams({ address, pid, prompt: prompt?.id ?? 0 })}`, { method: 'POST', headers, body })).status;
     },

@@ -4,7 +4,7 @@ import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
 import { breakableLink } from './link.mjs';
-import { isAlive } from './processes.mjs';
+import { isAlive, stateOf } from './processes.mjs';
 import { needs } from './programs.mjs';
 import { defer, startServer, tempDir, until } from './server.mjs';
 import { OFFLINE, SETTLED_HOME, done, inState, refused } from './shells.mjs';
@@ -73,6 +73,8 @@ export function suspend(t, pid) {
   const resume = () => isAlive(pid) && process.kill(pid, 'SIGCONT');
   defer(t, resume);
   process.kill(pid, 'SIGSTOP');
+  // Its other threads go on working until one has taken the signal.
+  while (isAlive(pid) && !stateOf(pid).startsWith('T'));
   return resume;
 }
 

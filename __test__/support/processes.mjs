@@ -4,9 +4,12 @@ import { once } from 'node:events';
 import readline from 'node:readline';
 import { bin, defer, isolatedEnv, tempDir } from './server.mjs';
 
+/** As `ps` gives it. It is empty if there is no such process. */
+export const stateOf = (pid) => spawnSync('ps', ['-o', 'stat=', '-p', String(pid)], { encoding: 'utf8' }).stdout.trim();
+
 /** Whether a process exists. A zombie does not count. */
 export function isAlive(pid) {
-  const state = spawnSync('ps', ['-o', 'stat=', '-p', String(pid)], { encoding: 'utf8' }).stdout.trim();
+  const state = stateOf(pid);
   return state !== '' && !state.startsWith('Z');
 }
 
