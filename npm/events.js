@@ -3,6 +3,9 @@
 'use strict';
 const { addon } = require('./native.js');
 
+/** A closed session may never exit, as when its process is stuck in the kernel. */
+const EXIT_TIMEOUT_MS = 2000;
+
 /**
  * A kept session can be lost with its host. Its events just stop, and the next call says why.
  * @param {NodeJS.ErrnoException} error
@@ -49,12 +52,17 @@ class Events {
     });
   }
 
-  /** Emits what is left, and follows nothing more. */
-  async close() {
+  /**
+   * Emits what is left, and follows nothing more.
+   * @param {boolean} hasEnded Whether the session was closed, so that its `exit` is on the way.
+   */
+  async close(hasEnded) {
     this.#closed = true;
     const followed = [...this.#followed.values()];
-    for (const { stop } of followed) stop.abort();
-    await Promise.all(followed.map(({ done }) => done));
+    const abort = () => followed.forEach(({ stop }) => stop.abort());
+    if (!hasEnded) abort();
+    const timer = setTimeout(abort, EXIT_TIMEOUT_MS);
+    await Promise.all(followed.map(({ done }) => done)).finally(() => clearTimeout(timer));
   }
 
   /** @param {unknown} stop */

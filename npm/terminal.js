@@ -232,7 +232,7 @@ class Terminal extends EventEmitter {
     try {
       await call(undefined, () => this.#native[method]());
     } finally {
-      await this.#events.close();
+      await this.#events.close(method === 'close');
       this.#native.release();
     }
   }

@@ -76,12 +76,15 @@ test('a loop of once() misses nothing', async (t) => {
 });
 
 test('exit comes before close resolves, and to a listener that came late', async (t) => {
-  const closed = await open(t);
-  const codes = [];
-  closed.removeAllListeners().on('exit', (code) => codes.push(code));
-  await closed.close();
-  assert.equal(codes.length, 1);
-  assert.ok(codes[0] > 128);
+  const closeOne = async () => {
+    const closed = await open(t);
+    const codes = [];
+    closed.removeAllListeners().on('exit', (code) => codes.push(code));
+    await closed.close();
+    assert.equal(codes.length, 1);
+    assert.ok(codes[0] > 128);
+  };
+  await Promise.all(Array.from({ length: 20 }, closeOne));
 
   const ended = await open(t, { command: 'exit 5' });
   await ended.waitFor();
