@@ -271,6 +271,16 @@ test('fish on its first run, while it indexes the manual pages', needs('fish'), 
   await behaves(await startServer(t, { args: ['--shell', 'fish'] }));
 });
 
+test('a start-up file that reads briefly, as for the answer to a query, asks no question', async (t) => {
+  const { run } = await startServer(t, { dotfiles: { '.bashrc': 'read -st 0.3; A=1' } });
+  done(await run('echo $A'), '1');
+});
+
+test('a start-up file that reads for good asks one, even with no prompt', async (t) => {
+  const { run } = await startServer(t, { dotfiles: { '.bashrc': 'echo Continue?; read' } });
+  refused(await run('echo early'), /asks a question[^]*not run[^]*Continue/);
+});
+
 test('a slow start-up file is waited for', async (t) => {
   const { run } = await startServer(t, { dotfiles: { '.bashrc': 'sleep 3; A=1' } });
   done(await run('echo $A', { timeout: 2 }), '1');

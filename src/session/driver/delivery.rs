@@ -242,7 +242,13 @@ impl<'a> Delivery<'a> {
     ) -> Result<(), Refusal> {
         let state = observation.status.state;
         match driver.phase() {
-            Some(Phase::Starting) if state.is_waiting() => Err(Refusal::StartupQuestion),
+            // With nothing on its line, the shell may only be waiting for the terminal to answer a query.
+            Some(Phase::Starting)
+                if state.is_waiting()
+                    && (!observation.line.is_empty() || observation.quiet > RESPONSE_TIMEOUT) =>
+            {
+                Err(Refusal::StartupQuestion)
+            }
             Some(Phase::Starting | Phase::Installing) => Ok(()),
             Some(Phase::Triggered) if !state.is_waiting() => Ok(()),
             // A far shell that has just got a late trigger reads the terminal too, for a moment.
