@@ -24,7 +24,7 @@ pub struct GuardFlags {
         hide_env_values = true
     )]
     rules: Option<String>,
-    /// Show <secret:NAME> in place of each known secret
+    /// Show <secret:NAME> for secrets in variables, typed passwords and well-known tokens
     #[arg(long, global = true, help_heading = "Guards")]
     mask_secrets: bool,
     /// This variable is a secret too; may be repeated; implies --mask-secrets

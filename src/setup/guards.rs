@@ -20,7 +20,7 @@ const GUARD_FLAGS: &[&str] = &[
 /// The flags, and the lines that tell the user of them.
 pub fn for_new_entry() -> (Vec<String>, String) {
     let mut flags = vec!["--mask-secrets".to_owned()];
-    let mut note = "\n  --mask-secrets hides your tokens and passwords from the model".to_owned();
+    let mut note = "\n  --mask-secrets hides tokens and passwords in environment variables from the model, but not most in files".to_owned();
     let settings = claude_settings().filter(|file| file.exists());
     match settings.as_deref().map(|file| (Rules::load(file), file.to_str())) {
         Some((Ok(rules), Some(file))) if rules.restricts() => {
