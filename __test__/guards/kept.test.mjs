@@ -4,7 +4,7 @@ import { test } from 'node:test';
 import { denied, standIns } from '../support/guards.mjs';
 import { machine } from '../support/person.mjs';
 import { defer } from '../support/server.mjs';
-import { done } from '../support/shells.mjs';
+import { done, refused } from '../support/shells.mjs';
 
 test('a kept session has its guards, and a server does not reach one with fewer', async (t) => {
   const { rules, dir, ran } = standIns(t);
@@ -21,4 +21,16 @@ test('a kept session has its guards, and a server does not reach one with fewer'
   const { code, stdout, stderr } = await here.cli('run', '--mask-secrets', '--rules', rules, `${dir}/wreck it`);
   assert.match(stdout + stderr, /deny rule/);
   assert.deepEqual([code, ran()], [125, []]);
+});
+
+test('a server says when a kept session is out of its reach, so that its job is not started again', async (t) => {
+  const here = machine(t);
+  const [plain, guarded] = [await here.server('--keep'), await here.server('--mask-secrets')];
+  await plain.run('true', { session_id: 'dev' });
+  defer(t, () => plain.call('session_manager', { action: 'close', session_id: 'dev' }));
+  assert.match((await guarded.json('list_sessions')).warnings[0], /lack this server's guards/);
+  refused(await guarded.call('wait_for', { session_id: 'dev' }), /"dev" lacks this server's guards/);
+  assert.match((await guarded.run('true', { session_id: 'dev' })).footer, /another kept session has this id/);
+  assert.doesNotMatch((await guarded.run('true', { session_id: 'other' })).footer, /another/);
+  assert.equal((await plain.json('list_sessions')).warnings, undefined);
 });

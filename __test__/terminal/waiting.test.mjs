@@ -91,6 +91,16 @@ test('each_line stops when the program ends', async (t) => {
   assert.deepEqual(fs.readdirSync(cwd), []);
 });
 
+test('without each_line, the reply says that the shell ran what the program left unread', async (t) => {
+  const { run, send } = await startServer(t);
+  await run(`sh -c 'read a; exit 3'`);
+  const { footer, meta } = await send('one\ntrue');
+  assert.match(footer, /the program exited 3 with lines unread, and the shell ran them; each_line/);
+  assert.equal(meta.exit_code, 0);
+  await run(`sh -c 'read a; read b; exit 3'`);
+  assert.doesNotMatch((await send('one\ntwo')).footer, /unread/);
+});
+
 test('each_line holds a line back from a program that is at work', async (t) => {
   const { run, send } = await startServer(t);
   await run('read a; sleep 100');

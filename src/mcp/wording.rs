@@ -28,6 +28,7 @@ pub fn notice(notice: &Notice) -> String {
     let advice = match notice {
         Notice::ShellIgnored(_) => "shell applies only to a new session_id",
         Notice::NotKept => "keep applies only to a new session_id",
+        Notice::RestRanInShell { .. } => "each_line prevents that",
         Notice::CwdIgnored => "cd changes it",
         Notice::MatchAlreadySeen => "new: true waits for another",
         Notice::UnreadOutput => "read_output shows it",

@@ -121,6 +121,7 @@ pub async fn send(session: &Session, request: Input, cursor: &ReadCursor, turn: 
     let start = core.log.transcript.resume(cursor.seen()).max(floor);
     let mut outcome = core.latest_output(after.status.state, start, budget);
     outcome.notices.extend(notice);
+    outcome.notices.extend(rest_ran_in_shell(&core, &action, &before.status));
     if outcome.output.total_lines == 0
         && let Some(text) = edited_line(&core, &action, &strokes, row_before)
     {
@@ -130,6 +131,15 @@ pub async fn send(session: &Session, request: Input, cursor: &ReadCursor, turn: 
         outcome.notices.push(Notice::InputUnread);
     }
     Ok(Outcome { status: after.status, secret, timed_out, ..outcome })
+}
+
+/// What a program leaves unread goes to the shell, and the reply's exit code is then not the program's.
+fn rest_ran_in_shell(core: &Core, action: &Action, before: &Status) -> Option<Notice> {
+    let (Action::Send { text, .. } | Action::Type(text)) = action else { return None };
+    let was_in_program = !before.is_finished() && !before.nested_shell;
+    let id = before.command_id.filter(|_| was_in_program && text.contains(['\r', '\n']))?;
+    core.log.get(id + 1)?;
+    Some(Notice::RestRanInShell { exit_code: core.log.get(id)?.end?.exit_code? })
 }
 
 /// Passes on keystrokes from a person's own terminal.

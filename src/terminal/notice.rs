@@ -19,6 +19,8 @@ pub enum Notice {
     Rejoined,
     /// The call asked for a kept session, but this one exists and is not.
     NotKept,
+    /// A kept session has this id too, but has wider rights than this server.
+    OtherOutOfReach,
     Restarted {
         exit_code: i32,
     },
@@ -47,6 +49,10 @@ pub enum Notice {
     LinesNotSent {
         sent: usize,
         total: usize,
+    },
+    /// The program ended partway through several lines of input.
+    RestRanInShell {
+        exit_code: i32,
     },
     DirDeleted,
     NoExitCodes,
@@ -91,6 +97,12 @@ impl fmt::Display for Notice {
             Self::NoHistory => write!(out, "there is no history above the screen"),
             Self::Rejoined => write!(out, "rejoined this kept session"),
             Self::NotKept => write!(out, "this session is not kept"),
+            Self::OtherOutOfReach => {
+                write!(
+                    out,
+                    "another kept session has this id, but lacks this server's guards and cannot be used here"
+                )
+            }
             Self::NewSession => write!(out, "new session"),
             Self::Restarted { exit_code } => {
                 write!(out, "the session had ended (exit {exit_code}), so this is a fresh shell")
@@ -143,6 +155,9 @@ impl fmt::Display for Notice {
                     out,
                     "only {sent} of {total} lines were sent, since the program did not wait for the next"
                 )
+            }
+            Self::RestRanInShell { exit_code } => {
+                write!(out, "the program exited {exit_code} with lines unread, and the shell ran them")
             }
             Self::DirDeleted => write!(out, "the shell's directory has been deleted; cd to another"),
             Self::NoExitCodes => write!(out, "this shell does not report exit codes"),

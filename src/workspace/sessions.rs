@@ -181,11 +181,20 @@ impl Sessions {
             Some(own) => spec.shell = Some(own),
             None => self.add_user_path(&mut spec).await,
         }
+        let has_other = self.is_out_of_reach(id).await;
         let (session, is_new) = match self.keeper_for(options) {
             Some(kept) => kept.open(id, &spec).await?,
             None => (self.local.open(id, spec).await?, true),
         };
-        Ok((session, Vec::from_iter(notice), is_new))
+        let other = (has_other && is_new).then_some(Notice::OtherOutOfReach);
+        Ok((session, notice.into_iter().chain(other).collect(), is_new))
+    }
+
+    async fn is_out_of_reach(&self, id: &str) -> bool {
+        match &self.kept {
+            Some(kept) => kept.is_out_of_reach(id).await,
+            None => false,
+        }
     }
 
     async fn restart(&self, id: &str, options: &mut StartOptions<'_>) -> Result<(Entry, Vec<Notice>)> {
@@ -269,6 +278,13 @@ impl Sessions {
 
     /// The error for an id that does not exist.
     pub async fn unknown(&self, id: &str) -> Error {
+        if self.is_out_of_reach(id).await {
+            let message = format!(
+                "The kept session {id:?} lacks this server's guards, such as masking or a sandbox, so it cannot be \
+                 used here. Use it through the server or command that started it."
+            );
+            return Error::new(Code::NotFound, message);
+        }
         let all = self.known_ids().await;
         let mut ids: Vec<_> = all.iter().take(MAX_LISTED_IDS).map(String::as_str).collect();
         if !ids.contains(&DEFAULT) {

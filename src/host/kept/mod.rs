@@ -226,6 +226,12 @@ impl KeptHost {
         found.into_iter().flatten().map(|(socket, found)| self.entry(socket, found, true)).collect()
     }
 
+    /// Whether the project has a session of this id, but only with wider rights than ours.
+    pub async fn is_out_of_reach(&self, id: &str) -> bool {
+        let find = Find { id: Some(id.to_owned()), ..self.find_request() };
+        records::held(&find.project).iter().any(|held| held == id) && self.ask_all(find).await.is_empty()
+    }
+
     async fn ask_all(&self, find: Find) -> Vec<Result<(PathBuf, Found)>> {
         let find = &find;
         let ask_one = |socket: PathBuf| async move {
@@ -290,18 +296,30 @@ impl Host for Arc<KeptHost> {
             let info = found.info.take().ok_or_else(wrong_answer)?;
             Ok(Listed::new(self.entry(socket, found, true), info))
         };
+        let project = self.project.lock().clone();
+        let held = records::held(&project);
         let found = self.ask_all(Find { with_cursors: true, with_info: true, ..self.find_request() }).await;
+        // A host that did not answer may have it, and one that has just been closed has no record now.
+        let is_out_of_reach = |id: &String| {
+            found.iter().all(|it| it.as_ref().is_ok_and(|(_, found)| found.key.id != *id))
+                && records::held(&project).contains(id)
+        };
+        let unlisted = held.iter().any(is_out_of_reach).then(|| {
+            let message =
+                "Kept sessions that lack this server's guards are not listed. `terminal-mcp ls` shows them.";
+            Err(Error::new(Code::Denied, message))
+        });
         let lost = |id| {
             Err(Error::new(
                 Code::Ended,
                 format!("The kept session {id:?} was lost. Closing it frees its id."),
             ))
         };
-        let project = self.project.lock().clone();
         found
             .into_iter()
             .map(|found| found.and_then(listed))
             .chain(records::lost(&project).into_iter().map(lost))
+            .chain(unlisted)
             .collect()
     }
 }

@@ -68,11 +68,20 @@ pub fn take_lost(project: &Path, id: &str) -> bool {
 
 /// The ids of a project's sessions that were lost, and that nobody has been refused for yet.
 pub fn lost(project: &Path) -> Vec<String> {
+    ids(project, is_dead)
+}
+
+/// The ids of a project's sessions, whatever their rights.
+pub fn held(project: &Path) -> Vec<String> {
+    ids(project, |host| !is_dead(host))
+}
+
+fn ids(project: &Path, is_wanted: impl Fn(&Path) -> bool) -> Vec<String> {
     let read = |(record, _): (PathBuf, PathBuf)| {
         serde_json::from_slice::<(PathBuf, String)>(&fs::read(record).ok()?).ok()
     };
     all()
-        .filter(|(_, host)| is_dead(host))
+        .filter(|(_, host)| is_wanted(host))
         .filter_map(read)
         .filter(|(of, _)| of == project)
         .map(|(_, id)| id)
