@@ -181,9 +181,8 @@ impl Session {
         input::pass_keys(self, bytes)
     }
 
-    /// Passes on what a person's terminal says by itself, such as the answer to a query.
     pub fn pass_report(&self, bytes: &[u8]) {
-        self.core.lock().write(bytes);
+        self.core.lock().pass_report(bytes);
     }
 
     pub fn resize(&self, size: Size) -> Result<()> {

@@ -155,7 +155,8 @@ pub fn from_sample(core: &mut Core, sample: Sample, own_shell: &str, now: Instan
 
     let is_drained =
         !sample.unread_input && !sample.unread_output && core.revision() == sample.request.revision;
-    let is_still = is_drained && !core.screen.in_frame() && !core.driver.awaits_response();
+    let is_still =
+        is_drained && !core.screen.in_frame() && !core.driver.awaits_response() && !core.awaits_report(now);
     let scene = scene(core);
     // A picker spins for as long as its input is open.
     let is_steady = |it: &char| probe.activity != Activity::Piped || !look::is_spinner(*it);

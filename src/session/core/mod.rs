@@ -27,6 +27,8 @@ use crate::terminal::{Behavior, Notice, SessionSpec};
 
 /// A program that asks without reading the answers gets no more once this many bytes wait.
 const MAX_UNREAD_ANSWERS: usize = 64 << 10;
+/// How long a person's terminal gets to answer a query.
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub struct Core {
     pub screen: Screen,
@@ -54,6 +56,8 @@ pub struct Core {
     start_dir: PathBuf,
     shell_name: String,
     activity: Activity,
+    /// When a person's terminal was first sent a query that it has not answered.
+    queried: Option<Instant>,
     /// The latest observation, with the revision that it describes.
     observation: (Observation, u64),
     /// How many have been published.
@@ -108,6 +112,7 @@ impl Core {
             start_dir: spec.cwd.clone(),
             shell_name,
             activity: Activity { last_output: now, last_input: now, revision: 0 },
+            queried: None,
             observation: Default::default(),
             observations: 0,
             notices: Vec::new(),
@@ -236,7 +241,22 @@ impl Core {
             // Unlike a key, an answer may cause no output, so none is waited for.
             self.activity.last_output = self.activity.last_input;
         }
+        // Only the cursor position and the device attributes are answered by every terminal.
+        if !self.behavior.answer_queries && matches!(answers.last(), Some(b'R' | b'c')) {
+            self.queried.get_or_insert(now);
+        }
         marked
+    }
+
+    /// Writes what a person's terminal says by itself, such as the answer to a query.
+    pub fn pass_report(&mut self, bytes: &[u8]) {
+        self.queried = None;
+        self.write(bytes);
+    }
+
+    /// Whether a program that reads the terminal may be waiting for a query's answer, and not for keys.
+    pub fn awaits_report(&self, now: Instant) -> bool {
+        self.queried.is_some_and(|at| now < at + ANSWER_TIMEOUT)
     }
 
     /// Writes input that is not a keystroke. Keystrokes go through the driver.
