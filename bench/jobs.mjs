@@ -64,7 +64,7 @@ export async function jobs() {
   for (const { job, proof, ours, pypi } of JOBS) {
     const [server, peer] = [await startOurs(), await startPypi()];
     /** @type {(used: Mcp, last: string) => string} */
-    const cost = ({ calls, bytes }, last) => `${calls} calls, ${bytes} bytes${proof.test(last) ? '' : ', wrong result'}`;
+    const cost = ({ calls, bytes }, last) => `${calls} ${calls === 1 ? 'call' : 'calls'}, ${bytes} bytes${proof.test(last) ? '' : ', wrong result'}`;
     rows.push([job, cost(server, (await ours(server)).text), cost(peer.server, await pypi(peer))]);
     await Promise.all([server.close(), peer.server.close()]);
   }

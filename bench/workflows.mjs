@@ -125,7 +125,7 @@ const JOBS = {
     const keys = 'j j w x j Ctrl+E Ctrl+E Ctrl+E j A ; Escape j J u Ctrl+Y k ~ j Ctrl+E'.split(' ');
     const used = [];
     for (const show of ['screen', 'changes']) {
-      const cwd = folder({ 'text.md': fs.readFileSync(path.join(root, 'src', 'session', 'core.rs'), 'utf8').slice(3000) });
+      const cwd = folder({ 'text.md': fs.readFileSync(path.join(root, 'index.d.ts'), 'utf8').slice(3000) });
       await server.run('vim -u NONE -N -n text.md', { session_id: show, cwd });
       const { bytes } = await cost(server, async () => {
         for (const key of keys) await server.call('sendKey', { key, session_id: show, show });

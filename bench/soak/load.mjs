@@ -6,6 +6,8 @@ import { figure, usage } from '../lib/measure.mjs';
 
 /** What an allocator may keep for itself without it being a leak. */
 const SLACK_MB = 24;
+/** A session's history grows by about this much with each command, up to its limit of 1,000. */
+const RECORD_MB = 300e-6;
 /** The pool for blocking work grows to its load, and shrinks only after a while. */
 const SLACK_THREADS = 12;
 
@@ -16,14 +18,15 @@ const footprint = (pid) => ({ ...usage(pid), files: fs.readdirSync(scratch, { re
  * Runs `round` ten times, and checks that nothing grew after the third.
  * @param {number} pid
  * @param {(round: number) => Promise<unknown>} round
+ * @param {number} keptMegabytes What each round is meant to add.
  */
-async function staysFlat(pid, round) {
+async function staysFlat(pid, round, keptMegabytes = 0) {
   for (let n = 0; n < 3; n++) await round(n);
   const before = footprint(pid);
   for (let n = 3; n < 10; n++) await round(n);
   const after = footprint(pid);
   const growth = `${figure(before.megabytes)} to ${figure(after.megabytes)} MB, ${before.threads} to ${after.threads} threads, ${before.descriptors} to ${after.descriptors} descriptors, ${before.files} to ${after.files} files`;
-  assert.ok(after.megabytes < before.megabytes + SLACK_MB && after.threads <= before.threads + SLACK_THREADS, growth);
+  assert.ok(after.megabytes < before.megabytes + SLACK_MB + 7 * keptMegabytes && after.threads <= before.threads + SLACK_THREADS, growth);
   assert.ok(after.descriptors <= before.descriptors && after.files <= before.files, growth);
   return growth;
 }
@@ -37,11 +40,12 @@ export function commands(scale) {
       for (let n = round * each; n < (round + 1) * each; n++) {
         const code = (session + n) % 256;
         const command = `code() { return $1; }; echo ${session} $((count++)); code ${code}`;
-        const { output, meta } = await server.run(command, { session_id: `s${session}` });
-        assert.deepEqual([output, meta.exit_code], [`${session} ${n}`, code]);
+        const { output, meta, text } = await server.run(command, { session_id: `s${session}` });
+        assert.deepEqual([output, meta.exit_code], [`${session} ${n}`, code], text);
       }
     };
-    const growth = await staysFlat(server.pid, (round) => Promise.all(Array.from({ length: sessions }, (_, n) => work(n, round))));
+    const inAll = (/** @type {number} */ round) => Promise.all(Array.from({ length: sessions }, (_, n) => work(n, round)));
+    const growth = await staysFlat(server.pid, inAll, sessions * each * RECORD_MB);
     assert.match((await server.run('true', { session_id: 'one too many' })).text, /--max-sessions/);
     return `${sessions * each * 10} commands in ${sessions} sessions; ${growth}`;
   });
