@@ -1,6 +1,7 @@
 // Many sessions and many commands: every answer right, and nothing growing.
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { scratch, withOurs } from '../lib/client.mjs';
 import { figure, usage } from '../lib/measure.mjs';
 
@@ -8,8 +9,8 @@ import { figure, usage } from '../lib/measure.mjs';
 const SLACK_MB = 24;
 /** A session's history grows by about this much with each command, up to its limit of 1,000. */
 const RECORD_MB = 300e-6;
-/** The pool for blocking work grows to its load, and shrinks only after a while. */
-const SLACK_THREADS = 12;
+/** The pool for blocking work grows to its load, and shrinks only after 10 s. */
+const SHRINK_TIMEOUT_MS = 30_000;
 
 /** @param {number} pid */
 const footprint = (pid) => ({ ...usage(pid), files: fs.readdirSync(scratch, { recursive: true }).length });
@@ -24,9 +25,11 @@ async function staysFlat(pid, round, keptMegabytes = 0) {
   for (let n = 0; n < 3; n++) await round(n);
   const before = footprint(pid);
   for (let n = 3; n < 10; n++) await round(n);
+  const deadline = Date.now() + SHRINK_TIMEOUT_MS;
+  while (usage(pid).threads > before.threads && Date.now() < deadline) await sleep(100);
   const after = footprint(pid);
   const growth = `${figure(before.megabytes)} to ${figure(after.megabytes)} MB, ${before.threads} to ${after.threads} threads, ${before.descriptors} to ${after.descriptors} descriptors, ${before.files} to ${after.files} files`;
-  assert.ok(after.megabytes < before.megabytes + SLACK_MB + 7 * keptMegabytes && after.threads <= before.threads + SLACK_THREADS, growth);
+  assert.ok(after.megabytes < before.megabytes + SLACK_MB + 7 * keptMegabytes && after.threads <= before.threads, growth);
   assert.ok(after.descriptors <= before.descriptors && after.files <= before.files, growth);
   return growth;
 }
