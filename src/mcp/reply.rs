@@ -61,10 +61,10 @@ impl Reply {
     }
 
     /// `body`, then `[id: clause; clause]`.
-    pub fn bracketed(body: &str, id: &str, clauses: &[String]) -> Self {
+    pub fn bracketed(body: impl Into<String>, id: &str, clauses: &[String]) -> Self {
         let clauses = Vec::from_iter(clauses.iter().map(|clause| quote::clause(clause))).join("; ");
-        let text =
-            format!("{body}{}[{}: {clauses}]", if body.is_empty() { "" } else { "\n" }, quote::name(id));
+        let mut text = body.into();
+        text += &format!("{}[{}: {clauses}]", if text.is_empty() { "" } else { "\n" }, quote::name(id));
         Self { text, has_status_line: true, ..Self::default() }.with("session_id", id)
     }
 
@@ -74,12 +74,14 @@ impl Reply {
         let clauses = status_line::clauses(outcome, kind, waited, hint);
         let parts = [&outcome.output, &outcome.stderr];
         let texts = parts.map(|part| part.render(|gap| gap_line(id, gap)));
-        let body = Vec::from_iter(texts.into_iter().filter(|text| !text.is_empty())).join("\n");
-        let reply = Self { new_end: outcome.new_end, ..Self::bracketed(&body, id, &clauses) }
-            .with_status(status)
-            .with("timed_out", outcome.timed_out)
-            .with("truncated", parts.iter().any(|part| part.gap.is_some()))
-            .with("total_lines", outcome.output.total_lines);
+        // Appending, since each copy of a large reply is megabytes.
+        let body = texts.into_iter().filter(|text| !text.is_empty()).reduce(|all, text| all + "\n" + &text);
+        let reply =
+            Self { new_end: outcome.new_end, ..Self::bracketed(body.unwrap_or_default(), id, &clauses) }
+                .with_status(status)
+                .with("timed_out", outcome.timed_out)
+                .with("truncated", parts.iter().any(|part| part.gap.is_some()))
+                .with("total_lines", outcome.output.total_lines);
         let ports = outcome.usage.ports();
         let reply = reply
             .with_some("matched", outcome.matched)
