@@ -18,7 +18,7 @@ import path from 'node:path';
  */
 
 /** Packages whose latest release needs a newer Node than ours. */
-const VERSIONS = { ink: 5, react: 18, vite: 6, vitest: 3, jest: 29, listr2: 8, typescript: 5 };
+const VERSIONS = { '@inquirer/prompts': 8, ink: 5, react: 18, vite: 6, vitest: 3, jest: 29, listr2: 8, typescript: 5 };
 
 /** Where the packages go. It is outside the checkout, which an ordinary user may not be able to read. */
 export const tools = path.join(process.env.TERMINAL_MCP_TEST_TOOLS ?? '/opt/terminal-mcp-tools', 'states');
