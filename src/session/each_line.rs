@@ -29,7 +29,7 @@ pub async fn send(session: &Session, request: Input, cursor: &ReadCursor, turn: 
     let mut status = watcher.observe().await.status;
     let mut last = Outcome::default();
     let (mut sent, mut echoed, mut secret) = (0, Vec::new(), false);
-    let mut was_in_program = !status.is_finished() && !status.nested_shell;
+    let mut was_in_program = status.is_in_program();
     for line in lines() {
         let inputs = status.inputs;
         if status.state == State::Running {

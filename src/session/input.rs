@@ -136,8 +136,7 @@ pub async fn send(session: &Session, request: Input, cursor: &ReadCursor, turn: 
 /// What a program leaves unread goes to the shell, and the reply's exit code is then not the program's.
 fn rest_ran_in_shell(core: &Core, action: &Action, before: &Status) -> Option<Notice> {
     let (Action::Send { text, .. } | Action::Type(text)) = action else { return None };
-    let was_in_program = !before.is_finished() && !before.nested_shell;
-    let id = before.command_id.filter(|_| was_in_program && text.contains(['\r', '\n']))?;
+    let id = before.command_id.filter(|_| before.is_in_program() && text.contains(['\r', '\n']))?;
     core.log.get(id + 1)?;
     Some(Notice::RestRanInShell { exit_code: core.log.get(id)?.end?.exit_code? })
 }

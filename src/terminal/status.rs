@@ -93,6 +93,11 @@ impl Status {
         self.state.is_waiting() && !self.nested_shell
     }
 
+    /// Whether a program has the terminal, and not a shell's prompt.
+    pub fn is_in_program(&self) -> bool {
+        !self.is_finished() && !self.nested_shell
+    }
+
     /// Whether it only repeats a guess, or that the program has gone quiet, as a client was `told`.
     pub fn repeats(&self, told: Option<&Self>) -> bool {
         let is_same = |told: &Self| {

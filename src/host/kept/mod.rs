@@ -229,7 +229,8 @@ impl KeptHost {
     /// Whether the project has a session of this id, but only with wider rights than ours.
     pub async fn is_out_of_reach(&self, id: &str) -> bool {
         let find = Find { id: Some(id.to_owned()), ..self.find_request() };
-        records::held(&find.project).iter().any(|held| held == id) && self.ask_all(find).await.is_empty()
+        sockets().iter().any(|socket| records::is_on(socket, &find.project, id))
+            && self.ask_all(find).await.is_empty()
     }
 
     async fn ask_all(&self, find: Find) -> Vec<Result<(PathBuf, Found)>> {
