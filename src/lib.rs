@@ -19,6 +19,7 @@ pub mod guard;
 pub mod host;
 mod http_guard;
 pub mod ipc;
+mod jsonc;
 pub mod mcp;
 // napi registers nothing in a test build, which would leave all of this unused.
 #[cfg(not(test))]

@@ -1,23 +1,18 @@
 //! The bytes of a policy file to a [`Policy`].
 //!
-//! The format is lenient: any common encoding and line ending, comments, a trailing comma. The content is
-//! strict, since ignoring a key could allow what its author meant to block. That is why this walks the
-//! syntax tree: serde would lose the lines, and the first of two equal keys.
+//! The content is strict, since ignoring a key could allow what its author meant to block.
 
 use jsonc_parser::ast::Value;
 use jsonc_parser::common::Ranged;
-use jsonc_parser::{CollectOptions, ParseOptions, parse_to_ast};
 
 use super::domain::Domain;
 use super::policy::{Network, Policy, PolicyPath};
+use crate::jsonc::{self, Mistake};
 
 const MODES: [&str; 3] = ["all", "none", "allowlist"];
 
 /// How alike (Jaro-Winkler, 0 to 1) two words are before one is suggested for the other.
 const MIN_SIMILARITY: f64 = 0.8;
-
-/// Enough to locate a mistake, without revealing much of a file that was given by accident.
-const MAX_QUOTED_CHARS: usize = 12;
 
 #[derive(Debug)]
 pub(super) struct ParseError {
@@ -25,31 +20,16 @@ pub(super) struct ParseError {
     pub cause: String,
 }
 
-pub(super) fn policy(bytes: &[u8]) -> Result<Policy, ParseError> {
-    let text = decode(bytes)?.replace("\r\n", "\n").replace('\r', "\n");
-    // Without commas, ["~/a" "b"] could be one path or two.
-    let options = ParseOptions { allow_missing_commas: false, ..ParseOptions::default() };
-    let tree = parse_to_ast(&text, &CollectOptions::default(), &options).map_err(|error| {
-        // The parser calls a curly quote or a Markdown fence just "unexpected", so quote the text.
-        let rest = text.get(error.range().start..).unwrap_or_default();
-        let near: String = rest.chars().take_while(|c| *c != '\n').take(MAX_QUOTED_CHARS).collect();
-        let near = if near.is_empty() { near } else { format!(" at {near:?}") };
-        ParseError { line: error.line_display(), cause: format!("{}{near}.", error.kind()) }
-    })?;
-    let empty = || ParseError { line: 1, cause: "it is empty; write {} for the default policy.".into() };
-    Source(&text).policy(&tree.value.ok_or_else(empty)?)
+impl From<Mistake> for ParseError {
+    fn from((line, cause): Mistake) -> Self {
+        Self { line, cause: cause + "." }
+    }
 }
 
-/// UTF-8, or the UTF-16 that Notepad and PowerShell's `>` write.
-fn decode(bytes: &[u8]) -> Result<String, ParseError> {
-    let text = crate::utf8::decode_file(bytes);
-    if text.contains('\0') {
-        return Err(ParseError {
-            line: 1,
-            cause: "it is not UTF-8 or UTF-16 text; save it as UTF-8.".into(),
-        });
-    }
-    Ok(text.trim_start_matches('\u{FEFF}').to_owned())
+pub(super) fn policy(bytes: &[u8]) -> Result<Policy, ParseError> {
+    let text = jsonc::decode(bytes)?;
+    let empty = || ParseError { line: 1, cause: "it is empty; write {} for the default policy.".into() };
+    Source(&text).policy(&jsonc::parse(&text)?.ok_or_else(empty)?)
 }
 
 struct Source<'a>(&'a str);
@@ -148,8 +128,7 @@ impl Source<'_> {
     }
 
     fn at(&self, node: &impl Ranged, cause: impl Into<String>) -> ParseError {
-        let line = 1 + self.0.bytes().take(node.start()).filter(|byte| *byte == b'\n').count();
-        ParseError { line, cause: cause.into() }
+        ParseError { line: jsonc::line_of(self.0, node), cause: cause.into() }
     }
 }
 

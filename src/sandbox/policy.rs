@@ -1,6 +1,5 @@
 //! What a person allows, as they wrote it: no path here is resolved yet.
 
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -8,9 +7,6 @@ use serde::{Deserialize, Serialize};
 use super::domain::Domain;
 use super::parse;
 use crate::error::{Error, Result};
-
-/// Far more than any real policy, but stops the read if /dev/zero is given by mistake.
-const MAX_FILE_BYTES: u64 = 1 << 20;
 
 const READ_WRITE: &[&str] = &[".", "/tmp", "~/.cache"];
 const READ_ONLY: &[&str] = &["~"];
@@ -76,12 +72,7 @@ impl Policy {
         let refuse = |cause: &dyn std::fmt::Display| {
             Error::invalid(format!("Could not read the sandbox policy {}: {cause}.", path.display()))
         };
-        let mut bytes = Vec::new();
-        let file = std::fs::File::open(path).map_err(|cause| refuse(&cause))?;
-        file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes).map_err(|cause| refuse(&cause))?;
-        if bytes.len() as u64 > MAX_FILE_BYTES {
-            return Err(refuse(&"it is larger than 1 MB"));
-        }
+        let bytes = crate::jsonc::read(path).map_err(|cause| refuse(&cause))?;
         let policy = parse::policy(&bytes).map_err(|parse::ParseError { line, cause }| {
             Error::invalid(format!("Sandbox policy {}, line {line}: {cause}", path.display()))
         })?;

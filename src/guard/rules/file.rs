@@ -1,41 +1,33 @@
 //! A rules file, or a Claude Code settings file, to [`Rules`].
 //!
 //! The format is lenient and the content strict, since a key that was ignored could allow what its author
-//! meant to deny. The syntax tree is walked by hand to keep the lines, and both of two equal keys.
+//! meant to deny.
 
-use std::io::Read;
 use std::path::Path;
 
 use jsonc_parser::ast::{ObjectProp, Value};
 use jsonc_parser::common::Ranged;
-use jsonc_parser::{CollectOptions, ParseOptions, parse_to_ast};
 
 use super::pattern::Pattern;
 use super::{Decision, Rules};
 use crate::error::{Error, Result};
+use crate::jsonc::{self, Mistake};
 
-const MAX_FILE_BYTES: u64 = 1 << 20;
 const MAX_PATTERN_BYTES: usize = 1000;
 const KEYS: [&str; 5] = ["version", "deny", "ask", "allow", "otherwise"];
 /// Keys by which a Claude Code settings file is known.
 const CLAUDE_KEYS: &[&str] = &["permissions", "hooks", "env", "model", "statusLine", "enabledPlugins"];
-/// Enough to locate a mistake, without revealing much of a file that was given by accident.
+/// How much of a wrong key is quoted.
 const MAX_QUOTED_CHARS: usize = 20;
-
-/// A line, and what is wrong in it.
-type Mistake = (usize, String);
 
 impl Rules {
     pub fn load(path: &Path) -> Result<Self> {
         // Claude Code rewrites its settings, and may leave none of the keys that we know them by.
         let name = path.file_name().unwrap_or_default();
         let is_claude = name == "settings.json" || name == "settings.local.json";
-        let mut bytes = Vec::new();
-        std::fs::File::open(path)
-            .and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes))
-            .map_err(|error| {
-                Error::invalid(format!("Could not read the rules file {}: {error}.", path.display()))
-            })?;
+        let bytes = jsonc::read(path).map_err(|error| {
+            Error::invalid(format!("Could not read the rules file {}: {error}.", path.display()))
+        })?;
         let rules = Self::parse_as(&bytes, is_claude).map_err(|(line, cause)| {
             Error::invalid(format!("The rules file {}, line {line}: {cause}.", path.display()))
         })?;
@@ -52,22 +44,10 @@ impl Rules {
     }
 
     fn parse_as(bytes: &[u8], is_claude: bool) -> Result<Self, Mistake> {
-        if bytes.len() as u64 > MAX_FILE_BYTES {
-            return Err((1, "it is larger than 1 MB".into()));
-        }
-        let text = crate::utf8::decode_file(bytes).replace("\r\n", "\n").replace('\r', "\n");
-        if text.contains('\0') {
-            return Err((1, "it is not UTF-8 or UTF-16 text; save it as UTF-8".into()));
-        }
+        let text = jsonc::decode(bytes)?;
         let source = Source(&text);
-        // Without commas, ["a" "b"] could be one pattern or two.
-        let options = ParseOptions { allow_missing_commas: false, ..ParseOptions::default() };
-        let tree = parse_to_ast(&text, &CollectOptions::default(), &options).map_err(|error| {
-            let near = excerpt(text.get(error.range().start..).unwrap_or_default());
-            let near = if near.is_empty() { near } else { format!(" at {near:?}") };
-            (error.line_display(), format!("{}{near}", error.kind()))
-        })?;
-        let root = tree.value.ok_or((1, r#"it is empty; write {"version": 1, "deny": []}"#.to_owned()))?;
+        let root =
+            jsonc::parse(&text)?.ok_or((1, r#"it is empty; write {"version": 1, "deny": []}"#.to_owned()))?;
         let keys = source.object(&root, "the file")?;
         let has = |names: &[&str]| keys.iter().any(|key| names.contains(&key.name.as_str()));
         let mut rules = if (is_claude || has(CLAUDE_KEYS)) && !has(&KEYS) {
@@ -174,7 +154,7 @@ impl Source<'_> {
     }
 
     fn at(&self, node: &impl Ranged, cause: &str) -> Mistake {
-        (self.0[..node.start()].matches('\n').count() + 1, cause.to_owned())
+        (jsonc::line_of(self.0, node), cause.to_owned())
     }
 }
 
