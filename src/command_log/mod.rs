@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 pub use read::{LogOwner, condense, read};
 
-use crate::output::{self, Budget, LineOffset, Position, Section, Transcript};
+use crate::output::{self, Budget, LineOffset, OpenSpill, Position, Section, Transcript};
 use crate::terminal::{CommandInfo, Outcome, Shown, Who};
 
 const MAX_RECORDS: usize = 1000;
@@ -47,7 +47,9 @@ pub struct CommandLog {
 
 impl CommandLog {
     pub fn new(cols: u16) -> Self {
-        Self { transcript: Transcript::new(cols, output::spill_file), records: VecDeque::new(), ends: 0 }
+        // The file has no name, so that not even SIGKILL leaves it behind.
+        let open_spill: OpenSpill = || Ok(Box::new(tempfile::tempfile()?));
+        Self { transcript: Transcript::new(cols, open_spill), records: VecDeque::new(), ends: 0 }
     }
 
     pub fn begin(&mut self, id: u64, text: &str, who: Who, now: Instant) {

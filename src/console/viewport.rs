@@ -137,18 +137,7 @@ impl Viewport {
             let Modes { mouse_tracking, mouse_encoding, .. } = self.screen.modes();
             wanted = Modes { mouse_tracking, mouse_encoding, ..wanted };
         }
-        let before = std::mem::replace(&mut self.modes, wanted);
-        for (from, to, action) in [(before, wanted, 'l'), (wanted, before, 'h')] {
-            for mode in private_modes(from).filter(|&mode| private_modes(to).all(|other| other != mode)) {
-                let _ = write!(out, "\x1b[?{mode}{action}");
-            }
-        }
-        if before.application_keypad != application_keypad {
-            out.push_str(if application_keypad { "\x1b=" } else { "\x1b>" });
-        }
-        if before.cursor_shape != cursor_shape {
-            let _ = write!(out, "\x1b[{cursor_shape} q");
-        }
+        out.push_str(&wanted.sequence_from(&std::mem::replace(&mut self.modes, wanted)));
     }
 
     /// The bytes that restore the window to its original state.
@@ -161,14 +150,6 @@ impl Viewport {
         self.screen.catch_up();
         self.screen.text()
     }
-}
-
-fn private_modes(modes: Modes) -> impl Iterator<Item = u16> {
-    let switches = [u16::from(modes.application_cursor), 2004 * u16::from(modes.bracketed_paste)];
-    switches
-        .into_iter()
-        .chain([modes.mouse_tracking as u16, modes.mouse_encoding as u16])
-        .filter(|&it| it != 0)
 }
 
 /// The offset of a view of `visible` cells out of `total`: 0 if that shows the cursor, and otherwise

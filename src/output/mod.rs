@@ -25,5 +25,5 @@ pub use excerpt::{Budget, Excerpt, Gap};
 pub use paging::{Page, Section, without};
 pub use pattern::pattern;
 pub use search::Search;
-pub use store::{LineOffset, OpenSpill, Position, Spill, spill_file};
+pub use store::{LineOffset, OpenSpill, Position, Spill};
 pub use transcript::Transcript;

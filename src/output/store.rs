@@ -25,11 +25,6 @@ impl<T: Read + Write + Seek + Send> Spill for T {}
 /// Makes the spill file, when output first outgrows memory.
 pub type OpenSpill = fn() -> io::Result<Box<dyn Spill>>;
 
-/// The usual [`OpenSpill`]: a file with no name, so that not even SIGKILL leaves it behind.
-pub fn spill_file() -> io::Result<Box<dyn Spill>> {
-    Ok(Box::new(tempfile::tempfile()?))
-}
-
 /// How far someone has read. The default is the start.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Position {

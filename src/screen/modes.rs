@@ -59,7 +59,7 @@ impl Modes {
     }
 
     /// The bytes that take a terminal from `before` to these modes, except for the alternate screen.
-    pub(super) fn sequence_from(&self, before: &Self) -> String {
+    pub fn sequence_from(&self, before: &Self) -> String {
         let mut out = String::new();
         let mouse = [before, self].map(|modes| [modes.mouse_tracking as u16, modes.mouse_encoding as u16]);
         for number in [1, 6, 7, 25, 1004, 2004].into_iter().chain(mouse.into_iter().flatten()) {

@@ -9,7 +9,7 @@ use nix::sys::signal::{self, Signal};
 use nix::unistd::{Pid, getpgid};
 
 use super::Member;
-use crate::os::{Owner, kernel, unix};
+use crate::os::{Owner, unix};
 
 pub const IS_SUPPORTED: bool = true;
 /// Out of 1,000. It counts as half of the machine's memory.
@@ -74,14 +74,15 @@ pub fn kill(members: &[Member]) {
             signal::kill(pid, Signal::SIGKILL)
         };
     }
-    let deadline = Instant::now() + EXIT_WAIT;
-    while members.iter().any(is_alive) && Instant::now() < deadline {
-        std::thread::sleep(Duration::from_millis(2));
-    }
+    unix::wait_until_gone(&Vec::from_iter(members.iter().map(identity)), Instant::now() + EXIT_WAIT);
+}
+
+fn identity(member: &Member) -> (i32, u64) {
+    (member.pid as i32, member.started)
 }
 
 fn is_alive(member: &Member) -> bool {
-    kernel::process(member.pid as i32).is_some_and(|it| it.started == member.started && !it.zombie)
+    unix::is_living(&identity(member))
 }
 
 pub fn interrupt(pid: u32) {

@@ -29,7 +29,7 @@ pub use runtime_dir::{private_dirs, restore_runtime_dir, runtime_dir, tidy_runti
 pub use stdio::{Stdin, Stdout};
 pub(super) use tag::Tag;
 pub use tree::end_processes;
-pub(super) use tree::processes_of;
+pub(super) use tree::{is_living, processes_of, take_trees, wait_until_gone};
 
 /// [`Pty::has_output`] is exact.
 pub const SHOWS_UNREAD_OUTPUT: bool = true;

@@ -120,15 +120,32 @@ fn end_members(owner: &Owner, mut known: Vec<Identity>) {
 }
 
 /// Only a parent can wait for a process, so this polls, at growing intervals.
-fn wait_until_gone(processes: &[Identity], deadline: Instant) {
-    let alive = |&(pid, started): &Identity| {
-        kernel::process(pid).is_some_and(|it| it.started == started && !it.zombie)
-    };
+pub(in crate::os) fn wait_until_gone(processes: &[Identity], deadline: Instant) {
     let mut pause = Duration::from_micros(250);
-    while processes.iter().any(alive) && Instant::now() < deadline {
+    while processes.iter().any(is_living) && Instant::now() < deadline {
         std::thread::sleep(pause);
         pause = (pause * 2).min(Duration::from_millis(16));
     }
+}
+
+pub(in crate::os) fn is_living(&(pid, started): &Identity) -> bool {
+    kernel::process(pid).is_some_and(|it| it.started == started && !it.zombie)
+}
+
+/// Takes the roots, and their descendants, out of `rest`.
+pub(in crate::os) fn take_trees<T>(
+    rest: &mut Vec<T>,
+    is_root: impl Fn(&T) -> bool,
+    is_child: impl Fn(&T, &T) -> bool,
+) -> Vec<T> {
+    let mut found: Vec<_> = rest.extract_if(.., |it| is_root(it)).collect();
+    let mut next = 0;
+    while let Some(parent) = found.get(next) {
+        let children = Vec::from_iter(rest.extract_if(.., |it| is_child(it, parent)));
+        found.extend(children);
+        next += 1;
+    }
+    found
 }
 
 /// The owner's living processes.
@@ -154,13 +171,6 @@ fn members(owner: &Owner, known: &[Identity]) -> Vec<Process> {
     let is_known = |it: &Process| {
         known.contains(&identity(it)) || (it.parent == us && known.contains(&(it.pid, UNKNOWN_START)))
     };
-    let mut found: Vec<_> = rest
-        .extract_if(.., |it| is_known(it) || tag::is_tagged(it.pid, owner) || names_owner(it.pid))
-        .collect();
-    let mut next = 0;
-    while let Some(&Process { pid, .. }) = found.get(next) {
-        found.extend(rest.extract_if(.., |other| other.parent == pid || other.session == pid));
-        next += 1;
-    }
-    found
+    let is_root = |it: &Process| is_known(it) || tag::is_tagged(it.pid, owner) || names_owner(it.pid);
+    take_trees(&mut rest, is_root, |it, above| it.parent == above.pid || it.session == above.pid)
 }

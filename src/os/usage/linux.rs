@@ -7,6 +7,7 @@ use std::net::SocketAddr;
 use std::time::Duration;
 
 use super::linux::{pids, read_line, split_stat};
+use super::unix::take_trees;
 use super::user::address;
 
 /// /proc counts time in these on every architecture that Node runs on.
@@ -34,26 +35,19 @@ fn member(pid: i32) -> Option<Member> {
     })
 }
 
-/// Takes those that are `wanted`, and their descendants, out of `rest`.
-fn take_trees(rest: &mut Vec<Member>, wanted: impl Fn(&Member) -> bool) -> Vec<Member> {
-    let mut found: Vec<_> = rest.extract_if(.., |it| wanted(it)).collect();
-    let mut next = 0;
-    while let Some(&Member { pid, .. }) = found.get(next) {
-        found.extend(rest.extract_if(.., |other| other.parent == pid));
-        next += 1;
-    }
-    found
+fn is_child(member: &Member, parent: &Member) -> bool {
+    member.parent == parent.pid
 }
 
 fn members(root: u32) -> Vec<Member> {
     let mut all = pids().into_iter().filter_map(member).collect();
-    take_trees(&mut all, |it| it.pid == root as i32 || it.session == root as i32)
+    take_trees(&mut all, |it| it.pid == root as i32 || it.session == root as i32, is_child)
 }
 
 /// The CPU time so far of the job in front in `root`'s terminal, and of the shells that started it.
 pub fn foreground_cpu(root: u32) -> Option<Duration> {
     let mut rest = members(root);
-    let mut job = take_trees(&mut rest, |it| it.is_in_front && it.session == root as i32);
+    let mut job = take_trees(&mut rest, |it| it.is_in_front && it.session == root as i32, is_child);
     // A loop's short commands come and go between two samples, and leave their time with the shell.
     while let Some(index) = rest.iter().position(|it| job.iter().any(|child| child.parent == it.pid)) {
         job.push(rest.swap_remove(index));

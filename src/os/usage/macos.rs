@@ -5,18 +5,15 @@ use std::ptr::null_mut;
 use std::time::Duration;
 
 use super::macos::{descriptors, info};
-use super::unix::{Process, processes_where};
+use super::unix::{Process, processes_where, take_trees};
 
 /// The processes of `root`'s session, and their descendants.
 fn members(root: u32) -> Vec<Process> {
-    let mut rest = processes_where(|_| true);
-    let mut found: Vec<_> = rest.extract_if(.., |it| it.session == root as i32).collect();
-    let mut next = 0;
-    while let Some(&Process { pid, .. }) = found.get(next) {
-        found.extend(rest.extract_if(.., |other| other.parent == pid));
-        next += 1;
-    }
-    found
+    take_trees(
+        &mut processes_where(|_| true),
+        |it| it.session == root as i32,
+        |it, above| it.parent == above.pid,
+    )
 }
 
 /// The CPU time so far of the job in front in `root`'s terminal, and of `root`. None if a process of the
