@@ -75,7 +75,7 @@ fn fish_and_powershell_have_their_plain_commands_judged() {
         Deny,
         Syntax::PowerShell,
         RUN,
-        &["GIT.exe Push --force", r"C:\bin\git push --force", "& rm -rf x"],
+        &["GIT.exe Push --force", "git.EXE push --force", r"C:\bin\git push --force", "& rm -rf x"],
     );
     expect(Ask, Syntax::PowerShell, RUN, &["ls | % { $_ }", "iex $x", "r`x", "pwsh -enc AAAA"]);
     expect(Allow, Syntax::PowerShell, RUN, &[r"Get-ChildItem C:\Users | Select-Object -First 1"]);

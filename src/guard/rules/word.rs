@@ -57,7 +57,7 @@ impl Word {
 
 pub fn program_name(path: &str) -> &str {
     let name = path.rsplit('/').next().filter(|name| !name.is_empty()).unwrap_or(path);
-    name.strip_suffix(".exe").unwrap_or(name)
+    name.rsplit_once('.').filter(|(_, it)| it.eq_ignore_ascii_case("exe")).map_or(name, |(stem, _)| stem)
 }
 
 pub fn join(words: &[Word]) -> String {

@@ -31,7 +31,12 @@ const WRAPPERS: &[(&str, &str, usize)] = &[
     ("chroot taskset chrt repeat", "--userspec --groups", 1),
     ("flock", "-w -E --timeout --conflict-exit-code", 1),
     ("strace ltrace", "-a -e -E -I -o -p -P -s -u", 0),
-    ("unshare nsenter fakeroot valgrind setpriv prlimit systemd-run", "-t -S -G --target --reuid --regid", 0),
+    ("unshare nsenter fakeroot valgrind setpriv prlimit", "-t -S -G --target --reuid --regid", 0),
+    (
+        "systemd-run",
+        "-u -p -E -M -H --unit --property --setenv --machine --host --uid --gid --slice --description --working-directory",
+        0,
+    ),
     ("runuser", "-u -g -G --user --group", 0),
     ("sshpass", "-p -f -d -P", 0),
     ("npx bunx uvx", "-p --package --from --with", 0),
@@ -218,7 +223,9 @@ fn shell_script(shell: Syntax, arguments: &[Word]) -> Option<Inner> {
     let arguments = Vec::from_iter(arguments.iter().map(dashed));
     let rest = operands(&arguments, "-o -O --rcfile --init-file");
     let options = &arguments[..arguments.len() - rest.len()];
-    let has = |letter| options.iter().any(|it| !it.value.starts_with("--") && it.value.contains(letter));
+    let letters =
+        || options.iter().filter_map(|it| it.value.strip_prefix('-')).filter(|it| !it.starts_with('-'));
+    let has = |letter| letters().any(|it| it.contains(letter));
     match rest.first() {
         Some(script) if has('c') => Some(Inner::Script(vec![script.clone()], shell)),
         Some(first) if first.may_vanish() || (rest.len() > 1 && first.program().is_none()) => {
