@@ -105,3 +105,11 @@ test('Ctrl+C ends it, and the shell that it is waiting for', async (t) => {
   assert.equal((await once(child, 'exit'))[0], 130);
   assert.equal(isRunning(Number(fs.readFileSync(file, 'utf8'))), false);
 });
+
+test('a client that starts this copy by its name on PATH is set up', async (t) => {
+  const env = isolatedEnv(t, { '.claude.json': JSON.stringify({ mcpServers: { 'terminal-mcp': { command: 'terminal-mcp' } } }) });
+  const folder = tempDir(t);
+  fs.symlinkSync(bin, path.join(folder, 'terminal-mcp'));
+  const { lines } = await doctor(t, { env: { ...env, PATH: folder + path.delimiter + env.PATH } });
+  assert.match(lines['client claude-code'], /^ok: set up in/);
+});

@@ -33,7 +33,8 @@ impl Server {
     }
 
     pub(super) fn is_started_by(&self, launcher: &[String]) -> bool {
-        launcher.last().is_some_and(|script| same_file(Path::new(script), &self.script))
+        let found = launcher.last().map(|word| which::which(word).unwrap_or_else(|_| word.into()));
+        found.is_some_and(|script| same_file(&script, &self.script))
     }
 }
 
@@ -43,7 +44,8 @@ pub fn our_flags(command: &[String]) -> Option<&[String]> {
     let program = Path::new(command.first()?).file_stem()?.to_str()?;
     let last_word = match program {
         "terminal-mcp" => 0,
-        "npx" => command.iter().rposition(|word| is_our_package(word))?,
+        "npx" => (1..command.len())
+            .find(|&at| is_our_package(&command[at]) && !matches!(&*command[at - 1], "--package" | "-p"))?,
         _ if command.get(1).is_some_and(|script| Path::new(script).ends_with("npm/bin.js")) => 1,
         _ => return None,
     };
@@ -52,9 +54,8 @@ pub fn our_flags(command: &[String]) -> Option<&[String]> {
 
 fn is_our_package(word: &str) -> bool {
     let name = word.rsplit(['/', '\\']).next().unwrap_or(word);
-    word == "terminal-mcp"
-        || word.starts_with("terminal-mcp@")
-        || name.starts_with("terminal-mcp") && name.ends_with(".tgz")
+    let is_tarball = name.starts_with("terminal-mcp") && name.ends_with(".tgz") && !word.starts_with('-');
+    word == "terminal-mcp" || word.starts_with("terminal-mcp@") || is_tarball
 }
 
 /// Why `launcher` will not work, worded to follow the name of the file that holds it.
@@ -108,9 +109,11 @@ mod tests {
             "/usr/local/bin/terminal-mcp",
             "npx -y terminal-mcp@1",
             "npx --package /tmp/terminal-mcp-1.0.0.tgz terminal-mcp",
+            "npx --package=/tmp/terminal-mcp-1.0.0.tgz terminal-mcp",
         ] {
-            let command = format!("{launcher} --sandbox --cwd /src/terminal-mcp");
-            assert_eq!(flags(&command).as_deref(), Some("--sandbox --cwd /src/terminal-mcp"), "{launcher}");
+            for given in ["--sandbox --cwd /src/terminal-mcp", "--sandbox --cwd terminal-mcp"] {
+                assert_eq!(flags(&format!("{launcher} {given}")).as_deref(), Some(given), "{launcher}");
+            }
         }
     }
 
