@@ -46,9 +46,10 @@ pub struct Options {
 impl Default for Options {
     fn default() -> Self {
         // The XDG specification has a relative or empty value ignored.
-        let state = std::env::var_os("XDG_STATE_HOME").map(PathBuf::from).filter(|dir| dir.is_absolute());
         let state =
-            state.unwrap_or_else(|| dirs::home_dir().unwrap_or_default().join(".local").join("state"));
+            crate::shell::variable_os("XDG_STATE_HOME").map(PathBuf::from).filter(|dir| dir.is_absolute());
+        let state = state
+            .unwrap_or_else(|| crate::shell::home_dir().unwrap_or_default().join(".local").join("state"));
         Self {
             mode: Mode::Always,
             commands_count: true,

@@ -41,6 +41,7 @@ impl Recipe {
 impl Sandbox {
     /// Resolves `policy` on this machine, and starts one sandbox to check that it works. Blocks.
     pub fn new(policy: Policy, cwd: &Path, private: &[PathBuf]) -> Result<Self> {
-        Recipe { policy, cwd: cwd.to_owned(), home: dirs::home_dir(), private: private.to_vec() }.build()
+        Recipe { policy, cwd: cwd.to_owned(), home: crate::shell::home_dir(), private: private.to_vec() }
+            .build()
     }
 }

@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 use std::ffi::{OsStr, OsString};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
@@ -67,6 +67,12 @@ pub fn variable(name: &str) -> Option<String> {
     variable_os(name)?.into_string().ok()
 }
 
+/// The server's home folder.
+pub fn home_dir() -> Option<PathBuf> {
+    let named = variable_os("HOME").filter(|home| cfg!(unix) && !home.is_empty());
+    named.map(PathBuf::from).or_else(dirs::home_dir)
+}
+
 /// The server's own environment with our settings, then `extra`, on top.
 pub fn environment(cwd: &Path, extra: &[(String, Option<String>)]) -> Result<Env> {
     let mut env = inherited();
@@ -99,6 +105,6 @@ fn set(env: &mut Env, name: &str, value: impl AsRef<OsStr>) {
 }
 
 /// Windows ignores case and the map does not, so a caller's `PATH` would lose to the inherited `Path`.
-fn is_same_name(one: &OsStr, other: &str) -> bool {
+pub fn is_same_name(one: &OsStr, other: &str) -> bool {
     if cfg!(windows) { one.eq_ignore_ascii_case(other) } else { one == other }
 }

@@ -18,7 +18,9 @@ mod resolve;
 mod variables;
 
 pub use dialect::{Dialect, Hooks, is_shell};
-pub use environment::{environment, inherit, inherited, remember_environment, variable, variable_os};
+pub use environment::{
+    environment, home_dir, inherit, inherited, is_same_name, remember_environment, variable, variable_os,
+};
 pub use folder::Folder;
 pub use marks::{Mark, Piece, Scanner};
 pub use quote::quote_word;

@@ -36,7 +36,7 @@ impl Shell {
         let is_usable = |path: &String| {
             which::which(path).is_ok() && !path.ends_with("nologin") && !path.ends_with("/false")
         };
-        std::env::var("SHELL").ok().filter(is_usable)
+        super::variable("SHELL").filter(is_usable)
     }
 
     pub fn name(&self) -> String {
@@ -91,12 +91,12 @@ pub fn without_nul(command: &str) -> Result<&str> {
 
 /// Our own directory, even if it has been deleted.
 pub fn current_dir() -> PathBuf {
-    std::env::current_dir().ok().or(std::env::var_os("PWD").map(Into::into)).unwrap_or("/".into())
+    std::env::current_dir().ok().or_else(|| super::variable_os("PWD").map(Into::into)).unwrap_or("/".into())
 }
 
 /// A path that may begin with `~` or be relative to `base`.
 pub fn expand(path: &Path, base: &Path) -> PathBuf {
-    match (path.strip_prefix("~"), dirs::home_dir()) {
+    match (path.strip_prefix("~"), super::home_dir()) {
         (Ok(rest), Some(home)) => home.join(rest),
         _ => base.join(path),
     }

@@ -33,12 +33,16 @@ impl Secret {
     }
 }
 
+fn is_named(name: &str, named: &[String]) -> bool {
+    named.iter().any(|it| crate::shell::is_same_name(it.as_ref(), name))
+}
+
 /// The secret in a variable, if there is one. Those in `named` are secrets whatever they are called.
 pub fn in_variable(name: &str, value: &str, named: &[String]) -> Option<Secret> {
     static URL_PASSWORD: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"^[a-z][a-z0-9+.-]*://[^:/@]*:([^/]+)@").expect("the pattern is valid"));
     let value = value.trim();
-    if named.iter().any(|it| it == name) {
+    if is_named(name, named) {
         return (value.len() >= MIN_BYTES).then(|| Secret::new(name, value));
     }
     let is_path = || value.starts_with("~/") || (Path::new(value).is_absolute() && Path::new(value).exists());
@@ -67,7 +71,7 @@ pub fn assigned_in(command: &str, named: &[String]) -> Vec<Secret> {
         // In lower case it is as likely a line of some program, such as `token=lexer.peek`.
         let is_variable =
             !name.as_str().contains(char::is_lowercase) || command[..name.start()].ends_with("export ");
-        if is_variable || named.iter().any(|it| it == name.as_str()) {
+        if is_variable || is_named(name.as_str(), named) {
             secrets.extend(in_variable(name.as_str(), value.as_str(), named));
         }
         from = value.end();

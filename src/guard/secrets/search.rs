@@ -142,7 +142,7 @@ impl Searcher {
                     (length, shape.name)
                 }
             };
-            // A known value has the better name, also where a shape goes on past it.
+            // The longest wins. Of equal ones, a known value has the better name.
             if longest
                 .is_none_or(|(best, _)| length > best || (length == best && matches!(kind, Kind::Value(_))))
             {
