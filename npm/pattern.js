@@ -41,7 +41,7 @@ class Translation {
 
   /** @param {string} what */
   refusal(what) {
-    return invalid(`waitFor() cannot search for ${this.regex}: it has ${what}. Match without that, then test the output.`);
+    return invalid(`Cannot search for ${this.regex}: it has ${what}. Match without that, then test the output.`);
   }
 
   pattern() {

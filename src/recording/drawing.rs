@@ -107,7 +107,7 @@ impl Handler for Filter {
         let (prefix, suffix) = match (csi.prefix, csi.intermediate, action) {
             (b'?', 0, 'h' | 'l') => return self.private_modes(csi.params(), action == 'h'),
             // 3 would erase the viewer's own scrollback.
-            (0 | b'?', 0, 'J') if csi.params() == [3] => return,
+            (0 | b'?', 0, 'J') if csi.param(0) == 3 => return,
             (0, 0, 'h' | 'l') if csi.params() == [4] => ("", ""),
             (0, 0, _) if "@ABCDEFGHIJKLMPSTXZ`abdefmrsu".contains(action) => ("", ""),
             (b'?', 0, 'J' | 'K') => ("?", ""),
@@ -163,7 +163,7 @@ mod tests {
     fn nothing_passes_that_is_answered_or_outlasts_the_playing() {
         let queries = "\x05 \x1bZ \x1b[c \x1b[>c \x1b[6n \x1b[?6n \x1b[>q \x1b[?u \x1b[?4m \x1b[18t \x1b[?2026$p \u{9b}";
         let strings = "\x1b]11;?\x07 \x1b]52;c;aGk=\x07 \x1b]2;title\x07 \x1bP$qm\x1b\\ \x1b_Ga=q\x1b\\";
-        let modes = "\x1b[?1000;1004;2004h \x1b[>1u \x1b[>4;2m \x1b= \x1b[12l \x1b[3J";
+        let modes = "\x1b[?1000;1004;2004h \x1b[>1u \x1b[>4;2m \x1b= \x1b[12l \x1b[3J \x1b[3;0J \x1b[3;J";
         assert_eq!(Drawing::default().filter(&[queries, strings, modes].concat()).trim(), "");
     }
 

@@ -22,7 +22,7 @@ use super::board::Board;
 use super::followed::{Followed, Link, Output};
 use crate::console::reports;
 use crate::error::{Code, Error, Result};
-use crate::guard::ask::legible;
+use crate::guard::ask::{Question, legible};
 use crate::session::Pace;
 use crate::terminal::{Op, Reply, Update};
 
@@ -77,8 +77,8 @@ async fn sessions(State(Api { board, stop }): State<Api>) -> Json<Value> {
     };
     // Servers take being asked for their questions as the sign that a page can answer them.
     let mut questions = if board.readonly { Vec::new() } else { board.workspace.open_questions().await };
-    for text in questions.iter_mut().flat_map(|it| [&mut it.question.command, &mut it.question.reason]) {
-        *text = legible(text);
+    for Question { command, reason, host, cwd, .. } in questions.iter_mut().map(|it| &mut it.question) {
+        [command, reason, host].into_iter().chain(cwd).for_each(|text| *text = legible(text));
     }
     list["questions"] = json!(questions);
     Json(list)

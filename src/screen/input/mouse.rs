@@ -56,8 +56,7 @@ impl MouseAction {
             Self::ScrollUp => vec![(Event::Press(WHEEL_UP), at)],
             Self::ScrollDown => vec![(Event::Press(WHEEL_DOWN), at)],
             Self::Drag => {
-                let to =
-                    to.ok_or_else(|| Error::invalid("A drag needs a place to end: give to_x and to_y."))?;
+                let to = to.ok_or_else(|| Error::invalid("A drag needs a place to end."))?;
                 // tmux, for one, takes the first move as the start of the drag and no more.
                 let first = Point { x: toward(at.x, to.x), y: toward(at.y, to.y) };
                 let mut events = vec![(Event::Press(LEFT), at)];

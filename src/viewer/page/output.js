@@ -80,11 +80,12 @@ export class Output {
     if (output instanceof Error) return setText(element('#output-note'), output instanceof api.Unreachable ? '' : output.message);
 
     const isAtEnd = pane.scrollHeight - pane.scrollTop - pane.clientHeight < 20;
-    if (!wanted) this.#whole = output;
+    const isSearched = wanted && !output.is_copy;
+    if (!isSearched) this.#whole = output;
     this.#text = output.text;
     const cut = output.is_copy ? COPY : CUT;
     const nothing = has_ended ? 'It printed nothing.' : 'It has printed nothing yet.';
-    setText(element('#output-note'), wanted ? AROUND_MATCHES : output.is_cut ? cut : output.text ? '' : nothing);
+    setText(element('#output-note'), isSearched ? AROUND_MATCHES : output.is_cut ? cut : output.text ? '' : nothing);
     this.#draw();
     // Errors and summaries come last.
     if (isAtEnd && !search.value) pane.scrollTop = pane.scrollHeight;

@@ -20,7 +20,7 @@ impl Allowlist {
 
     /// Whoever controls a name chooses its address. So an allowed name never gives access to a link-local
     /// address (a cloud's credentials service), and a wildcard, whose names anyone may own, never gives
-    /// access to this machine.
+    /// access to loopback, unless it is `*.localhost`.
     pub(super) fn allows_address(&self, host: &str, address: IpAddr) -> bool {
         let lists = |text: &str| self.0.iter().any(|Domain(entry)| entry == text);
         let address = address.to_canonical();
