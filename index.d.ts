@@ -385,6 +385,8 @@ export interface ExecResult {
   timedOut: boolean;
   /** A stream was too long to keep, and its start is missing. */
   truncated: boolean;
+  /** Why it was killed, if it passed a limit, ran out of memory or waited for keys. */
+  notes?: string[];
 }
 
 /** Runs one command through `shell -c`, with no terminal. A command that fails or times out resolves too. */

@@ -11,9 +11,9 @@ async function exec(command, options) {
   check.word(command, 'command');
   const { signal, onAsk, ...given } = check.options(options, OPTIONS);
   const request = { ...given, command, here: here() };
-  const { warnings, ...result } = await call(signal, (abort) => addon.exec(scope(), request, abort, asker(onAsk)));
+  const { warnings, notes, ...result } = await call(signal, (abort) => addon.exec(scope(), request, abort, asker(onAsk)));
   warn(warnings);
-  return result;
+  return notes.length ? { ...result, notes } : result;
 }
 
 module.exports = { exec };

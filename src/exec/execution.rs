@@ -31,7 +31,7 @@ pub struct Execution {
     pub(super) pid: u32,
     exit: watch::Sender<Option<i32>>,
     background: watch::Sender<Background>,
-    /// What the guards did to it.
+    /// Why it was ended, other than by its timeout.
     pub(super) notices: Mutex<Vec<Notice>>,
 }
 

@@ -37,7 +37,7 @@ pub fn enforce_limits(execution: &Arc<Execution>, limits: Limits, owner: &Owner)
     });
 }
 
-/// What killed it, if that was a limit or the kernel.
+/// What killed it, unless that was its timeout.
 pub fn cause_of_end(execution: &Execution, outcome: &Outcome) -> Vec<Notice> {
     let mut notices = execution.notices.lock();
     if notices.is_empty() && !outcome.timed_out && OOM_KILLS.lock().explains(outcome.status.exit_code) {

@@ -135,7 +135,7 @@ async fn finish(
         biased;
         () = spec.cancel.cancelled() => {}
         has_ended = execution.wait_out_timeout(spec.timeout) => outcome.timed_out = !has_ended,
-        program = execution.program_waiting_for_keys() => outcome.notices.push(Notice::EndedForWantOfTerminal(program)),
+        program = execution.program_waiting_for_keys() => execution.notices.lock().push(Notice::EndedForWantOfTerminal(program)),
     }
     guard.disarm();
     if execution.exit_code().is_none() || spec.cancel.is_cancelled() {
@@ -174,4 +174,22 @@ fn wants_a_terminal(outcome: &Outcome, command: &str) -> bool {
     // The shell's own `read` fails with no message.
     texts.any(|text| COMPLAINT.is_match(text.as_bytes()))
         || (command.contains("read -") && !command.contains("while"))
+}
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_command_that_was_left_running_says_why_it_was_ended() {
+        let (budget, long) = (Budget::Bytes(1000), Duration::from_secs(60));
+        let place = SessionSpec::new(std::env::temp_dir());
+        let spec = ExecSpec::new("sleep 600 <&2".into(), place, Capture::Interleaved(budget));
+        let spec = ExecSpec { max_wait: Duration::ZERO, timeout: long, ..spec };
+        let outcome = crate::task::runtime().unwrap().block_on(async {
+            let (execution, _) = execute(spec, Owner::process().child(), None).await.unwrap();
+            execution.wait_and_read(long, budget).await.unwrap()
+        });
+        assert!(matches!(outcome.notices[..], [Notice::EndedForWantOfTerminal(_)]), "{:?}", outcome.notices);
+    }
 }

@@ -69,6 +69,7 @@ async fn run(scope: Scope, request: Value, abort: Abort, checks: Checks) -> Resu
         "exitCode": outcome.status.exit_code.filter(|_| !outcome.timed_out),
         "timedOut": outcome.timed_out,
         "truncated": truncated,
-        "warnings": Vec::from_iter(warnings.into_iter().chain(outcome.notices.iter().map(Notice::to_string))),
+        "notes": Vec::from_iter(outcome.notices.iter().map(Notice::to_string)),
+        "warnings": warnings,
     }))
 }
