@@ -10,6 +10,8 @@ use crate::terminal::{Action, Notice};
 pub const ESCAPE_DELAY: Duration = Duration::from_millis(60);
 /// A program that reads nothing for this long is not reading.
 pub const READ_TIMEOUT: Duration = Duration::from_millis(750);
+/// What a refusal of input says became of it.
+pub const NOT_TYPED: &str = "Nothing was typed.";
 
 /// Each key is a write of its own, so the keys of one call, times their repeats, are limited.
 const MAX_KEYS: usize = 20_000;
@@ -30,6 +32,14 @@ pub trait Keyboard {
     }
 }
 
+pub fn check_key_count(names: &str, repeat: u32) -> Result<()> {
+    if names.split_ascii_whitespace().nth(MAX_KEYS / (repeat as usize).max(1)).is_some() {
+        let message = format!("That is over {MAX_KEYS} keys with its repeats. Send fewer, or type text.");
+        return Err(Error::new(Code::Limit, message));
+    }
+    Ok(())
+}
+
 /// The writes that text or keys come to. Other actions have none.
 pub fn keystrokes(action: &Action, modes: &Modes) -> Result<Vec<Vec<u8>>> {
     let mut strokes = match action {
@@ -40,11 +50,7 @@ pub fn keystrokes(action: &Action, modes: &Modes) -> Result<Vec<Vec<u8>>> {
             vec![text, if *enter { b"\r".to_vec() } else { Vec::new() }]
         }
         Action::Keys { names, repeat } => {
-            if names.split_ascii_whitespace().nth(MAX_KEYS / (*repeat as usize).max(1)).is_some() {
-                let message =
-                    format!("That is over {MAX_KEYS} keys with its repeats. Send fewer, or type text.");
-                return Err(Error::new(Code::Limit, message));
-            }
+            check_key_count(names, *repeat)?;
             let keys = Vec::from_iter(Key::parse_all(names)?.iter().map(|key| key.encode(modes)));
             std::iter::repeat_n(keys, *repeat as usize).flatten().collect()
         }

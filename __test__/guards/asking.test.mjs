@@ -2,6 +2,7 @@
 import assert from 'node:assert/strict';
 import os from 'node:os';
 import { test } from 'node:test';
+import { SHELL_ENDED, SSH, farHost, refusedWith, tally } from '../support/delivery.mjs';
 import { clientThatAsks, denied, standIns, startWithRules } from '../support/guards.mjs';
 import { connect, request, sessionless, startHttp } from '../support/http.mjs';
 import { parseReply, until } from '../support/server.mjs';
@@ -99,7 +100,37 @@ test('over HTTP, on both styles of revision', async (t) => {
   // What was typed before the question is not typed again.
   const keys = { key: 'd e p l o y Enter', timeout: 30 };
   assert.equal(parseReply(await call('sendKey', keys, reply(await call('sendKey', keys), ACCEPT))).output, 'deploy done');
-  assert.deepEqual(ran(), ['deploy old', 'deploy new', 'deploy']);
+
+  await call('persistent_shell', { command: 'read answer' });
+  const lines = { text: 'y\ndeploy after', timeout: 30 };
+  assert.match(parseReply(await call('send_input', lines, reply(await call('send_input', lines), ACCEPT))).output, /deploy done/);
+
+  const elsewhere = { command: 'deploy there', session_id: 'mistyped' };
+  const first = await call('persistent_shell', elsewhere, reply(await call('persistent_shell', elsewhere), ACCEPT));
+  assert.match(parseReply(first).footer, /new session/);
+  assert.deepEqual(ran(), ['deploy old', 'deploy new', 'deploy', 'deploy after', 'deploy there']);
+});
+
+test('a line that follows an answer is entered once it is allowed', async (t) => {
+  const { run, send, ran } = await startWithRules(t, { client: clientThatAsks(() => ACCEPT) });
+  await run('read answer');
+  assert.match((await send('y\ndeploy now')).output, /deploy done/);
+  assert.deepEqual(ran(), ['deploy now']);
+});
+
+test('if the link drops while the person is asked, no later line runs here', SSH, async (t) => {
+  const forms = [];
+  const server = await startWithRules(t, { client: clientThatAsks(() => new Promise((answer) => forms.push(answer))) });
+  const far = await farHost(t);
+  await far.enter(server);
+  const { command, runs } = tally(t);
+  const reply = server.type(`deployx\x7f\n${command}\ntrue\n`);
+  await until(() => forms.length === 1);
+  await far.drop();
+  forms[0](ACCEPT);
+  refusedWith(await reply, SHELL_ENDED, /Only the start of the input was typed/);
+  done(await server.run('echo here'), 'here');
+  assert.deepEqual(runs(), []);
 });
 
 /** The page's API, asked for its list again and again. */
@@ -133,4 +164,15 @@ test('an open page is asked, unless it is read-only', async (t) => {
     assert.equal((await page.answer(id, true)).status, 404);
   }
   assert.deepEqual(server.ran(), ['deploy true']);
+});
+
+test('the page shows what would reorder a directory\'s name', async (t) => {
+  const server = await startWithRules(t);
+  await server.run('mkdir a\u202eb; cd a*b');
+  const page = await openPage(t, server, []);
+  const reply = server.run('deploy');
+  const { id, cwd } = await until(() => page.questions[0]);
+  assert.match(cwd, /a\\u\{202e\}b$/i);
+  await page.answer(id, false);
+  denied(await reply, /did not allow/);
 });

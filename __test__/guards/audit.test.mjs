@@ -4,7 +4,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
 import { clientThatAsks, startWithRules } from '../support/guards.mjs';
-import { startServer, until } from '../support/server.mjs';
+import { startServer, tempDir, until } from '../support/server.mjs';
 
 const args = ['--audit-log', 'audit'];
 const read = (cwd) => fs.readFileSync(path.join(cwd, 'audit'), 'utf8');
@@ -61,4 +61,11 @@ test('an entry that a full disk cut short does not spoil the next', async (t) =>
   await call('list_sessions');
   const [first, second, third, fourth] = read(cwd).split('\n');
   assert.deepEqual([first, JSON.parse(second).tool, third, JSON.parse(fourth).tool], ['{"torn', 'list_sessions', '{"torn again', 'list_sessions']);
+});
+
+test('a logged session says that it started in the parent of a deleted folder', async (t) => {
+  const cwd = tempDir(t);
+  const { call, run } = await startServer(t, { args: ['--audit-log', path.join(tempDir(t), 'audit')], cwd });
+  await run(`rmdir ${cwd}`);
+  assert.match((await call('session_manager', { action: 'create', command: 'cat' })).text, /was deleted/);
 });

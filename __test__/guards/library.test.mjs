@@ -1,9 +1,11 @@
 // The guards as options of Terminal.open, exec and serve.
 import assert from 'node:assert/strict';
+import fs from 'node:fs';
 import { test } from 'node:test';
 import { Terminal, exec, serve } from 'terminal-mcp';
 import { RULES, denied, standIns } from '../support/guards.mjs';
 import { connect } from '../support/http.mjs';
+import { project } from '../support/kept.mjs';
 import { open, patient, script } from '../support/library.mjs';
 import { defer } from '../support/server.mjs';
 
@@ -43,6 +45,23 @@ test('secrets and limits', async (t) => {
   assert.match(JSON.stringify(await term.run(`sh -c 'for i in $(seq 20); do sleep 20 & done; wait'`)), /limit of 5 processes/);
   assert.equal((await exec('printf $AWS_ZONE >&2', { env, secrets: ['AWS_ZONE'], raw: true })).stderr, '<secret:AWS_ZONE>');
   await assert.rejects(exec('true', { maxMemory: 512 }), /at least 16M/);
+});
+
+test('exec says each time that a limit killed its command', async () => {
+  for (let time = 0; time < 2; time++) {
+    const { notes } = await exec('for i in $(seq 20); do sleep 20 & done; wait', { maxProcesses: 5 });
+    assert.match(notes[0], /limit of 5 processes/);
+  }
+});
+
+test('a kept terminal that is aborted while the person is asked does not start', async (t) => {
+  const { cwd, env, hosts } = project(t);
+  const { stdout } = await script(t, `
+    const abort = new AbortController();
+    const onAsk = () => (abort.abort(), new Promise(() => {}));
+    const options = { keep: 'job', command: 'touch ran', cwd: ${JSON.stringify(cwd)}, rules: { ask: ['touch *'] } };
+    await Terminal.open({ ...options, onAsk, signal: abort.signal }).catch((error) => console.log(error.code));`, { env });
+  assert.deepEqual([stdout, fs.readdirSync(cwd), hosts()], ['ABORTED\n', [], []]);
 });
 
 test('serve', async (t) => {

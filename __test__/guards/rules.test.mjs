@@ -175,3 +175,47 @@ forEachShell('keys that were typed ahead of the prompt are not taken for part of
   denied(await press('Enter'));
   assert.deepEqual(ran(), []);
 }, ['bash', 'zsh', 'fish']);
+
+test('a refusal does not quote a secret from the screen of a pane', needs('tmux'), async (t) => {
+  const { rules, dir } = standIns(t);
+  const value = 'Zq8xV2mK9pLw4Rt7';
+  const { press, tmux, shows } = await startWithTmux(t, { args: ['--rules', rules, '--mask-secrets'], env: { API_TOKEN: value } });
+  tmux('send-keys', '-t', '%0', `cd ${dir}; clear`, 'Enter', `./wreck ${value}`);
+  await shows('%0', `> ./wreck ${value}`);
+  const reply = await press('Enter', { session_id: 'tmux:%0' });
+  denied(reply, /wreck <secret:API_TOKEN>/);
+  assert.ok(!reply.text.includes(value), reply.text);
+});
+
+forEachShell('a line is judged as one, wherever it wraps', async (t, shell) => {
+  const rules = path.join(tempDir(t, { rules: '{"deny": ["deploy * --force"]}' }), 'rules');
+  const { PATH, ran } = standIns(t);
+  const { run, type, press } = await startServer(t, { args: ['--rules', rules, '--shell', shell.path, '--cols', '40'], env: { PATH }, dotfiles: SETTLED_HOME });
+  await run(shell.say({ sh: `PS1='界> '`, fish: 'function fish_prompt; printf "界> "; end' }));
+  for (const right of ['', 'noon']) {
+    await run(shell.say({ sh: `RPS1=${right}`, fish: `function fish_right_prompt; printf "${right}"; end` }));
+    for (let length = 20; length < 32; length++) {
+      const x = 'x'.repeat(length);
+      for (const word of [x, `界${x}`, `${x}界`, `${x}  `]) {
+        await type(`deploy ${word} --force`);
+        denied(await press('Enter'), /deny rule/);
+      }
+    }
+  }
+  assert.deepEqual(ran(), []);
+}, ['bash', 'zsh', 'fish']);
+
+test('text that is sent after a wide prompt continues the word on the line', async (t) => {
+  const { run, type, send, ran } = await startWithRules(t, { args: ['--shell', 'bash'] });
+  await run(`PS1='界> '`);
+  await type('wre');
+  denied(await send('ck it'));
+  await type('wreck');
+  assert.match((await send('age')).output, /wreckage: command not found/);
+  assert.deepEqual(ran(), []);
+});
+
+test('the limit on keys is the same with rules', async (t) => {
+  const { press } = await startWithRules(t);
+  assert.match((await press('a '.repeat(150) + 'Enter', { repeat: 1000 })).text, /over 20000 keys/);
+});

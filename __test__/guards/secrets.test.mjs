@@ -3,6 +3,7 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
+import { SSH, farHost } from '../support/delivery.mjs';
 import { gate } from '../support/gate.mjs';
 import { machine } from '../support/person.mjs';
 import { needs, root } from '../support/programs.mjs';
@@ -180,4 +181,11 @@ test('a wait on several sessions masks a shared terminal that does not mask itse
   const { text } = await agent.call('wait_for', { sessions: ['*'] });
   assert.ok(text.includes(MASK), text);
   hasNoPart(text, 'the reply');
+});
+
+test('a password is learnt behind ssh, whatever its prompt says', SSH, async (t) => {
+  const server = await start(t);
+  await (await farHost(t)).enter(server);
+  assert.equal((await server.run(`read -rsp 'Motto: ' motto; echo "$motto"`)).meta.state, 'needs_password');
+  assert.match((await server.send('tiger-lily')).output, /<secret:PASSWORD>$/);
 });

@@ -255,3 +255,12 @@ test('a session that expires inside a nested shell refuses the next command once
   assert.equal((await here.cli('run', counted.command)).code, 125);
   assert.deepEqual([counted.runs(), here.files()], [[], []]);
 });
+
+test('a kept session with the name of a one-shot command is not taken for one', async (t) => {
+  const { call, run } = await project(t).server(['--keep']);
+  for (const session_id of ['exec-0', 'exec-1']) await run('echo kept', { session_id });
+  await call('execute_command', { command: 'echo once' });
+  for (const session_id of ['exec-0', 'exec-1']) {
+    assert.equal((await call('read_output', { session_id, from_line: 1 })).output, 'kept');
+  }
+});

@@ -165,3 +165,13 @@ test('a flag beats its variable, and a bad one exits 2 by name', async (t) => {
   assert.match(cli(['--help']).stdout, /--readonly/);
   assert.equal(cli(['--version']).stdout, `terminal-mcp ${JSON.parse(fs.readFileSync(path.join(bin, '../../package.json'))).version}\n`);
 });
+
+test('a session that could not start again stays the active one', async (t) => {
+  const { call, run } = await startServer(t);
+  await run('exit', { session_id: 'build' });
+  await call('set_active_session', { session_id: 'build' });
+  for (const mistake of [{ cwd: '/no/such/folder' }, { shell: 'no-such-shell' }]) {
+    assert.equal((await run('true', mistake)).meta.error_code, 'NOT_FOUND');
+  }
+  assert.equal((await run('true')).meta.session_id, 'build');
+});

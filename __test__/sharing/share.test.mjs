@@ -199,3 +199,11 @@ test('a subscriber hears of what the person prints', async (t) => {
   await until(async () => (await person.enter(':')) && updates > 0);
   assert.match((await agent.client.readResource({ uri: `terminal://session/${id}` })).contents[0].text, /mine> :/);
 });
+
+test('no fresh shell is promised for a shared terminal that has ended', async (t) => {
+  const here = machine(t);
+  await (await here.terminal()).share();
+  const { footer } = await (await here.server()).run('exit 3');
+  assert.match(footer, /ended, exit 3/);
+  assert.doesNotMatch(footer, /fresh shell/);
+});

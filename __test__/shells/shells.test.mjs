@@ -221,6 +221,13 @@ for (const name of ['tcsh', 'mksh']) {
     assert.equal(inState(await send('line'), 'idle').meta.exit_code ?? null, null);
     assert.match((await json('takeScreenshot')).content, /^hi$/m);
   });
+
+  test(`${name} runs commands that were sent together in turn`, needs(name), async (t) => {
+    const { run } = await startServer(t, { args: ['--shell', find(name)] });
+    const words = ['one', 'two', 'three', 'four'];
+    const replies = await Promise.all(words.map((word) => run(`echo ${word}`)));
+    replies.forEach((reply, index) => inState(reply, 'idle', words[index]));
+  });
 }
 
 test('the sh and bash hooks pass shellcheck', needs('shellcheck'), () => {

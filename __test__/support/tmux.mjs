@@ -8,7 +8,7 @@ import { defer, isolatedEnv, startServer, until } from './server.mjs';
 export const SHELL = "PS1='> ' exec bash --norc --noprofile";
 
 /** Starts both, with one pane of 80 by 10, `tmux:%0`, at its prompt. */
-export async function startWithTmux(t, { args } = {}) {
+export async function startWithTmux(t, { args, env: more } = {}) {
   const env = isolatedEnv(t);
   env.PATH = [path.dirname(find('tmux')), env.PATH].join(path.delimiter);
   const options = { cwd: env.HOME, env: { ...env, LC_ALL: 'C.UTF-8' }, encoding: 'utf8' };
@@ -18,7 +18,7 @@ export async function startWithTmux(t, { args } = {}) {
   defer(t, () => tmux('kill-server'));
   await shows('%0', '>');
 
-  const server = await startServer(t, { args, env });
+  const server = await startServer(t, { args, env: { ...env, ...more } });
   const panes = async () => (await server.json('list_sessions')).sessions.filter(({ kind }) => kind === 'tmux');
   return { ...server, tmux, shows, panes };
 }

@@ -75,7 +75,7 @@ pub struct RulesCommand {
 
 /// Prints the verdict on one line and the reason on the next.
 pub async fn explain(RulesCommand { file, command }: RulesCommand, shell: Option<&str>) -> Result<i32> {
-    let syntax = shell.and_then(Syntax::of).unwrap_or_default();
+    let syntax = shell.and_then(Syntax::of).unwrap_or(Syntax::USUAL);
     let verdict = load(&file)?.judge(Script::command(&command.join(" "), syntax)).await;
     let rule = verdict.rule.map(|rule| format!(": {rule}")).unwrap_or_default();
     say(format_args!("{}{rule}", verdict.decision));

@@ -96,14 +96,20 @@ impl<'a> Call<'a> {
 
     pub fn reply(&self, outcome: &Outcome, kind: ReplyKind) -> Reply {
         let ours = self.inner.session.as_ref().filter(|session| session.kind() == Kind::Pty);
-        let asks_password = outcome.status.state == State::NeedsPassword && kind != ReplyKind::Read;
-        let password_hint = asks_password.then(|| match ours {
-            Some(session) => {
+        let hint = match (outcome.status.state, ours) {
+            _ if kind == ReplyKind::Read => None,
+            (State::NeedsPassword, Some(session)) => {
                 let attach = attach_command(&self.workspace().address_of(session));
-                format!("send_input types it unseen, or the user can type it after: {attach}")
+                Some(format!("send_input types it unseen, or the user can type it after: {attach}"))
             }
-            None => "send_input types it unseen, or the user can type it in their window".into(),
-        });
-        Reply::of(self.id(), outcome, kind, self.began.elapsed(), password_hint)
+            (State::NeedsPassword, None) => {
+                Some("send_input types it unseen, or the user can type it in their window".into())
+            }
+            (State::Ended, Some(_)) if outcome.matched != Some(true) => {
+                Some("persistent_shell starts a fresh shell".into())
+            }
+            _ => None,
+        };
+        Reply::of(self.id(), outcome, kind, self.began.elapsed(), hint)
     }
 }

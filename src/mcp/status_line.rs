@@ -136,7 +136,7 @@ fn describe(outcome: &Outcome, kind: ReplyKind, waited: Duration) -> (String, Op
         (State::Running, _) => ("running".into(), WAIT),
         (State::Ended, code) => {
             let code = code.map(|code| format!(", exit {code}")).unwrap_or_default();
-            (format!("ended{code}"), Some("persistent_shell starts a fresh shell"))
+            (format!("ended{code}"), None)
         }
         (State::Unknown, _) => ("state unknown".into(), None),
     }

@@ -103,9 +103,8 @@ async fn start(scope: Scope, request: Value, abort: Abort, checks: Checks) -> Re
     let mut at_start = checks.clone();
     let session = match &keep {
         Some(id) => {
-            workspace
-                .open_kept(id, spec, Millis::or(keep_for_ms, KeepSettings::KEEP_FOR), &mut at_start)
-                .await?
+            let keep_for = Millis::or(keep_for_ms, KeepSettings::KEEP_FOR);
+            workspace.open_kept(id, spec, keep_for, &mut at_start, scope.cancelled(&abort)).await?
         }
         None => abort.guard(workspace.open(spec, &mut at_start)).await?,
     };

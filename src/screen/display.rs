@@ -16,6 +16,11 @@ const FRAME_END: &[u8] = b"\x1b[?2026l";
 /// A read this large means that the program prints faster than anyone reads.
 const FLOOD_BYTES: usize = 2048;
 
+/// Whether a line reaches the right edge. zsh wraps what is typed by itself, so the next line is then its rest.
+pub fn fills_row(line: &str, cols: usize) -> bool {
+    !line.is_empty() && line.chars().map(|it| usize::from(char_width(it))).sum::<usize>().is_multiple_of(cols)
+}
+
 /// While a program draws a synchronized frame, every reader shows the screen from before it.
 pub struct Screen {
     parser: Parser,
@@ -129,6 +134,15 @@ impl Screen {
 
     /// The last `count` lines of history and screen. A line that wrapped is one line.
     pub fn last_lines(&self, count: usize) -> String {
+        self.last_lines_keeping(count, |_| false)
+    }
+
+    /// The same, but a line that [fills its row](fills_row) keeps the spaces at its end.
+    pub fn last_typed_lines(&self, count: usize) -> String {
+        self.last_lines_keeping(count, |line| fills_row(line, self.size().cols.into()))
+    }
+
+    fn last_lines_keeping(&self, count: usize, keeps_spaces: impl Fn(&str) -> bool) -> String {
         let screen = (0..self.size().rows).rev().map(|y| {
             let mut row = self.row(y).into_owned();
             row.continues &= y > 0 || !self.modes().alternate_screen;
@@ -141,7 +155,9 @@ impl Screen {
             let mut parts: Vec<Line> = std::iter::from_fn(|| rows.next_if(|row| row.continues)).collect();
             parts.extend(rows.next());
             let mut line: String = parts.iter().rev().map(Line::text).collect();
-            line.truncate(line.trim_end_matches(' ').len());
+            if !keeps_spaces(&line) {
+                line.truncate(line.trim_end_matches(' ').len());
+            }
             lines.push(line);
         }
         lines.reverse();

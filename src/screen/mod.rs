@@ -28,7 +28,7 @@ mod style;
 #[cfg(test)]
 mod tests;
 
-pub use display::Screen;
+pub use display::{Screen, fills_row};
 pub use geometry::{Point, Size};
 pub use highlight::Highlight;
 pub use input::{Key, MouseAction, paste};

@@ -22,8 +22,10 @@ pub fn before(session: &Session, op: &Op) -> Result<()> {
     let Some(text) = op.text() else { return Ok(()) };
     session.spec.guards.check_input(text)?;
     let mut core = session.core.lock();
-    if let Some(secrets) = core.masking.as_ref().map(|masking| masking.assigned_in(text)) {
-        core.learn(secrets);
+    if let Some(secrets) = core.masking.as_ref().map(|masking| masking.assigned_in(text))
+        && core.learn(secrets)
+    {
+        core.mask_screen();
     }
     Ok(())
 }

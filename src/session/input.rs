@@ -16,7 +16,7 @@ use crate::screen::{Point, Size, Snapshot};
 use crate::terminal::{
     Action, Input, Notice, Outcome, ReadCursor, State, Status, Stopped, Target, hides_input,
 };
-use crate::typing::{self, Keyboard, READ_TIMEOUT};
+use crate::typing::{self, Keyboard, NOT_TYPED, READ_TIMEOUT};
 
 /// The most input that may wait for a program that is not reading.
 const MAX_QUEUED_BYTES: usize = 32 << 20;
@@ -30,14 +30,19 @@ const RESPONSE_QUIET: Duration = Duration::from_millis(250);
 const REDRAW_TIMEOUT: Duration = Duration::from_millis(600);
 /// Ctrl+D. In line mode it hands the program the line so far, and on an empty line it ends the input.
 const PUSH: u8 = 0x04;
-const NOT_TYPED: &str = "Nothing was typed.";
 
 pub async fn send(session: &Session, request: Input, cursor: &ReadCursor, turn: Turn) -> Result<Outcome> {
+    let queued = wait_for_queued_command(session, &request.action, request.timeout).await;
+    send_now(session, Input { timeout: request.timeout.saturating_sub(queued), ..request }, cursor, turn)
+        .await
+}
+
+/// As [`send`], but ahead of any commands that are queued.
+pub async fn send_now(session: &Session, request: Input, cursor: &ReadCursor, turn: Turn) -> Result<Outcome> {
     let Input { mut action, timeout, budget, .. } = request;
     let mut watcher = Watcher::new(session);
-    let queued = wait_for_queued_command(session, &mut watcher, &action, timeout).await;
     let before = wait_until_ready(session, &mut watcher, &action, cursor).await;
-    let deadline = Instant::now() + timeout.saturating_sub(queued);
+    let deadline = Instant::now() + timeout;
     let notice = match &mut action {
         Action::Signal(signal) => {
             session.signal(signal)?;
@@ -164,18 +169,13 @@ pub fn resize(session: &Session, cols: Option<u16>, rows: Option<u16>) -> Result
 
 /// Text that comes after a queued command is for that command, and not for the shell. Returns how
 /// long it waited.
-async fn wait_for_queued_command(
-    session: &Session,
-    watcher: &mut Watcher<'_>,
-    action: &Action,
-    timeout: Duration,
-) -> Duration {
+async fn wait_for_queued_command(session: &Session, action: &Action, timeout: Duration) -> Duration {
     let began = Instant::now();
     let is_queued =
         session.runs.len() > 1 || (!session.runs.is_empty() && session.lock().driver.is_stalled());
     if is_queued && matches!(action, Action::Send { .. }) {
         let is_due = |it: &Observation| session.runs.is_empty() || it.status.state.is_waiting();
-        watcher.until(began + timeout, is_due).await;
+        Watcher::new(session).until(began + timeout, is_due).await;
     }
     began.elapsed()
 }

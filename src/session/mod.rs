@@ -114,6 +114,11 @@ impl Session {
         self.core.lock().exit_code()
     }
 
+    /// Whether it is a shell that we have no hooks for.
+    fn has_no_hooks(&self) -> bool {
+        self.spec.command.is_none() && self.shell.dialect.is_none()
+    }
+
     /// The last directory that it was known to be in on this machine.
     pub fn local_dir(&self) -> PathBuf {
         self.core.lock().driver.local_dir().unwrap_or(&self.spec.cwd).to_owned()

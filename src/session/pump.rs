@@ -92,8 +92,11 @@ impl<'a> Pump<'a> {
             let now = Instant::now();
             // Not `Session::lock`: the screen may lag behind a flood until someone else looks at it.
             let mut core = session.core.lock();
+            let has_learnt = core.learn(secrets);
             let marked = has_output && core.feed(output, now);
-            core.learn(secrets);
+            if has_learnt {
+                core.mask_screen();
+            }
             let released = core.release_due().is_some_and(|due| due <= now);
             if released {
                 core.release(false);
@@ -147,8 +150,7 @@ impl<'a> Pump<'a> {
 
     fn publish(&mut self, sample: Sample) {
         let session = self.session;
-        let has_no_hooks = session.spec.command.is_none() && session.shell.dialect.is_none();
-        let own_shell = if has_no_hooks { session.shell.name() } else { String::new() };
+        let own_shell = if session.has_no_hooks() { session.shell.name() } else { String::new() };
         let mut core = session.lock();
         let observation = observe::from_sample(&mut core, sample, &own_shell, Instant::now());
         core.publish(observation);

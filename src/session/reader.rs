@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 use regex::Regex;
+use unicode_width::UnicodeWidthStr;
 
 use super::Session;
 use super::core::Core;
@@ -11,7 +12,7 @@ use super::driver::Phase;
 use super::observe::Observation;
 use super::watcher::Watcher;
 use crate::guard::rules::Syntax;
-use crate::screen::{Color, Snapshot};
+use crate::screen::{Color, Snapshot, fills_row};
 use crate::shell::Dialect;
 use crate::terminal::{Reader, ReaderKind, State};
 
@@ -22,7 +23,7 @@ const PROGRAM_TIMEOUT: Duration = Duration::from_millis(300);
 /// How far above the cursor the prompt is looked for.
 const MAX_LINES: usize = 1000;
 /// What separates a prompt on the right from the rest of its row.
-const RIGHT_PROMPT_GAP: &str = "    ";
+pub const RIGHT_PROMPT_GAP: &str = "    ";
 
 /// The shell that a command would be given to. It does not wait.
 pub async fn of_commands(session: &Session) -> Reader {
@@ -78,8 +79,7 @@ fn identify(core: &Core, observation: Observation, syntax: Syntax) -> Reader {
     let Observation { status, image, relay, listens, .. } = observation;
     let held = core.masking.as_ref().map(|masking| masking.held_text()).unwrap_or_default();
     // The screen trims trailing blanks, but one before the cursor separates two words.
-    let blanks =
-        usize::from(core.screen.cursor().x).saturating_sub(core.screen.cursor_line().chars().count());
+    let blanks = usize::from(core.screen.cursor().x).saturating_sub(core.screen.cursor_line().width());
     let unseen = " ".repeat(blanks.min(1)) + &held;
     let row = core.screen.last_lines(1).replace('\n', "") + &unseen;
     let row = if core.screen.cursor_line().is_empty() { held.clone() } else { row };
@@ -94,7 +94,7 @@ fn identify(core: &Core, observation: Observation, syntax: Syntax) -> Reader {
         if core.driver.is_at_clean_prompt() {
             return Reader::new(ReaderKind::FreshPrompt, String::new(), syntax, status);
         }
-        let text = without_suggestion(core.screen.last_lines(MAX_LINES), &core.screen.snapshot());
+        let text = without_suggestion(core.screen.last_typed_lines(MAX_LINES), &core.screen.snapshot());
         let line = after_prompt(&text, core.split_prompt(), core.screen.size().cols.into(), is_continued);
         let (kind, line) = match line.filter(|_| is_drawn) {
             Some(line) if line.is_empty() && held.is_empty() && is_untouched => {
@@ -149,23 +149,20 @@ fn after_prompt(text: &str, (left, rest): (&str, &str), cols: usize, is_continue
     let mut has_wrapped = false;
     for (index, whole) in lines[start..].iter().enumerate() {
         let mut line = *whole;
+        let mut is_full = fills_row(whole, cols);
         if index == 0 {
             line = line[left.len()..].trim_start();
             // It may have changed since, as a clock does.
             let before_right = line.rsplit_once(RIGHT_PROMPT_GAP).map(|(before, _)| before);
-            line = before_right
-                .filter(|_| !right.is_empty())
-                .or(line.strip_suffix(right))
-                .unwrap_or(line)
-                .trim_end();
+            if let Some(before) = before_right.or(line.strip_suffix(right)).filter(|_| !right.is_empty()) {
+                (line, is_full) = (before.trim_end(), false);
+            }
         } else if !has_wrapped {
             typed.push('\n');
             line = &line[CONTINUATION.find(line).filter(|_| is_continued).map_or(0, |found| found.end())..];
         }
         typed += line;
-        // Some line editors break a long line themselves.
-        has_wrapped =
-            !whole.is_empty() && whole.chars().count() % cols == 0 && (index > 0 || right.is_empty());
+        has_wrapped = is_full;
     }
     Some(typed)
 }

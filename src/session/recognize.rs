@@ -128,8 +128,7 @@ fn is_tcsh_prompt(line: &str) -> bool {
 
 /// Whether a line looks like a shell's prompt, and not like that of Python, Node, psql or gdb.
 fn looks_like_prompt(line: &str) -> bool {
-    // A right-hand prompt is set off by a run of spaces.
-    let left = line.split("    ").next().unwrap_or_default().trim_end();
+    let left = line.split(super::reader::RIGHT_PROMPT_GAP).next().unwrap_or_default().trim_end();
     let Some(sign) = left.chars().last() else { return false };
     let before = &left[..left.len() - sign.len_utf8()];
     match sign {

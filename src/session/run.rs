@@ -42,8 +42,7 @@ pub async fn run(session: &Session, request: Run, cursor: &ReadCursor, turn: Tur
 
     let ports_before = if request.listening { Some(usage::listening(session).await) } else { None };
     // A shell with no hooks has no mark to say that it is still reading its start-up files.
-    let has_no_hooks = session.spec.command.is_none() && session.shell.dialect.is_none();
-    if has_no_hooks && session.core.lock().driver.inputs() == 0 {
+    if session.has_no_hooks() && session.core.lock().driver.inputs() == 0 {
         session.wait_for_start().await;
     }
 
@@ -218,9 +217,11 @@ async fn type_command(
     let wait = Wait { pattern, listening, or_question: true, ..Wait::bare(left(), budget) };
     let timeout = if wait.has_condition() { Duration::ZERO } else { left() };
     let input = Input::new(Action::Send { text: command, enter: true }, timeout, budget);
-    // The delivery has made the checks that depend on what the client was told.
+    // The delivery has dealt with any question, but the shell may yet end before the command is typed.
+    let shell = cursor.told.as_ref().map(|told| Status { shell: told.shell, ..Status::default() });
     let mut cursor = ReadCursor::new(cursor.client);
-    let mut outcome = input::send(session, input, &cursor, turn).await?;
+    cursor.told = shell;
+    let mut outcome = input::send_now(session, input, &cursor, turn).await?;
     if wait.has_condition() {
         let start = Position { offset: session.core.lock().log.origin().offset, revision: u64::MAX };
         cursor.advance(

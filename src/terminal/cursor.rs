@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Notice, Outcome, SentScreen, Status};
+use super::{Notice, Outcome, SentScreen, State, Status};
 use crate::output::{self, Position};
 
 /// Past this many, the oldest unread range is forgotten.
@@ -62,6 +62,13 @@ impl ReadCursor {
 
     pub fn skipped(&self) -> &[Range<u64>] {
         &self.skipped
+    }
+
+    /// For the input that follows an answer. It is still meant for the same shell.
+    pub fn forget_question(&mut self) {
+        if let Some(told) = &mut self.told {
+            (told.state, told.secret_prompt) = (State::Unknown, false);
+        }
     }
 
     /// For when the id has passed to a new session. What the client was told is kept, so that input

@@ -7,6 +7,7 @@ use futures_util::TryStreamExt;
 use futures_util::future::BoxFuture;
 use serde_json::Value;
 
+use super::client::Visit;
 use super::{Checks, Client};
 use crate::error::{Code, Error, Result};
 use crate::host::{Entry, Listed, Updates};
@@ -113,6 +114,8 @@ pub struct Call<'a> {
     /// Set if the call is refused because of the session's state: that state, which the face must
     /// pass on, since the client's next input is taken to be meant for it.
     pub refused_in: Option<Outcome>,
+    /// Set once a line of its input has been entered on its own. That answered any question.
+    pub has_entered: bool,
 }
 
 impl<'a> Call<'a> {
@@ -128,11 +131,21 @@ impl<'a> Call<'a> {
             as_changes: false,
             session: None,
             refused_in: None,
+            has_entered: false,
         }
     }
 
     pub fn to(client: &'a Client, session: &Handle) -> Self {
         Self::new(client, Target::Session(session.clone()))
+    }
+
+    /// The session as the client knew it, for this call's input.
+    pub(super) fn visit(&self, session: &Entry) -> Visit {
+        let mut visit = self.client.visit(session, self.arrived);
+        if self.has_entered {
+            visit.cursor.forget_question();
+        }
+        visit
     }
 
     /// Lets the client's next call begin.

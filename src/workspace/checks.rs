@@ -16,7 +16,7 @@ use crate::guard::rules::{Decision, Rules, Script, Source, Syntax, Verdict};
 use crate::os;
 use crate::queue::Turn;
 use crate::shell;
-use crate::terminal::{RUN_TIMEOUT, SessionSpec, Status};
+use crate::terminal::{Notice, RUN_TIMEOUT, SessionSpec, Status};
 
 /// One call's settings for the guards, and the state of its question to the person.
 #[derive(Default, Clone)]
@@ -39,6 +39,16 @@ pub struct Deferred {
     pub question: Question,
     /// How many steps of its input the call had typed.
     pub(super) typed: usize,
+    /// Whether those steps had pasted lines as one.
+    pub(super) takes_paste: bool,
+    /// What the client is to hear of a session that the call started.
+    pub(super) notices: Vec<Notice>,
+}
+
+impl Deferred {
+    fn new(question: Question, typed: usize) -> Self {
+        Self { question, typed, takes_paste: false, notices: Vec::new() }
+    }
 }
 
 /// A program that is about to be started.
@@ -144,14 +154,13 @@ impl Workspace {
     ) -> Result<Turn> {
         let mut verdict = None;
         if let Some(rules) = self.rules_for(checks) {
-            let usual = if cfg!(windows) { Syntax::PowerShell } else { Syntax::Posix };
             let (text, syntax) = match start.args {
                 Some(args) => {
                     let words = [start.command].into_iter().chain(args.iter().map(String::as_str));
                     let quoted = words.map(|word| format!("'{}'", word.replace('\'', r"'\''")));
                     (Vec::from_iter(quoted).join(" "), Syntax::Posix)
                 }
-                None => (start.command.to_owned(), start.shell.and_then(Syntax::of).unwrap_or(usual)),
+                None => (start.command.to_owned(), start.shell.and_then(Syntax::of).unwrap_or(Syntax::USUAL)),
             };
             let source = Source::Command { stdin: start.stdin.map(str::to_owned) };
             let judged = verdict.insert(rules.judge(Script { text: text.clone(), syntax, source }).await);
@@ -190,11 +199,11 @@ impl Workspace {
             _ if verdict.decision == Decision::Deny => "The rules deny this".into(),
             Some(Answer::Yes) => {
                 checks.log_verdict("approved", verdict, &question);
-                checks.answered = Some((Deferred { question, typed }, true));
+                checks.answered = Some((Deferred::new(question, typed), true));
                 return Ok(());
             }
             Some(Answer::Later) => {
-                checks.deferred = Some(Deferred { question, typed });
+                checks.deferred = Some(Deferred::new(question, typed));
                 return Err(Error::new(Code::Denied, "The user is being asked. Nothing has run."));
             }
             Some(Answer::No) => "The user did not allow this".into(),
@@ -210,11 +219,12 @@ impl Workspace {
             (Decision::Ask, None) => "Write it out plainly, or ask the user",
             _ => "Do not work around the rule; ask the user",
         };
-        Err(Error::new(Code::Denied, format!("{cause}: {}. {outcome}. {advice}.", verdict.reason)))
+        let reason = self.masked(&question).reason;
+        Err(Error::new(Code::Denied, format!("{cause}: {reason}. {outcome}. {advice}.")))
     }
 
-    async fn ask_anyone(&self, checks: &Checks, question: &Question) -> Answer {
-        let page: Arc<dyn Asker> = self.questions.clone();
+    /// The command may have been read from the screen of a terminal that does not mask.
+    fn masked(&self, question: &Question) -> Question {
         let mut shown = question.clone();
         if let Some(mut secrets) = self.secrets.clone() {
             let names = &self.settings().defaults.guards.secret_names;
@@ -223,6 +233,12 @@ impl Workspace {
                 secrets.mask_in_place(text);
             }
         }
+        shown
+    }
+
+    async fn ask_anyone(&self, checks: &Checks, question: &Question) -> Answer {
+        let page: Arc<dyn Asker> = self.questions.clone();
+        let shown = self.masked(question);
         for asker in [&checks.asker, &self.settings().asker, &Some(page)].into_iter().flatten() {
             match asker.ask(&shown).await {
                 Answer::Nobody => {}

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::checks::Start;
 use super::{Call, Checks, DEFAULT, Handle, Target, Workspace, check_id, guarded};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::host::Entry;
 use crate::host::kept::{KeepSettings, KeptHost};
 use crate::queue::Turn;
@@ -18,12 +18,15 @@ impl Workspace {
     pub async fn create(&self, call: &mut Call<'_>) -> Result<(Info, Vec<Notice>)> {
         let id = match &call.target {
             Target::Id(id) => check_id(id)?.to_owned(),
-            _ => self.sessions.unused_id().await,
+            _ => self.sessions.unused_id(),
         };
+        let mut moved = None;
         if let Some(command) = call.start.command.clone().filter(|_| self.has_checks(&call.checks)) {
-            let (spec, _) = self.spec_for(&mut call.start).await?;
-            // The client's root is asked for only once.
-            call.start.cwd = spec.cwd.to_str().map(str::to_owned);
+            let (spec, notice) = self.spec_for(&mut call.start).await?;
+            // It is to start in the directory that was checked, or not at all.
+            if let Some(cwd) = spec.cwd.to_str() {
+                (call.start.cwd, moved) = (Some(cwd.to_owned()), notice);
+            }
             let shell = spec.shell.clone().or_else(|| Shell::users_own().filter(|_| id == DEFAULT));
             let start =
                 Start { session_id: Some(&id), shell: shell.as_deref(), ..Start::of(&command, &spec) };
@@ -39,7 +42,7 @@ impl Workspace {
         call.client.set_last_used(&id);
         call.client.follow(&session);
         call.target = Target::Session(Handle(session));
-        Ok((self.call(call, Op::WaitForStart).await?, notices))
+        Ok((self.call(call, Op::WaitForStart).await?, moved.into_iter().chain(notices).collect()))
     }
 
     /// Starts a session that is in no listing, and that only its handle reaches.
@@ -50,13 +53,15 @@ impl Workspace {
         self.sessions.local.open_unlisted(spec).await.map(Handle)
     }
 
-    /// Rejoins the kept session `id` of the project that `spec` starts in, or starts it.
+    /// Rejoins the kept session `id` of the project that `spec` starts in, or starts it. `aborted` ends
+    /// the wait for the person's answer, but not the start, which would leave the session behind.
     pub async fn open_kept(
         &self,
         id: &str,
         spec: SessionSpec,
         keep_for: Duration,
         checks: &mut Checks,
+        aborted: impl Future<Output = Error>,
     ) -> Result<Handle> {
         let settings = KeepSettings { project: spec.cwd.clone(), by_default: true, keep_for };
         let kept = KeptHost::new(&settings, &spec, usize::MAX);
@@ -64,7 +69,11 @@ impl Workspace {
             return Ok(Handle(existing.entry));
         }
         if let Some(command) = &spec.command {
-            self.check_start(checks, Start::of(command, &spec), Turn::default()).await?;
+            tokio::select! {
+                biased;
+                error = aborted => return Err(error),
+                checked = self.check_start(checks, Start::of(command, &spec), Turn::default()) => checked?,
+            };
         }
         Ok(Handle(kept.open(id, &spec).await?.0))
     }

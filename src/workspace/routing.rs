@@ -16,7 +16,7 @@ impl Workspace {
         Error: From<T::Error>,
     {
         let id = self.id_of(call).await?;
-        if let Some(run) = self.runs.get(&id).filter(|_| !self.sessions.is_local(&id))
+        if let Some(run) = self.runs.get(&id).filter(|_| !self.sessions.is_taken(&id))
             && matches!(op, Op::Read(_) | Op::Wait(_))
         {
             call.release_ticket();
@@ -42,14 +42,16 @@ impl Workspace {
                 result = self.forward_checked(call, &session, op, turn).await;
             }
         }
+        if let Some((asked, _)) = &mut call.checks.answered {
+            notices.splice(..0, asked.notices.drain(..));
+        }
+        if let Some(deferred) = &mut call.checks.deferred {
+            deferred.notices.append(&mut notices);
+        }
         match &mut result {
             Ok(Reply::Outcome(outcome)) => drop(outcome.notices.splice(..0, notices)),
             // The session's process may be one that does not answer.
             Err(Error { hint: Some(Hint::MayHaveRun), .. }) => {}
-            // A denial changes nothing, but the client must still hear of a session that is new.
-            Err(Error { code: Code::Denied, message, .. }) => {
-                notices.iter().for_each(|notice| *message += &format!(" Note: {notice}."))
-            }
             Err(Error { code: Code::Busy | Code::Ended | Code::Timeout, .. }) if reports_state => {
                 let session = call.session.clone().map_or(session, |handle| handle.0);
                 let status = self.forward(call, &session, Op::Status, Turn::default()).await;
@@ -58,7 +60,11 @@ impl Workspace {
                     outcome.notices.splice(..0, notices);
                 }
             }
-            _ => {}
+            // The client must still hear of a session that is new.
+            Err(Error { message, .. }) => {
+                notices.iter().for_each(|notice| *message += &format!(" Note: {notice}."))
+            }
+            Ok(_) => {}
         }
         Ok(result?.try_into()?)
     }
@@ -99,6 +105,7 @@ impl Workspace {
             _ if types => OnMissing::Restart,
             _ => OnMissing::StartAndWait,
         };
+        let may_start = on_missing != OnMissing::Refuse && !self.sessions.is_others(id);
         // Input that was meant for a nested shell goes to the ended session, which refuses it.
         let (client, arrived) = (call.client, call.arrived);
         let was_nested = |entry: &Entry| {
@@ -113,8 +120,9 @@ impl Workspace {
                 call.client.set_last_used(id);
                 call.session = Some(Handle(session.clone()));
             }
-            // A session that has gone, such as a person's closed window, must not stay active.
-            Err(error) if error.code == Code::NotFound => call.client.forget(id),
+            // A session that has gone, such as a person's closed window, must not stay active. One that
+            // could not start, for want of its shell or directory, does.
+            Err(error) if error.code == Code::NotFound && !may_start => call.client.forget(id),
             Err(error) if error.code == Code::Ended => call.client.forget_cursor(id),
             Err(_) => {}
         }
@@ -129,7 +137,7 @@ impl Workspace {
         op: Op,
         turn: Turn,
     ) -> Result<Reply> {
-        let visit = call.client.visit(session, call.arrived);
+        let visit = call.visit(session);
         let cause = match &op {
             Op::Run(_) | Op::Input(Input { action: Action::Send { .. } | Action::Type(_), .. }) => {
                 Cause::Text

@@ -47,7 +47,7 @@ impl Runs {
                 format!("The output of {id} is no longer kept. Run the command again."),
             )
         };
-        (number <= self.count.load(Ordering::Relaxed)).then(|| kept.ok_or_else(gone))
+        (1..=self.count.load(Ordering::Relaxed)).contains(&number).then(|| kept.ok_or_else(gone))
     }
 }
 
@@ -67,7 +67,7 @@ impl Workspace {
             exec::execute(spec, self.sessions.local.new_owner(), Some(&self.sessions.local.one_shots))
                 .await?;
         let id = std::iter::repeat_with(|| self.runs.next_id())
-            .find(|id| !self.sessions.is_local(id))
+            .find(|id| !self.sessions.is_taken(id))
             .unwrap_or_default();
         if matches!(capture, Capture::Interleaved(_) | Capture::Sections(_)) {
             let has_more =

@@ -52,8 +52,14 @@ impl Sessions {
         Self { settings, local, kept, hosts, unnamed: AtomicU64::new(1), user_path: OnceCell::new() }
     }
 
-    pub fn is_local(&self, id: &str) -> bool {
-        self.local.claims(id)
+    /// Whether the id has a session of this process, or a kept one. No host is asked.
+    pub fn is_taken(&self, id: &str) -> bool {
+        self.local.claims(id) || self.kept.as_ref().is_some_and(|kept| kept.has_record(id))
+    }
+
+    /// Whether the id is that of a shared terminal, a pane or a tab.
+    pub fn is_others(&self, id: &str) -> bool {
+        self.hosts[1..].iter().any(|host| host.claims(id))
     }
 
     /// None if the id is free for a new session.
@@ -81,7 +87,7 @@ impl Sessions {
             }));
         }
         match &self.kept {
-            Some(kept) if !self.hosts.iter().any(|host| host.claims(id)) => kept.get(id).await,
+            Some(kept) if !self.is_others(id) => kept.get(id).await,
             _ => Ok(None),
         }
     }
@@ -225,6 +231,7 @@ impl Sessions {
             Some(root) => root.await,
             None => None,
         };
+        options.root = Some(Box::pin(std::future::ready(root.clone())));
         let (base, moved) = nearest_dir(root.as_ref().unwrap_or(&defaults.cwd));
         let (cwd, moved) = match &options.cwd {
             Some(cwd) => (shell::existing_dir(cwd, &base)?, None),
@@ -266,14 +273,9 @@ impl Sessions {
         if let [only] = &shared[..] { &only.session.id } else { DEFAULT }.to_owned()
     }
 
-    pub async fn unused_id(&self) -> String {
-        let kept = match &self.kept {
-            Some(kept) => kept.entries().await,
-            None => Vec::new(),
-        };
-        let is_free = |id: &String| !self.is_local(id) && kept.iter().all(|session| session.id != *id);
+    pub fn unused_id(&self) -> String {
         let next = || format!("session-{}", self.unnamed.fetch_add(1, Ordering::Relaxed));
-        std::iter::repeat_with(next).find(is_free).unwrap_or_default()
+        std::iter::repeat_with(next).find(|id| !self.is_taken(id)).unwrap_or_default()
     }
 
     /// The error for an id that does not exist.

@@ -1,14 +1,13 @@
 //! Splitting input at each Enter, so that the rules can judge a line before it is entered.
 
-use crate::error::{Code, Error, Result};
+use crate::error::Result;
 use crate::screen::{Key, Modes};
 use crate::terminal::Action;
+use crate::typing::check_key_count;
 
 /// Enter, and what else runs the line in a shell: Ctrl+J, Ctrl+O, and Ctrl+E after Ctrl+X.
 const ENTER_KEYS: [char; 3] = ['\r', '\n', '\x0f'];
 const EDIT_AND_RUN: &str = "\x18\x05";
-/// How many keys are listed one by one, to find the Enters among them.
-const MAX_KEYS: usize = 100_000;
 
 pub enum Step {
     Type(Action),
@@ -67,6 +66,7 @@ fn split_text(text: &str, steps: &mut Vec<Step>) {
 }
 
 fn split_keys(names: &str, repeat: u32, steps: &mut Vec<Step>) -> Result<()> {
+    check_key_count(names, repeat)?;
     // A line end on its own is that key, and no separator.
     let names = if names.len() == 1 { vec![names] } else { Vec::from_iter(names.split_ascii_whitespace()) };
     let mut enters = Vec::new();
@@ -83,12 +83,6 @@ fn split_keys(names: &str, repeat: u32, steps: &mut Vec<Step>) -> Result<()> {
         return Ok(());
     }
     Key::parse_all(&names.join(" "))?;
-    if names.len() * repeat as usize > MAX_KEYS {
-        return Err(Error::new(
-            Code::Limit,
-            format!("With rules or an audit log, press at most {MAX_KEYS} keys in a call that has Enter."),
-        ));
-    }
     let all =
         Vec::from_iter(std::iter::repeat_n(names.iter().copied().zip(enters), repeat as usize).flatten());
     let press = |keys: &[(&str, bool)]| Action::Keys {

@@ -19,9 +19,11 @@ use crate::host::Entry;
 use crate::output::Budget;
 use crate::queue::Turn;
 use crate::terminal::{Action, Input, Kind, Op, ReadCursor, Reader, ReaderKind, Reply};
+use crate::typing::NOT_TYPED;
 
 /// In a person's terminal, what was on the line before the call may be theirs.
 const LINE_LEFT: &str = " What was typed before is still on the line.";
+const PARTLY_TYPED: &str = "Only the start of the input was typed, so look before you send any of it again.";
 /// How long a step before the last waits for its effect.
 const STEP_TIMEOUT: Duration = Duration::from_secs(1);
 /// In a row whose prompt cannot be told, a command is looked for at each of its first so many words.
@@ -40,7 +42,7 @@ impl Workspace {
         }
         self.redact(call).await;
         let rules = self.rules_for(&call.checks);
-        let mut cursor = call.client.visit(session, call.arrived).cursor;
+        let cursor = call.visit(session).cursor;
         let resumed = call.checks.answered.as_ref().map_or(0, |(asked, _)| asked.typed);
         let (reader, rules) = loop {
             let reader: Reader = query(session, Op::ReaderOfKeys).await?;
@@ -98,34 +100,49 @@ impl Workspace {
             let message = "The rules must judge these lines one by one, so send each in a call of its own. Nothing was typed.";
             return Err(Error::new(Code::Denied, message));
         }
-        let steps = steps(&input.action, reader.takes_paste)?;
-        let last = steps.len() - 1;
-        for (index, step) in steps.into_iter().enumerate().skip(resumed.saturating_sub(1)) {
-            let (action, checked) = match step {
-                Step::Type(action) => (action, None),
-                Step::Enter(action) => {
-                    let (checked, next_turn) = self.check_line(call, session, rules, index, turn).await?;
-                    turn = next_turn;
-                    (action, Some(checked))
-                }
-            };
-            if index == last {
-                let input = Input { action, ..input };
-                return match checked {
-                    Some((reader, verdict)) => {
-                        self.enter(call, session, input, turn, &reader, Some(&verdict)).await
+        // A call that is made again goes on with the same steps, whatever reads the terminal by now.
+        let asked = call.checks.answered.as_ref().filter(|_| resumed > 0);
+        let takes_paste = asked.map_or(reader.takes_paste, |(asked, _)| asked.takes_paste);
+        let mut steps = steps(&input.action, takes_paste)?;
+        let mut index = resumed.saturating_sub(1);
+        call.has_entered = steps.drain(..index).any(|step| matches!(step, Step::Enter(_)));
+        let typing = async {
+            let mut steps = steps.into_iter().peekable();
+            while let Some(step) = steps.next() {
+                let (action, checked) = match step {
+                    Step::Type(action) => (action, None),
+                    Step::Enter(action) => {
+                        let (checked, next_turn) = self.check_line(call, session, rules, index, turn).await?;
+                        turn = next_turn;
+                        (action, Some(checked))
                     }
-                    None => self.forward(call, session, Op::Input(input), turn).await,
                 };
+                if steps.peek().is_none() {
+                    let input = Input { action, ..input };
+                    return match checked {
+                        Some((reader, verdict)) => {
+                            self.enter(call, session, input, turn, &reader, Some(&verdict)).await
+                        }
+                        None => self.forward(call, session, Op::Input(input), turn).await,
+                    };
+                }
+                if let Some((_, verdict)) = checked.as_ref().filter(|(reader, _)| reader.is_prompt()) {
+                    call.checks.log_start(Some(&session.id), Some(verdict));
+                }
+                send(session, action, &call.visit(session).cursor).await?;
+                call.has_entered |= checked.is_some();
+                index += 1;
             }
-            if let Some((_, verdict)) = checked.filter(|(reader, _)| reader.is_prompt()) {
-                call.checks.log_start(Some(&session.id), Some(&verdict));
-            }
-            send(session, action, &cursor).await?;
-            // Whether the input was meant for what reads it is settled by its first step.
-            cursor.told = None;
+            Err(Error::bug("typing was resumed past its end"))
+        };
+        let mut result = typing.await;
+        if let Some(deferred) = &mut call.checks.deferred {
+            deferred.takes_paste = takes_paste;
         }
-        Err(Error::bug("typing was resumed past its end"))
+        if let (Err(error), 1..) = (&mut result, index) {
+            error.message = error.message.replace(NOT_TYPED, PARTLY_TYPED);
+        }
+        result
     }
 
     /// Judges the line that step `index` would enter.

@@ -13,6 +13,9 @@ pub enum Syntax {
 }
 
 impl Syntax {
+    /// That of a command for which no shell is named.
+    pub const USUAL: Self = if cfg!(windows) { Self::PowerShell } else { Self::Posix };
+
     /// From a shell's name or path. None if it is not a shell that we know.
     pub fn of(program: &str) -> Option<Self> {
         let file = program.rsplit(['/', '\\']).next()?.trim_start_matches('-').to_ascii_lowercase();

@@ -226,11 +226,15 @@ impl KeptHost {
         found.into_iter().flatten().map(|(socket, found)| self.entry(socket, found, true)).collect()
     }
 
+    /// Whether the project has a session of this id, whatever its rights.
+    pub fn has_record(&self, id: &str) -> bool {
+        sockets().iter().any(|socket| records::is_on(socket, &self.find_request().project, id))
+    }
+
     /// Whether the project has a session of this id, but only with wider rights than ours.
     pub async fn is_out_of_reach(&self, id: &str) -> bool {
         let find = Find { id: Some(id.to_owned()), ..self.find_request() };
-        sockets().iter().any(|socket| records::is_on(socket, &find.project, id))
-            && self.ask_all(find).await.is_empty()
+        self.has_record(id) && self.ask_all(find).await.is_empty()
     }
 
     async fn ask_all(&self, find: Find) -> Vec<Result<(PathBuf, Found)>> {

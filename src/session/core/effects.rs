@@ -3,19 +3,18 @@
 use std::borrow::Cow;
 use std::time::Instant;
 
-use unicode_width::UnicodeWidthStr;
-
 use super::Core;
 use super::outcome::quote;
 use crate::guard::secrets::Secret;
 use crate::os::LineMode;
 use crate::output::Echo;
+use crate::screen::fills_row;
 use crate::session::driver::{Author, Effect, ShellDriver};
 use crate::session::masking::Masking;
 use crate::session::pump::Task;
 use crate::session::report::Reports;
 use crate::stream::Event;
-use crate::terminal::{Kind, Who, hides_input};
+use crate::terminal::{Kind, State, Who, hides_input};
 
 /// Cancels an escape sequence that a program left open.
 const CANCEL: &[u8] = b"\x18";
@@ -45,12 +44,14 @@ impl Core {
         result
     }
 
-    /// Learns secrets, and masks any that is already on the screen.
-    pub fn learn(&mut self, secrets: Vec<Secret>) {
-        let Some(masking) = self.masking.as_mut().filter(|_| !secrets.is_empty()) else { return };
-        if !masking.learn(secrets) || !masking.is_on() {
-            return;
-        }
+    /// Returns true if any of them was new.
+    pub fn learn(&mut self, secrets: Vec<Secret>) -> bool {
+        !secrets.is_empty() && self.masking.as_mut().is_some_and(|masking| masking.learn(secrets))
+    }
+
+    /// Masks what was on the screen before it was known for a secret.
+    pub fn mask_screen(&mut self) {
+        let Some(masking) = self.masking.as_ref().filter(|masking| masking.is_on()) else { return };
         self.screen.catch_up();
         let drawing = String::from_utf8_lossy(&self.screen.repaint()).into_owned();
         if let Cow::Owned(masked) = masking.secrets().mask(&drawing) {
@@ -61,8 +62,11 @@ impl Core {
 
     /// Learns a password from keystrokes that are about to be written.
     pub fn note_keys(&mut self, keys: &[u8], mode: LineMode) {
+        let (latest, revision) = &self.observation;
+        let is_asked = latest.status.state == State::NeedsPassword && *revision == self.revision();
         if let Some(masking) = &mut self.masking {
-            masking.typed(keys, !self.driver.is_at_prompt() && hides_input(mode, &self.screen.cursor_line()));
+            let is_hidden = is_asked || hides_input(mode, &self.screen.cursor_line());
+            masking.typed(keys, is_hidden && !self.driver.is_at_prompt());
         }
     }
 
@@ -159,17 +163,13 @@ impl Core {
         }
     }
 
-    /// The text after the prompt. zsh wraps a long line itself, so the screen has it as several.
+    /// The text after the prompt.
     fn typed_line(&self) -> String {
-        let text = self.screen.last_lines(MAX_TYPED_LINES);
+        let text = self.screen.last_typed_lines(MAX_TYPED_LINES);
         let lines = Vec::from_iter(text.lines());
         let first = lines.iter().rposition(|line| line.starts_with(&self.bare_prompt));
         let cols = usize::from(self.screen.size().cols);
-        let ending = |line: &str| match cols.saturating_sub(line.width()) {
-            0 => "",
-            1 => " ",
-            _ => "\n",
-        };
+        let ending = |line| if fills_row(line, cols) { "" } else { "\n" };
         let typed: String = lines[first.unwrap_or(lines.len().saturating_sub(1))..]
             .iter()
             .flat_map(|line| [*line, ending(line)])

@@ -1,5 +1,5 @@
-//! All of a session that changes, under one lock. Nothing here blocks: it carries out the driver's
-//! effects on the screen and the log, and leaves slow work to the pump.
+//! All of a session that changes, under one lock. It carries out the driver's effects on the screen
+//! and the log, and leaves slow work to the pump. Only the spill file blocks here.
 
 mod effects;
 mod outcome;
