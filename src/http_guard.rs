@@ -11,8 +11,7 @@ use std::net::IpAddr;
 use axum::http::header::{AUTHORIZATION, HOST, HeaderMap, HeaderName, ORIGIN};
 use axum::http::uri::Authority;
 use subtle::ConstantTimeEq;
-
-use crate::error::{Error, Result};
+use term::error::{Error, Result};
 
 /// How an `Authorization` header may be spelled.
 #[derive(Clone, Copy)]

@@ -10,33 +10,25 @@
 //! session on one of its [`host`]s. ARCHITECTURE.md has the map.
 
 pub mod cli;
-pub mod command_log;
 pub mod console;
-pub mod error;
-pub mod escape;
 pub mod exec;
 pub mod guard;
 pub mod host;
 mod http_guard;
 pub mod ipc;
-mod jsonc;
 pub mod mcp;
 // napi registers nothing in a test build, which would leave all of this unused.
 #[cfg(not(test))]
 mod node;
 pub mod os;
-pub mod output;
+pub mod process;
 pub mod queue;
+mod reading;
 pub mod recording;
 pub mod sandbox;
-pub mod screen;
 pub mod session;
 pub mod setup;
-pub mod shell;
-pub mod stream;
 pub mod task;
-pub mod terminal;
 mod typing;
-mod utf8;
 pub mod viewer;
 pub mod workspace;

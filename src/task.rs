@@ -2,11 +2,11 @@
 
 use std::sync::{LazyLock, OnceLock};
 
+use term::error::{Code, Error, Result};
 use tokio::runtime::{Builder, Runtime};
 use tokio::sync::oneshot;
 use tokio::task::JoinError;
 
-use crate::error::{Code, Error, Result};
 use crate::os;
 
 /// The one runtime of the process. Its tasks only route and wait, so two threads are plenty.

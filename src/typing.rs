@@ -2,9 +2,10 @@
 
 use std::time::{Duration, Instant};
 
-use crate::error::{Code, Error, Result};
-use crate::screen::{self, Key, Modes};
-use crate::terminal::{Action, Notice};
+use engine::protocol::{Action, Notice};
+use term::error::{Code, Error, Result};
+use term::screen;
+use term::screen::{Key, Modes};
 
 /// A key that follows Escape sooner than this is taken for an Alt chord.
 pub const ESCAPE_DELAY: Duration = Duration::from_millis(60);

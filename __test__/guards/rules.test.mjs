@@ -1,4 +1,4 @@
-// --rules: every way in meets them. Which spellings they see through is tested in src/guard/rules.
+// --rules: every way in meets them. Which spellings they see through is tested in crates/policy/src/rules.
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';

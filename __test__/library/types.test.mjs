@@ -65,7 +65,7 @@ test('the declared names are the real ones, in ESM and CommonJS', async (t) => {
 
 test('the declared error codes are those of the core', () => {
   const read = (file) => fs.readFileSync(path.join(root, file), 'utf8');
-  const variants = /enum Code \{([^}]*)\}/.exec(read('src/error.rs'))[1].match(/(?<=^ +)\w+(?=,$)/gm);
+  const variants = /enum Code \{([^}]*)\}/.exec(read('crates/term/src/error.rs'))[1].match(/(?<=^ +)\w+(?=,$)/gm);
   const codes = variants.map((name) => name.replace(/(?<=.)[A-Z]/g, '_$&').toUpperCase());
   assert.deepEqual(read('index.d.ts').match(/(?<=\| ')[A-Z_]+(?=')/g), codes);
 });

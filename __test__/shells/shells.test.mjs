@@ -231,7 +231,7 @@ for (const name of ['tcsh', 'mksh']) {
 }
 
 test('the sh and bash hooks pass shellcheck', needs('shellcheck'), () => {
-  const folder = path.join(root, 'src', 'shell', 'hooks');
+  const folder = path.join(root, 'crates', 'engine', 'src', 'shell', 'hooks');
   const files = fs.readdirSync(folder).filter((name) => /\.(sh|bash)$/.test(name));
   assert.ok(files.length > 0);
   const { status, stdout } = spawnSync(find('shellcheck'), files, { cwd: folder, encoding: 'utf8' });

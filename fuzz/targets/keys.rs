@@ -1,7 +1,7 @@
 //! Key names are refused, or come to some bytes.
 #![no_main]
 
-use terminal_mcp::screen::{Key, Modes};
+use term::screen::{Key, Modes};
 
 libfuzzer_sys::fuzz_target!(|names: &str| {
     for key in Key::parse_all(names).unwrap_or_default() {

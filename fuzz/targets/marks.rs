@@ -1,7 +1,7 @@
 //! However a stream is cut, the scanner finds the same marks and loses no byte.
 #![no_main]
 
-use terminal_mcp::shell::{Mark, Piece, Scanner};
+use engine::shell::{Mark, Piece, Scanner};
 
 fn scan(stream: &[u8], size: usize) -> (Vec<u8>, Vec<Mark>) {
     let (mut scanner, mut bytes, mut marks) = (Scanner::default(), Vec::new(), Vec::new());

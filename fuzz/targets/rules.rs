@@ -3,7 +3,7 @@
 
 use std::sync::{LazyLock, Once};
 
-use terminal_mcp::guard::rules::{Decision, Rules, Script, Source, Syntax};
+use policy::rules::{Decision, Rules, Script, Source, Syntax};
 
 static RULES: LazyLock<Rules> = LazyLock::new(|| Rules::parse(br#"{"deny": ["wreck *"]}"#).unwrap());
 
@@ -19,9 +19,6 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         (Syntax::Posix, Source::Typed),
         (Syntax::Fish, Source::Typed),
     ] {
-        assert_ne!(
-            RULES.judge_here(&Script { text: text.clone(), syntax, source }).decision,
-            Decision::Allow
-        );
+        assert_ne!(RULES.judge(&Script { text: text.clone(), syntax, source }).decision, Decision::Allow);
     }
 });

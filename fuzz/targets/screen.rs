@@ -1,7 +1,7 @@
 //! No bytes, at no size, panic the screen or put the cursor off it.
 #![no_main]
 
-use terminal_mcp::screen::{Screen, Size};
+use term::screen::{Screen, Size};
 
 libfuzzer_sys::fuzz_target!(|input: ([u8; 4], &[u8])| {
     let [a, b, c, d] = input.0.map(|side| u16::from(side % 40) + Size::MIN);

@@ -1,9 +1,7 @@
 //! Any bytes leave plain text, which can be paged and searched.
 #![no_main]
 
-use terminal_mcp::output::{
-    Budget, Echo, LineOffset, Search, Section, Transcript, condense, pattern, without,
-};
+use term::output::{Budget, Echo, LineOffset, Search, Section, Transcript, condense, pattern, without};
 
 libfuzzer_sys::fuzz_target!(|input: (u8, i8, u8, &[u8])| {
     let (cols, from, budget, stream) = input;

@@ -9,7 +9,7 @@ const { fetchConpty } = require('./conpty.js');
 const { ScriptError, root, run } = require('./run.js');
 
 /** Everything that is compiled or embedded into the addon. */
-const SOURCES = ['Cargo.toml', 'Cargo.lock', 'build.rs', 'src', 'assets', 'schema'];
+const SOURCES = ['Cargo.toml', 'Cargo.lock', 'build.rs', 'src', 'crates', 'assets', 'schema'];
 const STAMP = path.join(root, '.cache', 'addon-stamp');
 const DEBUG_ADDON = path.join(root, 'npm', 'debug.node');
 

@@ -7,15 +7,15 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use clap::parser::ValueSource;
 use clap::{Arg, ArgAction, ArgMatches, Command};
+use engine::protocol::RUN_TIMEOUT;
 use serde_json::{Map, Value};
+use term::error::{Code, Error, Result};
 
 use super::flags::Flags;
 use super::{Context, say, tell};
-use crate::error::{Code, Error, Result};
-use crate::mcp::{self, Handler, Kind, Param, Reply};
-use crate::os;
-use crate::terminal::RUN_TIMEOUT;
+use crate::mcp::{Handler, Kind, Param, Reply};
 use crate::workspace::{DEFAULT, Workspace};
+use crate::{mcp, os};
 
 /// The exit codes that timeout(1) uses.
 const TIMED_OUT: i32 = 124;

@@ -3,23 +3,23 @@
 use std::io::Write;
 use std::time::Duration;
 
+use engine::protocol::{Op, Overview, Reply, Update};
+use engine::shell::quote_word;
 use futures_util::StreamExt;
 use parking_lot::Mutex;
+use term::error::{Code, Error, Result};
 use tokio::sync::{Notify, mpsc};
 use tokio::time::{Instant, sleep_until};
 
 use super::flags::Flags;
 use super::{Context, ls, say, tell};
 use crate::console::{Viewport, window_size};
-use crate::error::{Code, Error, Result};
 use crate::host::{Listed, Updates};
 use crate::ipc;
-use crate::os::Stdout;
-use crate::os::console::{self, RawMode};
+use crate::os::console::RawMode;
+use crate::os::{Stdout, console};
 use crate::session::Pace;
-use crate::shell::quote_word;
 use crate::task::blocking;
-use crate::terminal::{Op, Overview, Reply, Update};
 use crate::workspace::{Call, Client, Handle, Workspace};
 
 /// Ctrl+].

@@ -3,20 +3,20 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use term::error::{Error, Result};
+use term::screen::Size;
+
 use super::flags::{External, Flags, Record};
 use super::tell;
-use crate::error::{Error, Result};
 use crate::host::RemoteHost;
 use crate::host::kept::KeepSettings;
 use crate::ipc::SocketLocation;
-use crate::recording::{self, Mode};
-use crate::sandbox::{self, Policy, Sandbox};
-use crate::screen::Size;
-use crate::shell::{self, Shell};
+use crate::process::{SessionSpec, Shell};
+use crate::recording::Mode;
+use crate::sandbox::{Policy, Sandbox};
 use crate::task::blocking;
-use crate::terminal::SessionSpec;
 use crate::workspace::Workspace;
-use crate::{mcp, os, workspace};
+use crate::{mcp, os, process, recording, sandbox, workspace};
 
 const PORT: u16 = 8080;
 
@@ -36,7 +36,7 @@ impl Flags {
 
     /// `dialog`: a person is there to review the default sandbox policy.
     pub async fn sessions(&self, dialog: bool) -> Result<workspace::Settings> {
-        let here = shell::current_dir();
+        let here = process::current_dir();
         let flag_error = |flag: &str, error: Error| Error::invalid(format!("{flag}: {error}"));
         let cwd = self.cwd.as_deref().filter(|dir| !dir.is_empty());
         // Desktop clients start us in `/`, which is no place to work. A sandbox is never given the home
@@ -44,7 +44,7 @@ impl Flags {
         let home =
             dirs::home_dir().filter(|home| here.parent().is_none() && home.is_dir() && !self.is_sandboxed());
         let cwd = cwd
-            .map_or(Ok(home.unwrap_or(here.clone())), |dir| shell::existing_dir(dir, &here))
+            .map_or(Ok(home.unwrap_or(here.clone())), |dir| process::existing_dir(dir, &here))
             .map_err(|it| flag_error("--cwd", it))?;
 
         let shell = self.shell.clone().filter(|name| !name.is_empty());
@@ -125,7 +125,7 @@ impl Flags {
     }
 
     pub fn recording(&self) -> recording::Options {
-        let defaults = recording::Options::default();
+        let defaults = recording::default_options();
         let dir = self.record_dir.as_deref().filter(|dir| !dir.is_empty());
         recording::Options {
             idle_time_limit: self.idle_time_limit,
@@ -137,7 +137,7 @@ impl Flags {
     }
 
     pub fn tools(&self) -> mcp::Settings {
-        let here = shell::current_dir();
+        let here = process::current_dir();
         let is_no_project = here.parent().is_none() || Some(&here) == dirs::home_dir().as_ref();
         mcp::Settings {
             prefer_roots: self.cwd.as_deref().is_none_or(str::is_empty)
@@ -166,5 +166,5 @@ impl Flags {
 
 /// A client's configuration file has no shell to expand a `~`.
 pub fn absolute(path: &Path) -> PathBuf {
-    shell::expand(path, &shell::current_dir())
+    process::expand(path, &process::current_dir())
 }

@@ -2,9 +2,10 @@
 
 use std::io::Write;
 
+use term::error::Result;
+
 use super::Context;
 use super::flags::Flags;
-use crate::error::Result;
 use crate::os;
 use crate::workspace::{News, Workspace};
 

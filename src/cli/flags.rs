@@ -4,12 +4,11 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{ArgAction, Args, Parser, Subcommand, ValueEnum, value_parser};
+use term::screen::Size;
 use tracing::level_filters::LevelFilter;
 
 use super::guards::{GuardFlags, RulesCommand};
 use crate::mcp::Selection;
-use crate::screen::Size;
-use crate::terminal;
 
 /// Longer than anyone waits, and small enough not to overflow when added to a clock.
 const MAX_SECONDS: f64 = 365.0 * 24.0 * 3600.0;
@@ -113,7 +112,7 @@ pub struct Flags {
     #[arg(long, global = true, help_heading = "Sessions")]
     pub no_rc: bool,
     /// Lines of history that each session keeps
-    #[arg(long, global = true, help_heading = "Sessions", value_name = "LINES", default_value_t = terminal::SessionSpec::SCROLLBACK as u32, value_parser = value_parser!(u32).range(..=1_000_000))]
+    #[arg(long, global = true, help_heading = "Sessions", value_name = "LINES", default_value_t = crate::process::SessionSpec::SCROLLBACK as u32, value_parser = value_parser!(u32).range(..=1_000_000))]
     pub scrollback: u32,
     /// The most sessions at once
     #[arg(long, global = true, help_heading = "Sessions", value_name = "N", default_value_t = 256, value_parser = value_parser!(u32).range(1..))]

@@ -4,13 +4,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use clap::{Args, value_parser};
+use policy::limits::Limits;
+use policy::rules::{Decision, Rules, Script, Syntax};
+use policy::{Guards, Secrecy, limits};
+use term::error::Result;
 
 use super::config::absolute;
 use super::say;
-use crate::error::Result;
-use crate::guard::limits::{self, Limits};
-use crate::guard::rules::{Decision, Rules, Script, Syntax};
-use crate::guard::{Guards, Secrecy};
 
 #[derive(Debug, Args)]
 pub struct GuardFlags {
@@ -76,7 +76,7 @@ pub struct RulesCommand {
 /// Prints the verdict on one line and the reason on the next.
 pub async fn explain(RulesCommand { file, command }: RulesCommand, shell: Option<&str>) -> Result<i32> {
     let syntax = shell.and_then(Syntax::of).unwrap_or(Syntax::USUAL);
-    let verdict = load(&file)?.judge(Script::command(&command.join(" "), syntax)).await;
+    let verdict = crate::guard::judge(&load(&file)?, Script::command(&command.join(" "), syntax)).await;
     let rule = verdict.rule.map(|rule| format!(": {rule}")).unwrap_or_default();
     say(format_args!("{}{rule}", verdict.decision));
     if verdict.decision != Decision::Allow {
@@ -86,5 +86,5 @@ pub async fn explain(RulesCommand { file, command }: RulesCommand, shell: Option
 }
 
 fn load(file: &Path) -> Result<Arc<Rules>> {
-    Rules::load(&absolute(file)).map(Arc::new)
+    crate::guard::load_rules(&absolute(file)).map(Arc::new)
 }

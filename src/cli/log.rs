@@ -1,7 +1,8 @@
 //! The log on stderr. Many clients never read it, so writing a line never blocks.
 
 use std::collections::VecDeque;
-use std::io::{self, Write};
+use std::io;
+use std::io::Write;
 use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
@@ -29,7 +30,7 @@ static EMPTIED: Condvar = Condvar::new();
 
 pub fn start(level: LevelFilter) {
     // rmcp logs whole messages at its lower levels, and those can hold a password.
-    let only_ours = Targets::new().with_target(env!("CARGO_CRATE_NAME"), level);
+    let only_ours = Targets::new().with_target(env!("CARGO_CRATE_NAME"), level).with_target("engine", level);
     let to_stderr =
         tracing_subscriber::fmt::layer().with_writer(|| Log).with_target(false).log_internal_errors(false);
     let _ = tracing::subscriber::set_global_default(
@@ -47,7 +48,7 @@ struct Log;
 impl Write for Log {
     fn write(&mut self, given: &[u8]) -> io::Result<usize> {
         let line = match given.get(..MAX_LINE_BYTES) {
-            Some(head) => [&head[..crate::utf8::complete_len(head)], "…\n".as_bytes()].concat(),
+            Some(head) => [&head[..term::utf8::complete_len(head)], "…\n".as_bytes()].concat(),
             None => given.to_vec(),
         };
         let mut backlog = BACKLOG.lock();

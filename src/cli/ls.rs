@@ -1,14 +1,14 @@
 //! `terminal-mcp ls`.
 
 use chrono::{Local, TimeZone};
+use engine::protocol::KeptInfo;
 use serde_json::json;
+use term::error::Result;
 use unicode_width::UnicodeWidthStr;
 
 use super::flags::Flags;
 use super::{complain, say, tell};
-use crate::error::Result;
 use crate::host::Listed;
-use crate::terminal::KeptInfo;
 use crate::workspace::{Handle, Workspace};
 
 const HEADINGS: [&str; 6] = ["ID", "KIND", "STATE", "PROGRAM", "DIRECTORY", "KEPT"];

@@ -17,13 +17,12 @@ mod view;
 use std::io::{IsTerminal, Write};
 
 use clap::{CommandFactory, FromArgMatches};
+pub use serve::Server;
+use term::error::{Code, Error, Hint, Result};
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
-pub use serve::Server;
-
 use self::flags::{Cli, Command, Flags};
-use crate::error::{Code, Error, Hint, Result};
 use crate::task::blocking;
 use crate::{host, os, recording};
 

@@ -4,11 +4,11 @@ use std::io::IsTerminal;
 use std::sync::Arc;
 
 use clap::Parser;
+use term::error::{Error, Result};
 use tokio_util::sync::CancellationToken;
 
 use super::flags::{Cli, Flags};
 use super::{Context, tell};
-use crate::error::{Error, Result};
 use crate::guard::ask::Asker;
 use crate::host::{Host, RemoteHost, external};
 use crate::mcp::http::Listener;

@@ -1,9 +1,11 @@
 //! `terminal-mcp setup`.
 
+use term::error::Result;
+
 use super::flags::Setup;
 use super::{Context, say};
-use crate::error::Result;
-use crate::setup::{self, Request};
+use crate::setup;
+use crate::setup::Request;
 
 pub fn run(Setup { client, dry_run, uninstall }: Setup, context: &Context) -> Result<i32> {
     let reports = setup::run(&Request { clients: client, dry_run, uninstall }, &context.program)?;

@@ -1,14 +1,16 @@
 //! `terminal-mcp share`.
 
+use engine::protocol::Behavior;
+use term::error::Result;
+
 use super::flags::Flags;
 use super::{Context, complain, tell};
 use crate::console::{Window, window_size};
-use crate::error::Result;
-use crate::host::{self, Publication};
-use crate::os::{self, console};
-use crate::recording::{self, Opening, Recording, StopReason, Summary};
-use crate::shell::{self, Shell};
-use crate::terminal::{Behavior, SessionSpec};
+use crate::host::Publication;
+use crate::os::console;
+use crate::process::{SessionSpec, Shell};
+use crate::recording::{Opening, Recording, StopReason, Summary};
+use crate::{host, os, process, recording};
 
 pub async fn run(flags: Flags, context: Context) -> Result<i32> {
     console::require("share")?;
@@ -60,7 +62,7 @@ pub async fn run(flags: Flags, context: Context) -> Result<i32> {
 /// Starts the recording here, so that its summary can be shown at the end.
 /// A folder that cannot be written does not keep the shell from starting.
 fn record(record: recording::Options, spec: &SessionSpec) -> Result<Option<Recording>> {
-    let env = shell::environment(&spec.cwd, &spec.env)?;
+    let env = process::environment(&spec.cwd, &spec.env)?;
     let shell = Shell::find(spec.shell.as_deref(), &env, &spec.cwd)?.path.display().to_string();
     let opening = Opening { size: spec.size, title: String::new(), shell, repaint: Vec::new() };
     Ok(Recording::start(record, opening).inspect_err(complain).ok())

@@ -3,12 +3,14 @@
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
+use term::error::Result;
+
 use super::flags::Flags;
 use super::{Context, say, tell};
-use crate::error::Result;
 use crate::ipc::SocketLocation;
 use crate::task::on_own_thread;
-use crate::viewer::{self, Scope, Viewer};
+use crate::viewer;
+use crate::viewer::{Scope, Viewer};
 
 /// How long an opener gets to fail before a `view` that serves nothing exits.
 const OPEN_TIMEOUT: Duration = Duration::from_secs(2);

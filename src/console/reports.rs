@@ -1,6 +1,7 @@
 //! Separates what a person types from their terminal's own reports. Both arrive in one stream.
 
-use crate::escape::{self, Kind, Sequence};
+use term::escape;
+use term::escape::{Kind, Sequence};
 
 /// No key or mouse event looks like a report, except xterm's F3 with a modifier (a cursor position).
 fn is_report(sequence: &Sequence) -> bool {
@@ -48,8 +49,9 @@ pub fn typed(input: &[u8]) -> Vec<u8> {
 
 #[cfg(test)]
 mod tests {
+    use term::screen::{Screen, Size};
+
     use super::*;
-    use crate::screen::{Screen, Size};
 
     #[test]
     fn every_answer_that_our_emulator_gives_is_a_report() {

@@ -1,7 +1,7 @@
 //! Turns off the modes that programs left on in the person's terminal.
 
-use crate::escape::{Csi, ESC, Handler, Parser};
-use crate::screen::Modes;
+use term::escape::{Csi, ESC, Handler, Parser};
+use term::screen::Modes;
 
 /// Modes that our emulator does not track, and that make a terminal send what a shell would read as
 /// keys: Windows' key events, and reports of the colour scheme and of the size.

@@ -6,11 +6,11 @@
 
 use std::fmt::Write;
 
+use engine::protocol::Update;
+use term::screen::{Modes, Point, Screen, Size};
 use unicode_width::UnicodeWidthChar;
 
 use super::scrollback::{Key, Scrollback};
-use crate::screen::{Modes, Point, Screen, Size};
-use crate::terminal::Update;
 
 pub struct Viewport {
     screen: Screen,

@@ -7,23 +7,25 @@ use std::io::Write;
 use std::sync::Arc;
 use std::time::Duration;
 
+use engine::protocol::Update;
+use engine::stream::{Interest, Observer};
 use parking_lot::Mutex;
+use term::error::Result;
+use term::screen::{Modes, MouseEncoding, MouseTracking, Size};
 use tokio::runtime::Handle;
 use tokio::sync::{mpsc, watch};
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
-use super::ModeRestorer;
-use super::reports::{self, Piece};
-use crate::error::Result;
-use crate::os::console::{self, RawMode};
-use crate::os::{Owner, Stdout};
+use super::reports::Piece;
+use super::{ModeRestorer, reports};
+use crate::os::console::RawMode;
+use crate::os::{Owner, Stdout, console};
+use crate::process::SessionSpec;
 use crate::recording::{Recording, StopReason};
-use crate::screen::{Modes, MouseEncoding, MouseTracking, Size};
-use crate::session::{self, Feed, Pace, Session};
-use crate::stream::{Interest, Observer};
+use crate::session;
+use crate::session::{Feed, Pace, Session};
 use crate::task::{blocking, on_own_thread};
-use crate::terminal::{SessionSpec, Update};
 
 /// How long a shell that was hung up on gets to save its history.
 const HANGUP_TIMEOUT: Duration = Duration::from_secs(2);

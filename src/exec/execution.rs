@@ -3,18 +3,20 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use engine::command_log::CommandLog;
+use engine::protocol::{Notice, Outcome, Read, ReadCursor, Select, State, Status};
 use parking_lot::Mutex;
+use policy::secrets::{Masker, Secrets};
+use term::error::Result;
+use term::output::{Budget, Excerpt};
+use term::screen::Size;
 use tokio::sync::watch;
 
 use super::{Capture, EXIT_WAIT, ExecSpec, spawn};
-use crate::command_log::{self, CommandLog, LogOwner};
-use crate::error::Result;
-use crate::guard::secrets::{Masker, Secrets};
-use crate::os::{self, KillOnDrop, Owner, Piped, Report};
-use crate::output::{Budget, Excerpt};
-use crate::screen::Size;
+use crate::os::{KillOnDrop, Owner, Piped, Report};
+use crate::reading::LogOwner;
 use crate::task::{blocking, on_own_thread};
-use crate::terminal::{Notice, Outcome, Read, ReadCursor, Select, State, Status};
+use crate::{os, reading};
 
 const CHUNK_BYTES: usize = 64 << 10;
 /// How often a silent command is checked for a program that waits for keys.
@@ -51,7 +53,7 @@ pub(super) async fn start(spec: Arc<ExecSpec>, owner: Owner) -> Result<(Arc<Exec
             Err(error) => return drop(started.send(Err(error))),
         };
         let [stdout, stderr] = [(); 2].map(|()| {
-            let mut log = CommandLog::new(Size::MAX);
+            let mut log = crate::reading::new_log(Size::MAX);
             log.transcript.keep_alternate_text();
             Mutex::new(log)
         });
@@ -71,8 +73,8 @@ pub(super) async fn start(spec: Arc<ExecSpec>, owner: Owner) -> Result<(Arc<Exec
 impl Execution {
     pub async fn read(self: &Arc<Self>, request: Read) -> Result<Outcome> {
         let status = self.status();
-        let mut outcome = command_log::read(&**self, request, &ReadCursor::default()).await?;
-        command_log::condense(self, &mut outcome.output).await?;
+        let mut outcome = reading::read(&**self, request, &ReadCursor::default()).await?;
+        reading::condense(self, &mut outcome.output).await?;
         outcome
             .notices
             .extend((*self.background.borrow() == Background::TimedOut).then_some(Notice::KilledAtTimeout));

@@ -2,15 +2,15 @@
 
 use std::sync::{Arc, LazyLock};
 
+use engine::protocol::{Notice, Outcome};
 use parking_lot::Mutex;
+use policy::limits::Limits;
 
 use super::Execution;
-use crate::guard::limits::Limits;
 use crate::guard::oom::OomCounter;
 use crate::guard::watchdog::Watchdog;
 use crate::os::Owner;
 use crate::task::blocking;
-use crate::terminal::{Notice, Outcome};
 
 pub static OOM_KILLS: LazyLock<Mutex<OomCounter>> = LazyLock::new(Mutex::default);
 

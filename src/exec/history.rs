@@ -5,13 +5,13 @@ use std::path::PathBuf;
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
+use engine::command_log::MAX_TEXT_BYTES;
+use engine::protocol::{CommandInfo, Notice, Op, Outcome, Overview, Reply, Who};
 use parking_lot::Mutex;
+use term::error::{Code, Error, Result};
+use term::output::{Budget, Excerpt};
 
 use super::Execution;
-use crate::command_log::MAX_TEXT_BYTES;
-use crate::error::{Code, Error, Result};
-use crate::output::{Budget, Excerpt};
-use crate::terminal::{CommandInfo, Notice, Op, Outcome, Overview, Reply, Who};
 
 const MAX_RECORDS: usize = 200;
 /// How much of a command's output outlasts the rest of it.

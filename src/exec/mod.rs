@@ -9,21 +9,21 @@ use std::path::PathBuf;
 use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
+use engine::protocol::{Notice, Outcome, RUN_TIMEOUT, Status};
+pub use execution::Execution;
 use futures_util::FutureExt;
+pub use history::History;
+use policy::Guards;
 use regex::bytes::Regex;
+use term::error::{Code, Error, Result};
+use term::output::Budget;
 use tokio_util::sync::CancellationToken;
 
-pub use execution::Execution;
-pub use history::History;
-
-use crate::command_log;
-use crate::error::{Code, Error, Result};
-use crate::guard::Guards;
-use crate::os::{self, KillOnDrop, Owner};
-use crate::output::Budget;
+use crate::os::{KillOnDrop, Owner};
+use crate::process::SessionSpec;
 use crate::sandbox::Sandbox;
 use crate::task::blocking;
-use crate::terminal::{Notice, Outcome, RUN_TIMEOUT, SessionSpec, Status};
+use crate::{os, reading};
 
 /// How long killed processes get to be reported gone.
 const EXIT_WAIT: Duration = Duration::from_secs(1);
@@ -156,8 +156,8 @@ async fn finish(
     let collect = move || source.collect(capture, outcome);
     let mut outcome =
         if matches!(capture, Capture::Interleaved(_)) { collect() } else { blocking(collect).await? };
-    command_log::condense(&execution, &mut outcome.output).await?;
-    command_log::condense(&execution, &mut outcome.stderr).await?;
+    reading::condense(&execution, &mut outcome.output).await?;
+    reading::condense(&execution, &mut outcome.stderr).await?;
     let has_failed = outcome.status.exit_code != Some(0) && !outcome.timed_out && outcome.notices.is_empty();
     if has_failed && capture.budget().is_some() && wants_a_terminal(&outcome, &spec.command) {
         outcome.notices.push(Notice::MayNeedTerminal);

@@ -2,27 +2,29 @@
 
 use std::io::{PipeReader, Write};
 
+use policy::secrets::Secrets;
+use term::error::{Error, Result};
+
 use super::{Capture, ExecSpec};
-use crate::error::{Error, Result};
-use crate::guard::secrets::Secrets;
 use crate::os::{Owner, Piped};
-use crate::shell::{self, Folder, Shell};
+use crate::process;
+use crate::process::{Folder, Shell};
 
 /// The folder, if there is one, holds the command and must outlive it.
 pub fn spawn(spec: &ExecSpec, owner: &Owner) -> Result<(Piped, Option<Folder>, Option<Secrets>)> {
     // With no terminal an editor would sit and wait, and ssh would put a window on someone's desktop.
     let unattended = [("EDITOR", "false"), ("SSH_ASKPASS_REQUIRE", "never")]
         .map(|(name, value)| (name.into(), Some(value.into())));
-    let mut env = shell::environment(&spec.cwd, &[&unattended[..], &spec.env].concat())?;
+    let mut env = process::environment(&spec.cwd, &[&unattended[..], &spec.env].concat())?;
     env.retain(|name, _| name != "VISUAL" || spec.env.iter().any(|(given, _)| given == "VISUAL"));
     let given = spec.env.iter().flat_map(|(_, value)| value).chain(spec.args.iter().flatten());
     let secrets = spec.guards.prepare(&mut env, given.chain([&spec.command]).chain(&spec.stdin))?;
     let shell = Shell::find(spec.shell.as_deref(), &env, &spec.cwd)?;
-    let command = shell::without_nul(&spec.command)?;
+    let command = process::without_nul(&spec.command)?;
 
     let folder = (shell.needs_file(command) && spec.args.is_none()).then(Folder::create).transpose()?;
     let mut launch = match (&folder, &spec.args) {
-        (_, Some(args)) => shell::launch_program(command, args, env, &spec.cwd)?,
+        (_, Some(args)) => process::launch_program(command, args, env, &spec.cwd)?,
         (None, _) => shell.launch_command(command, env, &spec.cwd),
         (Some(folder), _) => shell.launch_file(command, folder, env, &spec.cwd)?,
     };

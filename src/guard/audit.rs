@@ -1,18 +1,19 @@
 //! The audit log: a JSON line for each call, verdict, start and end. It holds input and never output.
 
 use std::fs::{File, OpenOptions};
-use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::io;
+use std::io::{Read, Seek, SeekFrom, Write};
 use std::path::Path;
 use std::sync::Arc;
 
 use chrono::{SecondsFormat, Utc};
 use parking_lot::Mutex;
+use policy::secrets::{Secret, Secrets};
+use policy::{Guards, secrets};
 use serde_json::{Value, json};
+use term::error::{Error, Result};
 
-use super::Guards;
-use super::secrets::{self, Secret, Secrets};
-use crate::error::{Error, Result};
-use crate::shell;
+use crate::process;
 
 /// The arguments that can carry what was meant for a password prompt.
 const TYPED: [&str; 3] = ["text", "key", "command"];
@@ -47,12 +48,12 @@ impl Audit {
         let mut options = OpenOptions::new();
         #[cfg(unix)]
         std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-        let absolute = shell::expand(path, &shell::current_dir());
+        let absolute = process::expand(path, &process::current_dir());
         let file = options.create(true).append(true).open(&absolute);
         let file =
             file.map_err(|error| Error::io(format_args!("open --audit-log {}", path.display()), error))?;
         let reader = absolute.is_file().then(|| File::open(&absolute).ok()).flatten();
-        let env = shell::environment(Path::new("/"), &[])?;
+        let env = process::environment(Path::new("/"), &[])?;
         Ok(Self(Arc::new(Log {
             files: Mutex::new((file, reader)),
             secrets: Mutex::new(Secrets::in_environment(&env, &guards.secret_names)),

@@ -5,7 +5,8 @@
 
 use std::time::{Duration, Instant};
 
-use super::limits::{Breach, Limits, jobs};
+use policy::limits::{Breach, Limits, jobs};
+
 use crate::os::{Owner, footprint};
 
 const MIN_PAUSE: Duration = Duration::from_millis(20);

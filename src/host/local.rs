@@ -4,21 +4,22 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
 
 use async_trait::async_trait;
+use engine::protocol::{Kind, Notice, Op, ReadCursor, Reply};
 use futures_util::future::join_all;
 use futures_util::{StreamExt, stream};
 use parking_lot::Mutex;
+use term::error::{Code, Error, Hint, Result};
+use term::screen::Snapshot;
 use tokio::sync::watch;
 
 use super::{Entry, Host, Listed, Terminal, Updates};
-use crate::error::{Code, Error, Hint, Result};
-use crate::exec;
-use crate::os::{self, Owner};
+use crate::os::Owner;
+use crate::process::SessionSpec;
 use crate::queue::Turn;
 use crate::recording::StopReason;
-use crate::screen::Snapshot;
-use crate::session::{self, Feed, Pace, Session};
+use crate::session::{Feed, Pace, Session};
 use crate::task::blocking;
-use crate::terminal::{Kind, Notice, Op, ReadCursor, Reply, SessionSpec};
+use crate::{exec, os, session};
 
 pub struct LocalHost {
     pub one_shots: Arc<exec::History>,

@@ -24,20 +24,19 @@ mod service;
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use engine::protocol::{Info, Kind, Op, ReadCursor, Reply, Update};
 use futures_util::stream::BoxStream;
-
 pub use local::{LocalHost, nearest_dir};
 pub use one_shots::OneShots;
 pub use parent_shares::shell_variable;
 pub use publish::{Publication, shared_id};
 pub use remote::RemoteHost;
+use term::error::{Error, Result};
+use term::screen::Snapshot;
 
-use crate::error::{Error, Result};
 use crate::guard::ask::OpenQuestion;
 use crate::queue::Turn;
-use crate::screen::Snapshot;
 use crate::session::Pace;
-use crate::terminal::{Info, Kind, Op, ReadCursor, Reply, Update};
 
 /// A session's screen, and then all that changes it.
 pub type Updates = BoxStream<'static, Result<Update>>;

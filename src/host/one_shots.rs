@@ -2,12 +2,13 @@
 
 use std::path::PathBuf;
 
+use engine::protocol::{Op, Reply};
+use term::error::Result;
+
 use super::protocol::Request;
 use super::remote::{RemoteHost, ask, receive_reply};
-use crate::error::Result;
 use crate::ipc;
 use crate::queue::Turn;
-use crate::terminal::{Op, Reply};
 
 /// One server's [`crate::exec::History`].
 #[derive(Clone)]

@@ -2,13 +2,13 @@
 //!
 //! A background host outlives upgrades, so [`super::kept::wire`]'s rules hold for all that is sent.
 
+use engine::protocol::{Info, Op, ReadCursor, Reply, Update};
 use serde::{Deserialize, Serialize};
+use term::error::Error;
 
 use super::kept::wire::{Answer, Ask};
-use crate::error::Error;
 use crate::guard::ask::OpenQuestion;
 use crate::ipc;
-use crate::terminal::{Info, Op, ReadCursor, Reply, Update};
 
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Request {

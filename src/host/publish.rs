@@ -4,13 +4,13 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
+use term::error::Result;
 use tokio_util::task::{AbortOnDropHandle, TaskTracker};
 
 use super::LocalHost;
 use super::kept::Keeper;
 use super::protocol::Response;
 use super::service::{Service, Sessions};
-use crate::error::Result;
 use crate::guard::ask::Questions;
 use crate::ipc::{Connection, HOST_PREFIX, SERVER_PREFIX, SHARED_PREFIX, Socket, SocketLocation};
 use crate::os::ipc::Claim;

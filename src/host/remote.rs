@@ -6,18 +6,19 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
+use engine::protocol::{Kind, Op, ReadCursor, Reply, Update};
 use futures_util::future::join_all;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use parking_lot::Mutex;
+use term::error::{Code, Error, Hint, Result};
 
 use super::protocol::{Request, Response, SessionKey, wrong_answer};
 use super::{Entry, Host, Listed, Terminal, Updates, address, parent_shares};
-use crate::error::{Code, Error, Hint, Result};
 use crate::guard::ask::OpenQuestion;
-use crate::ipc::{self, Connection, Message, SHARED_PREFIX, SocketLocation};
+use crate::ipc;
+use crate::ipc::{Connection, Message, SHARED_PREFIX, SocketLocation};
 use crate::queue::Turn;
 use crate::session::Pace;
-use crate::terminal::{Kind, Op, ReadCursor, Reply, Update};
 
 /// A process that is stuck still accepts connections, and must not hide the others for long.
 const LIST_TIMEOUT: Duration = Duration::from_secs(3);

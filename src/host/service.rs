@@ -2,13 +2,14 @@
 
 use std::sync::{Arc, Weak};
 
+use engine::protocol::{Action, Input, Kind, Op, ReadCursor, Reply, State, Update};
 use futures_util::StreamExt;
 use futures_util::future::join_all;
+use term::error::{Code, Error, Result};
 
 use super::kept::Keeper;
 use super::protocol::{Listing, Request, Response, SessionKey};
 use super::{LocalHost, Terminal, shared_id};
-use crate::error::{Code, Error, Result};
 use crate::guard::ask::Questions;
 use crate::ipc::frame::Frame;
 use crate::ipc::{Connection, gone};
@@ -16,7 +17,6 @@ use crate::os::family;
 use crate::queue::{Queue, Turn};
 use crate::recording::StopReason;
 use crate::session::{Pace, Session};
-use crate::terminal::{Action, Input, Kind, Op, ReadCursor, Reply, State, Update};
 
 pub struct Service {
     pub sessions: Sessions,

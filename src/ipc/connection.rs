@@ -6,11 +6,13 @@ use std::time::Duration;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use term::error::{Code, Error, Result};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
-use super::frame::{self, Frame};
-use crate::error::{Code, Error, Result};
-use crate::os::ipc::{self, Listener, Stream};
+use super::frame;
+use super::frame::Frame;
+use crate::os::ipc;
+use crate::os::ipc::{Listener, Stream};
 
 /// Room for most messages, so that they take one read.
 const READ_BYTES: usize = 16 << 10;

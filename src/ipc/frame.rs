@@ -6,7 +6,7 @@
 //!
 //! Every frame starts with the version, so a peer from another release is noticed at the first byte.
 
-use crate::error::{Code, Error, Result};
+use term::error::{Code, Error, Result};
 
 /// Raise it when a message changes so that the release before could misread it.
 const VERSION: u8 = 2;

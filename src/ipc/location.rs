@@ -3,9 +3,10 @@
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use crate::error::{Error, Result};
-use crate::os::{self, ipc};
-use crate::shell;
+use term::error::{Error, Result};
+
+use crate::os::ipc;
+use crate::{os, process};
 
 pub const SHARED_PREFIX: &str = "shared-";
 pub const SERVER_PREFIX: &str = "server-";
@@ -26,7 +27,7 @@ pub enum SocketLocation {
 impl SocketLocation {
     /// `socket` is `--socket`.
     pub fn new(socket: Option<&Path>) -> Self {
-        socket.map_or(Self::Folder, |path| Self::Named(shell::expand(path, &shell::current_dir())))
+        socket.map_or(Self::Folder, |path| Self::Named(process::expand(path, &process::current_dir())))
     }
 
     /// The socket called `name`, whether or not it exists.

@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use serde_json::{Map, Value, json};
+use term::error::{Error, Result};
 
 use super::message::has_too_many_values;
-use crate::error::{Error, Result};
 
 /// Longer than anyone waits, and short enough to add to any clock.
 const MAX_SECONDS: f64 = 30.0 * 24.0 * 3600.0;

@@ -13,8 +13,8 @@ use rmcp::model::*;
 use rmcp::service::{PeerRequestOptions, RequestContext};
 use rmcp::{Peer, RoleServer};
 use serde_json::{Value, json};
+use term::error::{Code, Error, Result};
 
-use crate::error::{Code, Error, Result};
 use crate::guard::ask::{Answer, Asker, Question};
 use crate::os::random_hex;
 use crate::workspace::Deferred;

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::{Component, Path, PathBuf};
 use std::sync::LazyLock;
 
-use crate::shell::quote_word;
+use engine::shell::quote_word;
 
 const BIN: &str = "terminal-mcp";
 

@@ -1,10 +1,10 @@
 //! A call's own line in the audit log, which is written when it ends.
 
+use engine::protocol::State;
 use serde_json::json;
 
 use super::call::Call;
 use super::reply::Reply;
-use crate::terminal::State;
 
 pub async fn record(call: &mut Call<'_>, reply: &Reply) {
     let mut outcome = reply.facts.clone();

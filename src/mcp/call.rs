@@ -2,18 +2,21 @@
 
 use std::time::{Duration, Instant};
 
+use engine::protocol;
+use engine::protocol::{Kind, Op, Outcome, RUN_TIMEOUT, State};
 use rmcp::{Peer, RoleServer};
+use term::error::{Error, Result};
+use term::output::Budget;
 
 use super::arguments::Arguments;
 use super::attach_hint::attach_command;
 use super::handler::Handler;
-use super::reply::{self, Reply, ReplyKind};
+use super::reply;
+use super::reply::{Reply, ReplyKind};
 use super::time_limit::TimeLimit;
-use crate::error::{Error, Result};
-use crate::output::Budget;
 use crate::queue::Turn;
-use crate::terminal::{self, Kind, Op, Outcome, RUN_TIMEOUT, State};
-use crate::workspace::{self, StartOptions, Target, Workspace};
+use crate::workspace;
+use crate::workspace::{StartOptions, Target, Workspace};
 
 pub struct Call<'a> {
     pub handler: &'a Handler,
@@ -82,7 +85,7 @@ impl<'a> Call<'a> {
         Ok(reply::budget(self.args.whole("max_chars"), &id))
     }
 
-    pub async fn send<T: TryFrom<terminal::Reply, Error = Error>>(&mut self, op: Op) -> Result<T> {
+    pub async fn send<T: TryFrom<protocol::Reply, Error = Error>>(&mut self, op: Op) -> Result<T> {
         self.workspace().call(&mut self.inner, op).await
     }
 

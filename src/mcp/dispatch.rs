@@ -9,6 +9,7 @@ use parking_lot::Mutex;
 use rmcp::model::*;
 use rmcp::service::RequestContext;
 use rmcp::{Peer, RoleServer};
+use term::error::{Code, Error, Result};
 
 use super::arguments::Arguments;
 use super::ask::Elicitation;
@@ -17,7 +18,6 @@ use super::reply::{Reply, ReplyKind};
 use super::stdio::Outbox;
 use super::time_limit::TimeLimit;
 use super::{Handler, Server, audit, status_line, tools};
-use crate::error::{Code, Error, Result};
 use crate::host::kept::KeptHost;
 use crate::queue::{Queue, Turn};
 use crate::workspace::{Client, News};

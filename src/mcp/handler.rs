@@ -3,19 +3,19 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use engine::protocol::{Op, Outcome, View};
 use futures_util::FutureExt;
 use rmcp::model::*;
 use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
+use term::error::{Error, Result};
 
 use super::call::Call;
-use super::resources::{self, Subscriptions};
+use super::resources::Subscriptions;
 use super::roots::Roots;
-use super::{Server, prompts, tools, wording};
-use crate::error::{Error, Result};
+use super::{Server, prompts, resources, tools, wording};
+use crate::process;
 use crate::queue::{Queue, Turn};
-use crate::shell;
-use crate::terminal::{Op, Outcome, View};
 use crate::workspace::{Client, Handle, Target};
 
 const INSTRUCTIONS: &str = "Run commands with persistent_shell. It returns when the command ends or waits for input, and \
@@ -84,7 +84,7 @@ impl ServerHandler for Handler {
         let text = if self.server.settings.readonly { READONLY_INSTRUCTIONS } else { INSTRUCTIONS };
         let defaults = &self.server.workspace.settings().defaults;
         let sandbox = defaults.sandbox.as_ref().map(|sandbox| format!(" {}", sandbox.summary()));
-        let shell = shell::unexpected_language(defaults.shell.as_deref())
+        let shell = process::unexpected_language(defaults.shell.as_deref())
             .map(|name| format!(" The shell is {name}."));
         info.instructions =
             Some([text.into(), shell.unwrap_or_default(), sandbox.unwrap_or_default()].concat());

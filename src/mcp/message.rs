@@ -3,8 +3,7 @@
 use rmcp::model::{ClientJsonRpcMessage, ErrorCode, JsonRpcMessage, ServerJsonRpcMessage};
 use serde::Deserialize;
 use serde_json::{Value, json};
-
-use crate::error::without_middle;
+use term::error::without_middle;
 
 /// A value takes hundreds of bytes once parsed and copied, so 16 MB of `0,` would take gigabytes.
 const MAX_VALUES: usize = 20_000;

@@ -31,10 +31,10 @@ pub use arguments::{Kind, Param};
 pub use handler::Handler;
 pub use reply::Reply;
 pub use stdio::serve_stdio;
+use term::error::Result;
 pub use tools::{Selection, params_of};
 
 use self::ask::WaitingCalls;
-use crate::error::Result;
 use crate::guard::audit::Audit;
 use crate::recording;
 use crate::workspace::Workspace;

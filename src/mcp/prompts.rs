@@ -2,14 +2,15 @@
 
 use std::time::Duration;
 
-use rmcp::model::{self, *};
+use engine::protocol::{Outcome, Part, View};
+use rmcp::model;
+use rmcp::model::*;
+use term::error::{Error, Result};
+use term::output::Budget;
 
 use super::arguments::{Arguments, Kind, Param, optional};
 use super::reply::{Reply, ReplyKind};
 use super::resources;
-use crate::error::{Error, Result};
-use crate::output::Budget;
-use crate::terminal::{Outcome, Part, View};
 use crate::workspace::Workspace;
 
 const BUDGET: Budget = Budget::Bytes(24 << 10);

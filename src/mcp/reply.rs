@@ -3,13 +3,13 @@
 use std::path::Path;
 use std::time::Duration;
 
+use engine::protocol::{Outcome, Status, quote};
 use rmcp::model::{CallToolResult, ContentBlock, MetaObject};
 use serde_json::{Map, Value, json};
+use term::error::Error;
+use term::output::{Budget, Gap};
 
 use super::{status_line, wording};
-use crate::error::Error;
-use crate::output::{Budget, Gap};
-use crate::terminal::{Outcome, Status, quote};
 use crate::workspace::News;
 
 /// Where programs find the facts of a reply.

@@ -4,16 +4,16 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use engine::protocol::{Op, Outcome, Part, Reply, View};
 use parking_lot::Mutex;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use rmcp::model::*;
 use rmcp::{ErrorData, Peer, RoleServer};
+use term::error::{Error, Result};
+use term::output::Budget;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::wording;
-use crate::error::{Error, Result};
-use crate::output::Budget;
-use crate::terminal::{Op, Outcome, Part, Reply, View};
 use crate::workspace::{Call, Client, DEFAULT, Handle, Workspace};
 
 const PREFIX: &str = "terminal://session/";

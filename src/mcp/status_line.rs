@@ -3,9 +3,10 @@
 use std::path::Path;
 use std::time::Duration;
 
+use engine::protocol::{CommandInfo, Outcome, ScreenFacts, State, Usage, quote};
+
 use super::reply::ReplyKind;
 use super::wording;
-use crate::terminal::{CommandInfo, Outcome, ScreenFacts, State, Usage, quote};
 use crate::workspace::News;
 
 /// A longer directory is shown by its end.

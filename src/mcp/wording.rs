@@ -1,7 +1,7 @@
 //! The ways out that errors and notices call for, in terms of tools.
 
-use crate::error::{Error, Hint};
-use crate::terminal::Notice;
+use engine::protocol::Notice;
+use term::error::{Error, Hint};
 
 pub fn error(error: &Error) -> String {
     error.worded(|hint| match hint {

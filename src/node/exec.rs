@@ -2,19 +2,20 @@
 
 use std::pin::pin;
 
+use engine::protocol::{Notice, RUN_TIMEOUT};
 use napi::Env;
 use napi::bindgen_prelude::Object;
 use napi_derive::napi;
 use serde::Deserialize;
 use serde_json::{Value, json};
+use term::error::Result;
 
 use super::guards::Asker;
 use super::promise::{Abort, promise};
-use super::request::{self, Millis, StartRequest, parse};
+use super::request;
+use super::request::{Millis, StartRequest, parse};
 use super::scope::Scope;
-use crate::error::Result;
 use crate::exec::{Capture, ExecSpec};
-use crate::terminal::{Notice, RUN_TIMEOUT};
 use crate::workspace::{Checks, Client};
 
 #[derive(Deserialize)]

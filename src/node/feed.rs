@@ -5,17 +5,17 @@
 
 use std::sync::Arc;
 
+use engine::protocol::Update;
 use futures_util::StreamExt;
 use napi::Env;
 use napi::bindgen_prelude::Object;
 use napi_derive::napi;
+use term::error::Result;
+use term::utf8;
 use tokio::sync::Mutex;
 
 use super::promise::{Abort, promise};
-use crate::error::Result;
 use crate::host::Updates;
-use crate::terminal::Update;
-use crate::utf8;
 
 /// Cancels an escape sequence that was cut short, then resets the terminal for the repaint.
 const START_OVER: &[u8] = b"\x18\x1bc";

@@ -8,15 +8,16 @@ use napi::Status;
 use napi::bindgen_prelude::Unknown;
 use napi::threadsafe_function::{ThreadsafeFunction, ThreadsafeFunctionCallMode};
 use napi_derive::napi;
+use policy::limits::Limits;
+use policy::rules::Rules;
+use policy::{Guards, Secrecy, limits};
 use serde::Deserialize;
 use serde_json::{Value, json};
+use term::error::{Error, Result};
 
-use crate::error::{Error, Result};
-use crate::guard::ask::{self, Answer, OpenQuestion, Question, Questions};
-use crate::guard::limits::{self, Limits};
-use crate::guard::rules::Rules;
-use crate::guard::{Guards, Secrecy};
-use crate::shell;
+use crate::guard::ask;
+use crate::guard::ask::{Answer, OpenQuestion, Question, Questions};
+use crate::process;
 use crate::workspace::Checks;
 
 /// It does not keep Node alive: the call that waits for the answer does.
@@ -59,7 +60,7 @@ impl GuardOptions {
         };
         guards.validate()?;
         let rules = self.rules.map(|rules| match rules {
-            RulesOption::File(file) => Rules::load(&shell::expand(&file, here)),
+            RulesOption::File(file) => crate::guard::load_rules(&process::expand(&file, here)),
             RulesOption::Inline(rules) => Rules::from_json(&rules),
         });
         Ok((guards, rules.transpose()?.map(Arc::new)))

@@ -2,11 +2,12 @@
 
 use std::sync::{Arc, OnceLock};
 
-use crate::error::{Error, Result};
+use engine::protocol::{Op, RUN_TIMEOUT, Reply};
+use term::error::{Error, Result};
+use term::screen::{Screen, Size, Snapshot};
+
 use crate::queue::Turn;
-use crate::screen::{Screen, Size, Snapshot};
 use crate::task;
-use crate::terminal::{Op, RUN_TIMEOUT, Reply};
 use crate::workspace::{Call, Checks, Client, Handle, Workspace};
 
 /// Each call holds a clone, since it may outlive the `Terminal`.

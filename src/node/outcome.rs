@@ -2,11 +2,10 @@
 
 use std::time::Duration;
 
+use engine::protocol::{CommandInfo, Notice, Outcome, Status};
 use serde_json::{Value, json};
-
-use crate::error::{Code, Error, Hint};
-use crate::screen::Snapshot;
-use crate::terminal::{CommandInfo, Notice, Outcome, Status};
+use term::error::{Code, Error, Hint};
+use term::screen::Snapshot;
 
 /// The error's text, with its way out in terms of methods and options.
 pub fn error_text(error: &Error) -> String {

@@ -6,9 +6,9 @@ use futures_util::FutureExt;
 use napi::Env;
 use napi::bindgen_prelude::{JsObjectValue, JsValue, Object, ToNapiValue};
 use napi_derive::napi;
+use term::error::{Code, Error, Result};
 use tokio_util::sync::CancellationToken;
 
-use crate::error::{Code, Error, Result};
 use crate::task;
 
 /// The native end of an `AbortSignal`.

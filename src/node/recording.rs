@@ -12,8 +12,8 @@ use tokio::sync::OnceCell;
 
 use super::promise::promise;
 use super::request::Millis;
+use crate::process;
 use crate::recording::{Mode, Options, Started, Summary};
-use crate::shell;
 use crate::workspace::Workspace;
 
 #[derive(Deserialize)]
@@ -29,10 +29,10 @@ pub struct RecordRequest {
 
 impl RecordRequest {
     pub fn options(self) -> Options {
-        let usual = Options::default();
+        let usual = crate::recording::default_options();
         Options {
             mode: self.mode.unwrap_or(usual.mode),
-            dir: self.output_dir.map_or(usual.dir, |dir| shell::expand(&dir, &self.here)),
+            dir: self.output_dir.map_or(usual.dir, |dir| process::expand(&dir, &self.here)),
             idle_time_limit: Millis::or(self.idle_time_limit_ms, usual.idle_time_limit),
             max_duration: Millis::or(self.max_duration_ms, usual.max_duration),
             inactivity_timeout: Millis::or(self.inactivity_timeout_ms, usual.inactivity_timeout),

@@ -5,18 +5,18 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
+use policy::rules::Rules;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+use term::error::{Error, Result};
 
 use super::guards::GuardOptions;
 use super::scope::Scope;
-use crate::error::{Error, Result};
-use crate::guard::rules::Rules;
+use crate::process;
+use crate::process::SessionSpec;
 use crate::sandbox::{Policy, Sandbox};
-use crate::shell;
 use crate::task::blocking;
-use crate::terminal::SessionSpec;
 
 pub fn parse<T: DeserializeOwned>(request: Value) -> Result<T> {
     serde_json::from_value(request).map_err(|error| Error::invalid(format!("An option is wrong: {error}.")))
@@ -81,7 +81,7 @@ impl StartRequest {
     pub async fn resolve(self, scope: Scope) -> Result<(SessionSpec, Option<Arc<Rules>>)> {
         let Self { shell, cwd, env, args, sandbox, here, guards } = self;
         blocking(move || {
-            let cwd = shell::existing_dir(cwd.as_deref().unwrap_or("."), &here)?;
+            let cwd = process::existing_dir(cwd.as_deref().unwrap_or("."), &here)?;
             let (guards, rules) = guards.resolve(&here)?;
             let rules_file = rules.as_ref().and_then(|rules| Some(rules.path()?.as_path()));
             let policy = sandbox.map(|it| it.policy(&here)).transpose()?.flatten();
@@ -100,7 +100,7 @@ impl SandboxOption {
     fn policy(self, here: &Path) -> Result<Option<Policy>> {
         match self {
             Self::Switch(on) => Ok(on.then(Policy::default)),
-            Self::File(file) => Policy::load(&shell::expand(&file, here)).map(Some),
+            Self::File(file) => Policy::load(&process::expand(&file, here)).map(Some),
             Self::Policy(policy) => Policy::from_json(policy).map(Some),
         }
     }

@@ -12,15 +12,14 @@ use std::time::Duration;
 use napi::Env;
 use napi_derive::napi;
 use parking_lot::Mutex;
+use term::error::{Code, Error, Result};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use super::promise::Abort;
-use crate::error::{Code, Error, Result};
-use crate::os;
-use crate::shell::{self, Folder};
-use crate::task;
+use crate::process::Folder;
 use crate::workspace::Workspace;
+use crate::{os, process, task};
 
 /// How long an exit waits for servers to shut down and for programs that are just being started.
 const EXIT_TIMEOUT: Duration = Duration::from_secs(3);
@@ -79,7 +78,7 @@ impl Scope {
 
     /// Makes the end wait for `work`, which starts programs in the environment as it is now.
     pub fn track<F: Future>(&self, work: F) -> impl Future<Output = F::Output> + use<F> {
-        shell::remember_environment();
+        process::remember_environment();
         self.delay_end(work)
     }
 

@@ -5,8 +5,10 @@ use std::sync::Arc;
 use napi::Env;
 use napi::bindgen_prelude::Object;
 use napi_derive::napi;
+use policy::rules::Rules;
 use serde::Deserialize;
 use serde_json::Value;
+use term::error::{Error, Result};
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
@@ -15,11 +17,9 @@ use super::promise::promise;
 use super::request::{SandboxOption, parse};
 use super::scope::Scope;
 use crate::cli;
-use crate::error::{Error, Result};
 use crate::guard::ask;
-use crate::guard::rules::Rules;
+use crate::process::Folder;
 use crate::sandbox::Policy;
-use crate::shell::Folder;
 
 #[derive(Deserialize)]
 struct Request {

@@ -4,30 +4,31 @@ use std::time::Duration;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use engine::protocol::*;
 use napi::Env;
 use napi::bindgen_prelude::{Buffer, Object, ToNapiValue};
 use napi_derive::napi;
 use serde::Deserialize;
 use serde_json::{Value, json};
+use term::error::{Code, Error, Result};
+use term::output::Budget;
+use term::screen::{Size, Snapshot};
 
 use super::feed::Feed;
 use super::guards::Asker;
 use super::link::Link;
-use super::outcome;
 use super::promise::{Abort, promise, to_js};
 use super::recording::{RecordRequest, Recording};
-use super::request::{self, Millis, StartRequest, Timed, parse};
+use super::request::{Millis, StartRequest, Timed, parse};
 use super::scope::Scope;
 use super::wait::wait;
-use crate::error::{Code, Error, Result};
+use super::{outcome, request};
 use crate::host::kept::KeepSettings;
-use crate::output::Budget;
+use crate::process::SessionSpec;
 use crate::queue::{Queue, Turn};
 use crate::recording;
-use crate::screen::{Size, Snapshot};
 use crate::session::Pace;
 use crate::task::compute;
-use crate::terminal::*;
 use crate::workspace::{Call, Checks};
 
 /// How long `close` lets the calls before it deliver their input. One may be stuck for good.
@@ -96,7 +97,7 @@ async fn start(scope: Scope, request: Value, abort: Abort, checks: Checks) -> Re
         command,
         size,
         rc: rc.unwrap_or(true),
-        record_dir: recording::Options::default().dir,
+        record_dir: recording::default_options().dir,
         ..place
     };
     let workspace = scope.workspace().clone();

@@ -1,15 +1,15 @@
 //! `Terminal.waitFor()`.
 
+use engine::protocol::{Op, Outcome, RUN_TIMEOUT, Wait};
 use serde::Deserialize;
 use serde_json::Value;
+use term::error::Result;
+use term::output::Budget;
 
 use super::link::Link;
 use super::outcome;
 use super::request::{Millis, Timed, parse};
-use crate::error::Result;
-use crate::output::Budget;
 use crate::queue::Turn;
-use crate::terminal::{Op, Outcome, RUN_TIMEOUT, Wait};
 use crate::workspace::Call;
 
 #[derive(Deserialize)]

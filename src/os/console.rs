@@ -2,6 +2,7 @@
 
 use std::io::{IsTerminal, Read, stdin, stdout};
 
+use term::error::{Error, Result};
 use tokio::sync::mpsc;
 
 #[cfg(unix)]
@@ -11,7 +12,6 @@ use super::platform::console::Keyboard;
 #[cfg(windows)]
 pub use super::platform::console::resizes;
 pub use super::platform::console::{RawMode, hang_up, name, size};
-use crate::error::{Error, Result};
 
 /// A paste arrives in parts of this size, a few at a time; the rest waits in the terminal.
 const CHUNK_BYTES: usize = 16 << 10;

@@ -47,6 +47,6 @@ pub fn file_id(path: &Path) -> Option<(u64, u64)> {
 pub use super::unix::restore_runtime_dir;
 
 #[cfg(windows)]
-pub fn restore_runtime_dir(_dir: &Path) -> crate::error::Result<()> {
+pub fn restore_runtime_dir(_dir: &Path) -> term::error::Result<()> {
     super::runtime_dir().map(drop)
 }

@@ -2,19 +2,20 @@
 //!
 //! On every platform a listener is found by a path, which is removed when its [`Claim`] is dropped.
 
-use std::io::{self, ErrorKind};
+use std::io;
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
+pub use platform::connect;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::time::Instant;
 
 use super::file_watch::FileWatch;
 use super::platform::ipc as platform;
 use super::{file_id, restore_runtime_dir};
-pub use platform::connect;
 
 pub trait Duplex: AsyncRead + AsyncWrite + Send + Sync + Unpin {}
 impl<T: AsyncRead + AsyncWrite + Send + Sync + Unpin> Duplex for T {}

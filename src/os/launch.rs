@@ -1,11 +1,9 @@
 //! A program to start, as plain data, so that the shell hooks and the sandbox can each rewrite it.
 
-use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-/// A whole environment: nothing is inherited beside it.
-pub type Env = BTreeMap<OsString, OsString>;
+use policy::Env;
 
 #[derive(Debug, Default)]
 pub struct Launch {

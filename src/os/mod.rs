@@ -20,7 +20,8 @@ mod launch;
 #[cfg(not(target_os = "linux"))]
 mod no_inspect;
 mod owner;
-mod probe;
+mod small_file;
+
 #[cfg_attr(target_os = "linux", path = "usage/linux.rs")]
 #[cfg_attr(target_os = "macos", path = "usage/macos.rs")]
 #[cfg_attr(windows, path = "usage/windows.rs")]
@@ -49,33 +50,45 @@ mod unix;
 #[cfg(windows)]
 mod windows;
 
-#[cfg(target_os = "linux")]
-use linux as kernel;
-#[cfg(target_os = "macos")]
-use macos as kernel;
-#[cfg(unix)]
-use unix as platform;
-#[cfg(windows)]
-use windows as platform;
-
 pub use detach::spawn_detached;
 pub use folder::{FolderLock, file_id, restore_runtime_dir};
-pub use launch::{Env, Launch};
+pub use launch::Launch;
 #[cfg(target_os = "linux")]
-pub use linux::inspect::{interrupt_stopped, is_left_raw, jobs, probe};
+use linux as kernel;
+#[cfg(target_os = "linux")]
+pub use linux::inspect::interrupt_stopped;
+#[cfg(target_os = "linux")]
+pub use linux::inspect::is_left_raw;
+#[cfg(target_os = "linux")]
+pub use linux::inspect::jobs;
+#[cfg(target_os = "linux")]
+pub use linux::inspect::probe;
 #[cfg(target_os = "linux")]
 pub use linux::reading_own_stderr;
 #[cfg(target_os = "macos")]
+use macos as kernel;
+#[cfg(target_os = "macos")]
 pub use macos::prove_probe;
 #[cfg(not(target_os = "linux"))]
-pub use no_inspect::{interrupt_stopped, is_left_raw, jobs, probe};
+pub use no_inspect::interrupt_stopped;
+#[cfg(not(target_os = "linux"))]
+pub use no_inspect::is_left_raw;
+#[cfg(not(target_os = "linux"))]
+pub use no_inspect::jobs;
+#[cfg(not(target_os = "linux"))]
+pub use no_inspect::probe;
 pub use owner::{KillOnDrop, Owner, random_hex};
 pub use platform::{
     LINE_LIMIT, Piped, Pty, SHOWS_UNREAD_OUTPUT, Stdin, Stdout, check_console, complete_environment, cwd_of,
     end_processes, find_program, is_alive, is_stopped, private_dirs, runtime_dir, tidy_runtime_dir,
     user_at_host, utf8_locale,
 };
-pub use probe::{Activity, Foreground, Jobs, LineMode, Probe, Program};
+pub use policy::Env;
+pub use small_file::read_small_file;
+#[cfg(unix)]
+use unix as platform;
+#[cfg(windows)]
+use windows as platform;
 
 /// What [`Pty::next`] and [`Piped::next`] report. Counts are of bytes put in the caller's buffer.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

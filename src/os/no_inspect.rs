@@ -1,6 +1,8 @@
 //! Stands in for Linux's `inspect` where the foreground group is all that can be seen.
 
-use super::{Jobs, Probe, Program, Pty};
+use engine::kernel::{Jobs, Probe, Program};
+
+use super::Pty;
 
 pub fn probe(pty: &Pty, is_relay: fn(&Program) -> bool) -> Probe {
     Probe::of(pty.foreground(), pty.line_mode(), is_relay)

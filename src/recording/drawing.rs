@@ -8,7 +8,7 @@
 use std::collections::BTreeSet;
 use std::fmt::Write;
 
-use crate::escape::{Csi, Handler, MAX_SEQUENCE_BYTES, Parser};
+use term::escape::{Csi, Handler, MAX_SEQUENCE_BYTES, Parser};
 
 /// The private modes that affect drawing, each with its usual value.
 const MODES: [(u16, bool); 10] = [

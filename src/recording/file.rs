@@ -1,13 +1,15 @@
 //! An asciicast v2 file that is being written. It always ends with a whole line.
 
 use std::fs::{DirBuilder, File, OpenOptions};
-use std::io::{self, Write};
+use std::io;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use term::screen::Size;
+use term::utf8;
+
 use super::Opening;
-use crate::screen::Size;
-use crate::utf8;
 
 /// A marker is a label in a player's list, and a command can be a megabyte long.
 const MAX_MARKER_CHARS: usize = 200;

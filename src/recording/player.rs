@@ -1,15 +1,17 @@
 //! Replays a recording on stdout.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Write};
+use std::io;
+use std::io::{BufRead, BufReader, Write};
 use std::path::Path;
 use std::time::{Duration, Instant};
+
+use term::error::{Code, Error, Result};
 
 use super::console::Console;
 use super::drawing::Drawing;
 use super::line::{Line, parse_line};
 use super::reader::LineReader;
-use crate::error::{Code, Error, Result};
 
 /// Plays `path` at `speed` times its own pace, and returns when it ends or the viewer quits.
 pub fn play(path: &Path, speed: f64) -> Result<()> {
@@ -71,7 +73,7 @@ struct Frames<'a> {
 
 impl<'a> Frames<'a> {
     fn new(path: &'a Path, reader: impl BufRead + 'a) -> Result<Self> {
-        let text = crate::utf8::decode_stream(reader).map_err(|cause| unreadable(path, cause))?;
+        let text = term::utf8::decode_stream(reader).map_err(|cause| unreadable(path, cause))?;
         Ok(Self {
             path,
             lines: LineReader::new(Box::new(BufReader::new(text))),

@@ -1,6 +1,7 @@
 //! The lines of UTF-8 text, whether they end in LF, CRLF or CR.
 
-use std::io::{self, BufRead};
+use std::io;
+use std::io::BufRead;
 
 /// Far past any real event, and keeps a file that is no recording from filling memory.
 const MAX_LINE_BYTES: usize = 64 << 20;

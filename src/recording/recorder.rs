@@ -5,13 +5,13 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use engine::stream::{Event, Interest};
 use parking_lot::{Condvar, Mutex};
+use term::error::{Error, Hint, Result};
 
-use super::file::{self, CastFile};
-use super::{Mode, Opening, Options, Started, StopReason, Summary};
-use crate::error::{Error, Hint, Result};
+use super::file::CastFile;
+use super::{Mode, Opening, Options, Started, StopReason, Summary, file};
 use crate::os::random_hex;
-use crate::stream::{Event, Interest};
 
 /// A handle to a recording. Dropping the last one stops it.
 #[derive(Clone)]
@@ -192,8 +192,9 @@ impl Shared {
 
 #[cfg(test)]
 mod tests {
+    use term::screen::Size;
+
     use super::*;
-    use crate::screen::Size;
 
     fn start(dir: &tempfile::TempDir, options: Options) -> Recording {
         let size = Size { cols: 80, rows: 24 };
@@ -204,15 +205,18 @@ mod tests {
     #[test]
     fn zero_and_endless_limits_set_no_deadline() {
         let dir = tempfile::tempdir().unwrap();
-        let options =
-            Options { max_duration: Duration::ZERO, inactivity_timeout: Duration::MAX, ..Options::default() };
+        let options = Options {
+            max_duration: Duration::ZERO,
+            inactivity_timeout: Duration::MAX,
+            ..crate::recording::default_options()
+        };
         assert_eq!(start(&dir, options).shared().next_deadline(Duration::from_secs(1)), None);
     }
 
     #[test]
     fn an_event_moves_only_the_inactivity_deadline() {
         let dir = tempfile::tempdir().unwrap();
-        let recording = start(&dir, Options::default());
+        let recording = start(&dir, crate::recording::default_options());
         let deadline = |last_event| {
             let (at, reason) = recording.shared().next_deadline(Duration::from_secs(last_event)).unwrap();
             ((at - recording.shared().began).as_secs(), reason)
@@ -224,7 +228,8 @@ mod tests {
     #[test]
     fn dropping_the_last_handle_stops_it() {
         let dir = tempfile::tempdir().unwrap();
-        let recording = start(&dir, Options { mode: Mode::OnFailure, ..Options::default() }).clone();
+        let recording =
+            start(&dir, Options { mode: Mode::OnFailure, ..crate::recording::default_options() }).clone();
         assert_eq!(dir.path().read_dir().unwrap().count(), 1);
         drop(recording);
         assert_eq!(dir.path().read_dir().unwrap().count(), 0);

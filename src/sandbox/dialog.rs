@@ -4,9 +4,10 @@
 
 use std::io::{BufRead, Write};
 
+use term::error::{Code, Error, Result};
+
 use super::domain::Domain;
 use super::policy::{Network, Policy, PolicyPath, list};
-use crate::error::{Code, Error, Result};
 
 const HELP: &str = "  write PATH, read PATH, block PATH    put a path in that list
   remove PATH                          take it out

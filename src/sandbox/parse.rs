@@ -4,10 +4,11 @@
 
 use jsonc_parser::ast::Value;
 use jsonc_parser::common::Ranged;
+use policy::jsonc;
+use policy::jsonc::Mistake;
 
 use super::domain::Domain;
 use super::policy::{Network, Policy, PolicyPath};
-use crate::jsonc::{self, Mistake};
 
 const MODES: [&str; 3] = ["all", "none", "allowlist"];
 

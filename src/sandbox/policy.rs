@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
+use term::error::{Error, Result};
 
 use super::domain::Domain;
 use super::parse;
-use crate::error::{Error, Result};
 
 const READ_WRITE: &[&str] = &[".", "/tmp", "~/.cache"];
 const READ_ONLY: &[&str] = &["~"];
@@ -72,7 +72,7 @@ impl Policy {
         let refuse = |cause: &dyn std::fmt::Display| {
             Error::invalid(format!("Could not read the sandbox policy {}: {cause}.", path.display()))
         };
-        let bytes = crate::jsonc::read(path).map_err(|cause| refuse(&cause))?;
+        let bytes = crate::os::read_small_file(path).map_err(|cause| refuse(&cause))?;
         let policy = parse::policy(&bytes).map_err(|parse::ParseError { line, cause }| {
             Error::invalid(format!("Sandbox policy {}, line {line}: {cause}", path.display()))
         })?;

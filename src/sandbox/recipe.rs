@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
+use term::error::Result;
 
 use super::{Policy, Sandbox};
-use crate::error::Result;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -41,7 +41,7 @@ impl Recipe {
 impl Sandbox {
     /// Resolves `policy` on this machine, and starts one sandbox to check that it works. Blocks.
     pub fn new(policy: Policy, cwd: &Path, private: &[PathBuf]) -> Result<Self> {
-        Recipe { policy, cwd: cwd.to_owned(), home: crate::shell::home_dir(), private: private.to_vec() }
+        Recipe { policy, cwd: cwd.to_owned(), home: crate::process::home_dir(), private: private.to_vec() }
             .build()
     }
 }

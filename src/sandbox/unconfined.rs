@@ -2,8 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
+use term::error::Result;
+
 use super::Recipe;
-use crate::error::Result;
 use crate::os::Launch;
 
 const WARNING: &str =

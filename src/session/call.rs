@@ -2,13 +2,15 @@
 
 use std::sync::Arc;
 
+use engine::protocol::{Notice, Op, Outcome, Part, Read, ReadCursor, Reply, Screenshot, Select, State, View};
+use term::error::Result;
+use term::output::Excerpt;
+
 use super::{Session, each_line, guarded, input, jobs, news, person, reader, recordings, run, usage, wait};
-use crate::command_log::{self, LogOwner};
-use crate::error::Result;
-use crate::output::Excerpt;
 use crate::queue::Turn;
+use crate::reading;
+use crate::reading::LogOwner;
 use crate::task::compute;
-use crate::terminal::{Notice, Op, Outcome, Part, Read, ReadCursor, Reply, Screenshot, Select, State, View};
 
 impl Session {
     /// Carries out `op` for the client that has `cursor`.
@@ -47,7 +49,7 @@ impl Session {
             status.stopped = jobs::find_stopped(self, starts_job).await;
         }
         self.core.lock().add_notices(&mut outcome, cursor);
-        command_log::condense(self, &mut outcome.output).await?;
+        reading::condense(self, &mut outcome.output).await?;
         Ok(outcome.into())
     }
 
@@ -123,7 +125,7 @@ impl Session {
         self.wait_for_rc().await;
         let status = self.status().await;
         if !matches!(request.select, Select::Unseen) || !cursor.skipped().is_empty() {
-            return Ok(Outcome { status, ..command_log::read(self, request, cursor).await? });
+            return Ok(Outcome { status, ..reading::read(self, request, cursor).await? });
         }
         let mut core = self.lock();
         let start = core.log.transcript.resume(cursor.seen());

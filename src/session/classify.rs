@@ -7,9 +7,10 @@
 
 use std::time::Duration;
 
+use engine::kernel::{Activity, LineMode};
+use engine::protocol::State;
+
 use super::look::{Look, Scene};
-use crate::os::{Activity, LineMode};
-use crate::terminal::State;
 
 const fn millis(count: u64) -> Duration {
     Duration::from_millis(count)

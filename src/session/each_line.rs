@@ -2,13 +2,14 @@
 
 use std::time::Instant;
 
+use engine::protocol::{Action, Input, Notice, Outcome, ReadCursor, State, Status};
+use term::error::Result;
+use term::output::Echo;
+
 use super::observe::Observation;
 use super::watcher::Watcher;
 use super::{Session, input};
-use crate::error::Result;
-use crate::output::Echo;
 use crate::queue::Turn;
-use crate::terminal::{Action, Input, Notice, Outcome, ReadCursor, State, Status};
 
 pub async fn send(session: &Session, request: Input, cursor: &ReadCursor, turn: Turn) -> Result<Outcome> {
     let (text, enter) = match &request.action {

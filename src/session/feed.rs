@@ -7,12 +7,12 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
+use engine::protocol::Update;
+use engine::stream::{Event, Interest, Observer};
 use parking_lot::{Condvar, Mutex};
 use tokio::sync::Notify;
 
 use super::Session;
-use crate::stream::{Event, Interest, Observer};
-use crate::terminal::Update;
 
 /// What an update costs beside its bytes, so that a run of resizes is bounded too.
 const UPDATE_OVERHEAD: usize = 64;

@@ -3,14 +3,14 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use engine::protocol::{Notice, Op, Reply, mask_reply};
+use policy::secrets::Secrets;
 use serde_json::Value;
+use term::error::Result;
 
 use super::Session;
-use crate::error::Result;
-use crate::guard::secrets::Secrets;
 use crate::guard::watchdog::{Sample, Watchdog};
 use crate::task::blocking;
-use crate::terminal::{Notice, Op, Reply, mask_reply};
 
 /// A command that took this long may have left too many processes, and its reply should say so.
 const MIN_CHECKED_DURATION: Duration = Duration::from_millis(10);

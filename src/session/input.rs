@@ -2,21 +2,24 @@
 
 use std::time::{Duration, Instant};
 
+use engine::kernel::LineMode;
+use engine::protocol::{
+    Action, Input, Notice, Outcome, ReadCursor, State, Status, Stopped, Target, hides_input,
+};
+use term::error::{Code, Error, Result};
+use term::output::{Echo, Excerpt};
+use term::screen::{Point, Size, Snapshot};
+
 use super::Session;
 use super::core::Core;
 use super::driver::{Author, INTERRUPT_KEYS, Phase, Refusal, START_TIMEOUT};
 use super::observe::Observation;
 use super::refusal::refusal_error;
 use super::watcher::Watcher;
-use crate::error::{Code, Error, Result};
-use crate::os::{self, LINE_LIMIT, LineMode, Pty};
-use crate::output::{Echo, Excerpt};
+use crate::os::{LINE_LIMIT, Pty};
 use crate::queue::Turn;
-use crate::screen::{Point, Size, Snapshot};
-use crate::terminal::{
-    Action, Input, Notice, Outcome, ReadCursor, State, Status, Stopped, Target, hides_input,
-};
-use crate::typing::{self, Keyboard, NOT_TYPED, READ_TIMEOUT};
+use crate::typing::{Keyboard, NOT_TYPED, READ_TIMEOUT};
+use crate::{os, typing};
 
 /// The most input that may wait for a program that is not reading.
 const MAX_QUEUED_BYTES: usize = 32 << 20;

@@ -2,10 +2,11 @@
 
 use std::time::{Duration, Instant};
 
+use engine::protocol::{Status, Stopped};
+
 use super::Session;
 use crate::os;
 use crate::task::blocking;
-use crate::terminal::{Status, Stopped};
 
 /// How long a job that was just started gets to reach its first read.
 const START_TIMEOUT: Duration = Duration::from_millis(100);

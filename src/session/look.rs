@@ -2,9 +2,8 @@
 //!
 //! It goes by the conventions of prompts, menus and progress reports, and never by a program's name.
 
+use engine::protocol::{is_about_a_secret, names_a_secret};
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
-
-use crate::terminal::{is_about_a_secret, names_a_secret};
 
 /// How far back in the output a menu's question, or a watcher's hint, may be.
 const RECENT_LINES: usize = 12;

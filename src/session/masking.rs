@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
+use engine::shell::{Piece, Scanner};
+use policy::secrets::{Masker, Secret, Secrets};
+use policy::{Guards, secrets};
+
 use super::driver::Effect;
-use crate::guard::Guards;
-use crate::guard::secrets::{self, Masker, Secret, Secrets};
-use crate::shell::{Piece, Scanner};
 
 /// A longer line at a password prompt is a paste of something else.
 const MAX_PASSWORD_BYTES: usize = 4096;
@@ -51,7 +52,7 @@ impl Masking {
         if !is_hidden && self.password.is_empty() {
             return;
         }
-        for key in crate::escape::strip(keys, |_| true) {
+        for key in term::escape::strip(keys, |_| true) {
             match key {
                 b'\r' | b'\n' => {
                     let password = std::mem::take(&mut self.password);

@@ -40,11 +40,15 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
-use parking_lot::{Mutex, MutexGuard};
-use tokio::sync::watch::Sender;
-
+use engine::command_log::CommandLog;
+use engine::protocol::{Info, State, Status, mask};
+use engine::stream::{Event, Observer};
 pub use feed::{Feed, Pace};
+use parking_lot::{Mutex, MutexGuard};
 pub use start::open;
+use term::error::{Code, Error, Result};
+use term::screen::{Modes, Size, Snapshot};
+use tokio::sync::watch::Sender;
 
 use self::core::Core;
 use self::driver::{Phase, START_TIMEOUT};
@@ -53,18 +57,15 @@ use self::pump::Task;
 use self::recordings::Recordings;
 use self::usage::Meter;
 use self::watcher::Watcher;
-use crate::command_log::{CommandLog, LogOwner};
-use crate::error::{Code, Error, Result};
 use crate::guard::oom::OomCounter;
 use crate::guard::watchdog::Watchdog;
-use crate::os::{self, Owner, Pty};
+use crate::os;
+use crate::os::{Owner, Pty};
+use crate::process::{Folder, SessionSpec, Shell};
 use crate::queue::Queue;
+use crate::reading::LogOwner;
 use crate::recording::{Opening, StopReason};
-use crate::screen::{Modes, Size, Snapshot};
-use crate::shell::{Folder, Shell};
-use crate::stream::{Event, Observer};
 use crate::task::blocking;
-use crate::terminal::{Info, SessionSpec, State, Status, mask};
 
 /// How long a killed session's pump gets to notice.
 const EXIT_WAIT: Duration = Duration::from_millis(500);

@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
+use engine::protocol::{Notice, ReadCursor, State, Status};
+
 use super::Session;
 use super::core::Core;
 use super::watcher::Watcher;
-use crate::terminal::{Notice, ReadCursor, State, Status};
 
 /// A program that printed just now is not asked about.
 const MIN_QUIET: Duration = Duration::from_millis(5);

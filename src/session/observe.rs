@@ -4,13 +4,17 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use engine::kernel::{Activity, Probe, Program};
+use engine::protocol::{State, Status, Stopped};
+
 use super::classify::{Evidence, Source, Verdict, is_blind};
 use super::core::Core;
 use super::driver::Phase;
-use super::look::{self, Look, Scene};
-use super::recognize::{self, Candidate, LineReader};
-use crate::os::{self, Activity, Probe, Program, Pty};
-use crate::terminal::{State, Status, Stopped};
+use super::look::{Look, Scene};
+use super::recognize::{Candidate, LineReader};
+use super::{look, recognize};
+use crate::os;
+use crate::os::Pty;
 
 /// How long a prompt that has lost its marks must stand still before we type at it.
 const UNMARKED_PROMPT_QUIET: Duration = Duration::from_millis(100);
@@ -258,8 +262,12 @@ fn combine_sources(core: &Core, probe: &mut Probe, quiet: Duration, now: Instant
         if is_hooked || !core.is_on_alternate_screen() || !probe.mode.canonical {
             return Source::KernelPastRelay;
         }
-        *probe =
-            Probe { activity: Activity::Relaying, mode: os::LineMode::RAW, inner: None, ..probe.clone() };
+        *probe = Probe {
+            activity: Activity::Relaying,
+            mode: engine::kernel::LineMode::RAW,
+            inner: None,
+            ..probe.clone()
+        };
     }
     let Some((report, is_awaited)) =
         core.reports.current(core.revision(), quiet, now).filter(|_| is_blind(probe.activity))
@@ -315,7 +323,7 @@ impl View<'_> {
         let front = probe.front.as_ref().filter(|program| self.may_be_new_shell(program))?;
         let Evidence { source, scene, mode, .. } = self.evidence;
         let seen = probe.inner.as_ref().filter(|_| *source == Source::KernelPastRelay);
-        let is_far_program = |it: &Program| seen.is_none() && !crate::shell::is_shell(&it.name);
+        let is_far_program = |it: &Program| seen.is_none() && !engine::shell::is_shell(&it.name);
         if probe.inner.as_ref().is_some_and(is_far_program) {
             return None;
         }

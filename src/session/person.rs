@@ -2,11 +2,12 @@
 
 use std::time::{Duration, Instant};
 
+use engine::protocol::{Overview, Prompt, State, Status, Usage};
+use term::error::{Code, Error, Result};
+
 use super::observe::Observation;
 use super::watcher::Watcher;
 use super::{Session, usage};
-use crate::error::{Code, Error, Result};
-use crate::terminal::{Overview, Prompt, State, Status, Usage};
 
 /// With its Enter, it fits in the line that any kernel collects.
 const MAX_PASSWORD_BYTES: usize = 1000;

@@ -6,7 +6,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use crate::output::{Position, Transcript};
+use term::output::{Position, Transcript};
 
 /// How long a reply waits for hooks that have printed, or are likely to.
 const OUTPUT_WAIT: Duration = Duration::from_secs(1);

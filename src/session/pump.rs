@@ -5,15 +5,16 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use super::Session;
+use engine::protocol::Notice;
+use engine::shell::Dialect;
+use engine::stream::{Event, Interest, Observer};
+
 use super::driver::{Process, ShellDriver};
-use super::guarded;
 use super::masking::VariableReports;
-use super::observe::{self, Sample};
-use crate::os::{self, Pty, Report};
-use crate::shell::Dialect;
-use crate::stream::{Event, Interest, Observer};
-use crate::terminal::Notice;
+use super::observe::Sample;
+use super::{Session, guarded, observe};
+use crate::os;
+use crate::os::{Pty, Report};
 
 /// The most that is handled at once. Meanwhile the program waits, so nothing piles up.
 const CHUNK_BYTES: usize = 16 << 10;

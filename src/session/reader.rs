@@ -3,7 +3,11 @@
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
+use engine::protocol::{Reader, ReaderKind, State};
+use engine::shell::Dialect;
+use policy::rules::Syntax;
 use regex::Regex;
+use term::screen::{Color, Snapshot, fills_row};
 use unicode_width::UnicodeWidthStr;
 
 use super::Session;
@@ -11,10 +15,6 @@ use super::core::Core;
 use super::driver::Phase;
 use super::observe::Observation;
 use super::watcher::Watcher;
-use crate::guard::rules::Syntax;
-use crate::screen::{Color, Snapshot, fills_row};
-use crate::shell::Dialect;
-use crate::terminal::{Reader, ReaderKind, State};
 
 /// How long a shell gets to draw what was typed, which may be over a slow link.
 const ECHO_TIMEOUT: Duration = Duration::from_secs(3);

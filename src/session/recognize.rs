@@ -3,8 +3,9 @@
 //! A command must never be typed into a REPL or an editor, so this only picks candidates: the
 //! command itself is sent once the candidate has run our hooks and answered with a mark.
 
-use crate::os::Program;
-use crate::shell::{self, Dialect};
+use engine::kernel::Program;
+use engine::shell;
+use engine::shell::Dialect;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Candidate {

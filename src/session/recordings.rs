@@ -2,15 +2,15 @@
 
 use std::sync::{Arc, Weak};
 
+use engine::protocol::Notice;
+use engine::stream::{Interest, Observer};
 use parking_lot::Mutex;
+use term::error::{Code, Error, Result};
 use tokio::sync::oneshot;
 
 use super::Session;
-use crate::error::{Code, Error, Result};
 use crate::recording::{Options, Recording, Started, StopReason, Summary};
-use crate::stream::{Interest, Observer};
 use crate::task::blocking;
-use crate::terminal::Notice;
 
 #[derive(Default)]
 pub struct Recordings(Mutex<Vec<Recording>>);

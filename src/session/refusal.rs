@@ -1,9 +1,10 @@
 //! The errors for a command or for keys that were not delivered.
 
+use engine::protocol::{ReadCursor, Status};
+use term::error::{Code, Error, Hint};
+
 use super::core::Core;
 use super::driver::{Phase, Refusal};
-use crate::error::{Code, Error, Hint};
-use crate::terminal::{ReadCursor, Status};
 
 pub fn busy(status: &Status) -> Error {
     let program = status.foreground.as_deref().unwrap_or("A program");

@@ -15,7 +15,7 @@
 
 use std::time::{Duration, Instant};
 
-use crate::os::{Activity, LineMode, Program};
+use engine::kernel::{Activity, LineMode, Program};
 
 /// The timer period that we assume, since a report does not give one.
 const TICK: Duration = Duration::from_millis(40);

@@ -2,6 +2,9 @@
 
 use std::time::{Duration, Instant};
 
+use engine::protocol::{Action, Input, Notice, Outcome, ReadCursor, Run, Shown, State, Status, Wait};
+use term::error::Result;
+use term::output::{Budget, Position};
 use tokio::time::timeout_at;
 
 use super::core::Core;
@@ -12,12 +15,8 @@ use super::search::Search;
 use super::wait::{Ending, Goal, Stop};
 use super::watcher::Watcher;
 use super::{Session, input, usage, wait};
-use crate::error::Result;
-use crate::os;
-use crate::output::{Budget, Position};
 use crate::queue::Turn;
-use crate::shell;
-use crate::terminal::{Action, Input, Notice, Outcome, ReadCursor, Run, Shown, State, Status, Wait};
+use crate::{os, process};
 
 /// How long a prompt theme may take.
 const SLOW_PROMPT: Duration = Duration::from_millis(1500);
@@ -26,7 +25,7 @@ const AFTER_LATE_START: Duration = Duration::from_secs(1);
 const NOT_RUN: &str = "The command was not run.";
 
 pub async fn run(session: &Session, request: Run, cursor: &ReadCursor, turn: Turn) -> Result<Outcome> {
-    shell::without_nul(&request.command)?;
+    process::without_nul(&request.command)?;
     let began = Instant::now().checked_sub(request.waited).unwrap_or_else(Instant::now);
     let deadline = began + request.timeout;
     let regex = match request.until.clone() {

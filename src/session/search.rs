@@ -3,15 +3,16 @@
 use std::collections::HashSet;
 use std::sync::{Arc, Weak};
 
+use engine::protocol::{ReadCursor, State};
 use parking_lot::Mutex;
 use regex::Regex;
+use term::error::Result;
+use term::output;
+use term::output::Position;
 
 use super::Session;
 use super::core::Core;
-use crate::error::Result;
-use crate::output::{self, Position};
 use crate::task::blocking;
-use crate::terminal::{ReadCursor, State};
 
 /// How much is searched at a time. A match cannot be interrupted, so this bounds the work that
 /// outlasts a timeout or a cancelled call.

@@ -2,28 +2,30 @@
 
 use std::sync::{Arc, LazyLock};
 
+use engine::protocol::Notice;
+use engine::shell;
+use engine::shell::Hooks;
+use engine::stream::Observer;
 use parking_lot::Mutex;
+use term::error::Result;
 
-use super::Session;
 use super::core::Core;
 use super::driver::{Config, ShellDriver};
-use super::guarded;
 use super::masking::{Masking, VariableReports};
 use super::pump::Pump;
-use crate::error::Result;
+use super::{Session, guarded};
 use crate::guard::watchdog::Watchdog;
-use crate::os::{self, KillOnDrop, Owner, Pty};
+use crate::os::{KillOnDrop, Owner, Pty};
+use crate::process::{Folder, SessionSpec, Shell};
 use crate::recording::{Opening, Recording};
-use crate::shell::{self, Folder, Hooks, Shell};
-use crate::stream::Observer;
 use crate::task::on_own_thread;
-use crate::terminal::{Notice, SessionSpec};
+use crate::{os, process};
 
 /// Resolves once the program is started, which is before it has printed anything. `observers`
 /// follow it from its first byte.
 pub async fn open(spec: SessionSpec, owner: Owner, mut observers: Vec<Observer>) -> Result<Arc<Session>> {
     let opened = on_own_thread("pump", move |opened| {
-        let _inheriting = shell::inherit(spec.inherited.clone());
+        let _inheriting = process::inherit(spec.inherited.clone());
         let (session, pty, reports) = match spawn(spec, owner) {
             Ok(spawned) => spawned,
             Err(error) => return drop(opened.send(Err(error))),
@@ -46,7 +48,7 @@ pub async fn open(spec: SessionSpec, owner: Owner, mut observers: Vec<Observer>)
 
 fn spawn(spec: SessionSpec, owner: Owner) -> Result<(Arc<Session>, Arc<Pty>, Option<VariableReports>)> {
     let guards = &spec.guards;
-    let mut env = shell::environment(&spec.cwd, &spec.env)?;
+    let mut env = process::environment(&spec.cwd, &spec.env)?;
     let given = spec.env.iter().flat_map(|(_, value)| value).chain(spec.args.iter().flatten());
     let secrets = guards.prepare(&mut env, spec.command.iter().chain(given))?;
     let shell = Shell::find(spec.shell.as_deref(), &env, &spec.cwd)?;
@@ -56,7 +58,9 @@ fn spawn(spec: SessionSpec, owner: Owner) -> Result<(Arc<Session>, Arc<Pty>, Opt
     let report_key = secrets.as_ref().map(|_| os::random_hex(8));
     if report_key.is_some() || !guards.drop_env.is_empty() {
         let key = report_key.as_deref().unwrap_or_default();
-        shell::write_variable_hooks(&folder, key, &guards.secret_names, &guards.drop_env)?;
+        for (name, content) in shell::variable_hooks(key, &guards.secret_names, &guards.drop_env) {
+            folder.write(name, &content)?;
+        }
     }
     let config = Config {
         folder: folder.path().to_owned(),
@@ -66,17 +70,17 @@ fn spawn(spec: SessionSpec, owner: Owner) -> Result<(Arc<Session>, Arc<Pty>, Opt
         is_local,
     };
     let mut launch = match (&spec.command, &spec.args) {
-        (Some(program), Some(args)) => shell::launch_program(program, args, env, &spec.cwd)?,
+        (Some(program), Some(args)) => process::launch_program(program, args, env, &spec.cwd)?,
         (Some(command), None) if shell.needs_file(command) => {
-            shell.launch_file(shell::without_nul(command)?, &folder, env, &spec.cwd)?
+            shell.launch_file(process::without_nul(command)?, &folder, env, &spec.cwd)?
         }
-        (Some(command), None) => shell.launch_command(shell::without_nul(command)?, env, &spec.cwd),
+        (Some(command), None) => shell.launch_command(process::without_nul(command)?, env, &spec.cwd),
         (None, _) => shell.launch(env, &spec.cwd),
     };
     let dialect = shell.dialect.filter(|_| spec.command.is_none());
     let root = dialect.map(|dialect| (Hooks::new((config.new_secret)(), config.private), dialect));
     if let Some((hooks, dialect)) = &root {
-        dialect.hook(&mut launch, &folder, hooks, spec.rc)?;
+        folder.install(dialect.startup(folder.path(), &launch.env, hooks, spec.rc), &mut launch)?;
     }
     if let Some(sandbox) = &spec.sandbox {
         launch = sandbox.wrap(launch, &[folder.path().to_owned()])?;
@@ -125,5 +129,5 @@ static LOCAL_LOGIN: LazyLock<String> = LazyLock::new(os::user_at_host);
 /// `su` and `sudo` may drop `$SSH_CONNECTION`, so only another value means another login.
 fn is_local(name: &str, connection: &str) -> bool {
     name == *LOCAL_LOGIN
-        && (connection.is_empty() || Some(connection) == shell::variable("SSH_CONNECTION").as_deref())
+        && (connection.is_empty() || Some(connection) == process::variable("SSH_CONNECTION").as_deref())
 }

@@ -6,10 +6,11 @@ use std::collections::VecDeque;
 use std::net::SocketAddr;
 use std::time::{Duration, Instant};
 
+use engine::protocol::Usage;
+
 use super::Session;
 use crate::os;
 use crate::task::blocking;
-use crate::terminal::Usage;
 
 /// Most commands are over before the first sample.
 const FIRST_SAMPLE: Duration = Duration::from_millis(50);

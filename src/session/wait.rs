@@ -3,16 +3,16 @@
 use std::net::SocketAddr;
 use std::time::{Duration, Instant};
 
+use engine::protocol::{CommandInfo, Notice, Outcome, ReadCursor, State, Wait};
 use futures_util::FutureExt;
+use term::error::Result;
 use tokio::time::timeout_at;
 
 use super::observe::Observation;
 use super::search::{Progress, Search};
 use super::watcher::Watcher;
 use super::{Session, usage};
-use crate::error::Result;
 use crate::queue::Turn;
-use crate::terminal::{CommandInfo, Notice, Outcome, ReadCursor, State, Wait};
 
 /// How long past its deadline a search may go on catching up with what was printed.
 const MAX_OVERTIME: Duration = Duration::from_millis(250);
@@ -82,7 +82,7 @@ pub async fn wait_for_end(session: &Session, id: Option<u64>) -> Option<CommandI
     let mut changed = session.changed.subscribe();
     let id = id.or_else(|| Some(session.core.lock().log.latest()?.id))?;
     loop {
-        let info = session.core.lock().log.info(id)?;
+        let info = session.core.lock().log.info(id, Instant::now())?;
         if info.has_ended {
             return Some(info);
         }

@@ -2,13 +2,13 @@
 
 use std::time::{Duration, Instant};
 
+use engine::protocol::State;
 use tokio::sync::watch::Receiver;
 use tokio::time::timeout_at;
 
-use super::Session;
 use super::monitor::MIN_PAUSE;
-use super::observe::{self, Observation};
-use crate::terminal::State;
+use super::observe::Observation;
+use super::{Session, observe};
 
 /// The pump answers at once unless an observer holds it up, as a person's stalled window does.
 const SAMPLE_TIMEOUT: Duration = Duration::from_millis(500);

@@ -1,10 +1,12 @@
 //! The clients that setup knows: where each keeps its servers, and what an entry looks like there.
 
+use std::path::PathBuf;
+
+use serde_json::{Value, json};
+use term::error::{Error, Result};
+
 use super::ENTRY;
 use super::format::{Fields, Format};
-use crate::error::{Error, Result};
-use serde_json::{Value, json};
-use std::path::PathBuf;
 
 /// The seconds that Goose allows a call. This is its own default, which it writes into every entry.
 const GOOSE_TIMEOUT: u32 = 300;

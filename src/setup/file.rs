@@ -1,10 +1,12 @@
 //! A user's configuration file: read as plain text with `\n`, and written back the way it was stored.
 
-use crate::error::{Code, Error, Result};
-use std::fmt::{self, Display};
-use std::fs::{self, Metadata};
-use std::io::{self, Write};
+use std::fmt::Display;
+use std::fs::Metadata;
+use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::{fmt, fs, io};
+
+use term::error::{Code, Error, Result};
 
 const BYTE_ORDER_MARK: char = '\u{feff}';
 const BACKUP_SUFFIX: &str = ".terminal-mcp.bak";

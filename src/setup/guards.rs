@@ -2,8 +2,6 @@
 
 use std::path::PathBuf;
 
-use crate::guard::rules::Rules;
-
 const GUARD_FLAGS: &[&str] = &[
     "--rules",
     "--mask-secrets",
@@ -22,7 +20,7 @@ pub fn for_new_entry() -> (Vec<String>, String) {
     let mut flags = vec!["--mask-secrets".to_owned()];
     let mut note = "\n  --mask-secrets hides tokens and passwords in environment variables from the model, but not most in files".to_owned();
     let settings = claude_settings().filter(|file| file.exists());
-    match settings.as_deref().map(|file| (Rules::load(file), file.to_str())) {
+    match settings.as_deref().map(|file| (crate::guard::load_rules(file), file.to_str())) {
         Some((Ok(rules), Some(file))) if rules.restricts() => {
             note += &format!("\n  --rules applies the Bash deny and ask rules in {file}");
             flags.extend(["--rules".to_owned(), file.to_owned()]);

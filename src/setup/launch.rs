@@ -1,8 +1,9 @@
 //! The command that a client runs to start us. It has to work months later, from a desktop app whose PATH
 //! holds neither Node nor npm's folder.
 
-use crate::error::{Code, Error, Result};
 use std::path::{Path, PathBuf};
+
+use term::error::{Code, Error, Result};
 
 /// Symlinks that a package manager updates when it upgrades Node. Node reports the resolved path,
 /// which under Homebrew holds a version number and is deleted by the next upgrade.

@@ -11,13 +11,14 @@ mod format;
 mod guards;
 mod launch;
 
-use crate::error::{Code, Error, Result};
+use std::path::{Path, PathBuf};
+
 use clients::Client;
 use file::ConfigFile;
 use format::Edit;
 pub use launch::Server;
 use serde_json::Value;
-use std::path::{Path, PathBuf};
+use term::error::{Code, Error, Result};
 
 /// The name of our entry in a client's table of servers.
 const ENTRY: &str = "terminal-mcp";
@@ -160,8 +161,9 @@ impl<'a> Config<'a> {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
     use serde_json::json;
+
+    use super::*;
 
     #[test]
     fn a_dry_run_shows_the_flags_that_an_update_keeps() {

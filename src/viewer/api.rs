@@ -13,18 +13,18 @@ use axum::routing::{get, post};
 use axum::{Json, Router};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use engine::protocol::{Op, Reply, Update};
 use futures_util::{StreamExt, stream};
 use serde::Deserialize;
 use serde_json::{Value, json};
+use term::error::{Code, Error, Result};
 use tokio_util::sync::CancellationToken;
 
 use super::board::Board;
 use super::followed::{Followed, Link, Output};
 use crate::console::reports;
-use crate::error::{Code, Error, Result};
 use crate::guard::ask::{Question, legible};
 use crate::session::Pace;
-use crate::terminal::{Op, Reply, Update};
 
 #[derive(Clone)]
 struct Api {

@@ -6,12 +6,12 @@ use std::time::Duration;
 use futures_util::future::join_all;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
+use term::error::{Code, Error, Result};
 use tokio::sync::{Notify, watch};
 use tokio::time::{sleep, timeout};
 
 use super::followed::{Followed, Link};
 use super::source::Source;
-use crate::error::{Code, Error, Result};
 use crate::host::RemoteHost;
 use crate::workspace::Workspace;
 

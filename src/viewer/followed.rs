@@ -4,19 +4,19 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use engine::protocol::{CommandInfo, Notice, Op, Outcome, Overview, Read, Select, Update};
 use futures_util::StreamExt;
 use parking_lot::Mutex;
 use serde::Serialize;
 use serde_json::{Value, json};
+use term::error::{Code, Error, Result};
+use term::output::Budget;
+use term::screen::{Screen, Size};
 use tokio::sync::Notify;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::source::Source;
-use crate::error::{Code, Error, Result};
-use crate::output::Budget;
-use crate::screen::{Screen, Size};
 use crate::session::Pace;
-use crate::terminal::{CommandInfo, Notice, Op, Outcome, Overview, Read, Select, Update};
 
 /// Finding a session's ports reads all of /proc.
 const PORTS_INTERVAL: Duration = Duration::from_secs(2);

@@ -19,14 +19,13 @@ use std::time::Duration;
 use axum::middleware::{from_fn, from_fn_with_state};
 use axum::routing::post;
 use axum::serve::ListenerExt;
+pub use renewal::{Scope, ask as ask_for_address};
+use term::error::{Error, Result};
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
-pub use renewal::{Scope, ask as ask_for_address};
-
 use self::auth::Auth;
 use self::board::Board;
-use crate::error::{Error, Result};
 use crate::host::RemoteHost;
 use crate::ipc::{Socket, SocketLocation};
 use crate::os::user;

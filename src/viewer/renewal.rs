@@ -6,9 +6,9 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use term::error::{Error, Result};
 
 use super::auth::Auth;
-use crate::error::{Error, Result};
 use crate::ipc::{Connection, Socket, SocketLocation};
 
 const TIMEOUT: Duration = Duration::from_secs(3);

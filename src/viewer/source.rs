@@ -3,12 +3,13 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use engine::protocol::{Op, Reply};
 use serde_json::{Value, json};
+use term::error::{Code, Error, Result};
 
-use crate::error::{Code, Error, Result};
-use crate::host::{self, Listed, OneShots, Updates};
+use crate::host;
+use crate::host::{Listed, OneShots, Updates};
 use crate::session::Pace;
-use crate::terminal::{Op, Reply};
 use crate::workspace::{Call, Client, Handle, Workspace};
 
 /// Closing is the slowest call: it waits for programs that ignore a signal.

@@ -3,18 +3,18 @@
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
+use engine::protocol::{Kind, Outcome, Update};
 use futures_util::TryStreamExt;
 use futures_util::future::BoxFuture;
 use serde_json::Value;
+use term::error::{Code, Error, Result};
+use term::screen::{Screen, Size, Snapshot};
 
 use super::client::Visit;
 use super::{Checks, Client};
-use crate::error::{Code, Error, Result};
 use crate::host::{Entry, Listed, Updates};
 use crate::queue::Turn;
-use crate::screen::{Screen, Size, Snapshot};
 use crate::session::Pace;
-use crate::terminal::{Kind, Outcome, Update};
 
 const SNAPSHOT_TIMEOUT: Duration = Duration::from_secs(5);
 

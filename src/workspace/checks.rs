@@ -4,19 +4,20 @@ use std::path::Path;
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
+use engine::protocol::{Notice, RUN_TIMEOUT, Status};
+use engine::shell;
 use futures_util::future::join_all;
+use policy::rules::{Decision, Rules, Script, Source, Syntax, Verdict};
 use serde_json::json;
+use term::error::{Code, Error, Result};
 
 use super::Workspace;
-use crate::error::{Code, Error, Result};
 use crate::exec::ExecSpec;
 use crate::guard::ask::{Answer, Asker, OpenQuestion, Question};
 use crate::guard::audit::Trail;
-use crate::guard::rules::{Decision, Rules, Script, Source, Syntax, Verdict};
 use crate::os;
+use crate::process::SessionSpec;
 use crate::queue::Turn;
-use crate::shell;
-use crate::terminal::{Notice, RUN_TIMEOUT, SessionSpec, Status};
 
 /// One call's settings for the guards, and the state of its question to the person.
 #[derive(Default, Clone)]
@@ -163,7 +164,8 @@ impl Workspace {
                 None => (start.command.to_owned(), start.shell.and_then(Syntax::of).unwrap_or(Syntax::USUAL)),
             };
             let source = Source::Command { stdin: start.stdin.map(str::to_owned) };
-            let judged = verdict.insert(rules.judge(Script { text: text.clone(), syntax, source }).await);
+            let judged = verdict
+                .insert(crate::guard::judge(&rules, Script { text: text.clone(), syntax, source }).await);
             if judged.decision != Decision::Allow {
                 ticket = Turn::default();
                 let status = Status { cwd: Some(start.cwd.to_owned()), ..Status::default() };
@@ -228,7 +230,7 @@ impl Workspace {
         let mut shown = question.clone();
         if let Some(mut secrets) = self.secrets.clone() {
             let names = &self.settings().defaults.guards.secret_names;
-            secrets.learn(crate::guard::secrets::assigned_in(&question.command, names));
+            secrets.learn(policy::secrets::assigned_in(&question.command, names));
             for text in [&mut shown.command, &mut shown.reason] {
                 secrets.mask_in_place(text);
             }

@@ -4,12 +4,12 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
+use engine::protocol::{
+    ClientId, Notice, Outcome, ReadCursor, Screenshot, SentScreen, State as SessionState, Status,
+};
 use parking_lot::Mutex;
 
 use crate::host::Entry;
-use crate::terminal::{
-    ClientId, Notice, Outcome, ReadCursor, Screenshot, SentScreen, State as SessionState, Status,
-};
 
 /// Past this many ids, the cursor that was used longest ago is forgotten.
 const MAX_CURSORS: usize = 1024;

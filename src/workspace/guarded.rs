@@ -3,20 +3,20 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use engine::protocol::{Format, Info, Kind, Op, Reader, Reply, Run, Screenshot, State, mask_reply};
+use policy::rules::{Decision, Script};
 use serde_json::json;
+use term::error::{Code, Error, Result};
+use term::output::Budget;
+use term::screen::Screen;
 
 use super::checks::question;
 use super::{Call, Workspace, tracks_commands};
-use crate::error::{Code, Error, Result};
 use crate::exec::Execution;
 use crate::guard::audit::Trail;
-use crate::guard::rules::{Decision, Script};
 use crate::host::Entry;
-use crate::output::Budget;
 use crate::queue::Turn;
-use crate::screen::Screen;
 use crate::task::compute;
-use crate::terminal::{Format, Info, Kind, Op, Reader, Reply, Run, Screenshot, State, mask_reply};
 
 /// A session in a process that is stuck must not hold up the log.
 const REDACT_TIMEOUT: Duration = Duration::from_secs(3);
@@ -61,7 +61,8 @@ impl Workspace {
             }
             let mut verdict = None;
             if let Some(rules) = self.rules_for(&call.checks) {
-                let verdict = verdict.insert(rules.judge(Script::command(&run.command, reader.syntax)).await);
+                let verdict = verdict
+                    .insert(crate::guard::judge(&rules, Script::command(&run.command, reader.syntax)).await);
                 let asked = (verdict.decision != Decision::Allow)
                     .then(|| question(&run.command, Some(&session.id), &reader.status, verdict));
                 if let Some(asked) = asked.filter(|it| !call.checks.has_allowed(it)) {

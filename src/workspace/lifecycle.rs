@@ -3,15 +3,16 @@
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
+use engine::protocol::{Info, Notice, Op};
+use term::error::{Error, Result};
+
 use super::checks::Start;
 use super::{Call, Checks, DEFAULT, Handle, Target, Workspace, check_id, guarded};
-use crate::error::{Error, Result};
 use crate::host::Entry;
 use crate::host::kept::{KeepSettings, KeptHost};
+use crate::process::{SessionSpec, Shell};
 use crate::queue::Turn;
 use crate::recording::StopReason;
-use crate::shell::Shell;
-use crate::terminal::{Info, Notice, Op, SessionSpec};
 
 impl Workspace {
     /// Starts a session under the call's id, or a new one, and waits for its first prompt or output.

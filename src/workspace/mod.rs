@@ -21,27 +21,27 @@ use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use parking_lot::Mutex;
-
 pub use call::{Call, Handle, StartOptions, Target};
 pub use checks::{Checks, Deferred};
 pub use client::Client;
+use engine::protocol::{Kind, Notice};
+use parking_lot::Mutex;
+use policy::rules::Rules;
+use policy::secrets::Secrets;
 pub use sessions::DEFAULT;
 pub use several::News;
+use term::error::{Error, Result};
 
 use self::recordings::Recordings;
 use self::runs::Runs;
 use self::sessions::{Sessions, check_id};
-use crate::error::{Error, Result};
 use crate::guard::ask::{Asker, Questions};
-use crate::guard::rules::Rules;
-use crate::guard::secrets::Secrets;
 use crate::host::kept::{KeepSettings, KeptHost};
-use crate::host::{self, Entry, Host, Listed, Publication};
+use crate::host::{Entry, Host, Listed, Publication};
+use crate::process::SessionSpec;
 use crate::queue::Queue;
 use crate::recording::{StopReason, Summary};
-use crate::shell;
-use crate::terminal::{Kind, Notice, SessionSpec};
+use crate::{host, process};
 
 #[derive(Debug, Clone)]
 pub struct Settings {
@@ -61,7 +61,7 @@ pub struct Settings {
 impl Default for Settings {
     fn default() -> Self {
         Self {
-            defaults: SessionSpec::new(shell::current_dir()),
+            defaults: SessionSpec::new(process::current_dir()),
             headless: false,
             max_sessions: usize::MAX,
             idle_timeout: None,
@@ -91,7 +91,7 @@ impl Workspace {
     pub fn new(settings: Settings, hosts: Vec<Arc<dyn Host>>) -> Arc<Self> {
         let idle_timeout = settings.idle_timeout;
         let SessionSpec { guards, cwd, .. } = &settings.defaults;
-        let env = guards.masks().then(|| shell::environment(cwd, &[]).unwrap_or_default());
+        let env = guards.masks().then(|| process::environment(cwd, &[]).unwrap_or_default());
         let workspace = Arc::new(Self {
             secrets: env.map(|env| Secrets::in_environment(&env, &guards.secret_names)),
             questions: Arc::default(),

@@ -3,14 +3,14 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
+use engine::protocol::{Op, ReadCursor};
 use futures_util::future::join_all;
 use parking_lot::Mutex;
+use term::error::{Code, Error, Hint, Result};
 
-use crate::error::{Code, Error, Hint, Result};
 use crate::host::Entry;
 use crate::queue::Turn;
 use crate::recording::{StopReason, Summary};
-use crate::terminal::{Op, ReadCursor};
 
 /// Beyond this many, the oldest can no longer be asked about.
 const MAX_RECORDINGS: usize = 1024;

@@ -1,12 +1,13 @@
 //! Passing a call to its session in turn, and recording what the client is told.
 
+use engine::protocol::{Action, Format, Input, Notice, Op, Outcome, Reply, ShellId};
+use term::error::{Code, Error, Hint, Result};
+
 use super::client::Cause;
 use super::sessions::OnMissing;
 use super::{Call, DEFAULT, Handle, Target, Workspace, check_id, runs};
-use crate::error::{Code, Error, Hint, Result};
 use crate::host::Entry;
 use crate::queue::Turn;
-use crate::terminal::{Action, Format, Input, Notice, Op, Outcome, Reply, ShellId};
 
 impl Workspace {
     /// Carries out `op`. `T` is what its [`Reply`] holds, or the reply itself.

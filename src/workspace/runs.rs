@@ -4,14 +4,15 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use engine::protocol::{Op, Outcome};
 use parking_lot::Mutex;
+use term::error::{Code, Error, Result};
 
 use super::checks::Start;
 use super::{Checks, Client, Workspace, guarded};
-use crate::error::{Code, Error, Result};
-use crate::exec::{self, Capture, ExecSpec, Execution};
+use crate::exec;
+use crate::exec::{Capture, ExecSpec, Execution};
 use crate::queue::Turn;
-use crate::terminal::{Op, Outcome};
 
 const MAX_KEPT: usize = 8;
 

@@ -4,16 +4,17 @@ use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use engine::protocol::{Notice, Op};
 use futures_util::future::join_all;
+use term::error::{Code, Error, Hint, Result};
 use tokio::sync::OnceCell;
 
 use super::{Settings, StartOptions, user_path};
-use crate::error::{Code, Error, Hint, Result};
 use crate::host::kept::KeptHost;
 use crate::host::{Entry, Existing, Host, Listed, LocalHost, nearest_dir};
+use crate::process;
+use crate::process::{SessionSpec, Shell};
 use crate::queue::Turn;
-use crate::shell::{self, Shell};
-use crate::terminal::{Notice, Op, SessionSpec};
 
 /// The session that any call creates at first use.
 pub const DEFAULT: &str = "default";
@@ -138,7 +139,8 @@ impl Sessions {
     fn ignored_options(&self, existing: &Existing, options: &StartOptions<'_>) -> Vec<Notice> {
         let Existing { entry, shell_name, dir, .. } = existing;
         let is_other_shell = |shell: &String| Path::new(shell).file_stem() != Some(shell_name.as_ref());
-        let is_elsewhere = |cwd: &String| shell::expand(Path::new(cwd), &self.settings.defaults.cwd) != *dir;
+        let is_elsewhere =
+            |cwd: &String| process::expand(Path::new(cwd), &self.settings.defaults.cwd) != *dir;
         let notices = [
             options
                 .shell
@@ -234,7 +236,7 @@ impl Sessions {
         options.root = Some(Box::pin(std::future::ready(root.clone())));
         let (base, moved) = nearest_dir(root.as_ref().unwrap_or(&defaults.cwd));
         let (cwd, moved) = match &options.cwd {
-            Some(cwd) => (shell::existing_dir(cwd, &base)?, None),
+            Some(cwd) => (process::existing_dir(cwd, &base)?, None),
             None => (base, moved),
         };
         let spec = SessionSpec {

@@ -3,16 +3,16 @@
 use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
+use engine::protocol::{Notice, Op, Outcome, Reply, State, Status, Wait};
 use futures_util::StreamExt;
 use futures_util::future::join_all;
 use futures_util::stream::FuturesUnordered;
+use term::error::{Code, Error, Result};
 
 use super::client::{Cause, Visit};
 use super::{Call, Client, Handle, Workspace, check_id, tracks_commands};
-use crate::error::{Code, Error, Result};
 use crate::host::Entry;
 use crate::queue::Turn;
-use crate::terminal::{Notice, Op, Outcome, Reply, State, Status, Wait};
 
 /// Stands for every session that is running a command.
 const ALL_RUNNING: &str = "*";

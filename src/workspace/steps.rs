@@ -1,8 +1,9 @@
 //! Splitting input at each Enter, so that the rules can judge a line before it is entered.
 
-use crate::error::Result;
-use crate::screen::{Key, Modes};
-use crate::terminal::Action;
+use engine::protocol::Action;
+use term::error::Result;
+use term::screen::{Key, Modes};
+
 use crate::typing::check_key_count;
 
 /// Enter, and what else runs the line in a shell: Ctrl+J, Ctrl+O, and Ctrl+E after Ctrl+X.

@@ -7,18 +7,20 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use engine::protocol::{Action, Input, Kind, Op, ReadCursor, Reader, ReaderKind, Reply};
+use policy::rules;
+use policy::rules::{Decision, Rules, Script, Source, Verdict};
+use policy::secrets::placeholders_as_words;
+use term::error::{Code, Error, Result};
+use term::output::Budget;
+
 use super::checks::question;
 use super::guarded::query;
 use super::steps::{Step, has_enter, plain_text, steps};
 use super::{Call, Workspace};
-use crate::error::{Code, Error, Result};
 use crate::guard::audit::Trail;
-use crate::guard::rules::{self, Decision, Rules, Script, Source, Verdict};
-use crate::guard::secrets::placeholders_as_words;
 use crate::host::Entry;
-use crate::output::Budget;
 use crate::queue::Turn;
-use crate::terminal::{Action, Input, Kind, Op, ReadCursor, Reader, ReaderKind, Reply};
 use crate::typing::NOT_TYPED;
 
 /// In a person's terminal, what was on the line before the call may be theirs.
@@ -210,9 +212,9 @@ async fn judge(rules: &Arc<Rules>, reader: &Reader, text: &str) -> Verdict {
         |start: &str, source| Script { text: format!("{start}{text}"), syntax: reader.syntax, source };
     let mut verdict = match reader.kind {
         ReaderKind::FreshPrompt | ReaderKind::Prompt => {
-            return rules.judge(script(&line, Source::Typed)).await;
+            return crate::guard::judge(rules, script(&line, Source::Typed)).await;
         }
-        ReaderKind::Program => return rules.judge(script("", Source::MaybeTyped)).await,
+        ReaderKind::Program => return crate::guard::judge(rules, script("", Source::MaybeTyped)).await,
         _ if !rules.restricts() => return Verdict::default(),
         ReaderKind::UnreadablePrompt => {
             rules::unknown("the line at the prompt cannot be read from the screen")
@@ -225,7 +227,7 @@ async fn judge(rules: &Arc<Rules>, reader: &Reader, text: &str) -> Verdict {
     };
     let starts = line.match_indices(' ').map(|(at, _)| at + 1).take(MAX_PROMPT_WORDS);
     for start in [0, line.len()].into_iter().chain(starts) {
-        let next = rules.judge(script(&line[start..], Source::MaybeTyped)).await;
+        let next = crate::guard::judge(rules, script(&line[start..], Source::MaybeTyped)).await;
         if (next.decision, next.rule.is_some()) > (verdict.decision, verdict.rule.is_some()) {
             verdict = next;
         }

@@ -5,10 +5,12 @@
 
 use std::time::Duration;
 
-use crate::exec::{self, Capture, ExecSpec};
+use engine::shell::Dialect;
+
+use crate::exec::{Capture, ExecSpec};
 use crate::os::Owner;
-use crate::shell::{self, Dialect, Shell};
-use crate::terminal::SessionSpec;
+use crate::process::{SessionSpec, Shell};
+use crate::{exec, process};
 
 /// Start-up files that take longer are taken to hang.
 const TIMEOUT: Duration = Duration::from_secs(5);
@@ -32,7 +34,7 @@ pub async fn ask(defaults: &SessionSpec) -> Option<String> {
     let (_, outcome) = exec::execute(spec, Owner::process().child(), None).await.ok()?;
     let output = outcome.output.render(|_| String::new());
     let theirs = output.rsplit_once(LABEL)?.1.lines().next()?;
-    merge(&shell::variable("PATH").unwrap_or_default(), theirs)
+    merge(&process::variable("PATH").unwrap_or_default(), theirs)
 }
 
 /// The new folders come before the system's, but after any that our client put first, such as a virtual

@@ -1,9 +1,11 @@
 //! Whether the folders that we write in can be written in.
 
-use std::io::{self, Write};
+use std::io;
+use std::io::Write;
 use std::path::Path;
 
-use crate::error::{Error, Result};
+use term::error::{Error, Result};
+
 use crate::os;
 
 pub fn runtime() -> Result<String> {

@@ -4,10 +4,13 @@
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use crate::error::{Code, Error, Result};
-use crate::os::{self, Activity, Owner, Pty};
-use crate::screen::Size;
-use crate::shell::{self, Shell};
+use engine::kernel::Activity;
+use term::error::{Code, Error, Result};
+use term::screen::Size;
+
+use crate::os::{Owner, Pty};
+use crate::process::Shell;
+use crate::{os, process};
 
 /// Time for sh to reach its `read` on a loaded machine. A kernel that hides it uses all of this.
 const PROBE_TIMEOUT: Duration = Duration::from_secs(3);
@@ -24,7 +27,7 @@ pub fn check_wait_detection() -> Result<String> {
         Error::new(Code::Unsupported, message)
     })?;
     let root = Path::new("/");
-    let env = shell::environment(root, &[])?;
+    let env = process::environment(root, &[])?;
     let launch = Shell::find(Some("sh"), &env, root)?.launch_command("read line", env, root);
     let pty = Pty::spawn(launch, &Owner::process().child(), Size::DEFAULT.cols, Size::DEFAULT.rows)?;
     let deadline = Instant::now() + PROBE_TIMEOUT;

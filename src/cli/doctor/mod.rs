@@ -12,10 +12,12 @@ mod shells;
 
 use std::fmt::Display;
 
+use term::error::Result;
+
 use super::flags::Flags;
 use super::{Context, say};
-use crate::error::Result;
-use crate::os::{self, Owner};
+use crate::os;
+use crate::os::Owner;
 use crate::task::blocking;
 
 /// What a shell reports for a program that Ctrl+C ended.

@@ -1,10 +1,11 @@
 //! The other programs that we work with: the person's terminals, and MCP clients.
 
+use engine::protocol::Kind;
+
 use super::{Report, Verdict};
 use crate::cli::flags::Flags;
 use crate::host::external;
 use crate::setup;
-use crate::terminal::Kind;
 
 pub async fn check_terminals(flags: &Flags, report: &mut Report) {
     if !flags.offers_external() {

@@ -3,14 +3,16 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use engine::protocol::{Op, Outcome, Run};
+use engine::shell::Dialect;
+use term::error::{Code, Error, Result};
+use term::output::Budget;
+
 use super::{Report, Verdict};
-use crate::error::{Code, Error, Result};
 use crate::os;
-use crate::output::Budget;
+use crate::process::{SessionSpec, Shell};
 use crate::sandbox::{Policy, Sandbox};
-use crate::shell::{Dialect, Shell};
 use crate::task::blocking;
-use crate::terminal::{Op, Outcome, Run, SessionSpec};
 use crate::workspace::{Call, Client, Workspace};
 
 /// Tried if they are found, beside the ones that sessions start with.

@@ -4,17 +4,17 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use futures_util::stream::{self, BoxStream, SelectAll};
-use futures_util::{FutureExt, StreamExt};
+use engine::protocol::{ReadCursor, State, Status};
+use futures_util::stream::{BoxStream, SelectAll};
+use futures_util::{FutureExt, StreamExt, stream};
+use term::error::Result;
 
 use super::keeper::{Held, Keeper};
 use super::wire::{Answer, Ask, Find};
 use super::{KeptHost, receive, sockets};
-use crate::error::Result;
 use crate::host::protocol::{Request, Response};
 use crate::host::remote;
 use crate::ipc::Connection;
-use crate::terminal::{ReadCursor, State, Status};
 
 /// Time for a call that was waiting for an event to report it.
 const REPLY_DELAY: Duration = Duration::from_millis(300);

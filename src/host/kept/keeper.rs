@@ -6,23 +6,23 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
+use engine::protocol::{ClientId, Info, KeptInfo, Op, ReadCursor, Reply, ShellId};
 use futures_util::future::join_all;
 use parking_lot::Mutex;
+use term::error::{Code, Error, Hint, Result};
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
-use super::records::{self, Record};
+use super::records::Record;
 use super::wire::{Answer, Ask, Find, Found, Hello, Open, Rights};
-use super::{events, launch};
-use crate::error::{Code, Error, Hint, Result};
+use super::{events, launch, records};
 use crate::host::protocol::{Response, SessionKey};
 use crate::host::{Entry, LocalHost, Publication, service};
-use crate::ipc::{self, Connection};
-use crate::os;
+use crate::ipc::Connection;
 use crate::queue::{Queue, Turn};
 use crate::session::Session;
 use crate::task::blocking;
-use crate::terminal::{ClientId, Info, KeptInfo, Op, ReadCursor, Reply, ShellId};
+use crate::{ipc, os};
 
 /// How long a new host waits for the session that it was started for.
 const FIRST_SESSION_TIMEOUT: Duration = Duration::from_secs(10);

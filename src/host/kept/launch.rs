@@ -7,10 +7,11 @@ use std::process::{Command, Stdio};
 use std::sync::OnceLock;
 use std::time::Duration;
 
+use term::error::{Code, Error, Result};
+
 use super::sockets;
-use crate::error::{Code, Error, Result};
 use crate::task::blocking;
-use crate::{os, shell};
+use crate::{os, process};
 
 /// What a host prints once it listens.
 pub const READY: &str = "ready";
@@ -89,7 +90,7 @@ fn start() -> Result<()> {
     let (reader, writer) = std::io::pipe().map_err(failed)?;
     let mut command = Command::new(node);
     command.arg(script).arg("host").env_clear();
-    command.envs(VARIABLES.iter().filter_map(|name| Some((name, shell::variable(name)?))));
+    command.envs(VARIABLES.iter().filter_map(|name| Some((name, process::variable(name)?))));
     // Any other folder could not be unmounted, or on Windows deleted, while the host runs.
     command.current_dir(node.ancestors().last().unwrap_or(node));
     command.stdin(Stdio::null()).stdout(writer.try_clone().map_err(failed)?).stderr(writer);

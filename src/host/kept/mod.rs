@@ -21,22 +21,22 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
+use engine::protocol::Notice;
 use futures_util::future::join_all;
-use parking_lot::Mutex;
-
 pub use keeper::{Keeper, run_host};
 pub use launch::set_program;
+use parking_lot::Mutex;
 pub use session::Joined;
+use term::error::{Code, Error, Result};
 pub use wire::Hello;
 
 use self::session::KeptSession;
 use self::wire::{Answer, Ask, Find, Found, Open, Rights, Spec};
 use super::protocol::{Request, Response, wrong_answer};
 use super::{Entry, Existing, Host, Listed, remote};
-use crate::error::{Code, Error, Result};
-use crate::ipc::{self, Connection, HOST_PREFIX, SocketLocation};
-use crate::os;
-use crate::terminal::{Notice, SessionSpec};
+use crate::ipc::{Connection, HOST_PREFIX, SocketLocation};
+use crate::process::SessionSpec;
+use crate::{ipc, os};
 
 /// A host that is stuck still accepts connections.
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(5);
@@ -220,7 +220,7 @@ impl KeptHost {
         }
     }
 
-    /// Every session, without its [`Info`](crate::terminal::Info).
+    /// Every session, without its [`Info`](engine::protocol::Info).
     pub async fn entries(self: &Arc<Self>) -> Vec<Entry> {
         let found = self.ask_all(Find { with_cursors: true, ..self.find_request() }).await;
         found.into_iter().flatten().map(|(socket, found)| self.entry(socket, found, true)).collect()

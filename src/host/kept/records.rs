@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use crate::ipc::HOST_PREFIX;
-use crate::os::{self, ipc};
+use crate::os;
+use crate::os::ipc;
 
 const EXTENSION: &str = "kept";
 /// A loss that nobody has asked about in this time is forgotten.

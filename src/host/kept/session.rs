@@ -5,17 +5,17 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
+use engine::protocol::{ClientId, Kind, Op, ReadCursor, Reply};
+use term::error::{Code, Error, Hint, Result};
 
 use super::wire::Ask;
 use super::{KeptHost, ask, greet};
-use crate::error::{Code, Error, Hint, Result};
 use crate::host::protocol::SessionKey;
 use crate::host::remote::Remote;
 use crate::host::{Terminal, Updates};
 use crate::ipc;
 use crate::queue::Turn;
 use crate::session::Pace;
-use crate::terminal::{ClientId, Kind, Op, ReadCursor, Reply};
 
 /// How often a long call checks that the host still answers.
 const CHECK_INTERVAL: Duration = Duration::from_secs(2);

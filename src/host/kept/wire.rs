@@ -9,15 +9,16 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use engine::protocol::{Behavior, Info, Notice, ReadCursor, Status};
+use policy::Guards;
 use serde::{Deserialize, Serialize};
+use term::error::Result;
+use term::screen::Size;
 
-use crate::error::Result;
-use crate::guard::Guards;
 use crate::host::protocol::{SessionKey, wrong_answer};
+use crate::process::SessionSpec;
 use crate::sandbox::Recipe;
-use crate::screen::Size;
-use crate::terminal::{Behavior, Info, Notice, ReadCursor, SessionSpec, Status};
-use crate::{recording, shell};
+use crate::{process, recording};
 
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Ask {
@@ -163,7 +164,7 @@ impl Spec {
             guards: _,
         } = spec.clone();
         let inherited =
-            shell::inherited().into_iter().map(|(name, value)| (name.into(), value.into())).collect();
+            process::inherited().into_iter().map(|(name, value)| (name.into(), value.into())).collect();
         Self { shell, command, args, cwd, inherited, env, size, scrollback, rc, record, record_dir }
     }
 
@@ -173,7 +174,7 @@ impl Spec {
             self;
         let inherited =
             Arc::new(inherited.into_iter().map(|(name, value)| (name.into(), value.into())).collect());
-        let _inheriting = shell::inherit(Some(Arc::clone(&inherited)));
+        let _inheriting = process::inherit(Some(Arc::clone(&inherited)));
         let sandbox = rights.sandbox.map(|recipe| recipe.build().map(Arc::new)).transpose()?;
         Ok(SessionSpec {
             project: cwd.clone(),

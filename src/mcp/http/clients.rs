@@ -10,10 +10,10 @@ use futures_util::{Stream, StreamExt};
 use parking_lot::Mutex;
 use rmcp::model::{ClientJsonRpcMessage, ServerJsonRpcMessage};
 use rmcp::transport::streamable_http_server::session::{ServerSseMessage, SessionId, SessionManager};
+use term::error::{Code, Error, Result};
 use tokio_util::task::TaskTracker;
 
 use super::link::{Link, Messages, ServerEnd};
-use crate::error::{Code, Error, Result};
 use crate::os;
 
 /// Few clients recover from a 404 by themselves, so a session must survive being idle overnight.

@@ -4,7 +4,8 @@
 //! task ends when its socket fails, so the socket is made to fail.
 
 use std::collections::VecDeque;
-use std::io::{self, IoSlice};
+use std::io;
+use std::io::IoSlice;
 use std::net::SocketAddr;
 use std::pin::Pin;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -23,7 +24,8 @@ use tokio::time::{Instant, Sleep};
 use tokio_util::sync::CancellationToken;
 
 use super::load::{Load, STALL_TIMEOUT};
-use crate::os::{self, user};
+use crate::os;
+use crate::os::user;
 use crate::task::blocking;
 
 /// How long a connection may stay open without sending an authenticated request.

@@ -21,8 +21,8 @@ use super::link::AnswerOnly;
 use super::load::{Load, SMALL_BYTES};
 use super::refusal::Refusal;
 use crate::mcp::arguments::number;
-use crate::mcp::message::{self, Unreadable};
-use crate::mcp::{Handler, Server};
+use crate::mcp::message::Unreadable;
+use crate::mcp::{Handler, Server, message};
 use crate::workspace::DEFAULT;
 
 const JSON: &str = "application/json";

@@ -6,8 +6,8 @@ use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
 use rmcp::model::ErrorCode;
 use serde_json::Value;
+use term::error::without_middle;
 
-use crate::error::without_middle;
 use crate::mcp::message::error_response;
 
 /// Those that come from rmcp quote the request.

@@ -4,8 +4,9 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use crate::error::{Error, Result};
-use crate::{os, shell};
+use term::error::{Error, Result};
+
+use crate::{os, process};
 
 /// Proxies refuse headers not much longer, so a longer token means that the wrong file was given.
 const MAX_TOKEN_BYTES: usize = 4096;
@@ -39,7 +40,7 @@ pub fn load(file: Option<&Path>, variable: Option<String>) -> Result<Option<Stri
 
 fn read(file: &Path) -> std::io::Result<String> {
     let mut bytes = Vec::new();
-    File::open(shell::expand(file, &shell::current_dir()))?
+    File::open(process::expand(file, &process::current_dir()))?
         .take(MAX_TOKEN_BYTES as u64 + 1)
         .read_to_end(&mut bytes)?;
     Ok(String::from_utf8_lossy(&bytes).into_owned())

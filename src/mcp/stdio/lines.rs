@@ -5,8 +5,8 @@ use std::io::{BufRead, Read};
 use rmcp::model::{ClientJsonRpcMessage, ErrorCode};
 use serde_json::Value;
 
-use crate::mcp::MAX_MESSAGE_BYTES;
-use crate::mcp::message::{self, Unreadable, error_response, find_id};
+use crate::mcp::message::{Unreadable, error_response, find_id};
+use crate::mcp::{MAX_MESSAGE_BYTES, message};
 
 /// Calls `each` with every message, or with the error response for a bad line, until it returns false.
 pub fn read_messages(

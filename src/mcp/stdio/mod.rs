@@ -7,21 +7,21 @@ mod lines;
 mod outbox;
 
 use std::cell::Cell;
-use std::io::{self, BufReader};
+use std::io;
+use std::io::BufReader;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+pub(super) use outbox::Outbox;
 use rmcp::model::{ClientJsonRpcMessage, ClientRequest, GetExtensions, ServerJsonRpcMessage};
 use rmcp::transport::Transport;
 use rmcp::{RoleServer, ServiceExt};
+use term::error::{Error, Result};
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
-pub(super) use outbox::Outbox;
-
 use super::dispatch::Ticket;
 use super::{Handler, Server};
-use crate::error::{Error, Result};
 use crate::os;
 use crate::queue::Queue;
 

@@ -1,6 +1,7 @@
 //! Lines on their way to stdout, which a client may be slow to read.
 
-use std::io::{self, Write};
+use std::io;
+use std::io::Write;
 use std::sync::{Arc, mpsc};
 
 use tokio::sync::watch;

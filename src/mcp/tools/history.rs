@@ -1,11 +1,12 @@
 //! A session's commands, a line each.
 
-use crate::error::Result;
+use engine::protocol::{CommandInfo, Op, Outcome, Who};
+use term::error::Result;
+use term::output::Excerpt;
+
 use crate::mcp::call::Call;
 use crate::mcp::reply::{Reply, ReplyKind};
 use crate::mcp::status_line::{lines, seconds};
-use crate::output::Excerpt;
-use crate::terminal::{CommandInfo, Op, Outcome, Who};
 
 pub async fn history(call: &mut Call<'_>) -> Result<Reply> {
     let budget = call.budget().await?;

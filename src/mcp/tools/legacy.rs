@@ -1,15 +1,15 @@
 //! Tools that clients of the older servers call. They are not listed, since others do the same.
 
+use engine::protocol::{Op, Outcome, Part, View};
 use serde_json::json;
+use term::error::Result;
+use term::output::Budget;
 
-use super::manage::{self, listing, row};
-use super::{COUNT, Effect, SHELL, SIDE, Tool};
-use crate::error::Result;
+use super::manage::{listing, row};
+use super::{COUNT, Effect, SHELL, SIDE, Tool, manage};
 use crate::mcp::arguments::{Kind, optional, required};
 use crate::mcp::call::Call;
 use crate::mcp::reply::Reply;
-use crate::output::Budget;
-use crate::terminal::{Op, Outcome, Part, View};
 use crate::workspace;
 
 const DEFAULT_LINES: usize = 50;

@@ -2,17 +2,17 @@
 
 use std::time::Duration;
 
+use engine::protocol::{Action, Info, Input, Notice, Op, Outcome, Read, Select, State};
 use serde_json::{Value, json};
+use term::error::{Error, Result};
+use term::screen::Size;
 
 use super::{Effect, KEEP, MAX_CHARS, SESSION, SHELL, SIDE, Tool, history};
-use crate::error::{Error, Result};
 use crate::host::Listed;
 use crate::mcp::arguments::{Kind, optional, required};
 use crate::mcp::call::Call;
 use crate::mcp::reply::{Reply, ReplyKind};
 use crate::mcp::wording;
-use crate::screen::Size;
-use crate::terminal::{Action, Info, Input, Notice, Op, Outcome, Read, Select, State};
 use crate::workspace::Handle;
 
 /// How long a signal or a resize gets to take effect before the reply is made.

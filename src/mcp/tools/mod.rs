@@ -11,16 +11,17 @@ mod wait;
 
 use std::str::FromStr;
 
+use engine::protocol::RUN_TIMEOUT;
 use futures_util::future::BoxFuture;
-use rmcp::model::{self, ToolAnnotations};
+use rmcp::model;
+use rmcp::model::ToolAnnotations;
+use term::error::{Code, Error, Result};
+use term::screen::Size;
 
-use super::Settings;
-use super::arguments::{self, Kind, Param, optional};
+use super::arguments::{Kind, Param, optional};
 use super::call::Call;
 use super::reply::Reply;
-use crate::error::{Code, Error, Result};
-use crate::screen::Size;
-use crate::terminal::RUN_TIMEOUT;
+use super::{Settings, arguments};
 
 const SESSION: Param = optional("session_id", Kind::Text, "");
 const MAX_CHARS: Param = optional("max_chars", Kind::Whole(1, 8_000_000), "Default: about 7000");

@@ -1,13 +1,13 @@
 //! Reading output and screens.
 
+use engine::protocol::{Format, Notice, Op, Outcome, Part, Read, Screenshot, Select, View};
 use serde_json::json;
+use term::error::{Error, Result};
 
 use super::{COUNT, Effect, MAX_CHARS, SESSION, Tool};
-use crate::error::{Error, Result};
 use crate::mcp::arguments::{Kind, optional};
 use crate::mcp::call::Call;
 use crate::mcp::reply::{Reply, ReplyKind};
-use crate::terminal::{Format, Notice, Op, Outcome, Part, Read, Screenshot, Select, View};
 use crate::workspace::{DEFAULT, Target};
 
 const DEFAULT_LINES: usize = 100;

@@ -2,14 +2,15 @@
 
 use std::path::Path;
 
+use engine::protocol::Op;
+use term::error::Result;
+
 use super::{Effect, SESSION, Tool};
-use crate::error::Result;
 use crate::mcp::arguments::{Kind, optional, required};
 use crate::mcp::call::Call;
 use crate::mcp::reply::Reply;
+use crate::process;
 use crate::recording::{Mode, Options, Started};
-use crate::shell;
-use crate::terminal::Op;
 
 pub const TOOLS: &[Tool] = &[
     Tool {
@@ -43,7 +44,7 @@ async fn start_recording(call: &mut Call<'_>) -> Result<Reply> {
     let (defaults, args) = (&call.handler.server.settings.recording, &call.args);
     let dir = args
         .text("outputDir")
-        .map(|dir| shell::expand(Path::new(dir), &call.workspace().settings().defaults.cwd));
+        .map(|dir| process::expand(Path::new(dir), &call.workspace().settings().defaults.cwd));
     let options = Options {
         mode: args.choice("mode").unwrap_or(Mode::Always),
         commands_count: true,

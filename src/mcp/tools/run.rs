@@ -1,12 +1,14 @@
 //! Running commands.
 
+use engine::protocol::{Op, RUN_TIMEOUT, Run};
+use term::error::Result;
+
 use super::{Effect, KEEP, LISTENING, MAX_CHARS, SHELL, TIMEOUT, Tool};
-use crate::error::Result;
 use crate::exec::{Capture, ExecSpec};
 use crate::mcp::arguments::{Kind, optional, required};
 use crate::mcp::call::Call;
-use crate::mcp::reply::{self, Reply, ReplyKind};
-use crate::terminal::{Op, RUN_TIMEOUT, Run};
+use crate::mcp::reply;
+use crate::mcp::reply::{Reply, ReplyKind};
 
 /// Stands for a one-shot command's id, which takes room in the reply but is not known until it has run.
 const LONG_ID: &str = "exec-1000000";

@@ -1,12 +1,13 @@
 //! Typing and pointing.
 
+use engine::protocol::{Action, INPUT_TIMEOUT, Input, Op, Outcome, RUN_TIMEOUT, Target};
+use term::error::{Error, Result};
+use term::screen::{MouseAction, Point, Size};
+
 use super::{Effect, SESSION, SHOW, Tool};
-use crate::error::{Error, Result};
 use crate::mcp::arguments::{Kind, Param, optional, required};
 use crate::mcp::call::Call;
 use crate::mcp::reply::{Reply, ReplyKind};
-use crate::screen::{MouseAction, Point, Size};
-use crate::terminal::{Action, INPUT_TIMEOUT, Input, Op, Outcome, RUN_TIMEOUT, Target};
 
 const EFFECT: Param = optional("timeout", Kind::AnySeconds, "Most seconds to wait for the effect. Default 2");
 const CELL: Kind = Kind::Whole(0, Size::MAX as i64 - 1);

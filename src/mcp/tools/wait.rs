@@ -1,11 +1,13 @@
 //! Waiting on one session or several.
 
+use engine::protocol::{Op, Outcome, RUN_TIMEOUT, Wait};
+use term::error::{Error, Result};
+
 use super::{Effect, LISTENING, MAX_CHARS, SESSION, SHOW, Tool};
-use crate::error::{Error, Result};
 use crate::mcp::arguments::{Kind, optional};
 use crate::mcp::call::Call;
-use crate::mcp::reply::{self, Reply, ReplyKind};
-use crate::terminal::{Op, Outcome, RUN_TIMEOUT, Wait};
+use crate::mcp::reply;
+use crate::mcp::reply::{Reply, ReplyKind};
 
 /// Stands for the id of whichever session a wait on several returns for, which takes room in the reply.
 const ANY_ID: &str = "a-session-id-that-is-longer-than-most-are";

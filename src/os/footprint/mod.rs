@@ -5,20 +5,8 @@ mod unix;
 #[cfg(windows)]
 mod windows;
 
+pub use policy::limits::Member;
 #[cfg(unix)]
 pub use unix::*;
 #[cfg(windows)]
 pub use windows::*;
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Member {
-    pub pid: u32,
-    pub parent: u32,
-    /// Its process group.
-    pub group: u32,
-    /// When it started, in the kernel's own unit.
-    pub started: u64,
-    pub name: String,
-    /// Resident bytes.
-    pub memory: u64,
-}

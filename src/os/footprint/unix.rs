@@ -5,13 +5,13 @@ use std::path::PathBuf;
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
-use nix::sys::signal::{self, Signal};
+use nix::sys::signal;
+use nix::sys::signal::Signal;
 use nix::unistd::{Pid, getpgid};
 
 use super::Member;
 use crate::os::{Owner, unix};
 
-pub const IS_SUPPORTED: bool = true;
 /// Out of 1,000. It counts as half of the machine's memory.
 const OOM_SCORE: &str = "500";
 /// How long killed processes get to go, so that they are not counted again.

@@ -3,8 +3,6 @@
 use super::Member;
 use crate::os::Owner;
 
-pub const IS_SUPPORTED: bool = false;
-
 pub fn members(_owner: &Owner) -> Vec<Member> {
     Vec::new()
 }

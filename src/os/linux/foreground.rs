@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
+use engine::kernel::{Activity, Foreground, LineMode};
+
 use super::threads::{Threads, Wait, Watched};
 use crate::os::unix::{Process, innermost};
-use crate::os::{Activity, Foreground, LineMode};
 
 /// A program that reads keys on one thread and draws on another gets this long to draw.
 const DRAW_DELAY: Duration = Duration::from_millis(20);

@@ -1,10 +1,12 @@
 //! Looks past the foreground group: through relays, at readers outside it, and for stopped processes.
 
-use std::fs::{self, File, OpenOptions};
+use std::fs;
+use std::fs::{File, OpenOptions};
 use std::io::{ErrorKind, Read};
 use std::os::fd::AsFd;
 use std::os::unix::fs::{FileTypeExt, MetadataExt, OpenOptionsExt};
 
+use engine::kernel::{Activity, Jobs, LineMode, Probe, Program};
 use nix::sys::signal::{Signal, killpg};
 use nix::sys::termios::{OutputFlags, tcgetattr};
 use nix::unistd::{Pid, getpgid, getsid};
@@ -12,9 +14,9 @@ use nix::unistd::{Pid, getpgid, getsid};
 use super::foreground::{cpu_time, foreground, is_descendant, reading};
 use super::threads::{Threads, Wait};
 use super::{numbered_entries, process, read_line, split_stat};
+use crate::os::Pty;
 use crate::os::unix::terminal::{is_readable, line_mode};
 use crate::os::unix::{Process, processes_where, remove_with_ancestors};
-use crate::os::{Activity, Jobs, LineMode, Probe, Program, Pty};
 
 /// A larger tree is a build's or a server's, and walking it all would be slow.
 const MAX_TREE: usize = 64;

@@ -1,7 +1,8 @@
 //! What each thread of a process is blocked on, from the system call that it sits in.
 
 use std::ffi::CString;
-use std::fs::{self, File};
+use std::fs;
+use std::fs::File;
 use std::os::unix::fs::{FileExt, FileTypeExt, MetadataExt};
 use std::time::Duration;
 

@@ -12,12 +12,12 @@ use std::ptr::{null, null_mut};
 use std::sync::{LazyLock, Once};
 use std::time::{Duration, Instant};
 
+use engine::kernel::{Activity, Foreground, LineMode};
 use nix::fcntl::{FcntlArg, FdFlag, fcntl};
 
 use super::{descriptors, info};
 use crate::os::unix::{Process, innermost};
 use crate::os::waiting::{Counters, Member, Reaction, judge};
-use crate::os::{Activity, Foreground, LineMode};
 
 /// A woken thread is back asleep within microseconds, unless the machine is busy.
 const SETTLE_STEP: Duration = Duration::from_micros(200);

@@ -4,7 +4,7 @@
 //! or `select` on it, and such a thread goes back to sleep without leaving the kernel. So a process that
 //! is switched in across an open, and makes no system call, is waiting for that terminal.
 
-use crate::os::{Activity, LineMode};
+use engine::kernel::{Activity, LineMode};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Counters {

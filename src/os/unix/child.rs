@@ -8,9 +8,10 @@ use std::io;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::sync::OnceLock;
 
+use term::error::{Code, Error, Result};
+
 use super::tag::Tag;
 use super::tree;
-use crate::error::{Code, Error, Result};
 use crate::os::{Launch, Owner, kernel};
 
 pub(super) struct Child {

@@ -5,8 +5,7 @@ use std::io::{stdin, stdout};
 use nix::sys::signal::{Signal, kill};
 use nix::sys::termios::{SetArg, Termios, cfmakeraw, tcgetattr, tcsetattr};
 use nix::unistd::{Pid, ttyname};
-
-use crate::error::{Error, Result};
+use term::error::{Error, Result};
 
 /// While it lives, every key reaches us as it is and our output is not translated.
 pub struct RawMode(Termios);

@@ -1,9 +1,10 @@
 //! Unix sockets. Both ends ask the kernel who the other is, since `--socket` may be in any folder.
 
-use std::fs::{self, Permissions};
-use std::io::{self, ErrorKind};
+use std::fs::Permissions;
+use std::io::ErrorKind;
 use std::os::unix::fs::{FileTypeExt, PermissionsExt};
 use std::path::Path;
+use std::{fs, io};
 
 use nix::unistd::geteuid;
 use tokio::net::{UnixListener, UnixStream};

@@ -16,20 +16,20 @@ mod tree;
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
+use engine::kernel::Program;
+pub use environment::{complete_environment, find_program};
 use nix::errno::Errno;
 use nix::unistd::{Pid, geteuid};
-
-use super::Program;
-pub use super::kernel::{LINE_LIMIT, cwd_of, utf8_locale};
-use crate::error::Result;
-pub use environment::{complete_environment, find_program};
 pub use piped::Piped;
 pub use pty::Pty;
 pub use runtime_dir::{private_dirs, restore_runtime_dir, runtime_dir, tidy_runtime_dir};
 pub use stdio::{Stdin, Stdout};
 pub(super) use tag::Tag;
+use term::error::Result;
 pub use tree::end_processes;
 pub(super) use tree::{is_living, processes_of, take_trees, wait_until_gone};
+
+pub use super::kernel::{LINE_LIMIT, cwd_of, utf8_locale};
 
 /// [`Pty::has_output`] is exact.
 pub const SHOWS_UNREAD_OUTPUT: bool = true;

@@ -1,13 +1,14 @@
 //! A program on pipes, with no terminal.
 
 use std::fs::File;
-use std::io::{self, PipeReader, Read};
+use std::io;
+use std::io::{PipeReader, Read};
 use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+use term::error::{Error, Result};
 
 use super::child::Child;
-use crate::error::{Error, Result};
 use crate::os::{Launch, Owner, Report};
 
 pub struct Piped {

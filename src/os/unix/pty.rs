@@ -9,20 +9,23 @@ use std::os::unix::net::UnixStream;
 use std::str::FromStr;
 use std::time::Duration;
 
+use engine::kernel::{Activity, Foreground, LineMode, Program};
 use nix::errno::Errno;
 use nix::fcntl::{FcntlArg, OFlag, fcntl};
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::signal::{Signal, killpg};
-use nix::sys::termios::{self, FlushArg, InputFlags, SetArg};
-use nix::unistd::{self, Pid, getpgid, getsid, tcgetpgrp};
+use nix::sys::termios;
+use nix::sys::termios::{FlushArg, InputFlags, SetArg};
+use nix::unistd;
+use nix::unistd::{Pid, getpgid, getsid, tcgetpgrp};
 use parking_lot::Mutex;
 use portable_pty::{MasterPty, PtySize, native_pty_system};
+use term::error::{Code, Error, Result};
 
 use super::child::Child;
 use super::terminal::{is_readable, line_mode};
 use super::{processes_where, remove_with_ancestors};
-use crate::error::{Code, Error, Result};
-use crate::os::{Activity, Foreground, Launch, LineMode, Owner, Program, Report, kernel};
+use crate::os::{Launch, Owner, Report, kernel};
 
 /// The most that the kernel holds for a terminal. More after the exit comes from a job left behind.
 const MAX_OUTPUT_AFTER_EXIT: usize = 128 << 10;

@@ -6,8 +6,8 @@ use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
 use nix::unistd::geteuid;
+use term::error::{Code, Error, Result};
 
-use crate::error::{Code, Error, Result};
 use crate::os::FolderLock;
 
 const ADVICE: &str = "Set XDG_RUNTIME_DIR to a folder of your own";

@@ -3,7 +3,8 @@
 //! Node makes them non-blocking as soon as any script touches `process.stdin` or `process.stdout`,
 //! and std's handles then fail with EAGAIN.
 
-use std::io::{self, Read, Write};
+use std::io;
+use std::io::{Read, Write};
 use std::os::fd::{AsFd, BorrowedFd};
 
 use nix::errno::Errno;

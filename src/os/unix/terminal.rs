@@ -2,10 +2,9 @@
 
 use std::os::fd::BorrowedFd;
 
+use engine::kernel::LineMode;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::termios::{LocalFlags, tcgetattr};
-
-use crate::os::LineMode;
 
 pub fn line_mode(descriptor: BorrowedFd<'_>) -> Option<LineMode> {
     let flags = tcgetattr(descriptor).ok()?.local_flags;

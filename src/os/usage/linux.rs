@@ -1,7 +1,8 @@
 //! The CPU time and the listening ports of a session's processes, from /proc.
 
 use std::collections::HashSet;
-use std::fs::{self, File};
+use std::fs;
+use std::fs::File;
 use std::io::{BufRead, BufReader};
 use std::net::SocketAddr;
 use std::time::Duration;

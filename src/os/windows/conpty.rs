@@ -4,7 +4,8 @@
 //! project's folder, and it cannot start a program inside a job.
 
 use std::ffi::OsString;
-use std::io::{self, PipeReader, PipeWriter};
+use std::io;
+use std::io::{PipeReader, PipeWriter};
 use std::os::windows::ffi::OsStringExt;
 use std::os::windows::io::AsRawHandle;
 use std::path::PathBuf;

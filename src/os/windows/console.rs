@@ -1,9 +1,11 @@
 //! The person's console, in the modes in which it behaves as a terminal.
 
-use std::io::{self, Read, stdin, stdout};
+use std::io;
+use std::io::{Read, stdin, stdout};
 use std::os::windows::io::AsRawHandle;
 use std::time::Duration;
 
+use term::error::{Error, Result};
 use tokio::sync::watch;
 use windows_sys::Win32::Foundation::HANDLE;
 use windows_sys::Win32::System::Console::{
@@ -11,8 +13,6 @@ use windows_sys::Win32::System::Console::{
     ENABLE_PROCESSED_INPUT, ENABLE_VIRTUAL_TERMINAL_INPUT, ENABLE_VIRTUAL_TERMINAL_PROCESSING,
     GetConsoleMode, GetConsoleScreenBufferInfo, ReadConsoleW, SetConsoleMode,
 };
-
-use crate::error::{Error, Result};
 
 /// Often enough to look immediate after a drag, and seldom enough to cost nothing.
 const SIZE_POLL_INTERVAL: Duration = Duration::from_millis(200);

@@ -4,7 +4,8 @@
 //! checks, since any user may take over the name of a pipe that is gone.
 
 use std::fs::File;
-use std::io::{self, ErrorKind, Read, Write};
+use std::io;
+use std::io::{ErrorKind, Read, Write};
 use std::os::windows::io::AsRawHandle;
 use std::path::Path;
 use std::ptr::null_mut;

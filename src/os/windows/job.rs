@@ -7,7 +7,9 @@ use std::os::windows::io::{AsRawHandle, FromRawHandle, OwnedHandle, RawHandle};
 use std::ptr::{null, null_mut};
 use std::sync::{Arc, LazyLock};
 
+use engine::kernel::Program;
 use parking_lot::Mutex;
+use term::error::{Error, Result};
 use windows_sys::Win32::Foundation::{INVALID_HANDLE_VALUE, WAIT_TIMEOUT};
 use windows_sys::Win32::System::Diagnostics::ToolHelp::*;
 use windows_sys::Win32::System::JobObjects::*;
@@ -15,8 +17,7 @@ use windows_sys::Win32::System::Threading::{
     OpenProcess, PROCESS_SYNCHRONIZE, TerminateProcess, WaitForSingleObject,
 };
 
-use crate::error::{Error, Result};
-use crate::os::{Owner, Program};
+use crate::os::Owner;
 
 /// What a process killed on Unix reports, so that callers see one convention.
 const KILLED: u32 = 128 + 9;

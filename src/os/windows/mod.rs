@@ -11,7 +11,8 @@ mod pty;
 mod reports;
 
 use std::ffi::OsStr;
-use std::io::{self, Read, Write};
+use std::io;
+use std::io::{Read, Write};
 use std::os::windows::ffi::OsStrExt;
 use std::path::PathBuf;
 
@@ -20,9 +21,8 @@ pub(super) use job::Job;
 pub use job::{end_processes, is_alive};
 pub use piped::Piped;
 pub use pty::Pty;
+use term::error::{Code, Error, Result};
 use windows_sys::Win32::System::SystemInformation::{ComputerNameDnsHostname, GetComputerNameExW};
-
-use crate::error::{Code, Error, Result};
 
 /// The console has no limit that we could work around.
 pub const LINE_LIMIT: usize = usize::MAX;

@@ -5,11 +5,12 @@ use std::os::windows::io::AsRawHandle;
 use std::os::windows::process::CommandExt;
 use std::process::{Command, Stdio};
 
+use term::error::{Error, Result};
 use windows_sys::Win32::System::Threading::{CREATE_NO_WINDOW, CREATE_SUSPENDED};
 
 use super::job::Job;
-use super::reports::{self, Message, Reports};
-use crate::error::{Error, Result};
+use super::reports;
+use super::reports::{Message, Reports};
 use crate::os::command_line::arguments;
 use crate::os::{Launch, Owner, Report};
 

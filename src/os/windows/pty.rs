@@ -8,15 +8,17 @@ use std::sync::atomic::{AtomicI64, Ordering};
 use std::sync::mpsc::{Sender, channel};
 use std::time::Duration;
 
+use engine::kernel::{Activity, Foreground, LineMode, Program};
 use parking_lot::Mutex;
+use term::error::{Code, Error, Result};
 
 use super::conpty::Console;
-use super::job::{self, Job};
+use super::job::Job;
 use super::process::Process;
-use super::reports::{self, Message, Reports};
-use crate::error::{Code, Error, Result};
+use super::reports::{Message, Reports};
+use super::{job, reports};
 use crate::os::redraw::RedrawFilter;
-use crate::os::{Activity, Foreground, Launch, LineMode, Owner, Program, Report};
+use crate::os::{Launch, Owner, Report};
 
 pub struct Pty {
     /// Dropped before the console, so that the thread which reads that never waits for room here.

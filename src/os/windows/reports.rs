@@ -1,6 +1,7 @@
 //! Anonymous pipes cannot be polled, so a thread reads each and the pump reads a channel.
 
-use std::io::{self, Read};
+use std::io;
+use std::io::Read;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, SyncSender, sync_channel};
 use std::time::Duration;
 

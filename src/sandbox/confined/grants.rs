@@ -5,9 +5,10 @@
 
 use std::path::{Path, PathBuf};
 
+use term::error::{Error, Result};
+
 use super::resolve::{Links, resolve_with_links};
 use super::view::{Access, View, is_socket};
-use crate::error::{Error, Result};
 
 /// One allowed path.
 pub struct Grant {

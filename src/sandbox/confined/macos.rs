@@ -4,10 +4,11 @@ use std::ffi::{CStr, OsString};
 use std::net::{Ipv4Addr, TcpListener};
 use std::path::PathBuf;
 
+use term::error::{Error, Result};
+
 use super::proxy::{Allowlist, Proxy, ProxySocket};
 use super::seatbelt::{NetworkAccess, Profile};
 use super::view::View;
-use crate::error::{Error, Result};
 use crate::os::Launch;
 use crate::sandbox::policy::Network;
 

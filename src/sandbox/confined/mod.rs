@@ -28,12 +28,13 @@ use linux as platform;
 use macos as platform;
 use paths::Paths;
 use resolve::resolve;
+use term::error::{Code, Error, Result};
 use view::Access;
 
 use super::Recipe;
 use super::policy::{Policy, list};
-use crate::error::{Code, Error, Result};
-use crate::os::{self, Launch};
+use crate::os;
+use crate::os::Launch;
 
 /// The summary is part of every conversation, so it names this many paths and no more.
 const MAX_SUMMARY_PATHS: usize = 4;
@@ -121,5 +122,5 @@ impl Sandbox {
 
 /// The value of an environment variable, if it is an absolute path.
 fn path_variable(name: &str) -> Option<PathBuf> {
-    crate::shell::variable_os(name).map(PathBuf::from).filter(|path| path.is_absolute())
+    crate::process::variable_os(name).map(PathBuf::from).filter(|path| path.is_absolute())
 }

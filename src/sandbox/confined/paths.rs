@@ -6,12 +6,13 @@
 
 use std::path::{Path, PathBuf};
 
-use super::grants::{self, Grant};
+use term::error::{Error, Result};
+
+use super::grants::Grant;
 use super::repository::Repository;
 use super::resolve::{Links, resolve, resolve_with_links};
 use super::view::{Access, View, is_socket};
-use super::{guarded, platform};
-use crate::error::{Error, Result};
+use super::{grants, guarded, platform};
 use crate::sandbox::policy::Policy;
 
 #[derive(Debug)]

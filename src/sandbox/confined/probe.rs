@@ -5,7 +5,8 @@ use std::os::fd::AsRawFd;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Output, Stdio};
 
-use crate::error::{Code, Error, Result};
+use term::error::{Code, Error, Result};
+
 use crate::os::Launch;
 
 const EXPECTED_OUTPUT: &str = "confined";

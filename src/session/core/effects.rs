@@ -3,18 +3,19 @@
 use std::borrow::Cow;
 use std::time::Instant;
 
+use engine::kernel::LineMode;
+use engine::protocol::{Kind, State, Who, hides_input};
+use engine::stream::Event;
+use policy::secrets::Secret;
+use term::output::Echo;
+use term::screen::fills_row;
+
 use super::Core;
 use super::outcome::quote;
-use crate::guard::secrets::Secret;
-use crate::os::LineMode;
-use crate::output::Echo;
-use crate::screen::fills_row;
 use crate::session::driver::{Author, Effect, ShellDriver};
 use crate::session::masking::Masking;
 use crate::session::pump::Task;
 use crate::session::report::Reports;
-use crate::stream::Event;
-use crate::terminal::{Kind, State, Who, hides_input};
 
 /// Cancels an escape sequence that a program left open.
 const CANCEL: &[u8] = b"\x18";

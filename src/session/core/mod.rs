@@ -8,6 +8,13 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use engine::command_log::CommandLog;
+use engine::protocol::{Behavior, Notice};
+use engine::shell::{Piece, Scanner};
+use engine::stream::Event;
+use term::output::Echo;
+use term::screen::{Screen, Size};
+
 use super::driver::{Phase, ShellDriver};
 use super::look;
 use super::masking::Masking;
@@ -17,13 +24,8 @@ use super::prompt_hooks::PromptHooks;
 use super::pump::Task;
 use super::report::Reports;
 use super::stillness::Stillness;
-use crate::command_log::CommandLog;
 use crate::os::Pty;
-use crate::output::Echo;
-use crate::screen::{Screen, Size};
-use crate::shell::{Piece, Scanner};
-use crate::stream::Event;
-use crate::terminal::{Behavior, Notice, SessionSpec};
+use crate::process::SessionSpec;
 
 /// A program that asks without reading the answers gets no more once this many bytes wait.
 const MAX_UNREAD_ANSWERS: usize = 64 << 10;
@@ -94,7 +96,7 @@ impl Core {
         let now = Instant::now();
         Self {
             screen: Screen::new(spec.size, spec.scrollback),
-            log: CommandLog::new(spec.size.cols),
+            log: crate::reading::new_log(spec.size.cols),
             driver,
             monitor: Monitor::default(),
             echo: Echo::default(),

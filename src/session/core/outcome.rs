@@ -1,9 +1,10 @@
 //! The parts of a reply: its status, its output and its notices.
 
+use engine::protocol::{Notice, Outcome, ReadCursor, ScreenFacts, Shown, State, Status};
+use term::output::{Budget, Excerpt};
+
 use super::Core;
-use crate::output::{Budget, Excerpt};
 use crate::session::{jobs, news};
-use crate::terminal::{Notice, Outcome, ReadCursor, ScreenFacts, Shown, State, Status};
 
 /// How much of the screen an error quotes.
 const QUOTE_BUDGET: Budget = Budget::Bytes(1500);

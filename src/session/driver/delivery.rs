@@ -6,11 +6,12 @@
 
 use std::time::{Duration, Instant};
 
+use engine::protocol::{ClientId, ShellId, State};
+
 use super::offer::Progress;
 use super::{Author, Phase, ShellDriver};
 use crate::session::observe::Observation;
 use crate::session::recognize::Candidate;
-use crate::terminal::{ClientId, ShellId, State};
 
 /// Time for a shell's start-up files, however short the call's timeout.
 pub const START_TIMEOUT: Duration = Duration::from_secs(10);

@@ -1,9 +1,10 @@
 //! What each mark does to the shells and to the command log.
 
+use engine::shell::{Dialect, Mark};
+
 use super::offer::Offer;
 use super::shell::Change;
 use super::{Author, Effect, Phase, ShellDriver};
-use crate::shell::{Dialect, Mark};
 
 impl ShellDriver {
     /// Returns true if a waiting call may have something to do now.

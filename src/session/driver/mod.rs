@@ -21,6 +21,8 @@ use std::time::Duration;
 
 pub use delivery::{Delivery, Refusal, START_TIMEOUT, Step};
 pub use effect::Effect;
+use engine::protocol::{ClientId, ShellId};
+use engine::shell::{Dialect, Hooks, Piece, Scanner};
 pub use shell::{HookedShell, Phase, Process};
 
 use self::nesting::{Nesting, Sighting};
@@ -28,8 +30,6 @@ use self::offer::Offer;
 use super::observe::Observation;
 use super::recognize::Candidate;
 use super::suppress::{EchoSuppressor, ShellMessage};
-use crate::shell::{Dialect, Hooks, Piece, Scanner};
-use crate::terminal::{ClientId, ShellId};
 
 /// How long a shell may stay silent after we typed to it, before we show what it has printed.
 const SUPPRESS_TIMEOUT: Duration = Duration::from_secs(5);
@@ -47,7 +47,7 @@ pub struct Config {
     pub folder: PathBuf,
     /// See [`Hooks::private`].
     pub private: bool,
-    /// See [`crate::terminal::Behavior::discard_typed_line`].
+    /// See [`engine::protocol::Behavior::discard_typed_line`].
     pub discard_typed_line: bool,
     /// Gives the secret for a nested shell's marks.
     pub new_secret: fn() -> String,

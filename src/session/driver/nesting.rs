@@ -3,10 +3,10 @@
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use engine::protocol::ShellId;
 use regex::bytes::Regex;
 
 use super::Author;
-use crate::terminal::ShellId;
 
 /// What bash and ssh print when they end unasked.
 static EXIT_MESSAGE: LazyLock<Regex> = LazyLock::new(|| {
@@ -18,7 +18,7 @@ static EXIT_MESSAGE: LazyLock<Regex> = LazyLock::new(|| {
 /// A prompt with no marks that seems to be a shell's.
 #[derive(Debug, Clone, Copy)]
 pub struct Sighting<'a> {
-    /// See [`crate::os::Program::image`]. All shells behind one relay have the relay's.
+    /// See [`engine::kernel::Program::image`]. All shells behind one relay have the relay's.
     pub image: u64,
     pub relay: bool,
     pub prompt: &'a str,

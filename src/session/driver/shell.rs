@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::shell::{Dialect, Hooks, Mark};
+use engine::shell::{Dialect, Hooks, Mark};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Phase {
@@ -41,7 +41,7 @@ pub enum Change {
 /// The process that is in the foreground at a shell's prompt: the shell, or its relay.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Process {
-    /// See [`crate::os::Program::image`].
+    /// See [`engine::kernel::Program::image`].
     pub image: Option<u64>,
     /// Set if it is the shell, and its working directory is the shell's.
     pub pid: Option<u32>,

@@ -1,9 +1,10 @@
 //! Finding nested shells, typing hooks into them, and dropping those that have ended.
 
+use engine::protocol::ShellId;
+use engine::shell::{Dialect, Hooks};
+
 use super::nesting::Sighting;
 use super::{Author, Effect, HookedShell, Phase, ShellDriver};
-use crate::shell::{Dialect, Hooks};
-use crate::terminal::ShellId;
 
 impl ShellDriver {
     /// Handles a shell's prompt that has no marks.
@@ -59,7 +60,7 @@ impl ShellDriver {
         shell.dialect = Dialect::of_answer(name);
         match shell.dialect {
             Some(_) => self.install(),
-            None if name.split(';').next().is_some_and(crate::shell::is_shell) => {
+            None if name.split(';').next().is_some_and(engine::shell::is_shell) => {
                 self.shells.pop();
                 self.nesting.set_foreign();
                 self.erase_prompt();

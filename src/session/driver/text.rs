@@ -1,8 +1,9 @@
 //! Which output goes to the screen, which to the transcript too, and which is our own typing's echo.
 
+use engine::shell::{Dialect, Mark};
+
 use super::{Effect, HookedShell, Phase, ShellDriver};
 use crate::session::suppress;
-use crate::shell::{Dialect, Mark};
 
 const END_OF_ZSH_PADDING: &[u8] = b"\r \r";
 

@@ -1,9 +1,10 @@
 //! JSON, through a syntax tree that keeps every comment and space.
 
-use super::{EditResult, syntax_error};
 use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstInputValue, CstObject, CstObjectProp, CstRootNode};
 use serde_json::Value;
+
+use super::{EditResult, syntax_error};
 
 /// The parser's defaults also accept mistakes that every client rejects, such as a missing comma.
 const DIALECT: ParseOptions = ParseOptions {

@@ -1,6 +1,7 @@
+use serde_json::json;
+
 use super::Format::{Json, Toml, Yaml};
 use super::*;
-use serde_json::json;
 
 fn fields(value: Value) -> Fields {
     value.as_object().unwrap().clone()

@@ -1,8 +1,9 @@
 //! TOML, through a document that keeps comments and layout.
 
-use super::{EditResult, syntax_error};
 use serde_json::Value;
 use toml_edit::{DocumentMut, Item, Table, TableLike};
+
+use super::{EditResult, syntax_error};
 
 pub fn parse(text: &str) -> EditResult<Value> {
     let document: DocumentMut = text.parse().map_err(|error: toml_edit::TomlError| {

@@ -3,10 +3,12 @@
 //! Only block style is understood: a key, then deeper lines. That is what Goose writes. On anything
 //! else the edit comes out wrong or not at all, and the check in `Format::edit` rejects it.
 
-use super::{EditResult, Fields, syntax_error};
+use std::ops::Range;
+
 use saphyr::{LoadableYamlNode, Scalar, Yaml};
 use serde_json::{Value, json};
-use std::ops::Range;
+
+use super::{EditResult, Fields, syntax_error};
 
 const INDENT: usize = 2;
 

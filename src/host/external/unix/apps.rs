@@ -1,14 +1,14 @@
 //! Terminal.app and iTerm2, through `osascript` and the script in `apps.js`.
 
+use engine::protocol::{Info, Kind, State, Status};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
+use term::error::{Code, Error, Result};
+use term::screen::Size;
 
 use super::backend::{Address, Backend, ListedPane, Snapshot, Stroke, Text};
 use super::program;
-use crate::error::{Code, Error, Result};
-use crate::screen::Size;
-use crate::terminal::{Info, Kind, State, Status};
 
 /// A request is one argument of a program, and systems refuse one much longer.
 const REQUEST_BYTES: usize = 100_000;

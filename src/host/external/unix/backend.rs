@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
+use engine::protocol::{Info, Kind};
+use term::error::{Code, Error, Hint, Result};
+
 use super::tty::Tty;
 use super::typing;
-use crate::error::{Code, Error, Hint, Result};
 use crate::task::blocking;
-use crate::terminal::{Info, Kind};
 
 /// Rows of history in each copy that a wait compares. What scrolls further between two is not seen.
 pub const RECENT_ROWS: usize = 2000;

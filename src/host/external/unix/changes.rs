@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::output::{Echo, FirstEcho, Position};
+use term::output::{Echo, FirstEcho, Position};
 
 /// The index of the first line of `new` that `old` did not have.
 ///

@@ -5,10 +5,11 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use engine::protocol::{Notice, Outcome, Shown};
+use term::output::{Budget, Excerpt, Position};
+
 use super::backend::{RECENT_ROWS, Snapshot};
 use super::changes::{echoes, first_new};
-use crate::output::{Budget, Excerpt, Position};
-use crate::terminal::{Notice, Outcome, Shown};
 
 /// Enough for several clients on one pane. One whose copy is gone is shown the screen.
 const SHOWN_COPIES: usize = 8;

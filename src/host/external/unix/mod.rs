@@ -15,14 +15,14 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use engine::protocol::Kind;
 use parking_lot::Mutex;
+use term::error::Result;
 
 use self::backend::{Address, Backend};
 use self::pane::Pane;
-use crate::error::Result;
 use crate::host::{Entry, Host, Listed};
 use crate::task::blocking;
-use crate::terminal::Kind;
 
 pub fn hosts() -> Vec<Arc<dyn Host>> {
     let backends: [Arc<dyn Backend>; 3] =

@@ -4,22 +4,23 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
+use engine::protocol::{
+    Input, Kind, Notice, Op, Outcome, Part, ReadCursor, Reader, ReaderKind, Reply, State, View, Wait,
+};
 use parking_lot::Mutex;
 use regex::Regex;
+use term::error::{Error, Hint, Result};
+use term::output;
+use term::output::{Excerpt, Position};
 
 use super::backend::{Address, Backend, RECENT_ROWS, Snapshot, Target};
 use super::memory::Memory;
 use super::tty::Tty;
 use super::typing;
 use super::watch::Watch;
-use crate::error::{Error, Hint, Result};
 use crate::host::Terminal;
-use crate::output::{self, Excerpt, Position};
 use crate::queue::Turn;
 use crate::task::blocking;
-use crate::terminal::{
-    Input, Kind, Notice, Op, Outcome, Part, ReadCursor, Reader, ReaderKind, Reply, State, View, Wait,
-};
 
 /// How long an input waits on a pane that shows no effect yet, or whose program seems to be at work.
 const EFFECT_TIMEOUT: Duration = Duration::from_millis(1500);

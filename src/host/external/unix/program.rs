@@ -1,7 +1,8 @@
 //! Runs tmux or osascript, for a limited time.
 
 use std::fs::File;
-use std::io::{self, Read, Write};
+use std::io;
+use std::io::{Read, Write};
 use std::os::fd::{AsFd, OwnedFd};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
@@ -9,8 +10,7 @@ use std::time::{Duration, Instant};
 
 use nix::fcntl::{FcntlArg, OFlag, fcntl};
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
-
-use crate::error::{Code, Error, Result};
+use term::error::{Code, Error, Result};
 
 /// A stopped tmux server, or an app behind a dialog, never answers.
 const TIME_LIMIT: Duration = Duration::from_secs(10);

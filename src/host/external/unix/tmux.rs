@@ -2,13 +2,13 @@
 
 use std::collections::HashSet;
 
+use engine::protocol::{Info, Kind, State, Status};
 use nix::sys::signal::Signal;
+use term::error::{Error, Result};
+use term::screen::Size;
 
 use super::backend::{Address, Backend, ListedPane, Snapshot, Stroke, Text};
 use super::program;
-use crate::error::{Error, Result};
-use crate::screen::Size;
-use crate::terminal::{Info, Kind, State, Status};
 
 /// What tmux is asked about each pane.
 const VARIABLES: [&str; 24] = [

@@ -4,9 +4,8 @@ use std::fs::File;
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::OpenOptionsExt;
 
+use engine::protocol::Info;
 use nix::sys::termios::{LocalFlags, tcgetattr};
-
-use crate::terminal::Info;
 
 /// In line mode the kernel drops the rest of a longer line without a word.
 pub const LINE_BYTES: usize = if cfg!(target_os = "linux") { 4095 } else { 1023 };

@@ -2,15 +2,17 @@
 
 use std::time::{Duration, Instant};
 
+use engine::kernel::LineMode;
+use engine::protocol::{Action, Info, Kind, State, Status, hides_input};
+use engine::shell;
+use term::error::{Code, Error, Hint, Result};
+use term::screen::Modes;
+
 use super::backend::{Snapshot, Stroke, Target};
 use super::tty::{LINE_BYTES, Tty};
-use crate::error::{Code, Error, Hint, Result};
-use crate::os::LineMode;
-use crate::screen::Modes;
-use crate::shell;
 use crate::task::blocking;
-use crate::terminal::{Action, Info, Kind, State, Status, hides_input};
-use crate::typing::{self, ESCAPE_DELAY, Keyboard, READ_TIMEOUT};
+use crate::typing;
+use crate::typing::{ESCAPE_DELAY, Keyboard, READ_TIMEOUT};
 
 /// A pane does not show when a program has acted on a key, so this much time must do.
 const STROKE_GAP: Duration = ESCAPE_DELAY;

@@ -3,11 +3,12 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use engine::protocol::{State, Status};
+use engine::shell;
+use term::error::Result;
+
 use super::backend::{RECENT_ROWS, Snapshot, Target};
 use super::tty::Tty;
-use crate::error::Result;
-use crate::shell;
-use crate::terminal::{State, Status};
 
 /// Each copy runs a program, so the pause between two grows with the time that the pane has been still.
 const MIN_PAUSE: Duration = Duration::from_millis(40);

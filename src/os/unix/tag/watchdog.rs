@@ -5,7 +5,8 @@
 //! ends our tree or our process group passes it by.
 
 use std::fs::File;
-use std::io::{self, PipeWriter, Write};
+use std::io;
+use std::io::{PipeWriter, Write};
 use std::os::fd::AsFd;
 
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};

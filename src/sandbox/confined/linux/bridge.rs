@@ -5,7 +5,8 @@
 //! passes it back, and we accept on it from outside.
 
 use std::fs::File;
-use std::io::{self, IoSliceMut, Write};
+use std::io;
+use std::io::{IoSliceMut, Write};
 use std::net::{Ipv4Addr, SocketAddrV4, TcpListener};
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd, RawFd};
 use std::os::unix::fs::FileTypeExt;
@@ -17,9 +18,9 @@ use nix::sys::socket::{Backlog, ControlMessageOwned, MsgFlags, SockaddrIn, bind,
 use nix::sys::stat::Mode;
 use nix::sys::wait::{WaitStatus, waitpid};
 use nix::unistd::{ForkResult, fork};
+use term::error::{Error, Result};
 
 use super::Options;
-use crate::error::{Error, Result};
 use crate::sandbox::confined::proxy::{Allowlist, NOTICE, Proxy, ProxySocket};
 
 /// The usual port of a proxy. The namespace is new, so it is free.

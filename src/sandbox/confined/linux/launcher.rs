@@ -9,8 +9,9 @@
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 
+use term::error::{Error, Result};
+
 use super::{Options, memfd, nul_terminated};
-use crate::error::{Error, Result};
 use crate::os::Launch;
 use crate::sandbox::confined::resolve::resolve;
 use crate::sandbox::confined::view::{Access, View, is_socket};

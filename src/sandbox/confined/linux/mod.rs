@@ -20,11 +20,11 @@ use std::path::PathBuf;
 use launcher::Launcher;
 use mounts::Mounts;
 use nix::sys::memfd::{MFdFlags, memfd_create};
+use term::error::{Code, Error, Result};
 
 use super::proxy::Allowlist;
 use super::resolve::resolve;
 use super::view::{Access, View};
-use crate::error::{Code, Error, Result};
 use crate::os::{Launch, Owner};
 use crate::sandbox::policy::Network;
 
@@ -57,7 +57,7 @@ impl Enforcer {
     pub fn find(view: &View) -> Result<Self> {
         let refuse =
             |cause| Error::new(Code::Unsupported, format!("The sandbox cannot be enforced: {cause}."));
-        let path = crate::shell::variable_os("PATH").unwrap_or_else(|| "/usr/bin:/bin".into());
+        let path = crate::process::variable_os("PATH").unwrap_or_else(|| "/usr/bin:/bin".into());
         let bwrap = which::which_in("bwrap", Some(path), "/").map(|found| resolve(&found)).map_err(|_| {
             refuse(
                 "bwrap is not on PATH. Install bubblewrap (apt, dnf or pacman has it under that name)".into(),

@@ -7,9 +7,10 @@ use std::os::fd::AsRawFd;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
+use term::error::{Error, Result};
+
 use super::Options;
 use super::sockets::HostSockets;
-use crate::error::{Error, Result};
 use crate::sandbox::confined::view::{Access, View};
 use crate::sandbox::policy::list;
 

@@ -34,8 +34,8 @@ impl HostSockets {
         folders.retain(|folder| folder.symlink_metadata().is_ok_and(|found| found.is_dir()));
 
         // $TMUX is "socket,pid,session".
-        let tmux =
-            crate::shell::variable("TMUX").and_then(|value| value.rsplitn(3, ',').last().map(PathBuf::from));
+        let tmux = crate::process::variable("TMUX")
+            .and_then(|value| value.rsplitn(3, ',').last().map(PathBuf::from));
         let bound = if all { bound() } else { BTreeSet::new() };
         let sockets = tmux.into_iter().chain(path_variable("SSH_AUTH_SOCK")).chain(bound);
         let sockets = sockets.filter(|path| path.is_absolute()).map(|path| resolve(&path));

@@ -11,7 +11,8 @@
 //! new folder open before any new mask was in place. So it is killed.
 
 use std::fs::File;
-use std::io::{self, PipeReader, PipeWriter};
+use std::io;
+use std::io::{PipeReader, PipeWriter};
 use std::os::fd::{AsFd, OwnedFd};
 use std::path::{Path, PathBuf};
 
@@ -20,10 +21,11 @@ use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::inotify::{AddWatchFlags, InitFlags, Inotify};
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
+use term::error::{Code, Error, Result};
 
 use super::{Options, bridge};
-use crate::error::{Code, Error, Result};
-use crate::os::{self, FolderLock};
+use crate::os;
+use crate::os::FolderLock;
 use crate::sandbox::confined::guarded;
 use crate::sandbox::confined::view::{Access, View};
 

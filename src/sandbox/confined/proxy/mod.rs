@@ -11,12 +11,11 @@ use std::time::{Duration, Instant};
 
 pub use allowlist::Allowlist;
 use request::Request;
+use term::error::{Error, Result};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::{Semaphore, oneshot};
 use tokio::time::timeout;
-
-use crate::error::{Error, Result};
 
 /// Starts each line that we add to a session's output.
 pub const NOTICE: &str = "terminal-mcp sandbox:";

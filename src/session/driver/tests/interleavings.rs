@@ -6,6 +6,8 @@ use std::collections::VecDeque;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
+use engine::protocol::{ShellId, State};
+use engine::shell::Dialect;
 use fastrand::Rng;
 
 use super::super::{Author, Delivery, Phase, Refusal, Step};
@@ -13,8 +15,6 @@ use super::model::ModelShell;
 use super::{CLIENT, ROOT_SECRET, Rig};
 use crate::session::observe::Observation;
 use crate::session::recognize::Candidate;
-use crate::shell::Dialect;
-use crate::terminal::{ShellId, State};
 
 struct World {
     rig: Rig,

@@ -5,12 +5,13 @@ mod recorded;
 use std::path::Path;
 use std::time::Instant;
 
+use engine::command_log::CommandLog;
+use engine::protocol::ClientId;
+use engine::shell::{Dialect, Hooks};
+use term::screen::{Screen, Size};
+
 use super::{Config, Effect, Process, ShellDriver};
-use crate::command_log::CommandLog;
 use crate::os;
-use crate::screen::{Screen, Size};
-use crate::shell::{Dialect, Hooks};
-use crate::terminal::ClientId;
 
 const CLIENT: ClientId = ClientId(1);
 const ROOT_SECRET: &str = "root";
@@ -35,7 +36,7 @@ impl Rig {
         Self {
             driver: ShellDriver::new(config, Some((Hooks::new(ROOT_SECRET.into(), true), dialect))),
             screen: Screen::new(Size { cols: 80, rows: 8 }, 0),
-            log: CommandLog::new(80),
+            log: crate::reading::new_log(80),
             written: Vec::new(),
         }
     }
@@ -52,9 +53,12 @@ impl Rig {
                 Effect::Transcribe(bytes) => self.log.transcript.feed(&bytes),
                 Effect::Seal => self.log.transcript.seal(),
                 Effect::DropLine => self.log.transcript.drop_unfinished_line(),
-                Effect::Began { id, text, .. } => {
-                    self.log.begin(id, &text.unwrap_or_default(), crate::terminal::Who::Agent, Instant::now())
-                }
+                Effect::Began { id, text, .. } => self.log.begin(
+                    id,
+                    &text.unwrap_or_default(),
+                    engine::protocol::Who::Agent,
+                    Instant::now(),
+                ),
                 Effect::Discard => self.log.discard_latest(),
                 Effect::Ended { id, exit_code } => self.log.end(id, exit_code, Instant::now()),
                 Effect::Hooked => self.driver.identify(Process::default()),

@@ -6,10 +6,12 @@
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use engine::shell::Dialect;
+
 use super::super::{Author, Delivery, Phase, Step};
 use super::{CLIENT, Rig};
+use crate::process::Folder;
 use crate::session::observe::Observation;
-use crate::shell::{Dialect, Folder};
 
 const SHELLS: [&str; 8] = ["bash", "bash-4.4", "zsh", "dash", "busybox", "fish", "fish-4", "pwsh"];
 
@@ -80,8 +82,11 @@ fn each_shell_gives_the_same_commands_however_its_output_is_cut() {
 #[test]
 #[ignore = "it writes the fixtures"]
 fn record_shells() {
-    use crate::os::{self, Owner, Pty, Report};
-    use crate::shell::{self, Hooks, Shell};
+    use engine::shell::Hooks;
+
+    use crate::os::{Owner, Pty, Report};
+    use crate::process::Shell;
+    use crate::{os, process};
 
     for name in SHELLS {
         let (folder, home, root) = (Folder::create().unwrap(), tempfile::tempdir().unwrap(), Path::new("/"));
@@ -90,13 +95,24 @@ fn record_shells() {
             ("POWERSHELL_UPDATECHECK", "Off"),
             ("POWERSHELL_TELEMETRY_OPTOUT", "1"),
         ];
-        let env = shell::environment(root, &settings.map(|(name, value)| (name.into(), Some(value.into()))))
-            .unwrap();
+        let env =
+            process::environment(root, &settings.map(|(name, value)| (name.into(), Some(value.into()))))
+                .unwrap();
         let shell = Shell::find(Some(name), &env, root).unwrap();
         let dialect = shell.dialect.unwrap();
         let mut launch = shell.launch(env, root);
         folder.post_command("").unwrap();
-        dialect.hook(&mut launch, &folder, &Hooks::new(super::ROOT_SECRET.into(), true), false).unwrap();
+        folder
+            .install(
+                dialect.startup(
+                    folder.path(),
+                    &launch.env,
+                    &Hooks::new(super::ROOT_SECRET.into(), true),
+                    false,
+                ),
+                &mut launch,
+            )
+            .unwrap();
         let owner = Owner::process().child();
         let pty = Pty::spawn(launch, &owner, 80, 8).unwrap();
 

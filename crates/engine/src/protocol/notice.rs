@@ -1,0 +1,203 @@
+//! Facts that come with an outcome.
+
+use std::fmt;
+use std::path::PathBuf;
+
+use policy::limits::Breach;
+use serde::{Deserialize, Serialize};
+use term::error::Error;
+use term::screen::Size;
+
+use super::{Stopped, quote};
+
+/// It displays as a clause that states the fact. Each face adds its own advice.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Notice {
+    Created,
+    NowActive,
+    NewSession,
+    Rejoined,
+    /// The call asked for a kept session, but this one exists and is not.
+    NotKept,
+    /// A kept session has this id too, but has wider rights than this server.
+    OtherOutOfReach,
+    Restarted {
+        exit_code: i32,
+    },
+    StartedInParent {
+        deleted: PathBuf,
+        parent: PathBuf,
+    },
+    /// The call named a shell, but the session already has this one.
+    ShellIgnored(String),
+    /// The call named a directory, but the session already exists, in another.
+    CwdIgnored,
+    /// A wait on several sessions timed out, and these others go on too.
+    AlsoRunning(Vec<String>),
+    /// A command that the client left running has failed, and another has begun since.
+    EarlierFailure {
+        command_id: u64,
+        exit_code: i32,
+    },
+    FarPortsUnseen,
+    KilledAtTimeout,
+    NestedShellEnded,
+    NestedShellSuspended,
+    Stopped(Stopped),
+    GoneQuiet,
+    QuestionMayBeHidden,
+    LinesNotSent {
+        sent: usize,
+        total: usize,
+    },
+    /// The program ended partway through several lines of input.
+    RestRanInShell {
+        exit_code: i32,
+    },
+    DirDeleted,
+    NoExitCodes,
+    NoEndOfCommand,
+    EnterNotSent,
+    InputUnread,
+    Signalled(String),
+    Resized(Size),
+    UnreadOutput,
+    NothingNew,
+    MatchAlreadySeen,
+    OutputLost,
+    NoHistory,
+    HistoryCut {
+        rows: usize,
+    },
+    LineCount(u64),
+    Matches {
+        matches: u64,
+        lines: u64,
+    },
+    /// We ended this program of a one-shot command.
+    EndedForWantOfTerminal(String),
+    MayNeedTerminal,
+    OverLimit(Breach),
+    OutOfMemory,
+    NotRecorded(Error),
+    RecordingFailed {
+        path: String,
+        cause: String,
+    },
+    Crashed,
+}
+
+impl fmt::Display for Notice {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let count = |number: u64, one, many| format!("{number} {}", if number == 1 { one } else { many });
+        let path = |path: &PathBuf| quote::name(&path.to_string_lossy()).into_owned();
+        match self {
+            Self::Created => write!(out, "created"),
+            Self::NowActive => write!(out, "now active"),
+            Self::NoHistory => write!(out, "there is no history above the screen"),
+            Self::Rejoined => write!(out, "rejoined this kept session"),
+            Self::NotKept => write!(out, "this session is not kept"),
+            Self::OtherOutOfReach => {
+                write!(
+                    out,
+                    "another kept session has this id, but lacks this server's guards and cannot be used here"
+                )
+            }
+            Self::NewSession => write!(out, "new session"),
+            Self::Restarted { exit_code } => {
+                write!(out, "the session had ended (exit {exit_code}), so this is a fresh shell")
+            }
+            Self::StartedInParent { deleted, parent } => {
+                write!(out, "{} was deleted, so this ran in {}", path(deleted), path(parent))
+            }
+            Self::ShellIgnored(running) => write!(out, "this session's shell is {}", quote::name(running)),
+            Self::CwdIgnored => {
+                write!(out, "the directory is only for a new session, so this one stayed where it was")
+            }
+            Self::AlsoRunning(ids) => write!(
+                out,
+                "also still running: {}",
+                Vec::from_iter(ids.iter().map(|id| quote::name(id))).join(", ")
+            ),
+            Self::EarlierFailure { command_id, exit_code } => {
+                write!(out, "command {command_id} had exited {exit_code}")
+            }
+            Self::FarPortsUnseen => write!(out, "ports on another host cannot be seen"),
+            Self::KilledAtTimeout => write!(out, "it was killed at its timeout"),
+            Self::NestedShellEnded => write!(out, "the nested shell has ended"),
+            Self::NestedShellSuspended => {
+                write!(out, "the nested shell is suspended, and commands now run outside it")
+            }
+            Self::Stopped(Stopped::Job { name }) => {
+                let name = quote::name(name);
+                write!(
+                    out,
+                    "the job {name} is stopped; `fg` resumes it with the terminal, and `kill %%` ends it"
+                )
+            }
+            Self::Stopped(stopped @ (Stopped::Awaited { name, pid } | Stopped::AwaitedFar { name, pid })) => {
+                write!(
+                    out,
+                    "{} is stopped, as by reading the terminal from the background; ",
+                    quote::name(name)
+                )?;
+                match stopped {
+                    Stopped::AwaitedFar { .. } => write!(out, "press Ctrl+Z and run `kill -9 {pid}`"),
+                    _ => write!(out, "Ctrl+C ends it"),
+                }
+            }
+            Self::GoneQuiet => write!(out, "it has gone quiet, with nothing at work, and takes keys"),
+            Self::QuestionMayBeHidden => {
+                write!(out, "its output goes into a pipe, so its question may be hidden")
+            }
+            Self::LinesNotSent { sent, total } => {
+                write!(
+                    out,
+                    "only {sent} of {total} lines were sent, since the program did not wait for the next"
+                )
+            }
+            Self::RestRanInShell { exit_code } => {
+                write!(out, "the program exited {exit_code} with lines unread, and the shell ran them")
+            }
+            Self::DirDeleted => write!(out, "the shell's directory has been deleted; cd to another"),
+            Self::NoExitCodes => write!(out, "this shell does not report exit codes"),
+            Self::NoEndOfCommand => {
+                write!(out, "this terminal does not say when a command ends, so wait for text")
+            }
+            Self::EnterNotSent => write!(out, "the program acted on the text alone, so Enter was not sent"),
+            Self::InputUnread => {
+                write!(out, "the program has not read the input yet; it is kept, and Ctrl+C discards it")
+            }
+            Self::Signalled(signal) => write!(out, "sent {}", quote::name(signal.trim())),
+            Self::Resized(size) => write!(out, "resized to {}x{}", size.cols, size.rows),
+            Self::UnreadOutput => write!(out, "output from before this command is unread"),
+            Self::NothingNew => write!(out, "nothing new"),
+            Self::MatchAlreadySeen => write!(out, "the match is in output that you have already seen"),
+            Self::OutputLost => write!(out, "older output is gone"),
+            Self::HistoryCut { rows } => write!(out, "only the last {rows} rows of history were read"),
+            Self::LineCount(lines) => {
+                write!(out, "the latest command's output has {}", count(*lines, "line", "lines"))
+            }
+            Self::Matches { matches, lines } => {
+                write!(out, "{} in {}", count(*matches, "match", "matches"), count(*lines, "line", "lines"))
+            }
+            Self::EndedForWantOfTerminal(program) => {
+                let program = quote::name(program);
+                write!(out, "{program} was ended because it waited for keys, and there is no terminal here")
+            }
+            Self::OverLimit(breach) => breach.fmt(out),
+            Self::OutOfMemory => {
+                write!(out, "probably killed by the kernel's OOM killer, for want of memory")
+            }
+            Self::MayNeedTerminal => write!(out, "there is no terminal or input here"),
+            Self::NotRecorded(error) => {
+                write!(out, "not recorded: {}", error.message.trim_end_matches('.').replace(';', ","))
+            }
+            Self::RecordingFailed { path, cause } => {
+                let path = quote::name(path);
+                write!(out, "the recording ended because {path} could not be written: {cause}")
+            }
+            Self::Crashed => write!(out, "terminal-mcp hit a bug and ended the session; please report it"),
+        }
+    }
+}

@@ -1,0 +1,211 @@
+//! The shells that we have hooks for, and the scripts and lines that drive them.
+
+use std::path::Path;
+use std::sync::LazyLock;
+
+use policy::Env;
+use regex::Regex;
+
+use super::family::{Bourne, Family, Fish, PowerShell, Start};
+use super::{Startup, pipeline};
+
+const HOOKS_FILE: &str = "hooks";
+/// Terminals on macOS start login shells, so that is where people set their PATH.
+const LOGIN: bool = cfg!(target_os = "macos");
+/// Every program's way to show text a page at a time, turned off.
+const PAGERS: &[&str] =
+    &["PAGER", "GIT_PAGER", "MANPAGER", "SYSTEMD_PAGER", "GH_PAGER", "BAT_PAGER", "PSQL_PAGER"];
+
+/// Shells that we have no hooks for.
+const OTHER_SHELLS: &[&str] =
+    &["ksh", "ksh93", "mksh", "oksh", "yash", "csh", "tcsh", "nu", "elvish", "xonsh", "cmd"];
+
+/// A command that turns on `set -e`, as far as its text shows.
+static STRICT: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"set( +-[A-Za-z]+)* +-[A-Za-z]*e|err_?exit").expect("the pattern is valid"));
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Dialect {
+    Bash,
+    Zsh,
+    /// dash, busybox and whatever else is `sh`.
+    Posix,
+    Fish,
+    PowerShell,
+}
+
+/// The settings of one shell's hooks.
+#[derive(Debug, Clone)]
+pub struct Hooks {
+    /// The secret in its marks.
+    secret: String,
+    /// How many commands it has been offered. The number is a part of the key, so each command runs
+    /// once, and the marks in a log of earlier ones (as `exec 2>log` keeps) cannot end a later one.
+    commands: u64,
+    /// An agent's own shell: no history file and no pagers. A person's is left as they have it.
+    pub private: bool,
+    /// It was started by a command, so it reports its user and host.
+    pub nested: bool,
+    /// No relay stands between it and our terminal, so a mark is ours to read as soon as it is printed.
+    pub direct: bool,
+    /// Set if we cannot see its processes, so it starts `monitor.sh`, whose reports carry this tag.
+    pub monitor: Option<String>,
+    /// The last command may have left the terminal in raw mode.
+    pub left_raw: bool,
+}
+
+impl Hooks {
+    /// For a session's own shell. `secret` is random, with no dot in it.
+    pub fn new(secret: String, private: bool) -> Self {
+        Self { secret, commands: 0, private, nested: false, direct: true, monitor: None, left_raw: false }
+    }
+
+    /// The key of the latest command that was offered.
+    pub fn key(&self) -> String {
+        format!("{}.{}", self.secret, self.commands)
+    }
+
+    /// Whether a mark with this key came from these hooks, now or earlier.
+    pub fn owns(&self, key: &str) -> bool {
+        key.split('.').next() == Some(&self.secret)
+    }
+
+    /// A line that makes any shell say its name, and that does no harm to a program that is none.
+    ///
+    /// fish and PowerShell have no `$0`, and are told apart by fish alone reading `'\\'` as one.
+    pub fn probe(&self) -> String {
+        let forget = if self.private { "export HISTFILE=; " } else { "" };
+        format!(" {forget}printf '\\033]7331;%s;name;%s;%s\\007' '{}' \"$0\" '\\\\'\r", self.key())
+    }
+}
+
+impl Dialect {
+    /// From a path, a process name or `$0`, such as `/bin/bash`, `-zsh` or `bash-5.2`.
+    pub fn of(program: &str) -> Option<Self> {
+        let file = program.rsplit(['/', '\\']).next()?.trim_start_matches('-');
+        match file.split(|it: char| !it.is_ascii_alphabetic()).next()? {
+            "bash" => Some(Self::Bash),
+            "zsh" => Some(Self::Zsh),
+            "sh" | "dash" | "ash" | "busybox" => Some(Self::Posix),
+            "fish" => Some(Self::Fish),
+            "pwsh" | "powershell" => Some(Self::PowerShell),
+            _ => None,
+        }
+    }
+
+    /// From a shell's answer to [`Hooks::probe`].
+    pub fn of_answer(answer: &str) -> Option<Self> {
+        match answer.rsplit_once(';')? {
+            ("", "\\") => Some(Self::Fish),
+            ("", _) => Some(Self::PowerShell),
+            // `su -` gives its own name to the shell that it starts.
+            ("-su", _) => Some(Self::Posix),
+            (name, _) => Self::of(name),
+        }
+    }
+
+    fn family(self) -> &'static dyn Family {
+        match self {
+            Self::Bash => &Bourne::Bash,
+            Self::Zsh => &Bourne::Zsh,
+            Self::Posix => &Bourne::Posix,
+            Self::Fish => &Fish,
+            Self::PowerShell => &PowerShell,
+        }
+    }
+
+    /// What starts an interactive shell that loads the user's files if `rc`, then our hooks.
+    pub fn startup(self, folder: &Path, env: &Env, hooks: &Hooks, rc: bool) -> Startup {
+        let mut startup =
+            Startup { files: vec![(HOOKS_FILE, self.script(folder, hooks))], ..Startup::default() };
+        let hooks = folder.join(HOOKS_FILE);
+        let start = Start { folder, env, hooks: &hooks.to_string_lossy(), rc, login: LOGIN && rc };
+        self.family().start(&mut startup, &start);
+        startup
+    }
+
+    /// The hooks, ready to be evaluated.
+    pub fn script(self, folder: &Path, hooks: &Hooks) -> String {
+        let family = self.family();
+        let mut script = self.assign(&[
+            ("key", &hooks.key()),
+            ("folder", &folder.to_string_lossy()),
+            ("private", flag(hooks.private)),
+            ("nested", flag(hooks.nested)),
+            ("direct", flag(hooks.direct)),
+            ("tag", hooks.monitor.as_deref().unwrap_or_default()),
+            (
+                "monitor",
+                &if hooks.monitor.is_some() && self != Self::PowerShell { monitor() } else { String::new() },
+            ),
+        ]);
+        if hooks.private {
+            script.extend(PAGERS.iter().map(|name| family.export(name, "cat")));
+            script += &family.export("AWS_PAGER", "");
+            // Also for a nested fish, which takes it from the environment.
+            script += &family.export("fish_history", "");
+        }
+        script + family.hooks()
+    }
+
+    /// The line that makes a shell with no hooks read a [`Self::payload`] and evaluate it.
+    pub fn bootstrap(self, hooks: &Hooks) -> String {
+        self.family().bootstrap(&hooks.key())
+    }
+
+    /// The line that makes a hooked shell fetch a command and run it. With `erase`, it first
+    /// erases what may have been typed ahead, which in line mode does not show on the screen.
+    pub fn trigger(self, erase: bool) -> String {
+        let family = self.family();
+        [if erase { family.erase_line() } else { "" }, family.trigger()].concat()
+    }
+
+    /// The script that hands the hooks their next command, and the `$?` that it starts with.
+    pub fn command(self, hooks: &mut Hooks, text: &str, status: i32) -> String {
+        let is_blank = text.lines().all(|line| line.trim().is_empty() || line.trim_start().starts_with('#'));
+        hooks.commands += 1;
+        self.assign(&[
+            ("status", &if is_blank { 0 } else { status }.to_string()),
+            ("strict", flag(STRICT.is_match(text))),
+            ("piped", flag(pipeline::may_report_stages(text))),
+            ("stty", flag(text.contains("stty"))),
+            ("traps", flag(text.contains("trap"))),
+            ("raw", flag(std::mem::take(&mut hooks.left_raw))),
+            ("text", text),
+            // Last, so that a script which was cut short runs nothing.
+            ("next", &hooks.key()),
+        ])
+    }
+
+    /// `script` as lines to type for a shell that has asked for one.
+    ///
+    /// If the link drops, another shell reads them at its prompt. So each is the command `:`, which
+    /// does nothing, with harmless arguments. The first line is empty, to end whatever was typed before.
+    pub fn payload(self, script: &str) -> String {
+        let newline = self.family().newline();
+        let lines = self.family().encode(script).into_iter().filter(|line| !line.is_empty());
+        let lines: String = lines.map(|line| format!(" : {line}{newline}")).collect();
+        format!("{newline}{lines} :{newline}")
+    }
+
+    fn assign(self, variables: &[(&str, &str)]) -> String {
+        variables.iter().map(|(name, value)| self.family().assign(&format!("__tmcp_{name}"), value)).collect()
+    }
+}
+
+/// The script without its comments and indentation, since it is typed over a link.
+fn monitor() -> String {
+    let lines = include_str!("hooks/monitor.sh").lines().map(str::trim);
+    let code = Vec::from_iter(lines.filter(|line| !line.is_empty() && !line.starts_with('#')));
+    format!("relays='{}'\n{}", super::relay::names(), code.join("\n"))
+}
+
+fn flag(value: bool) -> &'static str {
+    if value { "1" } else { "0" }
+}
+
+/// Whether a program of this name is a shell, with hooks or without.
+pub fn is_shell(name: &str) -> bool {
+    let file = name.rsplit('/').next().unwrap_or(name).trim_start_matches('-');
+    Dialect::of(name).is_some() || OTHER_SHELLS.contains(&file)
+}

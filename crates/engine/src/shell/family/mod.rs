@@ -1,0 +1,78 @@
+//! What differs between shell languages: a file for each.
+
+mod bourne;
+mod fish;
+mod powershell;
+
+use std::ffi::OsString;
+use std::fmt::Write;
+use std::path::Path;
+
+pub use bourne::Bourne;
+pub use fish::Fish;
+use policy::Env;
+pub use powershell::{PowerShell, quote as quote_for_powershell};
+
+/// Well under the shortest line that any kernel's line mode holds.
+const PAYLOAD_LINE: usize = 500;
+
+/// How a shell is to be started.
+pub struct Start<'a> {
+    pub folder: &'a Path,
+    pub env: &'a Env,
+    /// The file to evaluate once the user's own have been.
+    pub hooks: &'a str,
+    pub rc: bool,
+    pub login: bool,
+}
+
+/// What is added to a shell's launch, and the files to put in its folder first.
+#[derive(Default)]
+pub struct Startup {
+    pub files: Vec<(&'static str, String)>,
+    pub args: Vec<OsString>,
+    pub env: Env,
+}
+
+/// [`super::Dialect`] says what each of these is for.
+pub trait Family {
+    fn start(&self, launch: &mut Startup, start: &Start);
+
+    /// A line of script that sets a global variable.
+    fn assign(&self, name: &str, value: &str) -> String;
+
+    /// A line of script that sets an environment variable.
+    fn export(&self, name: &str, value: &str) -> String;
+
+    fn hooks(&self) -> &'static str;
+
+    fn bootstrap(&self, key: &str) -> String;
+
+    fn trigger(&self) -> &'static str;
+
+    /// Ctrl+U.
+    fn erase_line(&self) -> &'static str {
+        "\x15"
+    }
+
+    /// Lines for `printf %b`, with every character escaped that any shell, terminal or ssh acts on.
+    fn encode(&self, script: &str) -> Vec<String> {
+        let mut lines = vec![String::new()];
+        for character in script.chars() {
+            if lines.last().is_some_and(|line| line.len() >= PAYLOAD_LINE) {
+                lines.push(String::new());
+            }
+            let Some(line) = lines.last_mut() else { break };
+            if character.is_ascii_alphanumeric() || !character.is_ascii() || " _./=+-,:".contains(character) {
+                line.push(character);
+            } else {
+                let _ = write!(line, "\\0{:03o}", character as u32);
+            }
+        }
+        lines
+    }
+
+    fn newline(&self) -> &'static str {
+        "\n"
+    }
+}

@@ -1,0 +1,21 @@
+//! Shells: the hooks that we install in one, and how it is handed commands.
+//!
+//! A hooked shell prints invisible [`Mark`]s that say when a command begins and ends and when its
+//! prompt is up. A command's text is never typed, since a line editor would complete its tabs and
+//! expand its `!`. We type a short fixed trigger, and the hooks fetch the text: from a file, or from
+//! the terminal itself when the shell is behind a relay or runs as another user.
+
+mod dialect;
+mod family;
+mod marks;
+mod pipeline;
+mod quote;
+mod relay;
+mod variables;
+
+pub use dialect::{Dialect, Hooks, is_shell};
+pub use family::{Startup, quote_for_powershell};
+pub use marks::{Mark, Piece, Scanner};
+pub use quote::quote_word;
+pub use relay::is_relay;
+pub use variables::variable_hooks;

@@ -1,0 +1,131 @@
+//! The guards that belong to a session, wherever that lives.
+
+use serde::{Deserialize, Serialize};
+use term::error::{Error, Result};
+
+use crate::limits::Limits;
+use crate::secrets::Secrets;
+use crate::{Env, rules, secrets};
+
+/// The guards of one session or one-shot command.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Guards {
+    pub secrecy: Secrecy,
+    /// Variables that are secrets whatever they are called.
+    pub secret_names: Vec<String>,
+    /// Patterns for the names of variables to leave out, in which `*` matches anything.
+    pub drop_env: Vec<String>,
+    pub limits: Limits,
+}
+
+/// What a session does about secrets, from the least to the most.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Secrecy {
+    #[default]
+    Ignore,
+    /// It only learns them, for the audit log.
+    Learn,
+    Mask,
+}
+
+impl Guards {
+    pub fn is_default(&self) -> bool {
+        *self == Self::default()
+    }
+
+    pub fn masks(&self) -> bool {
+        self.secrecy == Secrecy::Mask
+    }
+
+    /// Whether a session with these shows, passes on and allows no more than one with `other`.
+    pub fn is_at_least_as_strict_as(&self, other: &Self) -> bool {
+        let masks_all = self.masks() && other.secret_names.iter().all(|it| self.secret_names.contains(it));
+        (masks_all || !other.masks())
+            && other.drop_env.iter().all(|pattern| self.drops(pattern))
+            && self.limits.is_within(&other.limits)
+    }
+
+    /// Takes the dropped variables out of a program's `env`, and checks the texts that it is `given`.
+    /// Returns the secrets in both, if they are wanted.
+    pub fn prepare<'a>(
+        &self,
+        env: &mut Env,
+        given: impl Iterator<Item = &'a String>,
+    ) -> Result<Option<Secrets>> {
+        let mut secrets =
+            (self.secrecy != Secrecy::Ignore).then(|| Secrets::in_environment(env, &self.secret_names));
+        env.retain(|name, _| !self.drops(&name.to_string_lossy()));
+        for text in given {
+            self.check_input(text)?;
+            if let Some(known) = &mut secrets {
+                known.learn(secrets::assigned_in(text, &self.secret_names));
+            }
+        }
+        Ok(secrets)
+    }
+
+    /// Refuses text that would put a placeholder where the real value belongs.
+    pub fn check_input(&self, text: &str) -> Result<()> {
+        let Some(found) = self.masks().then(|| secrets::find_placeholder(text)).flatten() else {
+            return Ok(());
+        };
+        Err(Error::invalid(format!(
+            "The input has {found} in it, which is a placeholder and not the real value, so nothing was sent. \
+             Refer to the variable that holds the secret, or leave that part of the file as it is."
+        )))
+    }
+
+    /// Refuses what cannot be enforced here.
+    pub fn validate(&self) -> Result<()> {
+        let is_word =
+            |text: &str| !text.is_empty() && text.chars().all(|it| it.is_ascii_alphanumeric() || it == '_');
+        if let Some(name) = self.secret_names.iter().find(|name| !is_word(name)) {
+            let name = name.split('=').next().unwrap_or_default();
+            return Err(Error::invalid(format!(
+                "The secret {name:?} must be given as the bare name of a variable."
+            )));
+        }
+        if let Some(pattern) = self.drop_env.iter().find(|it| !is_word(&it.replace('*', "_"))) {
+            return Err(Error::invalid(format!(
+                "{pattern:?} is no pattern of variables to drop. Use letters, digits, _ and *, as in AWS_*."
+            )));
+        }
+        self.limits.validate()
+    }
+
+    fn drops(&self, name: &str) -> bool {
+        let fold = |text: &str| if cfg!(windows) { text.to_ascii_uppercase() } else { text.to_owned() };
+        self.drop_env.iter().any(|pattern| rules::glob(&fold(pattern), &fold(name)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn strictness_is_compared_in_every_part() {
+        let strict = Guards {
+            secrecy: Secrecy::Mask,
+            secret_names: vec!["A".into()],
+            drop_env: vec!["AWS_*".into()],
+            limits: Limits { max_memory: Some(100), max_processes: Some(10) },
+        };
+        let looser = [
+            Guards::default(),
+            Guards { secrecy: Secrecy::Learn, ..strict.clone() },
+            Guards { secret_names: Vec::new(), ..strict.clone() },
+            Guards { drop_env: vec!["AWS_SECRET_*".into()], ..strict.clone() },
+            Guards { limits: Limits { max_memory: Some(101), ..strict.limits }, ..strict.clone() },
+            Guards { limits: Limits { max_processes: None, ..strict.limits }, ..strict.clone() },
+        ];
+        assert!(strict.is_at_least_as_strict_as(&strict));
+        for other in looser {
+            assert!(
+                strict.is_at_least_as_strict_as(&other) && !other.is_at_least_as_strict_as(&strict),
+                "{other:?}"
+            );
+        }
+    }
+}

@@ -1,0 +1,39 @@
+//! Settings files: JSON with comments and trailing commas, in any common encoding and line ending.
+//!
+//! Their readers walk the syntax tree, since serde would lose the lines, and the first of two equal keys.
+
+use jsonc_parser::ast::Value;
+use jsonc_parser::common::Ranged;
+use jsonc_parser::{CollectOptions, ParseOptions, parse_to_ast};
+
+/// Enough to locate a mistake, without revealing much of a file that was given by accident.
+const MAX_QUOTED_CHARS: usize = 12;
+
+/// A line, and what is wrong in it.
+pub type Mistake = (usize, String);
+
+pub fn decode(bytes: &[u8]) -> Result<String, Mistake> {
+    let text = term::utf8::decode_file(bytes);
+    if text.contains('\0') {
+        return Err((1, "it is not UTF-8 or UTF-16 text; save it as UTF-8".into()));
+    }
+    Ok(text.trim_start_matches('\u{FEFF}').replace("\r\n", "\n").replace('\r', "\n"))
+}
+
+/// None if there is no value in `text`.
+pub fn parse(text: &str) -> Result<Option<Value<'_>>, Mistake> {
+    // Without commas, ["a" "b"] could be one entry or two.
+    let options = ParseOptions { allow_missing_commas: false, ..ParseOptions::default() };
+    let tree = parse_to_ast(text, &CollectOptions::default(), &options).map_err(|error| {
+        // The parser calls a curly quote or a Markdown fence just "unexpected", so quote the text.
+        let rest = text.get(error.range().start..).unwrap_or_default();
+        let near: String = rest.chars().take_while(|it| *it != '\n').take(MAX_QUOTED_CHARS).collect();
+        let near = if near.is_empty() { near } else { format!(" at {near:?}") };
+        (error.line_display(), format!("{}{near}", error.kind()))
+    })?;
+    Ok(tree.value)
+}
+
+pub fn line_of(text: &str, node: &impl Ranged) -> usize {
+    1 + text.bytes().take(node.start()).filter(|byte| *byte == b'\n').count()
+}

@@ -1,0 +1,175 @@
+//! A rules file, or a Claude Code settings file, to [`Rules`].
+//!
+//! The format is lenient and the content strict, since a key that was ignored could allow what its author
+//! meant to deny.
+
+use std::path::Path;
+
+use jsonc_parser::ast::{ObjectProp, Value};
+use jsonc_parser::common::Ranged;
+use term::error::{Error, Result};
+
+use super::pattern::Pattern;
+use super::{Decision, Rules};
+use crate::jsonc;
+use crate::jsonc::Mistake;
+
+const MAX_PATTERN_BYTES: usize = 1000;
+const KEYS: [&str; 5] = ["version", "deny", "ask", "allow", "otherwise"];
+/// Keys by which a Claude Code settings file is known.
+const CLAUDE_KEYS: &[&str] = &["permissions", "hooks", "env", "model", "statusLine", "enabledPlugins"];
+/// How much of a wrong key is quoted.
+const MAX_QUOTED_CHARS: usize = 20;
+
+impl Rules {
+    /// `bytes` are the content of the file at `path`.
+    pub fn from_file(path: &Path, bytes: &[u8]) -> Result<Self> {
+        // Claude Code rewrites its settings, and may leave none of the keys that we know them by.
+        let name = path.file_name().unwrap_or_default();
+        let is_claude = name == "settings.json" || name == "settings.local.json";
+        let rules = Self::parse_as(bytes, is_claude).map_err(|(line, cause)| {
+            Error::invalid(format!("The rules file {}, line {line}: {cause}.", path.display()))
+        })?;
+        Ok(Self { path: Some(path.to_owned()), ..rules })
+    }
+
+    pub fn from_json(rules: &serde_json::Value) -> Result<Self> {
+        Self::parse(rules.to_string().as_bytes())
+            .map_err(|(_, cause)| Error::invalid(format!("rules: {cause}.")))
+    }
+
+    pub fn parse(bytes: &[u8]) -> Result<Self, Mistake> {
+        Self::parse_as(bytes, false)
+    }
+
+    fn parse_as(bytes: &[u8], is_claude: bool) -> Result<Self, Mistake> {
+        let text = jsonc::decode(bytes)?;
+        let source = Source(&text);
+        let root =
+            jsonc::parse(&text)?.ok_or((1, r#"it is empty; write {"version": 1, "deny": []}"#.to_owned()))?;
+        let keys = source.object(&root, "the file")?;
+        let has = |names: &[&str]| keys.iter().any(|key| names.contains(&key.name.as_str()));
+        let mut rules = if (is_claude || has(CLAUDE_KEYS)) && !has(&KEYS) {
+            source.claude(keys)?
+        } else {
+            source.own(keys)?
+        };
+        rules.rules.sort_by_key(|(decision, _)| std::cmp::Reverse(*decision));
+        Ok(rules)
+    }
+}
+
+struct Source<'a>(&'a str);
+
+impl Source<'_> {
+    fn own(&self, keys: &[ObjectProp]) -> Result<Rules, Mistake> {
+        let mut rules = Rules::default();
+        for ObjectProp { name, value, .. } in keys {
+            match (name.as_str(), decision(name.as_str())) {
+                (_, Some(decision)) => {
+                    for (entry, text) in self.strings(value, name.as_str())? {
+                        rules.rules.push((
+                            decision,
+                            self.pattern(entry, bash_rule(text).as_deref().unwrap_or(text), text)?,
+                        ));
+                    }
+                }
+                ("otherwise", _) => {
+                    let given = value.as_string_lit().and_then(|text| decision(&text.value));
+                    rules.otherwise = given
+                        .ok_or_else(|| self.at(value, r#""otherwise" must be "allow", "ask" or "deny""#))?;
+                }
+                ("version", _) if value.as_number_lit().is_some_and(|it| it.value.parse() == Ok(1.0)) => {}
+                ("version", _) => return Err(self.at(value, r#""version" must be the number 1"#)),
+                ("$schema", _) => {}
+                (other, _) => {
+                    let cause =
+                        format!("there is no key {:?}; the keys are {}", excerpt(other), KEYS.join(", "));
+                    return Err(self.at(name, &cause));
+                }
+            }
+        }
+        Ok(rules)
+    }
+
+    /// Its allow rules are ignored: they only skip Claude Code's own approval prompt.
+    fn claude(&self, keys: &[ObjectProp]) -> Result<Rules, Mistake> {
+        let mut rules = Rules::default();
+        let Some(permissions) = keys.iter().find(|key| key.name.as_str() == "permissions") else {
+            return Ok(rules);
+        };
+        for ObjectProp { name, value, .. } in self.object(&permissions.value, "\"permissions\"")? {
+            let Some(decision) = decision(name.as_str().trim().to_lowercase().as_str()) else { continue };
+            for (entry, text) in self.strings(value, name.as_str())? {
+                match bash_rule(text) {
+                    _ if decision == Decision::Allow => {}
+                    Some(pattern) => rules.rules.push((decision, self.pattern(entry, &pattern, text)?)),
+                    None if text.to_lowercase().contains("bash(") && !text.starts_with("mcp__") => {
+                        return Err(self.at(entry, "a shell rule must be Bash(...), with nothing around it"));
+                    }
+                    None => {}
+                }
+            }
+        }
+        Ok(rules)
+    }
+
+    fn pattern(&self, entry: &Value, pattern: &str, source: &str) -> Result<Pattern, Mistake> {
+        if pattern.len() > MAX_PATTERN_BYTES {
+            return Err(self.at(entry, &format!("a pattern may have {MAX_PATTERN_BYTES} bytes")));
+        }
+        let is_odd = |it: &char| {
+            "\u{FFFD}\u{200B}\u{FEFF}–—−“”‘’".contains(*it) || (it.is_control() && !it.is_whitespace())
+        };
+        // These come from a word processor or another encoding, and would never match.
+        if let Some(odd) = pattern.chars().find(is_odd) {
+            let cause =
+                format!("a pattern has {odd:?} in it; use plain hyphens and quotes, and save it as UTF-8");
+            return Err(self.at(entry, &cause));
+        }
+        Pattern::new(pattern, source.trim()).ok_or_else(|| self.at(entry, "a pattern is empty"))
+    }
+
+    fn object<'v>(&self, value: &'v Value<'v>, what: &str) -> Result<&'v [ObjectProp<'v>], Mistake> {
+        let keys = &value
+            .as_object()
+            .ok_or_else(|| self.at(value, &format!("{what} must be an object")))?
+            .properties;
+        let mut seen = std::collections::HashSet::new();
+        match keys.iter().find(|key| !seen.insert(key.name.as_str())) {
+            Some(again) => {
+                Err(self.at(again, &format!("{:?} is given twice; keep one", excerpt(again.name.as_str()))))
+            }
+            None => Ok(keys),
+        }
+    }
+
+    fn strings<'v>(&self, value: &'v Value<'v>, key: &str) -> Result<Vec<(&'v Value<'v>, &'v str)>, Mistake> {
+        let mistake = |at| self.at(at, &format!("{key:?} must be a list of strings"));
+        let entries = value.as_array().ok_or_else(|| mistake(value))?.elements.iter();
+        entries
+            .map(|entry| Ok((entry, &*entry.as_string_lit().ok_or_else(|| mistake(entry))?.value)))
+            .collect()
+    }
+
+    fn at(&self, node: &impl Ranged, cause: &str) -> Mistake {
+        (jsonc::line_of(self.0, node), cause.to_owned())
+    }
+}
+
+fn decision(name: &str) -> Option<Decision> {
+    Decision::ALL.into_iter().find(|it| it.to_string() == name)
+}
+
+/// The pattern of `Bash`, `Bash(git push *)` or the older `Bash(git push:*)`.
+fn bash_rule(rule: &str) -> Option<String> {
+    let inside = match rule.trim().strip_prefix("Bash")? {
+        "" | "()" => "*",
+        rest => rest.strip_prefix('(')?.strip_suffix(')')?,
+    };
+    Some(inside.strip_suffix(":*").map_or(inside.to_owned(), |prefix| format!("{prefix} *")))
+}
+
+fn excerpt(text: &str) -> String {
+    text.chars().take_while(|it| *it != '\n').take(MAX_QUOTED_CHARS).collect()
+}

@@ -1,0 +1,145 @@
+use super::Decision::{Allow, Ask, Deny};
+use super::*;
+
+const RULES: &str = r#"{
+  // A comment, and a trailing comma.
+  "version": 1,
+  "deny": ["rm -rf *", "git push *--force*", "curl * | sh", "* > /dev/sd*"],
+  "ask": ["git push *"],
+}"#;
+
+fn judge(rules: &str, text: &str, syntax: Syntax, source: Source) -> Verdict {
+    let rules = Rules::parse(rules.as_bytes()).unwrap();
+    let script = Script { text: text.into(), syntax, source };
+    let thread = std::thread::Builder::new().stack_size(STACK_BYTES);
+    thread.spawn(move || rules.judge(&script)).unwrap().join().unwrap()
+}
+
+fn expect(decision: Decision, syntax: Syntax, source: Source, scripts: &[&str]) {
+    let verdicts = scripts.iter().map(|text| (text, judge(RULES, text, syntax, source.clone())));
+    let wrong = Vec::from_iter(verdicts.filter(|(_, verdict)| verdict.decision != decision));
+    assert!(wrong.is_empty(), "not {decision}: {wrong:#?}");
+}
+
+/// The cases of a fixture, one to a line. After the first blank line, blank lines separate them.
+fn cases(fixture: &str) -> Vec<&str> {
+    let (single, multiple) = fixture.split_once("\n\n").unwrap_or((fixture, ""));
+    single.lines().chain(multiple.split("\n\n").filter(|it| !it.is_empty())).collect()
+}
+
+const RUN: Source = Source::Command { stdin: None };
+
+#[test]
+fn every_spelling_of_a_denied_command_is_denied() {
+    let denied = cases(include_str!("cases/denied.txt"));
+    assert!(denied.len() >= 60);
+    expect(Deny, Syntax::Posix, RUN, &denied);
+    expect(Deny, Syntax::Posix, Source::Typed, &denied);
+}
+
+#[test]
+fn what_cannot_be_known_is_asked() {
+    expect(Ask, Syntax::Posix, RUN, &cases(include_str!("cases/unknown.txt")));
+}
+
+#[test]
+fn a_mention_is_not_a_command() {
+    let everyday = cases(include_str!("cases/everyday.txt"));
+    assert!(everyday.len() >= 60);
+    expect(Allow, Syntax::Posix, RUN, &everyday);
+    expect(Allow, Syntax::Posix, Source::Typed, &everyday);
+}
+
+#[test]
+fn a_typed_command_may_be_unfinished_but_may_not_recall_another() {
+    let typed = |decision, scripts: &[&str]| expect(decision, Syntax::Posix, Source::Typed, scripts);
+    typed(
+        Allow,
+        &["", "for f in a b; do", "cat <<END\nrm -rf x", "echo 'a\nrm -rf x", "ls |", "fc -l", "echo hi!"],
+    );
+    typed(Deny, &["rm -rf x\nfor f in a; do", "rm -rf x\necho 'a", "{ rm -rf x }", "rm \\\n-rf x"]);
+    typed(Ask, &["!!", "sudo !!", "!rm", "^echo^", "fc -s", "r"]);
+    expect(Allow, Syntax::Posix, Source::MaybeTyped, &["print(x[1)", "$x", "it's", "y"]);
+    expect(Deny, Syntax::Posix, Source::MaybeTyped, &["exit()\nrm -rf x"]);
+}
+
+#[test]
+fn fish_and_powershell_have_their_plain_commands_judged() {
+    expect(
+        Deny,
+        Syntax::Fish,
+        RUN,
+        &["rm -rf x", "true; and rm -rf x", "echo (rm -rf x)", "not sudo rm -rf x"],
+    );
+    expect(Ask, Syntax::Fish, RUN, &["echo (date)", r"\x72m -rf x", "$cmd x", r"echo 'a\'; b'"]);
+    expect(Allow, Syntax::Fish, RUN, &["ls -l | grep 'rm -rf (x)'", "set -x A b; echo $A"]);
+    expect(
+        Deny,
+        Syntax::PowerShell,
+        RUN,
+        &["GIT.exe Push --force", "git.EXE push --force", r"C:\bin\git push --force", "& rm -rf x"],
+    );
+    expect(Ask, Syntax::PowerShell, RUN, &["ls | % { $_ }", "iex $x", "r`x", "pwsh -enc AAAA"]);
+    expect(Allow, Syntax::PowerShell, RUN, &[r"Get-ChildItem C:\Users | Select-Object -First 1"]);
+}
+
+#[test]
+fn a_shell_runs_its_stdin() {
+    let stdin = || Source::Command { stdin: Some("rm -rf x".into()) };
+    expect(Deny, Syntax::Posix, stdin(), &["sh", "sudo bash -s"]);
+    expect(Allow, Syntax::Posix, stdin(), &["cat > notes"]);
+}
+
+#[test]
+fn the_strictest_match_wins_and_otherwise_takes_the_rest() {
+    let rules = r#"{"allow": ["git *", "ls *"], "ask": ["git push *"], "deny": ["git push -f *"], "otherwise": "deny"}"#;
+    let decide = |text| judge(rules, text, Syntax::Posix, RUN).decision;
+    assert_eq!(["ls", "git -C x log | ls -l", "A=1"].map(decide), [Allow; 3]);
+    assert_eq!(["git push", "git $verb"].map(decide), [Ask; 2]);
+    assert_eq!(["git push -f", "lsblk", "ls $(id)", "ls; cat x"].map(decide), [Deny; 4]);
+    assert_eq!(judge(rules, "ls && git push -f a", Syntax::Posix, RUN).rule.unwrap(), "git push -f *");
+}
+
+#[test]
+fn claude_code_settings_give_their_deny_and_ask_rules() {
+    let settings = r#"{"model": "x", "permissions": {"defaultMode": "plan", "allow": ["Bash(curl *)"],
+        "deny": ["Read(./.env)", "Bash(curl:*)", "Bash(./deploy.sh *)"], "ask": ["Bash(npm publish)"]}}"#;
+    let decide = |text| judge(settings, text, Syntax::Posix, RUN).decision;
+    assert_eq!(["curl x", "bin/deploy.sh", "npm publish", "curlew"].map(decide), [Deny, Deny, Ask, Allow]);
+}
+
+#[test]
+fn a_mistake_in_the_file_is_named_with_its_line() {
+    for (text, line, cause) in [
+        ("{\n\"denny\": []}", 2, "no key \"denny\""),
+        ("{\"deny\": [],\n\n\"deny\": []}", 3, "twice"),
+        ("{\r\"deny\": \"rm *\"}", 2, "list of strings"),
+        ("{\"deny\": [\n\" \"]}", 2, "empty"),
+        ("{\"deny\": [\"rm –rf\"]}", 1, "hyphens"),
+        ("{\"version\": 2}", 1, "number 1"),
+        ("{\"otherwise\": \"block\"}", 1, "must be"),
+        ("{\"deny\": [\"a\"\n\"b\"]}", 1, "comma"),
+        ("{\"deny\": [], \"permissions\": {}}", 1, "no key"),
+        ("", 1, "empty"),
+    ] {
+        let mistake = Rules::parse(text.as_bytes()).unwrap_err();
+        assert!(mistake.0 == line && mistake.1.contains(cause), "{text}: {mistake:?}");
+    }
+}
+
+#[test]
+fn a_script_of_any_shape_gets_a_verdict() {
+    for opening in ["(", "$(", "${a:-", "$((", "{ ", "if ", "\"$(", "{a,", "eval ", "sudo ", "`", "[[ ! "] {
+        for count in [11, 40, 1500, 100_000] {
+            let script = format!("rm -rf x; {}", opening.repeat(count));
+            assert_ne!(judge(RULES, &script, Syntax::Posix, RUN).decision, Allow, "{opening} {count}");
+        }
+    }
+}
+
+#[test]
+fn nested_brace_expansions_do_not_multiply_without_bound() {
+    // 26 to the fourth power, were each expanded in full.
+    let text = format!("echo {}{}", "{a..z}$(echo ".repeat(4), ")".repeat(4));
+    assert!(Walker::walk(&Script::command(&text, Syntax::Posix)).len() < 200_000);
+}

@@ -1,0 +1,167 @@
+//! Known secrets, and replacing each by `<secret:NAME>`.
+
+mod masker;
+mod names;
+mod search;
+#[cfg(test)]
+mod tests;
+mod visible;
+
+use std::borrow::Cow;
+use std::sync::{Arc, LazyLock};
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use regex::Regex;
+use serde_json::Value;
+
+pub use self::masker::Masker;
+pub use self::names::{Secret, assigned_in, in_variable, typed};
+use self::search::Searcher;
+use crate::Env;
+
+/// Bounds what a session that keeps making secrets can cost. The oldest are then forgotten.
+const MAX_SECRETS: usize = 1000;
+/// Of a longer value, only this much is found.
+const MAX_VALUE_BYTES: usize = 16 << 10;
+/// A shorter piece of base64 is found in too much else.
+const MIN_ENCODED_BYTES: usize = 8;
+const URL_COMPONENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
+/// JavaScript's `encodeURIComponent` leaves more as it is, and Python's `quote` a slash.
+const URL_SETS: [&AsciiSet; 3] = [
+    URL_COMPONENT,
+    &URL_COMPONENT.remove(b'!').remove(b'*').remove(b'\'').remove(b'(').remove(b')'),
+    &URL_COMPONENT.remove(b'/'),
+];
+
+static PLACEHOLDER: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new("<secret:[A-Za-z0-9_]+>").expect("the pattern is valid"));
+
+/// A set of secrets. It always has the well-known shapes of tokens, and is cheap to clone.
+#[derive(Clone)]
+pub struct Secrets {
+    known: Arc<Vec<Secret>>,
+    searcher: Arc<Searcher>,
+}
+
+impl Default for Secrets {
+    fn default() -> Self {
+        static SHAPES: LazyLock<Arc<Searcher>> = LazyLock::new(|| Arc::new(Searcher::new(Vec::new())));
+        Self { known: Arc::default(), searcher: SHAPES.clone() }
+    }
+}
+
+impl Secrets {
+    /// `named` are secrets whatever they are called.
+    pub fn in_environment(env: &Env, named: &[String]) -> Self {
+        let mut secrets = Self::default();
+        secrets.learn(
+            env.iter().filter_map(|(name, value)| in_variable(name.to_str()?, value.to_str()?, named)),
+        );
+        secrets
+    }
+
+    /// Returns true if any of them was new.
+    pub fn learn(&mut self, secrets: impl IntoIterator<Item = Secret>) -> bool {
+        let mut has_grown = false;
+        for secret in secrets.into_iter().take(MAX_SECRETS) {
+            if self.known.iter().all(|known| known.value != secret.value) {
+                Arc::make_mut(&mut self.known).push(secret);
+                has_grown = true;
+            }
+        }
+        if has_grown {
+            let known = Arc::make_mut(&mut self.known);
+            known.drain(..known.len().saturating_sub(MAX_SECRETS));
+            let named = |it: &Secret| Vec::from_iter(forms(&it.value).map(|form| (form, it.name.clone())));
+            self.searcher = Arc::new(Searcher::new(known.iter().flat_map(named).collect()));
+        }
+        has_grown
+    }
+
+    /// Masks a whole text.
+    pub fn mask<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        if text.len() < search::MIN_BYTES {
+            return text.into();
+        }
+        let mut masker = Masker::for_pipe(self.clone());
+        let (mut masked, mut from) = (Vec::new(), 0);
+        // A password such as "secret" is in every placeholder.
+        for found in find_placeholder(text).into_iter().flat_map(|_| PLACEHOLDER.find_iter(text)) {
+            masked.extend(masker.mask_last(&text.as_bytes()[from..found.start()]));
+            masked.extend(found.as_str().bytes());
+            from = found.end();
+        }
+        masked.extend(masker.mask_last(&text.as_bytes()[from..]));
+        if masked == text.as_bytes() {
+            text.into()
+        } else {
+            String::from_utf8_lossy(&masked).into_owned().into()
+        }
+    }
+
+    /// Returns true if it changed.
+    pub fn mask_in_place(&self, text: &mut String) -> bool {
+        let Cow::Owned(masked) = self.mask(text) else { return false };
+        *text = masked;
+        true
+    }
+
+    /// Masks every string in `value` but our own words for states and kinds. Returns true if any changed.
+    pub fn mask_json(&self, value: &mut Value) -> bool {
+        let is_ours = |key: &str| matches!(key, "state" | "kind" | "who" | "time" | "verdict" | "resource");
+        let inner: Vec<&mut Value> = match value {
+            Value::String(text) => return self.mask_in_place(text),
+            Value::Array(items) => items.iter_mut().collect(),
+            Value::Object(fields) => {
+                fields.iter_mut().filter(|(key, _)| !is_ours(key)).map(|it| it.1).collect()
+            }
+            _ => return false,
+        };
+        inner.into_iter().map(|value| self.mask_json(value)).filter(|changed| *changed).count() > 0
+    }
+}
+
+/// The first `<secret:NAME>` in `text`.
+pub fn find_placeholder(text: &str) -> Option<&str> {
+    text.contains("<secret:").then(|| PLACEHOLDER.find(text)).flatten().map(|found| found.as_str())
+}
+
+/// `text` with a plain word for each placeholder, which a shell would take for two redirections.
+pub fn placeholders_as_words(text: &str) -> Cow<'_, str> {
+    PLACEHOLDER.replace_all(text, "SECRET")
+}
+
+/// The ways in which a value gets printed, without line breaks.
+fn forms(value: &str) -> impl Iterator<Item = Vec<u8>> {
+    let value = &value[..value.floor_char_boundary(MAX_VALUE_BYTES)];
+    let json = Value::from(value).to_string();
+    let mut forms = vec![value.to_owned(), json[1..json.len() - 1].to_owned()];
+    // As `export -p`, `set` and `set -x` quote it.
+    forms.push(
+        ['\\', '"', '$', '`'].iter().fold(value.to_owned(), |text, it| text.replace(*it, &format!("\\{it}"))),
+    );
+    forms.push(value.replace('\'', r"'\''"));
+    for encoded in URL_SETS.map(|set| utf8_percent_encode(value, set).to_string()) {
+        let lower = |(index, part): (usize, &str)| match index {
+            0 => part.to_owned(),
+            _ => format!("%{}{}", part[..2].to_ascii_lowercase(), &part[2..]),
+        };
+        forms.push(encoded.split('%').enumerate().map(lower).collect());
+        forms.extend([encoded.replace("%20", "+"), encoded]);
+    }
+    let mut encoded = vec![STANDARD.encode(value), STANDARD.encode(format!("{value}\n"))];
+    // Inside a longer text it starts at any of three offsets, and shares its edges with its neighbours.
+    for offset in 0..3 {
+        let whole = STANDARD.encode([&b"\0\0"[..offset], value.as_bytes()].concat());
+        let inner = whole.get((offset * 8).div_ceil(6)..(offset + value.len()) * 8 / 6);
+        encoded.extend(inner.map(str::to_owned));
+    }
+    for form in encoded.into_iter().filter(|form| form.len() >= MIN_ENCODED_BYTES) {
+        forms.extend([form.replace('+', "-").replace('/', "_"), form]);
+    }
+    forms.sort();
+    forms.dedup();
+    forms.into_iter().map(|form| visible::of(form.as_bytes())).filter(|form| form.len() >= search::MIN_BYTES)
+}

@@ -1,0 +1,155 @@
+//! The screen at one moment, to read and draw at leisure.
+
+use std::borrow::Borrow;
+
+use serde::Serialize;
+
+use super::geometry::{Point, Size};
+use super::highlight::Highlight;
+use super::line::{Line, char_width};
+use super::style::{Color, Style};
+use super::{highlight, render};
+use crate::error::Result;
+
+#[derive(Debug, Clone)]
+pub struct Snapshot {
+    pub(super) size: Size,
+    pub(super) cursor: Point,
+    pub(super) cursor_hidden: bool,
+    pub(super) title: String,
+    pub(super) lines: Vec<Line>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Cell {
+    /// A space for a blank cell, and empty for the right half of a wide character.
+    pub text: String,
+    /// 2 for a wide character, and 0 for its right half.
+    pub width: u16,
+    pub fg: Color,
+    pub bg: Color,
+    pub bold: bool,
+    pub dim: bool,
+    pub italic: bool,
+    pub underline: bool,
+    pub inverse: bool,
+    pub hidden: bool,
+    pub strikethrough: bool,
+}
+
+impl Snapshot {
+    pub fn size(&self) -> Size {
+        self.size
+    }
+
+    pub fn cursor(&self) -> Point {
+        self.cursor
+    }
+
+    pub fn title(&self) -> &str {
+        &self.title
+    }
+
+    /// The rows, without the blanks at their ends or the empty rows at the bottom.
+    pub fn text(&self) -> String {
+        join_rows(&self.lines)
+    }
+
+    /// The text with SGR sequences. Each row starts and ends in the default style.
+    pub fn ansi(&self) -> String {
+        let mut out = String::new();
+        for line in &self.lines {
+            let glyphs: Vec<_> = line.glyphs(self.size.cols).collect();
+            let last = glyphs.iter().rposition(|glyph| {
+                let Style { bg, flags, .. } = glyph.style;
+                glyph.text != " " || bg != Color::Default || flags & (Style::INVERSE | Style::UNDERLINE) != 0
+            });
+            let mut visible = Line::default();
+            for glyph in &glyphs[..last.map_or(0, |last| last + 1)] {
+                visible.push(glyph.text, glyph.width, glyph.style);
+            }
+            let mut pen = Style::default();
+            visible.write_ansi(&mut out, &mut pen);
+            out.push_str(if pen == Style::default() { "\n" } else { "\x1b[0m\n" });
+        }
+        out.truncate(out.trim_end_matches('\n').len());
+        out
+    }
+
+    /// How many stretches of one style there are. With `split_unicode`, each character outside ASCII
+    /// counts as one, as it does in an SVG.
+    pub fn count_runs(&self, split_unicode: bool) -> usize {
+        let in_row = |line: &Line| {
+            let glyphs: Vec<_> = line.glyphs(self.size.cols).collect();
+            let is_joined = |text: &str| !split_unicode || text.is_ascii();
+            glyphs.chunk_by(|a, b| a.style == b.style && is_joined(a.text) && is_joined(b.text)).count()
+        };
+        self.lines.iter().map(in_row).sum()
+    }
+
+    pub fn svg(&self) -> String {
+        render::svg(self)
+    }
+
+    pub fn png(&self) -> Result<Vec<u8>> {
+        render::png(self)
+    }
+
+    pub fn highlighted(&self) -> Vec<Highlight> {
+        highlight::find(&self.lines, self.size)
+    }
+
+    pub fn cell(&self, x: u16, y: u16) -> Option<Cell> {
+        let glyph =
+            self.lines.get(usize::from(y))?.glyphs(self.size.cols).find(|glyph| x < glyph.x + glyph.width)?;
+        let (text, width) = if glyph.x == x { (glyph.text, glyph.width) } else { ("", 0) };
+        let style = glyph.style;
+        Some(Cell {
+            text: text.into(),
+            width,
+            fg: style.fg,
+            bg: style.bg,
+            bold: style.has(Style::BOLD),
+            dim: style.has(Style::DIM),
+            italic: style.has(Style::ITALIC),
+            underline: style.has(Style::UNDERLINE),
+            inverse: style.has(Style::INVERSE),
+            hidden: style.has(Style::HIDDEN),
+            strikethrough: style.has(Style::STRIKE),
+        })
+    }
+
+    /// The first cell of the first place that shows `text`, which may wrap from row to row.
+    pub fn find(&self, text: &str) -> Option<Point> {
+        let mut y = 0;
+        for rows in self.lines.chunk_by(|_, next| next.continues).filter(|_| !text.is_empty()) {
+            let mut line: String = rows.iter().map(Line::text).collect();
+            line.extend((rows.last()?.width()..self.size.cols).map(|_| ' '));
+            // A search prepares all of `text` first, however short the row.
+            if text.len() <= line.len()
+                && let Some(mut at) = line.find(text)
+            {
+                for (row, y) in rows.iter().zip(y..) {
+                    if at < row.text().len() {
+                        let x = row.text()[..at].chars().map(char_width).sum::<u16>();
+                        return Some(Point { x: x.min(self.size.cols - 1), y });
+                    }
+                    at -= row.text().len();
+                }
+            }
+            y += rows.len() as u16;
+        }
+        None
+    }
+}
+
+/// Rows as text, without the blanks at their ends or the empty rows at the bottom.
+pub fn join_rows(rows: impl IntoIterator<Item = impl Borrow<Line>>) -> String {
+    let mut text = String::new();
+    for row in rows {
+        text.extend([row.borrow().trimmed(), "\n"]);
+    }
+    text.truncate(text.trim_end_matches('\n').len());
+    text
+}

@@ -1,0 +1,16 @@
+//! All that it takes to start a program: its shell, environment and private folder.
+
+mod environment;
+mod folder;
+mod one_shot;
+mod resolve;
+mod spec;
+
+pub use environment::{
+    environment, home_dir, inherit, inherited, remember_environment, variable, variable_os,
+};
+pub use folder::Folder;
+pub use resolve::{
+    Shell, current_dir, existing_dir, expand, launch_program, unexpected_language, without_nul,
+};
+pub use spec::SessionSpec;

@@ -1,0 +1,137 @@
+//! Which shell to start, and where.
+
+use std::path::{Path, PathBuf};
+
+use engine::shell::Dialect;
+use term::error::{Code, Error, Result};
+
+use crate::os;
+use crate::os::{Env, Launch};
+
+const DEFAULTS: &[&str] = if cfg!(windows) { &["pwsh", "powershell"] } else { &["bash", "sh"] };
+/// How much of a wrong name its error repeats.
+const MAX_QUOTED_BYTES: usize = 200;
+
+#[derive(Debug, Clone)]
+pub struct Shell {
+    pub path: PathBuf,
+    /// None for a shell that we have no hooks for.
+    pub dialect: Option<Dialect>,
+}
+
+impl Shell {
+    /// Finds `name`, which is a path or on PATH, or else the platform's usual shell.
+    pub fn find(name: Option<&str>, env: &Env, cwd: &Path) -> Result<Self> {
+        let names = if name.is_some() { name.as_slice() } else { DEFAULTS };
+        let Some(path) = names.iter().find_map(|name| os::find_program(name, env, cwd)) else {
+            let message = format!(
+                "No shell {:?} was found. Give the name of one on PATH, or its path, with no arguments.",
+                names[0]
+            );
+            return Err(Error::new(Code::NotFound, message));
+        };
+        Ok(Self { dialect: Dialect::of(&path.to_string_lossy()), path })
+    }
+
+    /// `$SHELL`, if it is one that can be used: a service account's is often `nologin`.
+    pub fn users_own() -> Option<String> {
+        let is_usable = |path: &String| {
+            which::which(path).is_ok() && !path.ends_with("nologin") && !path.ends_with("/false")
+        };
+        super::variable("SHELL").filter(is_usable)
+    }
+
+    pub fn name(&self) -> String {
+        self.path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
+    }
+
+    /// The shell with no arguments.
+    pub fn launch(&self, env: Env, cwd: &Path) -> Launch {
+        let mut launch = Launch { program: self.path.clone(), cwd: cwd.to_owned(), env, ..Launch::default() };
+        if self.name() == "busybox" {
+            launch.args.push("sh".into());
+        }
+        launch
+    }
+}
+
+/// The language of `shell`, or else of the platform's usual one, if a model would take it for sh's and fail.
+pub fn unexpected_language(shell: Option<&str>) -> Option<&'static str> {
+    let here = current_dir();
+    let shell = Shell::find(shell, &super::environment(&here, &[]).ok()?, &here).ok()?;
+    match shell.name().to_ascii_lowercase().as_str() {
+        "pwsh" => Some("PowerShell"),
+        // It has no `&&`.
+        "powershell" => Some("Windows PowerShell 5.1"),
+        "cmd" => Some("cmd.exe"),
+        _ => None,
+    }
+}
+
+/// A program with its arguments, and no shell.
+pub fn launch_program(name: &str, args: &[String], env: Env, cwd: &Path) -> Result<Launch> {
+    let program = os::find_program(without_nul(name)?, &env, cwd).ok_or_else(|| {
+        let name = &name[..name.floor_char_boundary(MAX_QUOTED_BYTES)];
+        Error::new(
+            Code::NotFound,
+            format!("No program {name:?} was found. With args, give the name of one on PATH, or its path."),
+        )
+    })?;
+    let args = args.iter().map(|arg| without_nul(arg).map(Into::into)).collect::<Result<_>>()?;
+    Ok(Launch { program, args, cwd: cwd.to_owned(), env, ..Launch::default() })
+}
+
+/// No shell can take a command with a NUL in it.
+pub fn without_nul(command: &str) -> Result<&str> {
+    if command.contains('\0') {
+        return Err(Error::invalid(
+            "The command holds a NUL character, which no shell can take. Write it as printf '\\0'.",
+        ));
+    }
+    Ok(command)
+}
+
+/// Our own directory, even if it has been deleted.
+pub fn current_dir() -> PathBuf {
+    std::env::current_dir().ok().or_else(|| super::variable_os("PWD").map(Into::into)).unwrap_or("/".into())
+}
+
+/// A path that may begin with `~` or be relative to `base`.
+pub fn expand(path: &Path, base: &Path) -> PathBuf {
+    match (path.strip_prefix("~"), super::home_dir()) {
+        (Ok(rest), Some(home)) => home.join(rest),
+        _ => base.join(path),
+    }
+}
+
+/// A directory that the caller named, as for [`expand`].
+///
+/// It must exist: a command meant for a misspelt folder must not run in its parent.
+pub fn existing_dir(name: &str, base: &Path) -> Result<PathBuf> {
+    let path = expand(Path::new(name), base);
+    // Links are kept, for a sandbox to judge. Only what comes before a `..` has to be resolved.
+    let climbed = path.ancestors().find(|part| cfg!(unix) && part.ends_with(".."));
+    let tidy = match climbed {
+        Some(part) => {
+            part.canonicalize().ok().zip(path.strip_prefix(part).ok()).map(|(real, rest)| real.join(rest))
+        }
+        None => std::path::absolute(&path).ok(),
+    };
+    tidy.map(|it| it.components().collect::<PathBuf>()).filter(|it| it.is_dir()).ok_or_else(|| {
+        Error::new(
+            Code::NotFound,
+            format!("The directory {} does not exist. Make it, or give another cwd.", path.display()),
+        )
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_error_repeats_only_the_start_of_a_long_name() {
+        let error = launch_program(&"x".repeat(5000), &[], Env::default(), Path::new(".")).err().unwrap();
+        assert!(error.message.len() < 400);
+    }
+}
