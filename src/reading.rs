@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use engine::command_log::CommandLog;
-use engine::protocol::{CommandInfo, Notice, Outcome, Read, ReadCursor, Select};
+use engine::protocol::{ClientView, CommandInfo, Notice, Outcome, Read, Select};
 use term::error::{Code, Error, Hint, Result};
 use term::output;
 use term::output::{Budget, Excerpt, Lend, Search, Section, Transcript};
@@ -46,7 +46,7 @@ pub async fn condense(owner: &Arc<impl LogOwner>, excerpt: &mut Excerpt) -> Resu
 }
 
 /// The caller fills in the status.
-pub async fn read(owner: &impl LogOwner, request: Read, cursor: &ReadCursor) -> Result<Outcome> {
+pub async fn read(owner: &impl LogOwner, request: Read, cursor: &ClientView) -> Result<Outcome> {
     let Read { select, command_id, budget } = request;
     let (section, command) = owner.with_log(|log| {
         let command =
@@ -88,7 +88,7 @@ fn unknown(log: &CommandLog, id: u64) -> Error {
         .with_hint(Hint::ListCommands)
 }
 
-fn unseen(log: &mut CommandLog, cursor: &ReadCursor, budget: Budget) -> Outcome {
+fn unseen(log: &mut CommandLog, cursor: &ClientView, budget: Budget) -> Outcome {
     let resume = log.transcript.resume(cursor.seen());
     let start = cursor.skipped().first().map_or(resume, |first| first.start.min(resume));
     let already_seen = output::without(start..resume, cursor.skipped());

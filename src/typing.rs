@@ -11,8 +11,6 @@ use term::screen::{Key, Modes};
 pub const ESCAPE_DELAY: Duration = Duration::from_millis(60);
 /// A program that reads nothing for this long is not reading.
 pub const READ_TIMEOUT: Duration = Duration::from_millis(750);
-/// What a refusal of input says became of it.
-pub const NOT_TYPED: &str = "Nothing was typed.";
 
 /// Each key is a write of its own, so the keys of one call, times their repeats, are limited.
 const MAX_KEYS: usize = 20_000;

@@ -9,7 +9,7 @@ use term::screen::Size;
 use super::flags::{External, Flags, Record};
 use super::tell;
 use crate::host::RemoteHost;
-use crate::host::kept::KeepSettings;
+use crate::host::daemon::KeepSettings;
 use crate::ipc::SocketLocation;
 use crate::process::{SessionSpec, Shell};
 use crate::recording::Mode;

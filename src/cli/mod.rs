@@ -40,7 +40,7 @@ pub struct Context {
 
 /// Runs a command line, given without the program's name, and gives the exit code.
 pub async fn main(args: Vec<String>, context: Context) -> i32 {
-    host::kept::set_program(context.program.node.clone(), context.program.script.clone());
+    host::daemon::set_program(context.program.node.clone(), context.program.script.clone());
     let is_agent = args.iter().any(|arg| agent::find(arg).is_some());
     let refuse = |error: clap::Error| {
         let _ = error.print();
@@ -95,7 +95,7 @@ async fn run(Cli { command, flags }: Cli, context: Context) -> Result<i32> {
             say(SKILL.trim_end());
             Ok(0)
         }
-        Some(Command::Host) => host::kept::run_host(context.stop).await.map(|()| 0),
+        Some(Command::Host) => host::daemon::run_host(context.stop).await.map(|()| 0),
         Some(Command::Rules(command)) => guards::explain(command, flags.shell.as_deref()).await,
         Some(Command::Doctor) => doctor::run(flags, &context).await,
     }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use engine::command_log::CommandLog;
-use engine::protocol::{Notice, Outcome, Read, ReadCursor, Select, State, Status};
+use engine::protocol::{ClientView, Notice, Outcome, Read, Select, State, Status};
 use parking_lot::Mutex;
 use policy::secrets::{Masker, Secrets};
 use term::error::Result;
@@ -73,7 +73,7 @@ pub(super) async fn start(spec: Arc<ExecSpec>, owner: Owner) -> Result<(Arc<Exec
 impl Execution {
     pub async fn read(self: &Arc<Self>, request: Read) -> Result<Outcome> {
         let status = self.status();
-        let mut outcome = reading::read(&**self, request, &ReadCursor::default()).await?;
+        let mut outcome = reading::read(&**self, request, &ClientView::default()).await?;
         reading::condense(self, &mut outcome.output).await?;
         outcome
             .notices

@@ -1,8 +1,8 @@
 //! One command through `shell -c`, on pipes, with no terminal and nothing kept but its output.
 
 mod execution;
-mod guarded;
 mod history;
+mod limits;
 mod spawn;
 
 use std::path::PathBuf;
@@ -100,9 +100,9 @@ pub async fn execute(
 ) -> Result<(Arc<Execution>, Outcome)> {
     let began = Instant::now();
     let spec = Arc::new(spec);
-    guarded::OOM_KILLS.lock().before_command();
+    limits::OOM_KILLS.lock().before_command();
     let (execution, guard) = execution::start(spec.clone(), owner.clone()).await?;
-    guarded::enforce_limits(&execution, spec.guards.limits, &owner);
+    limits::enforce_limits(&execution, spec.guards.limits, &owner);
     let budget = spec.capture.budget();
     let running = history.filter(|_| budget.is_some()).map(|it| it.begin(&execution));
     let finishing = finish(execution.clone(), spec.clone(), owner, guard, began);
@@ -149,7 +149,7 @@ async fn finish(
     }
     outcome.elapsed = Some(if outcome.timed_out { spec.timeout } else { began.elapsed() });
     outcome.status = Status { cwd: Some(spec.cwd.clone()), ..execution.status() };
-    outcome.notices.extend(guarded::cause_of_end(&execution, &outcome));
+    outcome.notices.extend(limits::cause_of_end(&execution, &outcome));
 
     // Only a reply that is cut to a budget is sure to be quick to make.
     let (source, capture) = (execution.clone(), spec.capture);

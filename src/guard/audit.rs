@@ -34,7 +34,7 @@ struct Log {
 
 /// One call's entries in the log.
 #[derive(Clone)]
-pub struct Trail {
+pub struct CallAudit {
     audit: Audit,
     client: String,
     tool: String,
@@ -67,7 +67,7 @@ impl Audit {
         self.0.secrets.lock().learn((token.len() >= MIN_TOKEN_BYTES).then_some(secret));
     }
 
-    pub fn trail(&self, client: String, tool: &str, input: Value) -> Trail {
+    pub fn call(&self, client: String, tool: &str, input: Value) -> CallAudit {
         let named = &self.0.secret_names;
         let texts = ["command", "text", "stdin"].into_iter().filter_map(|name| input.get(name)?.as_str());
         let variables = input.get("env").and_then(Value::as_object).into_iter().flatten();
@@ -75,11 +75,11 @@ impl Audit {
         found
             .extend(variables.filter_map(|(name, value)| secrets::in_variable(name, value.as_str()?, named)));
         self.0.secrets.lock().learn(found);
-        Trail { audit: self.clone(), client, tool: tool.to_owned(), input, is_redacted: false }
+        CallAudit { audit: self.clone(), client, tool: tool.to_owned(), input, is_redacted: false }
     }
 }
 
-impl Trail {
+impl CallAudit {
     /// Leaves what the call types out of every later entry.
     pub fn hide_typing(&mut self) {
         for name in TYPED {

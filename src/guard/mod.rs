@@ -2,8 +2,8 @@
 
 pub mod ask;
 pub mod audit;
+pub mod limiter;
 pub mod oom;
 mod rules;
-pub mod watchdog;
 
 pub use rules::{judge, load_rules};

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
 
 use async_trait::async_trait;
-use engine::protocol::{Kind, Notice, Op, ReadCursor, Reply};
+use engine::protocol::{ClientView, Kind, Notice, Op, Reply};
 use futures_util::future::join_all;
 use futures_util::{StreamExt, stream};
 use parking_lot::Mutex;
@@ -209,7 +209,7 @@ impl Terminal for Arc<Session> {
         self.spec().behavior.kind
     }
 
-    async fn call(&self, op: Op, cursor: &ReadCursor, turn: Turn) -> Result<Reply> {
+    async fn call(&self, op: Op, cursor: &ClientView, turn: Turn) -> Result<Reply> {
         Session::call(self, op, cursor, turn).await
     }
 

@@ -4,15 +4,15 @@
 //! server --calls--------> share    one session, in the person's window
 //! ls, attach, view --+--> share
 //!                    +--> server   the sessions that it started
-//! server ------------+--> host     the sessions that are [`kept`]
+//! server ------------+--> host     the sessions that are kept, in [`daemon`]
 //! ```
 //!
 //! A process that has sessions [publishes](publish) them on a socket in the user's private folder. A
 //! connection carries one request and its answers. So closing it cancels the call, a slow watcher
 //! holds up nobody, and there is nothing to reconnect: either side may start first.
 
+pub mod daemon;
 pub mod external;
-pub mod kept;
 mod local;
 mod one_shots;
 mod parent_shares;
@@ -24,7 +24,7 @@ mod service;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use engine::protocol::{Info, Kind, Op, ReadCursor, Reply, Update};
+use engine::protocol::{ClientView, Info, Kind, Op, Reply, Update};
 use futures_util::stream::BoxStream;
 pub use local::{LocalHost, nearest_dir};
 pub use one_shots::OneShots;
@@ -47,19 +47,19 @@ pub trait Terminal: Send + Sync {
     fn kind(&self) -> Kind;
 
     /// See [`crate::session::Session::call`]. What a kind cannot do is refused by name.
-    async fn call(&self, op: Op, cursor: &ReadCursor, turn: Turn) -> Result<Reply>;
+    async fn call(&self, op: Op, cursor: &ClientView, turn: Turn) -> Result<Reply>;
 
     fn watch(&self, _pace: Pace) -> Result<Updates> {
         Err(self.kind().cannot("be watched"))
     }
 
     /// Set for a kept session.
-    fn joined(&self) -> Option<Arc<kept::Joined>> {
+    fn joined(&self) -> Option<Arc<daemon::Joined>> {
         None
     }
 
     /// Has a kept session remember `cursor`, after a reply that it could not know would be passed on.
-    async fn remember(&self, _cursor: ReadCursor) {}
+    async fn remember(&self, _cursor: ClientView) {}
 
     /// The screen, if it can be had without waiting.
     fn snapshot(&self) -> Option<Snapshot> {

@@ -34,6 +34,6 @@ impl RemoteHost {
 
 impl OneShots {
     pub async fn call(&self, op: Op) -> Result<Reply> {
-        receive_reply(&mut ask(&self.socket, &Request::OneShots(op)).await?, Turn::default()).await
+        receive_reply(&mut ask(&self.socket, &Request::OneShots(op)).await?, Turn::default()).await?
     }
 }

@@ -1,12 +1,13 @@
 //! What is said on a connection: one [`Request`], then its [`Response`]s.
 //!
-//! A background host outlives upgrades, so [`super::kept::wire`]'s rules hold for all that is sent.
+//! A background host outlives upgrades, so [`super::daemon::wire`]'s rules hold for all that is sent.
 
-use engine::protocol::{Info, Op, ReadCursor, Reply, Update};
+use engine::protocol::{ClientView, Info, Op, Reply, Update};
 use serde::{Deserialize, Serialize};
-use term::error::Error;
+use serde_json::Value;
+use term::error::{Code, Error, Hint};
 
-use super::kept::wire::{Answer, Ask};
+use super::daemon::wire::{DaemonRequest, DaemonResponse};
 use crate::guard::ask::OpenQuestion;
 use crate::ipc;
 
@@ -30,12 +31,12 @@ pub enum Request {
     Call {
         session: SessionKey,
         op: Op,
-        cursor: Box<ReadCursor>,
+        cursor: Box<ClientView>,
         /// A background host is to keep the cursor for the client's next process.
         #[serde(default)]
         remember: bool,
     },
-    Kept(Box<Ask>),
+    Kept(Box<DaemonRequest>),
 }
 
 /// An id can pass to a fresh shell, which must not get input that was meant for the old one.
@@ -43,6 +44,16 @@ pub enum Request {
 pub struct SessionKey {
     pub id: String,
     pub pid: Option<u32>,
+}
+
+impl SessionKey {
+    pub fn kept_is_gone(&self) -> Error {
+        let id = &self.id;
+        Error::new(
+            Code::Ended,
+            format!("The kept session {id:?} is gone: it was closed, or lost with its background host."),
+        )
+    }
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -54,8 +65,32 @@ pub enum Response {
     Delivered,
     Reply(Box<Reply>),
     Update(Update),
-    Kept(Answer),
-    Failed(Error),
+    Kept(DaemonResponse),
+    Failed(Failure),
+}
+
+/// An error in protocol 1's terms, with its parts beside that for a reader that knows them.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Failure {
+    code: Code,
+    message: String,
+    hint: Option<Hint>,
+    screen: Option<String>,
+    #[serde(default)]
+    parts: Value,
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        let (message, parts) = (error.sentences(), serde_json::json!(error));
+        Self { code: error.code, message, hint: error.hint, screen: error.screen, parts }
+    }
+}
+
+impl From<Failure> for Error {
+    fn from(Failure { code, message, hint, screen, parts }: Failure) -> Self {
+        serde_json::from_value(parts).unwrap_or_else(|_| Self { hint, screen, ..Self::new(code, message) })
+    }
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -8,7 +8,7 @@ use term::error::Result;
 use tokio_util::task::{AbortOnDropHandle, TaskTracker};
 
 use super::LocalHost;
-use super::kept::Keeper;
+use super::daemon::Daemon;
 use super::protocol::Response;
 use super::service::{Service, Sessions};
 use crate::guard::ask::Questions;
@@ -53,11 +53,11 @@ impl Publication {
         Ok((Self::start(socket, Service { sessions, questions, readonly }), label))
     }
 
-    pub(super) fn of_host(keeper: Arc<Keeper>) -> Result<Self> {
+    pub(super) fn of_host(daemon: Arc<Daemon>) -> Result<Self> {
         let socket = SocketLocation::Folder.listen(&format!("{HOST_PREFIX}{}", std::process::id()))?;
         Ok(Self::start(
             socket,
-            Service { sessions: Sessions::Kept(keeper), questions: Arc::default(), readonly: false },
+            Service { sessions: Sessions::Kept(daemon), questions: Arc::default(), readonly: false },
         ))
     }
 
@@ -81,7 +81,7 @@ impl Publication {
                 let (mut connection, service) = (Connection::accept(&mut listener).await, service.clone());
                 tracker.spawn(async move {
                     if let Err(error) = service.answer(&mut connection).await {
-                        let _ = connection.send(&Response::Failed(error)).await;
+                        let _ = connection.send(&Response::Failed(error.into())).await;
                     }
                 });
             }

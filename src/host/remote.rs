@@ -6,11 +6,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use engine::protocol::{Kind, Op, ReadCursor, Reply, Update};
+use engine::protocol::{ClientView, Kind, Op, Reply, Update};
 use futures_util::future::join_all;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use parking_lot::Mutex;
-use term::error::{Code, Error, Hint, Result};
+use term::error::{Code, Delivered, Error, Result};
 
 use super::protocol::{Request, Response, SessionKey, wrong_answer};
 use super::{Entry, Host, Listed, Terminal, Updates, address, parent_shares};
@@ -143,20 +143,22 @@ pub(super) async fn ask(socket: &Path, request: &Request) -> Result<Connection> 
     Ok(connection)
 }
 
+/// The outer error is the connection's, and the inner one the other process's own.
 /// `turn` is dropped when the other process drops its own.
-pub(super) async fn receive_reply(connection: &mut Connection, turn: Turn) -> Result<Reply> {
+pub(super) async fn receive_reply(connection: &mut Connection, turn: Turn) -> Result<Result<Reply>> {
     let mut turn = Some(turn);
     loop {
         match connection.receive_json().await? {
             Response::Delivered => drop(turn.take()),
-            Response::Reply(reply) => return Ok(*reply),
-            other => return Err(unexpected(other)),
+            Response::Reply(reply) => return Ok(Ok(*reply)),
+            Response::Failed(failure) => return Ok(Err(failure.into())),
+            _ => return Err(wrong_answer()),
         }
     }
 }
 
 pub(super) fn unexpected(response: Response) -> Error {
-    if let Response::Failed(error) = response { error } else { wrong_answer() }
+    if let Response::Failed(error) = response { error.into() } else { wrong_answer() }
 }
 
 pub(super) struct Remote {
@@ -173,6 +175,11 @@ impl Remote {
     pub fn kept(socket: PathBuf, key: SessionKey) -> Self {
         Self { socket, key, kind: Kind::Pty, remember: true, recordings: Mutex::default() }
     }
+
+    /// Words a connection's error for this kind of session.
+    fn explain(&self, error: Error) -> Error {
+        if self.remember && error.code == Code::Ended { self.key.kept_is_gone() } else { error }
+    }
 }
 
 #[async_trait]
@@ -181,11 +188,12 @@ impl Terminal for Remote {
         self.kind
     }
 
-    async fn call(&self, op: Op, cursor: &ReadCursor, turn: Turn) -> Result<Reply> {
+    async fn call(&self, op: Op, cursor: &ClientView, turn: Turn) -> Result<Reply> {
         // Every reply asks for news, so a suspended process must not be waited for.
         if matches!(op, Op::News) && ipc::is_suspended(&self.socket) {
             return Ok(Reply::Done);
         }
+        let acts = matches!(op, Op::Run(_) | Op::Input(_));
         let stopping = if let Op::StopRecording(id, _) = &op { Some(id.clone()) } else { None };
         let request = Request::Call {
             session: self.key.clone(),
@@ -194,13 +202,11 @@ impl Terminal for Remote {
             remember: self.remember,
         };
         let answered = async {
-            let mut connection = ask(&self.socket, &request).await?;
-            let reply = receive_reply(&mut connection, turn).await.map_err(|error| match request {
-                Request::Call { op: Op::Run(_), .. } if error == ipc::gone() => {
-                    error.with_hint(Hint::MayHaveRun)
-                }
-                _ => error,
-            })?;
+            let mut connection = ask(&self.socket, &request).await.map_err(|error| self.explain(error))?;
+            let reply = receive_reply(&mut connection, turn).await.map_err(|error| Error {
+                delivered: acts.then_some(Delivered::Maybe),
+                ..self.explain(error)
+            })??;
             if let Reply::RecordingStarted(started) = &reply {
                 self.recordings.lock().insert(started.recording_id.clone(), connection);
             }
@@ -210,7 +216,7 @@ impl Terminal for Remote {
         let starter = stopping.and_then(|id| self.recordings.lock().remove(&id));
         match (answered, starter) {
             (Err(error), Some(mut starter)) if error.code == Code::Ended => {
-                receive_reply(&mut starter, Turn::default()).await
+                receive_reply(&mut starter, Turn::default()).await?
             }
             (answered, _) => answered,
         }

@@ -2,12 +2,12 @@
 
 use std::sync::{Arc, Weak};
 
-use engine::protocol::{Action, Input, Kind, Op, ReadCursor, Reply, State, Update};
+use engine::protocol::{Action, ClientView, Input, Kind, Op, Reply, State, Update};
 use futures_util::StreamExt;
 use futures_util::future::join_all;
 use term::error::{Code, Error, Result};
 
-use super::kept::Keeper;
+use super::daemon::Daemon;
 use super::protocol::{Listing, Request, Response, SessionKey};
 use super::{LocalHost, Terminal, shared_id};
 use crate::guard::ask::Questions;
@@ -34,7 +34,7 @@ pub enum Sessions {
         session: Arc<Session>,
         calls: Queue,
     },
-    Kept(Arc<Keeper>),
+    Kept(Arc<Daemon>),
 }
 
 impl Service {
@@ -54,12 +54,12 @@ impl Service {
                 connection.send(&Response::Reply(reply.into())).await
             }
             Request::Kept(ask) => match &self.sessions {
-                Sessions::Kept(keeper) => keeper.answer(connection, *ask).await,
+                Sessions::Kept(daemon) => daemon.answer(connection, *ask).await,
                 _ => Err(Error::new(Code::Unsupported, "This is not a background host's socket.")),
             },
             Request::Call { session, op, cursor, remember } => {
-                if let Sessions::Kept(keeper) = &self.sessions {
-                    return keeper.call(connection, &session, op, &cursor, remember).await;
+                if let Sessions::Kept(daemon) = &self.sessions {
+                    return daemon.call(connection, &session, op, &cursor, remember).await;
                 }
                 let session = self.find(&session)?;
                 let turn = self.admit(&op).await?;
@@ -76,13 +76,13 @@ impl Service {
                 named.into_iter().map(|(entry, session)| (entry.id, session)).collect()
             }
             Sessions::Shared { session, .. } => vec![(shared_id(), session.clone())],
-            Sessions::Kept(keeper) => keeper.sessions(),
+            Sessions::Kept(daemon) => daemon.sessions(),
         }
     }
 
     async fn listing(&self) -> Listing {
-        if let Sessions::Kept(keeper) = &self.sessions {
-            return Listing { server: None, readonly: false, sessions: keeper.listing().await };
+        if let Sessions::Kept(daemon) = &self.sessions {
+            return Listing { server: None, readonly: false, sessions: daemon.listing().await };
         }
         let sessions = join_all(
             self.sessions().into_iter().map(|(id, session)| async move { (id, session.info().await) }),
@@ -150,7 +150,7 @@ pub(super) async fn call(
     connection: &mut Connection,
     session: &Arc<Session>,
     op: Op,
-    cursor: &ReadCursor,
+    cursor: &ClientView,
     place: Turn,
     on_reply: impl FnOnce(&Reply),
 ) -> Result<()> {

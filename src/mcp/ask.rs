@@ -13,7 +13,7 @@ use rmcp::model::*;
 use rmcp::service::{PeerRequestOptions, RequestContext};
 use rmcp::{Peer, RoleServer};
 use serde_json::{Value, json};
-use term::error::{Code, Error, Result};
+use term::error::{Code, Delivered, Error, Result};
 
 use crate::guard::ask::{Answer, Asker, Question};
 use crate::os::random_hex;
@@ -133,10 +133,8 @@ impl WaitingCalls {
         let is_same = |it: &Waiting| it.call.0 == call.name && it.call.1 == call.arguments;
         let found =
             found.filter(|it| is_same(it) && it.since.elapsed() < ANSWER_TIMEOUT).ok_or_else(|| {
-                Error::new(
-                    Code::Denied,
-                    "This answer has been used, has expired, or is for another call. This call ran nothing.",
-                )
+                Error::new(Code::Denied, "This answer has been used, has expired, or is for another call.")
+                    .with_delivered(Delivered::No)
             })?;
         let answer = call.input_responses.as_ref().and_then(|responses| responses.get(KEY));
         Ok(Some((found.deferred, answer.is_some_and(is_yes))))

@@ -11,14 +11,14 @@ pub async fn record(call: &mut Call<'_>, reply: &Reply) {
     // A command sent to a password prompt is refused, but may be the password.
     let is_misdirected = reply.is_error && outcome.get("state") == Some(&json!(State::NeedsPassword));
     call.workspace().redact(&mut call.inner).await;
-    let Some(trail) = &mut call.inner.checks.trail else { return };
+    let Some(audit) = &mut call.inner.checks.audit else { return };
     if let Some(password) = call.args.text("text").filter(|_| call.secret && !reply.is_error) {
-        trail.learn_password(password);
+        audit.learn_password(password);
     }
     if call.secret || is_misdirected {
-        trail.hide_typing();
+        audit.hide_typing();
     }
     let session = outcome.shift_remove("session_id");
     outcome.insert("is_error".into(), reply.is_error.into());
-    trail.write(session.as_ref().and_then(|id| id.as_str()), outcome.into());
+    audit.write(session.as_ref().and_then(|id| id.as_str()), outcome.into());
 }

@@ -18,7 +18,7 @@ use super::reply::{Reply, ReplyKind};
 use super::stdio::Outbox;
 use super::time_limit::TimeLimit;
 use super::{Handler, Server, audit, status_line, tools};
-use crate::host::kept::KeptHost;
+use crate::host::daemon::DaemonClient;
 use crate::queue::{Queue, Turn};
 use crate::workspace::{Client, News};
 
@@ -87,15 +87,15 @@ impl Handler {
         call.set_args(Arguments::read(tool.name, tool.params, given)?);
         call.secret = tool.effect == tools::Effect::Types;
         call.inner.checks.ask_timeout = Some(call.timeout().max(MIN_ASK_TIMEOUT));
-        self.start_trail(call, client_name, tool.name);
+        self.start_audit(call, client_name, tool.name);
         Ok(tool)
     }
 
     /// Begins the call's entries in the audit log, if there is one.
-    fn start_trail(&self, call: &mut Call<'_>, client_name: &str, tool: &str) {
+    fn start_audit(&self, call: &mut Call<'_>, client_name: &str, tool: &str) {
         let client = || format!("{client_name}#{}", self.number);
-        call.inner.checks.trail =
-            self.server.audit.as_ref().map(|it| it.trail(client(), tool, call.args.0.clone().into()));
+        call.inner.checks.audit =
+            self.server.audit.as_ref().map(|it| it.call(client(), tool, call.args.0.clone().into()));
     }
 
     async fn finish(
@@ -117,10 +117,10 @@ impl Handler {
         }
         let reply = reply.with("duration_ms", began.elapsed().as_millis() as u64);
         tracing::debug!(tool, error = reply.is_error, "call took {:?}", began.elapsed());
-        if call.inner.checks.trail.is_none() {
-            self.start_trail(&mut call, client_name, tool);
+        if call.inner.checks.audit.is_none() {
+            self.start_audit(&mut call, client_name, tool);
         }
-        if call.inner.checks.trail.is_some() {
+        if call.inner.checks.audit.is_some() {
             audit::record(&mut call, &reply).await;
         }
         reply
@@ -157,7 +157,7 @@ impl Handler {
         let workspace = &self.server.workspace;
         let Some(kept) = workspace.kept().filter(|_| self.server.settings.prefer_roots) else { return };
         let by_default = workspace.settings().keep.as_ref().is_some_and(|keep| keep.by_default);
-        if (by_default || keep == Some(true) || KeptHost::is_any_running())
+        if (by_default || keep == Some(true) || DaemonClient::is_any_running())
             && let Some(root) = self.roots.first(peer).await
         {
             kept.set_project(&root);

@@ -12,7 +12,6 @@ pub fn error(error: &Error) -> String {
         Hint::StartRecording => "startRecording gives one.",
         Hint::CloseASession => "Close one with session_manager, or raise --max-sessions.",
         Hint::ListSessions => "See list_sessions.",
-        Hint::MayHaveRun => "What you sent may have run. Check before you send it again.",
         Hint::ListCommands => "session_manager with action history lists them.",
         Hint::TypeAndWait => "Use send_input and wait_for.",
         Hint::ReadScrollback => "Use getContent or scroll_back.",

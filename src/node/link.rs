@@ -52,7 +52,7 @@ impl Link {
         self.workspace.call(&mut call, op).await.map_err(|mut error: Error| {
             // These count as told, so they must not be lost.
             for notice in call.refused_in.iter().flat_map(|outcome| &outcome.notices) {
-                error.message += &format!(" Note: {notice}.");
+                error = error.with_advice(format_args!("Note: {notice}."));
             }
             error
         })

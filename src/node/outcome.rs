@@ -14,7 +14,6 @@ pub fn error_text(error: &Error) -> String {
         Hint::WaitOrInterrupt => {
             "Wait for it with waitFor(), stop it with press('Ctrl+C'), or open another Terminal."
         }
-        Hint::MayHaveRun => "What you sent may have run.",
         Hint::ListCommands => "history() lists them.",
         Hint::SkipRcFiles => "rc: false skips them.",
         Hint::ChooseRecordingDir => "Choose another folder with outputDir.",

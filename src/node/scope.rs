@@ -39,7 +39,7 @@ pub struct Scope {
 impl Scope {
     #[napi(constructor, catch_unwind)]
     pub fn new(env: &Env, node: String, script: String) -> napi::Result<Self> {
-        crate::host::kept::set_program(node.into(), script.into());
+        crate::host::daemon::set_program(node.into(), script.into());
         let scope = Self {
             workspace: Workspace::new(Default::default(), Vec::new()),
             ending: CancellationToken::new(),

@@ -23,7 +23,7 @@ use super::request::{Millis, StartRequest, Timed, parse};
 use super::scope::Scope;
 use super::wait::wait;
 use super::{outcome, request};
-use crate::host::kept::KeepSettings;
+use crate::host::daemon::KeepSettings;
 use crate::process::SessionSpec;
 use crate::queue::{Queue, Turn};
 use crate::recording;
@@ -159,7 +159,7 @@ impl Terminal {
             let each_line = request.each_line.unwrap_or(false);
             let default = if each_line { RUN_TIMEOUT } else { INPUT_TIMEOUT };
             let (as_changes, timeout) = (request.as_changes(), Millis::or(request.timeout_ms, default));
-            let input = Input { action: request.what, timeout, budget: BUDGET, each_line };
+            let input = Input { action: request.what, timeout, budget: BUDGET, each_line, judged_at: None };
             link.send_as(Op::Input(input), ticket, as_changes).await.map(outcome::result)
         })
     }

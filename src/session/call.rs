@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use engine::protocol::{Notice, Op, Outcome, Part, Read, ReadCursor, Reply, Screenshot, Select, State, View};
+use engine::protocol::{ClientView, Notice, Op, Outcome, Part, Read, Reply, Screenshot, Select, State, View};
 use term::error::Result;
 use term::output::Excerpt;
 
@@ -17,12 +17,12 @@ impl Session {
     ///
     /// `turn` is the caller's place among the calls to this session, and has already come. It is
     /// dropped as soon as any input is delivered, so that a long wait holds up nobody.
-    pub async fn call(self: &Arc<Self>, op: Op, cursor: &ReadCursor, turn: Turn) -> Result<Reply> {
+    pub async fn call(self: &Arc<Self>, op: Op, cursor: &ClientView, turn: Turn) -> Result<Reply> {
         guarded::before(self, &op)?;
         guarded::after(self, self.carry_out(op, cursor, turn).await)
     }
 
-    async fn carry_out(self: &Arc<Self>, op: Op, cursor: &ReadCursor, turn: Turn) -> Result<Reply> {
+    async fn carry_out(self: &Arc<Self>, op: Op, cursor: &ClientView, turn: Turn) -> Result<Reply> {
         let starts_job = matches!(&op, Op::Run(request) if jobs::may_start_job(&request.command));
         let (waits, acts) = (matches!(op, Op::Wait(_)), matches!(op, Op::Run(_) | Op::Input(_)));
         let mut outcome = match op {
@@ -75,7 +75,7 @@ impl Session {
     }
 
     /// The operations that need no turn.
-    async fn query(&self, op: Op, cursor: &ReadCursor) -> Result<Reply> {
+    async fn query(&self, op: Op, cursor: &ClientView) -> Result<Reply> {
         Ok(match op {
             Op::Keys(bytes) => self.pass_keys(&bytes).map(|()| Reply::Done)?,
             Op::Password { prompt, text } => {
@@ -89,15 +89,15 @@ impl Session {
                 let snapshot = self.snapshot();
                 compute(move || Screenshot::render(&snapshot, format, status)).await??.into()
             }
-            Op::News => match &cursor.told {
+            Op::News => match &cursor.last_status {
                 Some(told) => news::since(self, told).await.map_or(Reply::Done, |it| Outcome::of(it).into()),
                 None => Reply::Done,
             },
             Op::History => self.history().into(),
             Op::Info => self.info().await.into(),
             Op::WaitForEnd(id) => Vec::from_iter(wait::wait_for_end(self, id).await).into(),
-            Op::ReaderOfCommands => reader::of_commands(self).await.into(),
-            Op::ReaderOfKeys => reader::of_keys(self).await.into(),
+            Op::CommandTarget => reader::of_commands(self).await.into(),
+            Op::KeyTarget => reader::of_keys(self).await.into(),
             Op::Redact(value) => Reply::Redacted(guarded::redact(self, value).await),
             Op::WaitForStart => {
                 self.wait_for_start().await;
@@ -121,7 +121,7 @@ impl Session {
         })
     }
 
-    async fn read(&self, request: Read, cursor: &ReadCursor) -> Result<Outcome> {
+    async fn read(&self, request: Read, cursor: &ClientView) -> Result<Outcome> {
         self.wait_for_rc().await;
         let status = self.status().await;
         if !matches!(request.select, Select::Unseen) || !cursor.skipped().is_empty() {

@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use engine::protocol::{Action, Input, Notice, Outcome, ReadCursor, State, Status};
+use engine::protocol::{Action, ClientView, Input, Notice, Outcome, State, Status};
 use term::error::Result;
 use term::output::Echo;
 
@@ -11,7 +11,7 @@ use super::watcher::Watcher;
 use super::{Session, input};
 use crate::queue::Turn;
 
-pub async fn send(session: &Session, request: Input, cursor: &ReadCursor, turn: Turn) -> Result<Outcome> {
+pub async fn send(session: &Session, request: Input, cursor: &ClientView, turn: Turn) -> Result<Outcome> {
     let (text, enter) = match &request.action {
         Action::Send { text, enter } if !text.is_empty() => (text.replace("\r\n", "\n"), *enter),
         _ => return input::send(session, request, cursor, turn).await,
@@ -58,7 +58,7 @@ pub async fn send(session: &Session, request: Input, cursor: &ReadCursor, turn: 
         secret |= last.secret;
         echoed.extend((status.state == State::NeedsInput).then_some(line));
         status = last.status.clone();
-        told.told = Some(Status { cwd: None, ..status.clone() });
+        told.last_status = Some(Status { cwd: None, ..status.clone() });
     }
 
     let mut core = session.lock();

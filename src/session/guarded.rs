@@ -1,4 +1,4 @@
-//! What a session does for its guards around each call, and its watchdog.
+//! What a session does for its guards around each call, and its limiter.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -9,7 +9,7 @@ use serde_json::Value;
 use term::error::Result;
 
 use super::Session;
-use crate::guard::watchdog::{Sample, Watchdog};
+use crate::guard::limiter::{Limiter, Sample};
 use crate::task::blocking;
 
 /// A command that took this long may have left too many processes, and its reply should say so.
@@ -63,7 +63,7 @@ pub async fn redact(session: &Session, mut value: Value) -> Value {
 /// Samples while a command runs or a job is alive, and otherwise sleeps until there is output.
 pub async fn enforce_limits(session: Arc<Session>) {
     let mut printed = session.printed.subscribe();
-    let mut pause = Watchdog::FIRST_PAUSE;
+    let mut pause = Limiter::FIRST_PAUSE;
     loop {
         tokio::time::sleep(pause).await;
         printed.mark_unchanged();
@@ -79,7 +79,7 @@ pub async fn enforce_limits(session: Arc<Session>) {
         }
         if !sample.has_jobs && is_at_prompt {
             let _ = printed.changed().await;
-            pause = Watchdog::FIRST_PAUSE;
+            pause = Limiter::FIRST_PAUSE;
         }
     }
 }
@@ -96,11 +96,11 @@ pub fn check_process_limit(session: &Session) {
 }
 
 fn sample(session: &Session) -> Option<Sample> {
-    let mut watchdog = session.watchdog.as_ref()?.lock();
+    let mut limiter = session.limiter.as_ref()?.lock();
     let shells = {
         let core = session.core.lock();
         let own = (session.spec.command.is_none() && core.exit_code().is_none()).then_some(session.pid);
         Vec::from_iter(own.into_iter().chain(core.shell_pids.iter().copied()))
     };
-    Some(watchdog.sample(&shells, |breach| session.core.lock().notify(Notice::OverLimit(breach))))
+    Some(limiter.sample(&shells, |breach| session.core.lock().notify(Notice::OverLimit(breach))))
 }

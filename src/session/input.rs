@@ -4,9 +4,9 @@ use std::time::{Duration, Instant};
 
 use engine::kernel::LineMode;
 use engine::protocol::{
-    Action, Input, Notice, Outcome, ReadCursor, State, Status, Stopped, Target, hides_input,
+    Action, ClientView, Input, MouseTarget, Notice, Outcome, State, Status, Stopped, hides_input,
 };
-use term::error::{Code, Error, Result};
+use term::error::{Code, Delivered, Error, Result};
 use term::output::{Echo, Excerpt};
 use term::screen::{Point, Size, Snapshot};
 
@@ -18,7 +18,7 @@ use super::refusal::refusal_error;
 use super::watcher::Watcher;
 use crate::os::{LINE_LIMIT, Pty};
 use crate::queue::Turn;
-use crate::typing::{Keyboard, NOT_TYPED, READ_TIMEOUT};
+use crate::typing::{Keyboard, READ_TIMEOUT};
 use crate::{os, typing};
 
 /// The most input that may wait for a program that is not reading.
@@ -34,14 +34,14 @@ const REDRAW_TIMEOUT: Duration = Duration::from_millis(600);
 /// Ctrl+D. In line mode it hands the program the line so far, and on an empty line it ends the input.
 const PUSH: u8 = 0x04;
 
-pub async fn send(session: &Session, request: Input, cursor: &ReadCursor, turn: Turn) -> Result<Outcome> {
+pub async fn send(session: &Session, request: Input, cursor: &ClientView, turn: Turn) -> Result<Outcome> {
     let queued = wait_for_queued_command(session, &request.action, request.timeout).await;
     send_now(session, Input { timeout: request.timeout.saturating_sub(queued), ..request }, cursor, turn)
         .await
 }
 
 /// As [`send`], but ahead of any commands that are queued.
-pub async fn send_now(session: &Session, request: Input, cursor: &ReadCursor, turn: Turn) -> Result<Outcome> {
+pub async fn send_now(session: &Session, request: Input, cursor: &ClientView, turn: Turn) -> Result<Outcome> {
     let Input { mut action, timeout, budget, .. } = request;
     let mut watcher = Watcher::new(session);
     let before = wait_until_ready(session, &mut watcher, &action, cursor).await;
@@ -80,7 +80,7 @@ pub async fn send_now(session: &Session, request: Input, cursor: &ReadCursor, tu
         }
         if matches!(action, Action::Send { .. } | Action::Type(_)) {
             if core.driver.would_discard_keys() && !before.status.is_asking() {
-                return Err(refusal_error(&core, cursor, Refusal::NoResponse, NOT_TYPED));
+                return Err(refusal_error(&core, cursor, Refusal::NoResponse, Delivered::NotTyped));
             }
             check_question(&core, &before, mode, cursor)?;
         }
@@ -188,7 +188,7 @@ async fn wait_until_ready(
     session: &Session,
     watcher: &mut Watcher<'_>,
     action: &Action,
-    cursor: &ReadCursor,
+    cursor: &ClientView,
 ) -> Observation {
     if matches!(action, Action::Signal(_) | Action::Resize { .. }) {
         return Observation::default();
@@ -200,7 +200,7 @@ async fn wait_until_ready(
     };
     let ready = watcher.until(Instant::now() + START_TIMEOUT, |it| it.is_at_rest() || !is_early()).await;
     let is_answer = matches!(action, Action::Send { .. } | Action::Type(_));
-    match cursor.told.as_ref().filter(|told| is_answer && has_stopped_asking(told, &ready)) {
+    match cursor.last_status.as_ref().filter(|told| is_answer && has_stopped_asking(told, &ready)) {
         Some(_) if ready.status.state == State::Running => {
             watcher.until(Instant::now() + REDRAW_TIMEOUT, Observation::is_at_rest).await
         }
@@ -221,17 +221,17 @@ fn has_stopped_asking(told: &Status, now: &Observation) -> bool {
     }
 }
 
-fn check_shell(core: &Core, cursor: &ReadCursor) -> Result<()> {
-    let Some(told) = &cursor.told else { return Ok(()) };
+fn check_shell(core: &Core, cursor: &ClientView) -> Result<()> {
+    let Some(told) = &cursor.last_status else { return Ok(()) };
     core.driver
         .check_shell(told.shell, cursor.client)
-        .map_err(|refusal| refusal_error(core, cursor, refusal, NOT_TYPED))
+        .map_err(|refusal| refusal_error(core, cursor, refusal, Delivered::NotTyped))
 }
 
 /// Refuses an answer to a question that is gone. A shell would run it, show it and log it.
-fn check_question(core: &Core, observation: &Observation, mode: LineMode, cursor: &ReadCursor) -> Result<()> {
+fn check_question(core: &Core, observation: &Observation, mode: LineMode, cursor: &ClientView) -> Result<()> {
     let now = &observation.status;
-    let Some(told) = cursor.told.as_ref().filter(|told| told.is_asking()) else { return Ok(()) };
+    let Some(told) = cursor.last_status.as_ref().filter(|told| told.is_asking()) else { return Ok(()) };
     let at_prompt = now.state == State::Idle || now.nested_shell;
     // The marks may be newer than the observation. A prompt hook can ask a question too.
     let is_hook_asking = now.state.is_waiting() && core.latest_observation().settled;
@@ -246,10 +246,10 @@ fn check_question(core: &Core, observation: &Observation, mode: LineMode, cursor
     }
     let what =
         if told.state == State::NeedsPassword { "The password prompt" } else { "The program that asked" };
-    let message = format!(
-        "{what} is no longer waiting. {NOT_TYPED} If you send it again, it goes to whatever reads the terminal now."
-    );
-    Err(Error::new(Code::Busy, message).with_screen(core.quote_screen()))
+    Err(Error::new(Code::Busy, format!("{what} is no longer waiting."))
+        .with_delivered(Delivered::NotTyped)
+        .with_advice("If you send it again, it goes to whatever reads the terminal now.")
+        .with_screen(core.quote_screen()))
 }
 
 fn keystrokes(session: &Session, action: &Action, mode: LineMode) -> Result<Vec<Vec<u8>>> {
@@ -301,10 +301,10 @@ fn edited_line(core: &Core, action: &Action, strokes: &[Vec<u8>], row_before: u1
         .then(|| if may_have_scrolled { screen.text() } else { screen.last_lines(rows.into()) })
 }
 
-fn locate(snapshot: &Snapshot, target: &Target, to: Option<Point>) -> Result<Point> {
+fn locate(snapshot: &Snapshot, target: &MouseTarget, to: Option<Point>) -> Result<Point> {
     let at = match target {
-        Target::Cell(point) => *point,
-        Target::Text(text) => snapshot.find(text).ok_or_else(|| {
+        MouseTarget::Cell(point) => *point,
+        MouseTarget::Text(text) => snapshot.find(text).ok_or_else(|| {
             Error::new(
                 Code::NotFound,
                 format!("{text:?} is not on the screen, which shows:\n{}", snapshot.text()),

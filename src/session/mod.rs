@@ -57,8 +57,8 @@ use self::pump::Task;
 use self::recordings::Recordings;
 use self::usage::Meter;
 use self::watcher::Watcher;
+use crate::guard::limiter::Limiter;
 use crate::guard::oom::OomCounter;
-use crate::guard::watchdog::Watchdog;
 use crate::os;
 use crate::os::{Owner, Pty};
 use crate::process::{Folder, SessionSpec, Shell};
@@ -89,7 +89,7 @@ pub struct Session {
     /// Commands run one at a time.
     runs: Queue,
     recordings: Recordings,
-    watchdog: Option<Mutex<Watchdog>>,
+    limiter: Option<Mutex<Limiter>>,
     oom: Mutex<OomCounter>,
     meter: Mutex<Meter>,
 }

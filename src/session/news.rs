@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use engine::protocol::{Notice, ReadCursor, State, Status};
+use engine::protocol::{ClientView, Notice, State, Status};
 
 use super::Session;
 use super::core::Core;
@@ -69,8 +69,8 @@ pub async fn next(session: &Session, told: &Status) -> Status {
 }
 
 /// Tells of a failure that a client which has `cursor` left running, and would otherwise never hear of.
-pub fn untold_failure(core: &Core, cursor: &ReadCursor) -> Option<Notice> {
-    let told = cursor.told.as_ref().filter(|told| told.state == State::Running)?;
+pub fn untold_failure(core: &Core, cursor: &ClientView) -> Option<Notice> {
+    let told = cursor.last_status.as_ref().filter(|told| told.state == State::Running)?;
     let record = core.log.get(told.command_id?)?;
     let end = record.end.filter(|end| end.number > told.ends && Some(end.number) > cursor.reported_end)?;
     let is_passed = core.log.latest().is_some_and(|latest| latest.id != record.id);

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
-use engine::protocol::{Reader, ReaderKind, State};
+use engine::protocol::{InputTarget, State, TargetKind};
 use engine::shell::Dialect;
 use policy::rules::Syntax;
 use regex::Regex;
@@ -26,7 +26,7 @@ const MAX_LINES: usize = 1000;
 pub const RIGHT_PROMPT_GAP: &str = "    ";
 
 /// The shell that a command would be given to. It does not wait.
-pub async fn of_commands(session: &Session) -> Reader {
+pub async fn of_commands(session: &Session) -> InputTarget {
     let resting = {
         let core = session.core.lock();
         let is_resting = core.driver.is_at_prompt() || core.driver.phase() == Some(Phase::Starting);
@@ -38,10 +38,10 @@ pub async fn of_commands(session: &Session) -> Reader {
     };
     let unhooked = status.foreground.as_deref().filter(|_| status.nested_shell).and_then(Syntax::of);
     let syntax = unhooked.unwrap_or_else(|| syntax(session, &session.core.lock()));
-    Reader::new(ReaderKind::Unknown, String::new(), syntax, status)
+    InputTarget::new(TargetKind::Unknown, String::new(), syntax, status)
 }
 
-pub async fn of_keys(session: &Session) -> Reader {
+pub async fn of_keys(session: &Session) -> InputTarget {
     session.status_with_prompt().await;
     let began = Instant::now();
     let mut watcher = Watcher::new(session);
@@ -54,7 +54,7 @@ pub async fn of_keys(session: &Session) -> Reader {
     let core = session.lock();
     let is_canonical = core.pty().is_some_and(|pty| pty.line_mode().canonical);
     let takes_paste = core.screen.modes().bracketed_paste && !is_canonical;
-    Reader { takes_paste, ..identify(&core, observation, syntax(session, &core)) }
+    InputTarget { takes_paste, ..identify(&core, observation, syntax(session, &core)) }
 }
 
 fn has_drawn_keys(observation: &Observation) -> bool {
@@ -74,7 +74,7 @@ fn syntax(session: &Session, core: &Core) -> Syntax {
     }
 }
 
-fn identify(core: &Core, observation: Observation, syntax: Syntax) -> Reader {
+fn identify(core: &Core, observation: Observation, syntax: Syntax) -> InputTarget {
     let is_drawn = has_drawn_keys(&observation);
     let Observation { status, image, relay, listens, .. } = observation;
     let held = core.masking.as_ref().map(|masking| masking.held_text()).unwrap_or_default();
@@ -86,34 +86,34 @@ fn identify(core: &Core, observation: Observation, syntax: Syntax) -> Reader {
     let is_hooked_in_front = image.is_none_or(|image| core.driver.has_image(image));
 
     if status.state == State::NeedsPassword || status.state == State::Ended {
-        return Reader::new(ReaderKind::Program, String::new(), syntax, status);
+        return InputTarget::new(TargetKind::Program, String::new(), syntax, status);
     }
     if is_editing(core) && is_hooked_in_front {
         let is_continued = core.driver.phase() == Some(Phase::Entered);
         let is_untouched = !is_continued && core.driver.top().is_some_and(|shell| !shell.editing);
         if core.driver.is_at_clean_prompt() {
-            return Reader::new(ReaderKind::FreshPrompt, String::new(), syntax, status);
+            return InputTarget::new(TargetKind::FreshPrompt, String::new(), syntax, status);
         }
         let text = without_suggestion(core.screen.last_typed_lines(MAX_LINES), &core.screen.snapshot());
         let line = after_prompt(&text, core.split_prompt(), core.screen.size().cols.into(), is_continued);
         let (kind, line) = match line.filter(|_| is_drawn) {
             Some(line) if line.is_empty() && held.is_empty() && is_untouched => {
-                (ReaderKind::FreshPrompt, line)
+                (TargetKind::FreshPrompt, line)
             }
-            Some(line) => (ReaderKind::Prompt, line + &unseen),
-            None => (ReaderKind::UnreadablePrompt, row),
+            Some(line) => (TargetKind::Prompt, line + &unseen),
+            None => (TargetKind::UnreadablePrompt, row),
         };
-        return Reader::new(kind, line, syntax, status);
+        return InputTarget::new(kind, line, syntax, status);
     }
     let is_full_screen = core.is_full_screen();
     let is_reading = status.state.is_waiting() || listens || is_full_screen;
     if is_hooked_in_front && !relay && is_reading && !status.nested_shell {
-        return Reader::new(ReaderKind::Program, String::new(), syntax, status);
+        return InputTarget::new(TargetKind::Program, String::new(), syntax, status);
     }
     let row = if is_full_screen { core.screen.cursor_line() + &unseen } else { row };
-    let mut reader = Reader::by_look(status, &row, relay, is_reading);
-    if is_full_screen && reader.kind == ReaderKind::Unknown {
-        reader.kind = ReaderKind::Program;
+    let mut reader = InputTarget::by_look(status, &row, relay, is_reading);
+    if is_full_screen && reader.kind == TargetKind::Unknown {
+        reader.kind = TargetKind::Program;
     }
     reader
 }

@@ -1,7 +1,7 @@
 //! The errors for a command or for keys that were not delivered.
 
-use engine::protocol::{ReadCursor, Status};
-use term::error::{Code, Error, Hint};
+use engine::protocol::{ClientView, Status};
+use term::error::{Code, Delivered, Error, Hint};
 
 use super::core::Core;
 use super::driver::{Phase, Refusal};
@@ -12,21 +12,25 @@ pub fn busy(status: &Status) -> Error {
         true => ("holds the session and is waiting for input", Hint::AnswerOrQuit),
         false => ("is still running in the session", Hint::WaitOrInterrupt),
     };
-    Error::new(Code::Busy, format!("{program} {what}, so the command was not run.")).with_hint(hint)
+    Error::new(Code::Busy, format!("{program} {what}.")).with_delivered(Delivered::NotRun).with_hint(hint)
 }
 
-/// `consequence` says what became of the input.
-pub fn refusal_error(core: &Core, cursor: &ReadCursor, refusal: Refusal, consequence: &str) -> Error {
+pub fn refusal_error(core: &Core, cursor: &ClientView, refusal: Refusal, delivered: Delivered) -> Error {
     let screen = || core.quote_screen();
     let cause = match refusal {
         Refusal::SessionEnded if core.driver.phase() == Some(Phase::Starting) => {
-            let message = format!("The shell exited while reading its start-up files. {consequence}");
-            return Error::new(Code::Ended, message).with_hint(Hint::SkipRcFiles).with_screen(screen());
+            let message = "The shell exited while reading its start-up files.";
+            return Error::new(Code::Ended, message)
+                .with_delivered(delivered)
+                .with_hint(Hint::SkipRcFiles)
+                .with_screen(screen());
         }
-        Refusal::SessionEnded => return super::ended(core.exit_code()),
+        Refusal::SessionEnded => return super::ended(core.exit_code()).with_delivered(delivered),
         Refusal::HalfTypedLine => {
-            let message = "The person has a half-typed line at the prompt. Wait until they finish it, or use another session.";
-            return Error::new(Code::Busy, message);
+            let message = "The person has a half-typed line at the prompt.";
+            return Error::new(Code::Busy, message)
+                .with_delivered(delivered)
+                .with_advice("Wait until they finish it, or use another session.");
         }
         Refusal::ShellEnded => {
             let next = if core.exit_code().is_some() {
@@ -34,19 +38,18 @@ pub fn refusal_error(core: &Core, cursor: &ReadCursor, refusal: Refusal, consequ
             } else {
                 "the shell outside it"
             };
-            let what = match cursor.told.as_ref().is_some_and(|told| told.shell_is_guess) {
+            let what = match cursor.last_status.as_ref().is_some_and(|told| told.shell_is_guess) {
                 true => "The remote program or shell",
                 false => "The nested shell",
             };
-            let message = format!(
-                "{what} that you last used has ended. {consequence} If you send it again, it goes to {next}."
-            );
-            return Error::new(Code::Busy, message)
+            return Error::new(Code::Busy, format!("{what} that you last used has ended."))
+                .with_delivered(delivered)
+                .with_advice(format_args!("If you send it again, it goes to {next}."))
                 .with_screen(core.last_output_of_shell().unwrap_or_else(screen));
         }
         Refusal::Unconfirmed => {
-            let message = "The command was sent but the shell did not report starting it, so it may have run, or may still run. Check before you send it again.";
-            return Error::new(Code::Timeout, message).with_screen(screen());
+            let message = "The command was sent but the shell did not report starting it.";
+            return Error::new(Code::Timeout, message).with_delivered(Delivered::Maybe).with_screen(screen());
         }
         Refusal::ShellChanged => {
             "Someone else has started another shell in this session; if you send it again, it goes to that one"
@@ -60,5 +63,5 @@ pub fn refusal_error(core: &Core, cursor: &ReadCursor, refusal: Refusal, consequ
         }
         Refusal::NotTaken => "The shell did not take the command",
     };
-    Error::new(Code::Busy, format!("{cause}. {consequence}")).with_screen(screen())
+    Error::new(Code::Busy, format!("{cause}.")).with_delivered(delivered).with_screen(screen())
 }

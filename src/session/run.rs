@@ -2,8 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use engine::protocol::{Action, Input, Notice, Outcome, ReadCursor, Run, Shown, State, Status, Wait};
-use term::error::Result;
+use engine::protocol::{Action, ClientView, Input, Notice, Outcome, Run, Shown, State, Status, Wait};
+use term::error::{Delivered, Result};
 use term::output::{Budget, Position};
 use tokio::time::timeout_at;
 
@@ -22,9 +22,8 @@ use crate::{os, process};
 const SLOW_PROMPT: Duration = Duration::from_millis(1500);
 /// What a command still gets when its shell took the whole timeout to begin it.
 const AFTER_LATE_START: Duration = Duration::from_secs(1);
-const NOT_RUN: &str = "The command was not run.";
 
-pub async fn run(session: &Session, request: Run, cursor: &ReadCursor, turn: Turn) -> Result<Outcome> {
+pub async fn run(session: &Session, request: Run, cursor: &ClientView, turn: Turn) -> Result<Outcome> {
     process::without_nul(&request.command)?;
     let began = Instant::now().checked_sub(request.waited).unwrap_or_else(Instant::now);
     let deadline = began + request.timeout;
@@ -46,7 +45,7 @@ pub async fn run(session: &Session, request: Run, cursor: &ReadCursor, turn: Tur
     }
 
     let mut watcher = Watcher::new(session);
-    let shell = cursor.told.as_ref().map(|told| told.shell);
+    let shell = cursor.last_status.as_ref().map(|told| told.shell);
     let delivery = Delivery::new(&request.command, cursor.client, shell, began, deadline);
     let mut pending = Pending { session, delivery, is_settled: false };
     let delivered = pending.deliver(&mut watcher, &mut turn).await?;
@@ -75,7 +74,7 @@ pub async fn run(session: &Session, request: Run, cursor: &ReadCursor, turn: Tur
             Ok(Outcome { matched: Some(ending.is_met()), timed_out, ..outcome })
         }
         Step::Refused(Refusal::Busy) => Err(busy(&session.status().await)),
-        Step::Refused(refusal) => Err(refusal_error(&session.lock(), cursor, refusal, NOT_RUN)),
+        Step::Refused(refusal) => Err(refusal_error(&session.lock(), cursor, refusal, Delivered::NotRun)),
         _ => type_command(session, request, cursor, deadline, turn.unwrap_or_default()).await,
     }
 }
@@ -205,7 +204,7 @@ async fn await_command(
 async fn type_command(
     session: &Session,
     request: Run,
-    cursor: &ReadCursor,
+    cursor: &ClientView,
     deadline: Instant,
     turn: Turn,
 ) -> Result<Outcome> {
@@ -217,9 +216,9 @@ async fn type_command(
     let timeout = if wait.has_condition() { Duration::ZERO } else { left() };
     let input = Input::new(Action::Send { text: command, enter: true }, timeout, budget);
     // The delivery has dealt with any question, but the shell may yet end before the command is typed.
-    let shell = cursor.told.as_ref().map(|told| Status { shell: told.shell, ..Status::default() });
-    let mut cursor = ReadCursor::new(cursor.client);
-    cursor.told = shell;
+    let shell = cursor.last_status.as_ref().map(|told| Status { shell: told.shell, ..Status::default() });
+    let mut cursor = ClientView::new(cursor.client);
+    cursor.last_status = shell;
     let mut outcome = input::send_now(session, input, &cursor, turn).await?;
     if wait.has_condition() {
         let start = Position { offset: session.core.lock().log.origin().offset, revision: u64::MAX };

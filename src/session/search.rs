@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::sync::{Arc, Weak};
 
-use engine::protocol::{ReadCursor, State};
+use engine::protocol::{ClientView, State};
 use parking_lot::Mutex;
 use regex::Regex;
 use term::error::Result;
@@ -41,7 +41,7 @@ pub struct Search {
     /// The end of the prompt counts, once this many commands have ended.
     pub prompt_after: Option<u64>,
     /// Set if only what a client has not been shown counts.
-    unseen_by: Option<Arc<ReadCursor>>,
+    unseen_by: Option<Arc<ClientView>>,
 }
 
 /// Copies of what one step searches, so that matching needs no lock.
@@ -83,8 +83,8 @@ impl Search {
     }
 
     /// The same search, of only what the client that has `cursor` has not been shown.
-    pub fn unseen(&self, cursor: &ReadCursor) -> Self {
-        let has_seen_prompt = cursor.told.as_ref().filter(|told| told.state == State::Idle);
+    pub fn unseen(&self, cursor: &ClientView) -> Self {
+        let has_seen_prompt = cursor.last_status.as_ref().filter(|told| told.state == State::Idle);
         Self {
             whole_screen: false,
             prompt_after: has_seen_prompt.map_or(self.prompt_after, |told| Some(told.ends + 1)),
@@ -175,7 +175,7 @@ fn visible_text(core: &mut Core) -> String {
 }
 
 /// The rows of `screen` that were nowhere on the last screen that the client was sent.
-fn new_rows(screen: &str, cursor: &ReadCursor) -> String {
+fn new_rows(screen: &str, cursor: &ClientView) -> String {
     let old: HashSet<_> = cursor.screen.iter().flat_map(|sent| sent.text.lines()).collect();
     Vec::from_iter(screen.lines().filter(|row| !old.contains(row))).join("\n")
 }

@@ -14,7 +14,7 @@ use super::driver::{Config, ShellDriver};
 use super::masking::{Masking, VariableReports};
 use super::pump::Pump;
 use super::{Session, guarded};
-use crate::guard::watchdog::Watchdog;
+use crate::guard::limiter::Limiter;
 use crate::os::{KillOnDrop, Owner, Pty};
 use crate::process::{Folder, SessionSpec, Shell};
 use crate::recording::{Opening, Recording};
@@ -40,7 +40,7 @@ pub async fn open(spec: SessionSpec, owner: Owner, mut observers: Vec<Observer>)
     });
     let (session, guard) = opened.await?;
     guard.disarm();
-    if session.watchdog.is_some() {
+    if session.limiter.is_some() {
         tokio::spawn(guarded::enforce_limits(session.clone()));
     }
     Ok(session)
@@ -92,7 +92,7 @@ fn spawn(spec: SessionSpec, owner: Owner) -> Result<(Arc<Session>, Arc<Pty>, Opt
     let reports = report_key.map(|key| VariableReports::new(key, guards));
     let session = Session {
         core: Mutex::new(core),
-        watchdog: Watchdog::new(guards.limits, &owner, pty.pid()).map(Mutex::new),
+        limiter: Limiter::new(guards.limits, &owner, pty.pid()).map(Mutex::new),
         oom: Default::default(),
         spec,
         owner,

@@ -3,7 +3,7 @@
 use std::net::SocketAddr;
 use std::time::{Duration, Instant};
 
-use engine::protocol::{CommandInfo, Notice, Outcome, ReadCursor, State, Wait};
+use engine::protocol::{ClientView, CommandInfo, Notice, Outcome, State, Wait};
 use futures_util::FutureExt;
 use term::error::Result;
 use tokio::time::timeout_at;
@@ -22,7 +22,7 @@ const SEARCH_INTERVAL: Duration = Duration::from_millis(50);
 const MIN_PORT_INTERVAL: Duration = Duration::from_millis(30);
 const MAX_PORT_INTERVAL: Duration = Duration::from_millis(200);
 
-pub async fn wait(session: &Session, request: Wait, cursor: &ReadCursor, turn: Turn) -> Result<Outcome> {
+pub async fn wait(session: &Session, request: Wait, cursor: &ClientView, turn: Turn) -> Result<Outcome> {
     let deadline = Instant::now() + request.timeout;
     let (floor, ends_before) = {
         let core = session.lock();
@@ -51,7 +51,8 @@ pub async fn wait(session: &Session, request: Wait, cursor: &ReadCursor, turn: T
             ports_before: request.listening.then(Vec::new),
         };
         let stop = |observation: Option<&Observation>| {
-            let asks = |it: &Observation| it.is_at_rest() && it.status.is_new_question(cursor.told.as_ref());
+            let asks =
+                |it: &Observation| it.is_at_rest() && it.status.is_new_question(cursor.last_status.as_ref());
             match is_over(session, observation, ends_before) {
                 true => Some(Stop::Over),
                 false => (request.or_question && observation.is_some_and(asks)).then_some(Stop::Question),
@@ -65,7 +66,7 @@ pub async fn wait(session: &Session, request: Wait, cursor: &ReadCursor, turn: T
         }
         (watcher.observe().await.status, Some(ending.is_met()), ending == Ending::TimedOut)
     } else {
-        let is_done = |it: &Observation| it.is_at_rest() && !it.status.repeats(cursor.told.as_ref());
+        let is_done = |it: &Observation| it.is_at_rest() && !it.status.repeats(cursor.last_status.as_ref());
         let observation = watcher.until(deadline, is_done).await;
         let timed_out = !is_done(&observation);
         (observation.status, None, timed_out)

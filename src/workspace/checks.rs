@@ -9,12 +9,12 @@ use engine::shell;
 use futures_util::future::join_all;
 use policy::rules::{Decision, Rules, Script, Source, Syntax, Verdict};
 use serde_json::json;
-use term::error::{Code, Error, Result};
+use term::error::{Code, Delivered, Error, Result};
 
 use super::Workspace;
 use crate::exec::ExecSpec;
 use crate::guard::ask::{Answer, Asker, OpenQuestion, Question};
-use crate::guard::audit::Trail;
+use crate::guard::audit::CallAudit;
 use crate::os;
 use crate::process::SessionSpec;
 use crate::queue::Turn;
@@ -28,7 +28,7 @@ pub struct Checks {
     pub asker: Option<Arc<dyn Asker>>,
     /// How long the person has to answer.
     pub ask_timeout: Option<Duration>,
-    pub trail: Option<Trail>,
+    pub audit: Option<CallAudit>,
     /// Set if the call ended so that its face can ask this.
     pub deferred: Option<Deferred>,
     /// Set by the face that makes such a call again: the question, and whether the person allowed it.
@@ -84,13 +84,13 @@ impl<'a> Start<'a> {
 impl Checks {
     /// Logs that a command is about to start. `verdict` is None if there are no rules.
     pub(super) fn log_start(&self, session_id: Option<&str>, verdict: Option<&Verdict>) {
-        let Some(trail) = &self.trail else { return };
+        let Some(audit) = &self.audit else { return };
         let mut outcome = json!({"state": "started"});
         if let Some(verdict) = verdict {
             outcome["verdict"] = json!(verdict.decision);
             outcome["rule"] = json!(verdict.rule);
         }
-        trail.write(session_id, outcome);
+        audit.write(session_id, outcome);
     }
 
     /// Whether the person has allowed exactly this.
@@ -99,10 +99,10 @@ impl Checks {
     }
 
     fn log_verdict(&self, state: &str, verdict: &Verdict, question: &Question) {
-        let Some(trail) = &self.trail else { return };
+        let Some(audit) = &self.audit else { return };
         // The reason quotes the command, and only the input has had a session's secrets hidden.
         let outcome = json!({"state": state, "verdict": verdict.decision, "rule": verdict.rule});
-        trail.write(question.session_id.as_deref(), outcome);
+        audit.write(question.session_id.as_deref(), outcome);
     }
 }
 
@@ -142,7 +142,7 @@ impl Workspace {
     }
 
     pub(super) fn has_checks(&self, checks: &Checks) -> bool {
-        checks.trail.is_some() || checks.rules.is_some() || self.settings().rules.is_some()
+        checks.audit.is_some() || checks.rules.is_some() || self.settings().rules.is_some()
     }
 
     /// Refuses a one-shot command or a session's own, or logs its start. `ticket` is given up if the
@@ -206,7 +206,9 @@ impl Workspace {
             }
             Some(Answer::Later) => {
                 checks.deferred = Some(Deferred::new(question, typed));
-                return Err(Error::new(Code::Denied, "The user is being asked. Nothing has run."));
+                return Err(
+                    Error::new(Code::Denied, "The user is being asked.").with_delivered(Delivered::No)
+                );
             }
             Some(Answer::No) => "The user did not allow this".into(),
             Some(Answer::Nobody) => "This needs the user's approval, and there is nobody to ask".into(),
@@ -215,14 +217,14 @@ impl Workspace {
             ),
         };
         checks.log_verdict("denied", verdict, &question);
-        let outcome =
-            if typed > 1 { "That line was not entered, nor any after it" } else { "Nothing was run" };
         let advice = match (verdict.decision, &verdict.rule) {
-            (Decision::Ask, None) => "Write it out plainly, or ask the user",
-            _ => "Do not work around the rule; ask the user",
+            (Decision::Ask, None) => "Write it out plainly, or ask the user.",
+            _ => "Do not work around the rule; ask the user.",
         };
         let reason = self.masked(&question).reason;
-        Err(Error::new(Code::Denied, format!("{cause}: {reason}. {outcome}. {advice}.")))
+        Err(Error::new(Code::Denied, format!("{cause}: {reason}."))
+            .with_delivered(Delivered::No)
+            .with_advice(advice))
     }
 
     /// The command may have been read from the screen of a terminal that does not mask.

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use engine::protocol::{
-    ClientId, Notice, Outcome, ReadCursor, Screenshot, SentScreen, State as SessionState, Status,
+    ClientId, ClientView, Notice, Outcome, Screenshot, SentScreen, State as SessionState, Status,
 };
 use parking_lot::Mutex;
 
@@ -31,7 +31,7 @@ struct State {
 
 #[derive(Default)]
 struct Stored {
-    cursor: ReadCursor,
+    cursor: ClientView,
     /// When the client was told that its shell or question had gone, and what it believed until then.
     corrected: Option<(Instant, Status)>,
     /// Set while the client has a command there whose end it has not heard of.
@@ -55,7 +55,7 @@ pub(super) enum Cause {
 
 /// A session as one call of a client found it.
 pub(super) struct Visit {
-    pub cursor: ReadCursor,
+    pub cursor: ClientView,
     replies: u64,
 }
 
@@ -120,7 +120,7 @@ impl Client {
         self.with_stored(session, |stored| {
             let mut cursor = stored.cursor.clone();
             if let Some((_, believed)) = stored.corrected.as_ref().filter(|(at, _)| arrived <= *at) {
-                cursor.told = Some(believed.clone());
+                cursor.last_status = Some(believed.clone());
             }
             Visit { cursor, replies: stored.replies }
         })
@@ -136,8 +136,8 @@ impl Client {
         as_changes: bool,
     ) {
         self.with_stored(session, |stored| {
-            let is_outdated = |told: &Status| cause != Cause::Text && !told.has_same_reader(&outcome.status);
-            if let Some(believed) = stored.cursor.told.clone().filter(is_outdated) {
+            let is_outdated = |told: &Status| cause != Cause::Text && !told.has_same_target(&outcome.status);
+            if let Some(believed) = stored.cursor.last_status.clone().filter(is_outdated) {
                 stored.corrected = Some((Instant::now(), believed));
             }
             if outcome.status.is_finished() || outcome.status.state == SessionState::Unknown {
@@ -210,7 +210,7 @@ impl Client {
                     Some(own) => (own.clone(), false),
                     None => (joined.first_cursor(self.id), joined.is_rejoined),
                 },
-                None => (ReadCursor::new(self.id), false),
+                None => (ClientView::new(self.id), false),
             };
             Stored { cursor, is_rejoined, generation: session.generation, ..Stored::default() }
         };

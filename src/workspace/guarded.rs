@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use engine::protocol::{Format, Info, Kind, Op, Reader, Reply, Run, Screenshot, State, mask_reply};
+use engine::protocol::{Format, Info, InputTarget, Kind, Op, Reply, Run, Screenshot, State, mask_reply};
 use policy::rules::{Decision, Script};
 use serde_json::json;
 use term::error::{Code, Error, Result};
@@ -13,7 +13,7 @@ use term::screen::Screen;
 use super::checks::question;
 use super::{Call, Workspace, tracks_commands};
 use crate::exec::Execution;
-use crate::guard::audit::Trail;
+use crate::guard::audit::CallAudit;
 use crate::host::Entry;
 use crate::queue::Turn;
 use crate::task::compute;
@@ -54,10 +54,10 @@ impl Workspace {
     ) -> Result<Reply> {
         self.redact(call).await;
         loop {
-            let reader: Reader = query(session, Op::ReaderOfCommands).await?;
+            let reader: InputTarget = query(session, Op::CommandTarget).await?;
             if reader.status.state == State::NeedsPassword {
                 // A command sent to a password prompt is refused, but may be the password.
-                call.checks.trail.iter_mut().for_each(Trail::hide_typing);
+                call.checks.audit.iter_mut().for_each(CallAudit::hide_typing);
             }
             let mut verdict = None;
             if let Some(rules) = self.rules_for(&call.checks) {
@@ -87,31 +87,31 @@ impl Workspace {
         session: &Entry,
         op: Op,
         turn: Turn,
-        reader: &Reader,
+        reader: &InputTarget,
     ) -> Result<Reply> {
-        let trail = call.checks.trail.clone();
+        let audit = call.checks.audit.clone();
         let mut end =
-            EndLogger { trail, session: session.clone(), before: reader.status.command_id, id: None };
+            EndLogger { audit, session: session.clone(), before: reader.status.command_id, id: None };
         let result = self.forward(call, session, op, turn).await;
         match &result {
             Ok(Reply::Outcome(outcome)) if !outcome.status.is_finished() => {
                 end.id = outcome.status.command_id
             }
             Err(Error { code: Code::Timeout, .. }) => {}
-            _ => end.trail = None,
+            _ => end.audit = None,
         }
         result
     }
 
     /// Has the call's session hide its secrets in what the log will say of the call.
     pub async fn redact(&self, call: &mut Call<'_>) {
-        let (Some(trail), Some(session)) = (&mut call.checks.trail, &call.session) else { return };
-        if std::mem::replace(&mut trail.is_redacted, true) || !tracks_commands(session.kind()) {
+        let (Some(audit), Some(session)) = (&mut call.checks.audit, &call.session) else { return };
+        if std::mem::replace(&mut audit.is_redacted, true) || !tracks_commands(session.kind()) {
             return;
         }
-        let redacted = query(&session.0, Op::Redact(trail.input.clone()));
+        let redacted = query(&session.0, Op::Redact(audit.input.clone()));
         if let Ok(Ok(Reply::Redacted(input))) = tokio::time::timeout(REDACT_TIMEOUT, redacted).await {
-            trail.input = input;
+            audit.input = input;
         }
     }
 
@@ -161,7 +161,7 @@ where
 }
 
 fn log_end(
-    trail: &Trail,
+    audit: &CallAudit,
     session_id: &str,
     command_id: Option<u64>,
     exit_code: Option<i32>,
@@ -169,32 +169,32 @@ fn log_end(
 ) {
     let duration_ms = duration.as_millis() as u64;
     let outcome = json!({"state": "finished", "command_id": command_id, "exit_code": exit_code, "duration_ms": duration_ms});
-    trail.write(Some(session_id), outcome);
+    audit.write(Some(session_id), outcome);
 }
 
 /// Logs the end of a session that was started with a command.
-pub(super) fn log_exit(trail: Trail, session: Entry) {
+pub(super) fn log_exit(audit: CallAudit, session: Entry) {
     let began = Instant::now();
     tokio::spawn(async move {
         if let Ok(info) = query::<Info>(&session, Op::WaitForExit).await {
-            log_end(&trail, &session.id, None, info.status.exit_code, began.elapsed());
+            log_end(&audit, &session.id, None, info.status.exit_code, began.elapsed());
         }
     });
 }
 
 /// Logs the end of a one-shot command that was left running after `elapsed`.
-pub(super) fn log_run_end(trail: Trail, id: String, execution: Arc<Execution>, elapsed: Duration) {
+pub(super) fn log_run_end(audit: CallAudit, id: String, execution: Arc<Execution>, elapsed: Duration) {
     let left = Instant::now();
     tokio::spawn(async move {
         if let Ok(outcome) = execution.wait_and_read(Duration::MAX, Budget::Bytes(1000)).await {
-            log_end(&trail, &id, None, outcome.status.exit_code, elapsed + left.elapsed());
+            log_end(&audit, &id, None, outcome.status.exit_code, elapsed + left.elapsed());
         }
     });
 }
 
 /// When it is dropped, as by a call that is cancelled, it follows the command to its end.
 struct EndLogger {
-    trail: Option<Trail>,
+    audit: Option<CallAudit>,
     session: Entry,
     /// The latest command before this one.
     before: Option<u64>,
@@ -203,14 +203,14 @@ struct EndLogger {
 
 impl Drop for EndLogger {
     fn drop(&mut self) {
-        let (Some(trail), Ok(runtime)) = (self.trail.take(), tokio::runtime::Handle::try_current()) else {
+        let (Some(audit), Ok(runtime)) = (self.audit.take(), tokio::runtime::Handle::try_current()) else {
             return;
         };
         let (session, before, id) = (self.session.clone(), self.before, self.id);
         runtime.spawn(async move {
             let Ok(Reply::History(ended)) = query(&session, Op::WaitForEnd(id)).await else { return };
             for command in ended.iter().filter(|command| Some(command.id) > before) {
-                log_end(&trail, &session.id, Some(command.id), command.exit_code, command.duration);
+                log_end(&audit, &session.id, Some(command.id), command.exit_code, command.duration);
             }
         });
     }

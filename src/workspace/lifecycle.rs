@@ -9,7 +9,7 @@ use term::error::{Error, Result};
 use super::checks::Start;
 use super::{Call, Checks, DEFAULT, Handle, Target, Workspace, check_id, guarded};
 use crate::host::Entry;
-use crate::host::kept::{KeepSettings, KeptHost};
+use crate::host::daemon::{DaemonClient, KeepSettings};
 use crate::process::{SessionSpec, Shell};
 use crate::queue::Turn;
 use crate::recording::StopReason;
@@ -36,8 +36,8 @@ impl Workspace {
         }
         let turn = self.take_turn(call, &id).await;
         let (session, notices) = self.sessions.create(&id, &mut call.start).await?;
-        if let Some(trail) = call.checks.trail.clone().filter(|_| call.start.command.is_some()) {
-            guarded::log_exit(trail, session.clone());
+        if let Some(audit) = call.checks.audit.clone().filter(|_| call.start.command.is_some()) {
+            guarded::log_exit(audit, session.clone());
         }
         drop(turn);
         call.client.set_last_used(&id);
@@ -65,7 +65,7 @@ impl Workspace {
         aborted: impl Future<Output = Error>,
     ) -> Result<Handle> {
         let settings = KeepSettings { project: spec.cwd.clone(), by_default: true, keep_for };
-        let kept = KeptHost::new(&settings, &spec, usize::MAX);
+        let kept = DaemonClient::new(&settings, &spec, usize::MAX);
         if let Some(existing) = kept.get(check_id(id)?).await? {
             return Ok(Handle(existing.entry));
         }

@@ -36,7 +36,7 @@ use self::recordings::Recordings;
 use self::runs::Runs;
 use self::sessions::{Sessions, check_id};
 use crate::guard::ask::{Asker, Questions};
-use crate::host::kept::{KeepSettings, KeptHost};
+use crate::host::daemon::{DaemonClient, KeepSettings};
 use crate::host::{Entry, Host, Listed, Publication};
 use crate::process::SessionSpec;
 use crate::queue::Queue;
@@ -111,7 +111,7 @@ impl Workspace {
         &self.sessions.settings
     }
 
-    pub fn kept(&self) -> Option<&Arc<KeptHost>> {
+    pub fn kept(&self) -> Option<&Arc<DaemonClient>> {
         self.sessions.kept.as_ref()
     }
 

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use engine::protocol::{Op, ReadCursor};
+use engine::protocol::{ClientView, Op};
 use futures_util::future::join_all;
 use parking_lot::Mutex;
 use term::error::{Code, Error, Hint, Result};
@@ -46,7 +46,7 @@ impl Recordings {
         };
         let op = Op::StopRecording(id.to_owned(), reason);
         let summary =
-            Summary::try_from(session.terminal.call(op, &ReadCursor::default(), Turn::default()).await?)?;
+            Summary::try_from(session.terminal.call(op, &ClientView::default(), Turn::default()).await?)?;
         if let Some((_, state)) = self.0.lock().iter_mut().find(|(known, _)| known == id) {
             *state = RecordingState::Stopped(summary.clone());
         }

@@ -1,7 +1,7 @@
 //! Passing a call to its session in turn, and recording what the client is told.
 
 use engine::protocol::{Action, Format, Input, Notice, Op, Outcome, Reply, ShellId};
-use term::error::{Code, Error, Hint, Result};
+use term::error::{Code, Delivered, Error, Result};
 
 use super::client::Cause;
 use super::sessions::OnMissing;
@@ -34,7 +34,9 @@ impl Workspace {
         let retry = may_retry.then(|| op.clone());
         let reports_state = matches!(op, Op::Run(_) | Op::Input(_));
         let mut result = self.forward_checked(call, &session, op, turn).await;
-        if let (Err(Error { code: Code::Ended, hint: None, .. }), Some(op)) = (&result, retry) {
+        if let (Err(error @ Error { code: Code::Ended, hint: None, .. }), Some(op)) = (&result, retry)
+            && !error.may_have_run()
+        {
             let turn = self.take_turn(call, &id).await;
             // If it was closed, it stays closed.
             if self.sessions.is_own(&id).await {
@@ -51,8 +53,8 @@ impl Workspace {
         }
         match &mut result {
             Ok(Reply::Outcome(outcome)) => drop(outcome.notices.splice(..0, notices)),
-            // The session's process may be one that does not answer.
-            Err(Error { hint: Some(Hint::MayHaveRun), .. }) => {}
+            // With no screen to quote, it is the session's process that did not answer.
+            Err(Error { delivered: Some(Delivered::Maybe), screen: None, .. }) => {}
             Err(Error { code: Code::Busy | Code::Ended | Code::Timeout, .. }) if reports_state => {
                 let session = call.session.clone().map_or(session, |handle| handle.0);
                 let status = self.forward(call, &session, Op::Status, Turn::default()).await;
@@ -62,8 +64,10 @@ impl Workspace {
                 }
             }
             // The client must still hear of a session that is new.
-            Err(Error { message, .. }) => {
-                notices.iter().for_each(|notice| *message += &format!(" Note: {notice}."))
+            Err(error) => {
+                *error = notices
+                    .iter()
+                    .fold(error.clone(), |error, it| error.with_advice(format_args!("Note: {it}.")))
             }
             Ok(_) => {}
         }
@@ -110,7 +114,7 @@ impl Workspace {
         // Input that was meant for a nested shell goes to the ended session, which refuses it.
         let (client, arrived) = (call.client, call.arrived);
         let was_nested = |entry: &Entry| {
-            client.visit(entry, arrived).cursor.told.is_some_and(|told| told.shell != ShellId::ROOT)
+            client.visit(entry, arrived).cursor.last_status.is_some_and(|told| told.shell != ShellId::ROOT)
         };
         let on_missing = |entry: Option<&Entry>| {
             if entry.is_some_and(was_nested) { OnMissing::Refuse } else { on_missing }

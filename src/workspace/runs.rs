@@ -73,9 +73,9 @@ impl Workspace {
         if matches!(capture, Capture::Interleaved(_) | Capture::Sections(_)) {
             let has_more =
                 outcome.output.gap.is_some() || outcome.stderr.gap.is_some() || !outcome.status.is_finished();
-            if let Some(trail) = checks.trail.clone().filter(|_| !outcome.status.is_finished()) {
+            if let Some(audit) = checks.audit.clone().filter(|_| !outcome.status.is_finished()) {
                 guarded::log_run_end(
-                    trail,
+                    audit,
                     id.clone(),
                     execution.clone(),
                     outcome.elapsed.unwrap_or_default(),

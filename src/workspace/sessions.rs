@@ -10,7 +10,7 @@ use term::error::{Code, Error, Hint, Result};
 use tokio::sync::OnceCell;
 
 use super::{Settings, StartOptions, user_path};
-use crate::host::kept::KeptHost;
+use crate::host::daemon::DaemonClient;
 use crate::host::{Entry, Existing, Host, Listed, LocalHost, nearest_dir};
 use crate::process;
 use crate::process::{SessionSpec, Shell};
@@ -36,7 +36,7 @@ pub enum OnMissing {
 pub struct Sessions {
     pub settings: Settings,
     pub local: Arc<LocalHost>,
-    pub kept: Option<Arc<KeptHost>>,
+    pub kept: Option<Arc<DaemonClient>>,
     /// `local` first.
     pub hosts: Vec<Arc<dyn Host>>,
     unnamed: AtomicU64,
@@ -46,8 +46,10 @@ pub struct Sessions {
 impl Sessions {
     pub fn new(settings: Settings, mut hosts: Vec<Arc<dyn Host>>) -> Self {
         let local = Arc::new(LocalHost::new(settings.max_sessions, settings.defaults.project.clone()));
-        let kept =
-            settings.keep.as_ref().map(|keep| KeptHost::new(keep, &settings.defaults, settings.max_sessions));
+        let kept = settings
+            .keep
+            .as_ref()
+            .map(|keep| DaemonClient::new(keep, &settings.defaults, settings.max_sessions));
         hosts.splice(..0, kept.clone().map(|kept| Arc::new(kept) as Arc<dyn Host>));
         hosts.insert(0, local.clone());
         Self { settings, local, kept, hosts, unnamed: AtomicU64::new(1), user_path: OnceCell::new() }
@@ -161,9 +163,9 @@ impl Sessions {
         };
         match self.find_own(id).await {
             Ok(Some(existing)) if !existing.has_ended => return Err(taken()),
-            // It would hide the new one, or be hidden by it.
+            // Close it first: a local and a kept session must not share an id.
             Ok(Some(Existing { entry, .. }))
-                if entry.terminal.joined().is_some() != self.keeper_for(options).is_some() =>
+                if entry.terminal.joined().is_some() != self.daemon_for(options).is_some() =>
             {
                 entry.terminal.call(Op::Close, &Default::default(), Turn::default()).await?;
                 self.local.remove(&entry);
@@ -177,7 +179,7 @@ impl Sessions {
     }
 
     /// Where a new session is to be kept, if it is.
-    fn keeper_for(&self, options: &StartOptions<'_>) -> Option<&Arc<KeptHost>> {
+    fn daemon_for(&self, options: &StartOptions<'_>) -> Option<&Arc<DaemonClient>> {
         let by_default = self.settings.keep.as_ref().is_some_and(|keep| keep.by_default);
         self.kept.as_ref().filter(|_| options.keep.unwrap_or(by_default))
     }
@@ -190,7 +192,7 @@ impl Sessions {
             None => self.add_user_path(&mut spec).await,
         }
         let has_other = self.is_out_of_reach(id).await;
-        let (session, is_new) = match self.keeper_for(options) {
+        let (session, is_new) = match self.daemon_for(options) {
             Some(kept) => kept.open(id, &spec).await?,
             None => (self.local.open(id, spec).await?, true),
         };

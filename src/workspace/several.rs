@@ -77,7 +77,9 @@ impl Workspace {
         for session in kept.entries().await {
             let left = session.terminal.joined().and_then(|joined| joined.cursor_of(client.id()).cloned());
             if left.is_some_and(|cursor| {
-                cursor.told.is_some_and(|told| !told.is_finished() && cursor.reported_end <= Some(told.ends))
+                cursor
+                    .last_status
+                    .is_some_and(|told| !told.is_finished() && cursor.reported_end <= Some(told.ends))
             }) {
                 client.follow(&session);
             }
@@ -171,7 +173,7 @@ async fn remember(client: &Client, session: &Entry) {
 
 /// What the client already knows must not wake it, while another session may yet have something to say.
 fn reason(outcome: &Outcome, visit: &Visit) -> Reason {
-    let (status, told) = (&outcome.status, visit.cursor.told.as_ref());
+    let (status, told) = (&outcome.status, visit.cursor.last_status.as_ref());
     let knows_end = visit.cursor.reported_end == Some(status.ends)
         || told.is_some_and(|told| told.state == status.state && told.ends == status.ends);
     let has_new_text = outcome.screen.is_none() && outcome.output.total_lines > 0;

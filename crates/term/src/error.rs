@@ -1,5 +1,7 @@
 //! The one error type: a stable code for programs, and a sentence for whoever reads it.
 
+use std::fmt;
+
 use serde::{Deserialize, Serialize};
 
 /// Messages quote what they refuse, which may be megabytes. The cause is at the start of a line and the
@@ -47,7 +49,6 @@ pub enum Hint {
     CloseASession,
     ListSessions,
     ListCommands,
-    MayHaveRun,
     TypeAndWait,
     ReadScrollback,
     ReadScreen,
@@ -55,12 +56,49 @@ pub enum Hint {
     SendWholeLines,
 }
 
+/// What became of the command or the keys of a call that failed. It displays as a sentence.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Delivered {
+    /// The call was stopped before it reached a session.
+    No,
+    /// The session refused the command.
+    NotRun,
+    /// The session refused the keys.
+    NotTyped,
+    /// Some was typed, with this many of its lines entered.
+    Partly { entered: usize, lines: usize },
+    /// Nobody can tell, so it must never be sent again unasked.
+    Maybe,
+}
+
+impl fmt::Display for Delivered {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::No => write!(out, "Nothing was run."),
+            Self::NotRun => write!(out, "The command was not run."),
+            Self::NotTyped => write!(out, "Nothing was typed."),
+            Self::Partly { entered, lines } => write!(
+                out,
+                "Only the start of the input was typed (lines entered: {entered} of {lines}), so look before you \
+                 send any of it again."
+            ),
+            Self::Maybe => {
+                write!(out, "What you sent may have run, or may still run. Check before you send it again.")
+            }
+        }
+    }
+}
+
+/// It displays as its parts, in this order.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
 #[error("{}", self.worded(|_| ""))]
 pub struct Error {
     pub code: Code,
-    /// The cause, and the way out if that is the same for every caller.
+    /// The cause. With no `delivered`, the way out may follow it here.
     pub message: String,
+    pub delivered: Option<Delivered>,
+    /// The way out, if that is the same for every caller.
+    pub advice: Option<String>,
     pub hint: Option<Hint>,
     /// The part of the screen that explains it.
     pub screen: Option<String>,
@@ -76,7 +114,28 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 impl Error {
     pub fn new(code: Code, message: impl Into<String>) -> Self {
-        Self { code, message: shorten(message.into()), hint: None, screen: None }
+        Self {
+            code,
+            message: shorten(message.into()),
+            delivered: None,
+            advice: None,
+            hint: None,
+            screen: None,
+        }
+    }
+
+    pub fn with_delivered(self, delivered: Delivered) -> Self {
+        Self { delivered: Some(delivered), ..self }
+    }
+
+    /// Adds a sentence to the way out.
+    pub fn with_advice(self, advice: impl fmt::Display) -> Self {
+        let earlier = self.advice.map(|earlier| earlier + " ").unwrap_or_default();
+        Self { advice: Some(format!("{earlier}{advice}")), ..self }
+    }
+
+    pub fn may_have_run(&self) -> bool {
+        self.delivered == Some(Delivered::Maybe)
     }
 
     pub fn with_hint(self, hint: Hint) -> Self {
@@ -87,11 +146,17 @@ impl Error {
         Self { screen: Some(screen), ..self }
     }
 
-    /// The whole text, with the hint as `advice` words it.
-    pub fn worded(&self, advice: impl Fn(Hint) -> &'static str) -> String {
-        let mut text = self.message.clone();
-        if let Some(advice) = self.hint.map(advice).filter(|advice| !advice.is_empty()) {
-            text = format!("{text} {advice}");
+    /// The text up to the hint, which is the same for every caller.
+    pub fn sentences(&self) -> String {
+        let rest = self.delivered.map(|it| it.to_string()).into_iter().chain(self.advice.clone());
+        rest.fold(self.message.clone(), |text, next| format!("{text} {next}"))
+    }
+
+    /// The whole text, with the hint as `word` words it.
+    pub fn worded(&self, word: impl Fn(Hint) -> &'static str) -> String {
+        let mut text = self.sentences();
+        if let Some(hint) = self.hint.map(word).filter(|hint| !hint.is_empty()) {
+            text = format!("{text} {hint}");
         }
         match &self.screen {
             Some(screen) => format!("{text} The screen shows:\n{screen}"),
@@ -104,7 +169,7 @@ impl Error {
     }
 
     /// `doing` completes "Could not …".
-    pub fn io(doing: impl std::fmt::Display, cause: impl std::fmt::Display) -> Self {
+    pub fn io(doing: impl fmt::Display, cause: impl fmt::Display) -> Self {
         Self::new(Code::Io, format!("Could not {doing}: {cause}."))
     }
 
@@ -137,4 +202,22 @@ pub fn without_middle(text: &str, max_bytes: usize) -> String {
     let (head, tail) =
         (text.floor_char_boundary(max_bytes / 2), text.ceil_char_boundary(text.len() - max_bytes / 2));
     format!("{}…{}", &text[..head], &text[tail..])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_became_of_the_input_stands_between_the_cause_and_the_way_out() {
+        let error = Error::new(Code::Busy, "Cause.").with_advice("One.").with_advice("Two.");
+        let error =
+            error.with_delivered(Delivered::NotTyped).with_hint(Hint::PressKeys).with_screen("$".into());
+        assert_eq!(
+            error.worded(|_| "Hint."),
+            "Cause. Nothing was typed. One. Two. Hint. The screen shows:\n$"
+        );
+        let partly = error.with_delivered(Delivered::Partly { entered: 2, lines: 5 }).to_string();
+        assert!(partly.contains("2 of 5") && !partly.contains("Nothing"), "{partly}");
+    }
 }

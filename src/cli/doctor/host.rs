@@ -1,12 +1,12 @@
 //! The background hosts that keep sessions.
 
 use super::{Report, Verdict};
-use crate::host::kept::{Hello, KeptHost};
+use crate::host::daemon::{DaemonClient, Hello};
 
 const SUBJECT: &str = "background host";
 
 pub async fn check(report: &mut Report) {
-    let hosts = KeptHost::greet_all().await;
+    let hosts = DaemonClient::greet_all().await;
     if hosts.is_empty() {
         report.add(Verdict::Works, SUBJECT, "not running; it starts when a session is kept");
     }

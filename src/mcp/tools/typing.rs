@@ -1,6 +1,6 @@
 //! Typing and pointing.
 
-use engine::protocol::{Action, INPUT_TIMEOUT, Input, Op, Outcome, RUN_TIMEOUT, Target};
+use engine::protocol::{Action, INPUT_TIMEOUT, Input, MouseTarget, Op, Outcome, RUN_TIMEOUT};
 use term::error::{Error, Result};
 use term::screen::{MouseAction, Point, Size};
 
@@ -92,7 +92,7 @@ async fn deliver(call: &mut Call<'_>, action: Action) -> Result<Reply> {
     let each_line = matches!(action, Action::Send { .. }) && call.args.flag("each_line").unwrap_or(false);
     let default = if each_line { RUN_TIMEOUT } else { INPUT_TIMEOUT };
     let timeout = call.args.seconds("timeout").unwrap_or(default).min(call.max_wait());
-    let request = Input { action, timeout, budget: call.budget().await?, each_line };
+    let request = Input { each_line, ..Input::new(action, timeout, call.budget().await?) };
     let outcome: Outcome = call.send(Op::Input(request)).await?;
     call.secret = outcome.secret;
     Ok(call.reply(&outcome, ReplyKind::Waited))
@@ -102,8 +102,8 @@ async fn send_mouse(call: &mut Call<'_>) -> Result<Reply> {
     let point = |x, y| Some(Point { x: call.args.whole(x)?, y: call.args.whole(y)? });
     let action = call.args.choice("action").unwrap_or(MouseAction::Click);
     let at = match (call.args.string("text"), point("x", "y")) {
-        (Some(text), _) => Target::Text(text),
-        (None, Some(cell)) => Target::Cell(cell),
+        (Some(text), _) => MouseTarget::Text(text),
+        (None, Some(cell)) => MouseTarget::Cell(cell),
         (None, None) => {
             return Err(Error::invalid("send_mouse needs both x and y, or text that is on the screen."));
         }

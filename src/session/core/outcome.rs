@@ -1,6 +1,6 @@
 //! The parts of a reply: its status, its output and its notices.
 
-use engine::protocol::{Notice, Outcome, ReadCursor, ScreenFacts, Shown, State, Status};
+use engine::protocol::{ClientView, Notice, Outcome, ScreenFacts, Shown, State, Status};
 use term::output::{Budget, Excerpt};
 
 use super::Core;
@@ -82,12 +82,12 @@ impl Core {
     }
 
     /// Adds what the session has to tell this client.
-    pub fn add_notices(&self, outcome: &mut Outcome, cursor: &ReadCursor) {
+    pub fn add_notices(&self, outcome: &mut Outcome, cursor: &ClientView) {
         outcome.notices.extend(self.notices.iter().skip(cursor.notices).cloned());
         outcome.shown.notices = self.notices.len();
         outcome.notices.extend(news::untold_failure(self, cursor));
         let is_gone = |told: &Status| !told.shell_is_guess && !self.driver.is_alive(told.shell);
-        if outcome.status.state != State::Ended && cursor.told.as_ref().is_some_and(is_gone) {
+        if outcome.status.state != State::Ended && cursor.last_status.as_ref().is_some_and(is_gone) {
             let is_suspended = outcome.status.stopped.is_some() && jobs::was_suspended(&outcome.status);
             outcome.notices.push(if is_suspended {
                 Notice::NestedShellSuspended

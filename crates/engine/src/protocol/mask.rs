@@ -18,7 +18,7 @@ pub fn mask_reply(secrets: &Secrets, result: Result<Reply>) -> Result<Reply> {
         }
         Ok(reply) => mask(secrets, reply),
         Err(mut error) => {
-            for text in error.screen.iter_mut().chain([&mut error.message]) {
+            for text in error.screen.iter_mut().chain(&mut error.advice).chain([&mut error.message]) {
                 secrets.mask_in_place(text);
             }
             Err(error)

@@ -1,19 +1,19 @@
 //! The plain data that every kind of session takes and gives.
 //!
-//! A call is an [`Op`] and the caller's [`ReadCursor`]; the answer is a [`Reply`]. All of it can be
+//! A call is an [`Op`] and the caller's [`ClientView`]; the answer is a [`Reply`]. All of it can be
 //! serialized, so the same calls cross a socket to a session in another process.
 
 mod behavior;
 mod changes;
+mod client_view;
 mod command;
-mod cursor;
 mod info;
+mod input_target;
 mod mask;
 mod notice;
 mod op;
 mod overview;
 pub mod quote;
-mod reader;
 pub mod recording;
 mod reply;
 mod screenshot;
@@ -22,14 +22,14 @@ mod sent_screen;
 mod status;
 
 pub use behavior::Behavior;
+pub use client_view::{ClientId, ClientView, Shown};
 pub use command::{CommandInfo, Who};
-pub use cursor::{ClientId, ReadCursor, Shown};
 pub use info::{Info, KeptInfo, Kind};
+pub use input_target::{InputTarget, TargetKind};
 pub use mask::{mask, mask_reply};
 pub use notice::Notice;
 pub use op::*;
 pub use overview::{Overview, Prompt};
-pub use reader::{Reader, ReaderKind};
 pub use reply::*;
 pub use screenshot::Screenshot;
 pub use secret::{hides_input, is_about_a_secret, names_a_secret};

@@ -54,9 +54,11 @@ pub enum Op {
     /// there is no such command.
     WaitForEnd(Option<u64>),
     /// Which shell a `Run` would go to.
-    ReaderOfCommands,
+    #[serde(rename = "ReaderOfCommands")]
+    CommandTarget,
     /// Who would read an Enter, and the line that it would enter, once what was typed has been drawn.
-    ReaderOfKeys,
+    #[serde(rename = "ReaderOfKeys")]
+    KeyTarget,
     /// Hides the session's secrets in every string of this.
     Redact(serde_json::Value),
     StartRecording(recording::Options),
@@ -85,8 +87,8 @@ impl Op {
                 | WaitForChange
                 | WaitForExit
                 | WaitForEnd(_)
-                | ReaderOfCommands
-                | ReaderOfKeys
+                | CommandTarget
+                | KeyTarget
         )
     }
 
@@ -124,11 +126,23 @@ pub struct Run {
     /// Also return when the session listens on a TCP port that it did not before.
     pub listening: bool,
     pub budget: Budget,
+    /// The [`super::Status::inputs`] at which the rules judged it. If anyone has typed since, the session
+    /// refuses it with [`term::error::Code::Busy`].
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub judged_at: Option<u64>,
 }
 
 impl Run {
     pub fn new(command: String, timeout: Duration, budget: Budget) -> Self {
-        Self { command, timeout, waited: Duration::ZERO, until: None, listening: false, budget }
+        Self {
+            command,
+            timeout,
+            waited: Duration::ZERO,
+            until: None,
+            listening: false,
+            budget,
+            judged_at: None,
+        }
     }
 }
 
@@ -141,11 +155,15 @@ pub struct Input {
     /// Text goes a line at a time, each once the program waits for it.
     #[serde(default)]
     pub each_line: bool,
+    /// The [`super::Status::inputs`] at which the rules judged it. If anyone has typed since, the session
+    /// refuses it with [`term::error::Code::Busy`].
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub judged_at: Option<u64>,
 }
 
 impl Input {
     pub fn new(action: Action, timeout: Duration, budget: Budget) -> Self {
-        Self { action, timeout, budget, each_line: false }
+        Self { action, timeout, budget, each_line: false, judged_at: None }
     }
 }
 
@@ -158,7 +176,7 @@ pub enum Action {
     /// Key names separated by spaces, all pressed `repeat` times.
     Keys { names: String, repeat: u32 },
     /// `to` is where a drag ends.
-    Mouse { action: MouseAction, at: Target, to: Option<Point> },
+    Mouse { action: MouseAction, at: MouseTarget, to: Option<Point> },
     /// For the foreground program: a name such as `INT` or `SIGTERM`, or a number.
     Signal(String),
     /// A side that is left out stays as it is.
@@ -167,7 +185,7 @@ pub enum Action {
 
 /// Where the mouse points.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub enum Target {
+pub enum MouseTarget {
     Cell(Point),
     /// The first place where the screen shows this.
     Text(String),

@@ -9,7 +9,7 @@ use term::error::{Error, Result};
 use term::output::{Excerpt, Page};
 use term::screen::{Screen, Size};
 
-use super::{CommandInfo, Info, Notice, Overview, Reader, ScreenFacts, Screenshot, Shown, Status};
+use super::{CommandInfo, Info, InputTarget, Notice, Overview, ScreenFacts, Screenshot, Shown, Status};
 use crate::protocol::recording::{Started, Summary};
 
 /// The answer to an [`super::Op`].
@@ -23,7 +23,8 @@ pub enum Reply {
     History(Vec<CommandInfo>),
     RecordingStarted(Started),
     RecordingStopped(Summary),
-    Reader(Reader),
+    #[serde(rename = "Reader")]
+    InputTarget(InputTarget),
     Redacted(Value),
     Done,
 }
@@ -51,7 +52,7 @@ macro_rules! reply_variants {
 }
 
 reply_variants!(
-    Reader(Reader),
+    InputTarget(InputTarget),
     Outcome(Outcome),
     Screenshot(Screenshot),
     Info(Info),

@@ -125,7 +125,7 @@ impl Status {
     }
 
     /// Whether input that was meant for this status would reach the same shell or question in `later`.
-    pub fn has_same_reader(&self, later: &Self) -> bool {
+    pub fn has_same_target(&self, later: &Self) -> bool {
         let is_same_question = self.state == later.state && self.command_id == later.command_id;
         let is_same_pane = self.secret_prompt == later.secret_prompt && self.foreground == later.foreground;
         self.shell == later.shell

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use engine::protocol::{
-    Input, Kind, Notice, Op, Outcome, Part, ReadCursor, Reader, ReaderKind, Reply, State, View, Wait,
+    ClientView, Input, InputTarget, Kind, Notice, Op, Outcome, Part, Reply, State, TargetKind, View, Wait,
 };
 use parking_lot::Mutex;
 use regex::Regex;
@@ -46,7 +46,7 @@ impl Terminal for Pane {
         self.target.backend.kind()
     }
 
-    async fn call(&self, op: Op, cursor: &ReadCursor, turn: Turn) -> Result<Reply> {
+    async fn call(&self, op: Op, cursor: &ClientView, turn: Turn) -> Result<Reply> {
         let kind = self.kind();
         if let Op::Input(request) = op {
             if request.each_line {
@@ -62,7 +62,7 @@ impl Terminal for Pane {
             Op::View(request) => Ok(self.view(request).await?.into()),
             Op::Info | Op::WaitForStart => Ok(self.target.read(Some(0)).await?.info.into()),
             Op::Status => Ok(Outcome::of(self.target.read(Some(0)).await?.info.status).into()),
-            Op::ReaderOfKeys | Op::ReaderOfCommands => Ok(self.reader().await?.into()),
+            Op::KeyTarget | Op::CommandTarget => Ok(self.reader().await?.into()),
             Op::WaitForEnd(_) | Op::Redact(_) => Ok(Reply::Done),
             Op::WaitForChange => self.wait_for_change().await.map(|()| Reply::Done),
             Op::Run(_) => {
@@ -85,11 +85,11 @@ impl Terminal for Pane {
 }
 
 impl Pane {
-    async fn input(&self, request: Input, cursor: &ReadCursor, turn: Turn) -> Result<Outcome> {
+    async fn input(&self, request: Input, cursor: &ClientView, turn: Turn) -> Result<Outcome> {
         let before = self.recent().await?;
         let tty = Tty::of(&before.info);
         let strokes = typing::plan(&request.action, &before, tty)?;
-        if let Some(told) = &cursor.told {
+        if let Some(told) = &cursor.last_status {
             typing::check_reader(&request.action, told, &before)?;
         }
         let (secret, seen) = (before.info.status.secret_prompt, cursor.seen());
@@ -107,23 +107,24 @@ impl Pane {
         }
         let mut watch = Watch::new(&self.target, before);
         let answered = |watch: &Watch| {
-            watch.still >= EFFECT_TIMEOUT || (watch.changed && watch.is_settled() && !watch.seems_busy())
+            watch.since_change >= EFFECT_TIMEOUT
+                || (watch.changed && watch.is_settled() && !watch.seems_busy())
         };
         let timed_out = watch.until(request.timeout, answered).await?;
         Ok(Outcome { timed_out, secret, ..self.memory.lock().report(watch.now, seen, request.budget) })
     }
 
-    async fn reader(&self) -> Result<Reader> {
+    async fn reader(&self) -> Result<InputTarget> {
         let pane = self.recent().await?;
         let status = pane.info.status.clone();
         if status.secret_prompt {
-            return Ok(Reader::new(ReaderKind::Program, String::new(), Default::default(), status));
+            return Ok(InputTarget::new(TargetKind::Program, String::new(), Default::default(), status));
         }
         let is_reading = status.state.is_waiting() || Tty::of(&pane.info).is_some_and(|tty| !tty.line_mode);
         // A row that fills the pane goes on in the next.
         let (lines, cols) = (&pane.text.lines, usize::from(pane.info.size.cols));
         let wrapped = lines.iter().rev().skip(1).take_while(|line| line.chars().count() == cols).count();
-        Ok(Reader::by_look(
+        Ok(InputTarget::by_look(
             status,
             &lines[lines.len().saturating_sub(wrapped + 1)..].concat(),
             false,
@@ -141,7 +142,7 @@ impl Pane {
         }
         let conditional = pattern.is_some() || request.quiet.is_some();
         let mut watch = Watch::new(&self.target, self.recent().await?);
-        let is_quiet = |watch: &Watch| request.quiet.is_some_and(|quiet| watch.still >= quiet);
+        let is_quiet = |watch: &Watch| request.quiet.is_some_and(|quiet| watch.since_change >= quiet);
         let is_new_match = |pattern: &Regex, watch: &Watch| {
             pattern.is_match(&self.memory.lock().searchable_unseen(&watch.now, seen))
         };

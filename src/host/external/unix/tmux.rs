@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use engine::protocol::{Info, Kind, State, Status};
 use nix::sys::signal::Signal;
-use term::error::{Error, Result};
+use term::error::{Code, Error, Result};
 use term::screen::Size;
 
 use super::backend::{Address, Backend, ListedPane, Snapshot, Stroke, Text};
@@ -123,9 +123,7 @@ impl Backend for Tmux {
         } else if stroke.text.contains(|c: char| c.is_control() && c != '\r') {
             // From 3.7 on, tmux spells out control characters unless given -S, which older ones refuse.
             match paste("-r -S") {
-                Err(error) if error.message.contains("unknown") || error.message.contains("usage") => {
-                    paste("-r")
-                }
+                Err(error) if error.code == Code::Unsupported => paste("-r"),
                 other => other,
             }
         } else {
@@ -148,7 +146,13 @@ fn tmux(args: &[&str], input: &str) -> Result<Option<String>> {
     match program::run(&tmux, &args, input, "Check that its server is not stopped, or use --external off.")? {
         Ok(printed) => Ok(Some(printed)),
         Err(complaint) if ABSENT.iter().any(|absent| complaint.contains(absent)) => Ok(None),
-        Err(complaint) => Err(Error::io("use tmux", complaint)),
+        Err(complaint) => {
+            let is_too_old = complaint.contains("unknown") || complaint.contains("usage");
+            Err(Error {
+                code: if is_too_old { Code::Unsupported } else { Code::Io },
+                ..Error::io("use tmux", complaint)
+            })
+        }
     }
 }
 

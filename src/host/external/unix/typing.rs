@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use engine::kernel::LineMode;
 use engine::protocol::{Action, Info, Kind, State, Status, hides_input};
 use engine::shell;
-use term::error::{Code, Error, Hint, Result};
+use term::error::{Code, Delivered, Error, Hint, Result};
 use term::screen::Modes;
 
 use super::backend::{Snapshot, Stroke, Target};
@@ -49,11 +49,10 @@ pub fn plan(action: &Action, pane: &Snapshot, tty: Option<Tty>) -> Result<Vec<Ve
     }
     let all = text_of(&strokes);
     if tty.is_some_and(|tty| tty.line_mode) && all.split(['\r', '\n']).any(|line| line.len() > LINE_BYTES) {
-        let message = format!(
-            "The terminal is in line mode, which cuts a line at {LINE_BYTES} bytes, so nothing was typed. \
-             Send shorter lines, or put the text in a file."
-        );
-        return Err(Error::new(Code::Limit, message));
+        let message = format!("The terminal is in line mode, which cuts a line at {LINE_BYTES} bytes.");
+        return Err(Error::new(Code::Limit, message)
+            .with_delivered(Delivered::NotTyped)
+            .with_advice("Send shorter lines, or put the text in a file."));
     }
     match kind {
         Kind::TerminalApp if all.ends_with(['\r', '\n']) => Ok(vec![all.into()]),
@@ -77,11 +76,10 @@ pub fn check_reader(action: &Action, told: &Status, pane: &Snapshot) -> Result<(
         }
         None => return Ok(()),
     };
-    let message = format!(
-        "{cause}. Nothing was typed. If you send it again, it goes to whatever reads the terminal now."
-    );
     let lines = &pane.text.lines;
-    Err(Error::new(Code::Busy, message)
+    Err(Error::new(Code::Busy, format!("{cause}."))
+        .with_delivered(Delivered::NotTyped)
+        .with_advice("If you send it again, it goes to whatever reads the terminal now.")
         .with_screen(lines[lines.len().saturating_sub(QUOTED_LINES)..].join("\n")))
 }
 

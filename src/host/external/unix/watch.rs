@@ -25,13 +25,13 @@ pub struct Watch<'a> {
     began: Instant,
     last_change: Instant,
     /// How long the copies show the pane to have been still.
-    pub still: Duration,
+    pub since_change: Duration,
 }
 
 impl<'a> Watch<'a> {
     pub fn new(target: &'a Target, now: Arc<Snapshot>) -> Self {
         let began = Instant::now();
-        Self { target, now, changed: false, began, last_change: began, still: Duration::ZERO }
+        Self { target, now, changed: false, began, last_change: began, since_change: Duration::ZERO }
     }
 
     /// Looks until `done`, the pane's end or the timeout. Returns whether the time ran out.
@@ -41,14 +41,14 @@ impl<'a> Watch<'a> {
             if left.is_zero() {
                 return Ok(true);
             }
-            tokio::time::sleep((self.still / 4).clamp(MIN_PAUSE, MAX_PAUSE).min(left)).await;
+            tokio::time::sleep((self.since_change / 4).clamp(MIN_PAUSE, MAX_PAUSE).min(left)).await;
             self.refresh().await?;
         }
         Ok(false)
     }
 
     pub fn is_settled(&self) -> bool {
-        self.still >= SETTLED
+        self.since_change >= SETTLED
     }
 
     /// A guess, good for how long to wait and never for a state: something other than a shell is in
@@ -70,7 +70,7 @@ impl<'a> Watch<'a> {
         if next.text != self.now.text {
             (self.changed, self.last_change) = (true, Instant::now());
         }
-        self.still = asked.saturating_duration_since(self.last_change);
+        self.since_change = asked.saturating_duration_since(self.last_change);
         self.now = Arc::new(next);
         Ok(())
     }

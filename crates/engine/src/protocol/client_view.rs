@@ -28,7 +28,7 @@ impl ClientId {
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct ReadCursor {
+pub struct ClientView {
     pub client: ClientId,
     /// How far the client has read. None until its first output.
     seen: Option<Position>,
@@ -37,7 +37,8 @@ pub struct ReadCursor {
     /// How many of the session's notices it has had.
     pub notices: usize,
     /// The status in its last reply, which is what its next command or answer is meant for.
-    pub told: Option<Status>,
+    #[serde(rename = "told")]
+    pub last_status: Option<Status>,
     /// The [`Status::ends`] of the last end that it heard of as news.
     pub reported_end: Option<u64>,
     pub screen: Option<SentScreen>,
@@ -52,7 +53,7 @@ pub struct Shown {
     pub notices: usize,
 }
 
-impl ReadCursor {
+impl ClientView {
     pub fn new(client: ClientId) -> Self {
         Self { client, ..Self::default() }
     }
@@ -67,7 +68,7 @@ impl ReadCursor {
 
     /// For the input that follows an answer. It is still meant for the same shell.
     pub fn forget_question(&mut self) {
-        if let Some(told) = &mut self.told {
+        if let Some(told) = &mut self.last_status {
             (told.state, told.secret_prompt) = (State::Unknown, false);
         }
     }
@@ -75,8 +76,8 @@ impl ReadCursor {
     /// For when the id has passed to a new session. What the client was told is kept, so that input
     /// meant for a prompt or a nested shell of the old session is refused.
     pub fn restart(&mut self) {
-        let told = self.told.take().map(|told| Status { cwd: None, login: None, ..told });
-        *self = Self { told, ..Self::new(self.client) };
+        let told = self.last_status.take().map(|told| Status { cwd: None, login: None, ..told });
+        *self = Self { last_status: told, ..Self::new(self.client) };
     }
 
     /// Records that the client gets `outcome`, and marks in it what is new to the client.
@@ -107,11 +108,11 @@ impl ReadCursor {
             }
         }
         let status = &outcome.status;
-        let told = self.told.take().unwrap_or_default();
+        let told = self.last_status.take().unwrap_or_default();
         outcome.new_cwd = status.cwd.is_some() && status.cwd != told.cwd;
         outcome.new_end = status.is_finished() && (status.ends != told.ends || !told.is_finished());
         outcome.new_login = status.login.is_some() && status.login != told.login;
-        self.told = Some(Status { cwd: status.cwd.clone().or(told.cwd), ..status.clone() });
+        self.last_status = Some(Status { cwd: status.cwd.clone().or(told.cwd), ..status.clone() });
     }
 
     /// Records that the client hears `news`. That is too brief to tell it that a shell or a question
@@ -119,7 +120,7 @@ impl ReadCursor {
     pub fn hear(&mut self, news: &Status) {
         if news.is_finished() {
             self.reported_end = Some(news.ends);
-        } else if let Some(told) = &mut self.told {
+        } else if let Some(told) = &mut self.last_status {
             let Status { state, guessed, nested_shell, inputs, command_id, .. } = *news;
             *told = Status { state, guessed, nested_shell, inputs, command_id, ..told.clone() };
         }
@@ -138,7 +139,7 @@ mod tests {
     use super::*;
 
     /// Shows a range, and returns whether that was said to pass over unread output.
-    fn show(cursor: &mut ReadCursor, range: Range<u64>) -> bool {
+    fn show(cursor: &mut ClientView, range: Range<u64>) -> bool {
         let output = Some((range.start, Position { offset: range.end, revision: 0 }));
         let mut outcome = Outcome { shown: Shown { output, notices: 0 }, ..Outcome::default() };
         cursor.advance(&mut outcome, false);
@@ -147,7 +148,7 @@ mod tests {
 
     #[test]
     fn only_output_that_no_reply_showed_stays_unread() {
-        let mut cursor = ReadCursor::default();
+        let mut cursor = ClientView::default();
         assert!(!show(&mut cursor, 5..10));
         assert!(show(&mut cursor, 20..900));
         assert!(show(&mut cursor, 910..920));
@@ -158,7 +159,7 @@ mod tests {
 
     #[test]
     fn replies_may_come_out_of_order() {
-        let mut cursor = ReadCursor::default();
+        let mut cursor = ClientView::default();
         for range in [0..10, 20..30, 10..20] {
             show(&mut cursor, range);
         }

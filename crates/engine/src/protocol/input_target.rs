@@ -10,8 +10,8 @@ use super::Status;
 use crate::shell;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Reader {
-    pub kind: ReaderKind,
+pub struct InputTarget {
+    pub kind: TargetKind,
     /// What Enter would enter, with any unfinished lines before it. For a prompt that cannot be read,
     /// and an unknown reader, it is the cursor's row.
     pub line: String,
@@ -22,7 +22,7 @@ pub struct Reader {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub enum ReaderKind {
+pub enum TargetKind {
     /// A shell's prompt at which no key was pressed, so text arrives as it is sent.
     FreshPrompt,
     Prompt,
@@ -33,8 +33,8 @@ pub enum ReaderKind {
     Program,
 }
 
-impl Reader {
-    pub fn new(kind: ReaderKind, line: String, syntax: Syntax, status: Status) -> Self {
+impl InputTarget {
+    pub fn new(kind: TargetKind, line: String, syntax: Syntax, status: Status) -> Self {
         Self { kind, line, syntax, takes_paste: false, status }
     }
 
@@ -50,15 +50,15 @@ impl Reader {
         let may_be_shell = shell.is_some() || is_relayed || shell::is_relay(program) || program.is_empty();
         let (kind, line) =
             match PROMPTS[usize::from(syntax != Syntax::Posix)].find(row).filter(|_| may_be_shell) {
-                Some(prompt) if prompt.end() == row.len() => (ReaderKind::FreshPrompt, ""),
-                Some(prompt) => (ReaderKind::Prompt, &row[prompt.end()..]),
-                None if is_reading && !may_be_shell => (ReaderKind::Program, ""),
-                None => (ReaderKind::Unknown, row),
+                Some(prompt) if prompt.end() == row.len() => (TargetKind::FreshPrompt, ""),
+                Some(prompt) => (TargetKind::Prompt, &row[prompt.end()..]),
+                None if is_reading && !may_be_shell => (TargetKind::Program, ""),
+                None => (TargetKind::Unknown, row),
             };
         Self::new(kind, line.to_owned(), syntax, status)
     }
 
     pub fn is_prompt(&self) -> bool {
-        !matches!(self.kind, ReaderKind::Unknown | ReaderKind::Program)
+        !matches!(self.kind, TargetKind::Unknown | TargetKind::Program)
     }
 }

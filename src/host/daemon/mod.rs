@@ -1,7 +1,7 @@
 //! Sessions that outlive their server, in a background host.
 //!
 //! ```text
-//! server, library, command line --KeptHost--> socket --> Keeper, in `terminal-mcp host`
+//! server, library, command line --DaemonClient--> socket --> Daemon, in `terminal-mcp host`
 //! ```
 //!
 //! A host's socket is named for its process, and a client asks every host that it finds. So a new
@@ -9,9 +9,9 @@
 //! own beside it.
 
 mod events;
-mod keeper;
 mod launch;
 mod records;
+mod server;
 mod session;
 pub(super) mod wire;
 
@@ -23,15 +23,15 @@ use std::time::{Duration, Instant};
 use async_trait::async_trait;
 use engine::protocol::Notice;
 use futures_util::future::join_all;
-pub use keeper::{Keeper, run_host};
 pub use launch::set_program;
 use parking_lot::Mutex;
+pub use server::{Daemon, run_host};
 pub use session::Joined;
-use term::error::{Code, Error, Result};
+use term::error::{Code, Delivered, Error, Result};
 pub use wire::Hello;
 
 use self::session::KeptSession;
-use self::wire::{Answer, Ask, Find, Found, Open, Rights, Spec};
+use self::wire::{DaemonRequest, DaemonResponse, Find, Found, Open, Rights, Spec};
 use super::protocol::{Request, Response, wrong_answer};
 use super::{Entry, Existing, Host, Listed, remote};
 use crate::ipc::{Connection, HOST_PREFIX, SocketLocation};
@@ -63,7 +63,7 @@ impl KeepSettings {
 }
 
 /// The kept sessions of one project that one server may reach.
-pub struct KeptHost {
+pub struct DaemonClient {
     project: Mutex<PathBuf>,
     rights: Rights,
     keep_for: Duration,
@@ -80,7 +80,7 @@ struct Used {
     joined: Arc<Joined>,
 }
 
-impl KeptHost {
+impl DaemonClient {
     /// It reaches no session with wider rights than one started from `defaults`.
     pub fn new(settings: &KeepSettings, defaults: &SessionSpec, max_sessions: usize) -> Arc<Self> {
         Arc::new(Self {
@@ -120,7 +120,7 @@ impl KeptHost {
         }
         let find = Find { id: Some(id.to_owned()), with_cursors: known.is_none(), ..self.find_request() };
         for socket in known.clone().map_or_else(sockets, |socket| vec![socket]) {
-            match ask(&socket, Ask::Find(find.clone())).await.and_then(Answer::into_found) {
+            match ask(&socket, DaemonRequest::Find(find.clone())).await.and_then(DaemonResponse::into_found) {
                 Ok(mut found) if !found.is_empty() => {
                     self.check_same(id, &found[0])?;
                     return Ok(Some(self.mark_used(socket, found.remove(0), true)));
@@ -142,10 +142,9 @@ impl KeptHost {
             }
             Forgotten::Gone => "is gone: it expired, another client closed it, or it was lost with its host",
         };
-        let message = format!(
-            "The kept session {id:?} {what}. Nothing was run or typed. Its id is now free for a new one."
-        );
-        Err(Error::new(Code::Ended, message))
+        Err(Error::new(Code::Ended, format!("The kept session {id:?} {what}."))
+            .with_delivered(Delivered::No)
+            .with_advice("Its id is now free for a new one."))
     }
 
     /// Refuses, once, a shell that another client has put in the place of the one that we used.
@@ -156,10 +155,11 @@ impl KeptHost {
         }
         used.remove(id);
         let message = format!(
-            "The kept session {id:?} that you used has ended, and another client has started a new one under its id. \
-             Nothing was run or typed. If you send it again, it goes to the new one."
+            "The kept session {id:?} that you used has ended, and another client has started a new one under its id."
         );
-        Err(Error::new(Code::Ended, message))
+        Err(Error::new(Code::Ended, message)
+            .with_delivered(Delivered::No)
+            .with_advice("If you send it again, it goes to the new one."))
     }
 
     /// Starts a session under an id that is free or whose session has ended. Also returns false if
@@ -173,7 +173,7 @@ impl KeptHost {
             keep_for: self.keep_for,
             max_sessions: self.max_sessions,
         };
-        let request = Request::Kept(Ask::Open(open.into()).into());
+        let request = Request::Kept(DaemonRequest::Open(open.into()).into());
         let mut declined = Vec::new();
         for _ in 0..MAX_STARTS {
             let socket = launch::find_or_start(&declined).await?;
@@ -193,7 +193,7 @@ impl KeptHost {
                 Err(error) => return Err(error),
             };
             return match within(OPEN_TIMEOUT, &socket, receive(&mut connection)).await? {
-                Answer::Opened { found, is_new } => {
+                DaemonResponse::Opened { found, is_new } => {
                     Ok((self.mark_used(socket, *found, !is_new).entry, is_new))
                 }
                 _ => Err(wrong_answer()),
@@ -214,8 +214,10 @@ impl KeptHost {
     ) -> Result<(Entry, Vec<Notice>)> {
         let socket = self.used.lock().get(id).map(|used| used.socket.clone()).ok_or_else(ipc::gone)?;
         let find = Find { id: Some(id.to_owned()), ..self.find_request() };
-        match ask(&socket, Ask::Restart { find, shell, cwd }).await? {
-            Answer::Restarted { found, notices } => Ok((self.mark_used(socket, *found, true).entry, notices)),
+        match ask(&socket, DaemonRequest::Restart { find, shell, cwd }).await? {
+            DaemonResponse::Restarted { found, notices } => {
+                Ok((self.mark_used(socket, *found, true).entry, notices))
+            }
             _ => Err(wrong_answer()),
         }
     }
@@ -240,7 +242,7 @@ impl KeptHost {
     async fn ask_all(&self, find: Find) -> Vec<Result<(PathBuf, Found)>> {
         let find = &find;
         let ask_one = |socket: PathBuf| async move {
-            match ask(&socket, Ask::Find(find.clone())).await.and_then(Answer::into_found) {
+            match ask(&socket, DaemonRequest::Find(find.clone())).await.and_then(DaemonResponse::into_found) {
                 Ok(found) => found.into_iter().map(|found| Ok((socket.clone(), found))).collect(),
                 Err(error) if error.code == Code::Ended => Vec::new(),
                 Err(error) => vec![Err(error)],
@@ -290,8 +292,8 @@ enum Forgotten {
 }
 
 #[async_trait]
-impl Host for Arc<KeptHost> {
-    /// Any id may be kept, so [`KeptHost::get`] is asked after the hosts that can tell.
+impl Host for Arc<DaemonClient> {
+    /// Any id may be kept, so [`DaemonClient::get`] is asked after the hosts that can tell.
     fn claims(&self, _id: &str) -> bool {
         false
     }
@@ -347,18 +349,18 @@ async fn wait_until_listening(socket: &Path) {
 }
 
 async fn greet(socket: &Path) -> Result<Hello> {
-    match ask(socket, Ask::Hello).await? {
-        Answer::Hello(hello) => Ok(hello),
+    match ask(socket, DaemonRequest::Hello).await? {
+        DaemonResponse::Hello(hello) => Ok(hello),
         _ => Err(wrong_answer()),
     }
 }
 
-async fn ask(socket: &Path, ask: Ask) -> Result<Answer> {
+async fn ask(socket: &Path, ask: DaemonRequest) -> Result<DaemonResponse> {
     let request = Request::Kept(ask.into());
     within(ANSWER_TIMEOUT, socket, async { receive(&mut remote::ask(socket, &request).await?).await }).await
 }
 
-async fn receive(connection: &mut Connection) -> Result<Answer> {
+async fn receive(connection: &mut Connection) -> Result<DaemonResponse> {
     match connection.receive_json().await? {
         Response::Kept(answer) => Ok(answer),
         other => Err(remote::unexpected(other)),

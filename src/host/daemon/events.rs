@@ -4,14 +4,14 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use engine::protocol::{ReadCursor, State, Status};
+use engine::protocol::{ClientView, State, Status};
 use futures_util::stream::{BoxStream, SelectAll};
 use futures_util::{FutureExt, StreamExt, stream};
 use term::error::Result;
 
-use super::keeper::{Held, Keeper};
-use super::wire::{Answer, Ask, Find};
-use super::{KeptHost, receive, sockets};
+use super::server::{Daemon, DaemonSession};
+use super::wire::{DaemonRequest, DaemonResponse, Find};
+use super::{DaemonClient, receive, sockets};
 use crate::host::protocol::{Request, Response};
 use crate::host::remote;
 use crate::ipc::Connection;
@@ -24,19 +24,19 @@ const HOST_INTERVAL: Duration = Duration::from_millis(250);
 type Events = BoxStream<'static, (String, Status)>;
 
 pub async fn send(
-    keeper: &Keeper,
+    daemon: &Daemon,
     connection: &mut Connection,
     find: &Find,
     mut from_start: bool,
     only_unseen: bool,
 ) -> Result<()> {
-    let mut changed = keeper.changed.subscribe();
+    let mut changed = daemon.changed.subscribe();
     let mut followed = HashSet::new();
     let mut events: SelectAll<Events> = SelectAll::new();
     events.push(stream::pending().boxed());
-    let mut accepted = Some(Answer::Accepted);
+    let mut accepted = Some(DaemonResponse::Accepted);
     loop {
-        let sessions = keeper.reachable(find);
+        let sessions = daemon.reachable(find);
         followed.retain(|pid| sessions.iter().any(|held| held.session.pid() == *pid));
         for held in sessions.into_iter().filter(|held| followed.insert(held.session.pid())) {
             let start = if from_start { Status::default() } else { held.session.status().await };
@@ -51,18 +51,18 @@ pub async fn send(
             tokio::select! {
                 biased;
                 event = events.next() => Ok(event),
-                () = keeper.closed.cancelled() => Err(crate::ipc::gone()),
+                () = daemon.closed.cancelled() => Err(crate::ipc::gone()),
                 _ = changed.changed() => Ok(None),
             }
         };
         if let Some((id, status)) = connection.while_open(next).await?? {
-            connection.send(&Response::Kept(Answer::Event { id, status: status.into() })).await?;
+            connection.send(&Response::Kept(DaemonResponse::Event { id, status: status.into() })).await?;
         }
     }
 }
 
-fn events_of(held: Held, start: Status, only_unseen: bool) -> Events {
-    let next = move |(held, mut last): (Held, Status)| async move {
+fn events_of(held: DaemonSession, start: Status, only_unseen: bool) -> Events {
+    let next = move |(held, mut last): (DaemonSession, Status)| async move {
         while last.state != State::Ended {
             last = held.session.next_news(&last).await;
             if only_unseen {
@@ -78,15 +78,15 @@ fn events_of(held: Held, start: Status, only_unseen: bool) -> Events {
     stream::unfold((held, start), next).boxed()
 }
 
-fn has_heard(cursor: &ReadCursor, news: &Status) -> bool {
-    let Some(told) = &cursor.told else { return false };
+fn has_heard(cursor: &ClientView, news: &Status) -> bool {
+    let Some(told) = &cursor.last_status else { return false };
     match news.is_finished() {
         true => told.ends >= news.ends || cursor.reported_end >= Some(news.ends),
         false => !news.is_new_question(Some(told)) || told.inputs > news.inputs || told.ends > news.ends,
     }
 }
 
-impl KeptHost {
+impl DaemonClient {
     /// Calls `each` with a session's id and status whenever a command ends or asks, until it returns false.
     pub async fn follow_events(&self, only_unseen: bool, mut each: impl FnMut(String, Status) -> bool) {
         let mut followed: Vec<PathBuf> = Vec::new();
@@ -96,7 +96,7 @@ impl KeptHost {
         loop {
             let running = sockets();
             for socket in running.iter().filter(|socket| !followed.contains(socket)) {
-                let ask = Ask::Events { find: self.find_request(), from_start, only_unseen };
+                let ask = DaemonRequest::Events { find: self.find_request(), from_start, only_unseen };
                 events.push(subscribe(socket.clone(), ask).flatten_stream().boxed());
             }
             followed = running;
@@ -111,11 +111,11 @@ impl KeptHost {
 }
 
 /// It ends with the host.
-async fn subscribe(socket: PathBuf, ask: Ask) -> Events {
+async fn subscribe(socket: PathBuf, ask: DaemonRequest) -> Events {
     let next = |connection: Result<Connection>| async {
         let mut connection = connection.ok()?;
         loop {
-            if let Answer::Event { id, status } = receive(&mut connection).await.ok()? {
+            if let DaemonResponse::Event { id, status } = receive(&mut connection).await.ok()? {
                 return Some(((id, *status), Ok(connection)));
             }
         }

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
-use engine::protocol::{ClientId, Info, KeptInfo, Op, ReadCursor, Reply, ShellId};
+use engine::protocol::{ClientId, ClientView, Info, KeptInfo, Op, Reply, ShellId};
 use futures_util::future::join_all;
 use parking_lot::Mutex;
 use term::error::{Code, Error, Hint, Result};
@@ -14,7 +14,7 @@ use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 use super::records::Record;
-use super::wire::{Answer, Ask, Find, Found, Hello, Open, Rights};
+use super::wire::{DaemonRequest, DaemonResponse, Find, Found, Hello, Open, Rights};
 use super::{events, launch, records};
 use crate::host::protocol::{Response, SessionKey};
 use crate::host::{Entry, LocalHost, Publication, service};
@@ -31,24 +31,24 @@ const MAX_CURSORS: usize = 4;
 
 /// Keeps sessions until the last has gone, or until `stop`.
 pub async fn run_host(stop: CancellationToken) -> Result<()> {
-    let keeper = Arc::new(Keeper {
+    let daemon = Arc::new(Daemon {
         sessions: LocalHost::new(usize::MAX, Default::default()),
         table: Mutex::default(),
         changed: Default::default(),
         closed: CancellationToken::new(),
     });
-    let publication = Publication::of_host(keeper.clone())?;
+    let publication = Publication::of_host(daemon.clone())?;
     let _ = os::Stdout.write_all(format!("{}\n", launch::READY).as_bytes());
     records::sweep();
-    stop.run_until_cancelled(keeper.expire_sessions()).await;
-    keeper.closed.cancel();
+    stop.run_until_cancelled(daemon.expire_sessions()).await;
+    daemon.closed.cancel();
     // The records of the sessions that end here stay, so that their clients are told of the loss.
-    tokio::join!(publication.finish(), keeper.sessions.shut_down());
+    tokio::join!(publication.finish(), daemon.sessions.shut_down());
     os::tidy_runtime_dir();
     Ok(())
 }
 
-pub struct Keeper {
+pub struct Daemon {
     sessions: LocalHost,
     table: Mutex<Table>,
     /// Notified when a session comes or goes.
@@ -78,31 +78,36 @@ pub(super) struct Kept {
     /// A place for each call under way.
     users: Queue,
     last_call: Mutex<Instant>,
-    pub cursors: Mutex<Vec<ReadCursor>>,
+    pub cursors: Mutex<Vec<ClientView>>,
     pub closing: CancellationToken,
 }
 
 /// A kept session, with the shell that it has now.
 #[derive(Clone)]
-pub(super) struct Held {
+pub(super) struct DaemonSession {
     pub kept: Arc<Kept>,
     entry: Entry,
     pub session: Arc<Session>,
 }
 
-impl Keeper {
-    pub(in crate::host) async fn answer(&self, connection: &mut Connection, ask: Ask) -> Result<()> {
+impl Daemon {
+    pub(in crate::host) async fn answer(
+        &self,
+        connection: &mut Connection,
+        ask: DaemonRequest,
+    ) -> Result<()> {
         let answer = match ask {
-            Ask::Hello => {
-                Answer::Hello(Hello { release: env!("CARGO_PKG_VERSION").into(), sessions: self.all().len() })
-            }
-            Ask::Find(find) => {
-                Answer::Found(join_all(self.reachable(&find).iter().map(|held| held.found(&find))).await)
-            }
-            Ask::Open(open) => {
+            DaemonRequest::Hello => DaemonResponse::Hello(Hello {
+                release: env!("CARGO_PKG_VERSION").into(),
+                sessions: self.all().len(),
+            }),
+            DaemonRequest::Find(find) => DaemonResponse::Found(
+                join_all(self.reachable(&find).iter().map(|held| held.found(&find))).await,
+            ),
+            DaemonRequest::Open(open) => {
                 let turn = self.begin_start(&open.project, &open.id)?;
                 let opened = async {
-                    connection.send(&Response::Kept(Answer::Accepted)).await?;
+                    connection.send(&Response::Kept(DaemonResponse::Accepted)).await?;
                     turn.wait().await;
                     self.open(*open).await
                 };
@@ -111,7 +116,7 @@ impl Keeper {
                 self.changed.send_replace(());
                 opened?
             }
-            Ask::Restart { find, shell, cwd } => {
+            DaemonRequest::Restart { find, shell, cwd } => {
                 let turn = self.begin_start(&find.project, find.id.as_deref().unwrap_or_default())?;
                 turn.wait().await;
                 let restarted = self.restart(&find, shell, cwd).await;
@@ -119,11 +124,11 @@ impl Keeper {
                 self.changed.send_replace(());
                 restarted?
             }
-            Ask::Remember { key, cursor } => {
+            DaemonRequest::Remember { key, cursor } => {
                 self.by_key(&key)?.kept.store(cursor);
-                Answer::Accepted
+                DaemonResponse::Accepted
             }
-            Ask::Events { find, from_start, only_unseen } => {
+            DaemonRequest::Events { find, from_start, only_unseen } => {
                 return events::send(self, connection, &find, from_start, only_unseen).await;
             }
         };
@@ -136,7 +141,7 @@ impl Keeper {
         connection: &mut Connection,
         key: &SessionKey,
         op: Op,
-        cursor: &ReadCursor,
+        cursor: &ClientView,
         remember: bool,
     ) -> Result<()> {
         let held = self.by_key(key)?;
@@ -144,7 +149,7 @@ impl Keeper {
             self.close(&held).await?;
             return connection.send(&Response::Reply(Reply::Done.into())).await;
         }
-        let Held { kept, session, .. } = &held;
+        let DaemonSession { kept, session, .. } = &held;
         let is_news = matches!(op, Op::News);
         // The client may discard news, and a wait that is one of several. If it uses one, it sends `Remember`.
         let is_tentative = is_news || matches!(&op, Op::Wait(wait) if wait.or_question);
@@ -171,16 +176,16 @@ impl Keeper {
             .await
     }
 
-    fn all(&self) -> Vec<Held> {
+    fn all(&self) -> Vec<DaemonSession> {
         let kept = self.table.lock().kept.clone();
         let hold = |kept: Arc<Kept>| {
-            self.sessions.get(&kept.name).map(|(entry, session)| Held { kept, entry, session })
+            self.sessions.get(&kept.name).map(|(entry, session)| DaemonSession { kept, entry, session })
         };
         kept.into_iter().filter_map(hold).collect()
     }
 
     /// Servers with different rights may each have a session of one id. Each gets its own, if it has one.
-    pub(super) fn reachable(&self, find: &Find) -> Vec<Held> {
+    pub(super) fn reachable(&self, find: &Find) -> Vec<DaemonSession> {
         let is_wanted = |kept: &Kept| {
             kept.project == find.project
                 && find.id.as_ref().is_none_or(|id| *id == kept.id)
@@ -204,14 +209,14 @@ impl Keeper {
         Ok(table.starting.entry((project.to_owned(), id.to_owned())).or_default().join())
     }
 
-    async fn open(&self, open: Open) -> Result<Answer> {
+    async fn open(&self, open: Open) -> Result<DaemonResponse> {
         let Open { project, id, rights, spec, keep_for, max_sessions } = open;
         let mut find = Find { project, id: None, rights, with_cursors: true, with_info: false };
         let in_project = self.reachable(&find);
         let (ended, live): (Vec<_>, Vec<_>) =
             in_project.iter().partition(|held| held.session.exit_code().is_some());
         if let Some(held) = live.iter().find(|held| held.kept.id == id) {
-            return Ok(Answer::Opened { found: held.found(&find).await.into(), is_new: false });
+            return Ok(DaemonResponse::Opened { found: held.found(&find).await.into(), is_new: false });
         }
         if live.len() >= max_sessions {
             let message = format!("All {max_sessions} kept sessions of this project are in use.");
@@ -245,29 +250,34 @@ impl Keeper {
         };
         self.table.lock().kept.push(kept.into());
         find.id = Some(id);
-        Ok(Answer::Opened { found: self.find_one(&find)?.found(&find).await.into(), is_new: true })
+        Ok(DaemonResponse::Opened { found: self.find_one(&find)?.found(&find).await.into(), is_new: true })
     }
 
-    async fn restart(&self, find: &Find, shell: Option<String>, cwd: Option<PathBuf>) -> Result<Answer> {
+    async fn restart(
+        &self,
+        find: &Find,
+        shell: Option<String>,
+        cwd: Option<PathBuf>,
+    ) -> Result<DaemonResponse> {
         let held = self.find_one(find)?;
         let mut notices = Vec::new();
         // Another client may have restarted it first.
         if held.session.exit_code().is_some() {
             notices = self.sessions.restart(&held.kept.name, &held.session, shell, cwd).await?.1;
-            held.kept.cursors.lock().iter_mut().for_each(ReadCursor::restart);
+            held.kept.cursors.lock().iter_mut().for_each(ClientView::restart);
         }
-        Ok(Answer::Restarted { found: self.find_one(find)?.found(find).await.into(), notices })
+        Ok(DaemonResponse::Restarted { found: self.find_one(find)?.found(find).await.into(), notices })
     }
 
-    fn by_key(&self, key: &SessionKey) -> Result<Held> {
-        self.all().into_iter().find(|held| held.key() == *key).ok_or_else(ipc::gone)
+    fn by_key(&self, key: &SessionKey) -> Result<DaemonSession> {
+        self.all().into_iter().find(|held| held.key() == *key).ok_or_else(|| key.kept_is_gone())
     }
 
-    fn find_one(&self, find: &Find) -> Result<Held> {
+    fn find_one(&self, find: &Find) -> Result<DaemonSession> {
         self.reachable(find).pop().ok_or_else(ipc::gone)
     }
 
-    async fn close(&self, held: &Held) -> Result<()> {
+    async fn close(&self, held: &DaemonSession) -> Result<()> {
         held.kept.closing.cancel();
         held.session.close().await?;
         self.sessions.remove(&held.entry);
@@ -309,7 +319,7 @@ impl Keeper {
     }
 }
 
-impl Held {
+impl DaemonSession {
     fn key(&self) -> SessionKey {
         SessionKey { id: self.kept.id.clone(), pid: Some(self.session.pid()) }
     }
@@ -348,7 +358,7 @@ impl Held {
 
 impl Kept {
     /// Moves a copy of `cursor` as its client is about to.
-    fn remember(&self, cursor: &ReadCursor, reply: &Reply) {
+    fn remember(&self, cursor: &ClientView, reply: &Reply) {
         let mut cursor = cursor.clone();
         match reply {
             Reply::Outcome(outcome) => cursor.advance(&mut outcome.clone(), false),
@@ -358,7 +368,7 @@ impl Kept {
         self.store(cursor);
     }
 
-    fn store(&self, cursor: ReadCursor) {
+    fn store(&self, cursor: ClientView) {
         let mut cursors = self.cursors.lock();
         cursors.retain(|other| other.client != cursor.client);
         if cursors.len() == MAX_CURSORS {

@@ -7,8 +7,8 @@ use parking_lot::Mutex;
 use policy::limits::Limits;
 
 use super::Execution;
+use crate::guard::limiter::Limiter;
 use crate::guard::oom::OomCounter;
-use crate::guard::watchdog::Watchdog;
 use crate::os::Owner;
 use crate::task::blocking;
 
@@ -16,21 +16,21 @@ pub static OOM_KILLS: LazyLock<Mutex<OomCounter>> = LazyLock::new(Mutex::default
 
 /// Samples until nothing is left of the command, which may be after its reply.
 pub fn enforce_limits(execution: &Arc<Execution>, limits: Limits, owner: &Owner) {
-    let Some(mut watchdog) = Watchdog::new(limits, owner, execution.pid) else { return };
+    let Some(mut limiter) = Limiter::new(limits, owner, execution.pid) else { return };
     let execution = execution.clone();
     tokio::spawn(async move {
-        let mut pause = Watchdog::FIRST_PAUSE;
+        let mut pause = Limiter::FIRST_PAUSE;
         loop {
             tokio::time::sleep(pause).await;
             let execution = execution.clone();
             let sampling = blocking(move || {
                 (
-                    watchdog.sample(&[], |breach| execution.notices.lock().push(Notice::OverLimit(breach))),
-                    watchdog,
+                    limiter.sample(&[], |breach| execution.notices.lock().push(Notice::OverLimit(breach))),
+                    limiter,
                 )
             });
             match sampling.await {
-                Ok((sample, same)) if sample.has_jobs => (pause, watchdog) = (sample.pause, same),
+                Ok((sample, same)) if sample.has_jobs => (pause, limiter) = (sample.pause, same),
                 _ => return,
             }
         }

@@ -16,7 +16,7 @@ const BYTES_PER_SECOND: f64 = 4e9;
 /// The pause is at least this many times as long as a sample takes, unless the limit is near.
 const MIN_PAUSE_RATIO: u32 = 20;
 
-pub struct Watchdog {
+pub struct Limiter {
     limits: Limits,
     owner: Owner,
     /// The last sample ended a job. What is left of that is not reported again.
@@ -30,7 +30,7 @@ pub struct Sample {
     pub pause: Duration,
 }
 
-impl Watchdog {
+impl Limiter {
     pub const FIRST_PAUSE: Duration = MIN_PAUSE;
 
     /// None if there is no limit. `root` and all that it starts become the first to go if the whole

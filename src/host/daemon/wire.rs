@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use engine::protocol::{Behavior, Info, Notice, ReadCursor, Status};
+use engine::protocol::{Behavior, ClientView, Info, Notice, Status};
 use policy::Guards;
 use serde::{Deserialize, Serialize};
 use term::error::Result;
@@ -21,7 +21,7 @@ use crate::sandbox::Recipe;
 use crate::{process, recording};
 
 #[derive(Debug, Serialize, Deserialize)]
-pub enum Ask {
+pub enum DaemonRequest {
     Hello,
     Find(Find),
     /// Answered with `Accepted` before anything is started, and then with `Opened`.
@@ -35,7 +35,7 @@ pub enum Ask {
     /// Answered with `Accepted`.
     Remember {
         key: SessionKey,
-        cursor: ReadCursor,
+        cursor: ClientView,
     },
     /// Answered with `Accepted`, and then with an `Event` whenever a command ends or asks.
     Events {
@@ -48,7 +48,7 @@ pub enum Ask {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-pub enum Answer {
+pub enum DaemonResponse {
     Hello(Hello),
     Found(Vec<Found>),
     Accepted,
@@ -57,7 +57,7 @@ pub enum Answer {
     Event { id: String, status: Box<Status> },
 }
 
-impl Answer {
+impl DaemonResponse {
     pub fn into_found(self) -> Result<Vec<Found>> {
         if let Self::Found(found) = self { Ok(found) } else { Err(wrong_answer()) }
     }
@@ -86,7 +86,7 @@ pub struct Found {
     pub shell_name: String,
     pub dir: PathBuf,
     /// What its latest clients were shown and told, the last to call last.
-    pub cursors: Vec<ReadCursor>,
+    pub cursors: Vec<ClientView>,
     pub info: Option<Info>,
 }
 

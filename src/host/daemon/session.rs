@@ -5,15 +5,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use engine::protocol::{ClientId, Kind, Op, ReadCursor, Reply};
-use term::error::{Code, Error, Hint, Result};
+use engine::protocol::{ClientId, ClientView, Kind, Op, Reply};
+use term::error::{Code, Delivered, Error, Result};
 
-use super::wire::Ask;
-use super::{KeptHost, ask, greet};
+use super::wire::DaemonRequest;
+use super::{DaemonClient, ask, greet};
 use crate::host::protocol::SessionKey;
 use crate::host::remote::Remote;
 use crate::host::{Terminal, Updates};
-use crate::ipc;
 use crate::queue::Turn;
 use crate::session::Pace;
 
@@ -25,18 +24,18 @@ pub struct Joined {
     /// Another process started it.
     pub is_rejoined: bool,
     /// What its latest clients were shown and told, the last to call last.
-    pub(super) cursors: Vec<ReadCursor>,
+    pub(super) cursors: Vec<ClientView>,
 }
 
 impl Joined {
     /// The cursor that `client` left there.
-    pub fn cursor_of(&self, client: ClientId) -> Option<&ReadCursor> {
+    pub fn cursor_of(&self, client: ClientId) -> Option<&ClientView> {
         self.cursors.iter().find(|cursor| cursor.client == client)
     }
 
     /// The cursor for a client that is new there. It is most likely the last one, restarted, so its
     /// input is taken to be meant for the same shell and question.
-    pub fn first_cursor(&self, client: ClientId) -> ReadCursor {
+    pub fn first_cursor(&self, client: ClientId) -> ClientView {
         let mut cursor = self.cursors.last().cloned().unwrap_or_default();
         cursor.client = client;
         cursor.restart();
@@ -45,7 +44,7 @@ impl Joined {
 }
 
 pub struct KeptSession {
-    host: Arc<KeptHost>,
+    host: Arc<DaemonClient>,
     key: SessionKey,
     socket: PathBuf,
     remote: Remote,
@@ -53,7 +52,7 @@ pub struct KeptSession {
 }
 
 impl KeptSession {
-    pub fn new(host: Arc<KeptHost>, socket: PathBuf, key: SessionKey, joined: Arc<Joined>) -> Self {
+    pub fn new(host: Arc<DaemonClient>, socket: PathBuf, key: SessionKey, joined: Arc<Joined>) -> Self {
         Self { host, remote: Remote::kept(socket.clone(), key.clone()), key, socket, joined }
     }
 
@@ -77,31 +76,23 @@ impl Terminal for KeptSession {
         Some(self.joined.clone())
     }
 
-    async fn call(&self, op: Op, cursor: &ReadCursor, turn: Turn) -> Result<Reply> {
+    async fn call(&self, op: Op, cursor: &ClientView, turn: Turn) -> Result<Reply> {
         let (closes, acts) = (matches!(op, Op::Close), matches!(op, Op::Run(_) | Op::Input(_)));
         // These wait for as long as someone listens, and an idle host must not wake.
         let is_checked = !matches!(op, Op::WaitForChange | Op::WaitForExit | Op::WaitForEnd(_));
-        let unsure = |error: Error| if acts { error.with_hint(Hint::MayHaveRun) } else { error };
+        let unsure = |error: Error| if acts { error.with_delivered(Delivered::Maybe) } else { error };
         let reply = tokio::select! {
             reply = self.remote.call(op, cursor, turn) => reply,
             error = self.host_stops_answering(), if is_checked => Err(unsure(error)),
         };
-        match reply {
-            Ok(_) if closes => drop(self.host.forget(&self.key.id)),
-            Err(error) if error.message == ipc::gone().message => {
-                let message = format!(
-                    "The kept session {:?} is gone: it was closed, or lost with its background host.",
-                    self.key.id
-                );
-                return Err(Error { message, ..error });
-            }
-            _ => {}
+        if closes && reply.is_ok() {
+            self.host.forget(&self.key.id);
         }
         reply
     }
 
-    async fn remember(&self, cursor: ReadCursor) {
-        let _ = ask(&self.socket, Ask::Remember { key: self.key.clone(), cursor }).await;
+    async fn remember(&self, cursor: ClientView) {
+        let _ = ask(&self.socket, DaemonRequest::Remember { key: self.key.clone(), cursor }).await;
     }
 
     fn watch(&self, pace: Pace) -> Result<Updates> {
