@@ -5,6 +5,7 @@ import path from 'node:path';
 import { test } from 'node:test';
 import { SSH, farHost } from '../support/delivery.mjs';
 import { gate } from '../support/gate.mjs';
+import { project } from '../support/kept.mjs';
 import { machine } from '../support/person.mjs';
 import { needs, root } from '../support/programs.mjs';
 import { enforced, startSandbox } from '../support/sandbox.mjs';
@@ -137,14 +138,34 @@ test('in the sandbox too', enforced, async (t) => {
   done(await run('echo $RC_TOKEN'), '<secret:RC_TOKEN>');
 });
 
-test('a typed password is a secret of that session alone', async (t) => {
-  const { run, send, type, press } = await start(t);
+test('a typed password is a secret in every session and one-shot command', async (t) => {
+  const { run, send, type, press, call } = await start(t);
   await run('read -rsp "Password: " one; read -rsp "Password: " two; echo "$one $two"');
   await send('tiger-lily');
   await type('water-');
   assert.match((await press('c r e s x Backspace s Enter')).output, /<secret:PASSWORD> <secret:PASSWORD>$/);
-  done(await run('echo tiger-lily', { session_id: 'other' }), 'tiger-lily');
+  done(await run('echo tiger-lily', { session_id: 'other' }), '<secret:PASSWORD>');
+  assert.equal((await call('execute_command', { command: 'echo tiger-lily' })).output, '<secret:PASSWORD>');
 });
+
+test('a host has one set of secrets for each project', async (t) => {
+  const one = project(t);
+  const other = project(t, { env: one.env });
+  const echo = async (here, id) => (await here.cli('run', '--mask-secrets', '-s', id, 'echo tiger-lily')).stdout.split('\n')[0];
+  await one.cli('run', '--mask-secrets', 'read -rsp "Password: " word');
+  await one.cli('send', '--mask-secrets', 'tiger-lily', '--timeout', '30');
+  assert.deepEqual([await echo(one, 'next'), await echo(other, 'next')], ['<secret:PASSWORD>', 'tiger-lily']);
+  assert.equal(one.hosts().length, 1);
+});
+
+for (const args of [[], ['--keep']]) {
+  test(`a secret that is the address of a listener is masked, and its port is told ${args}`, async (t) => {
+    const { run } = await project(t).server(['--secret', 'PLACE', ...args], { env: { PLACE: '127.0.0.1' } });
+    const reply = await run(`node -e 'require("net").createServer().listen(0, process.env.PLACE)'`, { listening: true });
+    assert.ok(reply.footer.includes(`listening on <secret:PLACE>:${reply.meta.ports[0]}`), reply.text);
+    assert.doesNotMatch(JSON.stringify(reply), /127\.0\.0\.1/);
+  });
+}
 
 test('a placeholder is never written back', async (t) => {
   const { run, send, call, cwd } = await start(t);

@@ -1,5 +1,6 @@
 //! A one-shot command's process and output, which can be read after its call has returned.
 
+use std::io::Write;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -7,16 +8,17 @@ use engine::command_log::CommandLog;
 use engine::protocol::{ClientView, Notice, Outcome, Read, Select, State, Status};
 use parking_lot::Mutex;
 use policy::secrets::{Masker, Secrets};
-use term::error::Result;
+use term::error::{Error, Result};
 use term::output::{Budget, Excerpt};
 use term::screen::Size;
 use tokio::sync::watch;
 
-use super::{Capture, EXIT_WAIT, ExecSpec, spawn};
+use super::{Capture, EXIT_WAIT, ExecSpec};
 use crate::os::{KillOnDrop, Owner, Piped, Report};
+use crate::process::{Folder, Program};
 use crate::reading::LogOwner;
 use crate::task::{blocking, on_own_thread};
-use crate::{os, reading};
+use crate::{os, process, reading};
 
 const CHUNK_BYTES: usize = 64 << 10;
 /// How often a silent command is checked for a program that waits for keys.
@@ -48,7 +50,7 @@ enum Background {
 
 pub(super) async fn start(spec: Arc<ExecSpec>, owner: Owner) -> Result<(Arc<Execution>, KillOnDrop)> {
     on_own_thread("exec", move |started| {
-        let (piped, _script, secrets) = match spawn::spawn(&spec, &owner) {
+        let (piped, _script, secrets) = match spawn(&spec, &owner) {
             Ok(spawned) => spawned,
             Err(error) => return drop(started.send(Err(error))),
         };
@@ -57,7 +59,7 @@ pub(super) async fn start(spec: Arc<ExecSpec>, owner: Owner) -> Result<(Arc<Exec
             log.transcript.keep_alternate_text();
             Mutex::new(log)
         });
-        let (mut command, secrets) = (spec.command.clone(), secrets.filter(|_| spec.guards.masks()));
+        let mut command = spec.program.command.clone().unwrap_or_default();
         if let Some(secrets) = &secrets {
             secrets.mask_in_place(&mut command);
         }
@@ -68,6 +70,21 @@ pub(super) async fn start(spec: Arc<ExecSpec>, owner: Owner) -> Result<(Arc<Exec
         execution.pump(piped, spec.capture == Capture::Raw, secrets);
     })
     .await
+}
+
+/// Also returns the folder that may hold the command, and the secrets to mask.
+fn spawn(spec: &ExecSpec, owner: &Owner) -> Result<(Piped, Option<Folder>, Option<Secrets>)> {
+    let Program { launch, folder, secrets, .. } = Program::prepare(&spec.program, spec.stdin.as_ref())?;
+    // A thread fills the pipe, so that a program which prints before it reads cannot deadlock us.
+    let fill = |text: String| {
+        let (reader, mut writer) = std::io::pipe()?;
+        std::thread::Builder::new().name("stdin".into()).spawn(move || writer.write_all(text.as_bytes()))?;
+        Ok::<_, std::io::Error>(reader)
+    };
+    let stdin = spec.stdin.clone().map(fill).transpose().map_err(|error| Error::io("pass stdin", error))?;
+    let start = |launch| Piped::spawn(launch, owner, stdin, !matches!(spec.capture, Capture::Interleaved(_)));
+    let piped = process::spawn(&spec.program, launch, folder.as_ref(), start)?;
+    Ok((piped, folder, if spec.program.guards.masks() { secrets } else { None }))
 }
 
 impl Execution {

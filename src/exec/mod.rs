@@ -3,9 +3,7 @@
 mod execution;
 mod history;
 mod limits;
-mod spawn;
 
-use std::path::PathBuf;
 use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
@@ -13,7 +11,6 @@ use engine::protocol::{Notice, Outcome, RUN_TIMEOUT, Status};
 pub use execution::Execution;
 use futures_util::FutureExt;
 pub use history::History;
-use policy::Guards;
 use regex::bytes::Regex;
 use term::error::{Code, Error, Result};
 use term::output::Budget;
@@ -21,7 +18,6 @@ use tokio_util::sync::CancellationToken;
 
 use crate::os::{KillOnDrop, Owner};
 use crate::process::SessionSpec;
-use crate::sandbox::Sandbox;
 use crate::task::blocking;
 use crate::{os, reading};
 
@@ -30,20 +26,13 @@ const EXIT_WAIT: Duration = Duration::from_secs(1);
 
 #[derive(Debug, Clone)]
 pub struct ExecSpec {
-    pub command: String,
-    /// With these, `command` is a program, which is started with no shell.
-    pub args: Option<Vec<String>>,
-    pub shell: Option<String>,
-    /// It must exist.
-    pub cwd: PathBuf,
-    pub env: Vec<(String, Option<String>)>,
+    /// It always has a command.
+    pub program: SessionSpec,
     pub stdin: Option<String>,
     pub capture: Capture,
     pub timeout: Duration,
     /// The caller can wait no longer than this. If `timeout` is longer, the command is left running.
     pub max_wait: Duration,
-    pub sandbox: Option<Arc<Sandbox>>,
-    pub guards: Guards,
     /// Kills it. Dropping the future does too, but does not wait until it is gone.
     pub cancel: CancellationToken,
 }
@@ -51,15 +40,16 @@ pub struct ExecSpec {
 impl ExecSpec {
     /// Runs `command` where a session with `place` would start.
     pub fn new(command: String, place: SessionSpec, capture: Capture) -> Self {
-        let SessionSpec { shell, args, cwd, env, sandbox, guards, .. } = place;
+        // With no terminal an editor would sit and wait, and ssh would put a window on someone's desktop.
+        let unattended =
+            [("EDITOR", Some("false")), ("VISUAL", None), ("SSH_ASKPASS_REQUIRE", Some("never"))];
+        let unattended = unattended.map(|(name, value)| (name.into(), value.map(Into::into)));
         Self {
-            command,
-            args,
-            shell,
-            cwd,
-            env,
-            sandbox,
-            guards,
+            program: SessionSpec {
+                command: Some(command),
+                env: [&unattended[..], &place.env].concat(),
+                ..place
+            },
             capture,
             stdin: None,
             timeout: RUN_TIMEOUT,
@@ -102,7 +92,7 @@ pub async fn execute(
     let spec = Arc::new(spec);
     limits::OOM_KILLS.lock().before_command();
     let (execution, guard) = execution::start(spec.clone(), owner.clone()).await?;
-    limits::enforce_limits(&execution, spec.guards.limits, &owner);
+    limits::enforce_limits(&execution, spec.program.guards.limits, &owner);
     let budget = spec.capture.budget();
     let running = history.filter(|_| budget.is_some()).map(|it| it.begin(&execution));
     let finishing = finish(execution.clone(), spec.clone(), owner, guard, began);
@@ -148,7 +138,7 @@ async fn finish(
         return Err(Error::new(Code::Aborted, "The call was aborted."));
     }
     outcome.elapsed = Some(if outcome.timed_out { spec.timeout } else { began.elapsed() });
-    outcome.status = Status { cwd: Some(spec.cwd.clone()), ..execution.status() };
+    outcome.status = Status { cwd: Some(spec.program.cwd.clone()), ..execution.status() };
     outcome.notices.extend(limits::cause_of_end(&execution, &outcome));
 
     // Only a reply that is cut to a budget is sure to be quick to make.
@@ -159,7 +149,7 @@ async fn finish(
     reading::condense(&execution, &mut outcome.output).await?;
     reading::condense(&execution, &mut outcome.stderr).await?;
     let has_failed = outcome.status.exit_code != Some(0) && !outcome.timed_out && outcome.notices.is_empty();
-    if has_failed && capture.budget().is_some() && wants_a_terminal(&outcome, &spec.command) {
+    if has_failed && capture.budget().is_some() && wants_a_terminal(&outcome, &execution.command) {
         outcome.notices.push(Notice::MayNeedTerminal);
     }
     Ok(outcome)

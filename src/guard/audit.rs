@@ -8,12 +8,13 @@ use std::sync::Arc;
 
 use chrono::{SecondsFormat, Utc};
 use parking_lot::Mutex;
+use policy::secrets;
 use policy::secrets::{Secret, Secrets};
-use policy::{Guards, secrets};
 use serde_json::{Value, json};
 use term::error::{Error, Result};
 
 use crate::process;
+use crate::process::SessionSpec;
 
 /// The arguments that can carry what was meant for a password prompt.
 const TYPED: [&str; 3] = ["text", "key", "command"];
@@ -27,8 +28,8 @@ pub struct Audit(Arc<Log>);
 struct Log {
     /// The file to append to, and the same to read, if it is a plain one.
     files: Mutex<(File, Option<File>)>,
-    /// Those of the server and of its calls. A session hides its own from what it is sent.
-    secrets: Mutex<Secrets>,
+    /// The server's. A session in another process hides its own from what it is sent.
+    secrets: Secrets,
     secret_names: Vec<String>,
 }
 
@@ -44,7 +45,7 @@ pub struct CallAudit {
 }
 
 impl Audit {
-    pub fn open(path: &Path, guards: &Guards) -> Result<Self> {
+    pub fn open(path: &Path, spec: &SessionSpec) -> Result<Self> {
         let mut options = OpenOptions::new();
         #[cfg(unix)]
         std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
@@ -53,18 +54,15 @@ impl Audit {
         let file =
             file.map_err(|error| Error::io(format_args!("open --audit-log {}", path.display()), error))?;
         let reader = absolute.is_file().then(|| File::open(&absolute).ok()).flatten();
-        let env = process::environment(Path::new("/"), &[])?;
-        Ok(Self(Arc::new(Log {
-            files: Mutex::new((file, reader)),
-            secrets: Mutex::new(Secrets::in_environment(&env, &guards.secret_names)),
-            secret_names: guards.secret_names.clone(),
-        })))
+        let (mut secrets, secret_names) = (spec.secrets.clone(), spec.guards.secret_names.clone());
+        secrets.learn_environment(&process::inherited(), &secret_names);
+        Ok(Self(Arc::new(Log { files: Mutex::new((file, reader)), secrets, secret_names })))
     }
 
     /// Keeps the HTTP token out of the log, should a call quote it.
     pub fn conceal(&self, token: &str) {
         let secret = Secret { name: "TERMINAL_MCP_TOKEN".into(), value: token.to_owned() };
-        self.0.secrets.lock().learn((token.len() >= MIN_TOKEN_BYTES).then_some(secret));
+        self.0.secrets.clone().learn((token.len() >= MIN_TOKEN_BYTES).then_some(secret));
     }
 
     pub fn call(&self, client: String, tool: &str, input: Value) -> CallAudit {
@@ -74,7 +72,7 @@ impl Audit {
         let mut found = Vec::from_iter(texts.flat_map(|text| secrets::assigned_in(text, named)));
         found
             .extend(variables.filter_map(|(name, value)| secrets::in_variable(name, value.as_str()?, named)));
-        self.0.secrets.lock().learn(found);
+        self.0.secrets.clone().learn(found);
         CallAudit { audit: self.clone(), client, tool: tool.to_owned(), input, is_redacted: false }
     }
 }
@@ -91,7 +89,7 @@ impl CallAudit {
 
     /// Hides the call's text wherever it turns up, since it went to a password prompt.
     pub fn learn_password(&self, text: &str) {
-        self.audit.0.secrets.lock().learn(secrets::typed(text.trim_end_matches(['\r', '\n'])));
+        self.audit.0.secrets.clone().learn(secrets::typed(text.trim_end_matches(['\r', '\n'])));
     }
 
     pub fn write(&self, session: Option<&str>, outcome: Value) {
@@ -99,8 +97,7 @@ impl CallAudit {
         let time = Utc::now().to_rfc3339_opts(SecondsFormat::Millis, true);
         let Self { client, tool, input, .. } = self;
         let mut line = json!({"time": time, "client": client, "tool": tool, "session": session, "input": input, "outcome": outcome});
-        let secrets = self.audit.0.secrets.lock().clone();
-        secrets.mask_json(&mut line);
+        self.audit.0.secrets.mask_json(&mut line);
         let (file, reader) = &mut *self.audit.0.files.lock();
         // A full disk, or another server's, may have left half a line.
         let start =

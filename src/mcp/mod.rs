@@ -65,8 +65,8 @@ pub struct Server {
 
 impl Server {
     pub fn new(settings: Settings, workspace: Arc<Workspace>) -> Result<Arc<Self>> {
-        let guards = &workspace.settings().defaults.guards;
-        let audit = settings.audit_log.as_deref().map(|path| Audit::open(path, guards)).transpose()?;
+        let defaults = &workspace.settings().defaults;
+        let audit = settings.audit_log.as_deref().map(|path| Audit::open(path, defaults)).transpose()?;
         Ok(Arc::new(Self { workspace, settings, audit, waiting_calls: WaitingCalls::default() }))
     }
 
@@ -77,5 +77,5 @@ impl Server {
 
 /// Makes the audit log if it is missing.
 pub fn touch_audit_log(path: &std::path::Path) -> Result<()> {
-    Audit::open(path, &Default::default()).map(drop)
+    Audit::open(path, &crate::process::SessionSpec::new(PathBuf::new())).map(drop)
 }

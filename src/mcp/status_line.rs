@@ -62,9 +62,9 @@ pub fn news(News { session_id, status }: &News) -> String {
 }
 
 fn usage(usage: &Usage) -> impl Iterator<Item = String> {
-    let addresses =
-        Vec::from_iter(usage.listening.iter().take(MAX_LISTED).map(ToString::to_string)).join(", ");
-    let more = if usage.listening.len() > MAX_LISTED { " and more" } else { "" };
+    let all = usage.addresses();
+    let addresses = all[..all.len().min(MAX_LISTED)].join(", ");
+    let more = if all.len() > MAX_LISTED { " and more" } else { "" };
     let work = match (usage.cpu_percent, usage.idle_for.map(|idle| idle.min(usage.silent_for))) {
         (Some(percent @ BUSY_PERCENT..), _) => Some(format!("busy, {percent}% of a CPU")),
         (_, Some(time)) if time >= MIN_SILENCE => Some(format!("no CPU and no output for {}", seconds(time))),

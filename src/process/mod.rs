@@ -3,6 +3,7 @@
 mod environment;
 mod folder;
 mod one_shot;
+mod program;
 mod resolve;
 mod spec;
 
@@ -10,7 +11,6 @@ pub use environment::{
     environment, home_dir, inherit, inherited, remember_environment, variable, variable_os,
 };
 pub use folder::Folder;
-pub use resolve::{
-    Shell, current_dir, existing_dir, expand, launch_program, unexpected_language, without_nul,
-};
+pub use program::{Program, spawn};
+pub use resolve::{Shell, current_dir, existing_dir, expand, unexpected_language, without_nul};
 pub use spec::SessionSpec;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use engine::protocol::Behavior;
 use policy::Guards;
+use policy::secrets::Secrets;
 use term::screen::Size;
 
 use crate::os::Env;
@@ -34,6 +35,8 @@ pub struct SessionSpec {
     pub behavior: Behavior,
     pub sandbox: Option<Arc<Sandbox>>,
     pub guards: Guards,
+    /// The set that it adds its secrets to and masks by. Clones of a spec share it.
+    pub secrets: Secrets,
     /// Record from the first byte.
     pub record: Option<recording::Options>,
     /// The user's own folder for recordings. Any other must be one that the sandbox may write to.
@@ -58,6 +61,7 @@ impl SessionSpec {
             behavior: Behavior::AGENT,
             sandbox: None,
             guards: Guards::default(),
+            secrets: Secrets::default(),
             record: None,
             record_dir: PathBuf::new(),
         }

@@ -41,7 +41,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
 use engine::command_log::CommandLog;
-use engine::protocol::{Info, State, Status, mask};
+use engine::protocol::{Info, Mask, State, Status};
 use engine::stream::{Event, Observer};
 pub use feed::{Feed, Pace};
 use parking_lot::{Mutex, MutexGuard};
@@ -156,8 +156,7 @@ impl Session {
     pub async fn info(&self) -> Info {
         let mut info = self.unmasked_info().await;
         if let Some(secrets) = guarded::secrets_to_mask(self) {
-            secrets.mask_in_place(&mut info.name);
-            info.status = mask(&secrets, info.status).unwrap_or_default();
+            info.mask(&secrets);
         }
         info
     }

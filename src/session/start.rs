@@ -16,7 +16,7 @@ use super::pump::Pump;
 use super::{Session, guarded};
 use crate::guard::limiter::Limiter;
 use crate::os::{KillOnDrop, Owner, Pty};
-use crate::process::{Folder, SessionSpec, Shell};
+use crate::process::{Folder, Program, SessionSpec};
 use crate::recording::{Opening, Recording};
 use crate::task::on_own_thread;
 use crate::{os, process};
@@ -48,11 +48,8 @@ pub async fn open(spec: SessionSpec, owner: Owner, mut observers: Vec<Observer>)
 
 fn spawn(spec: SessionSpec, owner: Owner) -> Result<(Arc<Session>, Arc<Pty>, Option<VariableReports>)> {
     let guards = &spec.guards;
-    let mut env = process::environment(&spec.cwd, &spec.env)?;
-    let given = spec.env.iter().flat_map(|(_, value)| value).chain(spec.args.iter().flatten());
-    let secrets = guards.prepare(&mut env, spec.command.iter().chain(given))?;
-    let shell = Shell::find(spec.shell.as_deref(), &env, &spec.cwd)?;
-    let folder = Folder::create()?;
+    let Program { shell, secrets, mut launch, folder } = Program::prepare(&spec, None)?;
+    let folder = folder.map_or_else(Folder::create, Ok)?;
     // Hooks look for this file. Without it they take commands from the terminal, which works too.
     let _ = folder.post_command("");
     let report_key = secrets.as_ref().map(|_| os::random_hex(8));
@@ -69,23 +66,13 @@ fn spawn(spec: SessionSpec, owner: Owner) -> Result<(Arc<Session>, Arc<Pty>, Opt
         new_secret: || os::random_hex(8),
         is_local,
     };
-    let mut launch = match (&spec.command, &spec.args) {
-        (Some(program), Some(args)) => process::launch_program(program, args, env, &spec.cwd)?,
-        (Some(command), None) if shell.needs_file(command) => {
-            shell.launch_file(process::without_nul(command)?, &folder, env, &spec.cwd)?
-        }
-        (Some(command), None) => shell.launch_command(process::without_nul(command)?, env, &spec.cwd),
-        (None, _) => shell.launch(env, &spec.cwd),
-    };
     let dialect = shell.dialect.filter(|_| spec.command.is_none());
     let root = dialect.map(|dialect| (Hooks::new((config.new_secret)(), config.private), dialect));
     if let Some((hooks, dialect)) = &root {
         folder.install(dialect.startup(folder.path(), &launch.env, hooks, spec.rc), &mut launch)?;
     }
-    if let Some(sandbox) = &spec.sandbox {
-        launch = sandbox.wrap(launch, &[folder.path().to_owned()])?;
-    }
-    let pty = Arc::new(Pty::spawn(launch, &owner, spec.size.cols, spec.size.rows)?);
+    let start = |launch| Pty::spawn(launch, &owner, spec.size.cols, spec.size.rows);
+    let pty = Arc::new(process::spawn(&spec, launch, Some(&folder), start)?);
     LazyLock::force(&LOCAL_LOGIN);
     let mut core = Core::new(&spec, shell.name(), ShellDriver::new(config, root), pty.clone());
     core.masking = secrets.map(|secrets| Masking::new(guards, secrets));

@@ -89,7 +89,13 @@ pub async fn measure(session: &Session) -> Usage {
     // The work of a program behind ssh is not ssh's.
     let (cpu_percent, idle_for) =
         if core.latest_observation().relay { (None, None) } else { session.meter.lock().read() };
-    Usage { listening, cpu_percent, idle_for, silent_for: core.last_output().elapsed() }
+    Usage {
+        masked_listening: Vec::new(),
+        listening,
+        cpu_percent,
+        idle_for,
+        silent_for: core.last_output().elapsed(),
+    }
 }
 
 #[cfg(test)]

@@ -69,15 +69,8 @@ impl<'a> Start<'a> {
     }
 
     pub fn of_exec(spec: &'a ExecSpec) -> Self {
-        let ExecSpec { command, args, shell, cwd, stdin, .. } = spec;
-        Self {
-            command,
-            args: args.as_deref(),
-            shell: shell.as_deref(),
-            cwd,
-            stdin: stdin.as_deref(),
-            session_id: None,
-        }
+        let command = spec.program.command.as_deref().unwrap_or_default();
+        Self { stdin: spec.stdin.as_deref(), ..Self::of(command, &spec.program) }
     }
 }
 

@@ -90,10 +90,12 @@ impl Workspace {
     /// `hosts` are the places to look beside this process. An idle timeout needs the runtime.
     pub fn new(settings: Settings, hosts: Vec<Arc<dyn Host>>) -> Arc<Self> {
         let idle_timeout = settings.idle_timeout;
-        let SessionSpec { guards, cwd, .. } = &settings.defaults;
-        let env = guards.masks().then(|| process::environment(cwd, &[]).unwrap_or_default());
+        let SessionSpec { guards, secrets, .. } = &settings.defaults;
+        if guards.masks() {
+            secrets.clone().learn_environment(&process::inherited(), &guards.secret_names);
+        }
         let workspace = Arc::new(Self {
-            secrets: env.map(|env| Secrets::in_environment(&env, &guards.secret_names)),
+            secrets: guards.masks().then(|| secrets.clone()),
             questions: Arc::default(),
             sessions: Sessions::new(settings, hosts),
             queues: Mutex::default(),

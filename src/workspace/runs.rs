@@ -63,7 +63,7 @@ impl Workspace {
         let checked = self.check_start(checks, Start::of_exec(&spec), Turn::default());
         let aborted = || Error::new(Code::Aborted, "The call was aborted.");
         spec.cancel.run_until_cancelled(checked).await.ok_or_else(aborted)??;
-        let (capture, cwd) = (spec.capture, spec.cwd.clone());
+        let (capture, cwd) = (spec.capture, spec.program.cwd.clone());
         let (execution, mut outcome) =
             exec::execute(spec, self.sessions.local.new_owner(), Some(&self.sessions.local.one_shots))
                 .await?;

@@ -76,11 +76,7 @@ impl Workspace {
         let Some(kept) = self.kept() else { return };
         for session in kept.entries().await {
             let left = session.terminal.joined().and_then(|joined| joined.cursor_of(client.id()).cloned());
-            if left.is_some_and(|cursor| {
-                cursor
-                    .last_status
-                    .is_some_and(|told| !told.is_finished() && cursor.reported_end <= Some(told.ends))
-            }) {
+            if left.is_some_and(|view| view.awaits_end()) {
                 client.follow(&session);
             }
         }
@@ -173,13 +169,11 @@ async fn remember(client: &Client, session: &Entry) {
 
 /// What the client already knows must not wake it, while another session may yet have something to say.
 fn reason(outcome: &Outcome, visit: &Visit) -> Reason {
-    let (status, told) = (&outcome.status, visit.cursor.last_status.as_ref());
-    let knows_end = visit.cursor.reported_end == Some(status.ends)
-        || told.is_some_and(|told| told.state == status.state && told.ends == status.ends);
+    let status = &outcome.status;
     let has_new_text = outcome.screen.is_none() && outcome.output.total_lines > 0;
     let is_event = match status.is_finished() {
-        true => !knows_end,
-        false => !outcome.timed_out && (status.is_new_question(told) || has_new_text),
+        true => visit.cursor.is_news(status),
+        false => !outcome.timed_out && (visit.cursor.is_news(status) || has_new_text),
     };
     match outcome.matched {
         Some(true) if outcome.notices.contains(&Notice::MatchAlreadySeen) && !is_event => Reason::OldMatch,

@@ -1,7 +1,7 @@
 //! The guards that belong to a session, wherever that lives.
 
 use serde::{Deserialize, Serialize};
-use term::error::{Error, Result};
+use term::error::{Delivered, Error, Result};
 
 use crate::limits::Limits;
 use crate::secrets::Secrets;
@@ -47,14 +47,17 @@ impl Guards {
     }
 
     /// Takes the dropped variables out of a program's `env`, and checks the texts that it is `given`.
-    /// Returns the secrets in both, if they are wanted.
+    /// If secrets are wanted, adds those in both to `known` and returns that set.
     pub fn prepare<'a>(
         &self,
+        known: &Secrets,
         env: &mut Env,
         given: impl Iterator<Item = &'a String>,
     ) -> Result<Option<Secrets>> {
-        let mut secrets =
-            (self.secrecy != Secrecy::Ignore).then(|| Secrets::in_environment(env, &self.secret_names));
+        let mut secrets = (self.secrecy != Secrecy::Ignore).then(|| known.clone());
+        if let Some(known) = &mut secrets {
+            known.learn_environment(env, &self.secret_names);
+        }
         env.retain(|name, _| !self.drops(&name.to_string_lossy()));
         for text in given {
             self.check_input(text)?;
@@ -71,9 +74,10 @@ impl Guards {
             return Ok(());
         };
         Err(Error::invalid(format!(
-            "The input has {found} in it, which is a placeholder and not the real value, so nothing was sent. \
-             Refer to the variable that holds the secret, or leave that part of the file as it is."
-        )))
+            "The input has {found} in it, which is a placeholder and not the real value."
+        ))
+        .with_delivered(Delivered::No)
+        .with_advice("Refer to the variable that holds the secret, or leave that part of the file as it is."))
     }
 
     /// Refuses what cannot be enforced here.

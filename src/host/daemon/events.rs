@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use engine::protocol::{ClientView, State, Status};
+use engine::protocol::{State, Status};
 use futures_util::stream::{BoxStream, SelectAll};
 use futures_util::{FutureExt, StreamExt, stream};
 use term::error::Result;
@@ -68,7 +68,7 @@ fn events_of(held: DaemonSession, start: Status, only_unseen: bool) -> Events {
             if only_unseen {
                 tokio::time::sleep(REPLY_DELAY).await;
             }
-            let is_heard = held.kept.cursors.lock().iter().any(|cursor| has_heard(cursor, &last));
+            let is_heard = held.kept.cursors.lock().iter().any(|cursor| !cursor.is_news(&last));
             if !only_unseen || !(is_heard || held.kept.closing.is_cancelled()) {
                 return Some(((held.kept.id.clone(), last.clone()), (held, last)));
             }
@@ -76,14 +76,6 @@ fn events_of(held: DaemonSession, start: Status, only_unseen: bool) -> Events {
         None
     };
     stream::unfold((held, start), next).boxed()
-}
-
-fn has_heard(cursor: &ClientView, news: &Status) -> bool {
-    let Some(told) = &cursor.last_status else { return false };
-    match news.is_finished() {
-        true => told.ends >= news.ends || cursor.reported_end >= Some(news.ends),
-        false => !news.is_new_question(Some(told)) || told.inputs > news.inputs || told.ends > news.ends,
-    }
 }
 
 impl DaemonClient {

@@ -9,6 +9,7 @@ use std::time::{Duration, Instant, SystemTime};
 use engine::protocol::{ClientId, ClientView, Info, KeptInfo, Op, Reply, ShellId};
 use futures_util::future::join_all;
 use parking_lot::Mutex;
+use policy::secrets::Secrets;
 use term::error::{Code, Error, Hint, Result};
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
@@ -61,6 +62,8 @@ struct Table {
     kept: Vec<Arc<Kept>>,
     /// The requests to start a session under each project and id.
     starting: HashMap<(PathBuf, String), Queue>,
+    /// One set for each project.
+    secrets: HashMap<PathBuf, Secrets>,
     /// Rises with each request to start a session. It also numbers the sessions.
     count: u64,
 }
@@ -228,7 +231,8 @@ impl Daemon {
         }
 
         let rights = find.rights.clone();
-        let spec = blocking(move || spec.resolve(rights)).await??;
+        let secrets = self.table.lock().secrets.entry(find.project.clone()).or_default().clone();
+        let spec = blocking(move || spec.resolve(rights, secrets)).await??;
         let number = {
             let mut table = self.table.lock();
             table.count += 1;

@@ -36,10 +36,7 @@ impl Joined {
     /// The cursor for a client that is new there. It is most likely the last one, restarted, so its
     /// input is taken to be meant for the same shell and question.
     pub fn first_cursor(&self, client: ClientId) -> ClientView {
-        let mut cursor = self.cursors.last().cloned().unwrap_or_default();
-        cursor.client = client;
-        cursor.restart();
-        cursor
+        self.cursors.last().map_or(ClientView::new(client), |last| last.inherited_by(client))
     }
 }
 

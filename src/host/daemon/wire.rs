@@ -11,6 +11,7 @@ use std::time::Duration;
 
 use engine::protocol::{Behavior, ClientView, Info, Notice, Status};
 use policy::Guards;
+use policy::secrets::Secrets;
 use serde::{Deserialize, Serialize};
 use term::error::Result;
 use term::screen::Size;
@@ -162,6 +163,7 @@ impl Spec {
             behavior: _,
             sandbox: _,
             guards: _,
+            secrets: _,
         } = spec.clone();
         let inherited =
             process::inherited().into_iter().map(|(name, value)| (name.into(), value.into())).collect();
@@ -169,7 +171,7 @@ impl Spec {
     }
 
     /// Sets up the sandbox, so it blocks.
-    pub fn resolve(self, rights: Rights) -> Result<SessionSpec> {
+    pub fn resolve(self, rights: Rights, secrets: Secrets) -> Result<SessionSpec> {
         let Self { shell, command, args, cwd, inherited, env, size, scrollback, rc, record, record_dir } =
             self;
         let inherited =
@@ -192,6 +194,7 @@ impl Spec {
             behavior: Behavior::AGENT,
             sandbox,
             guards: rights.guards,
+            secrets,
         })
     }
 }

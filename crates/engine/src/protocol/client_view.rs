@@ -1,6 +1,6 @@
 //! What one client has been shown of one session.
 //!
-//! A session only reads a cursor. The workspace moves it, and only when a reply is on its way to
+//! A session only reads a view. The workspace moves it, and only when a reply is on its way to
 //! the client, so a call that was cancelled consumes nothing.
 
 use std::ops::Range;
@@ -76,8 +76,38 @@ impl ClientView {
     /// For when the id has passed to a new session. What the client was told is kept, so that input
     /// meant for a prompt or a nested shell of the old session is refused.
     pub fn restart(&mut self) {
-        let told = self.last_status.take().map(|told| Status { cwd: None, login: None, ..told });
+        let told =
+            self.last_status.take().map(|told| Status { cwd: None, login: None, ends: 0, inputs: 0, ..told });
         *self = Self { last_status: told, ..Self::new(self.client) };
+    }
+
+    /// The view of a client that takes over from this one. It has read nothing, but its input is taken
+    /// to be meant for the same shell and question.
+    pub fn inherited_by(&self, client: ClientId) -> Self {
+        let last_status = self.last_status.clone().map(|told| Status { cwd: None, login: None, ..told });
+        Self { last_status, ..Self::new(client) }
+    }
+
+    /// Whether `status` is an end or a sure question that the client does not know of. A status from
+    /// before its last reply is none.
+    pub fn is_news(&self, status: &Status) -> bool {
+        let last = self.last_status.as_ref();
+        let is_stale = |last: &Status| last.ends > status.ends || last.inputs > status.inputs;
+        match status.state {
+            State::Idle => self.reported_end.max(last.map(|last| last.ends)) < Some(status.ends),
+            // A shell can be killed at its prompt, with no command ending.
+            State::Ended => {
+                self.reported_end < Some(status.ends) && last.is_none_or(|last| last.state != State::Ended)
+            }
+            _ => status.is_new_question(last) && !last.is_some_and(is_stale),
+        }
+    }
+
+    /// Whether the client has left a command whose end it has not heard of.
+    pub fn awaits_end(&self) -> bool {
+        self.last_status
+            .as_ref()
+            .is_some_and(|last| !last.is_finished() && self.reported_end <= Some(last.ends))
     }
 
     /// Records that the client gets `outcome`, and marks in it what is new to the client.
@@ -108,9 +138,9 @@ impl ClientView {
             }
         }
         let status = &outcome.status;
+        outcome.new_end = status.is_finished() && self.is_news(status);
         let told = self.last_status.take().unwrap_or_default();
         outcome.new_cwd = status.cwd.is_some() && status.cwd != told.cwd;
-        outcome.new_end = status.is_finished() && (status.ends != told.ends || !told.is_finished());
         outcome.new_login = status.login.is_some() && status.login != told.login;
         self.last_status = Some(Status { cwd: status.cwd.clone().or(told.cwd), ..status.clone() });
     }
@@ -155,6 +185,61 @@ mod tests {
         assert_eq!(cursor.skipped(), [10..20, 900..910]);
         assert!(!show(&mut cursor, 10..920));
         assert!(cursor.skipped().is_empty());
+    }
+
+    fn status(state: State, ends: u64, inputs: u64) -> Status {
+        Status { state, ends, inputs, ..Status::default() }
+    }
+
+    fn told(status: Status) -> ClientView {
+        let mut view = ClientView::default();
+        view.advance(&mut Outcome::of(status), false);
+        view
+    }
+
+    #[test]
+    fn news_is_an_end_or_a_question_that_the_client_does_not_know_of() {
+        use State::*;
+        let guess = Status { guessed: true, ..status(NeedsInput, 1, 0) };
+        for (last, now, is_news) in [
+            (status(Running, 1, 0), status(Running, 1, 0), false),
+            (status(Running, 1, 0), status(Idle, 2, 0), true),
+            (status(Running, 1, 0), status(Ended, 1, 0), true),
+            (status(Idle, 2, 0), status(Idle, 2, 0), false),
+            (status(Idle, 2, 0), status(Ended, 2, 0), true),
+            (status(Ended, 2, 0), status(Ended, 2, 0), false),
+            // The client got that end in a reply, and has begun its next command.
+            (status(Running, 2, 0), status(Idle, 2, 0), false),
+            (status(Running, 1, 0), status(NeedsPassword, 1, 0), true),
+            (status(Running, 1, 0), guess.clone(), false),
+            (guess, status(NeedsInput, 1, 0), true),
+            (status(NeedsInput, 1, 0), status(NeedsInput, 1, 0), false),
+            // Someone else answered, and it asks again.
+            (status(NeedsInput, 1, 0), status(NeedsInput, 1, 1), true),
+            // The client has answered it, or seen its command end.
+            (status(Running, 1, 1), status(NeedsInput, 1, 0), false),
+            (status(Idle, 2, 0), status(NeedsInput, 1, 0), false),
+        ] {
+            assert_eq!(told(last.clone()).is_news(&now), is_news, "{last:?} then {now:?}");
+        }
+    }
+
+    #[test]
+    fn news_is_heard_once() {
+        for news in [status(State::Idle, 2, 0), status(State::Ended, 1, 0), status(State::NeedsInput, 1, 0)] {
+            let mut view = told(status(State::Running, 1, 0));
+            assert!(view.is_news(&news) && view.awaits_end());
+            view.hear(&news);
+            assert!(!view.is_news(&news), "{news:?}");
+        }
+    }
+
+    #[test]
+    fn a_fresh_shell_counts_its_ends_from_the_start() {
+        let mut view = told(status(State::Idle, 5, 9));
+        assert!(!view.inherited_by(ClientId(7)).is_news(&status(State::Idle, 5, 9)));
+        view.restart();
+        assert!(view.is_news(&status(State::Idle, 1, 0)) && view.is_news(&status(State::NeedsInput, 0, 0)));
     }
 
     #[test]

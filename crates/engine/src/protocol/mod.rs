@@ -26,7 +26,7 @@ pub use client_view::{ClientId, ClientView, Shown};
 pub use command::{CommandInfo, Who};
 pub use info::{Info, KeptInfo, Kind};
 pub use input_target::{InputTarget, TargetKind};
-pub use mask::{mask, mask_reply};
+pub use mask::{Mask, mask_reply};
 pub use notice::Notice;
 pub use op::*;
 pub use overview::{Overview, Prompt};

@@ -134,6 +134,9 @@ impl Outcome {
 #[serde(default)]
 pub struct Usage {
     pub listening: Vec<SocketAddr>,
+    /// The listeners whose address holds a secret, as masked text.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub masked_listening: Vec<String>,
     /// Of one CPU, just now.
     pub cpu_percent: Option<u32>,
     /// How long it has used no CPU, if it has used none lately.
@@ -143,8 +146,13 @@ pub struct Usage {
 }
 
 impl Usage {
+    pub fn addresses(&self) -> Vec<String> {
+        self.listening.iter().map(SocketAddr::to_string).chain(self.masked_listening.clone()).collect()
+    }
+
     pub fn ports(&self) -> Vec<u16> {
-        let ports: std::collections::BTreeSet<_> = self.listening.iter().map(SocketAddr::port).collect();
+        let port = |address: String| address.rsplit(':').next()?.parse().ok();
+        let ports: std::collections::BTreeSet<_> = self.addresses().into_iter().filter_map(port).collect();
         ports.into_iter().collect()
     }
 }

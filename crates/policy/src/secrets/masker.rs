@@ -98,7 +98,7 @@ impl Masker {
         end_state.strip(&raw, &mut text);
         let mut map = Map { raw: &raw, state: self.state, shown: self.shown.len(), offsets: None };
 
-        let searcher = self.secrets.searcher.clone();
+        let searcher = self.secrets.searcher();
         let mut found: Vec<(Range<usize>, &str)> = Vec::new();
         let mut from = 0;
         let partial = loop {

@@ -8,7 +8,9 @@ mod tests;
 mod visible;
 
 use std::borrow::Cow;
-use std::sync::{Arc, LazyLock};
+use std::collections::VecDeque;
+use std::fmt;
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
@@ -21,7 +23,8 @@ pub use self::names::{Secret, assigned_in, in_variable, typed};
 use self::search::Searcher;
 use crate::Env;
 
-/// Bounds what a session that keeps making secrets can cost. The oldest are then forgotten.
+/// Bounds what a session that keeps making secrets can cost. The oldest are then forgotten, but those
+/// from environments are counted apart, so that no flood of others pushes them out.
 const MAX_SECRETS: usize = 1000;
 /// Of a longer value, only this much is found.
 const MAX_VALUE_BYTES: usize = 16 << 10;
@@ -38,46 +41,75 @@ const URL_SETS: [&AsciiSet; 3] = [
 static PLACEHOLDER: LazyLock<Regex> =
     LazyLock::new(|| Regex::new("<secret:[A-Za-z0-9_]+>").expect("the pattern is valid"));
 
-/// A set of secrets. It always has the well-known shapes of tokens, and is cheap to clone.
-#[derive(Clone)]
+/// A set of secrets, which always has the well-known shapes of tokens. Its clones share it: what one
+/// session learns, the server's other sessions and its audit log hide too.
+#[derive(Clone, Default)]
 pub struct Secrets {
-    known: Arc<Vec<Secret>>,
-    searcher: Arc<Searcher>,
+    set: Arc<Mutex<Set>>,
+    /// The set's `revision` when this handle last learnt.
+    seen: u64,
 }
 
-impl Default for Secrets {
-    fn default() -> Self {
-        static SHAPES: LazyLock<Arc<Searcher>> = LazyLock::new(|| Arc::new(Searcher::new(Vec::new())));
-        Self { known: Arc::default(), searcher: SHAPES.clone() }
+#[derive(Default)]
+struct Set {
+    from_environments: VecDeque<Secret>,
+    others: VecDeque<Secret>,
+    revision: u64,
+    /// It is made when it is first needed after a change.
+    searcher: Option<Arc<Searcher>>,
+}
+
+impl fmt::Debug for Secrets {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str("Secrets")
     }
 }
 
 impl Secrets {
     /// `named` are secrets whatever they are called.
-    pub fn in_environment(env: &Env, named: &[String]) -> Self {
-        let mut secrets = Self::default();
-        secrets.learn(
-            env.iter().filter_map(|(name, value)| in_variable(name.to_str()?, value.to_str()?, named)),
-        );
-        secrets
+    pub fn learn_environment(&mut self, env: &Env, named: &[String]) {
+        let found =
+            env.iter().filter_map(|(name, value)| in_variable(name.to_str()?, value.to_str()?, named));
+        self.add(found, |set| &mut set.from_environments);
     }
 
-    /// Returns true if any of them was new.
+    /// Returns true if the set has grown, through any handle, since this one last learnt.
     pub fn learn(&mut self, secrets: impl IntoIterator<Item = Secret>) -> bool {
-        let mut has_grown = false;
-        for secret in secrets.into_iter().take(MAX_SECRETS) {
-            if self.known.iter().all(|known| known.value != secret.value) {
-                Arc::make_mut(&mut self.known).push(secret);
-                has_grown = true;
+        self.add(secrets, |set| &mut set.others)
+    }
+
+    fn add(
+        &mut self,
+        secrets: impl IntoIterator<Item = Secret>,
+        list: fn(&mut Set) -> &mut VecDeque<Secret>,
+    ) -> bool {
+        let secrets = Vec::from_iter(secrets.into_iter().take(MAX_SECRETS));
+        let mut set = self.lock();
+        for secret in secrets {
+            let has_it = |list: &VecDeque<Secret>| list.iter().any(|known| known.value == secret.value);
+            if has_it(&set.from_environments) || has_it(list(&mut set)) {
+                continue;
             }
+            let list = list(&mut set);
+            list.push_back(secret);
+            list.drain(..list.len().saturating_sub(MAX_SECRETS));
+            (set.revision, set.searcher) = (set.revision + 1, None);
         }
-        if has_grown {
-            let known = Arc::make_mut(&mut self.known);
-            known.drain(..known.len().saturating_sub(MAX_SECRETS));
-            let named = |it: &Secret| Vec::from_iter(forms(&it.value).map(|form| (form, it.name.clone())));
-            self.searcher = Arc::new(Searcher::new(known.iter().flat_map(named).collect()));
-        }
-        has_grown
+        let revision = set.revision;
+        drop(set);
+        std::mem::replace(&mut self.seen, revision) != revision
+    }
+
+    fn lock(&self) -> MutexGuard<'_, Set> {
+        self.set.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn searcher(&self) -> Arc<Searcher> {
+        let Set { from_environments, others, searcher, .. } = &mut *self.lock();
+        let named = |it: &Secret| Vec::from_iter(forms(&it.value).map(|form| (form, it.name.clone())));
+        let make =
+            || Arc::new(Searcher::new(from_environments.iter().chain(&*others).flat_map(named).collect()));
+        searcher.get_or_insert_with(make).clone()
     }
 
     /// Masks a whole text.
@@ -108,9 +140,9 @@ impl Secrets {
         true
     }
 
-    /// Masks every string in `value` but our own words for states and kinds. Returns true if any changed.
+    /// Masks every string in a line of the audit log but our own words. Returns true if any changed.
     pub fn mask_json(&self, value: &mut Value) -> bool {
-        let is_ours = |key: &str| matches!(key, "state" | "kind" | "who" | "time" | "verdict" | "resource");
+        let is_ours = |key: &str| matches!(key, "state" | "time" | "verdict");
         let inner: Vec<&mut Value> = match value {
             Value::String(text) => return self.mask_in_place(text),
             Value::Array(items) => items.iter_mut().collect(),

@@ -131,3 +131,24 @@ fn a_name_says_whether_its_value_is_a_secret() {
     let values = Vec::from_iter(assigned_in(command, &[]).into_iter().map(|it| it.value));
     assert_eq!(values, ["first one", "second-one", "third-one"]);
 }
+
+#[test]
+fn clones_share_what_any_of_them_learns() {
+    let mut one = Secrets::default();
+    let mut other = one.clone();
+    assert!(one.learn(typed("tiger-lily")));
+    assert_eq!(other.mask("a tiger-lily"), "a <secret:PASSWORD>");
+    // Each session must hear of it once, to mask what its screen already shows.
+    assert!(other.learn(typed("tiger-lily")));
+    assert!(!other.learn(typed("tiger-lily")));
+}
+
+#[test]
+fn a_flood_of_secrets_leaves_those_of_the_environment() {
+    let mut secrets = Secrets::default();
+    secrets.learn_environment(&Env::from([("API_TOKEN".into(), "from-the-start".into())]), &[]);
+    for round in 0..2 {
+        secrets.learn((0..MAX_SECRETS).filter_map(|number| typed(&format!("{number}-flood-{round}"))));
+    }
+    assert_eq!(secrets.mask("from-the-start"), "<secret:API_TOKEN>");
+}
