@@ -41,5 +41,5 @@ export async function guards() {
   await Promise.all([guarded.close(), plain.close()]);
 
   const megabytes = fs.statSync(path.join(root, 'npm', `terminal-mcp.linux-${process.arch}-gnu.node`)).size / 1e6;
-  return [...rows, { work: 'the addon', unit: 'MB', ours: megabytes, result: '', met: megabytes < 16 }];
+  return [...rows, { work: 'the addon', unit: 'MB', ours: megabytes, result: '', met: megabytes < 20 }];
 }

@@ -45,6 +45,7 @@ jobs:
               dnf module install -y nodejs:20 && dnf install -y gcc
             fi
             curl --proto "=https" -sSf https://sh.rustup.rs | sh -s -- -y --profile minimal
+            npm run build -- --dist
             npm test -- __test__/platform
             npm run bundle
           '
@@ -58,6 +59,7 @@ jobs:
         shell: bash
         run: |
           rustup update stable
+          npm run build -- --dist
           npm test -- __test__/platform
           npm run bundle
 

@@ -90,14 +90,17 @@ async function buildDebug() {
   await compile(['build'], DEBUG_ADDON);
 }
 
-/** Makes a current release build the one that loads. If there is one already, Rust is not needed. */
-async function buildRelease() {
+/**
+ * Makes a current release build the one that loads. If there is one already, Rust is not needed.
+ * @param {boolean} [dist] Builds in any case, with the profile for published packages.
+ */
+async function buildRelease(dist) {
   const addon = path.join(root, 'npm', addonName(hostTarget()));
   const sources = hashSources();
   const stamp = () => `${sources} ${fs.statSync(addon, { throwIfNoEntry: false })?.mtimeMs}`;
-  if (!fs.existsSync(STAMP) || fs.readFileSync(STAMP, 'utf8') !== stamp()) {
+  if (dist || !fs.existsSync(STAMP) || fs.readFileSync(STAMP, 'utf8') !== stamp()) {
     // Cargo skips link-time optimization for a crate that is also an rlib.
-    await compile(['rustc', '--lib', '--crate-type=cdylib', '--release'], addon);
+    await compile(['rustc', '--lib', '--crate-type=cdylib', dist ? '--profile=dist' : '--release'], addon);
     fs.mkdirSync(path.dirname(STAMP), { recursive: true });
     fs.writeFileSync(STAMP, stamp());
   }
