@@ -29,6 +29,5 @@ pub mod sandbox;
 pub mod session;
 pub mod setup;
 pub mod task;
-mod typing;
 pub mod viewer;
 pub mod workspace;

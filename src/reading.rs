@@ -11,9 +11,9 @@ use term::output::{Budget, Excerpt, Lend, Search, Section, Transcript};
 
 use crate::task::{blocking, compute};
 
-/// A log that spills to a file with no name, so that not even SIGKILL leaves it behind.
-pub fn new_log(cols: u16) -> CommandLog {
-    CommandLog::new(cols, || Ok(Box::new(tempfile::tempfile()?)))
+/// The file has no name, so that not even SIGKILL leaves it behind.
+pub fn open_spill() -> std::io::Result<Box<dyn output::Spill>> {
+    Ok(Box::new(tempfile::tempfile()?))
 }
 
 /// Whatever holds a log behind a lock. The lock is taken for one slice at a time.

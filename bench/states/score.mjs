@@ -53,19 +53,21 @@ async function ours(server, it, command, timeout) {
  * @param {Case[]} cases
  * @param {Column} column
  * @param {number} atOnce
+ * @param {(it: Case, factsFile: string) => void} [record] Is called just after each reply.
  * @returns {Promise<Result[]>}
  */
-export async function score(cases, column, atOnce) {
+export async function score(cases, column, atOnce, record) {
   const shared = await prepare();
   /** @type {Result[]} */
   const results = [];
   const queue = cases.values();
   async function work() {
     for (const it of queue) {
-      const { server, command } = await enter(shared, column === 'baseline' ? 'local' : column, it);
+      const { server, command, facts } = await enter(shared, column === 'baseline' ? 'local' : column, it, Boolean(record));
       const timeout = it.timeout ?? (it.state === 'running' && !it.returns ? WATCH : WAIT);
       const began = performance.now();
       const result = await (column === 'baseline' ? baseline(server, it, timeout) : ours(server, it, command, timeout));
+      record?.(it, facts);
       results.push({ ...result, name: it.name, asks: it.state.startsWith('needs'), ms: performance.now() - began });
       // What runs behind ssh is sshd's child, so closing the server would not end it.
       await server.call('sendKey', { key: 'Ctrl+C', timeout: 0.2 });

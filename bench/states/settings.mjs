@@ -76,18 +76,21 @@ export async function prepare() {
  * @param {Awaited<ReturnType<typeof prepare>>} shared
  * @param {Setting} setting
  * @param {import('./cases.mjs').Case} it
+ * @param {boolean} records The server appends what detection goes by to the file `facts`.
  */
-export async function enter({ bin, ssh }, setting, it) {
+export async function enter({ bin, ssh }, setting, it, records) {
   const home = fs.mkdtempSync(path.join(scratch, 'case-'));
   const cwd = path.join(home, 'work');
   fs.mkdirSync(cwd);
   fs.symlinkSync(path.join(tools, 'node_modules'), path.join(home, 'node_modules'));
+  const facts = path.join(home, 'facts');
+  if (records) fs.writeFileSync(facts, '');
   giveToUser(home);
   const variables = { PATH, HOME: home, XDG_RUNTIME_DIR: home, PORT: await freePort(), LANG: 'C.UTF-8', SHELL: '/bin/bash' };
   const env = Object.entries({ ...variables, TERM: 'xterm-256color', PAGER: 'cat' }).map((pair) => pair.join('='));
   const asUser = [...AS_USER, 'env', '-iC', cwd, ...env];
   await promisify(execFile)(asUser[0], [...asUser.slice(1), 'bash', '-c', it.setup]);
-  const server = await Mcp.start([...asUser, process.execPath, bin, '--no-rc', '--shell', 'bash', '--external', 'off']);
+  const server = await Mcp.start([...asUser, `TERMINAL_MCP_FACTS=${facts}`, process.execPath, bin, '--no-rc', '--shell', 'bash', '--external', 'off']);
 
   const far = (/** @type {string[]} */ ...args) =>
     `${ssh} ${quote(`${isRoot ? `chown ${NOBODY} $(tty); ` : ''}exec ${[...asUser, ...args].map(quote).join(' ')}`)}`;
@@ -97,5 +100,6 @@ export async function enter({ bin, ssh }, setting, it) {
   if (setting === 'ssh') await server.run(far('bash', '--norc'));
   await server.run('true');
   // With no shell at the far end to take our hooks, nothing is left but the screen.
-  return { server, command: setting === 'hidden' ? far('bash', '-c', it.command) : it.command };
+  if (records) fs.truncateSync(facts);
+  return { server, facts, command: setting === 'hidden' ? far('bash', '-c', it.command) : it.command };
 }

@@ -55,7 +55,7 @@ pub(super) async fn start(spec: Arc<ExecSpec>, owner: Owner) -> Result<(Arc<Exec
             Err(error) => return drop(started.send(Err(error))),
         };
         let [stdout, stderr] = [(); 2].map(|()| {
-            let mut log = crate::reading::new_log(Size::MAX);
+            let mut log = CommandLog::new(Size::MAX, crate::reading::open_spill);
             log.transcript.keep_alternate_text();
             Mutex::new(log)
         });

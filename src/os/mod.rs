@@ -79,9 +79,8 @@ pub use no_inspect::jobs;
 pub use no_inspect::probe;
 pub use owner::{KillOnDrop, Owner, random_hex};
 pub use platform::{
-    LINE_LIMIT, Piped, Pty, SHOWS_UNREAD_OUTPUT, Stdin, Stdout, check_console, complete_environment, cwd_of,
-    end_processes, find_program, is_alive, is_stopped, private_dirs, runtime_dir, tidy_runtime_dir,
-    user_at_host, utf8_locale,
+    Piped, Pty, Stdin, Stdout, check_console, complete_environment, cwd_of, end_processes, find_program,
+    is_alive, is_stopped, private_dirs, runtime_dir, tidy_runtime_dir, user_at_host, utf8_locale,
 };
 pub use policy::Env;
 pub use small_file::read_small_file;

@@ -12,5 +12,5 @@ pub use environment::{
 };
 pub use folder::Folder;
 pub use program::{Program, spawn};
-pub use resolve::{Shell, current_dir, existing_dir, expand, unexpected_language, without_nul};
+pub use resolve::{Shell, current_dir, existing_dir, expand, unexpected_language};
 pub use spec::SessionSpec;

@@ -1,11 +1,12 @@
 //! The one way from a [`SessionSpec`] to a process, on a terminal or on pipes.
 
+use engine::shell::without_nul;
 use policy::secrets::Secrets;
 use term::error::Result;
 
 use super::environment::environment;
 use super::folder::Folder;
-use super::resolve::{Shell, launch_program, without_nul};
+use super::resolve::{Shell, launch_program};
 use super::spec::SessionSpec;
 use crate::os::Launch;
 

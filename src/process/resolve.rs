@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use engine::shell::Dialect;
+use engine::shell::{Dialect, without_nul};
 use term::error::{Code, Error, Result};
 
 use crate::os;
@@ -79,16 +79,6 @@ pub fn launch_program(name: &str, args: &[String], env: Env, cwd: &Path) -> Resu
     })?;
     let args = args.iter().map(|arg| without_nul(arg).map(Into::into)).collect::<Result<_>>()?;
     Ok(Launch { program, args, cwd: cwd.to_owned(), env, ..Launch::default() })
-}
-
-/// No shell can take a command with a NUL in it.
-pub fn without_nul(command: &str) -> Result<&str> {
-    if command.contains('\0') {
-        return Err(Error::invalid(
-            "The command holds a NUL character, which no shell can take. Write it as printf '\\0'.",
-        ));
-    }
-    Ok(command)
 }
 
 /// Our own directory, even if it has been deleted.

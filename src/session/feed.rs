@@ -80,8 +80,8 @@ impl Feed {
     /// Starts from the screen as it is now.
     pub fn follow(&self, session: &Session) {
         let observer = self.observer();
-        session.follow(|opening, core| {
-            let history = if self.pace.history { core.repaint_history() } else { String::new() };
+        session.follow(|opening, state| {
+            let history = if self.pace.history { state.repaint_history() } else { String::new() };
             // These cost nothing: the largest screen takes more to draw than a backlog holds.
             let updates = std::iter::once(Update::Reset(opening.size))
                 .chain(parts(&history).map(|part| Update::History(part.to_owned())))

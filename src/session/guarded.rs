@@ -3,8 +3,10 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use engine::call::{Io, Wake, wait_for_rc};
 use engine::protocol::{Notice, Op, Reply, mask_reply};
-use policy::secrets::Secrets;
+use engine::state::Event;
+use policy::secrets::{Secrets, assigned_in};
 use serde_json::Value;
 use term::error::Result;
 
@@ -16,16 +18,13 @@ use crate::task::blocking;
 const MIN_CHECKED_DURATION: Duration = Duration::from_millis(10);
 
 pub fn before(session: &Session, op: &Op) -> Result<()> {
-    if matches!(op, Op::Run(_)) && session.core.lock().driver.is_at_prompt() {
+    if matches!(op, Op::Run(_)) && session.link.with_state(|state| state.is_at_prompt()) {
         session.oom.lock().before_command();
     }
     let Some(text) = op.text() else { return Ok(()) };
     session.spec.guards.check_input(text)?;
-    let mut core = session.core.lock();
-    if let Some(secrets) = core.masking.as_ref().map(|masking| masking.assigned_in(text))
-        && core.learn(secrets)
-    {
-        core.mask_screen();
+    if session.spec.guards.secrecy != policy::Secrecy::Ignore {
+        session.link.handle(Event::Learnt(assigned_in(text, &session.spec.guards.secret_names)));
     }
     Ok(())
 }
@@ -48,12 +47,12 @@ pub fn secrets_to_mask(session: &Session) -> Option<Secrets> {
 }
 
 fn secrets(session: &Session) -> Option<Secrets> {
-    session.core.lock().masking.as_ref().map(|masking| masking.secrets().clone())
+    session.link.with_state(|state| state.secrets().cloned())
 }
 
 pub async fn redact(session: &Session, mut value: Value) -> Value {
     // Its rc files may set more secrets.
-    session.wait_for_rc().await;
+    wait_for_rc(&session.link).await;
     if let Some(secrets) = secrets(session) {
         secrets.mask_json(&mut value);
     }
@@ -62,15 +61,12 @@ pub async fn redact(session: &Session, mut value: Value) -> Value {
 
 /// Samples while a command runs or a job is alive, and otherwise sleeps until there is output.
 pub async fn enforce_limits(session: Arc<Session>) {
-    let mut printed = session.printed.subscribe();
     let mut pause = Limiter::FIRST_PAUSE;
     loop {
         tokio::time::sleep(pause).await;
-        printed.mark_unchanged();
-        let (has_ended, is_at_prompt) = {
-            let core = session.core.lock();
-            (core.exit_code().is_some(), core.driver.is_at_clean_prompt())
-        };
+        let (has_ended, is_at_prompt, seen) = session
+            .link
+            .with_state(|state| (state.exit_code().is_some(), state.is_at_clean_prompt(), state.counters()));
         let sampled = session.clone();
         let Ok(Some(sample)) = blocking(move || sample(&sampled)).await else { return };
         pause = sample.pause;
@@ -78,29 +74,24 @@ pub async fn enforce_limits(session: Arc<Session>) {
             return;
         }
         if !sample.has_jobs && is_at_prompt {
-            let _ = printed.changed().await;
+            session.link.wait(Wake { prints: Some(seen.prints), ..Wake::default() }).await;
             pause = Limiter::FIRST_PAUSE;
         }
     }
 }
 
 /// For the pump, when a command has ended.
-pub fn check_process_limit(session: &Session) {
-    if session.spec.guards.limits.max_processes.is_none() {
-        return;
-    }
-    let duration = session.core.lock().log.latest().and_then(|record| Some(record.end?.duration));
-    if duration.is_some_and(|it| it >= MIN_CHECKED_DURATION) {
+pub fn check_process_limit(session: &Session, duration: Option<Duration>) {
+    if session.spec.guards.limits.max_processes.is_some() && duration >= Some(MIN_CHECKED_DURATION) {
         sample(session);
     }
 }
 
 fn sample(session: &Session) -> Option<Sample> {
     let mut limiter = session.limiter.as_ref()?.lock();
-    let shells = {
-        let core = session.core.lock();
-        let own = (session.spec.command.is_none() && core.exit_code().is_none()).then_some(session.pid);
-        Vec::from_iter(own.into_iter().chain(core.shell_pids.iter().copied()))
-    };
-    Some(limiter.sample(&shells, |breach| session.core.lock().notify(Notice::OverLimit(breach))))
+    let shells = session.link.with_state(|state| {
+        let own = (session.spec.command.is_none() && state.exit_code().is_none()).then_some(session.pid());
+        Vec::from_iter(own.into_iter().chain(state.shell_pids().iter().copied()))
+    });
+    Some(limiter.sample(&shells, |breach| session.link.handle(Event::Notice(Notice::OverLimit(breach)))))
 }

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use engine::protocol::{Status, Stopped};
+use engine::protocol::Stopped;
 
 use super::Session;
 use crate::os;
@@ -20,14 +20,9 @@ pub fn may_start_job(command: &str) -> bool {
     command.match_indices('&').any(is_alone)
 }
 
-/// Whether the last command was stopped by a signal, on Linux or macOS.
-pub fn was_suspended(status: &Status) -> bool {
-    matches!(status.exit_code, Some(145..=150))
-}
-
 /// `is_new`: a job may have only just been started.
 pub async fn find_stopped(session: &Session, is_new: bool) -> Option<Stopped> {
-    let pty = session.pty().ok()?;
+    let pty = session.link.pty()?;
     let deadline = Instant::now() + if is_new { START_TIMEOUT } else { Duration::ZERO };
     let find = move || {
         let shell = pty.leader()?.pid;

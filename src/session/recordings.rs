@@ -2,7 +2,9 @@
 
 use std::sync::{Arc, Weak};
 
+use engine::call::ended;
 use engine::protocol::Notice;
+use engine::state::Event;
 use engine::stream::{Interest, Observer};
 use parking_lot::Mutex;
 use term::error::{Code, Error, Result};
@@ -30,7 +32,7 @@ impl Recordings {
                     cause: cause.to_string().to_lowercase(),
                 };
                 if let Some(session) = session.upgrade() {
-                    session.core.lock().notify(notice);
+                    session.link.handle(Event::Notice(notice));
                 }
                 Interest::Done
             })
@@ -51,7 +53,9 @@ impl Recordings {
 }
 
 pub async fn start(session: &Arc<Session>, options: Options) -> Result<Started> {
-    session.pty()?;
+    if let code @ Some(_) = session.exit_code() {
+        return Err(ended(code));
+    }
     let (sender, receiver) = oneshot::channel();
     let owner = session.clone();
     session.follow(|opening, _| {
@@ -68,5 +72,5 @@ pub async fn start(session: &Arc<Session>, options: Options) -> Result<Started> 
             observer
         }
     });
-    receiver.await.unwrap_or_else(|_| Err(super::ended(session.exit_code())))
+    receiver.await.unwrap_or_else(|_| Err(ended(session.exit_code())))
 }

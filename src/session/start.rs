@@ -1,17 +1,19 @@
 //! Starting a session.
 
+use std::io::Write;
 use std::sync::{Arc, LazyLock};
+use std::time::Instant;
 
+use engine::detect::Facts;
 use engine::protocol::Notice;
 use engine::shell;
 use engine::shell::Hooks;
+use engine::state::{DriverConfig, Event, Masking, SessionState, Setup, VariableReports};
 use engine::stream::Observer;
 use parking_lot::Mutex;
 use term::error::Result;
 
-use super::core::Core;
-use super::driver::{Config, ShellDriver};
-use super::masking::{Masking, VariableReports};
+use super::link::Link;
 use super::pump::Pump;
 use super::{Session, guarded};
 use crate::guard::limiter::Limiter;
@@ -26,14 +28,14 @@ use crate::{os, process};
 pub async fn open(spec: SessionSpec, owner: Owner, mut observers: Vec<Observer>) -> Result<Arc<Session>> {
     let opened = on_own_thread("pump", move |opened| {
         let _inheriting = process::inherit(spec.inherited.clone());
-        let (session, pty, reports) = match spawn(spec, owner) {
+        let (session, pty) = match spawn(spec, owner) {
             Ok(spawned) => spawned,
             Err(error) => return drop(opened.send(Err(error))),
         };
         observers.extend(record_from_start(&session));
         // If the caller has gone, the guard is dropped with the message.
         let _ = opened.send(Ok((session.clone(), KillOnDrop::new(&session.owner))));
-        let mut pump = Pump::new(&session, observers, reports);
+        let mut pump = Pump { session: &session, observers };
         let code = pump.run(&pty);
         drop(pty);
         pump.finish(code);
@@ -46,7 +48,7 @@ pub async fn open(spec: SessionSpec, owner: Owner, mut observers: Vec<Observer>)
     Ok(session)
 }
 
-fn spawn(spec: SessionSpec, owner: Owner) -> Result<(Arc<Session>, Arc<Pty>, Option<VariableReports>)> {
+fn spawn(spec: SessionSpec, owner: Owner) -> Result<(Arc<Session>, Arc<Pty>)> {
     let guards = &spec.guards;
     let Program { shell, secrets, mut launch, folder } = Program::prepare(&spec, None)?;
     let folder = folder.map_or_else(Folder::create, Ok)?;
@@ -59,7 +61,7 @@ fn spawn(spec: SessionSpec, owner: Owner) -> Result<(Arc<Session>, Arc<Pty>, Opt
             folder.write(name, &content)?;
         }
     }
-    let config = Config {
+    let config = DriverConfig {
         folder: folder.path().to_owned(),
         private: spec.behavior.private_shell,
         discard_typed_line: spec.behavior.discard_typed_line,
@@ -74,26 +76,44 @@ fn spawn(spec: SessionSpec, owner: Owner) -> Result<(Arc<Session>, Arc<Pty>, Opt
     let start = |launch| Pty::spawn(launch, &owner, spec.size.cols, spec.size.rows);
     let pty = Arc::new(process::spawn(&spec, launch, Some(&folder), start)?);
     LazyLock::force(&LOCAL_LOGIN);
-    let mut core = Core::new(&spec, shell.name(), ShellDriver::new(config, root), pty.clone());
-    core.masking = secrets.map(|secrets| Masking::new(guards, secrets));
-    let reports = report_key.map(|key| VariableReports::new(key, guards));
+    let setup = Setup {
+        size: spec.size,
+        scrollback: spec.scrollback,
+        behavior: spec.behavior,
+        start_dir: spec.cwd.clone(),
+        shell_name: shell.name(),
+        root,
+        has_no_hooks: spec.command.is_none() && shell.dialect.is_none(),
+        is_sandboxed: spec.sandbox.is_some(),
+        driver: config,
+        masking: secrets.map(|secrets| Masking::new(guards, secrets)),
+        variable_reports: report_key.map(|key| VariableReports::new(key, guards)),
+        open_spill: crate::reading::open_spill,
+        on_facts: record_facts,
+    };
     let session = Session {
-        core: Mutex::new(core),
         limiter: Limiter::new(guards.limits, &owner, pty.pid()).map(Mutex::new),
         oom: Default::default(),
         spec,
         owner,
         shell,
-        pid: pty.pid(),
+
         tty: pty.name().map(str::to_owned),
-        folder: Mutex::new(Some(folder)),
-        changed: Default::default(),
-        printed: Default::default(),
-        runs: Default::default(),
+        link: Link::new(SessionState::new(setup, Instant::now()), &pty, folder),
         recordings: Default::default(),
         meter: Default::default(),
     };
-    Ok((Arc::new(session), pty, reports))
+    Ok((Arc::new(session), pty))
+}
+
+/// For the tests that replay real programs: appends to the file that TERMINAL_MCP_FACTS names.
+fn record_facts(facts: &Facts) {
+    static FILE: LazyLock<Option<std::fs::File>> = LazyLock::new(|| {
+        std::fs::File::options().append(true).open(process::variable_os("TERMINAL_MCP_FACTS")?).ok()
+    });
+    if let Some(mut file) = FILE.as_ref() {
+        let _ = file.write_all(format!("{}\n", serde_json::json!(facts)).as_bytes());
+    }
 }
 
 /// A folder that cannot be written does not keep the session from starting.
@@ -104,7 +124,7 @@ fn record_from_start(session: &Arc<Session>) -> Option<Observer> {
         Ok(recording) => Some(session.recordings.add(recording, Arc::downgrade(session))),
         Err(error) => {
             tracing::warn!("{error}");
-            session.core.lock().notify(Notice::NotRecorded(error));
+            session.link.handle(Event::Notice(Notice::NotRecorded(error)));
             None
         }
     }

@@ -3,9 +3,9 @@
 //! CPU use takes two samples, so they are taken while a call waits.
 
 use std::collections::VecDeque;
-use std::net::SocketAddr;
 use std::time::{Duration, Instant};
 
+use engine::call::Io;
 use engine::protocol::Usage;
 
 use super::Session;
@@ -71,31 +71,20 @@ pub async fn keep_sampling<T>(session: &Session) -> T {
 }
 
 async fn sample(session: &Session) {
-    let pid = session.pid;
-    let command_id = session.core.lock().log.latest().map(|record| record.id);
+    let pid = session.pid();
+    let command_id = session.link.with_state(|state| state.log().latest().map(|record| record.id));
     if let Ok((Some(cpu), now)) = blocking(move || (os::usage::foreground_cpu(pid), Instant::now())).await {
         session.meter.lock().record(command_id, now, cpu);
     }
 }
 
-pub async fn listening(session: &Session) -> Vec<SocketAddr> {
-    let pid = session.pid;
-    blocking(move || os::usage::listening(pid)).await.unwrap_or_default()
-}
-
 pub async fn measure(session: &Session) -> Usage {
-    let (listening, ()) = tokio::join!(listening(session), sample(session));
-    let core = session.core.lock();
+    let (listening, ()) = tokio::join!(session.link.listening(), sample(session));
+    let (is_relayed, last_output) =
+        session.link.with_state(|state| (state.latest_observation().relay, state.last_output()));
     // The work of a program behind ssh is not ssh's.
-    let (cpu_percent, idle_for) =
-        if core.latest_observation().relay { (None, None) } else { session.meter.lock().read() };
-    Usage {
-        masked_listening: Vec::new(),
-        listening,
-        cpu_percent,
-        idle_for,
-        silent_for: core.last_output().elapsed(),
-    }
+    let (cpu_percent, idle_for) = if is_relayed { (None, None) } else { session.meter.lock().read() };
+    Usage { listening, cpu_percent, idle_for, silent_for: last_output.elapsed(), ..Usage::default() }
 }
 
 #[cfg(test)]

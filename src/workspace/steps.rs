@@ -1,10 +1,9 @@
 //! Splitting input at each Enter, so that the rules can judge a line before it is entered.
 
+use engine::input::check_key_count;
 use engine::protocol::Action;
 use term::error::Result;
 use term::screen::{Key, Modes};
-
-use crate::typing::check_key_count;
 
 /// Enter, and what else runs the line in a shell: Ctrl+J, Ctrl+O, and Ctrl+E after Ctrl+X.
 const ENTER_KEYS: [char; 3] = ['\r', '\n', '\x0f'];

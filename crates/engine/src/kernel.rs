@@ -1,8 +1,23 @@
 //! What the kernel can tell about a terminal's foreground program.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+use serde::{Deserialize, Serialize};
+
+/// In line mode the kernel drops what is typed past 4,095 bytes of a line on Linux, and 1,024 on macOS. The
+/// Windows console has no limit that we could work around.
+pub const LINE_LIMIT: usize = if cfg!(windows) {
+    usize::MAX
+} else if cfg!(target_os = "macos") {
+    1000
+} else {
+    4000
+};
+/// Whether [`Sample::unread_output`] can be believed. The Windows console holds output back unseen.
+pub const SHOWS_UNREAD_OUTPUT: bool = cfg!(unix);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Activity {
     /// Something is on the CPU, or a stage of the pipeline still has work to do.
     Working,
@@ -33,7 +48,7 @@ pub enum Activity {
     Opaque,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Program {
     pub pid: u32,
     pub name: String,
@@ -43,7 +58,7 @@ pub struct Program {
     pub image: u64,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Foreground {
     pub activity: Activity,
     /// The one that reads the terminal, or else the innermost.
@@ -51,7 +66,7 @@ pub struct Foreground {
 }
 
 /// All that can be found out about who reads a terminal, also through a relay on this machine.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Probe {
     /// The program in front on the terminal itself, and whether it is seen to be a relay.
     pub front: Option<Program>,
@@ -99,7 +114,7 @@ impl Probe {
 }
 
 /// The processes under a shell that is at its prompt.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Jobs {
     pub on_cpu: bool,
     /// There are some, and none can go on by itself.
@@ -108,7 +123,7 @@ pub struct Jobs {
 }
 
 /// The terminal's line discipline.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct LineMode {
     /// The kernel collects a whole line before the program sees any of it.
     pub canonical: bool,
@@ -124,4 +139,20 @@ impl LineMode {
     pub fn hides_a_line(self) -> bool {
         self.canonical && !self.echo
     }
+}
+
+/// What the kernel said at one moment.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Sample {
+    pub probe: Probe,
+    pub unread_input: bool,
+    pub unread_output: bool,
+    /// At a prompt: the shell has no jobs, or only stopped ones.
+    pub no_jobs: bool,
+    pub jobs_stopped: bool,
+    /// At a prompt: the [`Program::image`] of the foreground group's leader.
+    pub leader_image: Option<u64>,
+    pub program_dir: Option<PathBuf>,
+    /// Where the running command has taken its shell, if that is not where the last mark said.
+    pub moved_dir: Option<PathBuf>,
 }

@@ -15,9 +15,6 @@ pub(super) use spawn::spawn;
 
 use super::unix::Process;
 
-/// The kernel drops what is typed past 4,095 bytes of a line in line mode.
-pub const LINE_LIMIT: usize = 4000;
-
 pub fn utf8_locale() -> &'static str {
     "C.UTF-8"
 }

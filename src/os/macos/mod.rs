@@ -15,9 +15,6 @@ pub use foreground::prove_probe;
 
 use super::unix::Process;
 
-/// The kernel drops what is typed past 1,024 bytes of a line in line mode.
-pub const LINE_LIMIT: usize = 1000;
-
 pub fn utf8_locale() -> &'static str {
     "en_US.UTF-8"
 }

@@ -29,10 +29,7 @@ use term::error::Result;
 pub use tree::end_processes;
 pub(super) use tree::{is_living, processes_of, take_trees, wait_until_gone};
 
-pub use super::kernel::{LINE_LIMIT, cwd_of, utf8_locale};
-
-/// [`Pty::has_output`] is exact.
-pub const SHOWS_UNREAD_OUTPUT: bool = true;
+pub use super::kernel::{cwd_of, utf8_locale};
 
 /// A row of the process table.
 #[derive(Debug, Clone)]

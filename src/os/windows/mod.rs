@@ -24,12 +24,6 @@ pub use pty::Pty;
 use term::error::{Code, Error, Result};
 use windows_sys::Win32::System::SystemInformation::{ComputerNameDnsHostname, GetComputerNameExW};
 
-/// The console has no limit that we could work around.
-pub const LINE_LIMIT: usize = usize::MAX;
-
-/// What a program has printed may still be inside the console, where [`Pty::has_output`] cannot see it.
-pub const SHOWS_UNREAD_OUTPUT: bool = false;
-
 pub fn utf8_locale() -> &'static str {
     "C.UTF-8"
 }

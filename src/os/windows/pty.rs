@@ -116,7 +116,7 @@ impl Pty {
         self.queued() > 0
     }
 
-    /// Not known: see [`super::SHOWS_UNREAD_OUTPUT`]. Only a pause shows that the output is complete.
+    /// Not known: see [`engine::kernel::SHOWS_UNREAD_OUTPUT`]. Only a pause shows that the output is complete.
     pub fn has_output(&self) -> bool {
         false
     }

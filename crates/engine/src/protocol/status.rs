@@ -107,6 +107,11 @@ impl Status {
         (self.gone_quiet || (self.guessed && self.state.is_waiting())) && told.is_some_and(is_same)
     }
 
+    /// Whether the last command was stopped by a signal, on Linux or macOS.
+    pub fn was_suspended(&self) -> bool {
+        matches!(self.exit_code, Some(145..=150))
+    }
+
     pub fn is_finished(&self) -> bool {
         matches!(self.state, State::Idle | State::Ended)
     }

@@ -1,5 +1,7 @@
 //! Quoting for a shell that is not known.
 
+use term::error::{Error, Result};
+
 use super::family::quote_for_powershell;
 
 /// Quotes one word of a command line that a person will type: for sh, zsh and fish alike, or on
@@ -21,4 +23,14 @@ pub fn quote_word(word: &str) -> String {
         }
     }
     quoted + "'"
+}
+
+/// No shell can take a command with a NUL in it.
+pub fn without_nul(command: &str) -> Result<&str> {
+    if command.contains('\0') {
+        return Err(Error::invalid(
+            "The command holds a NUL character, which no shell can take. Write it as printf '\\0'.",
+        ));
+    }
+    Ok(command)
 }

@@ -90,7 +90,7 @@ impl Pane {
         let tty = Tty::of(&before.info);
         let strokes = typing::plan(&request.action, &before, tty)?;
         if let Some(told) = &cursor.last_status {
-            typing::check_reader(&request.action, told, &before)?;
+            typing::check_target(&request.action, told, &before)?;
         }
         let (secret, seen) = (before.info.status.secret_prompt, cursor.seen());
         let echoed = if secret { String::new() } else { typing::text_of(&strokes) };

@@ -2,17 +2,15 @@
 
 use std::time::{Duration, Instant};
 
+use engine::input::{self, ESCAPE_DELAY, Intent, Keyboard, READ_TIMEOUT, Stroke, same_target};
 use engine::kernel::LineMode;
 use engine::protocol::{Action, Info, Kind, State, Status, hides_input};
-use engine::shell;
 use term::error::{Code, Delivered, Error, Hint, Result};
 use term::screen::Modes;
 
-use super::backend::{Snapshot, Stroke, Target};
+use super::backend::{self, Snapshot, Target};
 use super::tty::{LINE_BYTES, Tty};
 use crate::task::blocking;
-use crate::typing;
-use crate::typing::{ESCAPE_DELAY, Keyboard, READ_TIMEOUT};
 
 /// A pane does not show when a program has acted on a key, so this much time must do.
 const STROKE_GAP: Duration = ESCAPE_DELAY;
@@ -22,7 +20,7 @@ const MAX_PACING: Duration = Duration::from_secs(30);
 const QUOTED_LINES: usize = 6;
 
 /// The strokes for `action`, or why the pane cannot take it.
-pub fn plan(action: &Action, pane: &Snapshot, tty: Option<Tty>) -> Result<Vec<Vec<u8>>> {
+pub fn plan(action: &Action, pane: &Snapshot, tty: Option<Tty>) -> Result<Vec<Stroke>> {
     let kind = pane.info.kind;
     if pane.info.status.state == State::Ended {
         return Err(Error::new(Code::Ended, "The pane's program has ended. Use another session."));
@@ -34,12 +32,13 @@ pub fn plan(action: &Action, pane: &Snapshot, tty: Option<Tty>) -> Result<Vec<Ve
         ));
     }
     let modes = Modes { application_cursor: pane.application_cursor, ..Modes::default() };
-    let mut strokes = typing::keystrokes(action, &modes)?;
+    let mut strokes = input::strokes(action)?;
     match action {
         Action::Send { .. } | Action::Type(_) => {}
         // Each write runs a program, so keys go in runs that end only at an Escape.
         Action::Keys { .. } => {
-            strokes = strokes.split_inclusive(|key| key.ends_with(b"\x1b")).map(<[_]>::concat).collect()
+            strokes =
+                strokes.split_inclusive(Stroke::ends_in_escape).map(|run| Stroke::join(run, &modes)).collect()
         }
         Action::Mouse { .. } => return Err(kind.cannot("be sent mouse events").with_hint(Hint::PressKeys)),
         Action::Signal(_) => return Err(kind.cannot("be sent a signal").with_hint(Hint::PressKeys)),
@@ -55,7 +54,7 @@ pub fn plan(action: &Action, pane: &Snapshot, tty: Option<Tty>) -> Result<Vec<Ve
             .with_advice("Send shorter lines, or put the text in a file."));
     }
     match kind {
-        Kind::TerminalApp if all.ends_with(['\r', '\n']) => Ok(vec![all.into()]),
+        Kind::TerminalApp if all.ends_with(['\r', '\n']) => Ok(vec![Stroke::Text(all)]),
         Kind::TerminalApp => {
             Err(kind.cannot("be typed into without Enter at the end").with_hint(Hint::SendWholeLines))
         }
@@ -63,28 +62,20 @@ pub fn plan(action: &Action, pane: &Snapshot, tty: Option<Tty>) -> Result<Vec<Ve
     }
 }
 
-/// Refuses text that was meant for a password prompt or a relay that has gone since the client was `told`.
-pub fn check_reader(action: &Action, told: &Status, pane: &Snapshot) -> Result<()> {
-    let now = &pane.info.status;
-    let ended_relay =
-        told.foreground.as_deref().filter(|name| shell::is_relay(name) && told.foreground != now.foreground);
-    let cause = match ended_relay {
-        _ if !matches!(action, Action::Send { .. } | Action::Type(_)) => return Ok(()),
-        _ if told.secret_prompt && !now.secret_prompt => "The password prompt is no longer waiting".into(),
-        Some(relay) => {
-            format!("{relay} is no longer in front, so the shell behind it has ended or is suspended")
-        }
-        None => return Ok(()),
-    };
-    let lines = &pane.text.lines;
-    Err(Error::new(Code::Busy, format!("{cause}."))
-        .with_delivered(Delivered::NotTyped)
-        .with_advice("If you send it again, it goes to whatever reads the terminal now.")
-        .with_screen(lines[lines.len().saturating_sub(QUOTED_LINES)..].join("\n")))
+/// Refuses input that was meant for `expected`, if something else would get it.
+pub fn check_target(action: &Action, expected: &Status, pane: &Snapshot) -> Result<()> {
+    let now = input::Target { status: pane.info.status.clone(), ..Default::default() };
+    same_target(expected, &now, Intent::of(action)).map_err(|change| {
+        let lines = &pane.text.lines;
+        let screen = lines[lines.len().saturating_sub(QUOTED_LINES)..].join("\n");
+        change.refusal(expected, false, Delivered::NotTyped).with_screen(screen)
+    })
 }
 
-pub fn text_of(strokes: &[Vec<u8>]) -> String {
-    String::from_utf8_lossy(&strokes.concat()).into_owned()
+pub fn text_of(strokes: &[Stroke]) -> String {
+    String::from_iter(
+        strokes.iter().map(|it| String::from_utf8_lossy(&it.encode(&Modes::default())).into_owned()),
+    )
 }
 
 /// Whether what is typed now must be kept out of logs.
@@ -97,27 +88,25 @@ pub fn is_secret(pane: &Snapshot, tty: Option<Tty>) -> bool {
     hides_input(mode, pane.text.lines.last().map_or("", String::as_str))
 }
 
-pub async fn deliver(target: Target, info: &Info, action: &Action, strokes: &[Vec<u8>]) -> Result<()> {
-    let is_paste = matches!(action, Action::Send { text, .. } if text.contains(['\r', '\n']));
-    let mut keyboard = PaneKeyboard { target, info, is_paste };
-    typing::type_paced(&mut keyboard, action, strokes, Instant::now() + MAX_PACING).await.map(drop)
+pub async fn deliver(target: Target, info: &Info, action: &Action, strokes: &[Stroke]) -> Result<()> {
+    let mut keyboard = PaneKeyboard { target, info, began: Instant::now() };
+    input::type_paced(&mut keyboard, action, strokes).await.map(drop)
 }
 
 struct PaneKeyboard<'a> {
     target: Target,
     info: &'a Info,
-    /// The next stroke is text of several lines.
-    is_paste: bool,
+    began: Instant,
 }
 
 impl Keyboard for PaneKeyboard<'_> {
-    async fn write(&mut self, stroke: &[u8]) -> Result<()> {
-        let paste = std::mem::take(&mut self.is_paste);
-        let mut text = String::from_utf8_lossy(stroke).into_owned();
+    async fn press(&mut self, stroke: &Stroke) -> Result<()> {
+        let paste = matches!(stroke, Stroke::Paste(_));
+        let mut text = text_of(std::slice::from_ref(stroke));
         // tmux adds the brackets, and a control character could end them early.
         text.retain(|c| !paste || !c.is_control() || matches!(c, '\r' | '\t'));
         let Target { backend, address } = self.target.clone();
-        blocking(move || backend.write(&address, &Stroke { text, paste })).await?
+        blocking(move || backend.write(&address, &backend::Stroke { text, paste })).await?
     }
 
     async fn wait_until_read(&mut self) -> bool {
@@ -132,4 +121,12 @@ impl Keyboard for PaneKeyboard<'_> {
     }
 
     async fn wait_for_effect(&mut self) {}
+
+    async fn pause(&mut self, time: Duration) {
+        tokio::time::sleep(time).await;
+    }
+
+    fn is_late(&self) -> bool {
+        self.began.elapsed() >= MAX_PACING
+    }
 }

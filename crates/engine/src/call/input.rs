@@ -1,0 +1,242 @@
+//! Typing, signalling or resizing, and waiting for the effect.
+
+use std::time::{Duration, Instant};
+
+use term::error::Result;
+use term::output::{Echo, Excerpt};
+use term::screen::Size;
+
+use super::keyboard::{Typed, check_room, type_action};
+use super::refusal::ended;
+use super::watcher::Watcher;
+use super::{Io, Turn, with};
+use crate::detect::Observation;
+use crate::driver::START_TIMEOUT;
+use crate::input::{Intent, Stroke, has_gone_on};
+use crate::protocol::{Action, ClientView, Input, Notice, Outcome, State, Status};
+use crate::shell::Phase;
+use crate::state::{Event, SessionState};
+
+/// A program that was running all along has finished responding once it is silent for this long.
+const RESPONSE_QUIET: Duration = Duration::from_millis(250);
+/// A program that was waiting, and is now at work, gets this long to be waiting again.
+const REDRAW_TIMEOUT: Duration = Duration::from_millis(600);
+
+pub async fn send(io: &impl Io, mut request: Input, client: &ClientView, turn: Turn) -> Result<Outcome> {
+    // Text that comes after a queued command is for that command, and not for the shell.
+    let is_queued = |state: &mut SessionState| {
+        state.runs.len() > 1 || (!state.runs.is_empty() && state.driver().is_stalled())
+    };
+    if matches!(request.action, Action::Send { .. }) && io.with_state(is_queued) {
+        let deadline = io.now() + request.timeout;
+        let is_due =
+            |it: &Observation| io.with_state(|state| state.runs.is_empty()) || it.status.state.is_waiting();
+        Watcher::new(io).until(deadline, is_due).await;
+        request.timeout = deadline.saturating_duration_since(io.now());
+    }
+    send_now(io, request, client, turn).await
+}
+
+/// As [`send`], but ahead of any commands that are queued.
+pub async fn send_now(io: &impl Io, request: Input, client: &ClientView, mut turn: Turn) -> Result<Outcome> {
+    let mut watcher = Watcher::new(io);
+    let notice = match &request.action {
+        Action::Signal(signal) => {
+            io.signal(signal)?;
+            io.with_state(|state| state.handle(Event::Signalled, io.now()));
+            Some(Notice::Signalled(signal.clone()))
+        }
+        Action::Resize { cols, rows } => Some(Notice::Resized(resize(io, *cols, *rows)?)),
+        Action::Type(text) if text.is_empty() => None,
+        _ => return type_parts(&mut watcher, request, client, turn).await,
+    };
+    turn.take();
+    let status = watcher.within(request.timeout, Observation::is_at_rest).await.status;
+    let mut outcome =
+        with(io, |state| state.output_after(client, state.log.origin().offset, status, request.budget));
+    outcome.notices.splice(..0, notice);
+    Ok(outcome)
+}
+
+/// What is typed without waiting for the program in between: the whole action, or each of its lines.
+fn parts(action: Action, each_line: bool) -> Vec<Action> {
+    let Action::Send { text, enter } = action else { return vec![action] };
+    // A model often ends its answer itself, and a second Enter would answer the next question.
+    if text.lines().count() <= 1 && enter && !each_line {
+        return vec![Action::Send { text: text.trim_end_matches(['\r', '\n']).into(), enter }];
+    }
+    if !each_line || text.is_empty() {
+        return vec![Action::Send { text, enter }];
+    }
+    let text = text.replace("\r\n", "\n");
+    let lines = Vec::from_iter(text.split_terminator(['\n', '\r']));
+    let send = |(index, line): (usize, &&str)| Action::Send {
+        text: (*line).into(),
+        enter: enter || index + 1 < lines.len(),
+    };
+    lines.iter().enumerate().map(send).collect()
+}
+
+async fn type_parts(
+    watcher: &mut Watcher<'_, impl Io>,
+    request: Input,
+    client: &ClientView,
+    mut turn: Turn,
+) -> Result<Outcome> {
+    let Input { action, timeout, budget, each_line, mut judged_at } = request;
+    let io = watcher.io;
+    let mut now = wait_until_ready(watcher, &action, client).await;
+    let (before, deadline) = (now.status.clone(), io.now() + timeout);
+    let parts = parts(action, each_line);
+    let (from, prompt) = with(io, |state| (state.log.transcript.position(), state.before_cursor()));
+
+    let mut expected = client.clone();
+    let (mut sent, mut echoed, mut last) = (0, Vec::new(), Typed::default());
+    let (mut floor, mut secret, mut timed_out) = (None, false, false);
+    let mut was_in_program = before.is_in_program();
+    for part in &parts {
+        if each_line {
+            let inputs = now.status.inputs;
+            if now.status.state == State::Running {
+                // Calls that come later must get through, since one of them may be a Ctrl+C.
+                turn.take();
+                now =
+                    watcher.until(deadline, |it| it.is_at_rest() && it.status.state != State::Running).await;
+            }
+            timed_out = now.status.state == State::Running || (sent > 0 && io.now() >= deadline);
+            if timed_out || now.status.inputs != inputs || (was_in_program && !now.status.is_asking()) {
+                break;
+            }
+            was_in_program = now.status.is_asking();
+        }
+        last = match type_action(watcher, &expected, part, &now, judged_at.take(), deadline).await {
+            Ok(typed) => typed,
+            Err(error) if sent == 0 => return Err(error),
+            Err(_) => {
+                now = watcher.observe().await;
+                break;
+            }
+        };
+        turn.take();
+        sent += 1;
+        secret |= last.secret;
+        floor.get_or_insert(last.floor);
+        if let (Action::Send { text, .. }, State::NeedsInput) = (part, now.status.state) {
+            echoed.push(text.as_str());
+        }
+        (now, timed_out) = wait_for_effect(watcher, &last.strokes, &now.status, deadline).await;
+        expected.last_status = Some(now.status.clone());
+    }
+
+    Ok(with(io, |state| {
+        if each_line && sent > 0 {
+            state.echo = Echo::new(from, &echoed.join("\n")).after(&prompt);
+        }
+        let floor = floor.unwrap_or(state.log.origin().offset);
+        let mut outcome = state.output_after(client, floor, now.status, budget);
+        outcome.notices.extend(last.notice.take());
+        if let [action] = &parts[..] {
+            outcome.notices.extend(rest_ran_in_shell(state, action, &before));
+            if let Some(text) = edited_line(state, action, &last).filter(|_| outcome.output.total_lines == 0)
+            {
+                outcome.output = Excerpt::clip(&text, budget);
+            }
+        }
+        if timed_out && !timeout.is_zero() && sent > 0 && io.has_input() {
+            outcome.notices.push(Notice::InputUnread);
+        }
+        outcome
+            .notices
+            .extend((sent < parts.len()).then_some(Notice::LinesNotSent { sent, total: parts.len() }));
+        Outcome { secret, timed_out, ..outcome }
+    }))
+}
+
+/// Keys typed before the prompt is up would be echoed twice, or be read by an rc file.
+async fn wait_until_ready(
+    watcher: &mut Watcher<'_, impl Io>,
+    action: &Action,
+    client: &ClientView,
+) -> Observation {
+    let io = watcher.io;
+    let is_early =
+        || io.with_state(|state| state.driver().is_suppressing() || state.driver().is_before_prompt());
+    let ready = watcher.within(START_TIMEOUT, |it| it.is_at_rest() || !is_early()).await;
+    let has_gone_on =
+        client.last_status.as_ref().is_some_and(|asked| has_gone_on(asked, &ready.status, ready.listens));
+    if has_gone_on && Intent::of(action) == Intent::Text && ready.status.state == State::Running {
+        return watcher.within(REDRAW_TIMEOUT, Observation::is_at_rest).await;
+    }
+    ready
+}
+
+/// Also returns true if the time ran out.
+async fn wait_for_effect(
+    watcher: &mut Watcher<'_, impl Io>,
+    strokes: &[Stroke],
+    before: &Status,
+    deadline: Instant,
+) -> (Observation, bool) {
+    // After an interrupt the end is what matters, however quietly the program winds down. A program in
+    // watch mode that had gone quiet is worth waiting for until it is quiet again.
+    let may_go_on = !strokes.iter().any(Stroke::may_end_program) && !before.gone_quiet;
+    let was_running = before.state == State::Running;
+    let is_done = |it: &Observation| {
+        it.is_at_rest()
+            || (it.settled && it.since_io >= RESPONSE_QUIET && may_go_on && (was_running || it.listens))
+    };
+    let after = watcher.until(deadline, is_done).await;
+    let timed_out = !is_done(&after);
+    (after, timed_out)
+}
+
+/// What a program leaves unread goes to the shell, and the reply's exit code is then not the program's.
+fn rest_ran_in_shell(state: &SessionState, action: &Action, before: &Status) -> Option<Notice> {
+    let (Action::Send { text, .. } | Action::Type(text)) = action else { return None };
+    let id = before.command_id.filter(|_| before.is_in_program() && text.contains(['\r', '\n']))?;
+    state.log.get(id + 1)?;
+    Some(Notice::RestRanInShell { exit_code: state.log.get(id)?.end?.exit_code? })
+}
+
+/// The line editor's work is not output, but it is what Tab and the arrow keys were pressed for.
+fn edited_line(state: &SessionState, action: &Action, typed: &Typed) -> Option<String> {
+    let shell = state.driver().top()?;
+    let is_editing = shell.phase() == Phase::Entered || (shell.editing && shell.is_at_prompt());
+    let is_plain_text = match action {
+        Action::Send { text, enter: false } | Action::Type(text) => !text.contains(char::is_control),
+        _ => false,
+    };
+    let screen = &state.screen;
+    let rows = screen.cursor().y.saturating_sub(typed.row) + 1;
+    let may_have_scrolled = typed.row + 1 == screen.size().rows
+        && typed.strokes.iter().any(|it| it.encode(&screen.modes()).contains(&b'\t'));
+    (is_editing && !is_plain_text && state.exit_code().is_none())
+        .then(|| if may_have_scrolled { screen.text() } else { screen.last_lines(rows.into()) })
+}
+
+/// Passes on keystrokes from a person's own terminal.
+pub fn pass_keys(io: &impl Io, bytes: &[u8]) -> Result<()> {
+    check_room(io, bytes)?;
+    io.with_state(|state| match state.exit_code() {
+        None => {
+            state.handle(Event::Keys(bytes, io.line_mode()), io.now());
+            Ok(())
+        }
+        code => Err(ended(code)),
+    })
+}
+
+/// A side that is None stays as it is. Returns the new size.
+pub fn resize(io: &impl Io, cols: Option<u16>, rows: Option<u16>) -> Result<Size> {
+    // Under the lock, so that nothing drawn for the new size reaches the old screen.
+    with(io, |state| {
+        let old = state.screen.size();
+        let size = Size::new(cols.unwrap_or(old.cols).into(), rows.unwrap_or(old.rows).into())?;
+        if state.exit_code().is_some() {
+            return Err(ended(state.exit_code()));
+        }
+        io.resize(size)?;
+        state.handle(Event::Resized(size), io.now());
+        Ok(size)
+    })
+}

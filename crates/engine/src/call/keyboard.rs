@@ -1,0 +1,282 @@
+//! Typing one action into a session's own terminal. The target is checked under the lock that the write takes.
+
+use std::time::{Duration, Instant};
+
+use term::error::{Code, Delivered, Error, Result};
+use term::output::Echo;
+use term::screen::{Modes, Point, Snapshot};
+
+use super::refusal::{ended, refusal_error};
+use super::watcher::Watcher;
+use super::{Io, Wake, with};
+use crate::detect::Observation;
+use crate::driver::{Author, Refusal};
+use crate::input::{self, Change, INTERRUPT_KEYS, Intent, Keyboard, READ_TIMEOUT, Stroke, same_target};
+use crate::kernel::LineMode;
+use crate::protocol::{Action, ClientView, MouseTarget, Notice, State, Stopped, hides_input};
+use crate::state::{Effect, SessionState};
+
+/// The most input that may wait for a program that is not reading.
+const MAX_QUEUED_BYTES: usize = 32 << 20;
+/// How long one keystroke waits for the one before it to be acted on.
+const KEY_EFFECT_TIMEOUT: Duration = Duration::from_millis(250);
+/// How long text waits for a pause in the output. A flood has none.
+const CATCH_UP_TIMEOUT: Duration = Duration::from_millis(50);
+/// How long keys are sent one at a time, however short the call's timeout.
+const MIN_PACING: Duration = Duration::from_secs(1);
+
+/// What came of typing an action.
+#[derive(Default)]
+pub struct Typed {
+    pub strokes: Vec<Stroke>,
+    pub notice: Option<Notice>,
+    /// It went to a password prompt.
+    pub secret: bool,
+    /// The start of the latest command's output, and the cursor's row, before the first stroke.
+    pub floor: u64,
+    pub row: u16,
+}
+
+/// `before` is the latest observation. `inputs`, if given, is the count that nobody may have added to.
+pub async fn type_action<I: Io>(
+    watcher: &mut Watcher<'_, I>,
+    client: &ClientView,
+    action: &Action,
+    before: &Observation,
+    inputs: Option<u64>,
+    deadline: Instant,
+) -> Result<Typed> {
+    let io = watcher.io;
+    let (strokes, modes, ends) = with(io, |state| {
+        let mode = io.line_mode();
+        let modes = Modes {
+            bracketed_paste: state.screen.modes().bracketed_paste && !mode.canonical,
+            ..state.screen.modes()
+        };
+        (plan(state, action, mode, &modes), modes, state.log.ends())
+    });
+    let strokes = strokes?;
+    let late_at = deadline.max(io.now() + MIN_PACING);
+    let typed = Typed { strokes: strokes.clone(), ..Typed::default() };
+    let mut keyboard = PtyKeyboard {
+        watcher,
+        client,
+        action,
+        before,
+        modes,
+        inputs,
+        ends,
+        late_at,
+        has_begun: false,
+        typed,
+    };
+    let notice = input::type_paced(&mut keyboard, action, &strokes).await?;
+    if notice.is_none() && modes.bracketed_paste && may_need_second_enter(action) {
+        keyboard.watcher.within(KEY_EFFECT_TIMEOUT, Observation::is_at_rest).await;
+        if with(io, |state| state.screen.cursor_line() == "...") {
+            keyboard.press(&Stroke::Text("\r".into())).await?;
+        }
+    }
+    // The terminal signals only the group in front.
+    if let Some(Stopped::Awaited { pid, .. }) = before.status.stopped
+        && strokes.iter().any(Stroke::is_ctrl_c)
+    {
+        io.interrupt_stopped(pid);
+    }
+    Ok(Typed { notice, ..keyboard.typed })
+}
+
+fn plan(state: &SessionState, action: &Action, mode: LineMode, modes: &Modes) -> Result<Vec<Stroke>> {
+    match action {
+        Action::Mouse { action, at, to } => {
+            let reports = action.encode(locate(&state.screen.snapshot(), at, *to)?, *to, modes)?;
+            Ok(reports.into_iter().map(Stroke::Mouse).collect())
+        }
+        // In line mode the program sees nothing until Enter comes.
+        Action::Send { enter: true, .. } if mode.canonical => {
+            Ok(vec![Stroke::join(&input::strokes(action)?, modes)])
+        }
+        _ => input::strokes(action),
+    }
+}
+
+struct PtyKeyboard<'a, 'b, I: Io> {
+    watcher: &'a mut Watcher<'b, I>,
+    client: &'a ClientView,
+    action: &'a Action,
+    before: &'a Observation,
+    modes: Modes,
+    /// The count of inputs that the next stroke must find.
+    inputs: Option<u64>,
+    /// How many commands had ended before.
+    ends: u64,
+    late_at: Instant,
+    has_begun: bool,
+    typed: Typed,
+}
+
+impl<I: Io> PtyKeyboard<'_, '_, I> {
+    fn check(&self, state: &SessionState, mode: LineMode) -> Result<(), Refusal> {
+        let intent = Intent::of(self.action);
+        // Ctrl+C is harmless wherever it lands.
+        let is_harmless = self.typed.strokes.iter().all(Stroke::is_ctrl_c) && state.exit_code().is_none();
+        if let Some(expected) = &self.client.last_status
+            && !self.has_begun
+            && !is_harmless
+        {
+            let now = state.target(expected, self.client.client, self.before, mode);
+            let intent = if state.exit_code().is_some() { Intent::Keys } else { intent };
+            same_target(expected, &now, intent).map_err(Refusal::Changed)?;
+        }
+        let would_discard = state.driver().would_discard_keys() && !self.before.status.is_asking();
+        match self.inputs {
+            _ if state.exit_code().is_some() && !self.has_begun => Err(Refusal::SessionEnded),
+            Some(inputs) if inputs != state.driver().inputs() => Err(Refusal::Changed(Change::OthersTyped)),
+            _ if intent == Intent::Text && would_discard && !self.has_begun => Err(Refusal::NoResponse),
+            _ => Ok(()),
+        }
+    }
+
+    /// Notes where the output stands, and which echo to leave out of the reply.
+    fn begin(&mut self, state: &mut SessionState, mode: LineMode) {
+        let hidden = self.before.status.state == State::NeedsPassword || mode.hides_a_line();
+        let echoed = match self.action {
+            _ if hidden || state.is_at_prompt() => String::new(),
+            Action::Send { text, .. } | Action::Type(text) => text.clone(),
+            _ => match Stroke::join(&self.typed.strokes, &self.modes) {
+                Stroke::Text(keys) if !keys.contains(|key: char| key.is_control() && key != '\r') => keys,
+                _ => String::new(),
+            },
+        };
+        state.echo = Echo::new(state.log.transcript.position(), &echoed).after(&state.before_cursor());
+        self.typed.secret = hidden || hides_input(mode, &state.screen.cursor_line());
+        (self.typed.floor, self.typed.row) = (state.log.origin().offset, state.screen.cursor().y);
+    }
+}
+
+impl<I: Io> Keyboard for PtyKeyboard<'_, '_, I> {
+    async fn press(&mut self, stroke: &Stroke) -> Result<()> {
+        let (io, bytes) = (self.watcher.io, stroke.encode(&self.modes));
+        // Output that is still unread may be the end of the program or the shell that the text is for.
+        let limit = io.now() + CATCH_UP_TIMEOUT;
+        while Intent::of(self.action) == Intent::Text
+            && !self.has_begun
+            && io.has_output()
+            && io.now() < limit
+        {
+            self.watcher.sample().await;
+        }
+        with(io, |state| {
+            let mode = io.line_mode();
+            let delivered =
+                if self.has_begun { Delivered::Partly { entered: 0, lines: 1 } } else { Delivered::NotTyped };
+            self.check(state, mode).map_err(|refusal| match refusal {
+                Refusal::SessionEnded => ended(state.exit_code()).with_delivered(delivered),
+                refusal => refusal_error(state, self.client, refusal, delivered),
+            })?;
+            // An interrupt must not wait behind input that is not being read.
+            if stroke.control().is_some_and(|key| INTERRUPT_KEYS.contains(&key)) && io.queued() > 0 {
+                state.ask_for(Effect::DiscardInput);
+            } else {
+                check_room(io, &bytes)?;
+            }
+            if !std::mem::replace(&mut self.has_begun, true) {
+                self.begin(state, mode);
+            }
+            state.press(&bytes, Author::Client(self.client.client), mode);
+            // Nobody's keys may come between a text and its Enter.
+            if self.inputs.is_some() || Intent::of(self.action) == Intent::Text {
+                self.inputs = Some(state.driver().inputs());
+            }
+            Ok(())
+        })
+    }
+
+    async fn wait_until_read(&mut self) -> bool {
+        let io = self.watcher.io;
+        let (mut queued, mut deadline) = (io.queued(), io.now() + READ_TIMEOUT);
+        self.watcher.request_soon();
+        while io.has_input() {
+            if io.queued() < queued {
+                (queued, deadline) = (io.queued(), io.now() + READ_TIMEOUT);
+            } else if io.now() >= deadline || io.with_state(|state| state.exit_code().is_some()) {
+                return false;
+            }
+            self.watcher.changed(deadline).await;
+        }
+        true
+    }
+
+    async fn wait_for_effect(&mut self) {
+        self.watcher.within(KEY_EFFECT_TIMEOUT, |it| it.settled).await;
+    }
+
+    async fn pause(&mut self, time: Duration) {
+        let io = self.watcher.io;
+        io.wait(Wake { until: Some(io.now() + time), ..Wake::default() }).await;
+    }
+
+    fn is_late(&self) -> bool {
+        self.watcher.io.now() >= self.late_at
+    }
+
+    fn took_as_answer(&self, text: &str) -> bool {
+        let io = self.watcher.io;
+        with(io, |state| {
+            if state.log.ends() > self.ends {
+                return true;
+            }
+            if text.contains(['\r', '\n']) || state.is_full_screen() || state.is_at_prompt() {
+                return false;
+            }
+            let from = state.log.transcript.resume(state.echo.from);
+            let left_the_line = state.log.transcript.text_in(from..from + 4096).contains('\n')
+                && !state.screen.modes().cursor_hidden
+                && !state.screen.cursor_line().contains(&format!(" {text}"));
+            io.line_mode().canonical || (text.chars().count() == 1 && left_the_line)
+        })
+    }
+}
+
+pub fn check_room(io: &impl Io, bytes: &[u8]) -> Result<()> {
+    let queued = io.queued();
+    if queued + bytes.len() <= MAX_QUEUED_BYTES {
+        return Ok(());
+    }
+    let message = format!(
+        "The program has {queued} bytes of input still unread. Wait for it, or discard them with Ctrl+C."
+    );
+    Err(Error::new(Code::Limit, message))
+}
+
+/// Whether it is a paste that ends in a whole statement. Python's REPL takes such a paste for
+/// one block, and runs it only after an empty line.
+fn may_need_second_enter(action: &Action) -> bool {
+    let Action::Send { text, enter: true } = action else { return false };
+    let last = text.rsplit(['\r', '\n']).next().unwrap_or_default();
+    text.contains(['\r', '\n'])
+        && last.starts_with(|it: char| !it.is_whitespace() && it != '@')
+        && !last.trim_end().ends_with([':', '\\', ','])
+        && ["\"\"\"", "'''"].iter().all(|quotes| text.matches(quotes).count() % 2 == 0)
+}
+
+fn locate(snapshot: &Snapshot, target: &MouseTarget, to: Option<Point>) -> Result<Point> {
+    let at = match target {
+        MouseTarget::Cell(point) => *point,
+        MouseTarget::Text(text) => snapshot.find(text).ok_or_else(|| {
+            Error::new(
+                Code::NotFound,
+                format!("{text:?} is not on the screen, which shows:\n{}", snapshot.text()),
+            )
+        })?,
+    };
+    let size = snapshot.size();
+    match [Some(at), to].into_iter().flatten().find(|point| point.x >= size.cols || point.y >= size.rows) {
+        Some(Point { x, y }) => Err(Error::invalid(format!(
+            "x {x}, y {y} is off the screen. x goes from 0 to {}, and y from 0 to {}.",
+            size.cols - 1,
+            size.rows - 1
+        ))),
+        None => Ok(at),
+    }
+}

@@ -1,0 +1,79 @@
+//! Whether a command that a client left has ended, or has begun to ask.
+
+use std::time::Duration;
+
+use super::watcher::Watcher;
+use super::{Io, Wake};
+use crate::detect::Observation;
+use crate::protocol::{State, Status};
+use crate::state::SessionState;
+
+/// A program that printed just now is not asked about.
+const MIN_QUIET: Duration = Duration::from_millis(5);
+/// A silent program is asked about no more often than this, however many replies go out.
+const MAX_AGE: Duration = Duration::from_millis(100);
+
+/// The status to tell a client that was last `told` that one, if there is news.
+pub async fn news_since(io: &impl Io, told: &Status) -> Option<Status> {
+    let known = io.with_state(|state| {
+        let (now, latest) = (io.now(), state.latest_observation());
+        // An outdated observation has no quiet.
+        let is_recent = latest.since_io >= MAX_AGE && latest.time.is_some_and(|at| now < at + MAX_AGE);
+        match ending(state, told) {
+            Some(ended) => Some(Some(ended)),
+            None if still_asks(state, told) || now < state.last_output() + MIN_QUIET => Some(None),
+            None => is_recent.then(|| new_question(latest, told)),
+        }
+    });
+    match known {
+        Some(news) => news,
+        None => new_question(Watcher::new(io).observe().await, told),
+    }
+}
+
+/// Waits for news for a client that was `told` that status.
+pub async fn next_news<I: Io>(io: &I, told: &Status) -> Status {
+    // Only while a command runs, so that an idle session never wakes.
+    let mut watcher: Option<Watcher<I>> = None;
+    loop {
+        let (news, may_ask, seen) = io.with_state(|state| {
+            let observation = watcher.as_mut().and_then(|watcher| watcher.take(state));
+            let news = ending(state, told).or_else(|| new_question(observation?, told));
+            (news, !state.is_at_prompt() && !still_asks(state, told), state.counters())
+        });
+        match (news, may_ask) {
+            (Some(news), _) => return news,
+            (None, true) if watcher.is_none() => watcher.insert(Watcher::new(io)).request_soon(),
+            (None, true) => {}
+            (None, false) => watcher = None,
+        }
+        io.wait(Wake { changes: Some(seen.changes), prints: (!may_ask).then_some(seen.prints), until: None })
+            .await;
+    }
+}
+
+fn new_question(observation: Observation, told: &Status) -> Option<Status> {
+    (observation.is_at_rest() && observation.status.is_new_question(Some(told))).then_some(observation.status)
+}
+
+fn still_asks(state: &SessionState, told: &Status) -> bool {
+    told.state.is_waiting() && !told.guessed && told.inputs == state.driver().inputs()
+}
+
+/// The first end since `told`. Someone may have begun another command since.
+fn ending(state: &SessionState, told: &Status) -> Option<Status> {
+    let records = state.log.records().take_while(|_| state.log.ends() > told.ends);
+    let first = records
+        .filter_map(|record| record.end)
+        .filter(|end| end.number > told.ends)
+        .min_by_key(|end| end.number);
+    let is_latest = first.is_some_and(|end| end.number == state.log.ends());
+    let mut status = state.resting_status();
+    status.pipe_status.retain(|_| is_latest);
+    match first.filter(|end| state.exit_code().is_none() || end.number < state.log.ends()) {
+        Some(end) => {
+            Some(Status { state: State::Idle, exit_code: end.exit_code, ends: end.number, ..status })
+        }
+        None => state.exit_code().map(|_| status),
+    }
+}

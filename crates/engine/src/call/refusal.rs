@@ -1,0 +1,71 @@
+//! The errors for a command or for keys that were not delivered.
+
+use term::error::{Code, Delivered, Error, Hint};
+
+use crate::driver::Refusal;
+use crate::input::Change;
+use crate::protocol::{ClientView, Status};
+use crate::shell::Phase;
+use crate::state::SessionState;
+
+pub fn busy(status: &Status) -> Error {
+    let program = status.foreground.as_deref().unwrap_or("A program");
+    let (what, hint) = match status.state.is_waiting() {
+        true => ("holds the session and is waiting for input", Hint::AnswerOrQuit),
+        false => ("is still running in the session", Hint::WaitOrInterrupt),
+    };
+    Error::new(Code::Busy, format!("{program} {what}.")).with_delivered(Delivered::NotRun).with_hint(hint)
+}
+
+pub fn refusal_error(
+    state: &SessionState,
+    client: &ClientView,
+    refusal: Refusal,
+    delivered: Delivered,
+) -> Error {
+    let screen = || state.quote_screen();
+    let cause = match refusal {
+        Refusal::SessionEnded if state.driver().phase() == Some(Phase::Starting) => {
+            let message = "The shell exited while reading its start-up files.";
+            return Error::new(Code::Ended, message)
+                .with_delivered(delivered)
+                .with_hint(Hint::SkipRcFiles)
+                .with_screen(screen());
+        }
+        Refusal::SessionEnded => return ended(state.exit_code()).with_delivered(delivered),
+        Refusal::HalfTypedLine => {
+            let message = "The person has a half-typed line at the prompt.";
+            return Error::new(Code::Busy, message)
+                .with_delivered(delivered)
+                .with_advice("Wait until they finish it, or use another session.");
+        }
+        Refusal::Changed(change) => {
+            let expected = client.last_status.clone().unwrap_or_default();
+            let shown = if change == Change::ShellEnded { state.last_output_of_shell() } else { None };
+            return change
+                .refusal(&expected, state.exit_code().is_some(), delivered)
+                .with_screen(shown.unwrap_or_else(screen));
+        }
+        Refusal::Unconfirmed => {
+            let message = "The command was sent but the shell did not report starting it.";
+            return Error::new(Code::Timeout, message).with_delivered(Delivered::Maybe).with_screen(screen());
+        }
+        Refusal::Busy => "A program holds the session",
+        Refusal::StartupQuestion => "A start-up file of the shell asks a question, to be answered first",
+        Refusal::NoPrompt => "The shell has not reached its prompt yet; try again",
+        Refusal::NotAShell => "What is at the prompt did not answer as a shell that we know",
+        Refusal::NoResponse => {
+            "The shell did not respond in time: it may be stopped, in a slow hook, or behind a stalled link"
+        }
+        Refusal::NotTaken => "The shell did not take the command",
+    };
+    Error::new(Code::Busy, format!("{cause}.")).with_delivered(delivered).with_screen(screen())
+}
+
+pub fn ended(code: Option<i32>) -> Error {
+    let code = code.map(|code| format!(" with exit code {code}")).unwrap_or_default();
+    Error::new(
+        Code::Ended,
+        format!("The session has ended{code}. Its output can still be read; start another to go on."),
+    )
+}

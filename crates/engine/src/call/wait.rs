@@ -1,0 +1,176 @@
+//! Waiting for a condition.
+
+use std::net::SocketAddr;
+use std::time::{Duration, Instant};
+
+use term::error::Result;
+
+use super::search::{Progress, Search};
+use super::watcher::Watcher;
+use super::{Io, Turn, Wake, with};
+use crate::detect::Observation;
+use crate::protocol::{ClientView, CommandInfo, Notice, Outcome, State, Wait};
+
+/// How long past its deadline a search may go on catching up with what was printed.
+const MAX_OVERTIME: Duration = Duration::from_millis(250);
+/// While output flows with no pause, it is searched this often.
+const SEARCH_INTERVAL: Duration = Duration::from_millis(50);
+/// The kernel has no event for a new listener, so it is asked, less often as the wait grows.
+const MIN_PORT_INTERVAL: Duration = Duration::from_millis(30);
+const MAX_PORT_INTERVAL: Duration = Duration::from_millis(200);
+
+pub async fn wait(io: &impl Io, request: Wait, client: &ClientView, turn: Turn) -> Result<Outcome> {
+    let deadline = io.now() + request.timeout;
+    let (floor, ends_before) = io.with_state(|state| (state.echo.from, state.log.ends()));
+    // Only now may the next call type, which moves the floor.
+    drop(turn);
+    let mut watcher = Watcher::new(io);
+    let mut notices = Vec::new();
+    let (status, matched, timed_out) = if request.has_condition() {
+        let mut search = match request.pattern {
+            Some(pattern) => Some(Search::new(Search::compile(io, pattern).await?, floor)),
+            None => None,
+        };
+        let observation = watcher.sample().await;
+        if let Some(search) = &mut search {
+            search.gone = request.gone;
+            search.prompt_after = Some(0);
+            // A program that is already waiting will print no more, so what it shows must count.
+            search.whole_screen = observation.status.state.is_waiting();
+        }
+        let mut unseen = search.as_ref().filter(|_| !request.gone).map(|search| search.unseen(client));
+        let mut goal = Goal {
+            search: unseen.take_if(|_| request.only_new).or(search),
+            quiet: request.quiet,
+            ports_before: request.listening.then(Vec::new),
+        };
+        let stop = |observation: Option<&Observation>| {
+            let asks =
+                |it: &Observation| it.is_at_rest() && it.status.is_new_question(client.last_status.as_ref());
+            match is_over(io, observation, ends_before) {
+                true => Some(Stop::Over),
+                false => (request.or_question && observation.is_some_and(asks)).then_some(Stop::Question),
+            }
+        };
+        let ending = goal.pursue(&mut watcher, Some(observation), deadline, stop).await?;
+        if let Some(unseen) = unseen.filter(|_| ending == Ending::Matched)
+            && !unseen.matches_now(io).await?
+        {
+            notices.push(Notice::MatchAlreadySeen);
+        }
+        (watcher.observe().await.status, Some(ending.is_met()), ending == Ending::TimedOut)
+    } else {
+        let is_done = |it: &Observation| it.is_at_rest() && !it.status.repeats(client.last_status.as_ref());
+        let observation = watcher.until(deadline, is_done).await;
+        let timed_out = !is_done(&observation);
+        (observation.status, None, timed_out)
+    };
+    let mut outcome = with(io, |state| state.output_after(client, 0, status, request.budget));
+    outcome.notices.extend(notices);
+    Ok(Outcome { matched, timed_out, ..outcome })
+}
+
+/// Waits for a command to end, by default the latest. It takes no samples. None if there is no such one.
+pub async fn wait_for_end(io: &impl Io, id: Option<u64>) -> Option<CommandInfo> {
+    let id = id.or_else(|| io.with_state(|state| Some(state.log.latest()?.id)))?;
+    loop {
+        let (info, seen) = io.with_state(|state| (state.log.info(id, io.now()), state.counters()));
+        if info.as_ref().is_none_or(|info| info.has_ended) {
+            return info;
+        }
+        io.wait(Wake { changes: Some(seen.changes), ..Wake::default() }).await;
+    }
+}
+
+/// Whether nothing is left that could print what a condition waits for.
+fn is_over(io: &impl Io, observation: Option<&Observation>, ends_before: u64) -> bool {
+    let is_idle = |it: &Observation| {
+        it.status.state == State::Idle && it.takes_a_line && (it.no_jobs || it.jobs_stopped) && it.caught_up
+    };
+    io.with_state(|state| {
+        let may_yet_begin = state.behavior().wait_at_prompt && state.log.ends() == ends_before;
+        state.exit_code().is_some() || (!may_yet_begin && observation.is_some_and(is_idle))
+    })
+}
+
+/// Conditions, of which any one ends a wait.
+pub struct Goal {
+    pub search: Option<Search>,
+    pub quiet: Option<Duration>,
+    /// Set to wait for a listener that is not one of these.
+    pub ports_before: Option<Vec<SocketAddr>>,
+}
+
+/// Why a goal is no longer worth waiting for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Stop {
+    Over,
+    Question,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Ending {
+    Matched,
+    /// By quiet, or by a listener.
+    Met,
+    Stopped,
+    TimedOut,
+}
+
+impl Ending {
+    pub fn is_met(self) -> bool {
+        matches!(self, Self::Matched | Self::Met)
+    }
+}
+
+impl Goal {
+    /// `stop` is given each new observation, and None after any other change.
+    pub async fn pursue(
+        &mut self,
+        watcher: &mut Watcher<'_, impl Io>,
+        mut observation: Option<Observation>,
+        deadline: Instant,
+        stop: impl Fn(Option<&Observation>) -> Option<Stop>,
+    ) -> Result<Ending> {
+        let io = watcher.io;
+        let began = io.now();
+        let mut ports_due = self.ports_before.is_some().then_some(began);
+        loop {
+            // Decided first, so that all of a command's output is searched before we call it over.
+            let stop = stop(observation.as_ref());
+            let prints = Some(io.with_state(|state| state.counters().prints));
+            let progress = match &mut self.search {
+                Some(search) => search.step(io, Some(deadline.max(io.now()) + MAX_OVERTIME)).await?,
+                None => Progress::CaughtUp,
+            };
+            if progress == Progress::Found {
+                return Ok(Ending::Matched);
+            }
+            let now = io.now();
+            if ports_due.is_some_and(|due| now >= due.min(deadline) || stop.is_some()) {
+                let before = self.ports_before.as_deref().unwrap_or_default();
+                if io.listening().await.iter().any(|address| !before.contains(address)) {
+                    return Ok(Ending::Met);
+                }
+                ports_due = Some(io.now() + ((now - began) / 50).clamp(MIN_PORT_INTERVAL, MAX_PORT_INTERVAL));
+            }
+            let quiet = io.with_state(|state| state.since_io(now));
+            let stays_quiet = stop == Some(Stop::Over) && self.search.is_none() && ports_due.is_none();
+            if self.quiet.is_some_and(|needed| quiet >= needed || stays_quiet) {
+                return Ok(Ending::Met);
+            }
+            let gives_up = (stop.is_some() || now >= deadline) && progress == Progress::CaughtUp;
+            if gives_up || now >= deadline + MAX_OVERTIME {
+                return Ok(if stop.is_some() { Ending::Stopped } else { Ending::TimedOut });
+            }
+            if progress == Progress::CaughtUp {
+                let quiet_at = self.quiet.map(|needed| now + (needed - quiet));
+                let until = [quiet_at, ports_due].into_iter().flatten().fold(deadline, Instant::min);
+                if !watcher.changed_or(Wake { changes: None, prints, until: Some(until) }).await {
+                    watcher.changed(until.min(io.now() + SEARCH_INTERVAL)).await;
+                }
+                observation = io.with_state(|state| watcher.take(state));
+            }
+        }
+    }
+}

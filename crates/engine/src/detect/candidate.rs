@@ -1,0 +1,221 @@
+//! Telling a shell's prompt from anything else that waits for a line.
+//!
+//! A command must never be typed into a REPL or an editor, so this only picks candidates: the
+//! command itself is sent once the candidate has run our hooks and answered with a mark.
+
+use crate::kernel::Program;
+use crate::shell;
+use crate::shell::Dialect;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Candidate {
+    Known(Dialect),
+    /// Behind a relay, so it must be asked what it is.
+    Remote,
+    /// Commands can only be typed into it, and have no exit code.
+    Foreign,
+    /// The same, but it is the shell that the session was started with.
+    OwnShell,
+}
+
+impl Candidate {
+    pub fn dialect(self) -> Option<Dialect> {
+        if let Self::Known(dialect) = self { Some(dialect) } else { None }
+    }
+}
+
+pub fn is_relay(program: &Program) -> bool {
+    shell::is_relay(&program.name)
+}
+
+/// What separates a prompt on the right from the rest of its row.
+pub const RIGHT_PROMPT_GAP: &str = "    ";
+
+/// Words besides the names of shells and relays that bring up a shell, or change its prompt.
+const PROMPTING: &[&str] = &[
+    "shell", "SHELL", "exec", "login", "chroot", "nsenter", "newgrp", "develop", "source", ".", "PS1",
+    "PROMPT", "prompt",
+];
+
+/// Whether a command could bring up a prompt that has no marks.
+///
+/// The kernel cannot tell a shell's `read -p '$ '` from its prompt, and behind a relay it can tell
+/// nothing at all. In those cases a prompt counts only after such a command.
+pub fn may_prompt(command: &str) -> bool {
+    // The dots of a relative path are not the `.` builtin.
+    let head = command.replace("../", "/").replace("./", "/");
+    let words = || head.split(|it: char| !it.is_ascii_alphanumeric() && it != '.');
+    let is_shell = |word: &str| !word.contains('.') && shell::is_shell(word);
+    let reads = command
+        .split(|it: char| it.is_whitespace() || ";&|(){}'\"`\\".contains(it))
+        .any(|word| word == "read");
+    !reads && words().any(|word| is_shell(word) || shell::is_relay(word) || PROMPTING.contains(&word))
+}
+
+/// A program that is waiting for a line.
+pub struct LineReader<'a> {
+    pub program: &'a Program,
+    /// It passes keys on to somewhere that we cannot see.
+    pub relay: bool,
+    /// The kernel collects the line, and no line editor does.
+    pub canonical: bool,
+    pub bracketed_paste: bool,
+    /// The cursor's row.
+    pub line: &'a str,
+}
+
+impl LineReader<'_> {
+    /// What it may be. `own_shell` is the name of the session's shell.
+    pub fn candidate(&self, own_shell: &str) -> Option<Candidate> {
+        let (name, prompting) = (self.program.name.as_str(), looks_like_prompt(self.line));
+        // fish's `read` and bash's `read -e` use the line editor too.
+        let editing = self.bracketed_paste && !self.line.trim_end().ends_with(['?', ':', ']']);
+        match Dialect::of(name) {
+            // On Windows there is no printf to answer the probe with.
+            _ if self.relay && prompting && self.line.starts_with("PS ") => {
+                Some(Candidate::Known(Dialect::PowerShell))
+            }
+            _ if self.relay => prompting.then_some(Candidate::Remote),
+            _ if !is_interactive(self.program) => None,
+            Some(Dialect::Posix) => prompting.then_some(Candidate::Known(Dialect::Posix)),
+            // The others prompt through a line editor, so this is their `read`.
+            Some(_) if self.canonical || self.line.starts_with("read>") => None,
+            Some(dialect) => (editing || prompting).then_some(Candidate::Known(dialect)),
+            None if name == own_shell || shell::is_shell(name) => {
+                let candidate = if name == own_shell { Candidate::OwnShell } else { Candidate::Foreign };
+                self.is_foreign_prompt().then_some(candidate)
+            }
+            None => None,
+        }
+    }
+
+    /// For a shell that we have no hooks for. Behind a relay, a bare `>` may be a REPL's.
+    pub fn is_foreign_prompt(&self) -> bool {
+        looks_like_prompt(self.line) || (self.line.ends_with('>') && !self.relay)
+    }
+}
+
+/// Whether a shell's arguments name no script and no command.
+fn is_interactive(program: &Program) -> bool {
+    let mut args = program.args.iter().skip(1).map(String::as_str).peekable();
+    if program.name == "busybox" && program.args.first().is_some_and(|name| name.ends_with("busybox")) {
+        args.next_if(|applet| Dialect::of(applet).is_some());
+    }
+    if Dialect::of(&program.name) == Some(Dialect::PowerShell) {
+        let args: Vec<_> = args.map(str::to_ascii_lowercase).collect();
+        let is_flag = |arg: &String| arg.starts_with("-no") || arg.starts_with("-l") || arg.starts_with("-i");
+        return args.iter().any(|arg| arg.starts_with("-noe")) || args.iter().all(is_flag);
+    }
+    while let Some(arg) = args.next() {
+        match arg {
+            "--rcfile" | "--init-file" | "--init-command" | "-C" | "-o" | "+o" | "-O" | "+O" => {
+                args.next();
+            }
+            "--command" => return false,
+            _ if arg.starts_with("--") => {}
+            _ if arg.starts_with(['-', '+']) && !arg.contains('c') => {}
+            _ => return false,
+        }
+    }
+    true
+}
+
+/// Whether a line ends in a sign, as any shell's or REPL's prompt does, and not as a question does.
+pub fn ends_like_a_prompt(line: &str) -> bool {
+    line.trim_end().ends_with(|sign: char| !sign.is_alphanumeric() && !"?:)].…？：".contains(sign))
+}
+
+/// `host:~/dir>`.
+fn is_tcsh_prompt(line: &str) -> bool {
+    !line.contains(' ') && (line.contains(":~") || line.contains(":/"))
+}
+
+/// Whether a line looks like a shell's prompt, and not like that of Python, Node, psql or gdb.
+fn looks_like_prompt(line: &str) -> bool {
+    let left = line.split(RIGHT_PROMPT_GAP).next().unwrap_or_default().trim_end();
+    let Some(sign) = left.chars().last() else { return false };
+    let before = &left[..left.len() - sign.len_utf8()];
+    match sign {
+        _ if left.starts_with('➜') => true,
+        '$' | '❯' | 'λ' => true,
+        // Not psql's `db=#`, `db-#` and `db=*#`, nor a percentage.
+        '#' => !before.ends_with(['=', '-', '*', '!', '(', '\'', '"']),
+        '%' => {
+            !before.ends_with(|it: char| it.is_ascii_digit())
+                || before.contains(char::is_alphabetic) && !before.contains(' ')
+        }
+        // fish's `me@host ~/dir>` and PowerShell's `PS /dir>`.
+        '>' => {
+            before.starts_with("PS ")
+                || is_tcsh_prompt(left)
+                || (before.contains('@') && (before.contains(" ~") || before.contains(" /")))
+        }
+        _ => false,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn prompts_of_shells_and_of_nothing_else() {
+        for line in [
+            "$",
+            "me@host:~$",
+            "/ #",
+            "host%",
+            "web1%",
+            "~/src ❯",
+            "➜  ~",
+            "me@host ~/a>",
+            "PS /tmp>",
+            "host%      12:30",
+        ] {
+            assert!(looks_like_prompt(line), "{line}");
+        }
+        for line in [
+            "",
+            ">>>",
+            ">",
+            "sqlite>",
+            "postgres=#",
+            "postgres-#",
+            "(gdb)",
+            "irb(main):001:0>",
+            "In [1]:",
+            "done 50%",
+            "Name:",
+        ] {
+            assert!(!looks_like_prompt(line), "{line}");
+        }
+    }
+
+    #[test]
+    fn only_some_commands_can_bring_up_a_prompt() {
+        for command in [
+            "bash",
+            "/bin/zsh -l",
+            "sudo -i",
+            "nix-shell -p jq",
+            "exec $SHELL",
+            "PS1='$ '",
+            ". env",
+            "HOST=db-read-1 bash",
+        ] {
+            assert!(may_prompt(command), "{command}");
+        }
+        for command in ["cat >notes", "./install.sh", "../a/run", "python3", "bash -c 'read -p $ x'"] {
+            assert!(!may_prompt(command), "{command}");
+        }
+    }
+
+    #[test]
+    fn a_shell_that_runs_a_script_is_no_candidate() {
+        let is = |args: &str| {
+            is_interactive(&Program { args: args.split(' ').map(Into::into).collect(), ..Program::default() })
+        };
+        assert!(is("-bash") && is("bash --norc -i") && is("bash --rcfile /a/rc") && is("zsh -o vi"));
+        assert!(!is("bash install.sh") && !is("sh -c read") && !is("bash -lc x"));
+    }
+}

@@ -1,0 +1,330 @@
+//! The state machine that drives a session's shells. It does no I/O and reads no clock.
+//!
+//! Output, keys and observations go in, and [`Effect`]s come out for the session to carry out.
+//! Hooked shells nest, so they form a stack. Only the top one is active: those below are running
+//! the command that started it, and a mark from one of them means that all above it are gone.
+//! A [`Delivery`] takes one command through the driver. ARCHITECTURE.md has the diagrams.
+
+mod delivery;
+mod echo;
+mod effect;
+mod marks;
+mod nesting;
+mod offer;
+mod shell;
+mod stack;
+#[cfg(test)]
+mod tests;
+mod text;
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+pub use delivery::{Delivery, Refusal, START_TIMEOUT, Step};
+pub use effect::Effect;
+pub use shell::{HookedShell, Process};
+
+use self::echo::{EchoSuppressor, ShellMessage};
+use self::nesting::{Nesting, Sighting};
+use self::offer::Offer;
+use crate::detect::{Candidate, Observation};
+use crate::input::{Change, INTERRUPT_KEYS};
+use crate::protocol::{ClientId, ShellId};
+use crate::shell::{Dialect, Hooks, Phase, Piece, Scanner};
+
+/// How long a shell may stay silent after we typed to it, before we show what it has printed.
+const SUPPRESS_TIMEOUT: Duration = Duration::from_secs(5);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Author {
+    Client(ClientId),
+    Person,
+}
+
+pub struct Config {
+    /// Where hooks look for the command file.
+    pub folder: PathBuf,
+    /// See [`Hooks::private`].
+    pub private: bool,
+    /// See [`crate::protocol::Behavior::discard_typed_line`].
+    pub discard_typed_line: bool,
+    /// Gives the secret for a nested shell's marks.
+    pub new_secret: fn() -> String,
+    /// Whether a `user@host` with that `$SSH_CONNECTION` is the server's own.
+    pub is_local: fn(&str, &str) -> bool,
+}
+
+pub struct ShellDriver {
+    config: Config,
+    shells: Vec<HookedShell>,
+    nesting: Nesting,
+    offer: Option<Offer>,
+    /// The last shell that we gave up on before it answered. What we typed may still make it, or
+    /// another shell, ask for a script, and that must not wait for ever.
+    abandoned: Option<(Hooks, Dialect)>,
+    /// Set while the echo of our own typing is hidden.
+    suppressor: Option<EchoSuppressor>,
+    /// The end of the line that we typed has been echoed, so the link is alive.
+    echoed: bool,
+    /// The prompt is drawn, and no text has followed it.
+    after_prompt: bool,
+    message: ShellMessage,
+    /// How many more lines of the latest input the kernel has already echoed.
+    echoed_lines: usize,
+    last_typist: Option<Author>,
+    /// How many inputs there had been when the last typist took over from someone else.
+    typist_since: u64,
+    /// Who started the latest command.
+    command_author: Option<Author>,
+    commands: u64,
+    inputs: u64,
+    exited: bool,
+    /// A shell was asked to start a monitor, so the output may hold reports from now on.
+    has_monitored: bool,
+    scanner: Scanner,
+    effects: Vec<Effect>,
+}
+
+impl ShellDriver {
+    /// `root` is the session's own shell, if that was started with hooks.
+    pub fn new(config: Config, root: Option<(Hooks, Dialect)>) -> Self {
+        let root = root.map(|(hooks, dialect)| HookedShell::new(hooks, Some(dialect), Phase::Starting));
+        Self {
+            config,
+            shells: Vec::from_iter(root),
+            nesting: Nesting::default(),
+            offer: None,
+            abandoned: None,
+            suppressor: None,
+            echoed: false,
+            after_prompt: false,
+            message: ShellMessage::default(),
+            echoed_lines: 0,
+            last_typist: None,
+            typist_since: 0,
+            command_author: None,
+            commands: 0,
+            inputs: 0,
+            exited: false,
+            has_monitored: false,
+            scanner: Scanner::default(),
+            effects: Vec::new(),
+        }
+    }
+
+    pub fn take_effects(&mut self) -> Vec<Effect> {
+        std::mem::take(&mut self.effects)
+    }
+
+    /// The innermost hooked shell.
+    pub fn top(&self) -> Option<&HookedShell> {
+        self.shells.last()
+    }
+
+    pub fn phase(&self) -> Option<Phase> {
+        self.top().map(HookedShell::phase)
+    }
+
+    pub fn is_at_prompt(&self) -> bool {
+        self.top().is_some_and(HookedShell::is_at_prompt)
+    }
+
+    /// Whether the shell is on its way to a prompt.
+    pub fn is_before_prompt(&self) -> bool {
+        matches!(self.phase(), Some(Phase::Starting | Phase::Prompt { drawn: false }))
+    }
+
+    /// Whether the prompt is drawn and nothing can have been typed at it.
+    pub fn is_at_clean_prompt(&self) -> bool {
+        self.top().is_some_and(|shell| shell.phase() == Phase::Prompt { drawn: true } && !shell.touched)
+    }
+
+    pub fn is_suppressing(&self) -> bool {
+        self.suppressor.is_some()
+    }
+
+    /// Whether the screen is yet to show the shell's response to what we typed.
+    pub fn awaits_response(&self) -> bool {
+        self.is_suppressing() || (self.top().is_some_and(HookedShell::owes_answer) && !self.echoed)
+    }
+
+    /// Whether the shell has been silent about what we typed for so long that we show its output.
+    pub fn is_stalled(&self) -> bool {
+        !self.is_suppressing() && self.top().is_some_and(HookedShell::owes_answer)
+    }
+
+    pub fn is_in_sh(&self) -> bool {
+        self.top().is_some_and(|shell| shell.dialect == Some(Dialect::Posix))
+    }
+
+    pub fn current_shell(&self) -> ShellId {
+        self.nesting.current()
+    }
+
+    pub fn shell_is_guess(&self) -> bool {
+        self.nesting.current_is_guess()
+    }
+
+    pub fn has_monitored(&self) -> bool {
+        self.has_monitored
+    }
+
+    /// Whether the innermost shell has answered the probe with the name of one that we have no hooks for.
+    pub fn is_in_foreign_shell(&self) -> bool {
+        self.nesting.current_is_foreign(self.shells.len())
+    }
+
+    /// The terminal is in raw mode, though its shell is back at the prompt.
+    pub fn found_raw(&mut self) {
+        if let Some(shell) = self.shells.last_mut().filter(|shell| shell.hooks.direct) {
+            shell.hooks.left_raw = true;
+        }
+    }
+
+    pub fn inputs(&self) -> u64 {
+        self.inputs
+    }
+
+    /// Whether anyone but `author` has typed since the count of inputs was `inputs`.
+    pub fn others_typed_since(&self, inputs: u64, author: Author) -> bool {
+        inputs < if self.last_typist == Some(author) { self.typist_since } else { self.inputs }
+    }
+
+    /// Whether a shell is due to read a script from the terminal, and would discard what is typed.
+    pub fn would_discard_keys(&self) -> bool {
+        self.top().is_some_and(|shell| shell.owes_answer() && !shell.near)
+    }
+
+    pub fn is_alive(&self, shell: ShellId) -> bool {
+        self.nesting.contains(shell)
+    }
+
+    /// Refuses input that `client` meant for `shell`, if another shell would get it.
+    pub fn check_shell(&self, shell: ShellId, client: ClientId) -> Result<(), Change> {
+        if !self.nesting.contains(shell) {
+            Err(Change::ShellEnded)
+        } else if !self.nesting.all_inside_started_by(shell, Author::Client(client)) {
+            Err(Change::ShellStarted)
+        } else {
+            Ok(())
+        }
+    }
+
+    pub fn dir(&self) -> Option<&Path> {
+        self.shells.iter().rev().find_map(|shell| shell.cwd.as_deref())
+    }
+
+    pub fn local_dir(&self) -> Option<&Path> {
+        self.shells.iter().rev().filter(|shell| shell.near).find_map(|shell| shell.cwd.as_deref())
+    }
+
+    pub fn login(&self) -> Option<&str> {
+        self.top()?.login.as_deref()
+    }
+
+    /// Of the hooked shells, or of the relays that they are behind.
+    pub fn images(&self) -> Vec<u64> {
+        self.shells.iter().filter_map(HookedShell::image).collect()
+    }
+
+    /// Takes the terminal's output. Returns true if it held a mark.
+    pub fn output(&mut self, bytes: &[u8]) -> bool {
+        let mut marked = false;
+        let mut scanner = std::mem::take(&mut self.scanner);
+        scanner.scan(bytes, |piece| match piece {
+            Piece::Text(text) => self.text(text),
+            Piece::Mark { key, mark, raw } => match self.shells.iter().position(|it| it.hooks.owns(key)) {
+                Some(index) => marked |= mark.is_some_and(|mark| self.mark(index, key, mark)),
+                None => self.unknown_mark(key, mark, raw),
+            },
+        });
+        self.scanner = scanner;
+        marked
+    }
+
+    /// Takes keystrokes, and writes them. `canonical`: the kernel echoes them at once.
+    pub fn keys(&mut self, bytes: &[u8], author: Author, canonical: bool) {
+        let lines = bytes.iter().filter(|byte| b"\r\n".contains(byte)).count();
+        let has_interrupt = bytes.iter().any(|byte| INTERRUPT_KEYS.contains(byte));
+        if let Some(shell) = self.shells.last_mut() {
+            shell.typed(lines > 0, has_interrupt);
+        }
+        if let Some(offer) = &mut self.offer {
+            offer.interrupted |= has_interrupt;
+        }
+        self.nesting.typed();
+        if self.last_typist.replace(author) != Some(author) {
+            self.typist_since = self.inputs;
+        }
+        self.inputs += 1;
+        self.echoed_lines = if canonical { lines.saturating_sub(1) } else { 0 };
+        self.message = ShellMessage::about(bytes);
+        self.effects.push(Effect::Write(bytes.to_vec()));
+    }
+
+    /// A signal or a resize may make the shell do something, as a key may.
+    pub fn signalled(&mut self) {
+        if let Some(shell) = self.shells.last_mut() {
+            shell.touched = true;
+        }
+    }
+
+    pub fn identify(&mut self, process: Process) {
+        if let Some(shell) = self.shells.last_mut() {
+            shell.process.get_or_insert(process);
+        }
+    }
+
+    /// Takes what the kernel and the screen show, for what marks cannot tell.
+    pub fn observe(&mut self, observation: &Observation) {
+        if observation.caught_up && observation.since_io > SUPPRESS_TIMEOUT {
+            self.reveal();
+        }
+        let Some(image) = observation.image else { return };
+        let Some(candidate) = observation.candidate else {
+            if observation.may_be_far_shell && self.top().is_none_or(HookedShell::is_running) {
+                let started_by = self.top().and(self.command_author);
+                self.nesting.guess(image, self.shells.len(), started_by);
+            }
+            return;
+        };
+        let before = self.current_shell();
+        if candidate == Candidate::OwnShell {
+            self.nesting.end_inside(0);
+        } else {
+            self.sight(Sighting { image, relay: observation.relay, prompt: &observation.line });
+        }
+        self.report_nesting(before);
+    }
+
+    /// Starts a command that is about to be typed into a shell with no hooks.
+    pub fn begin_typed(&mut self, text: &str, author: Author) {
+        self.commands += 1;
+        self.effects.push(Effect::DropLine);
+        self.effects.push(Effect::Began {
+            id: self.commands,
+            text: Some(text.into()),
+            author,
+            wrapped: false,
+        });
+    }
+
+    /// The session's process has ended, and all its output has been taken.
+    pub fn exit(&mut self) {
+        let before = self.current_shell();
+        self.reveal();
+        self.nesting.end_inside(0);
+        self.report_nesting(before);
+        self.pass_over_offer();
+        self.exited = true;
+    }
+
+    /// Discards the line at the prompt.
+    fn clear_line(&mut self) {
+        if let Some(shell) = self.shells.last_mut() {
+            shell.return_to_prompt();
+            shell.editing = true;
+            self.effects.push(Effect::Write(b"\x03".into()));
+        }
+    }
+}

@@ -1,0 +1,141 @@
+//! A command that a shell may fetch, from the offer until it begins or is withdrawn.
+
+use super::{Author, Effect, Phase, ShellDriver, echo};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Progress {
+    /// The shell has not asked for it.
+    Open,
+    /// The shell has read it, or is about to, so it can no longer be withdrawn.
+    Taken,
+    /// The shell looked, and reported that it found nothing.
+    Skipped,
+    Began(u64),
+}
+
+#[derive(Debug)]
+pub struct Offer {
+    /// The key of the marks that it will print, which names the shell and the command.
+    pub key: String,
+    pub text: String,
+    pub author: Author,
+    /// What to type when a shell that does not read our file asks. None once sent or withdrawn.
+    pub payload: Option<String>,
+    /// The shell is back at its prompt, or gone, without having begun it.
+    pub passed_over: bool,
+    /// Someone pressed Ctrl+C before it began.
+    pub interrupted: bool,
+    progress: Progress,
+}
+
+impl Offer {
+    pub fn new(key: String, text: String, author: Author, payload: Option<String>) -> Self {
+        Self { key, text, author, payload, passed_over: false, interrupted: false, progress: Progress::Open }
+    }
+
+    pub fn progress(&self) -> Progress {
+        self.progress
+    }
+
+    pub fn advance(&mut self, progress: Progress) {
+        tracing::debug!("command: {:?} -> {progress:?}", self.progress);
+        self.progress = progress;
+        self.passed_over &= progress != Progress::Taken;
+    }
+
+    pub fn has_begun(&self) -> bool {
+        matches!(self.progress, Progress::Began(_))
+    }
+}
+
+impl ShellDriver {
+    /// Offers a command to the top shell. Returns its script if that must be put in the command file.
+    pub(super) fn offer(&mut self, text: &str, author: Author) -> Option<String> {
+        let shell = self.shells.last_mut()?;
+        let dialect = shell.dialect?;
+        let script = dialect.command(&mut shell.hooks, text, shell.exit_code.unwrap_or(0));
+        let payload = (!shell.near).then(|| dialect.payload(&script));
+        self.offer = Some(Offer::new(shell.hooks.key(), text.into(), author, payload));
+        shell.near.then_some(script)
+    }
+
+    /// Types the trigger, unless the shell has left its prompt since the offer.
+    pub(super) fn trigger(&mut self) {
+        let is_current = self.open_offer().is_some_and(|offer| !offer.passed_over);
+        let shell = self.shells.last_mut().filter(|shell| is_current && shell.is_at_prompt());
+        let Some((dialect, shell)) = shell.and_then(|shell| Some((shell.dialect?, shell))) else {
+            return self.pass_over_offer();
+        };
+        let line = dialect.trigger(std::mem::take(&mut shell.touched));
+        shell.set_phase(Phase::Triggered);
+        self.type_hidden(line);
+    }
+
+    /// The top shell is fetching a script: from the terminal, or else from the file.
+    pub(super) fn fetched(&mut self, from_terminal: bool) {
+        let Some((shell, dialect)) = self.top().and_then(|shell| Some((shell, shell.dialect?))) else {
+            return;
+        };
+        let mut payload = None;
+        if shell.phase() == Phase::Installing {
+            payload = Some(dialect.payload(&dialect.script(&self.config.folder, &shell.hooks)));
+        } else if let Some(offer) = self.open_offer() {
+            payload = offer.payload.take();
+            if payload.is_some() || !from_terminal {
+                offer.advance(Progress::Taken);
+            }
+        }
+        if from_terminal {
+            self.effects.push(Effect::Write(payload.unwrap_or_else(|| dialect.payload("")).into()));
+        }
+    }
+
+    pub(super) fn skipped(&mut self) {
+        if let Some(offer) = self.open_offer().filter(|offer| offer.progress() == Progress::Taken) {
+            offer.advance(Progress::Skipped);
+        }
+        // A trigger that was left over from a shell that is gone was announced as a typed command.
+        if let Some(shell) =
+            self.shells.last_mut().filter(|it| it.phase() == Phase::Running { wrapped: false })
+            && shell.command.take_if(|id| *id == self.commands).is_some()
+        {
+            shell.set_phase(Phase::Triggered);
+            self.commands -= 1;
+            self.effects.push(Effect::Discard);
+        }
+    }
+
+    pub(super) fn begin_offer(&mut self) {
+        let (Some(mut offer), Some(shell)) = (self.offer.take(), self.shells.last_mut()) else { return };
+        // If its trigger came late, that was announced as a typed command.
+        self.effects.extend(shell.is_running().then_some(Effect::Discard));
+        shell.begin_wrapped(&offer.key);
+        self.suppressor = None;
+        let typed = echo::as_typed(&offer.text);
+        let id = self.begin(Some(std::mem::take(&mut offer.text)), offer.author, true);
+        self.show(typed.as_bytes());
+        offer.advance(Progress::Began(id));
+        self.offer = Some(offer);
+    }
+
+    /// Stops offering the command over the terminal. The caller empties the command file.
+    pub fn withdraw(&mut self) {
+        if let Some(offer) = &mut self.offer {
+            offer.payload = None;
+        }
+        self.reveal();
+    }
+
+    pub(super) fn pass_over_offer(&mut self) {
+        if let Some(offer) = &mut self.offer {
+            offer.passed_over = true;
+            offer.payload = None;
+        }
+    }
+
+    /// The offer, if it is the top shell's and has not begun.
+    fn open_offer(&mut self) -> Option<&mut Offer> {
+        let shell = self.shells.last()?;
+        self.offer.as_mut().filter(|offer| shell.hooks.owns(&offer.key) && !offer.has_begun())
+    }
+}

@@ -1,0 +1,99 @@
+//! What is written to a terminal in one piece.
+
+use term::error::{Code, Error, Result};
+use term::screen::{self, Key, Modes};
+
+use crate::protocol::Action;
+
+/// Ctrl+C, Ctrl+Z and Ctrl+\.
+pub const INTERRUPT_KEYS: &[u8] = b"\x03\x1a\x1c";
+/// Ctrl+D. In line mode it hands the program the line so far, and on an empty line it ends the input.
+pub const END_OF_INPUT: u8 = 0x04;
+/// Each key is a write of its own, so the keys of one call, times their repeats, are limited.
+const MAX_KEYS: usize = 20_000;
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Stroke {
+    /// Exactly these characters.
+    Text(String),
+    /// Text that a program is to take whole, if it has asked for bracketed paste.
+    Paste(String),
+    Key(Key),
+    Mouse(Vec<u8>),
+}
+
+impl Stroke {
+    pub fn encode(&self, modes: &Modes) -> Vec<u8> {
+        match self {
+            Self::Text(text) => text.clone().into_bytes(),
+            Self::Paste(text) => screen::paste(text, modes),
+            Self::Key(key) => key.encode(modes),
+            Self::Mouse(report) => report.clone(),
+        }
+    }
+
+    /// One stroke that does what all of `strokes` do.
+    pub fn join(strokes: &[Self], modes: &Modes) -> Self {
+        Self::Text(
+            String::from_utf8_lossy(&Vec::from_iter(strokes.iter().flat_map(|it| it.encode(modes))))
+                .into_owned(),
+        )
+    }
+
+    /// The control character that it stands for, however the program has asked for keys to be sent.
+    pub fn control(&self) -> Option<u8> {
+        let single = |bytes: &[u8]| if let [byte] = *bytes { Some(byte) } else { None };
+        match self {
+            Self::Text(text) => single(text.as_bytes()),
+            Self::Key(key) => single(&key.encode(&Modes::default())),
+            Self::Paste(_) | Self::Mouse(_) => None,
+        }
+        .filter(u8::is_ascii_control)
+    }
+
+    pub fn is_ctrl_c(&self) -> bool {
+        self.control() == Some(0x03)
+    }
+
+    /// Whether it ends in a key that ends or suspends a program, or ends its input.
+    pub fn may_end_program(&self) -> bool {
+        self.last_control().is_some_and(|key| key == END_OF_INPUT || INTERRUPT_KEYS.contains(&key))
+    }
+
+    pub fn ends_in_escape(&self) -> bool {
+        self.last_control() == Some(0x1b)
+    }
+
+    fn last_control(&self) -> Option<u8> {
+        match self {
+            Self::Text(text) => text.bytes().last(),
+            Self::Key(key) => key.encode(&Modes::default()).pop(),
+            Self::Paste(_) | Self::Mouse(_) => None,
+        }
+    }
+}
+
+pub fn check_key_count(names: &str, repeat: u32) -> Result<()> {
+    if names.split_ascii_whitespace().nth(MAX_KEYS / (repeat as usize).max(1)).is_some() {
+        let message = format!("That is over {MAX_KEYS} keys with its repeats. Send fewer, or type text.");
+        return Err(Error::new(Code::Limit, message));
+    }
+    Ok(())
+}
+
+/// What text or keys come to. Other actions have no strokes.
+pub fn strokes(action: &Action) -> Result<Vec<Stroke>> {
+    Ok(match action {
+        Action::Type(text) => Vec::from_iter((!text.is_empty()).then(|| Stroke::Text(text.clone()))),
+        Action::Send { text, enter } => {
+            let kind = if text.contains(['\r', '\n']) { Stroke::Paste } else { Stroke::Text };
+            let text = (!text.is_empty()).then(|| kind(text.clone()));
+            text.into_iter().chain(enter.then(|| Stroke::Text("\r".into()))).collect()
+        }
+        Action::Keys { names, repeat } => {
+            check_key_count(names, *repeat)?;
+            std::iter::repeat_n(Key::parse_all(names)?, *repeat as usize).flatten().map(Stroke::Key).collect()
+        }
+        Action::Mouse { .. } | Action::Signal(_) | Action::Resize { .. } => Vec::new(),
+    })
+}

@@ -1,0 +1,70 @@
+//! Writing to the terminal.
+
+use super::{Effect, SessionState};
+use crate::driver::{Author, ShellDriver};
+use crate::input::{END_OF_INPUT, INTERRUPT_KEYS};
+use crate::kernel::{LINE_LIMIT, LineMode};
+use crate::protocol::{State, hides_input};
+
+impl SessionState {
+    /// Writes keystrokes, and learns a password from them.
+    pub(crate) fn press(&mut self, keys: &[u8], author: Author, mode: LineMode) {
+        let (latest, revision) = &self.observation;
+        let is_asked = latest.status.state == State::NeedsPassword && *revision == self.revision;
+        if let Some(masking) = &mut self.masking {
+            let is_hidden = is_asked || hides_input(mode, &self.screen.cursor_line());
+            masking.typed(keys, is_hidden && !self.driver.is_at_prompt());
+        }
+        let keys = match author {
+            Author::Client(_) if mode.canonical => &push_long_lines(keys, &mut self.open_line, LINE_LIMIT),
+            _ => {
+                self.open_line = 0;
+                keys
+            }
+        };
+        self.drive(|driver| driver.keys(keys, author, mode.canonical));
+    }
+
+    /// A signal is input too: the program's reaction is still to come.
+    pub(super) fn signalled(&mut self) {
+        self.write(Effect::Write(Vec::new()));
+        self.drive(ShellDriver::signalled);
+    }
+
+    /// For input that is not a keystroke. Keystrokes go through the driver.
+    pub(super) fn write(&mut self, effect: Effect) {
+        self.revision += 1;
+        self.clock.last_input = self.clock.now;
+        self.effects.push(effect);
+    }
+}
+
+/// In line mode the kernel silently drops the end of a long line, so it is handed over in parts.
+/// `open` is the length of the line so far.
+fn push_long_lines(bytes: &[u8], open: &mut usize, limit: usize) -> Vec<u8> {
+    let mut pushed = Vec::with_capacity(bytes.len());
+    for &byte in bytes {
+        if b"\r\n\x15".contains(&byte) || byte == END_OF_INPUT || INTERRUPT_KEYS.contains(&byte) {
+            *open = 0;
+        } else if *open >= limit && byte & 0xC0 != 0x80 {
+            pushed.push(END_OF_INPUT);
+            *open = 1;
+        } else {
+            *open += 1;
+        }
+        pushed.push(byte);
+    }
+    pushed
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_push_never_stands_alone_which_would_be_end_of_file() {
+        let mut open = 0;
+        assert_eq!(push_long_lines(b"abc\rabcd", &mut open, 3), b"abc\rabc\x04d");
+        assert_eq!(push_long_lines("e日f\r".as_bytes(), &mut open, 3), "e日\x04f\r".as_bytes());
+    }
+}
