@@ -19,7 +19,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use engine::call::{self as calls, Io, Wake};
 use engine::command_log::CommandLog;
-use engine::protocol::{Info, State, Status, Mask};
+use engine::protocol::{Info, Mask, State, Status};
 use engine::state::{self, SessionState};
 use engine::stream::{Event, Observer};
 pub use feed::{Feed, Pace};

@@ -275,9 +275,8 @@ impl<'a> Delivery<'a> {
     fn trigger(&mut self, driver: &mut ShellDriver, now: Instant) -> Step {
         driver.trigger();
         self.stage = Stage::Triggered;
-        self.last_phase = driver.phase();
-        // The first trigger of a call gets the same time whether or not the call waited in a queue.
-        if self.adopted || self.retried {
+        // The time for a response starts now if the shell first had to get to its prompt.
+        if std::mem::replace(&mut self.last_phase, driver.phase()).is_some() || self.adopted || self.retried {
             self.last_step = now;
         }
         self.await_fetch(driver, None, now)

@@ -63,3 +63,11 @@ fn a_line_that_was_judged_before_someone_typed_is_refused() {
     let error = world.call(Op::Input(enter), &mut client, || world.step()).unwrap_err();
     assert_eq!(error.delivered, Some(Delivered::NotTyped));
 }
+
+#[test]
+fn a_command_waits_for_slow_start_up_files_however_short_its_timeout() {
+    let (world, mut client) = (World::new(Behavior::AGENT), ClientView::new(ClientId(2)));
+    let ready_at = world.now() + 3 * SECOND;
+    let start = || if world.now() < ready_at { world.pass(SECOND / 10) } else { world.step() };
+    assert_eq!(world.call(run("true", SECOND), &mut client, start).unwrap().status.exit_code, Some(0));
+}
