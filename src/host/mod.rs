@@ -16,10 +16,10 @@ pub mod external;
 mod local;
 mod one_shots;
 mod parent_shares;
-mod protocol;
 mod publish;
 mod remote;
 mod service;
+mod wire;
 
 use std::sync::Arc;
 
@@ -28,8 +28,8 @@ use engine::protocol::{ClientView, Info, Kind, Op, Reply, Update};
 use futures_util::stream::BoxStream;
 pub use local::{LocalHost, nearest_dir};
 pub use one_shots::OneShots;
-pub use parent_shares::shell_variable;
-pub use publish::{Publication, shared_id};
+pub use parent_shares::{shared_id, shell_variable};
+pub use publish::Publication;
 pub use remote::RemoteHost;
 use term::error::{Error, Result};
 use term::screen::Snapshot;

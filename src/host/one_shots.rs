@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use engine::protocol::{Op, Reply};
 use term::error::Result;
 
-use super::protocol::Request;
 use super::remote::{RemoteHost, ask, receive_reply};
+use super::wire::Request;
 use crate::ipc;
 use crate::queue::Turn;
 

@@ -2,12 +2,17 @@
 //!
 //! A server that typed into one would type into its own client's interface.
 
-use super::publish::shared_id;
 use crate::ipc::SHARED_PREFIX;
 use crate::os::family;
 
 /// Their ids, with commas between: `share` can be run inside `share`.
 const VARIABLE: &str = "TERMINAL_MCP_SHARED";
+
+/// The id of the terminal that this process shares. No later one has it, so a call that was meant
+/// for one window never lands in another.
+pub fn shared_id() -> String {
+    format!("{SHARED_PREFIX}{}", std::process::id())
+}
 
 /// The variable for the shell that this process shares.
 pub fn shell_variable() -> (String, String) {

@@ -8,11 +8,10 @@ use term::error::Result;
 use tokio_util::task::{AbortOnDropHandle, TaskTracker};
 
 use super::LocalHost;
-use super::daemon::Daemon;
-use super::protocol::Response;
-use super::service::{Service, Sessions};
+use super::service::{OwnSessions, Service, Sessions};
+use super::wire::Response;
 use crate::guard::ask::Questions;
-use crate::ipc::{Connection, HOST_PREFIX, SERVER_PREFIX, SHARED_PREFIX, Socket, SocketLocation};
+use crate::ipc::{Connection, HOST_PREFIX, SERVER_PREFIX, Socket, SocketLocation};
 use crate::os::ipc::Claim;
 use crate::queue::Queue;
 use crate::session::Session;
@@ -25,12 +24,6 @@ pub struct Publication {
     _claim: Claim,
     _accepting: AbortOnDropHandle<()>,
     connections: TaskTracker,
-}
-
-/// The id of the terminal that this process shares. No later one has it, so a call that was meant
-/// for one window never lands in another.
-pub fn shared_id() -> String {
-    format!("{SHARED_PREFIX}{}", std::process::id())
 }
 
 impl Publication {
@@ -50,37 +43,32 @@ impl Publication {
         // Listing removes stale sockets. It is spawned so as not to delay the first reply.
         tokio::spawn(async { SocketLocation::Folder.sockets() });
         let sessions = Sessions::Server { label: label.clone(), host: Arc::downgrade(host) };
-        Ok((Self::start(socket, Service { sessions, questions, readonly }), label))
+        Ok((Self::start(socket, Arc::new(OwnSessions { sessions, questions, readonly })), label))
     }
 
-    pub(super) fn of_host(daemon: Arc<Daemon>) -> Result<Self> {
+    pub(super) fn of_host(daemon: Arc<dyn Service>) -> Result<Self> {
         let socket = SocketLocation::Folder.listen(&format!("{HOST_PREFIX}{}", std::process::id()))?;
-        Ok(Self::start(
-            socket,
-            Service { sessions: Sessions::Kept(daemon), questions: Arc::default(), readonly: false },
-        ))
+        Ok(Self::start(socket, daemon))
     }
 
     /// Opens a person's session to servers as well.
     pub fn of_shared(socket: Socket, session: Arc<Session>, readonly: bool) -> Self {
-        Self::start(
-            socket,
-            Service {
-                sessions: Sessions::Shared { session, calls: Queue::default() },
-                questions: Arc::default(),
-                readonly,
-            },
-        )
+        let sessions = Sessions::Shared { session, calls: Queue::default() };
+        Self::start(socket, Arc::new(OwnSessions { sessions, questions: Arc::default(), readonly }))
     }
 
-    fn start((mut listener, claim): Socket, service: Service) -> Self {
-        let (service, connections) = (Arc::new(service), TaskTracker::new());
+    fn start((mut listener, claim): Socket, service: Arc<dyn Service>) -> Self {
+        let connections = TaskTracker::new();
         let tracker = connections.clone();
         let accepting = tokio::spawn(async move {
             loop {
                 let (mut connection, service) = (Connection::accept(&mut listener).await, service.clone());
                 tracker.spawn(async move {
-                    if let Err(error) = service.answer(&mut connection).await {
+                    let answered = async {
+                        let request = connection.receive_json().await?;
+                        service.answer(&mut connection, request).await
+                    };
+                    if let Err(error) = answered.await {
                         let _ = connection.send(&Response::Failed(error.into())).await;
                     }
                 });

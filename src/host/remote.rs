@@ -12,7 +12,7 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use parking_lot::Mutex;
 use term::error::{Code, Delivered, Error, Result};
 
-use super::protocol::{Request, Response, SessionKey, wrong_answer};
+use super::wire::{Request, Response, SessionKey, wrong_answer};
 use super::{Entry, Host, Listed, Terminal, Updates, address, parent_shares};
 use crate::guard::ask::OpenQuestion;
 use crate::ipc;

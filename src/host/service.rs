@@ -2,14 +2,15 @@
 
 use std::sync::{Arc, Weak};
 
+use async_trait::async_trait;
 use engine::protocol::{Action, ClientView, Input, Kind, Op, Reply, State, Update};
 use futures_util::StreamExt;
 use futures_util::future::join_all;
 use term::error::{Code, Error, Result};
 
-use super::daemon::Daemon;
-use super::protocol::{Listing, Request, Response, SessionKey};
-use super::{LocalHost, Terminal, shared_id};
+use super::parent_shares::shared_id;
+use super::wire::{Listing, Request, Response, SessionKey};
+use super::{LocalHost, Terminal};
 use crate::guard::ask::Questions;
 use crate::ipc::frame::Frame;
 use crate::ipc::{Connection, gone};
@@ -18,7 +19,14 @@ use crate::queue::{Queue, Turn};
 use crate::recording::StopReason;
 use crate::session::{Pace, Session};
 
-pub struct Service {
+/// What answers on a socket. An error is sent as the last response.
+#[async_trait]
+pub trait Service: Send + Sync {
+    async fn answer(&self, connection: &mut Connection, request: Request) -> Result<()>;
+}
+
+/// The sessions of a server or of a shared terminal.
+pub struct OwnSessions {
     pub sessions: Sessions,
     pub questions: Arc<Questions>,
     pub readonly: bool,
@@ -34,12 +42,12 @@ pub enum Sessions {
         session: Arc<Session>,
         calls: Queue,
     },
-    Kept(Arc<Daemon>),
 }
 
-impl Service {
-    pub async fn answer(&self, connection: &mut Connection) -> Result<()> {
-        match connection.receive_json().await? {
+#[async_trait]
+impl Service for OwnSessions {
+    async fn answer(&self, connection: &mut Connection, request: Request) -> Result<()> {
+        match request {
             Request::List => connection.send(&Response::Listing(self.listing().await)).await,
             Request::Questions => connection.send(&Response::Questions(self.questions.read())).await,
             Request::Answer { id, allow } => {
@@ -53,14 +61,8 @@ impl Service {
                 let reply = connection.while_open(history.call(op)).await??;
                 connection.send(&Response::Reply(reply.into())).await
             }
-            Request::Kept(ask) => match &self.sessions {
-                Sessions::Kept(daemon) => daemon.answer(connection, *ask).await,
-                _ => Err(Error::new(Code::Unsupported, "This is not a background host's socket.")),
-            },
-            Request::Call { session, op, cursor, remember } => {
-                if let Sessions::Kept(daemon) = &self.sessions {
-                    return daemon.call(connection, &session, op, &cursor, remember).await;
-                }
+            Request::Kept(_) => Err(Error::new(Code::Unsupported, "This is not a background host's socket.")),
+            Request::Call { session, op, cursor, .. } => {
                 let session = self.find(&session)?;
                 let turn = self.admit(&op).await?;
                 connection.while_open(turn.wait()).await?;
@@ -68,7 +70,9 @@ impl Service {
             }
         }
     }
+}
 
+impl OwnSessions {
     fn sessions(&self) -> Vec<(String, Arc<Session>)> {
         match &self.sessions {
             Sessions::Server { host, .. } => {
@@ -76,14 +80,10 @@ impl Service {
                 named.into_iter().map(|(entry, session)| (entry.id, session)).collect()
             }
             Sessions::Shared { session, .. } => vec![(shared_id(), session.clone())],
-            Sessions::Kept(daemon) => daemon.sessions(),
         }
     }
 
     async fn listing(&self) -> Listing {
-        if let Sessions::Kept(daemon) = &self.sessions {
-            return Listing { server: None, readonly: false, sessions: daemon.listing().await };
-        }
         let sessions = join_all(
             self.sessions().into_iter().map(|(id, session)| async move { (id, session.info().await) }),
         );
@@ -183,7 +183,7 @@ pub(super) async fn call(
     connection.send(&Response::Reply(summary.into())).await
 }
 
-async fn watch(connection: &mut Connection, session: Arc<Session>, pace: Pace) -> Result<()> {
+pub(super) async fn watch(connection: &mut Connection, session: Arc<Session>, pace: Pace) -> Result<()> {
     let mut updates = session.watch(pace)?;
     loop {
         match connection.while_open(updates.next()).await?.ok_or_else(gone)?? {

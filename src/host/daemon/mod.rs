@@ -13,7 +13,6 @@ mod launch;
 mod records;
 mod server;
 mod session;
-pub(super) mod wire;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -25,14 +24,15 @@ use engine::protocol::Notice;
 use futures_util::future::join_all;
 pub use launch::set_program;
 use parking_lot::Mutex;
-pub use server::{Daemon, run_host};
+pub use server::run_host;
 pub use session::Joined;
 use term::error::{Code, Delivered, Error, Result};
-pub use wire::Hello;
 
 use self::session::KeptSession;
-use self::wire::{DaemonRequest, DaemonResponse, Find, Found, Open, Rights, Spec};
-use super::protocol::{Request, Response, wrong_answer};
+pub use super::wire::Hello;
+use super::wire::{
+    DaemonRequest, DaemonResponse, Find, Found, Open, Request, Response, Rights, Spec, wrong_answer,
+};
 use super::{Entry, Existing, Host, Listed, remote};
 use crate::ipc::{Connection, HOST_PREFIX, SocketLocation};
 use crate::process::SessionSpec;

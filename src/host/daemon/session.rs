@@ -8,10 +8,9 @@ use async_trait::async_trait;
 use engine::protocol::{ClientId, ClientView, Kind, Op, Reply};
 use term::error::{Code, Delivered, Error, Result};
 
-use super::wire::DaemonRequest;
 use super::{DaemonClient, ask, greet};
-use crate::host::protocol::SessionKey;
 use crate::host::remote::Remote;
+use crate::host::wire::{DaemonRequest, SessionKey};
 use crate::host::{Terminal, Updates};
 use crate::queue::Turn;
 use crate::session::Pace;

@@ -1,11 +1,14 @@
 //! The background host's own side: its sessions, who may reach each, and when it expires.
 
+mod events;
+
 use std::collections::HashMap;
 use std::io::Write;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
+use async_trait::async_trait;
 use engine::protocol::{ClientId, ClientView, Info, KeptInfo, Op, Reply, ShellId};
 use futures_util::future::join_all;
 use parking_lot::Mutex;
@@ -15,13 +18,15 @@ use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 use super::records::Record;
-use super::wire::{DaemonRequest, DaemonResponse, Find, Found, Hello, Open, Rights};
-use super::{events, launch, records};
-use crate::host::protocol::{Response, SessionKey};
+use super::{launch, records};
+use crate::host::service::Service;
+use crate::host::wire::{
+    DaemonRequest, DaemonResponse, Find, Found, Hello, Listing, Open, Request, Response, Rights, SessionKey,
+};
 use crate::host::{Entry, LocalHost, Publication, service};
 use crate::ipc::Connection;
 use crate::queue::{Queue, Turn};
-use crate::session::Session;
+use crate::session::{Pace, Session};
 use crate::task::blocking;
 use crate::{ipc, os};
 
@@ -49,12 +54,12 @@ pub async fn run_host(stop: CancellationToken) -> Result<()> {
     Ok(())
 }
 
-pub struct Daemon {
+struct Daemon {
     sessions: LocalHost,
     table: Mutex<Table>,
     /// Notified when a session comes or goes.
-    pub(super) changed: watch::Sender<()>,
-    pub(super) closed: CancellationToken,
+    changed: watch::Sender<()>,
+    closed: CancellationToken,
 }
 
 #[derive(Default)]
@@ -68,11 +73,11 @@ struct Table {
     count: u64,
 }
 
-pub(super) struct Kept {
+struct Kept {
     /// Its id in the [`LocalHost`], since projects share ids.
     name: String,
     project: PathBuf,
-    pub id: String,
+    id: String,
     rights: Rights,
     keep_for: Duration,
     record: Record,
@@ -81,25 +86,51 @@ pub(super) struct Kept {
     /// A place for each call under way.
     users: Queue,
     last_call: Mutex<Instant>,
-    pub cursors: Mutex<Vec<ClientView>>,
-    pub closing: CancellationToken,
+    cursors: Mutex<Vec<ClientView>>,
+    closing: CancellationToken,
 }
 
 /// A kept session, with the shell that it has now.
 #[derive(Clone)]
-pub(super) struct DaemonSession {
-    pub kept: Arc<Kept>,
+struct DaemonSession {
+    kept: Arc<Kept>,
     entry: Entry,
-    pub session: Arc<Session>,
+    session: Arc<Session>,
+}
+
+#[async_trait]
+impl Service for Daemon {
+    async fn answer(&self, connection: &mut Connection, request: Request) -> Result<()> {
+        let response = match request {
+            Request::Kept(request) => return self.manage(connection, *request).await,
+            Request::Call { session, op, cursor, remember } => {
+                return self.call(connection, &session, op, &cursor, remember).await;
+            }
+            Request::Watch(key) => {
+                return service::watch(connection, self.by_key(&key)?.session, Pace::WATCHER).await;
+            }
+            Request::WatchWithHistory(key) => {
+                return service::watch(connection, self.by_key(&key)?.session, Pace::WITH_HISTORY).await;
+            }
+            Request::List => {
+                let row = |held: DaemonSession| async move { (held.kept.id.clone(), held.info().await) };
+                let sessions = join_all(self.all().into_iter().map(row)).await;
+                Response::Listing(Listing { server: None, readonly: false, sessions })
+            }
+            _ => {
+                return Err(Error::new(
+                    Code::Unsupported,
+                    "This is a background host's socket, not a server's.",
+                ));
+            }
+        };
+        connection.send(&response).await
+    }
 }
 
 impl Daemon {
-    pub(in crate::host) async fn answer(
-        &self,
-        connection: &mut Connection,
-        ask: DaemonRequest,
-    ) -> Result<()> {
-        let answer = match ask {
+    async fn manage(&self, connection: &mut Connection, request: DaemonRequest) -> Result<()> {
+        let response = match request {
             DaemonRequest::Hello => DaemonResponse::Hello(Hello {
                 release: env!("CARGO_PKG_VERSION").into(),
                 sessions: self.all().len(),
@@ -135,11 +166,11 @@ impl Daemon {
                 return events::send(self, connection, &find, from_start, only_unseen).await;
             }
         };
-        connection.send(&Response::Kept(answer)).await
+        connection.send(&Response::Kept(response)).await
     }
 
     /// Carries out a call. With `remember`, what it shows is kept for the client's next process.
-    pub(in crate::host) async fn call(
+    async fn call(
         &self,
         connection: &mut Connection,
         key: &SessionKey,
@@ -169,16 +200,6 @@ impl Daemon {
         service::call(connection, session, op, cursor, turn, on_reply).await
     }
 
-    /// Each session under its id, which two projects may share.
-    pub(in crate::host) fn sessions(&self) -> Vec<(String, Arc<Session>)> {
-        self.all().into_iter().map(|held| (held.kept.id.clone(), held.session)).collect()
-    }
-
-    pub(in crate::host) async fn listing(&self) -> Vec<(String, Info)> {
-        join_all(self.all().into_iter().map(|held| async move { (held.kept.id.clone(), held.info().await) }))
-            .await
-    }
-
     fn all(&self) -> Vec<DaemonSession> {
         let kept = self.table.lock().kept.clone();
         let hold = |kept: Arc<Kept>| {
@@ -188,7 +209,7 @@ impl Daemon {
     }
 
     /// Servers with different rights may each have a session of one id. Each gets its own, if it has one.
-    pub(super) fn reachable(&self, find: &Find) -> Vec<DaemonSession> {
+    fn reachable(&self, find: &Find) -> Vec<DaemonSession> {
         let is_wanted = |kept: &Kept| {
             kept.project == find.project
                 && find.id.as_ref().is_none_or(|id| *id == kept.id)

@@ -1,8 +1,4 @@
 //! What is said to a background host, beside what any process with sessions is asked.
-//!
-//! Hosts outlive upgrades, so this is a stored format: `__test__/fixtures/host-1.json` must always
-//! pass. Add only variants, and fields that have a default and are left out at it. What restricts a
-//! session refuses unknown fields, so that an older host declines what it could not enforce.
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -16,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use term::error::Result;
 use term::screen::Size;
 
-use crate::host::protocol::{SessionKey, wrong_answer};
+use super::{SessionKey, wrong_answer};
 use crate::process::SessionSpec;
 use crate::sandbox::Recipe;
 use crate::{process, recording};

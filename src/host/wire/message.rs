@@ -1,15 +1,12 @@
 //! What is said on a connection: one [`Request`], then its [`Response`]s.
-//!
-//! A background host outlives upgrades, so [`super::daemon::wire`]'s rules hold for all that is sent.
 
 use engine::protocol::{ClientView, Info, Op, Reply, Update};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use term::error::{Code, Error, Hint};
 
-use super::daemon::wire::{DaemonRequest, DaemonResponse};
+use super::{DaemonRequest, DaemonResponse, SessionKey};
 use crate::guard::ask::OpenQuestion;
-use crate::ipc;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Request {
@@ -37,23 +34,6 @@ pub enum Request {
         remember: bool,
     },
     Kept(Box<DaemonRequest>),
-}
-
-/// An id can pass to a fresh shell, which must not get input that was meant for the old one.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct SessionKey {
-    pub id: String,
-    pub pid: Option<u32>,
-}
-
-impl SessionKey {
-    pub fn kept_is_gone(&self) -> Error {
-        let id = &self.id;
-        Error::new(
-            Code::Ended,
-            format!("The kept session {id:?} is gone: it was closed, or lost with its background host."),
-        )
-    }
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -99,8 +79,4 @@ pub struct Listing {
     pub server: Option<String>,
     pub readonly: bool,
     pub sessions: Vec<(String, Info)>,
-}
-
-pub fn wrong_answer() -> Error {
-    ipc::garbled("an answer of the wrong kind")
 }
