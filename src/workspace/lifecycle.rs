@@ -6,8 +6,8 @@ use std::time::Duration;
 use engine::protocol::{Info, Notice, Op};
 use term::error::{Error, Result};
 
-use super::checks::Start;
-use super::{Call, Checks, DEFAULT, Handle, Target, Workspace, check_id, guarded};
+use super::gate::Start;
+use super::{Call, Checks, DEFAULT, Handle, Target, Workspace, check_id, gate};
 use crate::host::Entry;
 use crate::host::daemon::{DaemonClient, KeepSettings};
 use crate::process::{SessionSpec, Shell};
@@ -37,7 +37,7 @@ impl Workspace {
         let turn = self.take_turn(call, &id).await;
         let (session, notices) = self.sessions.create(&id, &mut call.start).await?;
         if let Some(audit) = call.checks.audit.clone().filter(|_| call.start.command.is_some()) {
-            guarded::log_exit(audit, session.clone());
+            gate::log_exit(audit, session.clone());
         }
         drop(turn);
         call.client.set_last_used(&id);

@@ -4,17 +4,15 @@
 //! be, keeps the calls to each session in order, and moves the [`Client`]'s read cursor.
 
 mod call;
-mod checks;
 mod client;
-mod guarded;
+mod gate;
 mod lifecycle;
+mod mask;
 mod recordings;
 mod routing;
 mod runs;
 mod sessions;
 mod several;
-mod steps;
-mod typed_lines;
 mod user_path;
 
 use std::collections::HashMap;
@@ -22,9 +20,9 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 pub use call::{Call, Handle, StartOptions, Target};
-pub use checks::{Checks, Deferred};
 pub use client::Client;
-use engine::protocol::{Kind, Notice};
+use engine::protocol::{Kind, Notice, Op, Reply};
+pub use gate::{Checks, Deferred};
 use parking_lot::Mutex;
 use policy::rules::Rules;
 use policy::secrets::Secrets;
@@ -39,7 +37,7 @@ use crate::guard::ask::{Asker, Questions};
 use crate::host::daemon::{DaemonClient, KeepSettings};
 use crate::host::{Entry, Host, Listed, Publication};
 use crate::process::SessionSpec;
-use crate::queue::Queue;
+use crate::queue::{Queue, Turn};
 use crate::recording::{StopReason, Summary};
 use crate::{host, process};
 
@@ -194,4 +192,13 @@ impl Workspace {
 /// Whether output passes through a terminal-mcp process, unlike that of a tmux pane or a Mac app's tab.
 fn tracks_commands(kind: Kind) -> bool {
     matches!(kind, Kind::Pty | Kind::Shared)
+}
+
+/// Asks a session something that the client does not hear of.
+async fn query<T>(session: &Entry, op: Op) -> Result<T>
+where
+    T: TryFrom<Reply>,
+    Error: From<T::Error>,
+{
+    Ok(session.terminal.call(op, &Default::default(), Turn::default()).await?.try_into()?)
 }

@@ -4,6 +4,7 @@ use engine::protocol::{Action, Format, Input, Notice, Op, Outcome, Reply, ShellI
 use term::error::{Code, Delivered, Error, Result};
 
 use super::client::Cause;
+use super::gate::Permit;
 use super::sessions::OnMissing;
 use super::{Call, DEFAULT, Handle, Target, Workspace, check_id, runs};
 use crate::host::Entry;
@@ -57,7 +58,7 @@ impl Workspace {
             Err(Error { delivered: Some(Delivered::Maybe), screen: None, .. }) => {}
             Err(Error { code: Code::Busy | Code::Ended | Code::Timeout, .. }) if reports_state => {
                 let session = call.session.clone().map_or(session, |handle| handle.0);
-                let status = self.forward(call, &session, Op::Status, Turn::default()).await;
+                let status = self.forward_checked(call, &session, Op::Status, Turn::default()).await;
                 call.refused_in = status.and_then(Outcome::try_from).ok();
                 if let Some(outcome) = &mut call.refused_in {
                     outcome.notices.splice(..0, notices);
@@ -134,15 +135,15 @@ impl Workspace {
         found
     }
 
-    /// Passes `op` to the session, and records what the client is about to be told.
+    /// Passes an operation to the session, and records what the client is about to be told.
     pub(super) async fn forward(
         &self,
         call: &mut Call<'_>,
         session: &Entry,
-        op: Op,
+        permit: Permit,
         turn: Turn,
     ) -> Result<Reply> {
-        let visit = call.visit(session);
+        let (op, visit) = (permit.into_op(), call.visit(session));
         let cause = match &op {
             Op::Run(_) | Op::Input(Input { action: Action::Send { .. } | Action::Type(_), .. }) => {
                 Cause::Text

@@ -8,8 +8,8 @@ use engine::protocol::{Op, Outcome};
 use parking_lot::Mutex;
 use term::error::{Code, Error, Result};
 
-use super::checks::Start;
-use super::{Checks, Client, Workspace, guarded};
+use super::gate::Start;
+use super::{Checks, Client, Workspace, gate};
 use crate::exec;
 use crate::exec::{Capture, ExecSpec, Execution};
 use crate::queue::Turn;
@@ -74,12 +74,7 @@ impl Workspace {
             let has_more =
                 outcome.output.gap.is_some() || outcome.stderr.gap.is_some() || !outcome.status.is_finished();
             if let Some(audit) = checks.audit.clone().filter(|_| !outcome.status.is_finished()) {
-                guarded::log_run_end(
-                    audit,
-                    id.clone(),
-                    execution.clone(),
-                    outcome.elapsed.unwrap_or_default(),
-                );
+                gate::log_run_end(audit, id.clone(), execution.clone(), outcome.elapsed.unwrap_or_default());
             }
             self.runs.keep(&id, execution, has_more);
         }

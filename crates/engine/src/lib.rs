@@ -11,6 +11,7 @@ pub mod detect;
 mod driver;
 pub mod input;
 pub mod kernel;
+mod prompt;
 pub mod protocol;
 pub mod shell;
 pub mod state;

@@ -7,6 +7,7 @@ use term::error::{Code, Error, Result};
 use super::watcher::Watcher;
 use super::{Io, with};
 use crate::detect::Observation;
+use crate::prompt::{PromptKind, prompt_kind};
 use crate::protocol::{Overview, Prompt, State, Status, Usage};
 use crate::state::Event;
 
@@ -45,10 +46,7 @@ pub async fn overview(io: &impl Io, wants_ports: bool) -> Overview {
 
 /// A shell, a REPL or a pager waits for as long as it is open, and needs nobody.
 fn is_question(status: &Status, line: &str) -> bool {
-    let is_repl = ["(gdb)", "(Pdb)", "(lldb)", "..."].contains(&line)
-        || (line.starts_with("In [") && line.ends_with("]:"))
-        || (line.ends_with(['>', '#', '$']) && !line.contains(['?', ' ']))
-        || (line.ends_with("]>") && !line.contains('?'));
+    let is_repl = matches!(prompt_kind(line), PromptKind::Shell | PromptKind::Repl);
     status.is_asking() && !is_repl && !status.foreground.as_deref().is_some_and(|it| PAGERS.contains(&it))
 }
 

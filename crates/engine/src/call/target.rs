@@ -10,7 +10,8 @@ use unicode_width::UnicodeWidthStr;
 
 use super::watcher::{Watcher, status, status_with_prompt};
 use super::{Io, with};
-use crate::detect::{Observation, RIGHT_PROMPT_GAP};
+use crate::detect::Observation;
+use crate::prompt::RIGHT_PROMPT_GAP;
 use crate::protocol::{InputTarget, State, TargetKind};
 use crate::shell::{Dialect, Phase};
 use crate::state::SessionState;

@@ -4,6 +4,7 @@
 //! command itself is sent once the candidate has run our hooks and answered with a mark.
 
 use crate::kernel::Program;
+use crate::prompt::{PromptKind, prompt_kind};
 use crate::shell;
 use crate::shell::Dialect;
 
@@ -27,9 +28,6 @@ impl Candidate {
 pub fn is_relay(program: &Program) -> bool {
     shell::is_relay(&program.name)
 }
-
-/// What separates a prompt on the right from the rest of its row.
-pub const RIGHT_PROMPT_GAP: &str = "    ";
 
 /// Words besides the names of shells and relays that bring up a shell, or change its prompt.
 const PROMPTING: &[&str] = &[
@@ -67,7 +65,7 @@ pub struct LineReader<'a> {
 impl LineReader<'_> {
     /// What it may be. `own_shell` is the name of the session's shell.
     pub fn candidate(&self, own_shell: &str) -> Option<Candidate> {
-        let (name, prompting) = (self.program.name.as_str(), looks_like_prompt(self.line));
+        let (name, prompting) = (self.program.name.as_str(), prompt_kind(self.line) == PromptKind::Shell);
         // fish's `read` and bash's `read -e` use the line editor too.
         let editing = self.bracketed_paste && !self.line.trim_end().ends_with(['?', ':', ']']);
         match Dialect::of(name) {
@@ -91,7 +89,7 @@ impl LineReader<'_> {
 
     /// For a shell that we have no hooks for. Behind a relay, a bare `>` may be a REPL's.
     pub fn is_foreign_prompt(&self) -> bool {
-        looks_like_prompt(self.line) || (self.line.ends_with('>') && !self.relay)
+        prompt_kind(self.line) == PromptKind::Shell || (self.line.ends_with('>') && !self.relay)
     }
 }
 
@@ -120,76 +118,9 @@ fn is_interactive(program: &Program) -> bool {
     true
 }
 
-/// Whether a line ends in a sign, as any shell's or REPL's prompt does, and not as a question does.
-pub fn ends_like_a_prompt(line: &str) -> bool {
-    line.trim_end().ends_with(|sign: char| !sign.is_alphanumeric() && !"?:)].…？：".contains(sign))
-}
-
-/// `host:~/dir>`.
-fn is_tcsh_prompt(line: &str) -> bool {
-    !line.contains(' ') && (line.contains(":~") || line.contains(":/"))
-}
-
-/// Whether a line looks like a shell's prompt, and not like that of Python, Node, psql or gdb.
-fn looks_like_prompt(line: &str) -> bool {
-    let left = line.split(RIGHT_PROMPT_GAP).next().unwrap_or_default().trim_end();
-    let Some(sign) = left.chars().last() else { return false };
-    let before = &left[..left.len() - sign.len_utf8()];
-    match sign {
-        _ if left.starts_with('➜') => true,
-        '$' | '❯' | 'λ' => true,
-        // Not psql's `db=#`, `db-#` and `db=*#`, nor a percentage.
-        '#' => !before.ends_with(['=', '-', '*', '!', '(', '\'', '"']),
-        '%' => {
-            !before.ends_with(|it: char| it.is_ascii_digit())
-                || before.contains(char::is_alphabetic) && !before.contains(' ')
-        }
-        // fish's `me@host ~/dir>` and PowerShell's `PS /dir>`.
-        '>' => {
-            before.starts_with("PS ")
-                || is_tcsh_prompt(left)
-                || (before.contains('@') && (before.contains(" ~") || before.contains(" /")))
-        }
-        _ => false,
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn prompts_of_shells_and_of_nothing_else() {
-        for line in [
-            "$",
-            "me@host:~$",
-            "/ #",
-            "host%",
-            "web1%",
-            "~/src ❯",
-            "➜  ~",
-            "me@host ~/a>",
-            "PS /tmp>",
-            "host%      12:30",
-        ] {
-            assert!(looks_like_prompt(line), "{line}");
-        }
-        for line in [
-            "",
-            ">>>",
-            ">",
-            "sqlite>",
-            "postgres=#",
-            "postgres-#",
-            "(gdb)",
-            "irb(main):001:0>",
-            "In [1]:",
-            "done 50%",
-            "Name:",
-        ] {
-            assert!(!looks_like_prompt(line), "{line}");
-        }
-    }
 
     #[test]
     fn only_some_commands_can_bring_up_a_prompt() {

@@ -11,7 +11,7 @@ mod stillness;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::time::Duration;
 
-pub use candidate::{Candidate, RIGHT_PROMPT_GAP, is_relay};
+pub use candidate::{Candidate, is_relay};
 pub use facts::{Facts, ScreenMode, ShellFacts, Times};
 pub use observation::Observation;
 pub use report::Reports;
@@ -22,6 +22,7 @@ use self::classify::{Evidence, Source, Verdict, is_blind};
 use self::scene::ScreenHint;
 use self::stillness::Stillness;
 use crate::kernel::{Activity, LineMode, Probe, Program};
+use crate::prompt::{PromptKind, prompt_kind};
 use crate::protocol::{State, Status, Stopped};
 use crate::shell::Phase;
 
@@ -197,7 +198,12 @@ impl Findings<'_> {
         // A multiplexer's screen hides its shell. Inside a hooked far shell, a screen is some editor's.
         let fits = match self.facts.screen.painted {
             true => self.is_unhooked(),
-            false => candidate::ends_like_a_prompt(&self.facts.scene.line),
+            false => match prompt_kind(&self.facts.scene.line) {
+                PromptKind::Shell | PromptKind::Sign => true,
+                // A far shell's own prompt may be as bare as a REPL's.
+                PromptKind::Repl => self.facts.scene.line.ends_with(['>', '#']),
+                PromptKind::Question | PromptKind::Label | PromptKind::Text => false,
+            },
         };
         fits && self.probe.relays && self.verdict.state == State::NeedsInput
     }

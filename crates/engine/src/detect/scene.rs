@@ -5,13 +5,11 @@
 use serde::{Deserialize, Serialize};
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
+use crate::prompt::{PromptKind, prompt_kind, words};
 use crate::protocol::{is_about_a_secret, names_a_secret};
 
 /// How far back in the output a menu's question, or a watcher's hint, may be.
 const RECENT_LINES: usize = 12;
-/// Words with which a prompt tells its reader what to do.
-const REQUESTS: &[&str] =
-    &["enter", "type", "choose", "select", "pick", "press", "hit", "confirm", "continue", "proceed"];
 const SHORTCUT_ACTIONS: &[&str] =
     &["quit", "exit", "stop", "restart", "reload", "rerun", "run", "show", "open", "help", "filter"];
 const WATCHING: &[&str] = &["watching", "for changes", "for file changes", "watch usage", "watch mode"];
@@ -85,7 +83,7 @@ impl Scene {
             ScreenHint::Asked
         } else if let Some(hints) = self.hints() {
             hints
-        } else if is_new && (is_question(last) || is_request(last)) {
+        } else if is_new && prompt_kind(last) == PromptKind::Question {
             ScreenHint::Asked
         } else if self.cursor_hidden
             && self.recent().any(|line| starts_with_any(line, &["❯", "> ", "» ", "● "]))
@@ -145,11 +143,9 @@ pub fn before_cursor(line: &str, x: u16) -> &str {
 /// `text` is what stands before the cursor, trimmed. `spaced`: there is a space between them.
 fn hint_of_line(text: &str, spaced: bool) -> ScreenHint {
     let is_one_word = !text.contains(' ');
+    let kind = prompt_kind(text);
     match text.chars().last().unwrap_or(' ') {
-        _ if is_question(text) || (text == "..." && spaced) => ScreenHint::Question,
-        // A pager's prompt.
-        _ if text.starts_with("--More--") || text.ends_with("(END)") => ScreenHint::Question,
-        _ if is_request(text) => ScreenHint::Question,
+        _ if kind == PromptKind::Question || (kind == PromptKind::Repl && spaced) => ScreenHint::Question,
         _ if reports_progress(text) => ScreenHint::NoPrompt,
         ':' | '：' => ScreenHint::Label,
         '>' => ScreenHint::Question,
@@ -161,37 +157,6 @@ fn hint_of_line(text: &str, spaced: bool) -> ScreenHint {
         }
         _ => ScreenHint::NoPrompt,
     }
-}
-
-fn words(line: &str) -> impl Iterator<Item = String> {
-    line.split(|it: char| !it.is_alphanumeric()).filter(|word| !word.is_empty()).map(str::to_lowercase)
-}
-
-/// `Sure?`, `Sure? [confirm]`, `Sure (y/n):`.
-fn is_question(line: &str) -> bool {
-    let line = line.trim_end_matches([':', ' ']);
-    let (question, choices) = match line.rfind(['[', '(']).filter(|_| line.ends_with([']', ')'])) {
-        Some(at) => (line[..at].trim_end(), &line[at + 1..line.len() - 1]),
-        None => (line, ""),
-    };
-    let is_choice = |it: &str| (1..=6).contains(&it.len()) && it.chars().all(char::is_alphabetic);
-    question.trim_end_matches('.').ends_with(['?', '？'])
-        || choices == "confirm"
-        || (choices.contains('/') && choices.split('/').all(is_choice))
-}
-
-/// `Enter a name`, `Press any key to go on...`, but not `Press Ctrl+C to quit`.
-fn is_request(line: &str) -> bool {
-    let words = Vec::from_iter(words(line));
-    let names_a_key = |pair: &[String]| match (pair[0].as_str(), pair[1].as_str()) {
-        ("press" | "hit", key) => ["enter", "return", "any", "space"].contains(&key),
-        (key, "to") => key == "enter",
-        _ => false,
-    };
-    let first = words.iter().find(|word| *word != "please").filter(|_| line.starts_with(char::is_alphabetic));
-    let is_order = first.is_some_and(|word| REQUESTS.contains(&word.as_str()));
-    !words.iter().any(|word| word == "ctrl" || word == "control")
-        && (is_order || words.windows(2).any(names_a_key))
 }
 
 /// `Building: `, `Step 2: `, `checking for gcc... `, `40% 1.2MB/s`.

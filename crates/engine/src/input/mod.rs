@@ -1,10 +1,12 @@
 //! Typing, for our own terminals and a person's panes alike: an action becomes [`Stroke`]s, which
 //! [`type_paced`] sends, and [`same_target`] says whether they would reach what they were meant for.
 
+mod steps;
 mod stroke;
 mod target;
 mod typing;
 
-pub use stroke::{END_OF_INPUT, INTERRUPT_KEYS, Stroke, check_key_count, strokes};
+pub use steps::{Step, has_enter, plain_text, steps};
+pub use stroke::{END_OF_INPUT, INTERRUPT_KEYS, Stroke, strokes};
 pub use target::{Change, Intent, Target, has_gone_on, same_target};
 pub use typing::{ESCAPE_DELAY, Keyboard, READ_TIMEOUT, type_paced};

@@ -97,7 +97,7 @@ __tmcp_start_monitor() {
     '(eval "$code") </dev/null >/dev/null 2>&1 & echo $!' terminal-mcp-monitor 2>/dev/null) || :
 }
 
-# session/report.rs says why the report comes first.
+# detect/report.rs says why the report comes first.
 __tmcp_wake_monitor() {
   { \kill -0 "$__tmcp_monitor" && \printf '\033]7332;%s;w\007' "$__tmcp_tag" >|/dev/tty &&
     \kill -s URG "$__tmcp_monitor"; } 2>/dev/null || :

@@ -1,6 +1,6 @@
 # shellcheck shell=sh disable=SC2086,SC2154
 # Runs beside a shell whose processes we cannot see, as behind ssh, and reports what Linux's /proc says
-# of the job in front. It writes no file and ends with the shell. session/report.rs reads the reports.
+# of the job in front. It writes no file and ends with the shell. detect/report.rs reads the reports.
 # It is given $shell, the shell's pid; $tag, which marks its reports; and $relays, their names.
 
 trap '' INT QUIT TSTP TTIN TTOU

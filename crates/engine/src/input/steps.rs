@@ -1,14 +1,16 @@
 //! Splitting input at each Enter, so that the rules can judge a line before it is entered.
 
-use engine::input::check_key_count;
-use engine::protocol::Action;
 use term::error::Result;
 use term::screen::{Key, Modes};
+
+use super::stroke::check_key_count;
+use crate::protocol::Action;
 
 /// Enter, and what else runs the line in a shell: Ctrl+J, Ctrl+O, and Ctrl+E after Ctrl+X.
 const ENTER_KEYS: [char; 3] = ['\r', '\n', '\x0f'];
 const EDIT_AND_RUN: &str = "\x18\x05";
 
+#[derive(Debug)]
 pub enum Step {
     Type(Action),
     Enter(Action),
@@ -93,4 +95,35 @@ fn split_keys(names: &str, repeat: u32, steps: &mut Vec<Step>) -> Result<()> {
         steps.push(if run[0].1 { Step::Enter(press(run)) } else { Step::Type(press(run)) });
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Each step's text or key names, with an Enter's in brackets.
+    fn split(action: Action, takes_paste: bool) -> Vec<String> {
+        let text = |action: Action| match action {
+            Action::Send { text, .. } | Action::Type(text) | Action::Keys { names: text, .. } => text,
+            other => panic!("{other:?}"),
+        };
+        let show = |step| match step {
+            Step::Type(action) => text(action),
+            Step::Enter(action) => format!("[{}]", text(action)),
+        };
+        steps(&action, takes_paste).unwrap().into_iter().map(show).collect()
+    }
+
+    #[test]
+    fn whatever_runs_a_line_is_a_step_of_its_own() {
+        let send = |text: &str| Action::Send { text: text.into(), enter: true };
+        assert_eq!(split(send("a\r\nb"), false), ["a", "[\r]", "b", "[\r]"]);
+        assert_eq!(split(send("a\nb"), true), ["a\nb", "[\r]"]);
+        assert_eq!(split(send("a\n"), true), ["a", "[\r]"]);
+        assert_eq!(split(Action::Type("a\x0fb\x18\x05".into()), true), ["a", "[\x0f]", "b", "[\x18\x05]"]);
+        let keys = |names: &str, repeat| Action::Keys { names: names.into(), repeat };
+        assert_eq!(split(keys("Up Up Ctrl+J", 2), false), ["Up Up", "[Ctrl+J]", "Up Up", "[Ctrl+J]"]);
+        assert_eq!(split(keys("Ctrl+X Ctrl+E", 1), false), ["Ctrl+X", "[Ctrl+E]"]);
+        assert!(!has_enter(&keys("Up Ctrl+E", 1)).unwrap());
+    }
 }

@@ -1,40 +1,20 @@
-//! Judging a command, asking the person about it, and logging both.
+//! Asking the person about a command that the rules do not allow.
 
-use std::path::Path;
 use std::sync::{Arc, LazyLock};
-use std::time::Duration;
 
 use engine::protocol::{Notice, RUN_TIMEOUT, Status};
 use engine::shell;
 use futures_util::future::join_all;
-use policy::rules::{Decision, Rules, Script, Source, Syntax, Verdict};
+use policy::rules::{Decision, Verdict};
 use serde_json::json;
 use term::error::{Code, Delivered, Error, Result};
 
-use super::Workspace;
-use crate::exec::ExecSpec;
+use super::Checks;
 use crate::guard::ask::{Answer, Asker, OpenQuestion, Question};
-use crate::guard::audit::CallAudit;
 use crate::os;
-use crate::process::SessionSpec;
-use crate::queue::Turn;
+use crate::workspace::Workspace;
 
-/// One call's settings for the guards, and the state of its question to the person.
-#[derive(Default, Clone)]
-pub struct Checks {
-    /// In place of the workspace's.
-    pub rules: Option<Arc<Rules>>,
-    /// It is asked before the workspace's, and before the page.
-    pub asker: Option<Arc<dyn Asker>>,
-    /// How long the person has to answer.
-    pub ask_timeout: Option<Duration>,
-    pub audit: Option<CallAudit>,
-    /// Set if the call ended so that its face can ask this.
-    pub deferred: Option<Deferred>,
-    /// Set by the face that makes such a call again: the question, and whether the person allowed it.
-    pub answered: Option<(Deferred, bool)>,
-}
-
+/// A question that a face is to ask, before it makes the call again.
 #[derive(Debug, Clone)]
 pub struct Deferred {
     pub question: Question,
@@ -43,7 +23,7 @@ pub struct Deferred {
     /// Whether those steps had pasted lines as one.
     pub(super) takes_paste: bool,
     /// What the client is to hear of a session that the call started.
-    pub(super) notices: Vec<Notice>,
+    pub(in crate::workspace) notices: Vec<Notice>,
 }
 
 impl Deferred {
@@ -52,40 +32,7 @@ impl Deferred {
     }
 }
 
-/// A program that is about to be started.
-pub(super) struct Start<'a> {
-    pub command: &'a str,
-    pub args: Option<&'a [String]>,
-    pub shell: Option<&'a str>,
-    pub cwd: &'a Path,
-    pub stdin: Option<&'a str>,
-    pub session_id: Option<&'a str>,
-}
-
-impl<'a> Start<'a> {
-    pub fn of(command: &'a str, spec: &'a SessionSpec) -> Self {
-        let SessionSpec { args, shell, cwd, .. } = spec;
-        Self { command, args: args.as_deref(), shell: shell.as_deref(), cwd, stdin: None, session_id: None }
-    }
-
-    pub fn of_exec(spec: &'a ExecSpec) -> Self {
-        let command = spec.program.command.as_deref().unwrap_or_default();
-        Self { stdin: spec.stdin.as_deref(), ..Self::of(command, &spec.program) }
-    }
-}
-
 impl Checks {
-    /// Logs that a command is about to start. `verdict` is None if there are no rules.
-    pub(super) fn log_start(&self, session_id: Option<&str>, verdict: Option<&Verdict>) {
-        let Some(audit) = &self.audit else { return };
-        let mut outcome = json!({"state": "started"});
-        if let Some(verdict) = verdict {
-            outcome["verdict"] = json!(verdict.decision);
-            outcome["rule"] = json!(verdict.rule);
-        }
-        audit.write(session_id, outcome);
-    }
-
     /// Whether the person has allowed exactly this.
     pub(super) fn has_allowed(&self, question: &Question) -> bool {
         self.answered.as_ref().is_some_and(|(asked, is_allowed)| *is_allowed && asked.question == *question)
@@ -128,48 +75,6 @@ impl Workspace {
     /// Returns false if the question is no longer open.
     pub async fn answer(&self, id: &str, allow: bool) -> bool {
         join_all(self.sessions.hosts.iter().map(|host| host.answer(id, allow))).await.contains(&true)
-    }
-
-    pub(super) fn rules_for(&self, checks: &Checks) -> Option<Arc<Rules>> {
-        checks.rules.clone().or_else(|| self.settings().rules.clone())
-    }
-
-    pub(super) fn has_checks(&self, checks: &Checks) -> bool {
-        checks.audit.is_some() || checks.rules.is_some() || self.settings().rules.is_some()
-    }
-
-    /// Refuses a one-shot command or a session's own, or logs its start. `ticket` is given up if the
-    /// person is asked, and otherwise returned.
-    pub(super) async fn check_start(
-        &self,
-        checks: &mut Checks,
-        start: Start<'_>,
-        mut ticket: Turn,
-    ) -> Result<Turn> {
-        let mut verdict = None;
-        if let Some(rules) = self.rules_for(checks) {
-            let (text, syntax) = match start.args {
-                Some(args) => {
-                    let words = [start.command].into_iter().chain(args.iter().map(String::as_str));
-                    let quoted = words.map(|word| format!("'{}'", word.replace('\'', r"'\''")));
-                    (Vec::from_iter(quoted).join(" "), Syntax::Posix)
-                }
-                None => (start.command.to_owned(), start.shell.and_then(Syntax::of).unwrap_or(Syntax::USUAL)),
-            };
-            let source = Source::Command { stdin: start.stdin.map(str::to_owned) };
-            let judged = verdict
-                .insert(crate::guard::judge(&rules, Script { text: text.clone(), syntax, source }).await);
-            if judged.decision != Decision::Allow {
-                ticket = Turn::default();
-                let status = Status { cwd: Some(start.cwd.to_owned()), ..Status::default() };
-                let shown = start
-                    .stdin
-                    .map_or(text.clone(), |stdin| format!("{text}\n\nWith this on stdin:\n{stdin}"));
-                self.ask(checks, judged, question(&shown, start.session_id, &status, judged), 0).await?;
-            }
-        }
-        checks.log_start(start.session_id, verdict.as_ref());
-        Ok(ticket)
     }
 
     /// For a verdict other than allow: an error, unless the person allows it. `typed` is for [`Deferred`].

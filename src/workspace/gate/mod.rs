@@ -1,0 +1,194 @@
+//! The one place that admits input.
+//!
+//! A session is sent only what has a [`Permit`], and only this module makes one. For a command or a typed
+//! line, [`Workspace::admit`] learns who would read it, has the rules judge it, and asks the person if
+//! they say so.
+
+mod ask;
+mod audit;
+mod start;
+mod typing;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+pub use ask::Deferred;
+pub use audit::{log_exit, log_run_end};
+use engine::protocol::{InputTarget, Op, Reply, State};
+use policy::rules::{Decision, Rules, Script, Verdict};
+pub use start::Start;
+use term::error::Result;
+
+use self::ask::question;
+use self::audit::EndLogger;
+use super::{Call, Workspace, query, tracks_commands};
+use crate::guard::ask::Asker;
+use crate::guard::audit::CallAudit;
+use crate::guard::judge;
+use crate::host::Entry;
+use crate::queue::Turn;
+
+/// One call's settings for the guards, and the state of its question to the person.
+#[derive(Default, Clone)]
+pub struct Checks {
+    /// In place of the workspace's.
+    pub rules: Option<Arc<Rules>>,
+    /// It is asked before the workspace's, and before the page.
+    pub asker: Option<Arc<dyn Asker>>,
+    /// How long the person has to answer.
+    pub ask_timeout: Option<Duration>,
+    pub audit: Option<CallAudit>,
+    /// Set if the call ended so that its face can ask this.
+    pub deferred: Option<Deferred>,
+    /// Set by the face that makes such a call again: the question, and whether the person allowed it.
+    pub answered: Option<(Deferred, bool)>,
+}
+
+/// An operation that the gate has let through.
+pub struct Permit(Op);
+
+impl Permit {
+    pub fn into_op(self) -> Op {
+        self.0
+    }
+}
+
+/// What is to be admitted.
+#[derive(Clone, Copy)]
+enum Intent<'a> {
+    Command(&'a str),
+    /// `text` and Enter, after what is on the line. `typed` counts the steps of the input so far.
+    Line {
+        text: &'a str,
+        typed: usize,
+    },
+}
+
+/// The reader that an intent was admitted for. `verdict` is None if there are no rules.
+struct Admission {
+    target: InputTarget,
+    verdict: Option<Verdict>,
+}
+
+impl Admission {
+    /// The session refuses the operation if the verdict rests on something that typing has since changed.
+    fn permit(&self, mut op: Op) -> Permit {
+        let (inputs, decision) =
+            (Some(self.target.status.inputs), self.verdict.as_ref().map(|it| it.decision));
+        match (&mut op, decision) {
+            (Op::Run(run), Some(Decision::Ask)) => run.judged_at = inputs,
+            (Op::Input(input), Some(_)) if self.target.is_prompt() => input.judged_at = inputs,
+            _ => {}
+        }
+        Permit(op)
+    }
+}
+
+impl Workspace {
+    /// Passes `op` to the session, if the guards let it through.
+    pub(super) async fn forward_checked(
+        &self,
+        call: &mut Call<'_>,
+        session: &Entry,
+        op: Op,
+        mut turn: Turn,
+    ) -> Result<Reply> {
+        if let Some(text) = op.text() {
+            self.settings().defaults.guards.check_input(text)?;
+        }
+        let has_checks = self.has_checks(&call.checks);
+        match op {
+            Op::Run(mut run) if has_checks && tracks_commands(session.terminal.kind()) => {
+                self.redact(call).await;
+                let admission =
+                    self.admit(call, session, Intent::Command(&run.command), None, &mut turn).await?;
+                // The time that the person took is not the command's.
+                if call.checks.answered.is_some() {
+                    run.waited = Duration::ZERO;
+                }
+                self.start_command(call, session, Op::Run(run), &admission, turn).await
+            }
+            Op::Input(input) if has_checks => self.type_checked(call, session, input, turn).await,
+            op => self.forward(call, session, Permit(op), turn).await,
+        }
+    }
+
+    pub(super) fn has_checks(&self, checks: &Checks) -> bool {
+        checks.audit.is_some() || self.rules_for(checks).is_some()
+    }
+
+    fn rules_for(&self, checks: &Checks) -> Option<Arc<Rules>> {
+        checks.rules.clone().or_else(|| self.settings().rules.clone())
+    }
+
+    /// Returns once the rules or the person allow `intent`. `known` is its reader, if that was just looked up.
+    ///
+    /// Other calls go on while the person is asked, Ctrl+C among them. So their answer holds only if the
+    /// question is still the same afterwards: the same line, host and directory.
+    async fn admit(
+        &self,
+        call: &mut Call<'_>,
+        session: &Entry,
+        intent: Intent<'_>,
+        mut known: Option<InputTarget>,
+        turn: &mut Turn,
+    ) -> Result<Admission> {
+        loop {
+            let target: InputTarget = match (known.take(), intent) {
+                (Some(target), _) => target,
+                (None, Intent::Command(_)) => query(session, Op::CommandTarget).await?,
+                (None, Intent::Line { .. }) => query(session, Op::KeyTarget).await?,
+            };
+            if matches!(intent, Intent::Command(_)) && target.status.state == State::NeedsPassword {
+                call.checks.hide_typing();
+            }
+            let Some(rules) = self.rules_for(&call.checks) else {
+                return Ok(Admission { target, verdict: None });
+            };
+            let (verdict, shown, typed) = match intent {
+                Intent::Command(text) => {
+                    (judge(&rules, Script::command(text, target.syntax)).await, text.to_owned(), 0)
+                }
+                Intent::Line { text, typed } => {
+                    (typing::judge_line(&rules, &target, text).await, target.line_with(text), typed)
+                }
+            };
+            let asked = || question(&shown, Some(&session.id), &target.status, &verdict);
+            if verdict.decision == Decision::Allow || call.checks.has_allowed(&asked()) {
+                return Ok(Admission { target, verdict: Some(verdict) });
+            }
+            // A denial keeps the turn, so that nothing comes between a line and its removal.
+            let is_asked = verdict.decision == Decision::Ask;
+            if is_asked {
+                *turn = Turn::default();
+            }
+            let answer = self.ask(&mut call.checks, &verdict, asked(), typed).await;
+            if is_asked && (answer.is_ok() || matches!(intent, Intent::Line { .. })) {
+                *turn = self.take_turn(call, &session.id).await;
+            }
+            match (answer, intent) {
+                (Ok(()), _) => {}
+                (Err(error), Intent::Command(_)) => return Err(error),
+                (Err(error), Intent::Line { .. }) => {
+                    return Err(typing::clear_line(&call.checks, session, &target, typed, error).await);
+                }
+            }
+        }
+    }
+
+    /// Forwards what starts a command, and logs its start, and its end if the reply does not have that.
+    async fn start_command(
+        &self,
+        call: &mut Call<'_>,
+        session: &Entry,
+        op: Op,
+        admission: &Admission,
+        turn: Turn,
+    ) -> Result<Reply> {
+        call.checks.log_start(Some(&session.id), admission.verdict.as_ref());
+        let end = EndLogger::new(&call.checks, session, admission.target.status.command_id);
+        let result = self.forward(call, session, admission.permit(op), turn).await;
+        end.finish(&result);
+        result
+    }
+}
