@@ -115,7 +115,7 @@ impl Flags {
                 None if dialog => sandbox::dialog(Policy::default())?,
                 None => Policy::default(),
             };
-            Sandbox::new(policy.with_read_only(rules.as_deref()), &cwd, &private)
+            Sandbox::new(policy.with_read_only(rules.as_deref()), &cwd, &private, &process::own_environment())
         })
         .await??;
         for warning in sandbox.warnings() {

@@ -62,7 +62,7 @@ pub async fn run(flags: Flags, context: Context) -> Result<i32> {
 /// Starts the recording here, so that its summary can be shown at the end.
 /// A folder that cannot be written does not keep the shell from starting.
 fn record(record: recording::Options, spec: &SessionSpec) -> Result<Option<Recording>> {
-    let env = process::environment(&spec.cwd, &spec.env)?;
+    let env = process::environment(spec.inherited.all().clone(), &spec.cwd, &spec.env)?;
     let shell = Shell::find(spec.shell.as_deref(), &env, &spec.cwd)?.path.display().to_string();
     let opening = Opening { size: spec.size, title: String::new(), shell, repaint: Vec::new() };
     Ok(Recording::start(record, opening).inspect_err(complain).ok())

@@ -86,7 +86,12 @@ impl StartRequest {
             let rules_file = rules.as_ref().and_then(|rules| Some(rules.path()?.as_path()));
             let policy = sandbox.map(|it| it.policy(&here)).transpose()?.flatten();
             let sandbox = match policy.map(|it| it.with_read_only(rules_file)) {
-                Some(policy) => Some(Arc::new(Sandbox::new(policy, &cwd, &scope.private_dirs()?)?)),
+                Some(policy) => Some(Arc::new(Sandbox::new(
+                    policy,
+                    &cwd,
+                    &scope.private_dirs()?,
+                    &process::own_environment(),
+                )?)),
                 None => None,
             };
             let env = env.into_iter().collect();

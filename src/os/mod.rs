@@ -8,6 +8,7 @@ pub mod console;
 #[cfg_attr(unix, path = "detach/unix.rs")]
 #[cfg_attr(windows, path = "detach/windows.rs")]
 mod detach;
+mod environment;
 pub mod family;
 #[cfg_attr(target_os = "linux", path = "file_watch/linux.rs")]
 #[cfg_attr(target_os = "macos", path = "file_watch/macos.rs")]
@@ -51,6 +52,7 @@ mod unix;
 mod windows;
 
 pub use detach::spawn_detached;
+pub use environment::Environment;
 pub use folder::{FolderLock, file_id, restore_runtime_dir};
 pub use launch::Launch;
 #[cfg(target_os = "linux")]

@@ -1,16 +1,14 @@
 //! The environment that every program starts with.
 
-use std::cell::RefCell;
-use std::ffi::{OsStr, OsString};
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::ffi::OsStr;
+use std::path::Path;
 
 use parking_lot::Mutex;
 use policy::is_same_name;
 use term::error::{Error, Result};
 
 use crate::os;
-use crate::os::Env;
+use crate::os::{Env, Environment};
 
 /// The HTTP token, and what describes the terminal that the server itself may be running in. Given
 /// Terminal.app's variables, Apple's start-up files would save an agent's commands in the user's history.
@@ -20,64 +18,34 @@ const WITHHELD: &[&str] = &[
     "TERM_SESSION_ID", "ITERM_SESSION_ID", "ITERM_PROFILE", "LC_TERMINAL", "LC_TERMINAL_VERSION",
 ];
 
-static REMEMBERED: Mutex<Option<Env>> = Mutex::new(None);
+static REMEMBERED: Mutex<Option<Environment>> = Mutex::new(None);
 
 /// Copies the environment for later use. The library calls this on the JavaScript thread: a write to
 /// `process.env` frees the C library's table, which crashes any other thread that is reading it.
 pub fn remember_environment() {
-    *REMEMBERED.lock() = Some(std::env::vars_os().collect());
+    *REMEMBERED.lock() = Some(Env::from_iter(std::env::vars_os()).into());
 }
 
-thread_local! {
-    static INHERITED: RefCell<Option<Arc<Env>>> = const { RefCell::new(None) };
+/// This process's variables. A background host serves many servers, so what it does for a session
+/// goes by [`super::SessionSpec::inherited`] instead.
+pub fn own_environment() -> Environment {
+    REMEMBERED.lock().get_or_insert_with(|| Env::from_iter(std::env::vars_os()).into()).clone()
 }
 
-/// Ends [`inherit`] when it is dropped.
-pub struct Inheriting(());
-
-/// Makes `env` stand for the server's own on this thread. A background host serves many servers, so
-/// all that it does for a session goes by the environment of the one that asked for it.
-pub fn inherit(env: Option<Arc<Env>>) -> Inheriting {
-    INHERITED.set(env);
-    Inheriting(())
-}
-
-impl Drop for Inheriting {
-    fn drop(&mut self) {
-        INHERITED.set(None);
-    }
-}
-
-/// The server's own variables, without those that no program gets.
+/// This process's variables, without those that no program gets.
 pub fn inherited() -> Env {
-    let given = INHERITED.with_borrow(|env| env.as_deref().cloned());
-    let mut env =
-        given.or_else(|| REMEMBERED.lock().clone()).unwrap_or_else(|| std::env::vars_os().collect());
+    let mut env = own_environment().all().clone();
     env.retain(|name, _| !WITHHELD.iter().any(|it| is_same_name(name, it)));
     env
 }
 
-/// One of the server's own variables.
-pub fn variable_os(name: &str) -> Option<OsString> {
-    let get =
-        |env: &Env| env.iter().find(|(other, _)| is_same_name(other, name)).map(|(_, value)| value.clone());
-    let given = INHERITED.with_borrow(|env| env.as_deref().map(get));
-    given.or_else(|| REMEMBERED.lock().as_ref().map(get)).unwrap_or_else(|| std::env::var_os(name))
-}
-
+/// One of this process's variables.
 pub fn variable(name: &str) -> Option<String> {
-    variable_os(name)?.into_string().ok()
+    own_environment().text(name).map(str::to_owned)
 }
 
-/// The server's home folder.
-pub fn home_dir() -> Option<PathBuf> {
-    let named = variable_os("HOME").filter(|home| cfg!(unix) && !home.is_empty());
-    named.map(PathBuf::from).or_else(dirs::home_dir)
-}
-
-/// The server's own environment with our settings, then `extra`, on top.
-pub fn environment(cwd: &Path, extra: &[(String, Option<String>)]) -> Result<Env> {
-    let mut env = inherited();
+/// `env` with our settings, then `extra`, on top.
+pub fn environment(mut env: Env, cwd: &Path, extra: &[(String, Option<String>)]) -> Result<Env> {
     let is_set = |name: &&str| env.get(OsStr::new(name)).is_some_and(|value| !value.is_empty());
     if !["LC_ALL", "LC_CTYPE", "LANG"].iter().any(is_set) {
         set(&mut env, "LANG", os::utf8_locale());

@@ -25,7 +25,7 @@ impl Program {
     /// `stdin` is text that the program will be given. It blocks.
     pub fn prepare(spec: &SessionSpec, stdin: Option<&String>) -> Result<Self> {
         let SessionSpec { command, args, cwd, .. } = spec;
-        let mut env = environment(cwd, &spec.env)?;
+        let mut env = environment(spec.inherited.all().clone(), cwd, &spec.env)?;
         let given = spec.env.iter().flat_map(|(_, value)| value).chain(args.iter().flatten());
         let secrets = spec.guards.prepare(&spec.secrets, &mut env, given.chain(command).chain(stdin))?;
         let shell = Shell::find(spec.shell.as_deref(), &env, cwd)?;

@@ -58,7 +58,7 @@ impl Shell {
 /// The language of `shell`, or else of the platform's usual one, if a model would take it for sh's and fail.
 pub fn unexpected_language(shell: Option<&str>) -> Option<&'static str> {
     let here = current_dir();
-    let shell = Shell::find(shell, &super::environment(&here, &[]).ok()?, &here).ok()?;
+    let shell = Shell::find(shell, &super::environment(super::inherited(), &here, &[]).ok()?, &here).ok()?;
     match shell.name().to_ascii_lowercase().as_str() {
         "pwsh" => Some("PowerShell"),
         // It has no `&&`.
@@ -83,12 +83,12 @@ pub fn launch_program(name: &str, args: &[String], env: Env, cwd: &Path) -> Resu
 
 /// Our own directory, even if it has been deleted.
 pub fn current_dir() -> PathBuf {
-    std::env::current_dir().ok().or_else(|| super::variable_os("PWD").map(Into::into)).unwrap_or("/".into())
+    std::env::current_dir().ok().or_else(|| super::own_environment().path("PWD")).unwrap_or("/".into())
 }
 
 /// A path that may begin with `~` or be relative to `base`.
 pub fn expand(path: &Path, base: &Path) -> PathBuf {
-    match (path.strip_prefix("~"), super::home_dir()) {
+    match (path.strip_prefix("~"), super::own_environment().home_dir()) {
         (Ok(rest), Some(home)) => home.join(rest),
         _ => base.join(path),
     }

@@ -8,7 +8,7 @@ use policy::Guards;
 use policy::secrets::Secrets;
 use term::screen::Size;
 
-use crate::os::Env;
+use crate::os::Environment;
 use crate::recording;
 use crate::sandbox::Sandbox;
 
@@ -24,8 +24,8 @@ pub struct SessionSpec {
     pub cwd: PathBuf,
     /// The directory that its server starts sessions in, by which a person finds it.
     pub project: PathBuf,
-    /// The environment of the server that asked for it, if that is another process.
-    pub inherited: Option<Arc<Env>>,
+    /// The environment of the server that asked for it, which may be another process.
+    pub inherited: Environment,
     /// A variable with no value is removed.
     pub env: Vec<(String, Option<String>)>,
     pub size: Size,
@@ -53,7 +53,7 @@ impl SessionSpec {
             args: None,
             project: cwd.clone(),
             cwd,
-            inherited: None,
+            inherited: super::inherited().into(),
             env: Vec::new(),
             size: Size::DEFAULT,
             scrollback: Self::SCROLLBACK,

@@ -11,7 +11,6 @@ mod player;
 mod reader;
 mod recorder;
 
-use std::path::PathBuf;
 use std::time::Duration;
 
 pub use engine::protocol::recording::{Mode, Options, Started, StopReason, Summary};
@@ -22,10 +21,9 @@ use term::screen::Size;
 
 pub fn default_options() -> Options {
     // The XDG specification has a relative or empty value ignored.
-    let state =
-        crate::process::variable_os("XDG_STATE_HOME").map(PathBuf::from).filter(|dir| dir.is_absolute());
-    let state =
-        state.unwrap_or_else(|| crate::process::home_dir().unwrap_or_default().join(".local").join("state"));
+    let env = crate::process::own_environment();
+    let in_home = || env.home_dir().unwrap_or_default().join(".local").join("state");
+    let state = env.path("XDG_STATE_HOME").unwrap_or_else(in_home);
     Options {
         mode: Mode::Always,
         commands_count: true,

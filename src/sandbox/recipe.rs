@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use term::error::Result;
 
 use super::{Policy, Sandbox};
+use crate::os::Environment;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -32,16 +33,15 @@ impl Recipe {
         self.private.iter().chain(&self.policy.file)
     }
 
-    /// Blocks.
-    pub fn build(self) -> Result<Sandbox> {
-        Sandbox::from_recipe(self)
+    /// `env` is that of the server which wants the sandbox. Blocks.
+    pub fn build(self, env: &Environment) -> Result<Sandbox> {
+        Sandbox::from_recipe(self, env)
     }
 }
 
 impl Sandbox {
     /// Resolves `policy` on this machine, and starts one sandbox to check that it works. Blocks.
-    pub fn new(policy: Policy, cwd: &Path, private: &[PathBuf]) -> Result<Self> {
-        Recipe { policy, cwd: cwd.to_owned(), home: crate::process::home_dir(), private: private.to_vec() }
-            .build()
+    pub fn new(policy: Policy, cwd: &Path, private: &[PathBuf], env: &Environment) -> Result<Self> {
+        Recipe { policy, cwd: cwd.to_owned(), home: env.home_dir(), private: private.to_vec() }.build(env)
     }
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use term::error::Result;
 
 use super::Recipe;
-use crate::os::Launch;
+use crate::os::{Environment, Launch};
 
 const WARNING: &str =
     "There is no sandbox on Windows: commands run unconfined, with all of the user's rights.";
@@ -17,7 +17,7 @@ pub struct Sandbox {
 }
 
 impl Sandbox {
-    pub(super) fn from_recipe(recipe: Recipe) -> Result<Self> {
+    pub(super) fn from_recipe(recipe: Recipe, _env: &Environment) -> Result<Self> {
         Ok(Self { recipe, warnings: [WARNING.into()] })
     }
 

@@ -27,7 +27,6 @@ use crate::{os, process};
 /// follow it from its first byte.
 pub async fn open(spec: SessionSpec, owner: Owner, mut observers: Vec<Observer>) -> Result<Arc<Session>> {
     let opened = on_own_thread("pump", move |opened| {
-        let _inheriting = process::inherit(spec.inherited.clone());
         let (session, pty) = match spawn(spec, owner) {
             Ok(spawned) => spawned,
             Err(error) => return drop(opened.send(Err(error))),
@@ -61,12 +60,16 @@ fn spawn(spec: SessionSpec, owner: Owner) -> Result<(Arc<Session>, Arc<Pty>)> {
             folder.write(name, &content)?;
         }
     }
+    let own_connection = spec.inherited.text("SSH_CONNECTION").unwrap_or_default().to_owned();
     let config = DriverConfig {
         folder: folder.path().to_owned(),
         private: spec.behavior.private_shell,
         discard_typed_line: spec.behavior.discard_typed_line,
         new_secret: || os::random_hex(8),
-        is_local,
+        // `su` and `sudo` may drop `$SSH_CONNECTION`, so only another value means another login.
+        is_local: Box::new(move |name, connection| {
+            name == *LOCAL_LOGIN && (connection.is_empty() || connection == own_connection)
+        }),
     };
     let dialect = shell.dialect.filter(|_| spec.command.is_none());
     let root = dialect.map(|dialect| (Hooks::new((config.new_secret)(), config.private), dialect));
@@ -109,7 +112,7 @@ fn spawn(spec: SessionSpec, owner: Owner) -> Result<(Arc<Session>, Arc<Pty>)> {
 /// For the tests that replay real programs: appends to the file that TERMINAL_MCP_FACTS names.
 fn record_facts(facts: &Facts) {
     static FILE: LazyLock<Option<std::fs::File>> = LazyLock::new(|| {
-        std::fs::File::options().append(true).open(process::variable_os("TERMINAL_MCP_FACTS")?).ok()
+        std::fs::File::options().append(true).open(process::variable("TERMINAL_MCP_FACTS")?).ok()
     });
     if let Some(mut file) = FILE.as_ref() {
         let _ = file.write_all(format!("{}\n", serde_json::json!(facts)).as_bytes());
@@ -132,9 +135,3 @@ fn record_from_start(session: &Arc<Session>) -> Option<Observer> {
 
 /// Our `user@host`. It is looked up at the start, since that may block.
 static LOCAL_LOGIN: LazyLock<String> = LazyLock::new(os::user_at_host);
-
-/// `su` and `sudo` may drop `$SSH_CONNECTION`, so only another value means another login.
-fn is_local(name: &str, connection: &str) -> bool {
-    name == *LOCAL_LOGIN
-        && (connection.is_empty() || Some(connection) == process::variable("SSH_CONNECTION").as_deref())
-}

@@ -27,7 +27,7 @@ pub fn check_wait_detection() -> Result<String> {
         Error::new(Code::Unsupported, message)
     })?;
     let root = Path::new("/");
-    let env = process::environment(root, &[])?;
+    let env = process::environment(process::inherited(), root, &[])?;
     let launch = Shell::find(Some("sh"), &env, root)?.launch_command("read line", env, root);
     let pty = Pty::spawn(launch, &Owner::process().child(), Size::DEFAULT.cols, Size::DEFAULT.rows)?;
     let deadline = Instant::now() + PROBE_TIMEOUT;

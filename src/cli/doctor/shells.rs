@@ -117,8 +117,15 @@ async fn try_sandbox(settings: &SessionSpec) -> Result<Arc<Sandbox>> {
         None => {
             scratch = tempfile::tempdir().map_err(|cause| Error::io("make a folder in TMPDIR", cause))?;
             let cwd = scratch.path().to_owned();
-            let sandbox =
-                blocking(move || Sandbox::new(Policy::default(), &cwd, &os::private_dirs()?)).await??;
+            let sandbox = blocking(move || {
+                Sandbox::new(
+                    Policy::default(),
+                    &cwd,
+                    &os::private_dirs()?,
+                    &crate::process::own_environment(),
+                )
+            })
+            .await??;
             (Arc::new(sandbox), scratch.path().to_owned())
         }
     };

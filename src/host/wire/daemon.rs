@@ -13,9 +13,10 @@ use term::error::Result;
 use term::screen::Size;
 
 use super::{SessionKey, wrong_answer};
+use crate::os::Env;
 use crate::process::SessionSpec;
+use crate::recording;
 use crate::sandbox::Recipe;
-use crate::{process, recording};
 
 #[derive(Debug, Serialize, Deserialize)]
 pub enum DaemonRequest {
@@ -155,14 +156,14 @@ impl Spec {
             record,
             record_dir,
             project: _,
-            inherited: _,
+            inherited,
             behavior: _,
             sandbox: _,
             guards: _,
             secrets: _,
         } = spec.clone();
         let inherited =
-            process::inherited().into_iter().map(|(name, value)| (name.into(), value.into())).collect();
+            inherited.all().clone().into_iter().map(|(name, value)| (name.into(), value.into())).collect();
         Self { shell, command, args, cwd, inherited, env, size, scrollback, rc, record, record_dir }
     }
 
@@ -171,9 +172,8 @@ impl Spec {
         let Self { shell, command, args, cwd, inherited, env, size, scrollback, rc, record, record_dir } =
             self;
         let inherited =
-            Arc::new(inherited.into_iter().map(|(name, value)| (name.into(), value.into())).collect());
-        let _inheriting = process::inherit(Some(Arc::clone(&inherited)));
-        let sandbox = rights.sandbox.map(|recipe| recipe.build().map(Arc::new)).transpose()?;
+            Env::from_iter(inherited.into_iter().map(|(name, value)| (name.into(), value.into()))).into();
+        let sandbox = rights.sandbox.map(|recipe| recipe.build(&inherited).map(Arc::new)).transpose()?;
         Ok(SessionSpec {
             project: cwd.clone(),
             shell,
@@ -186,7 +186,7 @@ impl Spec {
             rc,
             record,
             record_dir,
-            inherited: Some(inherited),
+            inherited,
             behavior: Behavior::AGENT,
             sandbox,
             guards: rights.guards,

@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use super::path_variable;
+use crate::os::Environment;
 
 /// A session may have written a file, so its size and its chain of includes both need a limit.
 const MAX_FILE_BYTES: u64 = 256 * 1024;
@@ -23,11 +23,12 @@ pub struct Settings {
 
 impl Settings {
     /// The system and user settings, which apply to every repository.
-    pub fn global(home: &Path) -> Self {
+    pub fn global(home: &Path, env: &Environment) -> Self {
         let mut files =
             vec!["/etc/gitconfig".into(), home.join(".gitconfig"), home.join(".config/git/config")];
-        files.extend(path_variable("XDG_CONFIG_HOME").map(|folder| folder.join("git/config")));
-        files.extend(["GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM"].into_iter().filter_map(path_variable));
+        files.extend(env.path("XDG_CONFIG_HOME").map(|folder| folder.join("git/config")));
+        files
+            .extend(["GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM"].into_iter().filter_map(|name| env.path(name)));
         Self::read(files, home)
     }
 

@@ -58,7 +58,7 @@ pub fn paths(view: &View, working: [&Path; 2], repositories: &[PathBuf]) -> BTre
         found.extend(named.filter(|path| working.contains(&project) || path.symlink_metadata().is_ok()));
     }
 
-    let global = Settings::global(&view.home);
+    let global = Settings::global(&view.home, &view.env);
     let mut hooks: BTreeSet<_> = global.hooks.iter().filter(|path| path.is_absolute()).cloned().collect();
     // A repository above a project may keep hooks or settings in it.
     let folders: BTreeSet<_> = projects.iter().flat_map(|project| project.ancestors()).collect();

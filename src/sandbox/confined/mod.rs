@@ -34,7 +34,7 @@ use view::Access;
 use super::Recipe;
 use super::policy::{Policy, list};
 use crate::os;
-use crate::os::Launch;
+use crate::os::{Environment, Launch};
 
 /// The summary is part of every conversation, so it names this many paths and no more.
 const MAX_SUMMARY_PATHS: usize = 4;
@@ -49,11 +49,11 @@ pub struct Sandbox {
 }
 
 impl Sandbox {
-    pub(super) fn from_recipe(recipe: Recipe) -> Result<Self> {
+    pub(super) fn from_recipe(recipe: Recipe, env: &Environment) -> Result<Self> {
         let Recipe { policy, cwd, home, private } = recipe.clone();
         let home =
             home.ok_or_else(|| Error::invalid("The sandbox needs to know the home folder: set HOME."))?;
-        let paths = Paths::new(&policy, &cwd, &home, &private)?;
+        let paths = Paths::new(&policy, &cwd, &home, &private, env)?;
         let view = paths.view(&paths.cwd);
         let enforcer = platform::Enforcer::find(&view)?;
         probe::run(enforcer.wrap(probe::launch(), &view, &policy.network)?, platform::advice)?;
@@ -118,9 +118,4 @@ impl Sandbox {
             format!("The sandbox does not allow writing to {path}. Writable: {writable}."),
         ))
     }
-}
-
-/// The value of an environment variable, if it is an absolute path.
-fn path_variable(name: &str) -> Option<PathBuf> {
-    crate::process::variable_os(name).map(PathBuf::from).filter(|path| path.is_absolute())
 }

@@ -13,6 +13,7 @@ use super::repository::Repository;
 use super::resolve::{Links, resolve, resolve_with_links};
 use super::view::{Access, View, is_socket};
 use super::{grants, guarded, platform};
+use crate::os::Environment;
 use crate::sandbox::policy::Policy;
 
 #[derive(Debug)]
@@ -27,11 +28,17 @@ pub struct Paths {
 }
 
 impl Paths {
-    pub fn new(policy: &Policy, cwd: &Path, home: &Path, private: &[PathBuf]) -> Result<Self> {
+    pub fn new(
+        policy: &Policy,
+        cwd: &Path,
+        home: &Path,
+        private: &[PathBuf],
+        env: &Environment,
+    ) -> Result<Self> {
         let absolute = |path: &Path| {
             std::path::absolute(path).map_err(|cause| Error::io(format!("find {}", path.display()), cause))
         };
-        let mut view = View::default();
+        let mut view = View { env: env.clone(), ..View::default() };
         let given_cwd = absolute(cwd)?;
         let given_home = absolute(home)?;
         let cwd = resolve_with_links(&given_cwd, &mut view.links);

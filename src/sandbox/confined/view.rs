@@ -31,6 +31,8 @@ pub struct View {
     /// The links that lead to what is allowed.
     pub links: Links,
     pub home: PathBuf,
+    /// The server's variables, which name its sockets and git's files.
+    pub env: crate::os::Environment,
 }
 
 impl View {

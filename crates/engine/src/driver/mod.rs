@@ -50,9 +50,11 @@ pub struct Config {
     pub discard_typed_line: bool,
     /// Gives the secret for a nested shell's marks.
     pub new_secret: fn() -> String,
-    /// Whether a `user@host` with that `$SSH_CONNECTION` is the server's own.
-    pub is_local: fn(&str, &str) -> bool,
+    pub is_local: Box<IsLocal>,
 }
+
+/// Whether a `user@host` with that `$SSH_CONNECTION` is the server's own.
+type IsLocal = dyn Fn(&str, &str) -> bool + Send;
 
 pub struct ShellDriver {
     config: Config,

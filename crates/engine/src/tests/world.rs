@@ -59,7 +59,7 @@ impl World {
                 private: true,
                 discard_typed_line: behavior.discard_typed_line,
                 new_secret: || format!("{:08x}", fastrand::u32(..)),
-                is_local: |_, _| false,
+                is_local: Box::new(|_, _| false),
             },
             masking: None,
             variable_reports: None,

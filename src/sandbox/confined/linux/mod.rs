@@ -57,7 +57,7 @@ impl Enforcer {
     pub fn find(view: &View) -> Result<Self> {
         let refuse =
             |cause| Error::new(Code::Unsupported, format!("The sandbox cannot be enforced: {cause}."));
-        let path = crate::process::variable_os("PATH").unwrap_or_else(|| "/usr/bin:/bin".into());
+        let path = view.env.get("PATH").unwrap_or("/usr/bin:/bin".as_ref());
         let bwrap = which::which_in("bwrap", Some(path), "/").map(|found| resolve(&found)).map_err(|_| {
             refuse(
                 "bwrap is not on PATH. Install bubblewrap (apt, dnf or pacman has it under that name)".into(),

@@ -7,7 +7,6 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
-use crate::sandbox::confined::path_variable;
 use crate::sandbox::confined::resolve::resolve;
 use crate::sandbox::confined::view::{Access, View, is_socket};
 
@@ -24,7 +23,7 @@ impl HostSockets {
         let is_open = |path: &PathBuf| view.access(path) != Access::Hidden && !view.sockets.contains(path);
 
         let name = format!("tmux-{}", nix::unistd::getuid());
-        let bases = path_variable("TMUX_TMPDIR").into_iter().chain(["/tmp".into()]);
+        let bases = view.env.path("TMUX_TMPDIR").into_iter().chain(["/tmp".into()]);
         let mut folders: BTreeSet<_> = bases.map(|base| resolve(&base).join(&name)).filter(is_open).collect();
         for folder in &folders {
             // Create it as tmux would. It must exist to be covered, or a tmux started later would be
@@ -34,10 +33,9 @@ impl HostSockets {
         folders.retain(|folder| folder.symlink_metadata().is_ok_and(|found| found.is_dir()));
 
         // $TMUX is "socket,pid,session".
-        let tmux = crate::process::variable("TMUX")
-            .and_then(|value| value.rsplitn(3, ',').last().map(PathBuf::from));
+        let tmux = view.env.text("TMUX").and_then(|value| value.rsplitn(3, ',').last().map(PathBuf::from));
         let bound = if all { bound() } else { BTreeSet::new() };
-        let sockets = tmux.into_iter().chain(path_variable("SSH_AUTH_SOCK")).chain(bound);
+        let sockets = tmux.into_iter().chain(view.env.path("SSH_AUTH_SOCK")).chain(bound);
         let sockets = sockets.filter(|path| path.is_absolute()).map(|path| resolve(&path));
         let is_covered = |path: &Path| folders.iter().any(|folder| path.starts_with(folder));
         let sockets = sockets.filter(|path| is_open(path) && is_socket(path) && !is_covered(path)).collect();

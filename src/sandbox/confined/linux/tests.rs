@@ -32,7 +32,8 @@ impl Fixture {
         let listeners = sockets.iter().map(|name| UnixListener::bind(cwd.join(name)).unwrap()).collect();
         let policy =
             Policy::from_json(json!({ "filesystem": { "readWrite": [".", "named.sock"] } })).unwrap();
-        let view = Paths::new(&policy, &cwd, "/nonexistent".as_ref(), &[]).unwrap().view(&cwd);
+        let view =
+            Paths::new(&policy, &cwd, "/nonexistent".as_ref(), &[], &Default::default()).unwrap().view(&cwd);
         (Self { _folder: folder, best: Launcher::find(&view), view, cwd }, listeners)
     }
 

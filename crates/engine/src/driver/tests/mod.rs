@@ -28,7 +28,7 @@ impl Rig {
             private: true,
             discard_typed_line: true,
             new_secret: || format!("{:08x}", fastrand::u32(..)),
-            is_local: |_, _| false,
+            is_local: Box::new(|_, _| false),
         };
         Self {
             driver: ShellDriver::new(config, Some((Hooks::new(ROOT_SECRET.into(), true), dialect))),

@@ -1,0 +1,43 @@
+//! A process's variables, as a value that can be handed on.
+
+use std::ffi::OsStr;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use policy::is_same_name;
+
+use super::Env;
+
+/// It never changes, and is cheap to clone.
+#[derive(Debug, Clone, Default)]
+pub struct Environment(Arc<Env>);
+
+impl Environment {
+    pub fn all(&self) -> &Env {
+        &self.0
+    }
+
+    pub fn get(&self, name: &str) -> Option<&OsStr> {
+        self.0.iter().find(|(other, _)| is_same_name(other, name)).map(|(_, value)| value.as_os_str())
+    }
+
+    pub fn text(&self, name: &str) -> Option<&str> {
+        self.get(name)?.to_str()
+    }
+
+    /// The variable's value, if that is an absolute path.
+    pub fn path(&self, name: &str) -> Option<PathBuf> {
+        self.get(name).map(PathBuf::from).filter(|path| path.is_absolute())
+    }
+
+    pub fn home_dir(&self) -> Option<PathBuf> {
+        let named = self.get("HOME").filter(|home| cfg!(unix) && !home.is_empty());
+        named.map(PathBuf::from).or_else(dirs::home_dir)
+    }
+}
+
+impl From<Env> for Environment {
+    fn from(variables: Env) -> Self {
+        Self(Arc::new(variables))
+    }
+}
