@@ -132,6 +132,9 @@ test('in a tmux pane', needs('tmux'), async (t) => {
   await press('Ctrl+U');
   await send('echo $((6 * 7))');
   await until(async () => /^42$/m.test((await call('get_screen')).text));
+  const partway = await type(`echo \x01\x05one\recho two\r${dir}/wreck it\recho four\r`);
+  assert.match(partway.text, /rules deny this.*lines entered: 2 of 4/);
+  assert.doesNotMatch(partway.text, /nothing was typed/i);
   assert.deepEqual(ran(), []);
 });
 
