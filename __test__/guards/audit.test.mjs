@@ -69,3 +69,22 @@ test('a logged session says that it started in the parent of a deleted folder', 
   await run(`rmdir ${cwd}`);
   assert.match((await call('session_manager', { action: 'create', command: 'cat' })).text, /was deleted/);
 });
+
+test('a log of format 1 stays whole, and the same calls add lines with all of its fields', async (t) => {
+  const stored = fs.readFileSync(new URL('../fixtures/audit-1.jsonl', import.meta.url), 'utf8');
+  const { cwd, run, call } = await startWithRules(t, { args });
+  fs.appendFileSync(path.join(cwd, 'audit'), stored);
+  const before = lines(cwd);
+  await run('echo hi');
+  await run('wreck it');
+  await call('execute_command', { command: 'exit 3' });
+  await call('list_sessions');
+  assert.ok(read(cwd).startsWith(stored));
+  const added = lines(cwd).slice(before.length);
+  assert.equal(added.length, before.length);
+  const steady = (line) => JSON.parse(JSON.stringify(line, (key, value) => (['time', 'duration_ms', 'cwd'].includes(key) ? typeof value : value)));
+  before.map(steady).forEach((old, index) => {
+    const now = steady(added[index]);
+    assert.deepEqual(now, { ...now, ...old, outcome: { ...now.outcome, ...old.outcome } });
+  });
+});

@@ -101,3 +101,10 @@ test('on a terminal, --sandbox asks first', enforced, async (t) => {
   assert.ok((await terminal.call('wait_for', { timeout: 60 })).meta.exit_code > 0);
   assert.match((await terminal.call('getContent')).text, /Cancelled/);
 });
+
+test('a policy of format 1 is enforced', enforced, async (t) => {
+  const file = path.join(root, '__test__', 'fixtures', 'sandbox-1.json');
+  assert.ok(validate(JSON.parse(fs.readFileSync(file, 'utf8'))));
+  const server = await startServer(t, { args: ['--sandbox-config', file], dotfiles: { a: 'open', 'private/b': 'shut' } });
+  assert.equal((await server.run('{ echo changed >~/a; cat ~/a ~/private/b; } 2>/dev/null')).output, 'open');
+});
