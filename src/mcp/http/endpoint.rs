@@ -12,14 +12,15 @@ use rmcp::model::ErrorCode;
 use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, StreamableHttpService};
 use serde::Deserialize;
 use serde_json::{Value, json};
+use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use super::body;
 use super::clients::Clients;
 use super::link::AnswerOnly;
-use super::load::{Load, SMALL_BYTES};
 use super::refusal::Refusal;
+use super::replies::Replies;
+use super::{SMALL_BYTES, body};
 use crate::mcp::arguments::number;
 use crate::mcp::message::Unreadable;
 use crate::mcp::{Handler, Server, message};
@@ -39,7 +40,8 @@ pub struct Endpoint {
     main_service: Service,
     sessionless: Arc<Handler>,
     clients: Arc<Clients>,
-    load: Arc<Load>,
+    room_for_bodies: Semaphore,
+    replies: Arc<Replies>,
     work: TaskTracker,
 }
 
@@ -62,7 +64,7 @@ pub async fn answer(State(endpoint): State<Arc<Endpoint>>, request: Request) -> 
             "Send `Content-Type: application/json`.",
         ));
     }
-    let bytes = body::read(&head.headers, body, &endpoint.load).await?;
+    let bytes = body::read(&head.headers, body, &endpoint.room_for_bodies).await?;
     let message = message::parse(&bytes, "body").map_err(|Unreadable { id, code, why }| {
         Refusal::new(StatusCode::BAD_REQUEST, why).with_code(code).with_id(id)
     })?;
@@ -82,7 +84,7 @@ impl Endpoint {
     pub fn new(
         server: Arc<Server>,
         clients: Arc<Clients>,
-        load: Arc<Load>,
+        replies: Arc<Replies>,
         work: TaskTracker,
         stop: CancellationToken,
     ) -> Self {
@@ -100,7 +102,8 @@ impl Endpoint {
             main_service: Service::new(move || Ok(shared.clone()), clients.clone(), config),
             sessionless,
             clients,
-            load,
+            room_for_bodies: Semaphore::new(body::ROOM_BYTES),
+            replies,
             work,
         }
     }
@@ -135,13 +138,14 @@ impl Endpoint {
         }
         head.headers.insert(ACCEPT, HeaderValue::from_static("application/json, text/event-stream"));
         let service = if is_initialize { &self.initialize_service } else { &self.main_service };
-        let turn = if may_have_large_reply(&message) { Some(self.load.room_for_reply().await) } else { None };
+        let turn =
+            if may_have_large_reply(&message) { Some(self.replies.wait_for_turn().await) } else { None };
         let body = message.to_string();
         drop(message);
         let response = forward(service, head, body.into()).await?;
         let is_stream = is_type(response.headers(), EVENTS);
         if is_stream && !answer_only {
-            return Ok(response.map(|body| self.load.clone().count_stream(body, turn)));
+            return Ok(response.map(|body| self.replies.clone().count_stream(body, turn)));
         }
         let (mut head, body) = response.into_parts();
         let mut answer = collect_body(body).await;
@@ -149,7 +153,7 @@ impl Endpoint {
             answer = last_event(&answer)?;
             head.headers.insert(CONTENT_TYPE, HeaderValue::from_static(JSON));
         }
-        Ok((head, Body::from(self.load.count(answer))).into_response())
+        Ok((head, Body::from(self.replies.count(answer))).into_response())
     }
 }
 

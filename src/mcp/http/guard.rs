@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use axum::extract::{ConnectInfo, Request, State};
+use axum::extract::{Extension, Request, State};
 use axum::http::header::{HeaderMap, HeaderValue};
 use axum::http::{Method, StatusCode, header};
 use axum::middleware::Next;
@@ -27,7 +27,7 @@ pub enum Credential {
 
 pub async fn check(
     State(guard): State<Arc<Guard>>,
-    ConnectInfo(peer): ConnectInfo<Peer>,
+    Extension(peer): Extension<Arc<Peer>>,
     mut request: Request,
     next: Next,
 ) -> Response {

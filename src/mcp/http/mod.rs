@@ -15,8 +15,8 @@ mod connection;
 mod endpoint;
 mod guard;
 mod link;
-mod load;
 mod refusal;
+mod replies;
 mod token;
 
 use std::io::ErrorKind;
@@ -31,14 +31,16 @@ use axum::{Json, Router, middleware};
 use serde_json::json;
 use term::error::{Code, Error, Result};
 use tokio::net::TcpListener;
+use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use self::clients::Clients;
-use self::connection::{Acceptor, Peer};
+use self::connection::Connections;
 use self::endpoint::Endpoint;
 use self::guard::{Credential, Guard};
 use self::refusal::Refusal;
+use self::replies::Replies;
 use super::Server;
 use crate::http_guard::AllowedHosts;
 use crate::os::user;
@@ -46,6 +48,10 @@ use crate::task::blocking;
 
 const MCP_PATH: &str = "/mcp";
 const HEALTH_PATH: &str = "/health";
+/// Up to this size a request's head is accepted, and a body or a reply is not counted against any total.
+const SMALL_BYTES: usize = 64 << 10;
+/// How long a client may stall while others need the memory that it holds.
+const STALL_TIMEOUT: Duration = Duration::from_secs(1);
 /// After `stop`, replies in flight get this long to finish. Cancelled calls then get as long to unwind.
 const SHUTDOWN_GRACE: Duration = Duration::from_millis(200);
 
@@ -114,8 +120,8 @@ impl Listener {
         let _cancel_on_drop = (stop.clone().drop_guard(), force_close.clone().drop_guard());
         let work = TaskTracker::new();
         let clients = Arc::new(Clients::new(work.clone()));
-        let load = Arc::new(load::Load::default());
-        let endpoint = Endpoint::new(server, clients.clone(), load.clone(), work.clone(), stop.clone());
+        let replies = Arc::new(Replies::default());
+        let endpoint = Endpoint::new(server, clients.clone(), replies.clone(), work.clone(), stop.clone());
 
         let health = async || Json(json!({"status": "ok", "version": env!("CARGO_PKG_VERSION")}));
         let routes = Router::new()
@@ -123,28 +129,24 @@ impl Listener {
             .route(HEALTH_PATH, get(health))
             .fallback(async || Refusal::new(StatusCode::NOT_FOUND, format!("MCP is served at {MCP_PATH}.")))
             .layer(middleware::from_fn_with_state(Arc::new(self.guard), guard::check));
-        let serving = axum::serve(
-            Acceptor::new(self.socket, force_close.clone(), load),
-            routes.into_make_service_with_connect_info::<Peer>(),
-        );
+        let connections = Connections {
+            routes,
+            replies,
+            work: work.clone(),
+            stop: stop.clone(),
+            force_close: force_close.clone(),
+        };
+        stop.run_until_cancelled(async {
+            tokio::join!(connections.accept(self.socket), clients.expire_abandoned())
+        })
+        .await;
 
+        work.close();
         // A graceful shutdown alone would wait forever for a client that neither reads nor hangs up.
-        let expire_then_force_close = async {
-            stop.run_until_cancelled(clients.expire_abandoned()).await;
-            tokio::time::sleep(SHUTDOWN_GRACE).await;
-            force_close.cancel();
-            tokio::time::sleep(SHUTDOWN_GRACE).await;
-        };
-        let serve_and_unwind = async {
-            let served = serving.with_graceful_shutdown(stop.clone().cancelled_owned()).await;
-            work.close();
-            work.wait().await;
-            served.map_err(|error| Error::io("serve HTTP", error))
-        };
-        tokio::select! {
-            served = serve_and_unwind => served,
-            () = expire_then_force_close => Ok(()),
-        }
+        let _ = timeout(SHUTDOWN_GRACE, work.wait()).await;
+        force_close.cancel();
+        let _ = timeout(SHUTDOWN_GRACE, work.wait()).await;
+        Ok(())
     }
 }
 
