@@ -67,7 +67,7 @@ test('a line that is no request gets an error, and the next call works', async (
     ['[]', null, -32600],
     ['{"jsonrpc":"2.0","id":"what","method":"no/such"}', 'what', -32601],
     [nested, 'deep', -32700],
-    [huge, 'huge', -32600],
+    [huge, null, -32600],
   ]) {
     child.stdin.write(line);
     child.stdin.write('\r\n\n');

@@ -31,8 +31,10 @@ export class Lines {
     this.exited = once(this.child, 'exit');
     this.reader = readline.createInterface({ input: this.child.stdout }).on('line', (line) => {
       const answer = JSON.parse(line);
-      this.#waiting.get(answer.id)?.(answer);
-      this.#waiting.delete(answer.id);
+      // A line that is too long to read is refused with a null id.
+      const id = answer.id === null ? this.#id : answer.id;
+      this.#waiting.get(id)?.(answer);
+      this.#waiting.delete(id);
     });
     this.child.on('exit', () => this.#waiting.forEach((resolve) => resolve({ error: { message: `${program} exited` } })));
   }

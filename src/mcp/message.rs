@@ -2,6 +2,7 @@
 
 use rmcp::model::{ClientJsonRpcMessage, ErrorCode, JsonRpcMessage, ServerJsonRpcMessage};
 use serde::Deserialize;
+use serde_json::value::RawValue;
 use serde_json::{Value, json};
 use term::error::without_middle;
 
@@ -32,11 +33,11 @@ pub fn parse(bytes: &[u8], what: &str) -> Result<Value, Unreadable> {
             let why = format!(
                 "The {what} is not JSON that can be read: {error}. Send one JSON-RPC message a {what}."
             );
-            return Err(Unreadable { id: find_id(bytes), code: ErrorCode::PARSE_ERROR, why });
+            return Err(Unreadable { id: id_alone(bytes), code: ErrorCode::PARSE_ERROR, why });
         }
         _ => {
             return Err(refuse(
-                find_id(bytes),
+                id_alone(bytes),
                 format!("The message has over {MAX_VALUES} JSON values. Send fewer."),
             ));
         }
@@ -88,22 +89,16 @@ pub fn id_of(message: &Value) -> Option<Value> {
     message.get("id").filter(|id| is_id(id)).cloned()
 }
 
-/// The id of a message that cannot be read whole, if it comes early or last, so that its caller need
-/// not time out.
-pub fn find_id(bytes: &[u8]) -> Option<Value> {
-    const KEY: &[u8] = br#""id":"#;
-    let head = &bytes[..memchr::memmem::find(bytes, br#""params""#).unwrap_or(bytes.len())];
-    let read = |after: &[u8]| {
-        let mut values =
-            serde_json::Deserializer::from_slice(&after[..after.len().min(MAX_NAME_BYTES)]).into_iter();
-        let id: Value = values.next()?.ok().filter(is_id)?;
-        Some((id, values.byte_offset()))
-    };
-    if let Some(at) = memchr::memmem::find(head, KEY) {
-        return Some(read(&head[at + KEY.len()..])?.0);
+/// The id of a message that is well formed but cannot be parsed whole: it is too deep, has too many
+/// values, or holds half of a surrogate pair. Skipping its other fields takes no memory.
+fn id_alone(bytes: &[u8]) -> Option<Value> {
+    #[derive(Deserialize)]
+    struct Message<'a> {
+        #[serde(borrow)]
+        id: &'a RawValue,
     }
-    let tail = &bytes[memchr::memmem::rfind(bytes, KEY)? + KEY.len()..];
-    read(tail).filter(|&(_, end)| tail[end..].trim_ascii() == b"}").map(|(id, _)| id)
+    let Message { id } = serde_json::from_slice(bytes).ok()?;
+    if id.get().len() > MAX_NAME_BYTES { None } else { serde_json::from_str(id.get()).ok().filter(is_id) }
 }
 
 fn is_id(id: &Value) -> bool {
@@ -160,9 +155,12 @@ mod tests {
     }
 
     #[test]
-    fn an_id_is_found_first_or_last_but_not_among_the_params() {
-        assert_eq!(find_id(br#"{"id":7,"params":{"id":1,"#), Some(json!(7)));
-        assert_eq!(find_id(br#"{"params":{"id":1},"id":"a"}"#), Some(json!("a")));
-        assert_eq!(find_id(br#"{"params":{"id":1}}"#), None);
+    fn a_refusal_has_the_id_unless_the_json_is_broken() {
+        let id = |params: &str| {
+            parse(format!(r#"{{"params":{params},"id":7}}"#).as_bytes(), "line").unwrap_err().id
+        };
+        assert_eq!(id(r#"{"id":1,"text":"\ud83d"}"#), Some(json!(7)));
+        assert_eq!(id(&json!(vec![0; 2 * MAX_VALUES]).to_string()), Some(json!(7)));
+        assert_eq!(id("{"), None);
     }
 }

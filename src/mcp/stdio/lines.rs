@@ -5,7 +5,7 @@ use std::io::{BufRead, Read};
 use rmcp::model::{ClientJsonRpcMessage, ErrorCode};
 use serde_json::Value;
 
-use crate::mcp::message::{Unreadable, error_response, find_id};
+use crate::mcp::message::{Unreadable, error_response};
 use crate::mcp::{MAX_MESSAGE_BYTES, message};
 
 /// Calls `each` with every message, or with the error response for a bad line, until it returns false.
@@ -22,7 +22,7 @@ pub fn read_messages(
         let message = if line.len() > MAX_MESSAGE_BYTES && !line.ends_with(b"\n") {
             let _ = input.skip_until(b'\n');
             let why = "The message is over 16 MB. Send the text in parts, or put it in a file.";
-            Some(Err(error_response(find_id(&line), ErrorCode::INVALID_REQUEST, why)))
+            Some(Err(error_response(None, ErrorCode::INVALID_REQUEST, why)))
         } else {
             parse(line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii())
         };
