@@ -30,6 +30,9 @@ pub fn parse_line(line: &str) -> Result<Line, String> {
         Ok(Value::Object(fields)) => header(&fields),
         Ok(Value::Array(parts)) => event(parts),
         Ok(_) => Err("it is neither a header nor an event".into()),
+        Err(_) if line.contains('\0') => {
+            Err("it is not text, or is UTF-16 with no byte order mark; save it as UTF-8".into())
+        }
         Err(error) if error.is_eof() => Ok(Line::Truncated),
         Err(error) => Err(format!("it is not valid JSON at column {}", error.column())),
     }

@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io;
-use std::io::{BufRead, BufReader, Write};
+use std::io::{BufRead, BufReader, Read, Write};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
@@ -19,7 +19,7 @@ pub fn play(path: &Path, speed: f64) -> Result<()> {
         return Err(Error::invalid(format!("The speed must be above 0, not {speed}.")));
     }
     let file = File::open(path).map_err(|cause| unreadable(path, cause))?;
-    let mut frames = Frames::new(path, BufReader::new(file))?;
+    let mut frames = Frames::new(path, file);
     let mut console = Console::open();
     let mut drawing = Drawing::default();
     let began = Instant::now();
@@ -72,18 +72,17 @@ struct Frames<'a> {
 }
 
 impl<'a> Frames<'a> {
-    fn new(path: &'a Path, reader: impl BufRead + 'a) -> Result<Self> {
-        let text = term::utf8::decode_stream(reader).map_err(|cause| unreadable(path, cause))?;
-        Ok(Self {
+    fn new(path: &'a Path, reader: impl Read + 'a) -> Self {
+        Self {
             path,
-            lines: LineReader::new(Box::new(BufReader::new(text))),
+            lines: LineReader::new(Box::new(BufReader::new(term::utf8::decode_stream(reader)))),
             number: 0,
             max_pause: None,
             has_intervals: false,
             last_event: Duration::ZERO,
             recorded: Duration::ZERO,
             shown: Duration::ZERO,
-        })
+        }
     }
 
     fn next_frame(&mut self) -> Result<Option<(Duration, String)>> {
@@ -141,7 +140,7 @@ mod tests {
     const HEADER: &str = r#"{"version":2,"width":80,"height":24}"#;
 
     fn frames(file: &[u8]) -> Result<Vec<(f64, String)>> {
-        let mut frames = Frames::new(Path::new("a.cast"), file)?;
+        let mut frames = Frames::new(Path::new("a.cast"), file);
         let all = std::iter::from_fn(|| frames.next_frame().transpose());
         all.map(|frame| frame.map(|(at, output)| (at.as_secs_f64(), output))).collect()
     }
@@ -183,8 +182,13 @@ mod tests {
                 let text = [&format!("{mark}{HEADER}"), "", " [1, \"o\", \"é上🙂\"] ", ""].join(ending);
                 let wide =
                     |bytes: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(bytes).collect::<Vec<_>>();
-                for file in [wide(u16::to_le_bytes), wide(u16::to_be_bytes), text.clone().into_bytes()] {
-                    assert_eq!(frames(&file).unwrap(), [(1.0, "é上🙂".into())]);
+                assert_eq!(frames(text.as_bytes()).unwrap(), [(1.0, "é上🙂".into())]);
+                for file in [wide(u16::to_le_bytes), wide(u16::to_be_bytes)] {
+                    if mark.is_empty() {
+                        assert!(frames(&file).unwrap_err().message.contains("save it as UTF-8"));
+                    } else {
+                        assert_eq!(frames(&file).unwrap(), [(1.0, "é上🙂".into())]);
+                    }
                 }
             }
         }

@@ -173,12 +173,12 @@ mod tests {
         let encoded = [
             utf16(&marked, u16::to_le_bytes),
             utf16(&marked, u16::to_be_bytes),
-            utf16(PLAIN, u16::to_le_bytes),
             [b"// caf\xE9\n", PLAIN.as_bytes()].concat(),
         ];
         for bytes in texts.map(String::into_bytes).into_iter().chain(encoded) {
             assert_eq!(policy(&bytes).unwrap(), expected, "{}", String::from_utf8_lossy(&bytes));
         }
+        assert!(policy(&utf16(PLAIN, u16::to_le_bytes)).unwrap_err().cause.contains("save it as UTF-8"));
     }
 
     #[test]

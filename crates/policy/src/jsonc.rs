@@ -15,7 +15,7 @@ pub type Mistake = (usize, String);
 pub fn decode(bytes: &[u8]) -> Result<String, Mistake> {
     let text = term::utf8::decode_file(bytes);
     if text.contains('\0') {
-        return Err((1, "it is not UTF-8 or UTF-16 text; save it as UTF-8".into()));
+        return Err((1, "it is not text, or is UTF-16 with no byte order mark; save it as UTF-8".into()));
     }
     Ok(text.trim_start_matches('\u{FEFF}').replace("\r\n", "\n").replace('\r', "\n"))
 }

@@ -1,7 +1,5 @@
 //! The bearer token. No message here may quote it.
 
-use std::fs::File;
-use std::io::Read;
 use std::path::Path;
 
 use term::error::{Error, Result};
@@ -21,13 +19,14 @@ pub fn load(file: Option<&Path>, variable: Option<String>) -> Result<Option<Stri
     let (source, text) = match (file, variable) {
         (Some(file), _) => {
             let source = format!("--token-file {}", file.display());
-            let text = read(file).map_err(|error| Error::invalid(format!("{source}: {error}.")))?;
-            (source, text)
+            let bytes = os::read_small_file(&process::expand(file, &process::current_dir()));
+            let bytes = bytes.map_err(|error| Error::invalid(format!("{source}: {error}.")))?;
+            (source, term::utf8::decode_file(&bytes))
         }
         (None, Some(text)) => ("TERMINAL_MCP_TOKEN".to_owned(), text),
         (None, None) => return Ok(None),
     };
-    let token = text.trim_start_matches('\u{feff}').trim();
+    let token = text.trim();
     if token.is_empty() || text.len() > MAX_TOKEN_BYTES || !token.bytes().all(|byte| byte.is_ascii_graphic())
     {
         return Err(Error::invalid(format!(
@@ -36,12 +35,4 @@ pub fn load(file: Option<&Path>, variable: Option<String>) -> Result<Option<Stri
         )));
     }
     Ok(Some(token.to_owned()))
-}
-
-fn read(file: &Path) -> std::io::Result<String> {
-    let mut bytes = Vec::new();
-    File::open(process::expand(file, &process::current_dir()))?
-        .take(MAX_TOKEN_BYTES as u64 + 1)
-        .read_to_end(&mut bytes)?;
-    Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
