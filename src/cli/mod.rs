@@ -87,7 +87,7 @@ async fn run(Cli { command, flags }: Cli, context: Context) -> Result<i32> {
         Some(Command::Attach { id, watch }) => attach::run(flags, &id, watch, context).await,
         Some(Command::View { no_open }) => view::run(flags, !no_open, context).await,
         Some(Command::Play { file, speed }) => {
-            blocking(move || recording::play(&file, speed)).await?.map(|()| 0)
+            blocking(move || recording::play(&file, speed, &context.stop)).await?.map(|()| 0)
         }
         Some(Command::Setup(request)) => setup::run(request, &context),
         Some(Command::Events { unseen }) => events::run(flags, unseen, context).await,

@@ -17,9 +17,14 @@ pub use super::platform::console::{RawMode, hang_up, name, size};
 const CHUNK_BYTES: usize = 16 << 10;
 const MAX_QUEUED_CHUNKS: usize = 4;
 
-/// Refuses `command` unless stdin and stdout are both terminals.
+/// Whether stdin and stdout are both terminals.
+pub fn is_present() -> bool {
+    stdin().is_terminal() && stdout().is_terminal()
+}
+
+/// Refuses `command` unless there is a terminal.
 pub fn require(command: &str) -> Result<()> {
-    if stdin().is_terminal() && stdout().is_terminal() {
+    if is_present() {
         return Ok(());
     }
     Err(Error::invalid(format!("`{command}` needs a terminal. Run it with no pipe or redirection.")))

@@ -3,7 +3,6 @@
 //! A [`Recording`] follows a session's events and appends each to its file as one whole line, so the
 //! file plays whenever and however the writing stops. [`play`] reads such a file back a line at a time.
 
-mod console;
 mod drawing;
 mod file;
 mod line;

@@ -6,21 +6,32 @@ use std::io::{BufRead, BufReader, Read, Write};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
+use futures_util::FutureExt;
 use term::error::{Code, Error, Result};
+use tokio::runtime::Handle;
+use tokio::sync::mpsc::Receiver;
+use tokio::time::timeout;
+use tokio_util::sync::CancellationToken;
 
-use super::console::Console;
 use super::drawing::Drawing;
 use super::line::{Line, parse_line};
 use super::reader::LineReader;
+use crate::os::console;
 
-/// Plays `path` at `speed` times its own pace, and returns when it ends or the viewer quits.
-pub fn play(path: &Path, speed: f64) -> Result<()> {
+/// Ctrl+C and `q`.
+const QUIT_KEYS: [u8; 2] = [0x03, b'q'];
+
+/// Plays `path` at `speed` times its own pace, and returns when it ends or the viewer quits. It blocks.
+pub fn play(path: &Path, speed: f64, stop: &CancellationToken) -> Result<()> {
     if speed.is_nan() || speed <= 0.0 {
         return Err(Error::invalid(format!("The speed must be above 0, not {speed}.")));
     }
     let file = File::open(path).map_err(|cause| unreadable(path, cause))?;
     let mut frames = Frames::new(path, file);
-    let mut console = Console::open();
+    // Raw mode keeps a recorded line feed from gaining a carriage return. All keys are read, or the shell
+    // would take them for a command.
+    let raw = console::is_present().then(console::RawMode::enter).transpose()?;
+    let mut keys = raw.is_some().then(console::input).transpose()?;
     let mut drawing = Drawing::default();
     let began = Instant::now();
     let played = (|| {
@@ -28,18 +39,25 @@ pub fn play(path: &Path, speed: f64) -> Result<()> {
             // Counted from the start, so that the time spent drawing does not add up.
             let due = Duration::try_from_secs_f64(at.as_secs_f64() / speed).unwrap_or(Duration::MAX);
             let pause = due.saturating_sub(began.elapsed());
-            match console.as_mut().map(|console| console.wait_for_quit(pause)) {
-                Some(true) => break,
-                Some(false) => {}
-                None => std::thread::sleep(pause),
-            }
-            if !show(&drawing.filter(&output))? {
+            let quit = stop.run_until_cancelled(quit_key(&mut keys));
+            // Even a timeout of zero waits for the timer's next tick.
+            let has_quit = match pause {
+                Duration::ZERO => quit.now_or_never().is_some(),
+                _ => Handle::current().block_on(timeout(pause, quit)).is_ok(),
+            };
+            if has_quit || !show(&drawing.filter(&output))? {
                 break;
             }
         }
         Ok(())
     })();
     played.and(show(&drawing.restore()).map(drop))
+}
+
+/// Resolves at a key that quits, or when the terminal is gone.
+async fn quit_key(keys: &mut Option<Receiver<Vec<u8>>>) {
+    let Some(keys) = keys else { return std::future::pending().await };
+    while keys.recv().await.is_some_and(|typed| !typed.iter().any(|key| QUIT_KEYS.contains(key))) {}
 }
 
 /// Writes to stdout. Returns false if the pipe is closed.
