@@ -33,6 +33,7 @@ fn adding_then_removing_gives_the_same_bytes() {
         (Toml, "servers.b.cmd = 'b'\n"),
         (Yaml, "# top\nservers: # why\n    b:\n        args:\n        - x\n\n# next\nmodel: x\n"),
         (Yaml, "---\n\"servers\":\n  b: {cmd: b}\n...\n"),
+        (Yaml, "servers: {b: {cmd: b}}\n"),
         (Yaml, "servers: {} # none\nmodel: x\n"),
     ] {
         let added = add(format, text).unwrap();
@@ -110,10 +111,8 @@ fn a_mistake_is_refused_by_line() {
 
 #[test]
 fn an_edit_that_would_change_other_data_is_refused() {
-    for text in ["servers: {b: {cmd: b}}\n", "servers: &all\n  b: 1\ncopy: *all\n"] {
-        let why = add(Yaml, text).unwrap_err();
-        assert!(why.contains(r#"{"cmd":"node","args":["a"]} there by hand"#), "{why}");
-    }
+    let why = add(Yaml, "servers: &all\n  b: 1\ncopy: *all\n").unwrap_err();
+    assert!(why.contains(r#"{"cmd":"node","args":["a"]} there by hand"#), "{why}");
 }
 
 #[test]
