@@ -23,22 +23,21 @@ only('a command that the shell has not been seen to take is never called "not ru
   refused(await run('echo late', { timeout: 1 }), /may have run/);
 });
 
-only('a conpty.dll in the project is not loaded, and doctor says when ours is missing', async (t) => {
+only('a conpty.dll in the project is not loaded, and without ours no terminal starts', async (t) => {
   const copy = tempDir(t);
   const isConsole = (file) => path.basename(file) === 'conpty';
   fs.cpSync(path.join(root, 'npm'), path.join(copy, 'npm'), { recursive: true, filter: (file) => !isConsole(file) });
   const cwd = tempDir(t);
   fs.cpSync(path.join(root, 'npm', 'conpty'), cwd, { recursive: true });
   const script = `
-    require(${JSON.stringify(path.join(copy, 'npm'))}).Terminal.open({ shell: 'cmd' }).then(async (term) => {
-      console.log(process.report.getReport().sharedObjects.join('\\n'));
-      await term.close();
+    require(${JSON.stringify(path.join(copy, 'npm'))}).Terminal.open({ shell: 'cmd' }).catch((error) => {
+      console.log([error.message, ...process.report.getReport().sharedObjects].join('\\n'));
     });`;
   const { stdout } = await attempt(process.execPath, ['-e', script], { cwd, env: bareEnv(t) });
   assert.match(stdout, /\.node$/m);
-  assert.doesNotMatch(stdout, /conpty\.dll/i);
+  assert.match(stdout, /^conpty.* missing beside the addon/);
+  assert.doesNotMatch(stdout, /conpty\.dll$/im);
 
-  // A wrong shell ends doctor before it starts any.
-  const doctor = await attempt(process.execPath, [path.join(copy, 'npm', 'bin.js'), 'doctor', '--shell=none'], { cwd });
-  assert.match(doctor.stdout, /^warn +console .*the system's console/m);
+  const doctor = await attempt(process.execPath, [path.join(copy, 'npm', 'bin.js'), 'doctor'], { cwd });
+  assert.match(doctor.stdout, /^FAIL +console .*missing beside the addon/m);
 });

@@ -1,31 +1,17 @@
-// What desktop clients, macOS and Windows do to a shell, brought about on any Unix.
+// What desktop clients and macOS do to a shell, brought about on any Unix.
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
 import { describe, test } from 'node:test';
 import { installOsascript, sampleDesktop } from '../support/mac-apps.mjs';
-import { find, needs, root } from '../support/programs.mjs';
+import { find, needs } from '../support/programs.mjs';
 import { isolatedEnv, startServer, tempDir } from '../support/server.mjs';
-import { OFFLINE, done, inState } from '../support/shells.mjs';
+import { done, inState } from '../support/shells.mjs';
 
 function writeProgram(file, text) {
   fs.writeFileSync(file, `#!/bin/sh\n${text}\n`, { mode: 0o755 });
   return file;
 }
-
-describe('a console that lets marks overtake text', () => {
-  for (const name of ['bash', 'pwsh']) {
-    test(`${name} keeps each command's output when its marks pause`, needs(name, 'python3'), async (t) => {
-      const relay = path.join(root, '__test__', 'support', 'late_text.py');
-      const shell = writeProgram(path.join(tempDir(t), name), `exec ${find('python3')} ${relay} ${find(name)} "$@"`);
-      // Longer than on Windows, for a loaded machine.
-      const env = { ...OFFLINE, TERMINAL_MCP_MARK_PAUSE: '0.3' };
-      const { run } = await startServer(t, { args: ['--no-rc', '--shell', shell], env });
-      for (const word of ['one', 'two']) done(await run(`echo ${word}`), word);
-      done(await run(`/bin/sh -c 'echo three; exit 3'`), 'three', 3);
-    });
-  }
-});
 
 describe("the user's own PATH", needs('zsh'), () => {
   async function start(t, more, args = []) {

@@ -35,9 +35,6 @@ pub mod user;
 #[cfg(any(windows, test))]
 #[path = "windows/command_line.rs"]
 mod command_line;
-#[cfg(any(windows, test))]
-#[path = "windows/redraw.rs"]
-mod redraw;
 #[cfg(any(target_os = "macos", test))]
 #[path = "macos/waiting.rs"]
 mod waiting;

@@ -92,9 +92,9 @@ async fn run_checks(flags: &Flags, context: &Context, report: &mut Report) {
 
     report.add_result("runtime folder", folders::runtime(), Verdict::Failure);
     if let Some(console) = os::check_console() {
-        report.add_result("console", console, Verdict::Warning);
+        report.add_result("console", console, Verdict::Failure);
     }
-    // No shell starts without that folder, and to say so for each would hide the cause.
+    // No shell starts without those, and to say so for each would hide the cause.
     if report.failures == 0 {
         match flags.sessions(false).await {
             Ok(settings) => {

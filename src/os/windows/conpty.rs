@@ -1,4 +1,6 @@
-//! A pseudoconsole: Microsoft's current one if it lies beside the addon, and otherwise the system's.
+//! A pseudoconsole: Microsoft's current one, which lies beside the addon.
+//!
+//! The system's own will not do. It redraws what programs print, and lets a mark overtake text.
 //!
 //! portable-pty is not used here. It loads any `conpty.dll` on the search path, which includes the
 //! project's folder, and it cannot start a program inside a job.
@@ -12,10 +14,9 @@ use std::path::PathBuf;
 use std::ptr::null_mut;
 use std::sync::LazyLock;
 
+use term::error::{Code, Error, Result};
 use windows_sys::Win32::Foundation::HANDLE;
-use windows_sys::Win32::System::Console::{
-    COORD, ClosePseudoConsole, CreatePseudoConsole, HPCON, ResizePseudoConsole,
-};
+use windows_sys::Win32::System::Console::{COORD, HPCON};
 use windows_sys::Win32::System::LibraryLoader::*;
 use windows_sys::core::HRESULT;
 
@@ -34,16 +35,26 @@ struct Functions {
     close: Close,
 }
 
-static SYSTEM: Functions =
-    Functions { create: CreatePseudoConsole, resize: ResizePseudoConsole, close: ClosePseudoConsole };
 static BUNDLED: LazyLock<Option<Functions>> = LazyLock::new(load_bundled);
 
-fn functions() -> &'static Functions {
-    BUNDLED.as_ref().unwrap_or(&SYSTEM)
+fn functions() -> Result<&'static Functions> {
+    let missing = "conpty\\conpty.dll and OpenConsole.exe are missing beside the addon, or cannot be loaded, so no \
+        terminal can start. Install terminal-mcp again.";
+    BUNDLED.as_ref().ok_or_else(|| Error::new(Code::NotFound, missing))
 }
 
-pub fn is_bundled() -> bool {
-    BUNDLED.is_some()
+/// For `doctor`. Other platforms have no console to check.
+pub fn check_console() -> Option<Result<String>> {
+    Somefunctions().map(|_| "it is beside the addon".into()))
+}
+
+/// The console asks its terminal to send keys as Windows key events. A person's terminal would oblige, and
+/// we could not read them, so the request becomes its opposite.
+pub fn without_key_events(output: &[u8]) -> Vec<u8> {
+    const REQUEST: &[u8] = b"\x1b[?9001h";
+    let mut changed = output.to_vec();
+    memchr::memmem::find_iter(output, REQUEST).for_each(|at| changed[at + REQUEST.len() - 1] = b'l');
+    changed
 }
 
 fn load_bundled() -> Option<Functions> {
@@ -75,7 +86,7 @@ fn addon_path() -> Option<PathBuf> {
     let (mut module, mut path) = (null_mut(), vec![0; MAX_PATH_UNITS]);
     // SAFETY: with these flags the name is any address in the module, and `path` has the room stated.
     let length = unsafe {
-        if GetModuleHandleExW(flags, (&raw const SYSTEM).cast(), &mut module) == 0 {
+        if GetModuleHandleExW(flags, (&raw const BUNDLED).cast(), &mut module) == 0 {
             return None;
         }
         GetModuleFileNameW(module, path.as_mut_ptr(), path.len() as u32)
@@ -84,17 +95,21 @@ fn addon_path() -> Option<PathBuf> {
 }
 
 /// Dropping it ends the programs on it, and may block until its output has been read.
-pub(super) struct Console(HPCON);
+pub(super) struct Console(HPCON, &'static Functions);
 
 impl Console {
     /// Returns it with the pipes for its input and its output.
-    pub fn open(cols: u16, rows: u16) -> io::Result<(Self, PipeWriter, PipeReader)> {
-        let ((their_input, input), (output, their_output)) = (io::pipe()?, io::pipe()?);
+    pub fn open(cols: u16, rows: u16) -> Result<(Self, PipeWriter, PipeReader)> {
+        let functions = functions()?;
+        let failed = |cause| Error::io("open a console", cause);
+        let (their_input, input) = io::pipe().map_err(failed)?;
+        let (output, their_output) = io::pipe().map_err(failed)?;
         let (reads, writes) = (their_input.as_raw_handle(), their_output.as_raw_handle());
         let mut console = 0;
         // SAFETY: both handles are open, and the console makes its own copies of them.
-        check(unsafe { (functions().create)(size(cols, rows), reads, writes, 0, &mut console) })?;
-        Ok((Self(console), input, output))
+        check(unsafe { (functions.create)(size(cols, rows), reads, writes, 0, &mut console) })
+            .map_err(failed)?;
+        Ok((Self(console, functions), input, output))
     }
 
     pub fn handle(&self) -> HPCON {
@@ -103,14 +118,14 @@ impl Console {
 
     pub fn resize(&self, cols: u16, rows: u16) -> io::Result<()> {
         // SAFETY: the console is open.
-        check(unsafe { (functions().resize)(self.0, size(cols, rows)) })
+        check(unsafe { (self.1.resize)(self.0, size(cols, rows)) })
     }
 }
 
 impl Drop for Console {
     fn drop(&mut self) {
         // SAFETY: the console is open, and is not used again.
-        unsafe { (functions().close)(self.0) };
+        unsafe { (self.1.close)(self.0) };
     }
 }
 

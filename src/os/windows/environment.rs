@@ -8,7 +8,6 @@ use std::sync::LazyLock;
 
 use windows_sys::Win32::System::Environment::{CreateEnvironmentBlock, DestroyEnvironmentBlock};
 
-use super::conpty;
 use crate::os::Env;
 
 /// Clients pass a short list of variables that leaves these out. Without PATHEXT no shell finds any
@@ -19,16 +18,13 @@ const SYSTEM_VARIABLES: &[&str] = &[
     "COMSPEC", "NUMBER_OF_PROCESSORS", "OS", "PATH", "PATHEXT", "PROGRAMDATA", "PROGRAMFILES",
     "PROGRAMFILES(X86)", "PROGRAMW6432", "PUBLIC", "SYSTEMDRIVE", "SYSTEMROOT", "WINDIR",
 ];
-/// The system's console lets a mark overtake text, so hooks wait this many seconds, a few of its frames.
-const MARK_PAUSE: (&str, &str) = ("TERMINAL_MCP_MARK_PAUSE", "0.05");
 
 static SYSTEM: LazyLock<Env> = LazyLock::new(system_environment);
 
 /// Adds what is missing.
 pub fn complete_environment(env: &mut Env) {
     let temp = get(env, "TEMP").map(|folder| ("TMP".into(), folder.to_owned()));
-    let pause = (!conpty::is_bundled()).then(|| (MARK_PAUSE.0.into(), MARK_PAUSE.1.into()));
-    for (name, value) in SYSTEM.clone().into_iter().chain(temp).chain(pause) {
+    for (name, value) in SYSTEM.clone().into_iter().chain(temp) {
         if get(env, &name).is_none() {
             env.insert(name, value);
         }

@@ -16,12 +16,13 @@ use std::io::{Read, Write};
 use std::os::windows::ffi::OsStrExt;
 use std::path::PathBuf;
 
+pub use conpty::check_console;
 pub use environment::{complete_environment, find_program};
 pub(super) use job::Job;
 pub use job::{end_processes, is_alive};
 pub use piped::Piped;
 pub use pty::Pty;
-use term::error::{Code, Error, Result};
+use term::error::{Error, Result};
 use windows_sys::Win32::System::SystemInformation::{ComputerNameDnsHostname, GetComputerNameExW};
 
 pub fn utf8_locale() -> &'static str {
@@ -89,16 +90,6 @@ pub fn user_at_host() -> String {
     let found = unsafe { GetComputerNameExW(ComputerNameDnsHostname, host.as_mut_ptr(), &mut length) } != 0;
     let host = String::from_utf16_lossy(&host[..if found { length as usize } else { 0 }]);
     format!("{}@{host}", std::env::var("USERNAME").unwrap_or_default())
-}
-
-/// For `doctor`: which console is used, as an error if it is the lesser one.
-pub fn check_console() -> Option<Result<String>> {
-    let fallback = "conpty\\conpty.dll and OpenConsole.exe are not beside the addon, so the system's console is \
-        used. Commands are slower, and on a busy machine a reply can miss the end of the output. Install again.";
-    Some(match conpty::is_bundled() {
-        true => Ok("the one beside the addon is used".into()),
-        false => Err(Error::new(Code::NotFound, fallback)),
-    })
 }
 
 /// With a NUL at the end.

@@ -12,12 +12,11 @@ use engine::kernel::{Activity, Foreground, LineMode, Program};
 use parking_lot::Mutex;
 use term::error::{Code, Error, Result};
 
-use super::conpty::Console;
+use super::conpty::{Console, without_key_events};
 use super::job::Job;
 use super::process::Process;
 use super::reports::{Message, Reports};
 use super::{job, reports};
-use crate::os::redraw::RedrawFilter;
 use crate::os::{Launch, Owner, Report};
 
 pub struct Pty {
@@ -25,7 +24,6 @@ pub struct Pty {
     reports: Mutex<Reports>,
     /// None once the program has ended.
     console: Arc<Mutex<Option<Console>>>,
-    filter: Arc<Mutex<RedrawFilter>>,
     pid: u32,
     job: Arc<Job>,
     /// The job's CPU time at the last check.
@@ -39,12 +37,9 @@ pub struct Pty {
 impl Pty {
     pub fn spawn(launch: Launch, owner: &Owner, cols: u16, rows: u16) -> Result<Self> {
         let failed = |cause| Error::io(format_args!("start {}", launch.program.display()), cause);
-        let (console, mut writer, reader) = Console::open(cols, rows).map_err(failed)?;
+        let (console, mut writer, reader) = Console::open(cols, rows)?;
         let (sender, reports) = reports::channel(1);
-        let filter = Arc::new(Mutex::new(RedrawFilter::new(cols, rows)));
-        let shared = filter.clone();
-        reports::forward(reader, Report::Output, sender.clone(), move |bytes| shared.lock().filter(bytes))
-            .map_err(failed)?;
+        reports::forward(reader, Report::Output, sender.clone(), without_key_events).map_err(failed)?;
 
         let queue = Arc::new(Mutex::new(VecDeque::new()));
         let (wake_writer, woken) = channel();
@@ -70,7 +65,6 @@ impl Pty {
         Ok(Self {
             reports: Mutex::new(reports),
             console,
-            filter,
             pid,
             job,
             cpu_time: AtomicI64::new(0),
@@ -143,7 +137,6 @@ impl Pty {
     }
 
     pub fn resize(&self, cols: u16, rows: u16) -> Result<()> {
-        self.filter.lock().resize(cols, rows);
         let resized = self.console.lock().as_ref().map_or(Ok(()), |console| console.resize(cols, rows));
         resized.map_err(|error| Error::io("resize the terminal", error))
     }

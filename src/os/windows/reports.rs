@@ -40,20 +40,18 @@ pub(super) fn spawn(work: impl FnOnce() + Send + 'static) -> io::Result<()> {
     std::thread::Builder::new().name("pipe".into()).spawn(work).map(drop)
 }
 
-/// Sends on what `filter` makes of the pipe's bytes.
+/// Sends on what `filter` makes of the pipe's bytes, which must be no longer.
 pub(super) fn forward(
     mut pipe: impl Read + Send + 'static,
     kind: fn(usize) -> Report,
     to: SyncSender<Message>,
-    mut filter: impl FnMut(&[u8]) -> Vec<u8> + Send + 'static,
+    filter: fn(&[u8]) -> Vec<u8>,
 ) -> io::Result<()> {
     spawn(move || {
         let mut buffer = vec![0; CHUNK_BYTES];
         while let Ok(count @ 1..) = pipe.read(&mut buffer) {
-            for chunk in filter(&buffer[..count]).chunks(CHUNK_BYTES) {
-                // Keep reading when nobody listens: closing a ConPTY blocks until its output is taken.
-                let _ = to.send(Message::Bytes(kind, chunk.to_vec()));
-            }
+            // Keep reading when nobody listens: closing a ConPTY blocks until its output is taken.
+            let _ = to.send(Message::Bytes(kind, filter(&buffer[..count])));
         }
         let _ = to.send(Message::Closed);
     })

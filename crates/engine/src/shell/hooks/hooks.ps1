@@ -101,10 +101,9 @@ if (-not (Test-Path function:PSConsoleHostReadLine)) {
 Set-Alias prompt __tmcp_prompt -Scope Global
 Set-Alias PSConsoleHostReadLine __tmcp_read -Scope Global
 
-# An older Windows console sends a mark at once and text a frame later, so each mark waits for the text.
-# sshd on Windows uses such a console.
-$global:__tmcp_pause = [int](1000 * ($env:TERMINAL_MCP_MARK_PAUSE -as [double]))
-if ($global:__tmcp_direct -ne '1' -and $env:OS -eq 'Windows_NT') { $global:__tmcp_pause = 50 }
+# sshd on Windows uses the system's console, which sends a mark at once and text a frame later. So there
+# each mark waits for the text.
+$global:__tmcp_pause = if ($global:__tmcp_direct -ne '1' -and $env:OS -eq 'Windows_NT') { 50 } else { 0 }
 $global:__tmcp_reading = $false
 $global:__tmcp_near = [int]($global:__tmcp_direct -eq '1' -and [IO.File]::Exists("$global:__tmcp_folder/command"))
 if ($global:__tmcp_private -eq '1' -and [IO.File]::Exists("$global:__tmcp_folder/command")) {
