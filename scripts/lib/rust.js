@@ -9,7 +9,7 @@ const path = require('node:path');
  * @property {string[]} path From the crate's root.
  * @property {Module | undefined} parent
  * @property {Map<string, Module>} children
- * @property {Map<string, string[]>} imports The path behind each name that `use` brings in.
+ * @property {Map<string, string[][]>} imports The paths behind each name that `use` brings in, one for each platform.
  * @property {{ file: string, path: string[] }[]} mentions
  */
 
@@ -66,7 +66,7 @@ function readCrate(folder) {
     });
     const code = own.replace(COMMENT_OR_LITERAL, '');
     for (const [name, path] of [...code.matchAll(USE)].flatMap((match) => expandUse(match[1]))) {
-      module.imports.set(name, path);
+      module.imports.set(name, [...(module.imports.get(name) ?? []), path]);
       module.mentions.push({ file, path });
     }
     for (const [path] of code.replace(USE, '').matchAll(/\w+(?:::\w+)+/g)) {
@@ -95,18 +95,18 @@ function readCrate(folder) {
 }
 
 /**
- * The module that defines what `path` names in `from`, following imports and re-exports. For a name from
- * another crate it is the module that imports the name.
+ * The modules that define what `path` names in `from`, following imports and re-exports. A name from another
+ * crate is put down to the module that imports it.
  * @param {Module} from
  * @param {string[]} path
- * @returns {Module}
+ * @returns {Module[]}
  */
-function definer(from, [first, ...rest]) {
-  if (first === 'crate' && from.parent) return definer(from.parent, [first, ...rest]);
-  const next = { crate: from, self: from, super: from.parent }[first] ?? from.children.get(first);
-  if (next?.path) return definer(next, rest);
-  const imported = from.imports.get(first);
-  return imported && imported[0] !== first ? definer(from, [...imported, ...rest]) : from;
+function definers(from, [first, ...rest]) {
+  if (first === 'crate' && from.parent) return definers(from.parent, [first, ...rest]);
+  const next = first === 'super' ? from.parent : ['crate', 'self'].includes(first) ? from : from.children.get(first);
+  if (next) return definers(next, rest);
+  const imported = from.imports.get(first)?.filter((path) => path[0] !== first);
+  return imported?.flatMap((path) => definers(from, [...path, ...rest])) ?? [from];
 }
 
 /**
@@ -124,8 +124,8 @@ const withDescendants = (module) => [module, ...[...module.children.values()].fl
 function findCircles(root) {
   const edges = new Map();
   for (const module of withDescendants(root)) {
-    for (const { file, path } of module.mentions) {
-      const target = definer(module, path);
+    const uses = module.mentions.flatMap((each) => definers(module, each.path).map((target) => ({ ...each, target })));
+    for (const { file, path, target } of uses) {
       const depth = module.path.findIndex((name, index) => name !== target.path[index]);
       if (depth < 0 || depth >= target.path.length) continue;
       const [from, to] = [module, target].map((each) => each.path.slice(1, depth + 1).join('::'));

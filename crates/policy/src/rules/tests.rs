@@ -8,6 +8,7 @@ const RULES: &str = r#"{
   "ask": ["git push *"],
 }"#;
 
+#[allow(clippy::disallowed_types, reason = "the parser needs a larger stack")]
 fn judge(rules: &str, text: &str, syntax: Syntax, source: Source) -> Verdict {
     let rules = Rules::parse(rules.as_bytes()).unwrap();
     let script = Script { text: text.into(), syntax, source };

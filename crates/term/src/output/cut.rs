@@ -7,20 +7,11 @@ use std::ops::Range;
 
 use super::errors::ErrorLines;
 use super::fold::{Direction, Folded};
-use super::{Budget, Excerpt, Section, Transcript, fold};
+use super::{Budget, Excerpt, Section, Source, Transcript, fold};
 
 const SLICE_BYTES: u64 = 256 << 10;
 /// The most that the error lines of a gap take, beside a third of the budget.
 const MAX_ERROR_BYTES: usize = 2200;
-
-/// Where the text of an excerpt that was cut lies.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Source {
-    /// In order. Each begins and ends in text that is kept.
-    pub(super) ranges: Vec<Range<u64>>,
-    pub(super) section: Section,
-    pub(super) budget: Budget,
-}
 
 /// Lends a transcript for a moment.
 pub trait Lend {
@@ -85,20 +76,6 @@ impl Layout {
         gap.command_id = section.command_id;
         let lines = first.max(origin)..self.line(index + gap.lines - 1) + 1;
         (excerpt, lines)
-    }
-}
-
-impl Source {
-    /// Enough of each end to fill the budget.
-    fn reach(&self) -> usize {
-        self.budget.max_bytes().saturating_add(4)
-    }
-
-    /// Leaves this many bytes off the end.
-    pub(super) fn shorten(&mut self, bytes: usize) {
-        if let Some(last) = self.ranges.last_mut() {
-            last.end = last.end.saturating_sub(bytes as u64).max(last.start);
-        }
     }
 }
 

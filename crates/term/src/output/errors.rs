@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
-use super::excerpt::newlines;
+use super::place::newlines;
 
 const MAX_ERRORS: usize = 10;
 /// In a log that is full of errors, later ones are not looked for.

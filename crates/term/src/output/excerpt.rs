@@ -1,8 +1,10 @@
 //! Text cut to fit a reply: its head, a gap that says what is missing, and a longer tail.
 
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 
-use super::Source;
+use super::place::{Section, newlines};
 
 /// A part of a line that is longer than this is worth showing.
 const LONG_LINE: usize = 500;
@@ -168,8 +170,27 @@ impl Excerpt {
     }
 }
 
-pub(super) fn newlines(bytes: &[u8]) -> u64 {
-    memchr::memchr_iter(b'\n', bytes).count() as u64
+/// Where the text of an excerpt that was cut lies.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Source {
+    /// In order. Each begins and ends in text that is kept.
+    pub(super) ranges: Vec<Range<u64>>,
+    pub(super) section: Section,
+    pub(super) budget: Budget,
+}
+
+impl Source {
+    /// Enough of each end to fill the budget.
+    pub(super) fn reach(&self) -> usize {
+        self.budget.max_bytes().saturating_add(4)
+    }
+
+    /// Leaves this many bytes off the end.
+    pub(super) fn shorten(&mut self, bytes: usize) {
+        if let Some(last) = self.ranges.last_mut() {
+            last.end = last.end.saturating_sub(bytes as u64).max(last.start);
+        }
+    }
 }
 
 #[cfg(test)]

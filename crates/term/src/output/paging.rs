@@ -4,30 +4,10 @@
 
 use std::ops::Range;
 
-use super::{Budget, Excerpt, Gap, LineOffset, Source, Transcript, cut};
+use super::{Budget, Excerpt, Gap, Section, Source, Transcript, cut};
 
 /// A command's closing blank lines are dropped, up to this many.
 const MAX_TRAILING_NEWLINES: u64 = 1024;
-
-/// One command's part of a transcript.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Section {
-    pub start: LineOffset,
-    /// It may be past the transcript's end.
-    pub end: u64,
-    pub command_id: Option<u64>,
-}
-
-impl Section {
-    /// All that follows `start`.
-    pub fn open(start: LineOffset) -> Self {
-        Self { start, end: u64::MAX, command_id: None }
-    }
-
-    pub fn range(self) -> Range<u64> {
-        self.start.offset..self.end
-    }
-}
 
 /// Text read from a transcript.
 #[derive(Debug, Default)]
@@ -153,6 +133,7 @@ impl Transcript {
 
 #[cfg(test)]
 pub(super) mod tests {
+    use crate::output::LineOffset;
     use super::super::transcript::tests::transcript_of;
     use super::*;
 

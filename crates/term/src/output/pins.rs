@@ -3,8 +3,7 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
-use super::LineOffset;
-use super::excerpt::newlines;
+use super::place::{LineOffset, newlines};
 
 /// How much is kept on each side of a pinned offset.
 const PINNED_BYTES: u64 = 4 << 10;

@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use super::excerpt::newlines;
+use super::place::{LineOffset, newlines};
 use super::pins::{Piece, Pins};
 
 /// How much stays reachable in the spill file.
@@ -32,13 +32,6 @@ pub struct Position {
     pub offset: u64,
     /// Counts edits to text that was already read, so that the reader can be sent back to them.
     pub revision: u64,
-}
-
-/// An offset, and the number of newlines before it.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct LineOffset {
-    pub offset: u64,
-    pub line: u64,
 }
 
 pub(super) struct Store {

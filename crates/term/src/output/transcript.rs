@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use super::editor::Editor;
-use super::store::{LineOffset, OpenSpill, Position, Store};
+use super::place::LineOffset;
+use super::store::{OpenSpill, Position, Store};
 use crate::escape::{Csi, ESC, Handler, Parser};
 use crate::utf8;
 

@@ -8,8 +8,7 @@ use super::geometry::{Point, Size};
 use super::highlight::Highlight;
 use super::line::{Line, char_width};
 use super::style::{Color, Style};
-use super::{highlight, render};
-use crate::error::Result;
+use super::highlight;
 
 #[derive(Debug, Clone)]
 pub struct Snapshot {
@@ -86,14 +85,6 @@ impl Snapshot {
             glyphs.chunk_by(|a, b| a.style == b.style && is_joined(a.text) && is_joined(b.text)).count()
         };
         self.lines.iter().map(in_row).sum()
-    }
-
-    pub fn svg(&self) -> String {
-        render::svg(self)
-    }
-
-    pub fn png(&self) -> Result<Vec<u8>> {
-        render::png(self)
     }
 
     pub fn highlighted(&self) -> Vec<Highlight> {

@@ -7,11 +7,10 @@ mod shapes;
 mod vector;
 
 pub use palette::{BACKGROUND, FOREGROUND, Rgb, indexed};
-pub use raster::png;
-pub use vector::svg;
 
 use super::snapshot::Snapshot;
 use super::style::{Color, Style};
+use crate::error::Result;
 
 /// A cell in pixels. At 120 columns, a picture is as wide as models take without scaling it down.
 pub const CELL_WIDTH: u32 = 10;
@@ -19,6 +18,16 @@ pub const CELL_HEIGHT: u32 = 2 * CELL_WIDTH;
 
 /// How much of its colour dim text keeps, out of 255.
 const DIM_OPACITY: u8 = 150;
+
+impl Snapshot {
+    pub fn svg(&self) -> String {
+        vector::svg(self)
+    }
+
+    pub fn png(&self) -> Result<Vec<u8>> {
+        raster::png(self)
+    }
+}
 
 /// How a cell is painted.
 #[derive(Clone, Copy, PartialEq)]
