@@ -2,12 +2,12 @@
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
-import { test } from 'node:test';
+import { describe, test } from 'node:test';
 import { setTimeout } from 'node:timers/promises';
 import * as delivery from '../support/delivery.mjs';
 import { gate } from '../support/gate.mjs';
 import { open } from '../support/library.mjs';
-import { tempDir } from '../support/server.mjs';
+import { tempDir, until } from '../support/server.mjs';
 import { done, forEachShell } from '../support/shells.mjs';
 
 const { NOT_RUN, SSH, untilPrompt } = delivery;
@@ -46,131 +46,141 @@ async function startSlowFar(t) {
   return { server, hook, pid: await host.enter(server), counted: tally(t), stall: gate(t) };
 }
 
-forEachShell(
-  'a slow hook only delays the command',
-  async (t, shell) => {
-    const { server, hook, counted } = await startSlow(t, shell);
-    hook.once(`sleep ${LONG_DELAY}`);
-    done(await server.run(counted.command, { timeout: 60 }));
-    await assertRunsIn(t, server, 'local');
-    assert.deepEqual(counted.runs(), ['local']);
-  },
-  WITH_HOOKS,
-);
+/** Whether the file from which the server's shell takes commands holds `command`. */
+function isOffered(server, command) {
+  const folder = server.env.XDG_RUNTIME_DIR;
+  const files = fs.readdirSync(folder, { recursive: true }).filter((name) => path.basename(name) === 'command');
+  return files.some((name) => fs.readFileSync(path.join(folder, name), 'utf8').includes(command));
+}
 
-forEachShell(
-  'a command that a hook holds up past the timeout never runs',
-  async (t, shell) => {
-    const { server, hook, counted, stall } = await startSlow(t, shell);
-    hook.once(stall.command);
+// These tests spend nearly all their time waiting.
+describe('a slow shell', { concurrency: 4 }, () => {
+  forEachShell(
+    'a slow hook only delays the command',
+    async (t, shell) => {
+      const { server, hook, counted } = await startSlow(t, shell);
+      hook.once(`sleep ${LONG_DELAY}`);
+      done(await server.run(counted.command, { timeout: 60 }));
+      await assertRunsIn(t, server, 'local');
+      assert.deepEqual(counted.runs(), ['local']);
+    },
+    WITH_HOOKS,
+  );
+
+  forEachShell(
+    'a command that a hook holds up past the timeout never runs',
+    async (t, shell) => {
+      const { server, hook, counted, stall } = await startSlow(t, shell);
+      hook.once(stall.command);
+      const reply = await server.run(counted.command, { timeout: 2 });
+      await stall.open();
+      await assertRunsIn(t, server, 'local');
+      assert.deepEqual(counted.runs(), [], reply.text);
+      refusedWith(reply, NOT_RUN);
+    },
+    WITH_HOOKS,
+  );
+
+  forEachShell('a command for a stopped shell never runs', async (t, shell) => {
+    const [server, counted] = [await startWithShell(t, shell), tally(t)];
+    const resume = suspend(t, await shellPid(server));
     const reply = await server.run(counted.command, { timeout: 2 });
-    await stall.open();
+    resume();
     await assertRunsIn(t, server, 'local');
     assert.deepEqual(counted.runs(), [], reply.text);
     refusedWith(reply, NOT_RUN);
-  },
-  WITH_HOOKS,
-);
-
-forEachShell('a command for a stopped shell never runs', async (t, shell) => {
-  const [server, counted] = [await startWithShell(t, shell), tally(t)];
-  const resume = suspend(t, await shellPid(server));
-  const reply = await server.run(counted.command, { timeout: 2 });
-  resume();
-  await assertRunsIn(t, server, 'local');
-  assert.deepEqual(counted.runs(), [], reply.text);
-  refusedWith(reply, NOT_RUN);
-});
-
-test('commands that were refused do not pile up in a stopped shell', async (t) => {
-  const [server, counted] = [await startWithShell(t), tally(t)];
-  const resume = suspend(t, await shellPid(server));
-  const replies = [await server.run(counted.command, { timeout: 2 }), await server.run(counted.command, { timeout: 2 })];
-  resume();
-  await assertRunsIn(t, server, 'local');
-  assert.deepEqual(counted.runs(), []);
-  for (const reply of replies) refusedWith(reply, NOT_RUN);
-});
-
-test('a very short timeout still leaves the shell time to take the command', async (t) => {
-  const { server, hook, counted } = await startSlow(t);
-  hook.once('sleep 0.5');
-  const reply = await server.run(counted.command, { timeout: 0.05 });
-  assert.equal(reply.isError, false, reply.text);
-  done(await server.call('wait_for'));
-  assert.deepEqual(counted.runs(), ['local']);
-});
-
-for (const timeout of [2, 60]) {
-  test(`a server that is paused during a call with a timeout of ${timeout} s tells the truth`, async (t) => {
-    const { server, hook, counted, stall } = await startSlow(t);
-    hook.once(stall.command);
-    const calling = server.run(counted.command, { timeout });
-    await stall.reached();
-    const resume = suspend(t, server.pid);
-    await stall.open();
-    // The server's deadlines must pass while it is stopped, so time is the condition.
-    await setTimeout(LONG_DELAY * 1000);
-    resume();
-    const reply = await calling;
-    await server.call('wait_for');
-    await assertRunsIn(t, server, 'local');
-    assert.deepEqual(counted.runs(), reply.isError ? [] : ['local'], reply.text);
-    if (timeout === 60) done(reply);
-    else if (reply.isError) refusedWith(reply, NOT_RUN);
   });
-}
 
-forEachShell(
-  'a call that is cancelled during a slow hook runs at most once',
-  async (t, shell) => {
-    const { server, hook, counted, stall } = await startSlow(t, shell);
-    const cancel = new AbortController();
-    hook.once(stall.command);
-    const calling = server.call('persistent_shell', { command: counted.command }, { signal: cancel.signal });
-    await stall.reached();
-    cancel.abort();
-    await assert.rejects(calling);
-    await server.client.ping();
-    await stall.open();
-    await server.call('wait_for');
+  test('commands that were refused do not pile up in a stopped shell', async (t) => {
+    const [server, counted] = [await startWithShell(t), tally(t)];
+    const resume = suspend(t, await shellPid(server));
+    const replies = [await server.run(counted.command, { timeout: 2 }), await server.run(counted.command, { timeout: 2 })];
+    resume();
     await assertRunsIn(t, server, 'local');
-    assert.ok(counted.runs().length <= 1, `it ran in [${counted.runs()}]`);
-  },
-  WITH_HOOKS,
-);
+    assert.deepEqual(counted.runs(), []);
+    for (const reply of replies) refusedWith(reply, NOT_RUN);
+  });
 
-test('behind ssh, a slow hook only delays the command', SSH, async (t) => {
-  const { server, hook, counted } = await startSlowFar(t);
-  hook.once(`sleep ${LONG_DELAY}`);
-  done(await server.run(counted.command, { timeout: 60 }));
-  await assertRunsIn(t, server, 'far');
-  assert.deepEqual(counted.runs(), ['far']);
-});
+  test('a very short timeout still leaves the shell time to take the command', async (t) => {
+    const { server, hook, counted } = await startSlow(t);
+    hook.once('sleep 0.5');
+    const reply = await server.run(counted.command, { timeout: 0.05 });
+    assert.equal(reply.isError, false, reply.text);
+    done(await server.call('wait_for'));
+    assert.deepEqual(counted.runs(), ['local']);
+  });
 
-test('behind ssh, the refusal is true when a hook outlasts the timeout', SSH, async (t) => {
-  const { server, hook, counted, stall } = await startSlowFar(t);
-  hook.once(stall.command);
-  const reply = await server.run(counted.command, { timeout: 2 });
-  await stall.open();
-  await assertRunsIn(t, server, 'far');
-  assertTruthful(reply, counted.runs());
-});
+  for (const timeout of [LONG_DELAY - 1, 60]) {
+    test(`a server that is paused during a call with a timeout of ${timeout} s reports the command that ran meanwhile`, async (t) => {
+      const { server, hook, counted, stall } = await startSlow(t);
+      hook.once(stall.command);
+      const calling = server.run(counted.command, { timeout });
+      await stall.reached();
+      const resume = suspend(t, server.pid);
+      await stall.open();
+      // The server's deadlines must pass while it is stopped, so time is the condition.
+      await setTimeout(LONG_DELAY * 1000);
+      await until(() => counted.runs().length > 0, 'the command runs');
+      resume();
+      done(await calling);
+      await assertRunsIn(t, server, 'local');
+      assert.deepEqual(counted.runs(), ['local']);
+    });
+  }
 
-test('behind ssh, the refusal is true when the shell is stopped', SSH, async (t) => {
-  const { server, pid, counted } = await startSlowFar(t);
-  const resume = suspend(t, pid);
-  const reply = await server.run(counted.command, { timeout: 2 });
-  resume();
-  await assertRunsIn(t, server, 'far');
-  assertTruthful(reply, counted.runs());
-});
+  forEachShell(
+    'a call that is cancelled during a slow hook never runs',
+    async (t, shell) => {
+      const { server, hook, counted, stall } = await startSlow(t, shell);
+      const cancel = new AbortController();
+      hook.once(stall.command);
+      const calling = server.call('persistent_shell', { command: counted.command }, { signal: cancel.signal });
+      await stall.reached();
+      assert.ok(isOffered(server, counted.command));
+      cancel.abort();
+      await assert.rejects(calling);
+      // MCP has no reply to a cancellation.
+      await until(() => !isOffered(server, counted.command), 'the command is withdrawn');
+      await stall.open();
+      await server.call('wait_for');
+      await assertRunsIn(t, server, 'local');
+      assert.deepEqual(counted.runs(), []);
+    },
+    WITH_HOOKS,
+  );
 
-test('in the library, a command for a stopped shell rejects and never runs', async (t) => {
-  const [term, counted] = [await open(t), tally(t)];
-  const resume = suspend(t, term.pid);
-  await assert.rejects(term.run(counted.command, { timeoutMs: 2000 }), { message: NOT_RUN });
-  resume();
-  assert.equal((await term.run('echo next')).output, 'next');
-  assert.deepEqual(counted.runs(), []);
+  test('behind ssh, a slow hook only delays the command', SSH, async (t) => {
+    const { server, hook, counted } = await startSlowFar(t);
+    hook.once(`sleep ${LONG_DELAY}`);
+    done(await server.run(counted.command, { timeout: 60 }));
+    await assertRunsIn(t, server, 'far');
+    assert.deepEqual(counted.runs(), ['far']);
+  });
+
+  test('behind ssh, the refusal is true when a hook outlasts the timeout', SSH, async (t) => {
+    const { server, hook, counted, stall } = await startSlowFar(t);
+    hook.once(stall.command);
+    const reply = await server.run(counted.command, { timeout: 2 });
+    await stall.open();
+    await assertRunsIn(t, server, 'far');
+    assertTruthful(reply, counted.runs());
+  });
+
+  test('behind ssh, the refusal is true when the shell is stopped', SSH, async (t) => {
+    const { server, pid, counted } = await startSlowFar(t);
+    const resume = suspend(t, pid);
+    const reply = await server.run(counted.command, { timeout: 2 });
+    resume();
+    await assertRunsIn(t, server, 'far');
+    assertTruthful(reply, counted.runs());
+  });
+
+  test('in the library, a command for a stopped shell rejects and never runs', async (t) => {
+    const [term, counted] = [await open(t), tally(t)];
+    const resume = suspend(t, term.pid);
+    await assert.rejects(term.run(counted.command, { timeoutMs: 2000 }), { message: NOT_RUN });
+    resume();
+    assert.equal((await term.run('echo next')).output, 'next');
+    assert.deepEqual(counted.runs(), []);
+  });
 });

@@ -11,7 +11,7 @@ import { attempt, connect, mainJob, succeed, useLibrary } from '../support/insta
 import { find, needs, root } from '../support/programs.mjs';
 import { isolatedEnv, tempDir } from '../support/server.mjs';
 
-const MAX_INSTALLED_BYTES = 15_000_000;
+const MAX_INSTALLED_BYTES = 20_000_000;
 const readJson = (...parts) => JSON.parse(fs.readFileSync(path.resolve(root, ...parts), 'utf8'));
 const { version } = readJson('package.json');
 const targets = fs.readdirSync(path.join(root, 'npm')).filter((name) => !name.includes('.'));

@@ -5,24 +5,16 @@ import { once } from 'node:events';
 import fs from 'node:fs';
 import path from 'node:path';
 import { before, test } from 'node:test';
-import { pathToFileURL } from 'node:url';
-import { attempt, mainJob, succeed, useLibrary } from '../support/install.mjs';
+import { freshCheckout, gitUrl } from '../support/checkout.mjs';
+import { attempt, mainJob, succeed } from '../support/install.mjs';
 import { find, needs, root } from '../support/programs.mjs';
 import { defer, isolatedEnv, tempDir, until } from '../support/server.mjs';
 
 before(() => succeed(process.execPath, [path.join(root, 'scripts', 'build.js')]));
 
-/** A copy of the checkout as it is now, without what git ignores. */
-function freshCheckout(t) {
-  const copy = tempDir(t);
-  const ignored = /^(\.git|\.cache|dist|fuzz|node_modules|target)$|\.(node|tgz|mcpb)$/;
-  fs.cpSync(root, copy, { recursive: true, filter: (file) => !ignored.test(path.relative(root, file)) });
-  return copy;
-}
-
 /**
  * An environment whose cargo hands over the addon that is already built, and logs each call. Compiling takes
- * minutes, so only the test of npm's git install does it for real.
+ * minutes, so only git-url.mjs does it for real.
  */
 function withQuickCargo(t) {
   const folder = tempDir(t);
@@ -38,16 +30,6 @@ function withQuickCargo(t) {
 
 function userEnv(t) {
   return { ...isolatedEnv(t), npm_config_offline: 'true', npm_config_update_notifier: 'false' };
-}
-
-async function gitUrl(t) {
-  const cwd = freshCheckout(t);
-  const git = (...args) => succeed('git', args, { cwd, env: isolatedEnv(t) });
-  await git('init', '--quiet');
-  await git('add', '.');
-  await git('-c', 'user.name=test', '-c', 'user.email=test@example.com', 'commit', '--quiet', '-m', 'Test');
-  await git('tag', 'tested');
-  return `git+${pathToFileURL(cwd)}`;
 }
 
 test("npm start serves from the user's folder and environment, with only MCP on stdout", async (t) => {
@@ -129,13 +111,4 @@ test('install.sh builds its own checkout, or a git URL', needs('git'), async (t)
     assert.equal(builds().length, 1);
     await mainJob(t, { command: path.join(env.HOME, '.local', 'bin', 'terminal-mcp'), env });
   }
-});
-
-test('npm install of a git URL compiles the addon', needs('git'), async (t) => {
-  const cwd = tempDir(t, { 'package.json': '{}' });
-  // The developer's own environment, for Rust and npm's cache. The target folder saves the dependencies' build.
-  const env = { ...process.env, CARGO_TARGET_DIR: path.resolve(root, process.env.CARGO_TARGET_DIR ?? 'target') };
-  await succeed('npm', ['install', '--prefer-offline', '--loglevel=warn', await gitUrl(t)], { cwd, env });
-  await useLibrary({ cwd, env: isolatedEnv(t) });
-  await mainJob(t, { command: path.join(cwd, 'node_modules', '.bin', 'terminal-mcp'), env: isolatedEnv(t) });
 });

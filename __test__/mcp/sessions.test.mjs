@@ -62,8 +62,10 @@ test('close ends all that the session started', async (t) => {
   const { run, call } = await startServer(t);
   const stubborn = `sh -c 'trap "" TERM HUP; echo pid $$; exec sleep 100'`;
   await run(`(setsid ${stubborn} &); (env -i ${stubborn} &); sh -c 'echo pid $$; kill -STOP $$' & echo pid $$`);
-  await call('wait_for', { regex: '(pid \\d+[^p]*){4}' });
-  const pids = (await call('read_output', { from_line: 1 })).output.match(/(?<=pid )\d+/g);
+  const pids = await until(async () => {
+    const printed = (await call('read_output', { from_line: 1 })).output.match(/(?<=pid )\d+/g);
+    return printed?.length === 4 && printed;
+  });
   assert.deepEqual(pids.map(isAlive), [true, true, true, true]);
   assert.equal((await call('session_manager', { action: 'close', session_id: 'default' })).text, '[default: closed]');
   assert.deepEqual(pids.map(isAlive), [false, false, false, false]);

@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
-import { test } from 'node:test';
+import { describe, test } from 'node:test';
 import { machine } from '../support/person.mjs';
 import { find, needs } from '../support/programs.mjs';
 import { startServer, until } from '../support/server.mjs';
@@ -94,78 +94,80 @@ const HABITS = {
   'another IFS': { bourne: 'IFS=1e' },
 };
 
-forEachShell('start-up files', async (t, shell) => {
-  const server = await start(t, shell);
-  const { run, send, restart } = server;
-  const { say } = shell;
-  const cases = Object.fromEntries(
-    pick(HABITS, shell).map(([title, rc]) => [title, () => restart(rc).then(() => behaves(server))]),
-  );
-  cases['a banner and a failure halfway'] = async () => {
-    const set = say({ sh: 'export A=1', pwsh: '$env:A = 1' });
-    await restart(`echo Welcome\n${set}\nno-such-program\n${say({ sh: ')', fish: 'return 1', pwsh: 'throw' })}`);
-    done(await run('printenv A'), '1');
-  };
-  if (shell.family === 'bash') {
-    cases['no variables in prompts'] = () => restart('shopt -u promptvars').then(() => behaves(server));
-  }
-  cases['a question'] = async () => {
-    await restart(say({ sh: 'printf "Update? "; read a', fish: 'read -P "Update? " a', pwsh: '$a = Read-Host Update?' }));
-    refused(await run('echo early'), /not run[^]*Update\?/);
-    inState(await send('no'), 'idle');
-    done(await run('echo $a'), 'no');
-  };
-  if (shell.family !== 'pwsh') {
-    cases['exec of another shell'] = async () => {
-      await restart(shell.family === 'bash' ? 'exec zsh' : 'exec bash');
-      await behaves(server);
+describe('habits', { concurrency: 2 }, () => {
+  forEachShell('start-up files', async (t, shell) => {
+    const server = await start(t, shell);
+    const { run, send, restart } = server;
+    const { say } = shell;
+    const cases = Object.fromEntries(
+      pick(HABITS, shell).map(([title, rc]) => [title, () => restart(rc).then(() => behaves(server))]),
+    );
+    cases['a banner and a failure halfway'] = async () => {
+      const set = say({ sh: 'export A=1', pwsh: '$env:A = 1' });
+      await restart(`echo Welcome\n${set}\nno-such-program\n${say({ sh: ')', fish: 'return 1', pwsh: 'throw' })}`);
+      done(await run('printenv A'), '1');
     };
-  }
-  await runCases(t, server, cases);
-});
+    if (shell.family === 'bash') {
+      cases['no variables in prompts'] = () => restart('shopt -u promptvars').then(() => behaves(server));
+    }
+    cases['a question'] = async () => {
+      await restart(say({ sh: 'printf "Update? "; read a', fish: 'read -P "Update? " a', pwsh: '$a = Read-Host Update?' }));
+      refused(await run('echo early'), /not run[^]*Update\?/);
+      inState(await send('no'), 'idle');
+      done(await run('echo $a'), 'no');
+    };
+    if (shell.family !== 'pwsh') {
+      cases['exec of another shell'] = async () => {
+        await restart(shell.family === 'bash' ? 'exec zsh' : 'exec bash');
+        await behaves(server);
+      };
+    }
+    await runCases(t, server, cases);
+  });
 
-forEachShell('commands that unsettle the shell', async (t, shell) => {
-  const server = await start(t, shell);
-  const { run, send, restart } = server;
-  const rc = { sh: `PS1='rc$ '`, bash: `PS1='rc$ ' PROMPT_COMMAND=:`, fish: `function fish_prompt; echo 'rc$ '; end` };
-  const later = {
-    // One PowerShell takes longer to start than all the others.
-    ...(shell.family === 'pwsh' ? {} : HABITS),
-    'reading the rc file again': { bourne: `. ~/${RC_FILES[shell.family]}`, fish: `source ~/${RC_FILES.fish}` },
-    'a new prompt and line editor': { pwsh: `function prompt { '> ' }; Import-Module PSReadLine -Force` },
-    'exec zsh': { bourne: 'exec zsh', fish: 'exec zsh' },
-    'clear and reset': { bourne: 'clear; reset -I', fish: 'clear; reset -I' },
-    'unsetting our variable': { bourne: 'unset __tm', fish: 'set -e __tm' },
-  };
-  const cases = {};
-  for (const [title, command] of pick(later, shell)) {
-    cases[title] = async () => {
-      await restart(shell.family === 'pwsh' ? '' : shell.say(rc));
-      await run(command);
-      await behaves(server);
+  forEachShell('commands that unsettle the shell', async (t, shell) => {
+    const server = await start(t, shell);
+    const { run, send, restart } = server;
+    const rc = { sh: `PS1='rc$ '`, bash: `PS1='rc$ ' PROMPT_COMMAND=:`, fish: `function fish_prompt; echo 'rc$ '; end` };
+    const later = {
+      // One PowerShell takes longer to start than all the others.
+      ...(shell.family === 'pwsh' ? {} : HABITS),
+      'reading the rc file again': { bourne: `. ~/${RC_FILES[shell.family]}`, fish: `source ~/${RC_FILES.fish}` },
+      'a new prompt and line editor': { pwsh: `function prompt { '> ' }; Import-Module PSReadLine -Force` },
+      'exec zsh': { bourne: 'exec zsh', fish: 'exec zsh' },
+      'clear and reset': { bourne: 'clear; reset -I', fish: 'clear; reset -I' },
+      'unsetting our variable': { bourne: 'unset __tm', fish: 'set -e __tm' },
     };
-  }
-  if (!['fish', 'pwsh'].includes(shell.family)) {
-    cases['set -x traces the command and nothing of ours'] = async () => {
-      await restart('');
-      done(await run('set -x'), '');
-      done(await run('echo hi'), /^\+.* echo hi\nhi$/);
-      done(await send('echo typed'), /^\+.* echo typed\ntyped$/);
-      done(await run('set +x'), /^\+.* set \+x$/);
-      done(await run('echo hi'), 'hi');
-    };
-    cases['stty raw'] = async () => {
-      done(await run('stty raw -echo'), '');
-      done(await run('echo a; echo b; false'), 'a\nb', 1);
-      done(await run('stty sane'), '');
-      await behaves(server);
-    };
-    cases['a prompt typed over'] = async () => {
-      await send(`unset PROMPT_COMMAND; precmd_functions=; PS1='new$ '`);
-      await behaves(server);
-    };
-  }
-  await runCases(t, server, cases);
+    const cases = {};
+    for (const [title, command] of pick(later, shell)) {
+      cases[title] = async () => {
+        await restart(shell.family === 'pwsh' ? '' : shell.say(rc));
+        await run(command);
+        await behaves(server);
+      };
+    }
+    if (!['fish', 'pwsh'].includes(shell.family)) {
+      cases['set -x traces the command and nothing of ours'] = async () => {
+        await restart('');
+        done(await run('set -x'), '');
+        done(await run('echo hi'), /^\+.* echo hi\nhi$/);
+        done(await send('echo typed'), /^\+.* echo typed\ntyped$/);
+        done(await run('set +x'), /^\+.* set \+x$/);
+        done(await run('echo hi'), 'hi');
+      };
+      cases['stty raw'] = async () => {
+        done(await run('stty raw -echo'), '');
+        done(await run('echo a; echo b; false'), 'a\nb', 1);
+        done(await run('stty sane'), '');
+        await behaves(server);
+      };
+      cases['a prompt typed over'] = async () => {
+        await send(`unset PROMPT_COMMAND; precmd_functions=; PS1='new$ '`);
+        await behaves(server);
+      };
+    }
+    await runCases(t, server, cases);
+  });
 });
 
 forEachShell('the prompt looks the same, and the history file is left alone', async (t, shell) => {

@@ -1,14 +1,24 @@
-// Finding and running the end-to-end tests.
+// Finding and running tests.
 'use strict';
 const fs = require('node:fs');
 const os = require('node:os');
 const path = require('node:path');
+const { cargo } = require('./addon.js');
 const { ScriptError, root, run } = require('./run.js');
 
 const ALL_TESTS = path.join(root, '__test__');
 
-/** Each file runs a server and real programs of its own, so more at once only starves them. */
-const MAX_FILES_AT_ONCE = 4;
+/** A test file keeps a core busy for about a quarter of its time, and waits for the rest. */
+const FILES_PER_CORE = 3;
+/** Each file runs servers and real programs of its own, which take memory. */
+const MAX_FILES_AT_ONCE = 12;
+
+/**
+ * Unit tests use the libraries that the release build has compiled. Our own crates are compiled as in a
+ * debug build, which is quicker and checks more.
+ */
+const OWN_CRATES = ['terminal-mcp', 'engine', 'policy', 'term'];
+const AS_IN_DEBUG = ['opt-level=0', 'codegen-units=16', 'debug-assertions=true', 'overflow-checks=true'];
 
 /**
  * The file itself, or the test files under a folder. Node 20 knows no globs, and given a folder it would
@@ -48,10 +58,15 @@ function findTests(chosen) {
 async function runTests(files, namePattern) {
   const flags = ['--test', '--test-reporter=spec'];
   const [major, minor] = process.versions.node.split('.').map(Number);
-  const atOnce = Math.min(os.availableParallelism(), MAX_FILES_AT_ONCE);
+  const atOnce = Math.min(os.availableParallelism() * FILES_PER_CORE, MAX_FILES_AT_ONCE);
   if (major > 20 || minor >= 10) flags.push(`--test-concurrency=${atOnce}`);
   if (namePattern !== undefined) flags.push(`--test-name-pattern=${namePattern}`);
   await run(process.execPath, [...flags, ...files], { stdout: 'inherit' });
 }
 
-module.exports = { findTests, runTests };
+async function runUnitTests() {
+  const settings = OWN_CRATES.flatMap((name) => AS_IN_DEBUG.map((it) => `--config=profile.release.package.${name}.${it}`));
+  await cargo(['test', '--release', '--locked', '--lib', ...settings], 'inherit');
+}
+
+module.exports = { findTests, runTests, runUnitTests };

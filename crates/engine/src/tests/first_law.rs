@@ -138,6 +138,7 @@ fn check(seed: u64) -> Vec<Sent> {
 }
 
 #[test]
+#[allow(clippy::disallowed_methods, reason = "SEEDS asks for a longer run")]
 fn input_reaches_the_target_that_was_meant_or_nothing() {
     let seeds = std::env::var("SEEDS").map_or(100, |count| count.parse().unwrap());
     let sent = Vec::from_iter((0..seeds).flat_map(check));

@@ -25,7 +25,7 @@ pub use echo::{Echo, FirstEcho};
 pub use excerpt::{Budget, Excerpt, Gap, Source};
 pub use paging::{Page, without};
 pub use pattern::pattern;
-pub use search::Search;
 pub use place::{LineOffset, Section};
+pub use search::Search;
 pub use store::{OpenSpill, Position, Spill};
 pub use transcript::Transcript;

@@ -133,9 +133,9 @@ impl Transcript {
 
 #[cfg(test)]
 pub(super) mod tests {
-    use crate::output::LineOffset;
     use super::super::transcript::tests::transcript_of;
     use super::*;
+    use crate::output::LineOffset;
 
     pub fn counting(lines: u64) -> (Transcript, Section) {
         let mut transcript = transcript_of(b"earlier\r\n");

@@ -8,8 +8,8 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use super::place::{LineOffset, newlines};
 use super::pins::{Piece, Pins};
+use super::place::{LineOffset, newlines};
 
 /// How much stays reachable in the spill file.
 const RING_BYTES: u64 = 64 << 20;

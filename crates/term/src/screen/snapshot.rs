@@ -5,10 +5,10 @@ use std::borrow::Borrow;
 use serde::Serialize;
 
 use super::geometry::{Point, Size};
+use super::highlight;
 use super::highlight::Highlight;
 use super::line::{Line, char_width};
 use super::style::{Color, Style};
-use super::highlight;
 
 #[derive(Debug, Clone)]
 pub struct Snapshot {
