@@ -45,7 +45,7 @@ fn functions() -> Result<&'static Functions> {
 
 /// For `doctor`. Other platforms have no console to check.
 pub fn check_console() -> Option<Result<String>> {
-    Somefunctions().map(|_| "it is beside the addon".into()))
+    Some(functions().map(|_| "it is beside the addon".into()))
 }
 
 /// The console asks its terminal to send keys as Windows key events. A person's terminal would oblige, and
