@@ -4,12 +4,14 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
+use serde::Deserialize;
+use serde_json::Value;
 use term::error::Result;
 use tokio_util::task::{AbortOnDropHandle, TaskTracker};
 
 use super::LocalHost;
 use super::service::{OwnSessions, Service, Sessions};
-use super::wire::Response;
+use super::wire::{Request, Response, not_understood};
 use crate::guard::ask::Questions;
 use crate::ipc::{Connection, HOST_PREFIX, SERVER_PREFIX, Socket, SocketLocation};
 use crate::os::ipc::Claim;
@@ -65,7 +67,8 @@ impl Publication {
                 let (mut connection, service) = (Connection::accept(&mut listener).await, service.clone());
                 tracker.spawn(async move {
                     let answered = async {
-                        let request = connection.receive_json().await?;
+                        let request = Request::deserialize(connection.receive_json::<Value>().await?)
+                            .map_err(not_understood)?;
                         service.answer(&mut connection, request).await
                     };
                     if let Err(error) = answered.await {

@@ -12,7 +12,10 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use parking_lot::Mutex;
 use term::error::{Code, Delivered, Error, Result};
 
-use super::wire::{Request, Response, SessionKey, wrong_answer};
+use super::wire::{
+    DaemonRequest, DaemonResponse, Request, Response, SessionKey, WHOLE_OPS, not_understood, ops,
+    wrong_answer,
+};
 use super::{Entry, Host, Listed, Terminal, Updates, address, parent_shares};
 use crate::guard::ask::OpenQuestion;
 use crate::ipc;
@@ -143,6 +146,12 @@ pub(super) async fn ask(socket: &Path, request: &Request) -> Result<Connection> 
     Ok(connection)
 }
 
+/// Whether the process at `socket` names `feature` in its hello. One that has no hello has no features.
+async fn has_feature(socket: &Path, feature: &str) -> Result<bool> {
+    let response = ask(socket, &Request::Kept(DaemonRequest::Hello.into())).await?.receive_json().await?;
+    Ok(matches!(response, Response::Kept(DaemonResponse::Hello(hello)) if hello.features.contains(feature)))
+}
+
 /// The outer error is the connection's, and the inner one the other process's own.
 /// `turn` is dropped when the other process drops its own.
 pub(super) async fn receive_reply(connection: &mut Connection, turn: Turn) -> Result<Result<Reply>> {
@@ -193,7 +202,12 @@ impl Terminal for Remote {
         if matches!(op, Op::News) && ipc::is_suspended(&self.socket) {
             return Ok(Reply::Done);
         }
-        let acts = matches!(op, Op::Run(_) | Op::Input(_));
+        if let Some(name) = ops::beyond_protocol_1(&op)
+            && !has_feature(&self.socket, WHOLE_OPS).await.map_err(|error| self.explain(error))?
+        {
+            return Err(not_understood(format_args!("it does not know `{name}`")));
+        }
+        let acts = ops::acts(&op);
         let stopping = if let Op::StopRecording(id, _) = &op { Some(id.clone()) } else { None };
         let request = Request::Call {
             session: self.key.clone(),

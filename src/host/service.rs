@@ -6,10 +6,10 @@ use async_trait::async_trait;
 use engine::protocol::{Action, ClientView, Input, Kind, Op, Reply, State, Update};
 use futures_util::StreamExt;
 use futures_util::future::join_all;
-use term::error::{Code, Error, Result};
+use term::error::{Code, Delivered, Error, Result};
 
 use super::parent_shares::shared_id;
-use super::wire::{Listing, Request, Response, SessionKey};
+use super::wire::{DaemonRequest, DaemonResponse, Hello, Listing, Request, Response, SessionKey, ops};
 use super::{LocalHost, Terminal};
 use crate::guard::ask::Questions;
 use crate::ipc::frame::Frame;
@@ -60,6 +60,11 @@ impl Service for OwnSessions {
                 let history = host.upgrade().ok_or_else(gone)?.one_shots.clone();
                 let reply = connection.while_open(history.call(op)).await??;
                 connection.send(&Response::Reply(reply.into())).await
+            }
+            Request::Kept(request) if matches!(*request, DaemonRequest::Hello) => {
+                connection
+                    .send(&Response::Kept(DaemonResponse::Hello(Hello::ours(self.sessions().len()))))
+                    .await
             }
             Request::Kept(_) => Err(Error::new(Code::Unsupported, "This is not a background host's socket.")),
             Request::Call { session, op, cursor, .. } => {
@@ -154,6 +159,7 @@ pub(super) async fn call(
     place: Turn,
     on_reply: impl FnOnce(&Reply),
 ) -> Result<()> {
+    let delivered = ops::acts(&op).then_some(Delivered::Maybe);
     let (turn, turn_over) = Queue::pair();
     let mut call = std::pin::pin!(session.call(op, cursor, turn));
     let delivery = async {
@@ -176,7 +182,7 @@ pub(super) async fn call(
         if let Reply::RecordingStarted(started) = &reply { Some(started.recording_id.clone()) } else { None };
     on_reply(&reply);
     let sent = connection.send(&Response::Reply(reply.into())).await;
-    let Some(id) = recording else { return sent };
+    let Some(id) = recording else { return sent.map_err(|error| Error { delivered, ..error }) };
     let has_ended = sent.is_ok() && connection.while_open(session.wait_for_exit()).await.is_ok();
     let reason = if has_ended { StopReason::SessionExit } else { StopReason::ServerShutdown };
     let summary = session.call(Op::StopRecording(id, reason), cursor, Turn::default()).await?;

@@ -100,7 +100,6 @@ pub fn gone() -> Error {
 }
 
 pub fn garbled(cause: impl std::fmt::Display) -> Error {
-    Error::invalid(format!(
-        "A message between two terminal-mcp processes made no sense ({cause}). Restart both."
-    ))
+    Error::new(Code::Io, format!("A message between two terminal-mcp processes made no sense ({cause})."))
+        .with_advice("If they are of different releases, restart the older one.")
 }

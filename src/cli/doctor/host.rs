@@ -11,7 +11,7 @@ pub async fn check(report: &mut Report) {
         report.add(Verdict::Works, SUBJECT, "not running; it starts when a session is kept");
     }
     for (pid, hello) in hosts {
-        let describe = |Hello { release, sessions }| {
+        let describe = |Hello { release, sessions, .. }| {
             format!(
                 "process {pid}, release {release}, keeps {sessions} {}",
                 if sessions == 1 { "session" } else { "sessions" }

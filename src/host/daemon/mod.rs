@@ -174,12 +174,13 @@ impl DaemonClient {
             max_sessions: self.max_sessions,
         };
         let request = Request::Kept(DaemonRequest::Open(open.into()).into());
+        let unsure = |error| Error { delivered: spec.command.as_ref().map(|_| Delivered::Maybe), ..error };
         let mut declined = Vec::new();
         for _ in 0..MAX_STARTS {
             let socket = launch::find_or_start(&declined).await?;
             let accepting = async {
                 let mut connection = remote::ask(&socket, &request).await?;
-                receive(&mut connection).await.map(|_accepted| connection)
+                receive(&mut connection).await.map(|_accepted| connection).map_err(unsure)
             };
             let mut connection = match within(ANSWER_TIMEOUT, &socket, accepting).await {
                 Ok(connection) => connection,
@@ -192,11 +193,12 @@ impl DaemonClient {
                 }
                 Err(error) => return Err(error),
             };
-            return match within(OPEN_TIMEOUT, &socket, receive(&mut connection)).await? {
-                DaemonResponse::Opened { found, is_new } => {
+            return match within(OPEN_TIMEOUT, &socket, connection.receive_json()).await.map_err(unsure)? {
+                Response::Kept(DaemonResponse::Opened { found, is_new }) => {
                     Ok((self.mark_used(socket, *found, !is_new).entry, is_new))
                 }
-                _ => Err(wrong_answer()),
+                Response::Failed(failure) => Err(failure.into()),
+                _ => Err(unsure(wrong_answer())),
             };
         }
         Err(Error::new(

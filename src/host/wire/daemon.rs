@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use term::error::Result;
 use term::screen::Size;
 
-use super::{SessionKey, wrong_answer};
+use super::{Hello, SessionKey, wrong_answer};
 use crate::os::Env;
 use crate::process::SessionSpec;
 use crate::recording;
@@ -59,12 +59,6 @@ impl DaemonResponse {
     pub fn into_found(self) -> Result<Vec<Found>> {
         if let Self::Found(found) = self { Ok(found) } else { Err(wrong_answer()) }
     }
-}
-
-#[derive(Debug, Serialize, Deserialize)]
-pub struct Hello {
-    pub release: String,
-    pub sessions: usize,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

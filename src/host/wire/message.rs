@@ -2,10 +2,10 @@
 
 use engine::protocol::{ClientView, Info, Op, Reply, Update};
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
-use term::error::{Code, Error, Hint};
 
-use super::{DaemonRequest, DaemonResponse, SessionKey};
+use super::daemon::{DaemonRequest, DaemonResponse};
+use super::failure::Failure;
+use super::{SessionKey, notices, ops};
 use crate::guard::ask::OpenQuestion;
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -27,6 +27,7 @@ pub enum Request {
     /// before that stops the recording.
     Call {
         session: SessionKey,
+        #[serde(deserialize_with = "ops::whole")]
         op: Op,
         cursor: Box<ClientView>,
         /// A background host is to keep the cursor for the client's next process.
@@ -43,34 +44,10 @@ pub enum Response {
     Answered(bool),
     /// The call's turn is over, so the caller's next call may begin.
     Delivered,
-    Reply(Box<Reply>),
+    Reply(#[serde(with = "notices")] Box<Reply>),
     Update(Update),
-    Kept(DaemonResponse),
+    Kept(#[serde(with = "notices")] DaemonResponse),
     Failed(Failure),
-}
-
-/// An error in protocol 1's terms, with its parts beside that for a reader that knows them.
-#[derive(Debug, Serialize, Deserialize)]
-pub struct Failure {
-    code: Code,
-    message: String,
-    hint: Option<Hint>,
-    screen: Option<String>,
-    #[serde(default)]
-    parts: Value,
-}
-
-impl From<Error> for Failure {
-    fn from(error: Error) -> Self {
-        let (message, parts) = (error.sentences(), serde_json::json!(error));
-        Self { code: error.code, message, hint: error.hint, screen: error.screen, parts }
-    }
-}
-
-impl From<Failure> for Error {
-    fn from(Failure { code, message, hint, screen, parts }: Failure) -> Self {
-        serde_json::from_value(parts).unwrap_or_else(|_| Self { hint, screen, ..Self::new(code, message) })
-    }
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -1,18 +1,56 @@
 //! The host's protocol: what terminal-mcp's processes say to each other.
 //!
-//! Hosts outlive upgrades, so this is a stored format: `__test__/fixtures/host-1.json` must always
-//! pass. Add only variants, and fields that have a default and are left out at it. What restricts a
-//! session refuses unknown fields, so that an older host declines what it could not enforce.
+//! Hosts outlive upgrades, so the JSON is a stored format, protocol 1. `__test__/fixtures/host-1.json` has
+//! each of its shapes, and the tests here fail if one is no longer read or written.
+//!
+//! | to | do only this |
+//! |---|---|
+//! | rename a type's field or variant | Keep its old name with `#[serde(rename)]`. |
+//! | add a notice or a hint | Add it. An older reader gets the notice's text, and goes without the hint. |
+//! | add an op, or a field to one | Add it, with `#[serde(default)]` and unset as null, false or `[]`. An older host is never left to ignore it: see [`ops`]. |
+//! | add a field to a reply | Add it, with `#[serde(default)]`. An older reader ignores it. |
+//! | add a request | Add it. An older host refuses it, and goes on. |
+//! | rely on a change of behaviour | Name it in [`FEATURES`], and ask with `remote::has_feature`. |
+//!
+//! What restricts a session refuses unknown fields, so that an older host declines what it could not enforce.
 
 mod daemon;
+mod failure;
 mod message;
+mod notices;
+pub mod ops;
+#[cfg(test)]
+mod tests;
 
-pub use daemon::{DaemonRequest, DaemonResponse, Find, Found, Hello, Open, Rights, Spec};
+use std::collections::BTreeSet;
+
+pub use daemon::{DaemonRequest, DaemonResponse, Find, Found, Open, Rights, Spec};
 pub use message::{Listing, Request, Response};
 use serde::{Deserialize, Serialize};
-use term::error::{Code, Error};
+use term::error::{Code, Delivered, Error};
 
 use crate::ipc;
+
+/// It refuses an op that has a field which it does not know.
+pub const WHOLE_OPS: &str = "whole-ops";
+/// What this release does beyond protocol 1.
+const FEATURES: &[&str] = &[WHOLE_OPS];
+
+/// What a process with sessions says of itself.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Hello {
+    pub release: String,
+    pub sessions: usize,
+    #[serde(default)]
+    pub features: BTreeSet<String>,
+}
+
+impl Hello {
+    pub fn ours(sessions: usize) -> Self {
+        let features = FEATURES.iter().map(|name| name.to_string()).collect();
+        Self { release: env!("CARGO_PKG_VERSION").into(), sessions, features }
+    }
+}
 
 /// An id can pass to a fresh shell, which must not get input that was meant for the old one.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -33,4 +71,13 @@ impl SessionKey {
 
 pub fn wrong_answer() -> Error {
     ipc::garbled("an answer of the wrong kind")
+}
+
+/// The refusal of a request that the process with the session does not understand.
+pub fn not_understood(cause: impl std::fmt::Display) -> Error {
+    let message = format!("The request made no sense to the process that has the session ({cause}).");
+    Error::new(Code::Unsupported, message).with_delivered(Delivered::No).with_advice(
+        "That process is from an earlier release. Do without this, or restart it; a background host ends \
+         when all its sessions are closed.",
+    )
 }

@@ -93,9 +93,9 @@ impl Mask for Notice {
             // Any other that shows a secret becomes its masked text, unless it is a bare name with no data.
             _ => {
                 if let Cow::Owned(text) = secrets.mask(&self.to_string())
-                    && (matches!(self, Self::Other(_)) || !serde_json::json!(self).is_string())
+                    && !serde_json::json!(self).is_string()
                 {
-                    *self = Self::Other(text.into());
+                    *self = Self::Text(text);
                 }
             }
         }
@@ -194,8 +194,7 @@ mod tests {
             stopped: Some(stopped.clone()),
             ..Status::default()
         };
-        let notices =
-            vec![Notice::Stopped(stopped), Notice::ShellIgnored(text()), Notice::Other(text().into())];
+        let notices = vec![Notice::Stopped(stopped), Notice::ShellIgnored(text()), Notice::Text(text())];
         let output = Excerpt { head: text(), errors: vec![text()], tail: text(), ..Excerpt::default() };
         let outcome =
             masked(&text(), Outcome { stderr: output.clone(), output, notices, ..Outcome::of(status) });

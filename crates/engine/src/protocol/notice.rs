@@ -5,7 +5,6 @@ use std::path::PathBuf;
 
 use policy::limits::Breach;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 use term::error::Error;
 use term::screen::Size;
 
@@ -86,9 +85,8 @@ pub enum Notice {
         cause: String,
     },
     Crashed,
-    /// A notice that is only its text, or one of a later release as it came.
-    #[serde(untagged)]
-    Other(Value),
+    /// One that was masked, or that a later release sent.
+    Text(String),
 }
 
 impl fmt::Display for Notice {
@@ -202,8 +200,7 @@ impl fmt::Display for Notice {
                 write!(out, "the recording ended because {path} could not be written: {cause}")
             }
             Self::Crashed => write!(out, "terminal-mcp hit a bug and ended the session; please report it"),
-            Self::Other(Value::String(text)) => out.write_str(text),
-            Self::Other(notice) => notice.fmt(out),
+            Self::Text(text) => out.write_str(text),
         }
     }
 }

@@ -131,10 +131,7 @@ impl Service for Daemon {
 impl Daemon {
     async fn manage(&self, connection: &mut Connection, request: DaemonRequest) -> Result<()> {
         let response = match request {
-            DaemonRequest::Hello => DaemonResponse::Hello(Hello {
-                release: env!("CARGO_PKG_VERSION").into(),
-                sessions: self.all().len(),
-            }),
+            DaemonRequest::Hello => DaemonResponse::Hello(Hello::ours(self.all().len())),
             DaemonRequest::Find(find) => DaemonResponse::Found(
                 join_all(self.reachable(&find).iter().map(|held| held.found(&find))).await,
             ),
