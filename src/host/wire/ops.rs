@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 /// The ops of protocol 1, with their fields. A 0 stands for whatever is inside. This never grows.
 ///
 /// `judged_at` came later. It asks for one more check, so an op means the same without it.
-static PROTOCOL_1: LazyLock<Value> = LazyLock::new(|| {
+pub(super) static PROTOCOL_1: LazyLock<Value> = LazyLock::new(|| {
     json!({
         "Run": { "command": 0, "timeout": 0, "waited": 0, "until": 0, "listening": 0, "budget": 0, "judged_at": 0 },
         "Input": { "timeout": 0, "budget": 0, "each_line": 0, "judged_at": 0, "action": {
