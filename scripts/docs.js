@@ -64,10 +64,10 @@ function cliPage() {
   const help = (/** @type {string[]} */ ...command) => cli([...command, '-h']).replace(/ +$/gm, '').trim();
   const fenced = (/** @type {string} */ text) => `\`\`\`\n${text}\n\`\`\``;
   // A command's help repeats the shared flags after its own.
-  const own = (/** @type {string} */ command) => [`## ${command}`, fenced(help(command).split('\n\nSessions:')[0])];
+  const own = (/** @type {string} */ command) => [`## ${command}`, fenced(help(command).split(/\n\n(?:Sessions|Logging):/)[0])];
   return [
     '# The command line',
-    'This is the help, from `src/cli/flags.rs`. A flag beats its variable, and `--flag value` and `--flag=value` both work. A bad flag exits 2, and any other failure 1. Logs go to stderr.',
+    'This is the help, from `src/cli/flags.rs` and `src/config/table.rs`. A flag beats its variable, and `--flag value` and `--flag=value` both work. A command refuses a flag that would have no effect on it, and its `--help` lists the ones it takes. A bad flag exits 2, and any other failure 1. Logs go to stderr.',
     fenced(help()),
     ...['ls', 'attach', 'view', 'play', 'setup'].flatMap(own),
   ];

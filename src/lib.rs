@@ -10,6 +10,7 @@
 //! session on one of its [`host`]s. ARCHITECTURE.md has the map.
 
 pub mod cli;
+pub mod config;
 pub mod console;
 pub mod exec;
 pub mod guard;

@@ -177,3 +177,21 @@ test('a session that could not start again stays the active one', async (t) => {
   }
   assert.equal((await run('true')).meta.session_id, 'build');
 });
+
+test('a flag that would have no effect is never ignored in silence', (t) => {
+  const cli = (...args) => spawnSync(process.execPath, [bin, ...args], { encoding: 'utf8', input: '', env: isolatedEnv(t) });
+  for (const [code, flag, ...args] of [
+    [2, '--sandbox', 'setup', '--client', 'codex', '--dry-run'],
+    [2, '--tools=core', 'share'],
+    [2, '--idle-time-limit=1', 'play', 'a.cast'],
+    [125, '--socket=s', 'run', 'true'],
+  ]) {
+    for (const { status, stdout, stderr } of [cli(flag, ...args), cli(...args, flag)]) {
+      assert.deepEqual([status, stdout], [code, '']);
+      assert.ok(stderr.includes(`\`${args[0]}\` does not take ${flag.split('=')[0]}.`), stderr);
+    }
+  }
+  assert.deepEqual(cli('ls', '-h').stdout.match(/(?<=^ +(-h, )?)--[a-z-]+/gm).sort(), ['--debug', '--help', '--json', '--log-level', '--no-update-notifier', '--socket']);
+  const server = cli('--port=1');
+  assert.deepEqual([server.status, server.stderr], [0, 'terminal-mcp: warning: ignoring --port without --http.\n']);
+});

@@ -5,14 +5,14 @@ use std::io::Write;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use clap::parser::ValueSource;
 use clap::{Arg, ArgAction, ArgMatches, Command};
 use engine::protocol::RUN_TIMEOUT;
 use serde_json::{Map, Value};
 use term::error::{Code, Error, Result};
 
-use super::flags::Flags;
+use super::flags::typed;
 use super::{Context, say, tell};
+use crate::config::Config;
 use crate::mcp::{Handler, Kind, Param, Reply};
 use crate::workspace::{DEFAULT, Workspace};
 use crate::{mcp, os};
@@ -130,10 +130,7 @@ impl AgentCommand {
     /// As strings, which the tool checks.
     fn arguments(&self, matches: &ArgMatches) -> Map<String, Value> {
         let given = |param: &Param| {
-            let is_typed = matches.value_source(param.name) == Some(ValueSource::CommandLine);
-            let values =
-                matches.get_raw(param.name).filter(|_| is_typed)?.map(|it| it.to_string_lossy().into_owned());
-            let values = Vec::from_iter(values);
+            let values = typed(matches, param.name)?;
             Some((
                 param.name.to_owned(),
                 if matches!(param.kind, Kind::Ids) { values.into() } else { values.join(" ").into() },
@@ -148,9 +145,9 @@ impl AgentCommand {
         arguments
     }
 
-    pub async fn run(&self, matches: &ArgMatches, flags: Flags, context: Context) -> i32 {
+    pub async fn run(&self, matches: &ArgMatches, config: Config, context: Context) -> i32 {
         let cancelled = || Error::new(Code::Aborted, "The wait was interrupted. The session goes on.");
-        let called = context.stop.run_until_cancelled(self.call(matches, flags)).await;
+        let called = context.stop.run_until_cancelled(self.call(matches, config)).await;
         let reply = called.unwrap_or_else(|| Err(cancelled())).unwrap_or_else(|error| Reply::error(&error));
         os::tidy_runtime_dir();
         let code = self.exit_code(&reply);
@@ -158,15 +155,15 @@ impl AgentCommand {
         code
     }
 
-    async fn call(&self, matches: &ArgMatches, mut flags: Flags) -> Result<Reply> {
+    async fn call(&self, matches: &ArgMatches, mut config: Config) -> Result<Reply> {
         let arguments = self.arguments(matches);
         // It is the new session's, and must not move the call to another project.
-        flags.cwd.take_if(|_| arguments.contains_key("cwd"));
-        flags.keep = true;
-        let workspace = Workspace::new(flags.sessions(false).await?, Vec::new());
-        let server = mcp::Server::new(flags.tools(), workspace.clone())?;
+        config.cwd.take_if(|_| arguments.contains_key("cwd"));
+        config.keep = true;
+        let workspace = Workspace::new(config.sessions(false).await?, Vec::new());
+        let server = mcp::Server::new(config.tools()?, workspace.clone())?;
         let reply = Handler::call_directly(server, self.tool, arguments).await;
-        if flags.is_readonly() {
+        if config.readonly {
             // It keeps nothing, so a `default` that it has started is its own.
             workspace.shut_down().await;
         }

@@ -11,8 +11,8 @@ use term::error::{Code, Error, Result};
 use tokio::sync::{Notify, mpsc};
 use tokio::time::{Instant, sleep_until};
 
-use super::flags::Flags;
 use super::{Context, ls, say, tell};
+use crate::config::Config;
 use crate::console::{Viewport, window_size};
 use crate::host::{Listed, Updates};
 use crate::ipc;
@@ -31,15 +31,15 @@ const FRAME_TIMEOUT: Duration = Duration::from_millis(200);
 /// How long the keys typed just before leaving get to arrive.
 const SEND_TIMEOUT: Duration = Duration::from_secs(1);
 
-pub async fn run(flags: Flags, id: &str, watch: bool, mut context: Context) -> Result<i32> {
-    let workspace = flags.other_processes()?;
+pub async fn run(config: Config, id: &str, watch: bool, mut context: Context) -> Result<i32> {
+    let workspace = config.other_processes()?;
     let session = choose(ls::sessions(&workspace).await, id)?;
     console::require("attach")?;
     context.resized = console::resizes(context.resized);
     if console::name().is_some_and(|name| session.info.tty_device == Some(name)) {
         return Err(Error::invalid(format!("This terminal is {id}. Attach to it from another.")));
     }
-    let watch = watch || session.readonly;
+    let watch = watch || config.readonly || session.readonly;
     let caption = format!("Ctrl+] leaves {}{}", session.address, if watch { "; watching only" } else { "" });
     let overview: Overview = workspace
         .call(&mut Call::to(&Client::default(), &session.session), Op::Overview { ports: false })

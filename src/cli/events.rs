@@ -5,12 +5,12 @@ use std::io::Write;
 use term::error::Result;
 
 use super::Context;
-use super::flags::Flags;
+use crate::config::Config;
 use crate::os;
 use crate::workspace::{News, Workspace};
 
-pub async fn run(flags: Flags, only_unseen: bool, context: Context) -> Result<i32> {
-    let workspace = Workspace::new(flags.sessions(false).await?, Vec::new());
+pub async fn run(config: Config, only_unseen: bool, context: Context) -> Result<i32> {
+    let workspace = Workspace::new(config.sessions(false).await?, Vec::new());
     let print = |session_id, status| {
         os::Stdout.write_all(format!("{}\n", News { session_id, status }.to_json()).as_bytes()).is_ok()
     };

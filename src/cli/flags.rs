@@ -1,17 +1,14 @@
-//! Every command and flag. The comments here are the text of `--help`.
+//! Every command, and the flags that it takes. The comments on the commands are the text of `--help`.
 
-use std::path::PathBuf;
-use std::time::Duration;
+use std::path::{Path, PathBuf};
 
-use clap::{ArgAction, Args, Parser, Subcommand, ValueEnum, value_parser};
-use term::screen::Size;
-use tracing::level_filters::LevelFilter;
+use clap::builder::PossibleValuesParser;
+use clap::parser::ValueSource;
+use clap::{Arg, ArgAction, ArgMatches, Args, CommandFactory, Parser, Subcommand};
+use serde_json::Value;
 
-use super::guards::{GuardFlags, RulesCommand};
-use crate::mcp::Selection;
-
-/// Longer than anyone waits, and small enough not to overflow when added to a clock.
-const MAX_SECONDS: f64 = 365.0 * 24.0 * 3600.0;
+use super::rules::RulesCommand;
+use crate::config::{Form, Layer, Origin, SETTINGS, Setting};
 
 /// A real terminal for AI agents.
 ///
@@ -27,8 +24,6 @@ const MAX_SECONDS: f64 = 365.0 * 24.0 * 3600.0;
 pub struct Cli {
     #[command(subcommand)]
     pub command: Option<Command>,
-    #[command(flatten)]
-    pub flags: Flags,
 }
 
 #[derive(Debug, Subcommand)]
@@ -94,181 +89,81 @@ pub struct Setup {
     pub uninstall: bool,
 }
 
-#[derive(Debug, Args)]
-pub struct Flags {
-    /// Width of a new session
-    #[arg(long, global = true, help_heading = "Sessions", value_name = "N", default_value_t = Size::DEFAULT.cols, value_parser = size_parser())]
-    pub cols: u16,
-    /// Height of a new session
-    #[arg(long, global = true, help_heading = "Sessions", value_name = "N", default_value_t = Size::DEFAULT.rows, value_parser = size_parser())]
-    pub rows: u16,
-    /// A name on PATH or a path [default: $SHELL for the default and shared sessions, else bash]
-    #[arg(long, global = true, help_heading = "Sessions", env = "MCP_SHELL", hide_env_values = true)]
-    pub shell: Option<String>,
-    /// Where sessions start [default: here, or the client's first root if here is / or home]
-    #[arg(long, global = true, help_heading = "Sessions", value_name = "DIR")]
-    pub cwd: Option<String>,
-    /// Skip the user's rc files
-    #[arg(long, global = true, help_heading = "Sessions")]
-    pub no_rc: bool,
-    /// Lines of history that each session keeps
-    #[arg(long, global = true, help_heading = "Sessions", value_name = "LINES", default_value_t = crate::process::SessionSpec::SCROLLBACK as u32, value_parser = value_parser!(u32).range(..=1_000_000))]
-    pub scrollback: u32,
-    /// The most sessions at once
-    #[arg(long, global = true, help_heading = "Sessions", value_name = "N", default_value_t = 256, value_parser = value_parser!(u32).range(1..))]
-    pub max_sessions: u32,
-    /// Close a session that has sat at its prompt, with no job, this long; 0 is never
-    #[arg(long, global = true, help_heading = "Sessions", value_name = "SECONDS", default_value = "0", value_parser = seconds)]
-    pub session_idle_timeout: Duration,
-    /// Make new sessions outlive the server, in a background host
-    #[arg(long, global = true, help_heading = "Sessions")]
-    pub keep: bool,
-    /// End a kept session after this long with no call and no output; 0 is never
-    #[arg(long, global = true, help_heading = "Sessions", value_name = "SECONDS", default_value = "86400", value_parser = seconds)]
-    pub keep_for: Duration,
-    /// Never make a shared terminal the active session unasked, and serve stdio also on a terminal
-    #[arg(long, global = true, help_heading = "Sessions")]
-    pub headless: bool,
-    /// The socket of one shared terminal, in place of the usual folder
-    #[arg(long, global = true, help_heading = "Sessions", value_name = "PATH")]
-    pub socket: Option<PathBuf>,
-    /// Offer tmux panes and Terminal.app and iTerm2 tabs [default: auto, off with --sandbox]
-    #[arg(long, global = true, help_heading = "Sessions")]
-    pub external: Option<External>,
-
-    /// How long a command is waited for [default: 30]
-    #[arg(long, global = true, help_heading = "Tools", value_name = "SECONDS", env = "MCP_COMMAND_TIMEOUT", hide_env_values = true, value_parser = timeout)]
-    pub timeout: Option<Duration>,
-    /// `core` lists only seven tools; `a,b,c` allows only those named
-    #[arg(long, global = true, help_heading = "Tools", value_name = "LIST")]
-    pub tools: Option<Selection>,
-    /// No tool that types, runs, closes or writes a file
-    #[arg(long, global = true, help_heading = "Tools", env = "MCP_TERMINAL_READONLY", hide_env_values = true, action = ArgAction::Set, num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL", value_parser = switch)]
-    pub readonly: Option<bool>,
-    /// Append a JSON line for each call, and for each command's start and end
-    #[arg(long, global = true, help_heading = "Tools", value_name = "FILE")]
-    pub audit_log: Option<PathBuf>,
-
-    /// Record every session; bare means always
-    #[arg(long, global = true, help_heading = "Recording", value_name = "MODE", num_args = 0..=1, default_value = "off", default_missing_value = "always")]
-    pub record: Record,
-    /// The asciicast version
-    #[arg(long, global = true, help_heading = "Recording", value_name = "FORMAT", default_value = "v2", value_parser = ["v2"])]
-    pub record_format: String,
-    /// Where recordings go [default: $XDG_STATE_HOME or ~/.local/state, then terminal-mcp/recordings]
-    #[arg(
-        long,
-        global = true,
-        help_heading = "Recording",
-        value_name = "DIR",
-        env = "TERMINAL_MCP_RECORD_DIR",
-        hide_env_values = true
-    )]
-    pub record_dir: Option<String>,
-    /// The longest pause on playback
-    #[arg(long, global = true, help_heading = "Recording", value_name = "SECONDS", default_value = "2", value_parser = seconds)]
-    pub idle_time_limit: Duration,
-    /// Stop a recording after this long; 0 is never
-    #[arg(long, global = true, help_heading = "Recording", value_name = "SECONDS", default_value = "3600", value_parser = seconds)]
-    pub max_duration: Duration,
-    /// Stop a recording after this long with no output; 0 is never
-    #[arg(long, global = true, help_heading = "Recording", value_name = "SECONDS", default_value = "600", value_parser = seconds)]
-    pub inactivity_timeout: Duration,
-
-    #[command(flatten)]
-    pub guards: GuardFlags,
-
-    /// Confine files and network; on a terminal, review the policy first
-    #[arg(long, global = true, help_heading = "Sandbox")]
-    pub sandbox: bool,
-    /// The policy to confine by; implies --sandbox
-    #[arg(long, global = true, help_heading = "Sandbox", value_name = "FILE")]
-    pub sandbox_config: Option<PathBuf>,
-
-    /// Serve Streamable HTTP in place of stdio
-    #[arg(long, global = true, help_heading = "HTTP")]
-    pub http: bool,
-    /// The address to listen on; off loopback a token is required
-    #[arg(
-        long,
-        global = true,
-        help_heading = "HTTP",
-        env = "TERMINAL_MCP_HOST",
-        hide_env_values = true,
-        default_value = "127.0.0.1"
-    )]
-    pub host: String,
-    /// 0 picks a free one [default: 8080; for view, 0]
-    #[arg(long, global = true, help_heading = "HTTP")]
-    pub port: Option<u16>,
-    /// A file that holds the bearer token; or set TERMINAL_MCP_TOKEN
-    #[arg(long, global = true, help_heading = "HTTP", value_name = "FILE")]
-    pub token_file: Option<PathBuf>,
-    /// Also accept this Host header; may be repeated
-    #[arg(long, global = true, help_heading = "HTTP", value_name = "HOST", value_delimiter = ',')]
-    pub allow_host: Vec<String>,
-    /// Also accept this Origin header; may be repeated
-    #[arg(long, global = true, help_heading = "HTTP", value_name = "ORIGIN", value_delimiter = ',')]
-    pub allow_origin: Vec<String>,
-
-    /// off, error, warn, info, debug or trace, to stderr [default: warn]
-    #[arg(long, global = true, help_heading = "Logging", value_name = "LEVEL", env = "TERMINAL_MCP_LOG", hide_env_values = true, value_parser = level)]
-    log_level: Option<LevelFilter>,
-    /// The same as --log-level debug
-    #[arg(long, global = true, help_heading = "Logging")]
-    debug: bool,
-    /// Accepted and ignored: terminal-mcp never checks for updates
-    #[arg(long, global = true, help_heading = "Logging")]
-    no_update_notifier: bool,
+/// The whole command line, with the commands in `more`. A setting's flag may stand before a command or after it.
+pub fn definition(more: impl Iterator<Item = clap::Command>) -> clap::Command {
+    let with_flag = || SETTINGS.iter().filter(|setting| setting.form != Form::Secret);
+    let hide_unused = |command: clap::Command| {
+        let unused = Vec::from_iter(with_flag().filter(|setting| !uses(command.get_name(), setting)));
+        command.args(unused.into_iter().map(|setting| flag(setting).hide(true)))
+    };
+    Cli::command().subcommands(more).mut_subcommands(hide_unused).args(with_flag().map(flag))
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub enum Record {
-    Always,
-    OnFailure,
-    Off,
+/// Whether `setting` has any effect on `command`.
+pub fn uses(command: &str, setting: &Setting) -> bool {
+    let is_among = |names: &[&str]| names.contains(&setting.name) || names.contains(&setting.group);
+    let is_used = match command {
+        "share" => {
+            is_among(&[
+                "cols",
+                "rows",
+                "shell",
+                "cwd",
+                "no_rc",
+                "scrollback",
+                "socket",
+                "readonly",
+                "audit_log",
+            ]) || is_among(&["Recording", "Guards", "Sandbox"])
+        }
+        "ls" => is_among(&["socket"]),
+        "attach" => is_among(&["socket", "readonly"]),
+        "view" => is_among(&["socket", "readonly", "port"]),
+        "rules" => is_among(&["shell"]),
+        // These decide which kept sessions are in reach.
+        "events" => is_among(&["cwd", "Guards", "Sandbox"]),
+        "play" | "setup" | "skill" | "host" => false,
+        "doctor" => true,
+        // The commands for agents, which reach only kept sessions.
+        _ => !is_among(&["session_idle_timeout", "headless", "socket", "external", "HTTP"]),
+    };
+    is_used || setting.group == "Logging"
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub enum External {
-    Auto,
-    Off,
-}
-
-impl Flags {
-    pub fn log_level(&self) -> LevelFilter {
-        if self.debug { LevelFilter::DEBUG } else { self.log_level.unwrap_or(LevelFilter::WARN) }
+fn flag(setting: &Setting) -> Arg {
+    let variable = setting.variable.map(|name| format!(" [env: {name}]")).unwrap_or_default();
+    let arg = Arg::new(setting.name).long(setting.flag()).global(true);
+    let arg = arg.help_heading(setting.group).help(format!("{}{variable}", setting.help));
+    let arg = arg.default_values(setting.default);
+    match setting.form {
+        Form::Switch | Form::Secret => arg.action(ArgAction::SetTrue),
+        Form::Bool => {
+            arg.value_name("BOOL").num_args(0..=1).require_equals(true).default_missing_value("true")
+        }
+        Form::One(name) => arg.value_name(name),
+        Form::Many(name) => arg.value_name(name).action(ArgAction::Append).value_delimiter(','),
+        Form::Choice(name, choices) => arg.value_name(name).value_parser(PossibleValuesParser::new(choices)),
+        Form::ChoiceOrBare(name, choices) => {
+            let arg = arg.value_name(name).value_parser(PossibleValuesParser::new(choices));
+            arg.num_args(0..=1).default_missing_value(choices[0])
+        }
     }
 }
 
-fn size_parser() -> clap::builder::RangedI64ValueParser<u16> {
-    value_parser!(u16).range(i64::from(Size::MIN)..=i64::from(Size::MAX))
+/// The words that were typed for the argument `id`, and None if it was left out.
+pub fn typed(matches: &ArgMatches, id: &str) -> Option<Vec<String>> {
+    let words = matches.get_raw(id)?.map(|word| word.to_string_lossy().into_owned());
+    (matches.value_source(id) == Some(ValueSource::CommandLine)).then(|| words.collect())
 }
 
-fn seconds(text: &str) -> Result<Duration, String> {
-    let number = text.trim().parse().ok().filter(|number| (0.0..=MAX_SECONDS).contains(number));
-    number
-        .map(|it: f64| Duration::from_secs_f64(it.abs()))
-        .ok_or(format!("give a number of seconds from 0 to {MAX_SECONDS}"))
-}
-
-// Clients pass a setting that was left blank as an empty variable, so these three take "" for unset.
-
-fn timeout(text: &str) -> Result<Duration, String> {
-    if text.is_empty() { Ok(Duration::ZERO) } else { seconds(text) }
-}
-
-fn switch(text: &str) -> Result<bool, String> {
-    match text.trim().to_ascii_lowercase().as_str() {
-        "1" | "true" | "yes" | "on" => Ok(true),
-        "" | "0" | "false" | "no" | "off" => Ok(false),
-        _ => Err("give 1 or 0".into()),
-    }
-}
-
-fn level(text: &str) -> Result<LevelFilter, String> {
-    match text.trim().to_ascii_lowercase().as_str() {
-        "" | "warning" => Ok(LevelFilter::WARN),
-        name => name.parse().map_err(|_| "give off, error, warn, info, debug or trace".into()),
-    }
+pub fn layer(matches: &ArgMatches, here: &Path) -> Layer {
+    let given = |setting: &Setting| {
+        let value: Value = match setting.form {
+            Form::Secret => return None,
+            Form::Many(_) => typed(matches, setting.name)?.into(),
+            _ => typed(matches, setting.name)?.pop()?.into(),
+        };
+        Some((setting.key(), value))
+    };
+    Layer { origin: Origin::Flags, base: here.into(), values: SETTINGS.iter().filter_map(given).collect() }
 }

@@ -6,15 +6,15 @@ use serde_json::json;
 use term::error::Result;
 use unicode_width::UnicodeWidthStr;
 
-use super::flags::Flags;
 use super::{complain, say, tell};
+use crate::config::Config;
 use crate::host::Listed;
 use crate::workspace::{Handle, Workspace};
 
 const HEADINGS: [&str; 6] = ["ID", "KIND", "STATE", "PROGRAM", "DIRECTORY", "KEPT"];
 
-pub async fn run(flags: Flags, json: bool) -> Result<i32> {
-    let sessions = sessions(&*flags.other_processes()?).await;
+pub async fn run(config: Config, json: bool) -> Result<i32> {
+    let sessions = sessions(&*config.other_processes()?).await;
     if json {
         say(json!({"sessions": Vec::from_iter(sessions.iter().map(Listed::row))}));
     } else if sessions.is_empty() {

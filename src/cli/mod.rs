@@ -1,30 +1,31 @@
-//! The command line: flags in `flags`, what they come to in `config`, and a file for each command.
+//! The command line: `flags` parses it, `settings` makes each part's settings, and each command has a file.
 
 mod agent;
 mod attach;
-mod config;
 mod doctor;
 mod events;
 mod flags;
-mod guards;
-mod log;
+pub mod log;
 mod ls;
+mod rules;
 mod serve;
+mod settings;
 mod setup;
 mod share;
 mod view;
 
 use std::io::{IsTerminal, Write};
 
-use clap::{CommandFactory, FromArgMatches};
+use clap::{ArgMatches, FromArgMatches};
 pub use serve::Server;
 use term::error::{Code, Error, Hint, Result};
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
-use self::flags::{Cli, Command, Flags};
+use self::flags::{Cli, Command};
+use crate::config::{Config, Layer, SETTINGS, Setting};
 use crate::task::blocking;
-use crate::{host, os, recording};
+use crate::{config, host, os, process, recording};
 
 const SKILL: &str = include_str!("../../assets/skills/terminal-mcp/SKILL.md");
 
@@ -42,62 +43,86 @@ pub struct Context {
 pub async fn main(args: Vec<String>, context: Context) -> i32 {
     host::daemon::set_program(context.program.node.clone(), context.program.script.clone());
     let is_agent = args.iter().any(|arg| agent::find(arg).is_some());
-    let refuse = |error: clap::Error| {
-        let _ = error.print();
-        if is_agent && error.use_stderr() { agent::NOT_DONE } else { error.exit_code() }
-    };
-    let definition = Cli::command().subcommands(agent::definitions());
-    let matches = match definition.try_get_matches_from(["terminal-mcp".to_owned()].into_iter().chain(args)) {
+    let matches = flags::definition(agent::definitions())
+        .try_get_matches_from(["terminal-mcp".to_owned()].into_iter().chain(args));
+    let matches = match matches {
         Ok(matches) => matches,
-        Err(error) => return refuse(error),
+        Err(error) => {
+            let _ = error.print();
+            return if is_agent && error.use_stderr() { agent::NOT_DONE } else { error.exit_code() };
+        }
     };
-    if let Some((command, matches)) =
-        matches.subcommand().and_then(|(name, own)| Some((agent::find(name)?, own)))
-    {
-        return match Flags::from_arg_matches(matches) {
-            Ok(flags) => {
-                log::start(flags.log_level());
-                let code = command.run(matches, flags, context).await;
-                log::flush();
-                code
-            }
-            Err(error) => refuse(error),
-        };
-    }
-    let cli = match Cli::from_arg_matches(&matches) {
-        Ok(cli) => cli,
-        Err(error) => return refuse(error),
-    };
-    log::start(cli.flags.log_level());
-    let result = run(cli, context).await;
+    let result = run(&matches, context).await;
     log::flush();
     result.unwrap_or_else(|error| {
         complain(&error);
-        if error.code == Code::InvalidArgument { 2 } else { 1 }
+        match error.code {
+            _ if matches.subcommand_name().and_then(agent::find).is_some() => agent::NOT_DONE,
+            Code::InvalidArgument => 2,
+            _ => 1,
+        }
     })
 }
 
-async fn run(Cli { command, flags }: Cli, context: Context) -> Result<i32> {
+/// Whether to run the MCP server when no command is named. Otherwise it is `share`.
+fn serves(config: &Config) -> bool {
+    config.http || config.headless || !std::io::stdin().is_terminal()
+}
+
+/// The settings, once it is known that no flag would be ignored in silence.
+fn configure(matches: &ArgMatches) -> Result<Config> {
+    let (env, here) = (process::own_environment(), process::current_dir());
+    let layers = [flags::layer(matches, &here), Layer::of_variables(&env, &here)];
+    let config = config::resolve(&layers, &env)?;
+    let ignored = |is_used: &dyn Fn(&Setting) -> bool| {
+        let ignored = SETTINGS.iter().filter(|it| layers[0].values.contains_key(&it.key()) && !is_used(it));
+        ignored.map(|it| format!("--{}", it.flag())).reduce(|list, flag| format!("{list}, {flag}"))
+    };
+    // With no command it is only a warning, so that a client's entry does not stop working.
+    let (ignored, place) = match matches.subcommand_name() {
+        Some(name) => match ignored(&|it| flags::uses(name, it)) {
+            Some(flags) => {
+                let message =
+                    format!("`{name}` does not take {flags}. `terminal-mcp {name} --help` lists its flags.");
+                return Err(Error::invalid(message));
+            }
+            None => return Ok(config),
+        },
+        None if serves(&config) => (ignored(&|it| config.http || it.group != "HTTP"), "without --http"),
+        None => (ignored(&|it| flags::uses("share", it)), "in a shared terminal"),
+    };
+    if let Some(flags) = ignored {
+        tell(format_args!("terminal-mcp: warning: ignoring {flags} {place}."));
+    }
+    Ok(config)
+}
+
+async fn run(matches: &ArgMatches, context: Context) -> Result<i32> {
+    let config = configure(matches)?;
+    log::start(config.log_level());
+    if let Some((command, own)) = matches.subcommand().and_then(|(name, own)| Some((agent::find(name)?, own)))
+    {
+        return Ok(command.run(own, config, context).await);
+    }
+    let Cli { command } = Cli::from_arg_matches(matches).map_err(|error| Error::bug(&error.to_string()))?;
     match command {
-        None if flags.http || flags.headless || !std::io::stdin().is_terminal() => {
-            serve::run(flags, context).await
-        }
-        None | Some(Command::Share) => share::run(flags, context).await,
-        Some(Command::Ls { json }) => ls::run(flags, json).await,
-        Some(Command::Attach { id, watch }) => attach::run(flags, &id, watch, context).await,
-        Some(Command::View { no_open }) => view::run(flags, !no_open, context).await,
+        None if serves(&config) => serve::run(config, context).await,
+        None | Some(Command::Share) => share::run(config, context).await,
+        Some(Command::Ls { json }) => ls::run(config, json).await,
+        Some(Command::Attach { id, watch }) => attach::run(config, &id, watch, context).await,
+        Some(Command::View { no_open }) => view::run(config, !no_open, context).await,
         Some(Command::Play { file, speed }) => {
             blocking(move || recording::play(&file, speed, &context.stop)).await?.map(|()| 0)
         }
         Some(Command::Setup(request)) => setup::run(request, &context),
-        Some(Command::Events { unseen }) => events::run(flags, unseen, context).await,
+        Some(Command::Events { unseen }) => events::run(config, unseen, context).await,
         Some(Command::Skill) => {
             say(SKILL.trim_end());
             Ok(0)
         }
         Some(Command::Host) => host::daemon::run_host(context.stop).await.map(|()| 0),
-        Some(Command::Rules(command)) => guards::explain(command, flags.shell.as_deref()).await,
-        Some(Command::Doctor) => doctor::run(flags, &context).await,
+        Some(Command::Rules(command)) => rules::explain(command, config.shell.as_deref()).await,
+        Some(Command::Doctor) => doctor::run(config, &context).await,
     }
 }
 

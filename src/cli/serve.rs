@@ -3,20 +3,19 @@
 use std::io::IsTerminal;
 use std::sync::Arc;
 
-use clap::Parser;
-use term::error::{Error, Result};
+use term::error::Result;
 use tokio_util::sync::CancellationToken;
 
-use super::flags::{Cli, Flags};
 use super::{Context, tell};
+use crate::config::Config;
 use crate::guard::ask::Asker;
 use crate::host::{Host, RemoteHost, external};
 use crate::mcp::http::Listener;
 use crate::workspace::{Settings, Workspace};
 use crate::{mcp, os};
 
-pub(super) async fn run(flags: Flags, context: Context) -> Result<i32> {
-    let server = Server::start(&flags, None, None, flags.http && std::io::stdin().is_terminal()).await?;
+pub(super) async fn run(config: Config, context: Context) -> Result<i32> {
+    let server = Server::start(&config, None, config.http && std::io::stdin().is_terminal()).await?;
     if let Some(token) = server.made_token() {
         tell(format_args!("token: {token}"));
     }
@@ -33,36 +32,20 @@ pub struct Server {
 }
 
 impl Server {
-    /// For the library, which puts its options as flags. `token` stands for `TERMINAL_MCP_TOKEN`.
-    pub async fn from_flags(
-        args: Vec<String>,
-        token: Option<String>,
-        asker: Option<Arc<dyn Asker>>,
-    ) -> Result<Self> {
-        let cli = Cli::try_parse_from([String::new()].into_iter().chain(args)).map_err(|error| {
-            Error::invalid(error.to_string().lines().next().unwrap_or_default().trim_start_matches("error: "))
-        })?;
-        super::log::start(cli.flags.log_level());
-        Self::start(&cli.flags, token, asker, false).await
-    }
-
-    async fn start(
-        flags: &Flags,
-        token: Option<String>,
-        asker: Option<Arc<dyn Asker>>,
-        dialog: bool,
-    ) -> Result<Self> {
-        let settings = Settings { asker, ..flags.sessions(dialog).await? };
+    /// `dialog`: a person is there to review the default sandbox policy.
+    pub async fn start(config: &Config, asker: Option<Arc<dyn Asker>>, dialog: bool) -> Result<Self> {
+        let tools = config.tools()?;
+        let settings = Settings { asker, ..config.sessions(dialog).await? };
         // A person's terminals are outside the sandbox, so they are a way out of it.
         let mut hosts: Vec<Arc<dyn Host>> = Vec::new();
-        if !flags.is_sandboxed() {
-            hosts.push(Arc::new(RemoteHost::shared(flags.socket_location())));
+        if !config.is_sandboxed() {
+            hosts.push(Arc::new(RemoteHost::shared(config.socket_location())));
         }
-        if flags.offers_external() {
+        if config.offers_external() {
             hosts.extend(external::hosts());
         }
-        let listener = if flags.http { Some(Listener::bind(flags.http_options(token)).await?) } else { None };
-        Ok(Self { mcp: mcp::Server::new(flags.tools(), Workspace::new(settings, hosts))?, listener })
+        let listener = if config.http { Some(Listener::bind(config.http_options()).await?) } else { None };
+        Ok(Self { mcp: mcp::Server::new(tools, Workspace::new(settings, hosts))?, listener })
     }
 
     pub fn url(&self) -> Option<&str> {

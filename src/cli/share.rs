@@ -3,8 +3,8 @@
 use engine::protocol::Behavior;
 use term::error::Result;
 
-use super::flags::Flags;
 use super::{Context, complain, tell};
+use crate::config::Config;
 use crate::console::{Window, window_size};
 use crate::host::Publication;
 use crate::os::console;
@@ -12,13 +12,13 @@ use crate::process::{SessionSpec, Shell};
 use crate::recording::{Opening, Recording, StopReason, Summary};
 use crate::{host, os, process, recording};
 
-pub async fn run(flags: Flags, context: Context) -> Result<i32> {
+pub async fn run(config: Config, context: Context) -> Result<i32> {
     console::require("share")?;
-    let (location, id) = (flags.socket_location(), host::shared_id());
+    let (location, id) = (config.socket_location(), host::shared_id());
     // The sandbox can hide only a socket that exists. One in the folder is hidden with it, and is made
     // later, so that servers do not wait on it while the person reads the sandbox's dialog.
-    let named = flags.socket.as_ref().map(|_| location.listen(&id)).transpose()?;
-    let settings = flags.sessions(true).await?;
+    let named = config.socket.as_ref().map(|_| location.listen(&id)).transpose()?;
+    let settings = config.sessions(true).await?;
     if settings.rules.is_some() {
         tell("terminal-mcp: warning: rules take effect only where the server is given them, not here.");
     }
@@ -36,7 +36,7 @@ pub async fn run(flags: Flags, context: Context) -> Result<i32> {
     spec.shell = spec.shell.or_else(Shell::users_own);
     spec.size = window_size(spec.size);
     spec.behavior = Behavior::PERSON;
-    let may = if flags.is_readonly() { "read" } else { "read and type into" };
+    let may = if config.readonly { "read" } else { "read and type into" };
     let recording = spec.record.take().map(|it| record(it, &spec)).transpose()?.flatten();
     let recorded = recording.as_ref().map(|_| format!(" It is recorded in {}.", spec.record_dir.display()));
     tell(format_args!(
@@ -45,7 +45,7 @@ pub async fn run(flags: Flags, context: Context) -> Result<i32> {
     ));
 
     let window = Window::open(spec, recording.clone()).await?;
-    let publication = Publication::of_shared(socket, window.session.clone(), flags.is_readonly());
+    let publication = Publication::of_shared(socket, window.session.clone(), config.readonly);
     let code = window.show(&context.stop, console::resizes(context.resized)).await;
     publication.finish().await;
     os::tidy_runtime_dir();

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use term::error::Result;
 
-use super::flags::Flags;
 use super::{Context, say, tell};
+use crate::config::Config;
 use crate::ipc::SocketLocation;
 use crate::task::on_own_thread;
 use crate::viewer;
@@ -15,10 +15,10 @@ use crate::viewer::{Scope, Viewer};
 /// How long an opener gets to fail before a `view` that serves nothing exits.
 const OPEN_TIMEOUT: Duration = Duration::from_secs(2);
 
-pub async fn run(flags: Flags, open: bool, context: Context) -> Result<i32> {
-    let (port, workspace) = (flags.port.unwrap_or(0), flags.other_processes()?);
-    let socket = if let SocketLocation::Named(path) = flags.socket_location() { Some(path) } else { None };
-    let scope = Scope { readonly: flags.is_readonly(), socket };
+pub async fn run(config: Config, open: bool, context: Context) -> Result<i32> {
+    let (port, workspace) = (config.port.unwrap_or(0), config.other_processes()?);
+    let socket = if let SocketLocation::Named(path) = config.socket_location() { Some(path) } else { None };
+    let scope = Scope { readonly: config.readonly, socket };
     match Viewer::bind(port, scope.clone(), offer).await {
         Ok(viewer) => {
             let note = "The address opens once, in one tab. Ctrl+C closes the page.";

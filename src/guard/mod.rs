@@ -6,4 +6,4 @@ pub mod limiter;
 pub mod oom;
 mod rules;
 
-pub use rules::{judge, load_rules};
+pub use rules::judge;

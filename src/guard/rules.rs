@@ -1,25 +1,14 @@
-//! Loading a rules file, and judging a script in a bounded time.
+//! Judging a script in a bounded time.
 
-use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use policy::rules::{Rules, STACK_BYTES, Script, Verdict, is_quick_to_parse, unknown};
-use term::error::{Error, Result};
-
-use crate::os;
 
 const PARSE_TIMEOUT: Duration = Duration::from_secs(2);
 /// A thread cannot be stopped, so no new one starts while this many are overdue.
 const MAX_OVERDUE_THREADS: usize = 2;
-
-pub fn load_rules(path: &Path) -> Result<Rules> {
-    let bytes = os::read_small_file(path).map_err(|error| {
-        Error::invalid(format!("Could not read the rules file {}: {error}.", path.display()))
-    })?;
-    Rules::from_file(path, &bytes)
-}
 
 pub async fn judge(rules: &Arc<Rules>, script: Script) -> Verdict {
     if is_quick_to_parse(&script) {

@@ -10,7 +10,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use term::error::Result;
 
-use super::guards::Asker;
+use super::asker::Asker;
 use super::promise::{Abort, promise};
 use super::request;
 use super::request::{Millis, StartRequest, parse};

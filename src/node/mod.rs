@@ -4,10 +4,10 @@
 //! files in npm/. They check the arguments and send each call as one plain object. A `scope` owns
 //! all that one JavaScript thread started, and ends it when the thread goes.
 
+mod asker;
 mod bin;
 mod exec;
 mod feed;
-mod guards;
 mod link;
 mod outcome;
 mod promise;

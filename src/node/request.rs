@@ -1,22 +1,26 @@
 //! What the library's calls have in common. Their types were checked in JavaScript.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use policy::rules::Rules;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use serde_json::Value;
+use serde_json::{Map, Value};
 use term::error::{Error, Result};
 
-use super::guards::GuardOptions;
 use super::scope::Scope;
-use crate::process;
+use crate::config::Layer;
 use crate::process::SessionSpec;
 use crate::sandbox::{Policy, Sandbox};
 use crate::task::blocking;
+use crate::{config, process};
+
+/// The options of `Terminal.open` and `exec` that are settings. No variable stands in for one.
+const SETTINGS: &[&str] =
+    &["rules", "maskSecrets", "secrets", "dropEnv", "maxMemory", "maxProcesses", "sandbox"];
 
 pub fn parse<T: DeserializeOwned>(request: Value) -> Result<T> {
     serde_json::from_value(request).map_err(|error| Error::invalid(format!("An option is wrong: {error}.")))
@@ -53,15 +57,6 @@ impl<T> Timed<T> {
     }
 }
 
-/// The `sandbox` option.
-#[derive(Deserialize)]
-#[serde(untagged)]
-pub enum SandboxOption {
-    Switch(bool),
-    File(PathBuf),
-    Policy(Value),
-}
-
 /// Where and how a program starts.
 #[derive(Deserialize)]
 pub struct StartRequest {
@@ -70,44 +65,31 @@ pub struct StartRequest {
     #[serde(default)]
     env: BTreeMap<String, Option<String>>,
     args: Option<Vec<String>>,
-    sandbox: Option<SandboxOption>,
     /// Node's directory when the call was made. It may have moved on by the time the call runs.
     here: PathBuf,
     #[serde(flatten)]
-    guards: GuardOptions,
+    others: Map<String, Value>,
 }
 
 impl StartRequest {
     pub async fn resolve(self, scope: Scope) -> Result<(SessionSpec, Option<Arc<Rules>>)> {
-        let Self { shell, cwd, env, args, sandbox, here, guards } = self;
+        let Self { shell, cwd, env, args, here, mut others } = self;
+        others.retain(|name, _| SETTINGS.contains(&name.as_str()));
         blocking(move || {
             let cwd = process::existing_dir(cwd.as_deref().unwrap_or("."), &here)?;
-            let (guards, rules) = guards.resolve(&here)?;
+            let own = process::own_environment();
+            let config = config::resolve(&[Layer::of_options(others, &here)], &own)?;
+            let (guards, rules) = (config.guards()?, config.load_rules()?);
             let rules_file = rules.as_ref().and_then(|rules| Some(rules.path()?.as_path()));
-            let policy = sandbox.map(|it| it.policy(&here)).transpose()?.flatten();
+            let policy = config.load_policy()?.or_else(|| config.sandbox.then(Policy::default));
             let sandbox = match policy.map(|it| it.with_read_only(rules_file)) {
-                Some(policy) => Some(Arc::new(Sandbox::new(
-                    policy,
-                    &cwd,
-                    &scope.private_dirs()?,
-                    &process::own_environment(),
-                )?)),
+                Some(policy) => Some(Arc::new(Sandbox::new(policy, &cwd, &scope.private_dirs()?, &own)?)),
                 None => None,
             };
             let env = env.into_iter().collect();
             Ok((SessionSpec { shell, args, env, sandbox, guards, ..SessionSpec::new(cwd) }, rules))
         })
         .await?
-    }
-}
-
-impl SandboxOption {
-    fn policy(self, here: &Path) -> Result<Option<Policy>> {
-        match self {
-            Self::Switch(on) => Ok(on.then(Policy::default)),
-            Self::File(file) => Policy::load(&process::expand(&file, here)).map(Some),
-            Self::Policy(policy) => Policy::from_json(policy).map(Some),
-        }
     }
 }
 

@@ -14,8 +14,8 @@ use term::error::{Code, Error, Result};
 use term::output::Budget;
 use term::screen::{Size, Snapshot};
 
+use super::asker::Asker;
 use super::feed::Feed;
-use super::guards::Asker;
 use super::link::Link;
 use super::promise::{Abort, promise, to_js};
 use super::recording::{RecordRequest, Recording};

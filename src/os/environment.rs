@@ -1,7 +1,7 @@
 //! A process's variables, as a value that can be handed on.
 
 use std::ffi::OsStr;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use policy::is_same_name;
@@ -33,6 +33,12 @@ impl Environment {
     pub fn home_dir(&self) -> Option<PathBuf> {
         let named = self.get("HOME").filter(|home| cfg!(unix) && !home.is_empty());
         named.map(PathBuf::from).or_else(dirs::home_dir)
+    }
+
+    /// A path that may begin with `~` or be relative to `base`.
+    pub fn expand(&self, path: &Path, base: &Path) -> PathBuf {
+        let in_home = path.strip_prefix("~").ok().and_then(|rest| Some(self.home_dir()?.join(rest)));
+        in_home.unwrap_or_else(|| base.join(path))
     }
 }
 

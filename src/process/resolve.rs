@@ -88,10 +88,7 @@ pub fn current_dir() -> PathBuf {
 
 /// A path that may begin with `~` or be relative to `base`.
 pub fn expand(path: &Path, base: &Path) -> PathBuf {
-    match (path.strip_prefix("~"), super::own_environment().home_dir()) {
-        (Ok(rest), Some(home)) => home.join(rest),
-        _ => base.join(path),
-    }
+    super::own_environment().expand(path, base)
 }
 
 /// A directory that the caller named, as for [`expand`].

@@ -7,8 +7,8 @@
 
 mod clients;
 mod file;
+mod flags;
 mod format;
-mod guards;
 mod launch;
 
 use std::path::{Path, PathBuf};
@@ -90,7 +90,7 @@ impl<'a> Config<'a> {
 
     fn install(&self, command: &[String; 2], dry_run: bool) -> Result<String> {
         let file = &self.file;
-        let (flags, note) = if self.entry.is_none() { guards::for_new_entry() } else { Default::default() };
+        let (flags, note) = if self.entry.is_none() { flags::for_new_entry() } else { Default::default() };
         let (edit, wanted, did, would) = match &self.entry {
             None => {
                 let wanted = [&command[..], &flags].concat();
@@ -152,7 +152,7 @@ impl<'a> Config<'a> {
             return Err(Error::new(Code::NotFound, format!("{file} {problem}; to repair it, run: {fix}")));
         }
         Ok(if server.is_started_by(launcher) {
-            format!("set up in {file}{}", guards::describe(flags))
+            format!("set up in {file}{}", flags::describe(flags))
         } else {
             format!("{file} starts another copy ({}); to use this one, run: {fix}", launcher.join(" "))
         })

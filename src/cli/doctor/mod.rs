@@ -4,18 +4,18 @@
 //! Only what would stop commands from running is a failure. The rest are warnings.
 
 mod folders;
-mod guards;
 mod host;
 mod kernel;
 mod neighbours;
+mod settings;
 mod shells;
 
 use std::fmt::Display;
 
 use term::error::Result;
 
-use super::flags::Flags;
 use super::{Context, say};
+use crate::config::Config;
 use crate::os;
 use crate::os::Owner;
 use crate::task::blocking;
@@ -70,10 +70,10 @@ impl Report {
     }
 }
 
-pub async fn run(flags: Flags, context: &Context) -> Result<i32> {
+pub async fn run(config: Config, context: &Context) -> Result<i32> {
     let mut report = Report::default();
     let code = tokio::select! {
-        () = run_checks(&flags, context, &mut report) => {
+        () = run_checks(&config, context, &mut report) => {
             say(format_args!("\n{}", report.conclusion()));
             i32::from(report.failures > 0)
         }
@@ -84,7 +84,7 @@ pub async fn run(flags: Flags, context: &Context) -> Result<i32> {
     Ok(code)
 }
 
-async fn run_checks(flags: &Flags, context: &Context, report: &mut Report) {
+async fn run_checks(config: &Config, context: &Context, report: &mut Report) {
     let os = std::env::consts::OS;
     let arch = std::env::consts::ARCH;
     let node = context.program.node.display();
@@ -96,11 +96,11 @@ async fn run_checks(flags: &Flags, context: &Context, report: &mut Report) {
     }
     // No shell starts without those, and to say so for each would hide the cause.
     if report.failures == 0 {
-        match flags.sessions(false).await {
+        match config.tools().and(config.sessions(false).await) {
             Ok(settings) => {
                 shells::check_each(&settings.defaults, report).await;
                 shells::check_sandbox(&settings.defaults, report).await;
-                guards::check(flags, &settings, report);
+                settings::check_guards(config, &settings, report);
             }
             Err(error) => report.add(Verdict::Failure, "settings", error),
         }
@@ -110,8 +110,8 @@ async fn run_checks(flags: &Flags, context: &Context, report: &mut Report) {
         blocking(kernel::check_wait_detection).await.flatten(),
         Verdict::Warning,
     );
-    report.add_result("recording folder", folders::recordings(&flags.recording().dir), Verdict::Warning);
+    report.add_result("recording folder", folders::recordings(&config.recording().dir), Verdict::Warning);
     host::check(report).await;
-    neighbours::check_terminals(flags, report).await;
+    neighbours::check_terminals(config, report).await;
     neighbours::check_clients(&context.program, report);
 }

@@ -3,12 +3,12 @@
 use engine::protocol::Kind;
 
 use super::{Report, Verdict};
-use crate::cli::flags::Flags;
+use crate::config::Config;
 use crate::host::external;
 use crate::setup;
 
-pub async fn check_terminals(flags: &Flags, report: &mut Report) {
-    if !flags.offers_external() {
+pub async fn check_terminals(config: &Config, report: &mut Report) {
+    if !config.offers_external() {
         return report.add(Verdict::Works, "external terminals", "off; --external auto offers them");
     }
     let mut terminals = vec![(Kind::Tmux, "tmux")];

@@ -36,8 +36,8 @@ struct Trial {
 }
 
 pub async fn check_each(settings: &SessionSpec, report: &mut Report) {
-    let env = std::env::vars_os().collect();
-    let find = |name: Option<&str>| Shell::find(name, &env, &settings.cwd);
+    let env = settings.inherited.all();
+    let find = |name: Option<&str>| Shell::find(name, env, &settings.cwd);
     // The session `default` takes $SHELL, and the others the platform's usual one.
     let used = [settings.shell.clone().or_else(Shell::users_own), settings.shell.clone()];
     let used = used.iter().map(|name| (find(name.as_deref()), true));

@@ -1,6 +1,5 @@
-//! The library's options for guards, and `onAsk`.
+//! The library's `onAsk`.
 
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -8,64 +7,14 @@ use napi::Status;
 use napi::bindgen_prelude::Unknown;
 use napi::threadsafe_function::{ThreadsafeFunction, ThreadsafeFunctionCallMode};
 use napi_derive::napi;
-use policy::limits::Limits;
-use policy::rules::Rules;
-use policy::{Guards, Secrecy, limits};
-use serde::Deserialize;
 use serde_json::{Value, json};
-use term::error::{Error, Result};
 
 use crate::guard::ask;
 use crate::guard::ask::{Answer, OpenQuestion, Question, Questions};
-use crate::process;
 use crate::workspace::Checks;
 
 /// It does not keep Node alive: the call that waits for the answer does.
 type Callback = ThreadsafeFunction<Value, Unknown<'static>, Value, Status, false, true>;
-
-#[derive(Deserialize)]
-#[serde(untagged)]
-pub enum RulesOption {
-    File(PathBuf),
-    Inline(Value),
-}
-
-#[derive(Deserialize, Default)]
-#[serde(rename_all = "camelCase", default)]
-pub struct GuardOptions {
-    rules: Option<RulesOption>,
-    mask_secrets: bool,
-    secrets: Vec<String>,
-    drop_env: Vec<String>,
-    max_memory: Option<String>,
-    max_processes: Option<u64>,
-}
-
-impl GuardOptions {
-    /// It may read a file.
-    pub fn resolve(self, here: &Path) -> Result<(Guards, Option<Arc<Rules>>)> {
-        let max_memory = self.max_memory.as_deref().map(limits::parse_size).transpose();
-        let guards = Guards {
-            secrecy: if self.mask_secrets || !self.secrets.is_empty() {
-                Secrecy::Mask
-            } else {
-                Secrecy::Ignore
-            },
-            secret_names: self.secrets,
-            drop_env: self.drop_env,
-            limits: Limits {
-                max_memory: max_memory.map_err(|cause| Error::invalid(format!("maxMemory: {cause}.")))?,
-                max_processes: self.max_processes,
-            },
-        };
-        guards.validate()?;
-        let rules = self.rules.map(|rules| match rules {
-            RulesOption::File(file) => crate::guard::load_rules(&process::expand(&file, here)),
-            RulesOption::Inline(rules) => Rules::from_json(&rules),
-        });
-        Ok((guards, rules.transpose()?.map(Arc::new)))
-    }
-}
 
 #[napi]
 #[derive(Clone)]

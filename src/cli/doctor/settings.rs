@@ -1,10 +1,10 @@
 //! Which guards a server with these flags would have.
 
 use super::{Report, Verdict};
-use crate::cli::flags::Flags;
+use crate::config::Config;
 use crate::workspace::Settings;
 
-pub fn check(flags: &Flags, settings: &Settings, report: &mut Report) {
+pub fn check_guards(config: &Config, settings: &Settings, report: &mut Report) {
     let guards = &settings.defaults.guards;
     let limits = guards.limits;
     let all = [
@@ -13,8 +13,8 @@ pub fn check(flags: &Flags, settings: &Settings, report: &mut Report) {
         ("--drop-env", (!guards.drop_env.is_empty()).then(|| format!(" {}", guards.drop_env.join(",")))),
         ("--max-memory", limits.max_memory.map(|bytes| format!(" {}M", bytes >> 20))),
         ("--max-processes", limits.max_processes.map(|count| format!(" {count}"))),
-        ("--audit-log", flags.audit_log.as_ref().map(|file| format!(" {}", file.display()))),
-        ("--sandbox", flags.is_sandboxed().then(String::new)),
+        ("--audit-log", config.audit_log.as_ref().map(|file| format!(" {}", file.display()))),
+        ("--sandbox", config.is_sandboxed().then(String::new)),
     ];
     let on =
         Vec::from_iter(all.iter().filter_map(|(flag, detail)| Some(format!("{flag}{}", detail.as_ref()?))));

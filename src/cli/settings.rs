@@ -1,4 +1,4 @@
-//! What the flags come to, for each part of the product.
+//! What the settings come to, for each part of the product.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -6,13 +6,12 @@ use std::sync::Arc;
 use term::error::{Error, Result};
 use term::screen::Size;
 
-use super::flags::{External, Flags, Record};
 use super::tell;
+use crate::config::Config;
 use crate::host::RemoteHost;
 use crate::host::daemon::KeepSettings;
 use crate::ipc::SocketLocation;
 use crate::process::{SessionSpec, Shell};
-use crate::recording::Mode;
 use crate::sandbox::{Policy, Sandbox};
 use crate::task::blocking;
 use crate::workspace::Workspace;
@@ -20,24 +19,10 @@ use crate::{mcp, os, process, recording, sandbox, workspace};
 
 const PORT: u16 = 8080;
 
-impl Flags {
-    pub fn is_readonly(&self) -> bool {
-        self.readonly == Some(true)
-    }
-
-    pub fn is_sandboxed(&self) -> bool {
-        self.sandbox || self.sandbox_config.is_some()
-    }
-
-    /// Whether tmux panes and the Mac apps' tabs are offered.
-    pub fn offers_external(&self) -> bool {
-        self.external.map_or(!self.is_sandboxed(), |external| external == External::Auto)
-    }
-
+impl Config {
     /// `dialog`: a person is there to review the default sandbox policy.
     pub async fn sessions(&self, dialog: bool) -> Result<workspace::Settings> {
         let here = process::current_dir();
-        let flag_error = |flag: &str, error: Error| Error::invalid(format!("{flag}: {error}"));
         let cwd = self.cwd.as_deref().filter(|dir| !dir.is_empty());
         // Desktop clients start us in `/`, which is no place to work. A sandbox is never given the home
         // folder unasked.
@@ -47,37 +32,35 @@ impl Flags {
             .map_or(Ok(home.unwrap_or(here.clone())), |dir| process::existing_dir(dir, &here))
             .map_err(|it| flag_error("--cwd", it))?;
 
-        let shell = self.shell.clone().filter(|name| !name.is_empty());
-        let found =
-            shell.map(|name| Shell::find(Some(&name), &std::env::vars_os().collect(), &here)).transpose();
+        let env = process::own_environment();
+        let found = self.shell.as_deref().map(|name| Shell::find(Some(name), env.all(), &here)).transpose();
         let shell = found.map_err(|error| flag_error("--shell (or MCP_SHELL)", error))?;
-        let mode = match self.record {
-            Record::Always => Some(Mode::Always),
-            Record::OnFailure => Some(Mode::OnFailure),
-            Record::Off => None,
-        };
-        let rules = self.guards.load_rules()?;
+        let rules = self.load_rules()?;
         let defaults = SessionSpec {
-            guards: self.guards.for_sessions(self.audit_log.is_some())?,
+            guards: self.guards()?,
             shell: shell.map(|shell| shell.path.to_string_lossy().into_owned()),
             sandbox: self
                 .open_sandbox(&cwd, dialog, rules.as_ref().and_then(|it| it.path().cloned()))
                 .await?,
             size: Size { cols: self.cols, rows: self.rows },
-            scrollback: self.scrollback as usize,
+            scrollback: self.scrollback,
             rc: !self.no_rc,
-            record: mode.map(|mode| recording::Options { mode, commands_count: false, ..self.recording() }),
+            record: self.record.map(|mode| recording::Options {
+                mode,
+                commands_count: false,
+                ..self.recording()
+            }),
             record_dir: self.recording().dir,
             ..SessionSpec::new(cwd)
         };
-        let by_default = self.keep && !self.is_readonly();
+        let by_default = self.keep && !self.readonly;
         Ok(workspace::Settings {
             keep: Some(KeepSettings { project: defaults.cwd.clone(), by_default, keep_for: self.keep_for }),
             defaults,
             headless: self.headless,
             rules,
             asker: None,
-            max_sessions: self.max_sessions as usize,
+            max_sessions: self.max_sessions,
             idle_timeout: Some(self.session_idle_timeout).filter(|limit| !limit.is_zero()),
         })
     }
@@ -107,11 +90,11 @@ impl Flags {
             mcp::touch_audit_log(log)?;
         }
         let files = [&self.token_file, &self.audit_log, &self.socket].into_iter().flatten();
-        let private: Vec<_> = files.map(|file| absolute(file)).chain(os::private_dirs()?).collect();
-        let (file, cwd) = (self.sandbox_config.as_deref().map(absolute), cwd.to_owned());
+        let private: Vec<_> = files.cloned().chain(os::private_dirs()?).collect();
+        let (policy, cwd) = (self.load_policy()?, cwd.to_owned());
         let sandbox = blocking(move || {
-            let policy = match file {
-                Some(file) => Policy::load(&file)?,
+            let policy = match policy {
+                Some(policy) => policy,
                 None if dialog => sandbox::dialog(Policy::default())?,
                 None => Policy::default(),
             };
@@ -126,36 +109,36 @@ impl Flags {
 
     pub fn recording(&self) -> recording::Options {
         let defaults = recording::default_options();
-        let dir = self.record_dir.as_deref().filter(|dir| !dir.is_empty());
         recording::Options {
             idle_time_limit: self.idle_time_limit,
             max_duration: self.max_duration,
             inactivity_timeout: self.inactivity_timeout,
-            dir: dir.map_or(defaults.dir.clone(), |dir| absolute(Path::new(dir))),
+            dir: self.record_dir.clone().unwrap_or(defaults.dir.clone()),
             ..defaults
         }
     }
 
-    pub fn tools(&self) -> mcp::Settings {
+    pub fn tools(&self) -> Result<mcp::Settings> {
+        let tools = self.tools.as_deref().map(str::parse).transpose();
         let here = process::current_dir();
         let is_no_project = here.parent().is_none() || Some(&here) == dirs::home_dir().as_ref();
-        mcp::Settings {
+        Ok(mcp::Settings {
             prefer_roots: self.cwd.as_deref().is_none_or(str::is_empty)
                 && is_no_project
                 && !self.is_sandboxed(),
             timeout: self.timeout.filter(|time| !time.is_zero()),
-            readonly: self.is_readonly(),
-            tools: self.tools.clone().unwrap_or_default(),
+            readonly: self.readonly,
+            tools: tools.map_err(|error| flag_error("--tools", error))?.unwrap_or_default(),
             recording: self.recording(),
             audit_log: self.audit_log.clone(),
-        }
+        })
     }
 
-    pub fn http_options(&self, token: Option<String>) -> mcp::http::Options {
+    pub fn http_options(&self) -> mcp::http::Options {
         mcp::http::Options {
             host: self.host.clone(),
             port: self.port.unwrap_or(PORT),
-            token: token.or(std::env::var("TERMINAL_MCP_TOKEN").ok()).filter(|token| !token.is_empty()),
+            token: self.token.clone(),
             token_file: self.token_file.clone(),
             token_required: self.is_sandboxed(),
             allow_hosts: self.allow_host.clone(),
@@ -164,7 +147,19 @@ impl Flags {
     }
 }
 
-/// A client's configuration file has no shell to expand a `~`.
-pub fn absolute(path: &Path) -> PathBuf {
-    process::expand(path, &process::current_dir())
+fn flag_error(flag: &str, error: Error) -> Error {
+    Error::invalid(format!("{flag}: {error}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_defaults_are_the_same_as_in_the_library() {
+        let config = crate::config::resolve(&[], &Default::default()).unwrap();
+        assert_eq!(Size { cols: config.cols, rows: config.rows }, Size::DEFAULT);
+        assert_eq!((config.scrollback, config.keep_for), (SessionSpec::SCROLLBACK, KeepSettings::KEEP_FOR));
+        assert_eq!(format!("{:?}", config.recording()), format!("{:?}", recording::default_options()));
+    }
 }
