@@ -4,6 +4,8 @@ mod candidate;
 mod classify;
 mod facts;
 mod observation;
+#[cfg(test)]
+mod replay;
 mod report;
 mod scene;
 mod stillness;
