@@ -52,12 +52,7 @@ impl Session {
                 compute(move || Screenshot::render(&snapshot, format, status)).await??.into()
             }
             Op::Status => Outcome::of(self.status().await).into(),
-            Op::News => match &client.last_status {
-                Some(told) => {
-                    call::news_since(link, told).await.map_or(Reply::Done, |it| Outcome::of(it).into())
-                }
-                None => Reply::Done,
-            },
+            Op::News => call::news_since(link, client).await.map_or(Reply::Done, |it| Outcome::of(it).into()),
             Op::History => self.history().into(),
             Op::Info => self.info().await.into(),
             Op::CommandTarget => call::command_target(link).await.into(),

@@ -45,8 +45,9 @@ pub async fn wait(io: &impl Io, request: Wait, client: &ClientView, turn: Turn) 
             ports_before: request.listening.then(Vec::new),
         };
         let stop = |observation: Option<&Observation>| {
-            let asks =
-                |it: &Observation| it.is_at_rest() && it.status.is_new_question(client.last_status.as_ref());
+            let asks = |it: &Observation| {
+                it.is_at_rest() && it.status.state.is_waiting() && client.is_news(&it.status)
+            };
             match is_over(io, observation, ends_before) {
                 true => Some(Stop::Over),
                 false => (request.or_question && observation.is_some_and(asks)).then_some(Stop::Question),
@@ -60,7 +61,7 @@ pub async fn wait(io: &impl Io, request: Wait, client: &ClientView, turn: Turn) 
         }
         (watcher.observe().await.status, Some(ending.is_met()), ending == Ending::TimedOut)
     } else {
-        let is_done = |it: &Observation| it.is_at_rest() && !it.status.repeats(client.last_status.as_ref());
+        let is_done = |it: &Observation| it.is_at_rest() && !client.is_repeat(&it.status);
         let observation = watcher.until(deadline, is_done).await;
         let timed_out = !is_done(&observation);
         (observation.status, None, timed_out)

@@ -88,26 +88,44 @@ impl ClientView {
         Self { last_status, ..Self::new(client) }
     }
 
+    /// The view of a client that knows `status`, and has read nothing.
+    pub fn knowing(status: Status) -> Self {
+        Self { last_status: Some(status), ..Self::default() }
+    }
+
     /// Whether `status` is an end or a sure question that the client does not know of. A status from
     /// before its last reply is none.
     pub fn is_news(&self, status: &Status) -> bool {
         let last = self.last_status.as_ref();
-        let is_stale = |last: &Status| last.ends > status.ends || last.inputs > status.inputs;
         match status.state {
-            State::Idle => self.reported_end.max(last.map(|last| last.ends)) < Some(status.ends),
+            State::Idle => self.is_new_end(status.ends),
             // A shell can be killed at its prompt, with no command ending.
             State::Ended => {
                 self.reported_end < Some(status.ends) && last.is_none_or(|last| last.state != State::Ended)
             }
-            _ => status.is_new_question(last) && !last.is_some_and(is_stale),
+            State::NeedsInput | State::NeedsPassword if !status.guessed => last.is_none_or(|last| {
+                let is_known = last.state == status.state && !last.guessed && last.inputs == status.inputs;
+                !is_known && last.ends <= status.ends && last.inputs <= status.inputs
+            }),
+            State::NeedsInput | State::NeedsPassword | State::Running | State::Unknown => false,
         }
+    }
+
+    /// [`Self::is_news`] for the command that was the `number`th to end.
+    pub fn is_new_end(&self, number: u64) -> bool {
+        self.reported_end.max(self.last_status.as_ref().map(|last| last.ends)) < Some(number)
+    }
+
+    /// Whether `status` only repeats the guess in the client's last reply, or that the program has gone quiet.
+    pub fn is_repeat(&self, status: &Status) -> bool {
+        let key = |it: &Status| (it.state, it.gone_quiet, it.picture, it.inputs, it.command_id);
+        (status.gone_quiet || (status.guessed && status.state.is_waiting()))
+            && self.last_status.as_ref().map(key) == Some(key(status))
     }
 
     /// Whether the client has left a command whose end it has not heard of.
     pub fn awaits_end(&self) -> bool {
-        self.last_status
-            .as_ref()
-            .is_some_and(|last| !last.is_finished() && self.reported_end <= Some(last.ends))
+        self.last_status.as_ref().is_some_and(|last| !last.is_finished() && self.is_new_end(last.ends + 1))
     }
 
     /// Records that the client gets `outcome`, and marks in it what is new to the client.
@@ -139,6 +157,7 @@ impl ClientView {
         }
         let status = &outcome.status;
         outcome.new_end = status.is_finished() && self.is_news(status);
+        self.reported_end.take_if(|end| *end <= status.ends);
         let told = self.last_status.take().unwrap_or_default();
         outcome.new_cwd = status.cwd.is_some() && status.cwd != told.cwd;
         outcome.new_login = status.login.is_some() && status.login != told.login;
@@ -232,6 +251,23 @@ mod tests {
             view.hear(&news);
             assert!(!view.is_news(&news), "{news:?}");
         }
+    }
+
+    #[test]
+    fn a_shell_that_is_killed_is_news_after_its_last_command_was() {
+        let mut view = told(status(State::Running, 1, 0));
+        view.hear(&status(State::Idle, 2, 0));
+        view.advance(&mut Outcome::of(status(State::Running, 2, 1)), false);
+        assert!(view.is_news(&status(State::Ended, 2, 1)) && !view.is_new_end(2));
+    }
+
+    #[test]
+    fn a_guess_is_a_repeat_until_something_changes() {
+        let guess = Status { guessed: true, picture: 7, ..status(State::NeedsInput, 1, 0) };
+        let view = told(guess.clone());
+        assert!(view.is_repeat(&guess));
+        assert!(!view.is_repeat(&Status { picture: 8, ..guess.clone() }));
+        assert!(!view.is_repeat(&Status { guessed: false, ..guess }));
     }
 
     #[test]

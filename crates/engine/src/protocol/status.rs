@@ -98,15 +98,6 @@ impl Status {
         !self.is_finished() && !self.nested_shell
     }
 
-    /// Whether it only repeats a guess, or that the program has gone quiet, as a client was `told`.
-    pub fn repeats(&self, told: Option<&Self>) -> bool {
-        let is_same = |told: &Self| {
-            (told.state, told.gone_quiet, told.picture, told.inputs, told.command_id)
-                == (self.state, self.gone_quiet, self.picture, self.inputs, self.command_id)
-        };
-        (self.gone_quiet || (self.guessed && self.state.is_waiting())) && told.is_some_and(is_same)
-    }
-
     /// Whether the last command was stopped by a signal, on Linux or macOS.
     pub fn was_suspended(&self) -> bool {
         matches!(self.exit_code, Some(145..=150))
@@ -114,12 +105,6 @@ impl Status {
 
     pub fn is_finished(&self) -> bool {
         matches!(self.state, State::Idle | State::Ended)
-    }
-
-    /// Whether this is a sure question that a client who was `told` that status does not know of.
-    pub fn is_new_question(&self, told: Option<&Self>) -> bool {
-        let is_known = |told: &Self| told.state == self.state && !told.guessed && told.inputs == self.inputs;
-        self.state.is_waiting() && !self.guessed && !told.is_some_and(is_known)
     }
 
     /// The stages before the last that failed, from 1, with their codes. SIGPIPE is no failure: it

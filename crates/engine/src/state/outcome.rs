@@ -121,8 +121,7 @@ impl SessionState {
     fn untold_failure(&self, cursor: &ClientView) -> Option<Notice> {
         let told = cursor.last_status.as_ref().filter(|told| told.state == State::Running)?;
         let record = self.log.get(told.command_id?)?;
-        let end =
-            record.end.filter(|end| end.number > told.ends && Some(end.number) > cursor.reported_end)?;
+        let end = record.end.filter(|end| cursor.is_new_end(end.number))?;
         let is_passed = self.log.latest().is_some_and(|latest| latest.id != record.id);
         let exit_code = end.exit_code.filter(|code| *code != 0 && is_passed)?;
         Some(Notice::EarlierFailure { command_id: record.id, exit_code })
