@@ -164,8 +164,18 @@ test("no call outlasts a known client's limit, and a one-shot command is not kil
     server.call('execute_command', { command: `${second.command}; echo end`, timeout: 600 }),
   ]);
   for (const reply of [bare, long, oneShot]) assert.match(inState(reply, 'running').footer, /still running after 5[5-9]s/);
+  const { session_id } = oneShot.meta;
+  const runMore = async () => {
+    const replies = [];
+    for (let n = 0; n < 10; n++) replies.push(await server.call('execute_command', { command: 'seq 5000' }));
+    return replies.map((reply) => reply.footer).join();
+  };
+  await runMore();
+  inState(await server.call('wait_for', { session_id, timeout: 0.05 }), 'running');
   await second.open();
-  const ended = await server.call('wait_for', { session_id: oneShot.meta.session_id });
+  await until(async () => (await runMore()).includes(`meanwhile ${session_id} exited 0`));
+  await runMore();
+  const ended = await server.call('wait_for', { session_id });
   assert.deepEqual([ended.output, ended.meta.exit_code], ['end', 0]);
 });
 
@@ -184,4 +194,35 @@ test('a stopped job does not end the wait for what an orphan prints', async (t) 
   await run('head -n 1');
   await press('Ctrl+Z');
   assert.equal((await call('wait_for', { regex: 'never', timeout: 0.3 })).meta.timed_out, true);
+});
+
+test('one-shot commands count among the sessions of a wait', async (t) => {
+  const { call, run } = await startServer(t);
+  const [first, second] = [gate(t), gate(t)];
+  await call('execute_command', { command: 'true' });
+  const running = call('execute_command', { command: `${first.command}; echo ready; ${second.command}; exit 3` });
+  await until(async () => (await call('read_output', { session_id: 'exec-2' })).meta.state === 'running');
+  assert.match((await run('true', { session_id: 'exec-2' })).text, /one-shot command, which can only be read/);
+
+  const matching = call('wait_for', { sessions: ['*'], regex: '^ready$' });
+  await first.open();
+  const { meta } = await matching;
+  assert.deepEqual([meta.session_id, meta.matched, meta.state], ['exec-2', true, 'running']);
+  assert.ok((await call('wait_for', { session_id: 'exec-2', text: 'ready', new: true, timeout: 0.2 })).meta.timed_out);
+  assert.ok((await call('wait_for', { session_id: 'exec-2', quiet: 0.05 })).meta.matched);
+
+  const ending = call('wait_for', { sessions: ['exec-1', 'exec-2'] });
+  await call('list_sessions');
+  await second.open();
+  const ended = await ending;
+  assert.deepEqual([ended.meta.session_id, ended.output, ended.meta.exit_code], ['exec-2', 'ready', 3]);
+  await running;
+});
+
+test('closing a one-shot command kills it', async (t) => {
+  const { call } = await startServer(t);
+  const running = call('execute_command', { command: 'sleep 600', timeout: 600 });
+  await until(async () => (await call('read_output', { session_id: 'exec-1' })).meta.state === 'running');
+  await call('session_manager', { action: 'close', session_id: 'exec-1' });
+  assert.ok((await running).meta.exit_code > 128);
 });

@@ -1,158 +1,128 @@
 //! One command through `shell -c`, on pipes, with no terminal and nothing kept but its output.
 
-mod execution;
-mod history;
-mod limits;
+mod one_shot;
+mod spec;
+mod store;
+mod wait;
 
+use std::ops::ControlFlow;
 use std::sync::{Arc, LazyLock};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use engine::protocol::{Notice, Outcome, RUN_TIMEOUT, Status};
-pub use execution::Execution;
-use futures_util::FutureExt;
-pub use history::History;
+use engine::protocol::{ClientView, Notice, Outcome, State, Status, Wait};
+pub use one_shot::OneShot;
+use parking_lot::Mutex;
 use regex::bytes::Regex;
+pub use spec::{Capture, ExecSpec};
+pub use store::Store;
 use term::error::{Code, Error, Result};
-use term::output::Budget;
-use tokio_util::sync::CancellationToken;
 
+use self::one_shot::Stage;
+use crate::guard::limiter::{Limiter, keep_sampling};
+use crate::guard::oom::OomCounter;
 use crate::os::{KillOnDrop, Owner};
-use crate::process::SessionSpec;
+use crate::reading;
 use crate::task::blocking;
-use crate::{os, reading};
 
-/// How long killed processes get to be reported gone.
-const EXIT_WAIT: Duration = Duration::from_secs(1);
+static OOM_KILLS: LazyLock<Mutex<OomCounter>> = LazyLock::new(Mutex::default);
 
-#[derive(Debug, Clone)]
-pub struct ExecSpec {
-    /// It always has a command.
-    pub program: SessionSpec,
-    pub stdin: Option<String>,
-    pub capture: Capture,
-    pub timeout: Duration,
-    /// The caller can wait no longer than this. If `timeout` is longer, the command is left running.
-    pub max_wait: Duration,
-    /// Kills it. Dropping the future does too, but does not wait until it is gone.
-    pub cancel: CancellationToken,
+/// A command that has started. Dropping it kills the command.
+pub struct Started {
+    pub one_shot: Arc<OneShot>,
+    spec: Arc<ExecSpec>,
+    guard: Option<KillOnDrop>,
 }
 
-impl ExecSpec {
-    /// Runs `command` where a session with `place` would start.
-    pub fn new(command: String, place: SessionSpec, capture: Capture) -> Self {
-        // With no terminal an editor would sit and wait, and ssh would put a window on someone's desktop.
-        let unattended =
-            [("EDITOR", Some("false")), ("VISUAL", None), ("SSH_ASKPASS_REQUIRE", Some("never"))];
-        let unattended = unattended.map(|(name, value)| (name.into(), value.map(Into::into)));
-        Self {
-            program: SessionSpec {
-                command: Some(command),
-                env: [&unattended[..], &place.env].concat(),
-                ..place
-            },
-            capture,
-            stdin: None,
-            timeout: RUN_TIMEOUT,
-            max_wait: Duration::MAX,
-            cancel: CancellationToken::new(),
-        }
-    }
-}
-
-/// What becomes of stdout and stderr.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Capture {
-    /// One text, in the order it was printed.
-    Interleaved(Budget),
-    /// Stdout, and then stderr under a heading.
-    Sections(Budget),
-    /// Each whole, as plain lines.
-    Whole,
-    /// Each whole, with no byte changed.
-    Raw,
-}
-
-impl Capture {
-    /// None if the output is kept whole, for a program and not for an agent.
-    pub fn budget(self) -> Option<Budget> {
-        match self {
-            Self::Interleaved(budget) | Self::Sections(budget) => Some(budget),
-            Self::Whole | Self::Raw => None,
-        }
-    }
-}
-
-/// Runs the command to its end or its timeout.
-pub async fn execute(
-    spec: ExecSpec,
-    owner: Owner,
-    history: Option<&Arc<History>>,
-) -> Result<(Arc<Execution>, Outcome)> {
-    let began = Instant::now();
+pub async fn start(spec: ExecSpec, owner: Owner) -> Result<Started> {
     let spec = Arc::new(spec);
-    limits::OOM_KILLS.lock().before_command();
-    let (execution, guard) = execution::start(spec.clone(), owner.clone()).await?;
-    limits::enforce_limits(&execution, spec.program.guards.limits, &owner);
-    let budget = spec.capture.budget();
-    let running = history.filter(|_| budget.is_some()).map(|it| it.begin(&execution));
-    let finishing = finish(execution.clone(), spec.clone(), owner, guard, began);
-    let mut finishing = Box::pin(finishing.inspect(|_| drop(running)));
-    let outcome = match budget {
-        Some(budget) if spec.max_wait < spec.timeout => {
-            match tokio::time::timeout(spec.max_wait, &mut finishing).await {
-                Ok(outcome) => outcome?,
-                Err(_) => {
-                    execution.leave_running(finishing);
-                    let outcome = execution.wait_and_read(Duration::ZERO, budget).await?;
-                    Outcome { elapsed: Some(began.elapsed()), ..outcome }
+    OOM_KILLS.lock().before_command();
+    let (one_shot, guard) = one_shot::start(spec.clone(), owner).await?;
+    if let Some(mut limiter) = Limiter::new(spec.program.guards.limits, &one_shot.owner, one_shot.pid) {
+        let one_shot = one_shot.clone();
+        // It samples until nothing is left of the command, which may be after its reply.
+        tokio::spawn(keep_sampling(move || {
+            let sample = limiter.sample(&[], |breach| one_shot.add_notice(Notice::OverLimit(breach)));
+            if sample.has_jobs { ControlFlow::Continue(sample.pause) } else { ControlFlow::Break(()) }
+        }));
+    }
+    Ok(Started { one_shot, spec, guard: Some(guard) })
+}
+
+impl Started {
+    /// Waits for the command's end or its timeout, or leaves it running if the caller cannot wait so long.
+    pub async fn outcome(self) -> Result<Outcome> {
+        let (one_shot, spec) = (self.one_shot.clone(), self.spec.clone());
+        let mut finishing = Box::pin(self.finish());
+        let outcome = match spec.capture.budget() {
+            Some(budget) if spec.max_wait < spec.timeout => {
+                match tokio::time::timeout(spec.max_wait, &mut finishing).await {
+                    Ok(outcome) => outcome?,
+                    Err(_) => {
+                        tokio::spawn(finishing);
+                        let so_far = Wait::bare(Duration::ZERO, budget);
+                        let outcome = one_shot.wait(so_far, &ClientView::default()).await?;
+                        return Ok(Outcome { elapsed: Some(one_shot.began.elapsed()), ..outcome });
+                    }
                 }
             }
+            _ => finishing.await?,
+        };
+        let is_cut = outcome.output.gap.is_some() || outcome.stderr.gap.is_some();
+        one_shot.set_stage(if is_cut { Stage::Cut } else { Stage::Shown });
+        Ok(outcome)
+    }
+
+    async fn finish(mut self) -> Result<Outcome> {
+        let (one_shot, spec) = (&self.one_shot, &self.spec);
+        let mut timed_out = false;
+        tokio::select! {
+            biased;
+            () = spec.cancel.cancelled() => {}
+            has_exited = one_shot.wait_out_timeout(spec.timeout) => timed_out = !has_exited,
+            program = one_shot.program_waiting_for_keys() => one_shot.add_notice(Notice::EndedForWantOfTerminal(program)),
         }
-        _ => finishing.await?,
-    };
-    Ok((execution, outcome))
+        if let Some(guard) = self.guard.take() {
+            guard.disarm();
+        }
+        let has_exited = one_shot.progress.borrow().exit_code.is_some();
+        timed_out &= !has_exited;
+        if !has_exited || spec.cancel.is_cancelled() {
+            one_shot.kill().await?;
+        }
+        if spec.cancel.is_cancelled() {
+            return Err(Error::new(Code::Aborted, "The call was aborted."));
+        }
+        let elapsed = Some(if timed_out { spec.timeout } else { one_shot.began.elapsed() });
+        let mut outcome = Outcome { timed_out, elapsed, ..Outcome::default() };
+        one_shot.progress.send_modify(|progress| {
+            let (exit_code, cwd) = (progress.exit_code, Some(spec.program.cwd.clone()));
+            if progress.notices.is_empty() && !timed_out && OOM_KILLS.lock().explains(exit_code) {
+                progress.notices.push(Notice::OutOfMemory);
+            }
+            progress.timed_out = timed_out;
+            outcome.notices = progress.notices.clone();
+            outcome.status = Status { state: State::Ended, exit_code, cwd, ..Status::default() };
+        });
+
+        // Only a reply that is cut to a budget is sure to be quick to make.
+        let (source, capture) = (one_shot.clone(), spec.capture);
+        let collect = move || source.collect(capture, outcome);
+        let mut outcome =
+            if matches!(capture, Capture::Interleaved(_)) { collect() } else { blocking(collect).await? };
+        reading::condense(one_shot, &mut outcome.output).await?;
+        reading::condense(one_shot, &mut outcome.stderr).await?;
+        let has_failed = outcome.status.exit_code != Some(0) && !timed_out && outcome.notices.is_empty();
+        if has_failed && capture.budget().is_some() && wants_a_terminal(&outcome, &one_shot.command) {
+            outcome.notices.push(Notice::MayNeedTerminal);
+        }
+        Ok(outcome)
+    }
 }
 
-async fn finish(
-    execution: Arc<Execution>,
-    spec: Arc<ExecSpec>,
-    owner: Owner,
-    guard: KillOnDrop,
-    began: Instant,
-) -> Result<Outcome> {
-    let mut outcome = Outcome::default();
-    tokio::select! {
-        biased;
-        () = spec.cancel.cancelled() => {}
-        has_ended = execution.wait_out_timeout(spec.timeout) => outcome.timed_out = !has_ended,
-        program = execution.program_waiting_for_keys() => execution.notices.lock().push(Notice::EndedForWantOfTerminal(program)),
+impl Drop for Started {
+    fn drop(&mut self) {
+        self.one_shot.set_stage(Stage::Unread);
     }
-    guard.disarm();
-    if execution.exit_code().is_none() || spec.cancel.is_cancelled() {
-        blocking(move || os::end_processes(&owner)).await?;
-        execution.wait(EXIT_WAIT).await;
-    } else {
-        outcome.timed_out = false;
-    }
-    if spec.cancel.is_cancelled() {
-        return Err(Error::new(Code::Aborted, "The call was aborted."));
-    }
-    outcome.elapsed = Some(if outcome.timed_out { spec.timeout } else { began.elapsed() });
-    outcome.status = Status { cwd: Some(spec.program.cwd.clone()), ..execution.status() };
-    outcome.notices.extend(limits::cause_of_end(&execution, &outcome));
-
-    // Only a reply that is cut to a budget is sure to be quick to make.
-    let (source, capture) = (execution.clone(), spec.capture);
-    let collect = move || source.collect(capture, outcome);
-    let mut outcome =
-        if matches!(capture, Capture::Interleaved(_)) { collect() } else { blocking(collect).await? };
-    reading::condense(&execution, &mut outcome.output).await?;
-    reading::condense(&execution, &mut outcome.stderr).await?;
-    let has_failed = outcome.status.exit_code != Some(0) && !outcome.timed_out && outcome.notices.is_empty();
-    if has_failed && capture.budget().is_some() && wants_a_terminal(&outcome, &execution.command) {
-        outcome.notices.push(Notice::MayNeedTerminal);
-    }
-    Ok(outcome)
 }
 
 fn wants_a_terminal(outcome: &Outcome, command: &str) -> bool {
@@ -168,7 +138,10 @@ fn wants_a_terminal(outcome: &Outcome, command: &str) -> bool {
 
 #[cfg(all(test, target_os = "linux"))]
 mod tests {
+    use term::output::Budget;
+
     use super::*;
+    use crate::process::SessionSpec;
 
     #[test]
     fn a_command_that_was_left_running_says_why_it_was_ended() {
@@ -177,8 +150,10 @@ mod tests {
         let spec = ExecSpec::new("sleep 600 <&2".into(), place, Capture::Interleaved(budget));
         let spec = ExecSpec { max_wait: Duration::ZERO, timeout: long, ..spec };
         let outcome = crate::task::runtime().unwrap().block_on(async {
-            let (execution, _) = execute(spec, Owner::process().child(), None).await.unwrap();
-            execution.wait_and_read(long, budget).await.unwrap()
+            let started = start(spec, Owner::process().child()).await.unwrap();
+            let one_shot = started.one_shot.clone();
+            started.outcome().await.unwrap();
+            one_shot.wait(Wait::bare(long, budget), &ClientView::default()).await.unwrap()
         });
         assert!(matches!(outcome.notices[..], [Notice::EndedForWantOfTerminal(_)]), "{:?}", outcome.notices);
     }

@@ -3,11 +3,13 @@
 //! Cgroups would be exact, but most machines do not let a user make one, and macOS has none. An rlimit
 //! counts address space, or all of a user's processes, and makes a program fail with no cause named.
 
+use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
 
 use policy::limits::{Breach, Limits, jobs};
 
 use crate::os::{Owner, footprint};
+use crate::task::blocking;
 
 const MIN_PAUSE: Duration = Duration::from_millis(20);
 const MAX_PAUSE: Duration = Duration::from_millis(250);
@@ -30,9 +32,21 @@ pub struct Sample {
     pub pause: Duration,
 }
 
-impl Limiter {
-    pub const FIRST_PAUSE: Duration = MIN_PAUSE;
+/// Calls `sample`, which may block, after each pause that it asks for, until it breaks.
+pub async fn keep_sampling<T: Send + 'static>(
+    mut sample: impl FnMut() -> ControlFlow<T, Duration> + Send + 'static,
+) -> Option<T> {
+    let mut pause = MIN_PAUSE;
+    loop {
+        tokio::time::sleep(pause).await;
+        match blocking(move || (sample(), sample)).await.ok()? {
+            (ControlFlow::Continue(next), same) => (pause, sample) = (next, same),
+            (ControlFlow::Break(result), _) => return Some(result),
+        }
+    }
+}
 
+impl Limiter {
     /// None if there is no limit. `root` and all that it starts become the first to go if the whole
     /// machine runs out of memory.
     pub fn new(limits: Limits, owner: &Owner, root: u32) -> Option<Self> {

@@ -12,7 +12,7 @@ use term::error::{Code, Error, Hint, Result};
 use term::screen::Snapshot;
 use tokio::sync::watch;
 
-use super::{Entry, Host, Listed, Terminal, Updates};
+use super::{Capabilities, Entry, Existing, Host, Listed, Opened, Terminal, Updates};
 use crate::os::Owner;
 use crate::process::SessionSpec;
 use crate::queue::Turn;
@@ -22,7 +22,7 @@ use crate::task::blocking;
 use crate::{exec, os, session};
 
 pub struct LocalHost {
-    pub one_shots: Arc<exec::History>,
+    pub one_shots: Arc<exec::Store>,
     /// The parent of the owner of every session and one-shot command.
     owner: Owner,
     max_sessions: usize,
@@ -45,7 +45,7 @@ struct Table {
 impl LocalHost {
     pub fn new(max_sessions: usize, project: PathBuf) -> Self {
         Self {
-            one_shots: exec::History::new(project),
+            one_shots: exec::Store::new(project),
             owner: Owner::process().child(),
             max_sessions,
             table: Mutex::default(),
@@ -69,47 +69,6 @@ impl LocalHost {
     /// Notified when a session is added or removed.
     pub fn changed(&self) -> watch::Receiver<()> {
         self.changed.subscribe()
-    }
-
-    /// Starts a session under an id that is free or whose session has ended.
-    pub async fn open(&self, id: &str, spec: SessionSpec) -> Result<Entry> {
-        let _reservation = self.reserve()?;
-        // What an ended session of this id left running is still the id's to close.
-        let owner = self.get(id).map_or_else(|| self.new_owner(), |(_, old)| old.owner().clone());
-        let session = session::open(spec, owner, Vec::new()).await?;
-        let mut table = self.table.lock();
-        let entry = table.entry(id.to_owned(), &session);
-        let named = &mut table.named;
-        match named.iter_mut().find(|(old, _)| old.id == id) {
-            Some(old) => *old = (entry.clone(), session),
-            None => named.push((entry.clone(), session)),
-        }
-        if named.len() > self.max_sessions
-            && let Some(index) =
-                named.iter().position(|(old, session)| old.id != id && session.exit_code().is_some())
-        {
-            let (_, evicted) = named.remove(index);
-            tokio::spawn(async move { evicted.close().await });
-        }
-        self.changed.send_replace(());
-        Ok(entry)
-    }
-
-    /// Puts a fresh shell in the place of a session that has ended, by default in the same directory.
-    pub async fn restart(
-        &self,
-        id: &str,
-        ended: &Session,
-        shell: Option<String>,
-        cwd: Option<PathBuf>,
-    ) -> Result<(Entry, Vec<Notice>)> {
-        let (cwd, moved) = nearest_dir(&cwd.unwrap_or_else(|| ended.local_dir()));
-        let old = ended.spec().clone();
-        let size = ended.snapshot().size();
-        let spec =
-            SessionSpec { shell: shell.or(old.shell.clone()), command: None, args: None, cwd, size, ..old };
-        let restarted = Notice::Restarted { exit_code: ended.exit_code().unwrap_or_default() };
-        Ok((self.open(id, spec).await?, [restarted].into_iter().chain(moved).collect()))
     }
 
     /// Starts a session that only its entry reaches.
@@ -187,6 +146,10 @@ impl Drop for Reservation<'_> {
 
 #[async_trait]
 impl Host for LocalHost {
+    fn capabilities(&self) -> Capabilities {
+        Capabilities { opens: true, ..Capabilities::default() }
+    }
+
     fn claims(&self, id: &str) -> bool {
         self.get(id).is_some()
     }
@@ -198,8 +161,52 @@ impl Host for LocalHost {
         join_all(self.sessions().into_iter().map(list)).await
     }
 
-    async fn find(&self, id: &str) -> Result<Option<Entry>> {
-        Ok(self.get(id).map(|(entry, _)| entry))
+    async fn find(&self, id: &str) -> Result<Option<Existing>> {
+        Ok(self.get(id).map(|(entry, session)| Existing {
+            entry,
+            has_ended: session.exit_code().is_some(),
+            shell_name: Some(session.shell_name()),
+            dir: Some(session.local_dir()),
+        }))
+    }
+
+    async fn open(&self, id: &str, spec: SessionSpec) -> Result<Opened> {
+        let _reservation = self.reserve()?;
+        // What an ended session of this id left running is still the id's to close.
+        let owner = self.get(id).map_or_else(|| self.new_owner(), |(_, old)| old.owner().clone());
+        let session = session::open(spec, owner, Vec::new()).await?;
+        let mut table = self.table.lock();
+        let entry = table.entry(id.to_owned(), &session);
+        let named = &mut table.named;
+        match named.iter_mut().find(|(old, _)| old.id == id) {
+            Some(old) => *old = (entry.clone(), session),
+            None => named.push((entry.clone(), session)),
+        }
+        if named.len() > self.max_sessions
+            && let Some(index) =
+                named.iter().position(|(old, session)| old.id != id && session.exit_code().is_some())
+        {
+            let (_, evicted) = named.remove(index);
+            tokio::spawn(async move { evicted.close().await });
+        }
+        self.changed.send_replace(());
+        Ok(Opened { entry, is_new: true })
+    }
+
+    async fn restart(
+        &self,
+        id: &str,
+        shell: Option<String>,
+        cwd: Option<PathBuf>,
+    ) -> Result<(Entry, Vec<Notice>)> {
+        let (_, ended) = self.get(id).ok_or_else(crate::ipc::gone)?;
+        let (cwd, moved) = nearest_dir(&cwd.unwrap_or_else(|| ended.local_dir()));
+        let old = ended.spec().clone();
+        let size = Session::snapshot(&ended).size();
+        let spec =
+            SessionSpec { shell: shell.or(old.shell.clone()), command: None, args: None, cwd, size, ..old };
+        let restarted = Notice::Restarted { exit_code: ended.exit_code().unwrap_or_default() };
+        Ok((self.open(id, spec).await?.entry, [restarted].into_iter().chain(moved).collect()))
     }
 }
 

@@ -21,20 +21,22 @@ mod remote;
 mod service;
 mod wire;
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use engine::protocol::{ClientView, Info, Kind, Op, Reply, Update};
+use engine::protocol::{ClientView, Info, Kind, Notice, Op, Reply, Update};
 use futures_util::stream::BoxStream;
 pub use local::{LocalHost, nearest_dir};
 pub use one_shots::OneShots;
 pub use parent_shares::{shared_id, shell_variable};
 pub use publish::Publication;
 pub use remote::RemoteHost;
-use term::error::{Error, Result};
+use term::error::{Code, Error, Result};
 use term::screen::Snapshot;
 
 use crate::guard::ask::OpenQuestion;
+use crate::process::SessionSpec;
 use crate::queue::Turn;
 use crate::session::Pace;
 
@@ -76,12 +78,39 @@ pub struct Entry {
     pub generation: u64,
 }
 
-/// A session that was started for an agent, with what decides whether a call can use it as it is.
+/// A session that a host has, with what decides whether a call can use it as it is.
 pub struct Existing {
     pub entry: Entry,
+    /// It can only be read, or restarted.
     pub has_ended: bool,
-    pub shell_name: String,
-    pub dir: std::path::PathBuf,
+    /// These are known of a session that its host opened.
+    pub shell_name: Option<String>,
+    pub dir: Option<PathBuf>,
+}
+
+impl From<Entry> for Existing {
+    fn from(entry: Entry) -> Self {
+        Self { entry, has_ended: false, shell_name: None, dir: None }
+    }
+}
+
+pub struct Opened {
+    pub entry: Entry,
+    /// False if another server has just started a session under the id, which this is.
+    pub is_new: bool,
+}
+
+/// What sets a host apart from the others.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Capabilities {
+    /// It opens and restarts sessions, under any id that no other host claims.
+    pub opens: bool,
+    /// Those sessions outlive this process.
+    pub keeps: bool,
+    /// Its sessions were opened to agents on purpose, so one may become active unasked.
+    pub is_shared: bool,
+    /// Listing it may put a dialog in front of the person, so it is listed only on request.
+    pub may_ask_permission: bool,
 }
 
 /// A row of a listing.
@@ -104,17 +133,11 @@ impl Listed {
 
 #[async_trait]
 pub trait Host: Send + Sync {
-    /// Whether its sessions were opened to agents on purpose, so that one may become active unasked.
-    fn is_shared(&self) -> bool {
-        false
+    fn capabilities(&self) -> Capabilities {
+        Capabilities::default()
     }
 
-    /// Whether listing it may put a dialog in front of the person, so that it is listed only on request.
-    fn may_ask_permission(&self) -> bool {
-        false
-    }
-
-    /// Whether `id` is this host's to answer for. It must not block.
+    /// Whether `id` is this host's to answer for. It asks no other process.
     fn claims(&self, id: &str) -> bool;
 
     /// Its sessions, and an error for each place that could not be asked. A program that is not
@@ -131,10 +154,34 @@ pub trait Host: Send + Sync {
         false
     }
 
-    async fn find(&self, id: &str) -> Result<Option<Entry>> {
+    async fn find(&self, id: &str) -> Result<Option<Existing>> {
         let listed = self.list().await.into_iter().collect::<Result<Vec<_>, Error>>()?;
-        Ok(listed.into_iter().map(|listed| listed.session).find(|session| session.id == id))
+        Ok(listed.into_iter().find(|listed| listed.session.id == id).map(|listed| listed.session.into()))
     }
+
+    /// Whether it has a session of this id, but only with wider rights than this server's.
+    async fn is_out_of_reach(&self, _id: &str) -> bool {
+        false
+    }
+
+    /// Starts a session under an id that is free or whose session has ended.
+    async fn open(&self, id: &str, _spec: SessionSpec) -> Result<Opened> {
+        Err(cannot_start(id))
+    }
+
+    /// Puts a fresh shell in the place of a session that has ended, by default in the same directory.
+    async fn restart(
+        &self,
+        id: &str,
+        _shell: Option<String>,
+        _cwd: Option<PathBuf>,
+    ) -> Result<(Entry, Vec<Notice>)> {
+        Err(cannot_start(id))
+    }
+}
+
+fn cannot_start(id: &str) -> Error {
+    Error::new(Code::Unsupported, format!("No shell can be started as {id:?}. Give another session_id."))
 }
 
 /// The address of a server's session. `server` is the server's label, or a kept session's process id.

@@ -1,16 +1,74 @@
-//! The one-shot commands of the servers in other processes.
+//! One-shot commands: this server's as sessions, and other servers' as lists.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
-use engine::protocol::{Op, Reply};
-use term::error::Result;
+use async_trait::async_trait;
+use engine::protocol::{ClientView, Kind, Op, Outcome, Reply};
+use term::error::{Code, Error, Result};
 
 use super::remote::{RemoteHost, ask, receive_reply};
 use super::wire::Request;
+use super::{Entry, Existing, Host, Listed, Terminal};
+use crate::exec::{OneShot, Store};
 use crate::ipc;
 use crate::queue::Turn;
 
-/// One server's [`crate::exec::History`].
+impl Entry {
+    pub fn of_one_shot(id: String, one_shot: Arc<OneShot>) -> Self {
+        Self { id, terminal: Arc::new(one_shot), generation: 0 }
+    }
+}
+
+#[async_trait]
+impl Terminal for Arc<OneShot> {
+    fn kind(&self) -> Kind {
+        Kind::OneShot
+    }
+
+    async fn call(&self, op: Op, client: &ClientView, turn: Turn) -> Result<Reply> {
+        drop(turn);
+        let outcome = match op {
+            Op::Read(request) => self.read(request).await?,
+            Op::Wait(request) => self.wait(request, client).await?,
+            Op::News => {
+                let status = self.status();
+                return Ok(if client.is_news(&status) { Outcome::of(status).into() } else { Reply::Done });
+            }
+            Op::WaitForEnd(_) => {
+                self.ended().await;
+                return Ok(vec![self.info()].into());
+            }
+            Op::Close => return self.kill().await.map(|()| Reply::Done),
+            _ => {
+                let message = "That is a one-shot command, which can only be read, waited for or closed. \
+                    Give another session_id.";
+                return Err(Error::new(Code::Unsupported, message));
+            }
+        };
+        self.note_read(&outcome);
+        Ok(outcome.into())
+    }
+}
+
+#[async_trait]
+impl Host for Store {
+    fn claims(&self, id: &str) -> bool {
+        self.number_of(id).is_some()
+    }
+
+    /// Only the reply that gave an id names a one-shot command.
+    async fn list(&self) -> Vec<Result<Listed>> {
+        Vec::new()
+    }
+
+    async fn find(&self, id: &str) -> Result<Option<Existing>> {
+        let found = self.number_of(id).map(|number| self.get(number)).transpose()?;
+        Ok(found.map(|one_shot| Entry::of_one_shot(id.to_owned(), one_shot).into()))
+    }
+}
+
+/// The [`Store`] of a server in another process.
 #[derive(Clone)]
 pub struct OneShots {
     /// Its label.

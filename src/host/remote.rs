@@ -16,7 +16,7 @@ use super::wire::{
     DaemonRequest, DaemonResponse, Request, Response, SessionKey, WHOLE_OPS, not_understood, ops,
     wrong_answer,
 };
-use super::{Entry, Host, Listed, Terminal, Updates, address, parent_shares};
+use super::{Capabilities, Entry, Existing, Host, Listed, Terminal, Updates, address, parent_shares};
 use crate::guard::ask::OpenQuestion;
 use crate::ipc;
 use crate::ipc::{Connection, Message, SHARED_PREFIX, SocketLocation};
@@ -70,8 +70,8 @@ impl RemoteHost {
 
 #[async_trait]
 impl Host for RemoteHost {
-    fn is_shared(&self) -> bool {
-        true
+    fn capabilities(&self) -> Capabilities {
+        Capabilities { is_shared: true, ..Capabilities::default() }
     }
 
     async fn questions(&self) -> Vec<OpenQuestion> {
@@ -105,9 +105,9 @@ impl Host for RemoteHost {
     }
 
     /// Asks only the socket that has this id, so that no other process can slow it.
-    async fn find(&self, id: &str) -> Result<Option<Entry>> {
+    async fn find(&self, id: &str) -> Result<Option<Existing>> {
         let found = self.list_at(&self.location.path(id)?).await.pop().transpose()?;
-        Ok(found.map(|listed| listed.session).filter(|session| session.id == id))
+        Ok(found.filter(|listed| listed.session.id == id).map(|listed| listed.session.into()))
     }
 }
 

@@ -1,5 +1,6 @@
 //! What a session does for its guards around each call, and its limiter.
 
+use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -11,8 +12,7 @@ use serde_json::Value;
 use term::error::Result;
 
 use super::Session;
-use crate::guard::limiter::{Limiter, Sample};
-use crate::task::blocking;
+use crate::guard::limiter::{Sample, keep_sampling};
 
 /// A command that took this long may have left too many processes, and its reply should say so.
 const MIN_CHECKED_DURATION: Duration = Duration::from_millis(10);
@@ -61,22 +61,19 @@ pub async fn redact(session: &Session, mut value: Value) -> Value {
 
 /// Samples while a command runs or a job is alive, and otherwise sleeps until there is output.
 pub async fn enforce_limits(session: Arc<Session>) {
-    let mut pause = Limiter::FIRST_PAUSE;
-    loop {
-        tokio::time::sleep(pause).await;
-        let (has_ended, is_at_prompt, seen) = session
+    let sampled = session.clone();
+    let until_idle = move || {
+        let (has_ended, is_at_prompt, seen) = sampled
             .link
             .with_state(|state| (state.exit_code().is_some(), state.is_at_clean_prompt(), state.counters()));
-        let sampled = session.clone();
-        let Ok(Some(sample)) = blocking(move || sample(&sampled)).await else { return };
-        pause = sample.pause;
-        if !sample.has_jobs && has_ended {
-            return;
+        match sample(&sampled) {
+            Some(it) if it.has_jobs || !(has_ended || is_at_prompt) => ControlFlow::Continue(it.pause),
+            Some(_) if !has_ended => ControlFlow::Break(Some(seen.prints)),
+            _ => ControlFlow::Break(None),
         }
-        if !sample.has_jobs && is_at_prompt {
-            session.link.wait(Wake { prints: Some(seen.prints), ..Wake::default() }).await;
-            pause = Limiter::FIRST_PAUSE;
-        }
+    };
+    while let Some(prints @ Some(_)) = keep_sampling(until_idle.clone()).await {
+        session.link.wait(Wake { prints, ..Wake::default() }).await;
     }
 }
 

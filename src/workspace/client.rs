@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use engine::protocol::{
-    ClientId, ClientView, Notice, Outcome, Screenshot, SentScreen, State as SessionState, Status,
+    ClientId, ClientView, Kind, Notice, Outcome, Screenshot, SentScreen, State as SessionState, Status,
 };
 use parking_lot::Mutex;
 
 use crate::host::Entry;
 
-/// Past this many ids, the cursor that was used longest ago is forgotten.
+/// Past this many ids, the cursor that was used longest ago is forgotten, those of ended one-shot commands first.
 const MAX_CURSORS: usize = 1024;
 
 pub struct Client {
@@ -41,6 +41,7 @@ struct Stored {
     /// How many replies it has had.
     replies: u64,
     generation: u64,
+    is_one_shot: bool,
     last_use: u64,
 }
 
@@ -87,8 +88,11 @@ impl Client {
         self.state.lock().last_used.clone()
     }
 
-    pub(super) fn set_last_used(&self, id: &str) {
-        self.state.lock().last_used = Some(id.to_owned());
+    /// A one-shot command does not count, having no screen.
+    pub(super) fn set_last_used(&self, session: &Entry) {
+        if session.terminal.kind() != Kind::OneShot {
+            self.state.lock().last_used = Some(session.id.clone());
+        }
     }
 
     /// For a session that is gone. If it was active, the next call chooses afresh.
@@ -201,8 +205,9 @@ impl Client {
     fn with_stored<T>(&self, session: &Entry, then: impl FnOnce(&mut Stored) -> T) -> T {
         let State { cursors, uses, .. } = &mut *self.state.lock();
         if cursors.len() > MAX_CURSORS {
-            let oldest = cursors.values().map(|stored| stored.last_use).min();
-            cursors.retain(|_, stored| Some(stored.last_use) != oldest);
+            let worth = |stored: &Stored| (!stored.is_one_shot || stored.followed.is_some(), stored.last_use);
+            let least = cursors.values().map(worth).min();
+            cursors.retain(|_, stored| Some(worth(stored)) != least);
         }
         let new = || {
             let (cursor, is_rejoined) = match session.terminal.joined() {
@@ -212,7 +217,8 @@ impl Client {
                 },
                 None => (ClientView::new(self.id), false),
             };
-            Stored { cursor, is_rejoined, generation: session.generation, ..Stored::default() }
+            let is_one_shot = session.terminal.kind() == Kind::OneShot;
+            Stored { cursor, is_rejoined, is_one_shot, generation: session.generation, ..Stored::default() }
         };
         let stored = cursors.entry(session.id.clone()).or_insert_with(new);
         if stored.generation != session.generation {

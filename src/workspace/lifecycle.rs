@@ -8,8 +8,8 @@ use term::error::{Error, Result};
 
 use super::gate::Start;
 use super::{Call, Checks, DEFAULT, Handle, Target, Workspace, check_id, gate};
-use crate::host::Entry;
 use crate::host::daemon::{DaemonClient, KeepSettings};
+use crate::host::{Entry, Host};
 use crate::process::{SessionSpec, Shell};
 use crate::queue::Turn;
 use crate::recording::StopReason;
@@ -40,7 +40,7 @@ impl Workspace {
             gate::log_exit(audit, session.clone());
         }
         drop(turn);
-        call.client.set_last_used(&id);
+        call.client.set_last_used(&session);
         call.client.follow(&session);
         call.target = Target::Session(Handle(session));
         Ok((self.call(call, Op::WaitForStart).await?, moved.into_iter().chain(notices).collect()))
@@ -66,7 +66,7 @@ impl Workspace {
     ) -> Result<Handle> {
         let settings = KeepSettings { project: spec.cwd.clone(), by_default: true, keep_for };
         let kept = DaemonClient::new(&settings, &spec, usize::MAX);
-        if let Some(existing) = kept.get(check_id(id)?).await? {
+        if let Some(existing) = kept.find(check_id(id)?).await? {
             return Ok(Handle(existing.entry));
         }
         if let Some(command) = &spec.command {
@@ -76,7 +76,7 @@ impl Workspace {
                 checked = self.check_start(checks, Start::of(command, &spec), Turn::default()) => checked?,
             };
         }
-        Ok(Handle(kept.open(id, &spec).await?.0))
+        Ok(Handle(kept.open(id, spec).await?.entry))
     }
 
     /// Ends all that the session started, and frees its id. Returns the id.
@@ -107,8 +107,7 @@ impl Workspace {
     }
 
     async fn close_session(&self, session: &Entry) -> Result<()> {
-        session.terminal.call(Op::Close, &Default::default(), Turn::default()).await?;
-        self.sessions.local.remove(session);
+        self.sessions.close(session).await?;
         let is_its_own = |other: &Entry| Arc::ptr_eq(&other.terminal, &session.terminal);
         self.recordings.stop_where(StopReason::SessionExit, is_its_own).await;
         Ok(())

@@ -31,7 +31,6 @@ pub use several::News;
 use term::error::{Error, Result};
 
 use self::recordings::Recordings;
-use self::runs::Runs;
 use self::sessions::{Sessions, check_id};
 use crate::guard::ask::{Asker, Questions};
 use crate::host::daemon::{DaemonClient, KeepSettings};
@@ -74,7 +73,6 @@ pub struct Workspace {
     sessions: Sessions,
     /// The calls to each id, in the order they came.
     queues: Mutex<HashMap<String, Queue>>,
-    runs: Runs,
     recordings: Recordings,
     /// This server's name among others, once it is published.
     label: OnceLock<String>,
@@ -97,7 +95,6 @@ impl Workspace {
             questions: Arc::default(),
             sessions: Sessions::new(settings, hosts),
             queues: Mutex::default(),
-            runs: Runs::default(),
             recordings: Recordings::default(),
             label: OnceLock::new(),
         });

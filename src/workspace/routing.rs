@@ -6,7 +6,7 @@ use term::error::{Code, Delivered, Error, Result};
 use super::client::Cause;
 use super::gate::Permit;
 use super::sessions::OnMissing;
-use super::{Call, DEFAULT, Handle, Target, Workspace, check_id, runs};
+use super::{Call, DEFAULT, Handle, Target, Workspace, check_id};
 use crate::host::Entry;
 use crate::queue::Turn;
 
@@ -18,12 +18,6 @@ impl Workspace {
         Error: From<T::Error>,
     {
         let id = self.id_of(call).await?;
-        if let Some(run) = self.runs.get(&id).filter(|_| !self.sessions.is_taken(&id))
-            && matches!(op, Op::Read(_) | Op::Wait(_))
-        {
-            call.release_ticket();
-            return Ok(Reply::from(runs::read_or_wait(run, op).await?).try_into()?);
-        }
         let turn = if op.is_ordered() { self.take_turn(call, &id).await } else { Turn::default() };
         if let Op::Run(run) = &mut op {
             run.waited = call.arrived.elapsed();
@@ -111,7 +105,7 @@ impl Workspace {
             _ if types => OnMissing::Restart,
             _ => OnMissing::StartAndWait,
         };
-        let may_start = on_missing != OnMissing::Refuse && !self.sessions.is_others(id);
+        let may_start = on_missing != OnMissing::Refuse && self.sessions.reserving(id).is_none();
         // Input that was meant for a nested shell goes to the ended session, which refuses it.
         let (client, arrived) = (call.client, call.arrived);
         let was_nested = |entry: &Entry| {
@@ -123,7 +117,7 @@ impl Workspace {
         let found = self.sessions.find_or_start(id, on_missing, &mut call.start).await;
         match &found {
             Ok((session, _)) => {
-                call.client.set_last_used(id);
+                call.client.set_last_used(session);
                 call.session = Some(Handle(session.clone()));
             }
             // A session that has gone, such as a person's closed window, must not stay active. One that

@@ -11,7 +11,7 @@ use tokio::sync::OnceCell;
 
 use super::{Settings, StartOptions, user_path};
 use crate::host::daemon::DaemonClient;
-use crate::host::{Entry, Existing, Host, Listed, LocalHost, nearest_dir};
+use crate::host::{Capabilities, Entry, Existing, Host, Listed, LocalHost, Opened, nearest_dir};
 use crate::process;
 use crate::process::{SessionSpec, Shell};
 use crate::queue::Turn;
@@ -52,107 +52,99 @@ impl Sessions {
             .map(|keep| DaemonClient::new(keep, &settings.defaults, settings.max_sessions));
         hosts.splice(..0, kept.clone().map(|kept| Arc::new(kept) as Arc<dyn Host>));
         hosts.insert(0, local.clone());
+        hosts.push(local.one_shots.clone());
         Self { settings, local, kept, hosts, unnamed: AtomicU64::new(1), user_path: OnceCell::new() }
     }
 
-    /// Whether the id has a session of this process, or a kept one. No host is asked.
+    /// Whether a host that opens sessions has one of this id. No other process is asked.
     pub fn is_taken(&self, id: &str) -> bool {
-        self.local.claims(id) || self.kept.as_ref().is_some_and(|kept| kept.has_record(id))
+        self.openers().any(|host| host.claims(id))
     }
 
-    /// Whether the id is that of a shared terminal, a pane or a tab.
-    pub fn is_others(&self, id: &str) -> bool {
-        self.hosts[1..].iter().any(|host| host.claims(id))
+    /// The host of a shared terminal, a pane, a tab or a one-shot command, whose id no new session can have.
+    pub fn reserving(&self, id: &str) -> Option<&Arc<dyn Host>> {
+        self.hosts.iter().find(|host| !host.capabilities().opens && host.claims(id))
+    }
+
+    fn openers(&self) -> impl Iterator<Item = &Arc<dyn Host>> {
+        self.hosts.iter().filter(|host| host.capabilities().opens)
     }
 
     /// None if the id is free for a new session.
     pub async fn find(&self, id: &str) -> Result<Option<Entry>> {
-        match self.find_own(id).await? {
-            Some(existing) => Ok(Some(existing.entry)),
-            None => self.find_others(id).await,
-        }
+        Ok(self.locate(id).await?.map(|(_, existing)| existing.entry))
     }
 
-    /// Whether the id has a session of this process, or a kept one.
+    /// Whether the id has a session that can be restarted.
     pub async fn is_own(&self, id: &str) -> bool {
-        matches!(self.find_own(id).await, Ok(Some(_)))
+        self.reserving(id).is_none() && matches!(self.locate(id).await, Ok(Some(_)))
     }
 
-    /// A session of this process, or a kept one.
-    async fn find_own(&self, id: &str) -> Result<Option<Existing>> {
-        if let Some((entry, session)) = self.local.get(id) {
-            let has_ended = session.exit_code().is_some();
-            return Ok(Some(Existing {
-                entry,
-                has_ended,
-                shell_name: session.shell_name(),
-                dir: session.local_dir(),
-            }));
+    async fn locate(&self, id: &str) -> Result<Option<(&Arc<dyn Host>, Existing)>> {
+        if let Some(host) = self.reserving(id) {
+            let Some(existing) = host.find(id).await? else { return Err(self.unknown(id).await) };
+            return Ok(Some((host, existing)));
         }
-        match &self.kept {
-            Some(kept) if !self.is_others(id) => kept.get(id).await,
-            _ => Ok(None),
+        for host in self.openers() {
+            if let Some(existing) = host.find(id).await? {
+                return Ok(Some((host, existing)));
+            }
         }
+        Ok(None)
     }
 
-    async fn find_others(&self, id: &str) -> Result<Option<Entry>> {
-        let Some(host) = self.hosts.iter().find(|host| host.claims(id)) else { return Ok(None) };
-        match host.find(id).await? {
-            None => Err(self.unknown(id).await),
-            found => Ok(found),
-        }
-    }
-
-    /// `on_missing` is given the session that has the id, if that is one of ours.
+    /// `on_missing` is given the session that has the id, if there is one.
     pub async fn find_or_start(
         &self,
         id: &str,
         on_missing: impl FnOnce(Option<&Entry>) -> OnMissing,
         options: &mut StartOptions<'_>,
     ) -> Result<(Entry, Vec<Notice>)> {
-        let own = self.find_own(id).await?;
-        let on_missing = on_missing(own.as_ref().map(|existing| &existing.entry));
-        if let Some(existing) = own {
+        let found = self.locate(id).await?;
+        let on_missing = on_missing(found.as_ref().map(|(_, existing)| &existing.entry));
+        if let Some((host, existing)) = found {
             if existing.has_ended && on_missing == OnMissing::Restart {
-                return self.restart(id, options).await;
+                let cwd =
+                    if options.cwd.is_some() { Some(self.spec_for(options).await?.0.cwd) } else { None };
+                return host.restart(id, options.shell.clone(), cwd).await;
             }
-            let notices = self.ignored_options(&existing, options);
+            let notices = self.ignored_options(&**host, &existing, options);
             return Ok((existing.entry, notices));
-        }
-        if let Some(found) = self.find_others(id).await? {
-            return Ok((found, Vec::from_iter(options.cwd.is_some().then_some(Notice::CwdIgnored))));
         }
         if on_missing == OnMissing::Refuse {
             return Err(self.unknown(id).await);
         }
-        let (session, mut notices, is_new) = self.start(id, options).await?;
+        let host = self.host_for(options);
+        let (Opened { entry, is_new }, mut notices) = self.start(host, id, options).await?;
         if on_missing == OnMissing::StartAndWait {
-            session.terminal.call(Op::WaitForStart, &Default::default(), Turn::default()).await?;
+            entry.terminal.call(Op::WaitForStart, &Default::default(), Turn::default()).await?;
         }
         // A mistyped id would otherwise pass for the session that was meant.
         // So would a kept `default` that has expired, or that is of another folder.
-        notices.extend(
-            (is_new && (id != DEFAULT || session.terminal.joined().is_some())).then_some(Notice::NewSession),
-        );
-        Ok((session, notices))
+        notices
+            .extend((is_new && (id != DEFAULT || host.capabilities().keeps)).then_some(Notice::NewSession));
+        Ok((entry, notices))
     }
 
     /// What the call asked of a new session, and the existing one does not have.
-    fn ignored_options(&self, existing: &Existing, options: &StartOptions<'_>) -> Vec<Notice> {
-        let Existing { entry, shell_name, dir, .. } = existing;
-        let is_other_shell = |shell: &String| Path::new(shell).file_stem() != Some(shell_name.as_ref());
-        let is_elsewhere =
-            |cwd: &String| process::expand(Path::new(cwd), &self.settings.defaults.cwd) != *dir;
-        let notices = [
-            options
-                .shell
-                .as_ref()
-                .is_some_and(is_other_shell)
-                .then(|| Notice::ShellIgnored(shell_name.clone())),
-            options.cwd.as_ref().is_some_and(is_elsewhere).then_some(Notice::CwdIgnored),
-            (options.keep == Some(true) && entry.terminal.joined().is_none()).then_some(Notice::NotKept),
-        ];
-        notices.into_iter().flatten().collect()
+    fn ignored_options(
+        &self,
+        host: &dyn Host,
+        existing: &Existing,
+        options: &StartOptions<'_>,
+    ) -> Vec<Notice> {
+        let Capabilities { opens, keeps, .. } = host.capabilities();
+        let mut notices = Vec::new();
+        if let (Some(asked), Some(name)) = (&options.shell, &existing.shell_name)
+            && Path::new(asked).file_stem() != Some(name.as_ref())
+        {
+            notices.push(Notice::ShellIgnored(name.clone()));
+        }
+        let cwd =
+            options.cwd.as_ref().map(|cwd| process::expand(Path::new(cwd), &self.settings.defaults.cwd));
+        notices.extend((cwd.is_some() && cwd != existing.dir).then_some(Notice::CwdIgnored));
+        notices.extend((options.keep == Some(true) && opens && !keeps).then_some(Notice::NotKept));
+        notices
     }
 
     /// Starts a session under an id that is free or whose session has ended.
@@ -161,59 +153,50 @@ impl Sessions {
             let message = format!("There is already a session {id:?}. Use it, close it, or give another id.");
             Error::new(Code::Busy, message)
         };
-        match self.find_own(id).await {
-            Ok(Some(existing)) if !existing.has_ended => return Err(taken()),
-            // Close it first: a local and a kept session must not share an id.
-            Ok(Some(Existing { entry, .. }))
-                if entry.terminal.joined().is_some() != self.daemon_for(options).is_some() =>
-            {
-                entry.terminal.call(Op::Close, &Default::default(), Turn::default()).await?;
-                self.local.remove(&entry);
-            }
-            Ok(None) if self.find_others(id).await?.is_some() => return Err(taken()),
-            Err(error) if error.code != Code::Ended => return Err(error),
+        let host = self.host_for(options);
+        match self.locate(id).await {
+            Ok(Some((_, existing))) if !existing.has_ended => return Err(taken()),
+            // Close it first: two hosts must not share an id.
+            Ok(Some((other, ended))) if !Arc::ptr_eq(other, host) => self.close(&ended.entry).await?,
+            Err(error) if error.code != Code::Ended || self.reserving(id).is_some() => return Err(error),
             _ => {}
         }
-        let (session, notices, is_new) = self.start(id, options).await?;
-        if is_new { Ok((session, notices)) } else { Err(taken()) }
+        let (Opened { entry, is_new }, notices) = self.start(host, id, options).await?;
+        if is_new { Ok((entry, notices)) } else { Err(taken()) }
     }
 
-    /// Where a new session is to be kept, if it is.
-    fn daemon_for(&self, options: &StartOptions<'_>) -> Option<&Arc<DaemonClient>> {
-        let by_default = self.settings.keep.as_ref().is_some_and(|keep| keep.by_default);
-        self.kept.as_ref().filter(|_| options.keep.unwrap_or(by_default))
+    /// Ends all that the session started, and frees its id.
+    pub async fn close(&self, session: &Entry) -> Result<()> {
+        session.terminal.call(Op::Close, &Default::default(), Turn::default()).await?;
+        self.local.remove(session);
+        Ok(())
     }
 
-    /// Also returns false if another server has just started a kept session under this id.
-    async fn start(&self, id: &str, options: &mut StartOptions<'_>) -> Result<(Entry, Vec<Notice>, bool)> {
+    /// Where a new session is to live.
+    fn host_for(&self, options: &StartOptions<'_>) -> &Arc<dyn Host> {
+        let keeps = options.keep.unwrap_or(self.settings.keep.as_ref().is_some_and(|keep| keep.by_default));
+        self.openers().find(|host| host.capabilities().keeps == keeps).unwrap_or(&self.hosts[0])
+    }
+
+    async fn start(
+        &self,
+        host: &Arc<dyn Host>,
+        id: &str,
+        options: &mut StartOptions<'_>,
+    ) -> Result<(Opened, Vec<Notice>)> {
         let (mut spec, notice) = self.settings_with(options).await?;
         match Shell::users_own().filter(|_| id == DEFAULT && spec.shell.is_none()) {
             Some(own) => spec.shell = Some(own),
             None => self.add_user_path(&mut spec).await,
         }
         let has_other = self.is_out_of_reach(id).await;
-        let (session, is_new) = match self.daemon_for(options) {
-            Some(kept) => kept.open(id, &spec).await?,
-            None => (self.local.open(id, spec).await?, true),
-        };
-        let other = (has_other && is_new).then_some(Notice::OtherOutOfReach);
-        Ok((session, notice.into_iter().chain(other).collect(), is_new))
+        let opened = host.open(id, spec).await?;
+        let other = (has_other && opened.is_new).then_some(Notice::OtherOutOfReach);
+        Ok((opened, notice.into_iter().chain(other).collect()))
     }
 
     async fn is_out_of_reach(&self, id: &str) -> bool {
-        match &self.kept {
-            Some(kept) => kept.is_out_of_reach(id).await,
-            None => false,
-        }
-    }
-
-    async fn restart(&self, id: &str, options: &mut StartOptions<'_>) -> Result<(Entry, Vec<Notice>)> {
-        let cwd = if options.cwd.is_some() { Some(self.spec_for(options).await?.0.cwd) } else { None };
-        match (self.local.get(id), &self.kept) {
-            (Some((_, ended)), _) => self.local.restart(id, &ended, options.shell.clone(), cwd).await,
-            (None, Some(kept)) => kept.restart(id, options.shell.clone(), cwd).await,
-            (None, None) => Err(self.unknown(id).await),
-        }
+        join_all(self.hosts.iter().map(|host| host.is_out_of_reach(id))).await.contains(&true)
     }
 
     pub async fn spec_for(&self, options: &mut StartOptions<'_>) -> Result<(SessionSpec, Option<Notice>)> {
@@ -264,14 +247,16 @@ impl Sessions {
     }
 
     pub async fn known_ids(&self) -> Vec<String> {
-        let listings = self.hosts.iter().filter(|host| !host.may_ask_permission()).map(|host| host.list());
+        let listings =
+            self.hosts.iter().filter(|host| !host.capabilities().may_ask_permission).map(|host| host.list());
         join_all(listings).await.into_iter().flatten().flatten().map(|listed| listed.session.id).collect()
     }
 
     /// The shared terminal if there is exactly one, and otherwise `default`.
     pub async fn first_active(&self) -> String {
         let mut shared = Vec::new();
-        for host in self.hosts.iter().filter(|host| host.is_shared() && !self.settings.headless) {
+        for host in self.hosts.iter().filter(|host| host.capabilities().is_shared && !self.settings.headless)
+        {
             shared.extend(host.list().await.into_iter().flatten());
         }
         if let [only] = &shared[..] { &only.session.id } else { DEFAULT }.to_owned()

@@ -130,7 +130,7 @@ impl Workspace {
             (reason == Reason::TimedOut && !others.is_empty()).then_some(Notice::AlsoRunning(others)),
         );
         client.advance(&session, &visit, &mut outcome, Cause::Reading, call.as_changes);
-        client.set_last_used(&session.id);
+        client.set_last_used(&session);
         remember(client, &session).await;
         call.session = Some(Handle(session));
         Ok(Some(outcome))
@@ -156,6 +156,8 @@ impl Workspace {
                 .into_iter()
                 .filter(|it| tracks_commands(it.info.kind) && !it.info.status.is_finished());
             sessions.extend(running.map(|listed| listed.session));
+            let one_shots = self.sessions.local.one_shots.running().into_iter();
+            sessions.extend(one_shots.map(|(id, one_shot)| Entry::of_one_shot(id, one_shot)));
         }
         let mut known = HashSet::new();
         sessions.retain(|session| known.insert(session.id.clone()));

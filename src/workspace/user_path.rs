@@ -31,7 +31,7 @@ pub async fn ask(defaults: &SessionSpec) -> Option<String> {
     // The sandbox stays, since a command inside it may have been allowed to edit those files.
     let place = SessionSpec { shell: Some("/bin/sh".into()), ..defaults.clone() };
     let spec = ExecSpec { timeout: TIMEOUT, ..ExecSpec::new(command, place, Capture::Raw) };
-    let (_, outcome) = exec::execute(spec, Owner::process().child(), None).await.ok()?;
+    let outcome = exec::start(spec, Owner::process().child()).await.ok()?.outcome().await.ok()?;
     let output = outcome.output.render(|_| String::new());
     let theirs = output.rsplit_once(LABEL)?.1.lines().next()?;
     merge(&process::variable("PATH").unwrap_or_default(), theirs)

@@ -33,7 +33,7 @@ pub use super::wire::Hello;
 use super::wire::{
     DaemonRequest, DaemonResponse, Find, Found, Open, Request, Response, Rights, Spec, wrong_answer,
 };
-use super::{Entry, Existing, Host, Listed, remote};
+use super::{Capabilities, Entry, Existing, Host, Listed, Opened, remote};
 use crate::ipc::{Connection, HOST_PREFIX, SocketLocation};
 use crate::process::SessionSpec;
 use crate::{ipc, os};
@@ -112,41 +112,6 @@ impl DaemonClient {
         hosts
     }
 
-    /// An id whose session has gone, other than by our own `close`, is an error once.
-    pub async fn get(self: &Arc<Self>, id: &str) -> Result<Option<Existing>> {
-        let known = self.used.lock().get(id).map(|used| used.socket.clone());
-        if let Some(socket) = &known {
-            wait_until_listening(socket).await;
-        }
-        let find = Find { id: Some(id.to_owned()), with_cursors: known.is_none(), ..self.find_request() };
-        for socket in known.clone().map_or_else(sockets, |socket| vec![socket]) {
-            match ask(&socket, DaemonRequest::Find(find.clone())).await.and_then(DaemonResponse::into_found) {
-                Ok(mut found) if !found.is_empty() => {
-                    self.check_same(id, &found[0])?;
-                    return Ok(Some(self.mark_used(socket, found.remove(0), true)));
-                }
-                // A host that is stuck must not hold up an id that it does not have.
-                Err(error)
-                    if error.code != Code::Ended
-                        && (known.is_some() || records::is_on(&socket, &find.project, id)) =>
-                {
-                    return Err(error);
-                }
-                _ => {}
-            }
-        }
-        let what = match self.forget(id) {
-            Forgotten::Nothing => return Ok(None),
-            Forgotten::Lost => {
-                "was lost, and its processes with it: its background host ended, or it expired"
-            }
-            Forgotten::Gone => "is gone: it expired, another client closed it, or it was lost with its host",
-        };
-        Err(Error::new(Code::Ended, format!("The kept session {id:?} {what}."))
-            .with_delivered(Delivered::No)
-            .with_advice("Its id is now free for a new one."))
-    }
-
     /// Refuses, once, a shell that another client has put in the place of the one that we used.
     fn check_same(&self, id: &str, found: &Found) -> Result<()> {
         let mut used = self.used.lock();
@@ -162,83 +127,10 @@ impl DaemonClient {
             .with_advice("If you send it again, it goes to the new one."))
     }
 
-    /// Starts a session under an id that is free or whose session has ended. Also returns false if
-    /// another server has just started one under it.
-    pub async fn open(self: &Arc<Self>, id: &str, spec: &SessionSpec) -> Result<(Entry, bool)> {
-        let open = Open {
-            project: self.project.lock().clone(),
-            id: id.to_owned(),
-            rights: self.rights.clone(),
-            spec: Spec::of(spec),
-            keep_for: self.keep_for,
-            max_sessions: self.max_sessions,
-        };
-        let request = Request::Kept(DaemonRequest::Open(open.into()).into());
-        let unsure = |error| Error { delivered: spec.command.as_ref().map(|_| Delivered::Maybe), ..error };
-        let mut declined = Vec::new();
-        for _ in 0..MAX_STARTS {
-            let socket = launch::find_or_start(&declined).await?;
-            let accepting = async {
-                let mut connection = remote::ask(&socket, &request).await?;
-                receive(&mut connection).await.map(|_accepted| connection).map_err(unsure)
-            };
-            let mut connection = match within(ANSWER_TIMEOUT, &socket, accepting).await {
-                Ok(connection) => connection,
-                // It is exiting, or is too old to understand. Either way it has started nothing.
-                Err(error)
-                    if matches!(error.code, Code::Ended | Code::InvalidArgument | Code::Unsupported) =>
-                {
-                    declined.push(socket);
-                    continue;
-                }
-                Err(error) => return Err(error),
-            };
-            return match within(OPEN_TIMEOUT, &socket, connection.receive_json()).await.map_err(unsure)? {
-                Response::Kept(DaemonResponse::Opened { found, is_new }) => {
-                    Ok((self.mark_used(socket, *found, !is_new).entry, is_new))
-                }
-                Response::Failed(failure) => Err(failure.into()),
-                _ => Err(unsure(wrong_answer())),
-            };
-        }
-        Err(Error::new(
-            Code::Io,
-            "No background host would take the session. `terminal-mcp doctor` checks them.",
-        ))
-    }
-
-    /// Puts a fresh shell in the place of a session that has ended.
-    pub async fn restart(
-        self: &Arc<Self>,
-        id: &str,
-        shell: Option<String>,
-        cwd: Option<PathBuf>,
-    ) -> Result<(Entry, Vec<Notice>)> {
-        let socket = self.used.lock().get(id).map(|used| used.socket.clone()).ok_or_else(ipc::gone)?;
-        let find = Find { id: Some(id.to_owned()), ..self.find_request() };
-        match ask(&socket, DaemonRequest::Restart { find, shell, cwd }).await? {
-            DaemonResponse::Restarted { found, notices } => {
-                Ok((self.mark_used(socket, *found, true).entry, notices))
-            }
-            _ => Err(wrong_answer()),
-        }
-    }
-
     /// Every session, without its [`Info`](engine::protocol::Info).
     pub async fn entries(self: &Arc<Self>) -> Vec<Entry> {
         let found = self.ask_all(Find { with_cursors: true, ..self.find_request() }).await;
         found.into_iter().flatten().map(|(socket, found)| self.entry(socket, found, true)).collect()
-    }
-
-    /// Whether the project has a session of this id, whatever its rights.
-    pub fn has_record(&self, id: &str) -> bool {
-        sockets().iter().any(|socket| records::is_on(socket, &self.find_request().project, id))
-    }
-
-    /// Whether the project has a session of this id, but only with wider rights than ours.
-    pub async fn is_out_of_reach(&self, id: &str) -> bool {
-        let find = Find { id: Some(id.to_owned()), ..self.find_request() };
-        self.has_record(id) && self.ask_all(find).await.is_empty()
     }
 
     async fn ask_all(&self, find: Find) -> Vec<Result<(PathBuf, Found)>> {
@@ -260,7 +152,8 @@ impl DaemonClient {
     }
 
     fn mark_used(self: &Arc<Self>, socket: PathBuf, found: Found, is_rejoined: bool) -> Existing {
-        let (has_ended, shell_name, dir) = (found.has_ended, found.shell_name.clone(), found.dir.clone());
+        let (has_ended, shell_name, dir) =
+            (found.has_ended, Some(found.shell_name.clone()), Some(found.dir.clone()));
         let entry = self.entry(socket.clone(), found, is_rejoined);
         if let Some(joined) = entry.terminal.joined() {
             self.used.lock().insert(entry.id.clone(), Used { socket, generation: entry.generation, joined });
@@ -295,9 +188,112 @@ enum Forgotten {
 
 #[async_trait]
 impl Host for Arc<DaemonClient> {
-    /// Any id may be kept, so [`DaemonClient::get`] is asked after the hosts that can tell.
-    fn claims(&self, _id: &str) -> bool {
-        false
+    fn capabilities(&self) -> Capabilities {
+        Capabilities { opens: true, keeps: true, ..Capabilities::default() }
+    }
+
+    /// Whether the project has a session of this id, whatever its rights.
+    fn claims(&self, id: &str) -> bool {
+        sockets().iter().any(|socket| records::is_on(socket, &self.find_request().project, id))
+    }
+
+    /// An id whose session has gone, other than by our own `close`, is an error once.
+    async fn find(&self, id: &str) -> Result<Option<Existing>> {
+        let known = self.used.lock().get(id).map(|used| used.socket.clone());
+        if let Some(socket) = &known {
+            wait_until_listening(socket).await;
+        }
+        let find = Find { id: Some(id.to_owned()), with_cursors: known.is_none(), ..self.find_request() };
+        for socket in known.clone().map_or_else(sockets, |socket| vec![socket]) {
+            match ask(&socket, DaemonRequest::Find(find.clone())).await.and_then(DaemonResponse::into_found) {
+                Ok(mut found) if !found.is_empty() => {
+                    self.check_same(id, &found[0])?;
+                    return Ok(Some(self.mark_used(socket, found.remove(0), true)));
+                }
+                // A host that is stuck must not hold up an id that it does not have.
+                Err(error)
+                    if error.code != Code::Ended
+                        && (known.is_some() || records::is_on(&socket, &find.project, id)) =>
+                {
+                    return Err(error);
+                }
+                _ => {}
+            }
+        }
+        let what = match self.forget(id) {
+            Forgotten::Nothing => return Ok(None),
+            Forgotten::Lost => {
+                "was lost, and its processes with it: its background host ended, or it expired"
+            }
+            Forgotten::Gone => "is gone: it expired, another client closed it, or it was lost with its host",
+        };
+        Err(Error::new(Code::Ended, format!("The kept session {id:?} {what}."))
+            .with_delivered(Delivered::No)
+            .with_advice("Its id is now free for a new one."))
+    }
+
+    async fn is_out_of_reach(&self, id: &str) -> bool {
+        let find = Find { id: Some(id.to_owned()), ..self.find_request() };
+        self.claims(id) && self.ask_all(find).await.is_empty()
+    }
+
+    async fn open(&self, id: &str, spec: SessionSpec) -> Result<Opened> {
+        let open = Open {
+            project: self.project.lock().clone(),
+            id: id.to_owned(),
+            rights: self.rights.clone(),
+            spec: Spec::of(&spec),
+            keep_for: self.keep_for,
+            max_sessions: self.max_sessions,
+        };
+        let request = Request::Kept(DaemonRequest::Open(open.into()).into());
+        let unsure = |error| Error { delivered: spec.command.as_ref().map(|_| Delivered::Maybe), ..error };
+        let mut declined = Vec::new();
+        for _ in 0..MAX_STARTS {
+            let socket = launch::find_or_start(&declined).await?;
+            let accepting = async {
+                let mut connection = remote::ask(&socket, &request).await?;
+                receive(&mut connection).await.map(|_accepted| connection).map_err(unsure)
+            };
+            let mut connection = match within(ANSWER_TIMEOUT, &socket, accepting).await {
+                Ok(connection) => connection,
+                // It is exiting, or is too old to understand. Either way it has started nothing.
+                Err(error)
+                    if matches!(error.code, Code::Ended | Code::InvalidArgument | Code::Unsupported) =>
+                {
+                    declined.push(socket);
+                    continue;
+                }
+                Err(error) => return Err(error),
+            };
+            return match within(OPEN_TIMEOUT, &socket, connection.receive_json()).await.map_err(unsure)? {
+                Response::Kept(DaemonResponse::Opened { found, is_new }) => {
+                    Ok(Opened { entry: self.mark_used(socket, *found, !is_new).entry, is_new })
+                }
+                Response::Failed(failure) => Err(failure.into()),
+                _ => Err(unsure(wrong_answer())),
+            };
+        }
+        Err(Error::new(
+            Code::Io,
+            "No background host would take the session. `terminal-mcp doctor` checks them.",
+        ))
+    }
+
+    async fn restart(
+        &self,
+        id: &str,
+        shell: Option<String>,
+        cwd: Option<PathBuf>,
+    ) -> Result<(Entry, Vec<Notice>)> {
+        let socket = self.used.lock().get(id).map(|used| used.socket.clone()).ok_or_else(ipc::gone)?;
+        let find = Find { id: Some(id.to_owned()), ..self.find_request() };
+        match ask(&socket, DaemonRequest::Restart { find, shell, cwd }).await? {
+            DaemonResponse::Restarted { found, notices } => {
+                Ok((self.mark_used(socket, *found, true).entry, notices))
+            }
+            _ => Err(wrong_answer()),
+        }
     }
 
     async fn list(&self) -> Vec<Result<Listed>> {

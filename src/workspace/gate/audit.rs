@@ -1,16 +1,13 @@
 //! What the audit log says of a command's start and end.
 
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use engine::protocol::{Info, Op, Reply};
 use policy::rules::Verdict;
 use serde_json::json;
 use term::error::{Code, Error, Result};
-use term::output::Budget;
 
 use super::Checks;
-use crate::exec::Execution;
 use crate::guard::audit::CallAudit;
 use crate::host::Entry;
 use crate::workspace::{Call, Workspace, query, tracks_commands};
@@ -68,16 +65,6 @@ pub fn log_exit(audit: CallAudit, session: Entry) {
     tokio::spawn(async move {
         if let Ok(info) = query::<Info>(&session, Op::WaitForExit).await {
             log_end(&audit, &session.id, None, info.status.exit_code, began.elapsed());
-        }
-    });
-}
-
-/// Logs the end of a one-shot command that was left running after `elapsed`.
-pub fn log_run_end(audit: CallAudit, id: String, execution: Arc<Execution>, elapsed: Duration) {
-    let left = Instant::now();
-    tokio::spawn(async move {
-        if let Ok(outcome) = execution.wait_and_read(Duration::MAX, Budget::Bytes(1000)).await {
-            log_end(&audit, &id, None, outcome.status.exit_code, elapsed + left.elapsed());
         }
     });
 }

@@ -13,14 +13,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use ask::Deferred;
-pub use audit::{log_exit, log_run_end};
+pub use audit::{EndLogger, log_exit};
 use engine::protocol::{InputTarget, Op, Reply, State};
 use policy::rules::{Decision, Rules, Script, Verdict};
 pub use start::Start;
 use term::error::Result;
 
 use self::ask::question;
-use self::audit::EndLogger;
 use super::{Call, Workspace, query, tracks_commands};
 use crate::guard::ask::Asker;
 use crate::guard::audit::CallAudit;

@@ -17,6 +17,8 @@ pub enum Kind {
     Tmux,
     TerminalApp,
     Iterm2,
+    /// A command on pipes, which no listing has.
+    OneShot,
 }
 
 impl Kind {
@@ -32,6 +34,7 @@ impl Kind {
             Self::Tmux => "tmux",
             Self::TerminalApp => "terminal-app",
             Self::Iterm2 => "iterm2",
+            Self::OneShot => "one-shot",
         }
     }
 }

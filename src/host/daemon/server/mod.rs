@@ -23,7 +23,7 @@ use crate::host::service::Service;
 use crate::host::wire::{
     DaemonRequest, DaemonResponse, Find, Found, Hello, Listing, Open, Request, Response, Rights, SessionKey,
 };
-use crate::host::{Entry, LocalHost, Publication, service};
+use crate::host::{Entry, Host, LocalHost, Publication, service};
 use crate::ipc::Connection;
 use crate::queue::{Queue, Turn};
 use crate::session::{Pace, Session};
@@ -285,7 +285,7 @@ impl Daemon {
         let mut notices = Vec::new();
         // Another client may have restarted it first.
         if held.session.exit_code().is_some() {
-            notices = self.sessions.restart(&held.kept.name, &held.session, shell, cwd).await?.1;
+            notices = self.sessions.restart(&held.kept.name, shell, cwd).await?.1;
             held.kept.cursors.lock().iter_mut().for_each(ClientView::restart);
         }
         Ok(DaemonResponse::Restarted { found: self.find_one(find)?.found(find).await.into(), notices })

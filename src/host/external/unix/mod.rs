@@ -21,7 +21,7 @@ use term::error::Result;
 
 use self::backend::{Address, Backend};
 use self::pane::Pane;
-use crate::host::{Entry, Host, Listed};
+use crate::host::{Capabilities, Entry, Host, Listed};
 use crate::task::blocking;
 
 pub fn hosts() -> Vec<Arc<dyn Host>> {
@@ -38,9 +38,10 @@ struct Panes {
 
 #[async_trait]
 impl Host for Panes {
-    /// Once an app has shown its panes, the permission is there.
-    fn may_ask_permission(&self) -> bool {
-        self.backend.kind() != Kind::Tmux && self.known.lock().is_empty()
+    fn capabilities(&self) -> Capabilities {
+        // Once an app has shown its panes, the permission is there.
+        let may_ask_permission = self.backend.kind() != Kind::Tmux && self.known.lock().is_empty();
+        Capabilities { may_ask_permission, ..Capabilities::default() }
     }
 
     fn claims(&self, id: &str) -> bool {

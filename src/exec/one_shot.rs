@@ -4,8 +4,8 @@ use std::io::Write;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use engine::command_log::CommandLog;
-use engine::protocol::{ClientView, Notice, Outcome, Read, Select, State, Status};
+use engine::command_log::{CommandLog, MAX_TEXT_BYTES};
+use engine::protocol::{ClientView, CommandInfo, Notice, Outcome, Read, State, Status, Who};
 use parking_lot::Mutex;
 use policy::secrets::{Masker, Secrets};
 use term::error::{Error, Result};
@@ -13,42 +13,57 @@ use term::output::{Budget, Excerpt};
 use term::screen::Size;
 use tokio::sync::watch;
 
-use super::{Capture, EXIT_WAIT, ExecSpec};
+use super::{Capture, ExecSpec};
 use crate::os::{KillOnDrop, Owner, Piped, Report};
 use crate::process::{Folder, Program};
 use crate::reading::LogOwner;
 use crate::task::{blocking, on_own_thread};
 use crate::{os, process, reading};
 
+/// How long killed processes get to be reported gone.
+const EXIT_WAIT: Duration = Duration::from_secs(1);
 const CHUNK_BYTES: usize = 64 << 10;
 /// How often a silent command is checked for a program that waits for keys.
 const KEY_WAIT_INTERVAL: Duration = Duration::from_millis(500);
 /// The least time that the pump gets after a timeout, in case we were paused until just then.
 const MIN_CATCH_UP: Duration = Duration::from_millis(10);
 
-pub struct Execution {
+pub struct OneShot {
     /// With its secrets masked, if its output has.
     pub(super) command: String,
     /// Has stderr too, if that is interleaved. Background jobs may still add to both.
     pub(super) stdout: Mutex<CommandLog>,
     stderr: Mutex<CommandLog>,
     pub(super) pid: u32,
-    exit: watch::Sender<Option<i32>>,
-    background: watch::Sender<Background>,
+    pub(super) owner: Owner,
+    pub(super) began: Instant,
+    pub(super) progress: watch::Sender<Progress>,
+}
+
+#[derive(Default)]
+pub(super) struct Progress {
+    pub exit_code: Option<i32>,
+    /// Set once it has ended and its output is complete.
+    pub duration: Option<Duration>,
+    pub timed_out: bool,
     /// Why it was ended, other than by its timeout.
-    pub(super) notices: Mutex<Vec<Notice>>,
+    pub notices: Vec<Notice>,
+    /// With the time that it got there, or was last read. None while it runs.
+    pub stage: Option<(Stage, Instant)>,
 }
 
-/// What became of a command after its call had to return.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-enum Background {
-    #[default]
-    Done,
-    Running,
-    TimedOut,
+/// How much of an ended command its caller has had.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Stage {
+    /// It ended after its call.
+    Unread,
+    /// A reply has had a part of its output.
+    Cut,
+    Shown,
 }
 
-pub(super) async fn start(spec: Arc<ExecSpec>, owner: Owner) -> Result<(Arc<Execution>, KillOnDrop)> {
+pub(super) async fn start(spec: Arc<ExecSpec>, owner: Owner) -> Result<(Arc<OneShot>, KillOnDrop)> {
+    let began = Instant::now();
     on_own_thread("exec", move |started| {
         let (piped, _script, secrets) = match spawn(&spec, &owner) {
             Ok(spawned) => spawned,
@@ -63,11 +78,10 @@ pub(super) async fn start(spec: Arc<ExecSpec>, owner: Owner) -> Result<(Arc<Exec
         if let Some(secrets) = &secrets {
             secrets.mask_in_place(&mut command);
         }
-        let (exit, background, notices) = Default::default();
-        let execution =
-            Arc::new(Execution { command, stdout, stderr, pid: piped.pid(), exit, background, notices });
-        let _ = started.send(Ok((execution.clone(), KillOnDrop::new(&owner))));
-        execution.pump(piped, spec.capture == Capture::Raw, secrets);
+        let (guard, pid, progress) = (KillOnDrop::new(&owner), piped.pid(), Default::default());
+        let one_shot = Arc::new(OneShot { command, stdout, stderr, pid, owner, began, progress });
+        let _ = started.send(Ok((one_shot.clone(), guard)));
+        one_shot.pump(piped, spec.capture == Capture::Raw, secrets);
     })
     .await
 }
@@ -87,76 +101,95 @@ fn spawn(spec: &ExecSpec, owner: &Owner) -> Result<(Piped, Option<Folder>, Optio
     Ok((piped, folder, if spec.program.guards.masks() { secrets } else { None }))
 }
 
-impl Execution {
+impl OneShot {
+    /// With no selection it gives all the output, whatever was read before.
     pub async fn read(self: &Arc<Self>, request: Read) -> Result<Outcome> {
         let status = self.status();
+        let end = self.stdout.lock().transcript.position();
         let mut outcome = reading::read(&**self, request, &ClientView::default()).await?;
         reading::condense(self, &mut outcome.output).await?;
-        outcome
-            .notices
-            .extend((*self.background.borrow() == Background::TimedOut).then_some(Notice::KilledAtTimeout));
-        outcome.notices.extend(self.notices.lock().clone());
+        outcome.shown.output = Some((0, end));
+        let progress = self.progress.borrow();
+        outcome.notices.extend(progress.timed_out.then_some(Notice::KilledAtTimeout));
+        outcome.notices.extend(progress.notices.clone());
         Ok(Outcome { status, ..outcome })
     }
 
-    /// Waits for a command that was left running.
-    pub async fn wait_and_read(self: &Arc<Self>, timeout: Duration, budget: Budget) -> Result<Outcome> {
-        let mut background = self.background.subscribe();
-        let timed_out = tokio::time::timeout(timeout, background.wait_for(|it| *it != Background::Running))
-            .await
-            .is_err();
-        Ok(Outcome {
-            timed_out,
-            ..self.read(Read { select: Select::Whole, command_id: None, budget }).await?
-        })
+    pub fn status(&self) -> Status {
+        match *self.progress.borrow() {
+            Progress { duration: None, .. } => Status { state: State::Running, ..Status::default() },
+            Progress { exit_code, .. } => Status { state: State::Ended, exit_code, ..Status::default() },
+        }
     }
 
-    pub(super) fn leave_running(
-        self: &Arc<Self>,
-        finishing: impl Future<Output = Result<Outcome>> + Send + 'static,
-    ) {
-        self.background.send_replace(Background::Running);
-        let execution = self.clone();
-        tokio::spawn(async move {
-            let timed_out = finishing.await.is_ok_and(|outcome| outcome.timed_out);
-            execution.background.send_replace(if timed_out {
-                Background::TimedOut
-            } else {
-                Background::Done
-            });
+    /// As the first command of a session.
+    pub fn info(&self) -> CommandInfo {
+        let Progress { exit_code, duration, .. } = *self.progress.borrow();
+        CommandInfo {
+            id: 1,
+            text: self.command[..self.command.floor_char_boundary(MAX_TEXT_BYTES)].to_owned(),
+            who: Who::Agent,
+            has_ended: duration.is_some(),
+            exit_code: duration.and(exit_code),
+            duration: duration.unwrap_or_else(|| self.began.elapsed()),
+            lines: self.stdout.lock().total_lines(),
+        }
+    }
+
+    /// Records that a client gets `outcome`, after which it may want to read more.
+    pub fn note_read(&self, outcome: &Outcome) {
+        if outcome.status.is_finished() {
+            self.set_stage(Stage::Cut);
+        }
+    }
+
+    pub(super) fn set_stage(&self, stage: Stage) {
+        self.progress.send_modify(|progress| {
+            progress.duration.get_or_insert_with(|| self.began.elapsed());
+            progress.stage = Some((stage, Instant::now()));
         });
     }
 
-    pub(super) fn exit_code(&self) -> Option<i32> {
-        *self.exit.borrow()
+    pub(super) fn add_notice(&self, notice: Notice) {
+        self.progress.send_modify(|progress| progress.notices.push(notice));
     }
 
-    pub(super) fn status(&self) -> Status {
-        let is_running = *self.background.borrow() == Background::Running && self.exit_code().is_none();
-        let state = if is_running { State::Running } else { State::Ended };
-        Status { state, exit_code: self.exit_code(), ..Status::default() }
+    pub(super) fn printed(&self) -> u64 {
+        [&self.stdout, &self.stderr].map(|log| log.lock().transcript.end()).iter().sum()
     }
 
-    /// Returns false if it has not ended in that time.
-    pub(super) async fn wait(&self, timeout: Duration) -> bool {
-        tokio::time::timeout(timeout, self.exit.subscribe().wait_for(Option::is_some)).await.is_ok()
+    /// Ends all that it started.
+    pub async fn kill(&self) -> Result<()> {
+        let owner = self.owner.clone();
+        blocking(move || os::end_processes(&owner)).await?;
+        self.exits_within(EXIT_WAIT).await;
+        Ok(())
     }
 
-    /// As [`Self::wait`], but if we were paused or starved, the pump gets time to report an end that came
-    /// meanwhile.
+    /// Resolves once it has ended and its output is complete.
+    pub async fn ended(&self) {
+        let _ = self.progress.subscribe().wait_for(|it| it.duration.is_some()).await;
+    }
+
+    async fn exits_within(&self, timeout: Duration) -> bool {
+        let mut progress = self.progress.subscribe();
+        tokio::time::timeout(timeout, progress.wait_for(|it| it.exit_code.is_some())).await.is_ok()
+    }
+
+    /// Returns false if its process has not exited in that time. If we were paused or starved, the pump
+    /// gets time to report an exit that came meanwhile.
     pub(super) async fn wait_out_timeout(&self, timeout: Duration) -> bool {
         let began = Instant::now();
-        self.wait(timeout).await
-            || self.wait(began.elapsed().saturating_sub(timeout).clamp(MIN_CATCH_UP, EXIT_WAIT)).await
+        let late_by = || began.elapsed().saturating_sub(timeout);
+        self.exits_within(timeout).await || self.exits_within(late_by().clamp(MIN_CATCH_UP, EXIT_WAIT)).await
     }
 
     /// Resolves with the name of a program that has gone silent, and waits for keys that cannot come.
     pub(super) async fn program_waiting_for_keys(&self) -> String {
-        let printed = || [&self.stdout, &self.stderr].map(|log| log.lock().transcript.end());
         loop {
-            let (before, pid) = (printed(), self.pid);
+            let (before, pid) = (self.printed(), self.pid);
             tokio::time::sleep(KEY_WAIT_INTERVAL).await;
-            if printed() == before
+            if self.printed() == before
                 && let Ok(Some(program)) = blocking(move || os::reading_own_stderr(pid)).await
             {
                 return program;
@@ -182,7 +215,7 @@ impl Execution {
                     }
                     self.stdout.lock().transcript.flush();
                     self.stderr.lock().transcript.flush();
-                    self.exit.send_replace(Some(code));
+                    self.progress.send_modify(|progress| progress.exit_code = Some(code));
                     continue;
                 }
                 Report::Timeout | Report::Closed => return,
@@ -224,7 +257,7 @@ impl Execution {
     }
 }
 
-impl LogOwner for Execution {
+impl LogOwner for OneShot {
     fn with_log<T>(&self, then: impl FnOnce(&mut CommandLog) -> T) -> T {
         then(&mut self.stdout.lock())
     }
