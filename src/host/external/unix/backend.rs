@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use engine::protocol::{Info, Kind};
+use engine::kernel::LineMode;
+use engine::protocol::{Info, Kind, hides_input};
 use term::error::{Code, Error, Hint, Result};
 
 use super::tty::Tty;
-use super::typing;
 use crate::task::blocking;
 
 /// Rows of history in each copy that a wait compares. What scrolls further between two is not seen.
@@ -101,10 +101,20 @@ impl Target {
         let read = move || {
             let mut pane = backend.read(&address, history)?;
             if let Some(pane) = &mut pane {
-                pane.info.status.secret_prompt = typing::is_secret(pane, Tty::of(&pane.info));
+                pane.info.status.secret_prompt = is_secret(pane, Tty::of(&pane.info));
             }
             Ok(pane)
         };
         blocking(read).await?
     }
+}
+
+/// Whether what is typed now must be kept out of logs.
+fn is_secret(pane: &Snapshot, tty: Option<Tty>) -> bool {
+    let mode = tty.map_or(LineMode::RAW, |tty| LineMode {
+        canonical: tty.line_mode,
+        echo: tty.echo,
+        signals: false,
+    });
+    hides_input(mode, pane.text.lines.last().map_or("", String::as_str))
 }

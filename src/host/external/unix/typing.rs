@@ -3,8 +3,7 @@
 use std::time::{Duration, Instant};
 
 use engine::input::{self, ESCAPE_DELAY, Intent, Keyboard, READ_TIMEOUT, Stroke, same_target};
-use engine::kernel::LineMode;
-use engine::protocol::{Action, Info, Kind, State, Status, hides_input};
+use engine::protocol::{Action, Info, Kind, State, Status};
 use term::error::{Code, Delivered, Error, Hint, Result};
 use term::screen::Modes;
 
@@ -76,16 +75,6 @@ pub fn text_of(strokes: &[Stroke]) -> String {
     String::from_iter(
         strokes.iter().map(|it| String::from_utf8_lossy(&it.encode(&Modes::default())).into_owned()),
     )
-}
-
-/// Whether what is typed now must be kept out of logs.
-pub fn is_secret(pane: &Snapshot, tty: Option<Tty>) -> bool {
-    let mode = tty.map_or(LineMode::RAW, |tty| LineMode {
-        canonical: tty.line_mode,
-        echo: tty.echo,
-        signals: false,
-    });
-    hides_input(mode, pane.text.lines.last().map_or("", String::as_str))
 }
 
 pub async fn deliver(target: Target, info: &Info, action: &Action, strokes: &[Stroke]) -> Result<()> {
