@@ -1,4 +1,4 @@
-//! Keeping a private folder: telling others that it is in use, and making it again once it is deleted.
+//! Keeping a private folder: telling others that it is in use, and noticing that it was replaced.
 
 use std::fs::{File, TryLockError};
 use std::path::Path;
@@ -41,12 +41,4 @@ pub fn file_id(path: &Path) -> Option<(u64, u64)> {
 pub fn file_id(path: &Path) -> Option<(u64, u64)> {
     use std::os::windows::fs::MetadataExt;
     path.symlink_metadata().ok().map(|found| (0, found.creation_time()))
-}
-
-#[cfg(unix)]
-pub use super::unix::restore_runtime_dir;
-
-#[cfg(windows)]
-pub fn restore_runtime_dir(_dir: &Path) -> term::error::Result<()> {
-    super::runtime_dir().map(drop)
 }

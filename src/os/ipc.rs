@@ -10,17 +10,12 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 pub use platform::connect;
-use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::time::Instant;
 
 use super::file_watch::FileWatch;
 use super::platform::ipc as platform;
+pub use super::stream::{Duplex, Stream};
 use super::{file_id, restore_runtime_dir};
-
-pub trait Duplex: AsyncRead + AsyncWrite + Send + Sync + Unpin {}
-impl<T: AsyncRead + AsyncWrite + Send + Sync + Unpin> Duplex for T {}
-
-pub type Stream = Box<dyn Duplex>;
 
 /// A cleaner gets this long to finish: `rm -r` fails if a file appears in a folder that it has emptied.
 const REPAIR_DELAY: Duration = Duration::from_millis(250);

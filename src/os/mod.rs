@@ -17,11 +17,13 @@ mod file_watch;
 mod folder;
 pub mod footprint;
 pub mod ipc;
+mod kill_on_drop;
 mod launch;
 #[cfg(not(target_os = "linux"))]
 mod no_inspect;
 mod owner;
 mod small_file;
+mod stream;
 
 #[cfg_attr(target_os = "linux", path = "usage/linux.rs")]
 #[cfg_attr(target_os = "macos", path = "usage/macos.rs")]
@@ -36,13 +38,9 @@ pub mod user;
 #[path = "windows/command_line.rs"]
 mod command_line;
 #[cfg(any(target_os = "macos", test))]
-#[path = "macos/waiting.rs"]
+#[path = "unix/macos/waiting.rs"]
 mod waiting;
 
-#[cfg(target_os = "linux")]
-mod linux;
-#[cfg(target_os = "macos")]
-mod macos;
 #[cfg(unix)]
 mod unix;
 #[cfg(windows)]
@@ -50,41 +48,27 @@ mod windows;
 
 pub use detach::spawn_detached;
 pub use environment::Environment;
-pub use folder::{FolderLock, file_id, restore_runtime_dir};
+pub use folder::{FolderLock, file_id};
+pub use kill_on_drop::KillOnDrop;
 pub use launch::Launch;
-#[cfg(target_os = "linux")]
-use linux as kernel;
-#[cfg(target_os = "linux")]
-pub use linux::inspect::interrupt_stopped;
-#[cfg(target_os = "linux")]
-pub use linux::inspect::is_left_raw;
-#[cfg(target_os = "linux")]
-pub use linux::inspect::jobs;
-#[cfg(target_os = "linux")]
-pub use linux::inspect::probe;
-#[cfg(target_os = "linux")]
-pub use linux::reading_own_stderr;
-#[cfg(target_os = "macos")]
-use macos as kernel;
-#[cfg(target_os = "macos")]
-pub use macos::prove_probe;
 #[cfg(not(target_os = "linux"))]
-pub use no_inspect::interrupt_stopped;
-#[cfg(not(target_os = "linux"))]
-pub use no_inspect::is_left_raw;
-#[cfg(not(target_os = "linux"))]
-pub use no_inspect::jobs;
-#[cfg(not(target_os = "linux"))]
-pub use no_inspect::probe;
-pub use owner::{KillOnDrop, Owner, random_hex};
+pub use no_inspect::{interrupt_stopped, is_left_raw, jobs, probe};
+pub use owner::{Owner, random_hex};
 pub use platform::{
     Piped, Pty, Stdin, Stdout, check_console, complete_environment, cwd_of, end_processes, find_program,
-    is_alive, is_stopped, private_dirs, runtime_dir, tidy_runtime_dir, user_at_host, utf8_locale,
+    is_alive, is_stopped, private_dirs, restore_runtime_dir, runtime_dir, tidy_runtime_dir, user_at_host,
+    utf8_locale,
 };
 pub use policy::Env;
 pub use small_file::read_small_file;
 #[cfg(unix)]
 use unix as platform;
+#[cfg(target_os = "linux")]
+pub use unix::inspect::{interrupt_stopped, is_left_raw, jobs, probe};
+#[cfg(target_os = "linux")]
+pub use unix::linux::reading_own_stderr;
+#[cfg(target_os = "macos")]
+pub use unix::macos::prove_probe;
 #[cfg(windows)]
 use windows as platform;
 

@@ -38,29 +38,6 @@ impl Owner {
     }
 }
 
-/// Ends an owner's processes if it is dropped, as when the call that started them is cancelled.
-pub struct KillOnDrop(Option<Owner>);
-
-impl KillOnDrop {
-    pub fn new(owner: &Owner) -> Self {
-        Self(Some(owner.clone()))
-    }
-
-    pub fn disarm(mut self) {
-        self.0 = None;
-    }
-}
-
-impl Drop for KillOnDrop {
-    fn drop(&mut self) {
-        let Some(owner) = self.0.take() else { return };
-        match tokio::runtime::Handle::try_current() {
-            Ok(runtime) => drop(runtime.spawn_blocking(move || super::end_processes(&owner))),
-            Err(_) => super::end_processes(&owner),
-        }
-    }
-}
-
 /// `bytes` unguessable bytes, in hexadecimal.
 pub fn random_hex(bytes: usize) -> String {
     let mut random = vec![0; bytes];

@@ -4,12 +4,12 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use engine::protocol::Behavior;
+use engine::protocol::recording;
 use policy::Guards;
 use policy::secrets::Secrets;
 use term::screen::Size;
 
 use crate::os::Environment;
-use crate::recording;
 use crate::sandbox::Sandbox;
 
 #[derive(Debug, Clone)]

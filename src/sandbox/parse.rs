@@ -2,10 +2,13 @@
 //!
 //! The content is strict, since ignoring a key could allow what its author meant to block.
 
+use std::path::Path;
+
 use jsonc_parser::ast::Value;
 use jsonc_parser::common::Ranged;
 use policy::jsonc;
 use policy::jsonc::Mistake;
+use term::error::{Error, Result};
 
 use super::domain::Domain;
 use super::policy::{Network, Policy, PolicyPath};
@@ -16,9 +19,9 @@ const MODES: [&str; 3] = ["all", "none", "allowlist"];
 const MIN_SIMILARITY: f64 = 0.8;
 
 #[derive(Debug)]
-pub(super) struct ParseError {
-    pub line: usize,
-    pub cause: String,
+struct ParseError {
+    line: usize,
+    cause: String,
 }
 
 impl From<Mistake> for ParseError {
@@ -27,7 +30,28 @@ impl From<Mistake> for ParseError {
     }
 }
 
-pub(super) fn policy(bytes: &[u8]) -> Result<Policy, ParseError> {
+impl Policy {
+    /// Reads a policy file. A mistake in it is an error that gives the line.
+    pub fn load(path: &Path) -> Result<Self> {
+        let refuse = |cause: &dyn std::fmt::Display| {
+            Error::invalid(format!("Could not read the sandbox policy {}: {cause}.", path.display()))
+        };
+        let bytes = crate::os::read_small_file(path).map_err(|cause| refuse(&cause))?;
+        let policy = parse(&bytes).map_err(|ParseError { line, cause }| {
+            Error::invalid(format!("Sandbox policy {}, line {line}: {cause}", path.display()))
+        })?;
+        let file = std::path::absolute(path).map_err(|cause| refuse(&cause))?;
+        Ok(Self { file: Some(file), ..policy })
+    }
+
+    /// Takes the same shape as a policy file, and is as strict.
+    pub fn from_json(value: serde_json::Value) -> Result<Self> {
+        parse(value.to_string().as_bytes())
+            .map_err(|error| Error::invalid(format!("Sandbox policy: {}", error.cause)))
+    }
+}
+
+fn parse(bytes: &[u8]) -> Result<Policy, ParseError> {
     let text = jsonc::decode(bytes)?;
     let empty = || ParseError { line: 1, cause: "it is empty; write {} for the default policy.".into() };
     Source(&text).policy(&jsonc::parse(&text)?.ok_or_else(empty)?)
@@ -156,7 +180,7 @@ mod tests {
 
     #[test]
     fn how_it_was_saved_makes_no_difference() {
-        let expected = policy(PLAIN.as_bytes()).unwrap();
+        let expected = parse(PLAIN.as_bytes()).unwrap();
         assert_eq!(expected.blocked, [PolicyPath::parse("~/clés").unwrap()]);
         let marked = format!("\u{FEFF}{PLAIN}");
         let texts = [
@@ -176,9 +200,9 @@ mod tests {
             [b"// caf\xE9\n", PLAIN.as_bytes()].concat(),
         ];
         for bytes in texts.map(String::into_bytes).into_iter().chain(encoded) {
-            assert_eq!(policy(&bytes).unwrap(), expected, "{}", String::from_utf8_lossy(&bytes));
+            assert_eq!(parse(&bytes).unwrap(), expected, "{}", String::from_utf8_lossy(&bytes));
         }
-        assert!(policy(&utf16(PLAIN, u16::to_le_bytes)).unwrap_err().cause.contains("save it as UTF-8"));
+        assert!(parse(&utf16(PLAIN, u16::to_le_bytes)).unwrap_err().cause.contains("save it as UTF-8"));
     }
 
     #[test]
@@ -204,18 +228,18 @@ mod tests {
             ("\"allowlist\"", "“allowlist”", 3, "at \"“allowlist”,"),
             ("\n}", "\n}\n{}", 5, "more than one"),
         ] {
-            let error = policy(PLAIN.replace(from, to).as_bytes()).unwrap_err();
+            let error = parse(PLAIN.replace(from, to).as_bytes()).unwrap_err();
             assert!(error.line == line && error.cause.contains(cause), "{to}: {error:?}");
         }
         let latin1: Vec<u8> = PLAIN.chars().map(|c| c as u8).collect();
-        assert!(policy(&latin1).unwrap_err().cause.contains("not UTF-8"));
-        assert!(policy(b" // nothing\n").unwrap_err().cause.contains("empty"));
+        assert!(parse(&latin1).unwrap_err().cause.contains("not UTF-8"));
+        assert!(parse(b" // nothing\n").unwrap_err().cause.contains("empty"));
     }
 
     #[test]
     fn what_is_left_out_opens_nothing() {
-        assert_eq!(policy(b"{}").unwrap(), Policy::default());
-        let partial = policy(br#"{ "filesystem": { "readOnly": ["~"] } }"#).unwrap();
+        assert_eq!(parse(b"{}").unwrap(), Policy::default());
+        let partial = parse(br#"{ "filesystem": { "readOnly": ["~"] } }"#).unwrap();
         assert_eq!((partial.read_write, partial.blocked), (Vec::new(), Policy::default().blocked));
     }
 
@@ -229,7 +253,7 @@ mod tests {
                 bytes[at] = random.u8(..);
             }
             bytes.truncate(random.usize(..bytes.len() * 4));
-            if let Err(error) = policy(&bytes) {
+            if let Err(error) = parse(&bytes) {
                 assert!((1..=8).contains(&error.line), "{error:?}");
             }
         }

@@ -3,10 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use term::error::{Error, Result};
 
 use super::domain::Domain;
-use super::parse;
 
 const READ_WRITE: &[&str] = &[".", "/tmp", "~/.cache"];
 const READ_ONLY: &[&str] = &["~"];
@@ -65,25 +63,6 @@ impl Policy {
         let file = file.filter(|file| file.is_file());
         self.read_only.extend(file.map(|file| PolicyPath(file.to_string_lossy().into())));
         self
-    }
-
-    /// Reads a policy file. A mistake in it is an error that gives the line.
-    pub fn load(path: &Path) -> Result<Self> {
-        let refuse = |cause: &dyn std::fmt::Display| {
-            Error::invalid(format!("Could not read the sandbox policy {}: {cause}.", path.display()))
-        };
-        let bytes = crate::os::read_small_file(path).map_err(|cause| refuse(&cause))?;
-        let policy = parse::policy(&bytes).map_err(|parse::ParseError { line, cause }| {
-            Error::invalid(format!("Sandbox policy {}, line {line}: {cause}", path.display()))
-        })?;
-        let file = std::path::absolute(path).map_err(|cause| refuse(&cause))?;
-        Ok(Self { file: Some(file), ..policy })
-    }
-
-    /// Takes the same shape as a policy file, and is as strict.
-    pub fn from_json(value: serde_json::Value) -> Result<Self> {
-        parse::policy(value.to_string().as_bytes())
-            .map_err(|error| Error::invalid(format!("Sandbox policy: {}", error.cause)))
     }
 }
 

@@ -1,12 +1,10 @@
 //! What a sandbox is made from, so that another process can make the same one.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
-use term::error::Result;
 
-use super::{Policy, Sandbox};
-use crate::os::Environment;
+use super::Policy;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -31,17 +29,5 @@ impl Recipe {
 
     fn hidden(&self) -> impl Iterator<Item = &PathBuf> {
         self.private.iter().chain(&self.policy.file)
-    }
-
-    /// `env` is that of the server which wants the sandbox. Blocks.
-    pub fn build(self, env: &Environment) -> Result<Sandbox> {
-        Sandbox::from_recipe(self, env)
-    }
-}
-
-impl Sandbox {
-    /// Resolves `policy` on this machine, and starts one sandbox to check that it works. Blocks.
-    pub fn new(policy: Policy, cwd: &Path, private: &[PathBuf], env: &Environment) -> Result<Self> {
-        Recipe { policy, cwd: cwd.to_owned(), home: env.home_dir(), private: private.to_vec() }.build(env)
     }
 }

@@ -4,8 +4,7 @@ use std::io;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 
-use super::kernel;
-use super::unix::Tag;
+use super::unix::{Tag, kernel};
 
 /// It is not our child, and is in a session of its own, so a client that kills our tree or our
 /// process group passes it by.

@@ -1,7 +1,7 @@
 //! From `/proc/PID/stat`.
 
 use super::Relations;
-use crate::os::linux::{read_line, split_stat};
+use crate::os::unix::linux::{read_line, split_stat};
 
 /// bubblewrap forks, and waits.
 pub const WRAPPER_FORKS: bool = true;

@@ -1,7 +1,7 @@
 //! From libproc.
 
 use super::Relations;
-use crate::os::macos;
+use crate::os::unix::macos;
 
 /// sandbox-exec becomes the program.
 pub const WRAPPER_FORKS: bool = false;

@@ -10,9 +10,10 @@ use std::sync::OnceLock;
 
 use term::error::{Code, Error, Result};
 
+use super::fork::{reap, reset_signals};
 use super::tag::Tag;
-use super::tree;
-use crate::os::{Launch, Owner, kernel};
+use super::{kernel, tree};
+use crate::os::{Launch, Owner};
 
 pub(super) struct Child {
     code: OnceLock<i32>,
@@ -63,17 +64,6 @@ impl Drop for Child {
     }
 }
 
-pub(super) fn reap(pid: u32) -> i32 {
-    let mut status = 0;
-    // SAFETY: `status` is valid for writes.
-    while unsafe { libc::waitpid(pid as i32, &mut status, 0) } == -1 {
-        if io::Error::last_os_error().kind() != io::ErrorKind::Interrupted {
-            return -1;
-        }
-    }
-    if libc::WIFSIGNALED(status) { 128 + libc::WTERMSIG(status) } else { libc::WEXITSTATUS(status) }
-}
-
 fn kill_and_reap(pid: u32) {
     // SAFETY: it takes no pointer, and the id is still our child's until that is reaped.
     unsafe { libc::kill(pid as i32, libc::SIGKILL) };
@@ -96,22 +86,6 @@ fn prepare(on_terminal: bool, ignore_interrupts: bool, inherit: &[i32]) -> io::R
         }
     }
     Ok(())
-}
-
-/// Node ignores SIGPIPE and SIGXFSZ, and an ignored signal stays ignored across exec.
-pub(super) fn reset_signals(ignore_interrupts: bool) {
-    for signal in 1..32 {
-        let ignore = ignore_interrupts && matches!(signal, libc::SIGINT | libc::SIGQUIT);
-        // SAFETY: it installs no handler.
-        unsafe { libc::signal(signal, if ignore { libc::SIG_IGN } else { libc::SIG_DFL }) };
-    }
-}
-
-/// Whether `pid` is a child of ours that has not been reaped. It needs no descriptor.
-pub(super) fn is_child(pid: i32) -> bool {
-    let flags = libc::WEXITED | libc::WNOHANG | libc::WNOWAIT;
-    // SAFETY: the pointer is to a zeroed value of the type that the call fills.
-    unsafe { libc::waitid(libc::P_PID, pid as libc::id_t, &mut std::mem::zeroed(), flags) == 0 }
 }
 
 /// Where the kernel has no descriptor for a process, a thread waits and then closes a pipe.

@@ -9,7 +9,7 @@ use std::{fs, io};
 use nix::unistd::geteuid;
 use tokio::net::{UnixListener, UnixStream};
 
-use crate::os::ipc::Stream;
+use crate::os::stream::Stream;
 
 /// What fits in macOS's 104 bytes with its NUL. Linux has four more, but one limit for both is simpler.
 const MAX_PATH_BYTES: usize = 103;

@@ -1,9 +1,16 @@
-//! What Linux and macOS share.
+//! Linux and macOS. What differs between them is in `kernel`, which is one or the other.
 
 mod child;
 pub(super) mod console;
 mod environment;
+mod fork;
+#[cfg(target_os = "linux")]
+pub(super) mod inspect;
 pub(super) mod ipc;
+#[cfg(target_os = "linux")]
+pub(super) mod linux;
+#[cfg(target_os = "macos")]
+pub(super) mod macos;
 mod piped;
 mod pty;
 mod runtime_dir;
@@ -18,6 +25,11 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use engine::kernel::Program;
 pub use environment::{complete_environment, find_program};
+pub use kernel::{cwd_of, utf8_locale};
+#[cfg(target_os = "linux")]
+pub(super) use linux as kernel;
+#[cfg(target_os = "macos")]
+pub(super) use macos as kernel;
 use nix::errno::Errno;
 use nix::unistd::{Pid, geteuid};
 pub use piped::Piped;
@@ -28,8 +40,6 @@ pub(super) use tag::Tag;
 use term::error::Result;
 pub use tree::end_processes;
 pub(super) use tree::{is_living, processes_of, take_trees, wait_until_gone};
-
-pub use super::kernel::{cwd_of, utf8_locale};
 
 /// A row of the process table.
 #[derive(Debug, Clone)]
@@ -49,7 +59,7 @@ pub(super) struct Process {
 
 impl Process {
     pub fn program(&self) -> Program {
-        let args = super::kernel::arguments(self.pid);
+        let args = kernel::arguments(self.pid);
         let image = BuildHasherDefault::<DefaultHasher>::new().hash_one((self.stack, &args));
         Program { pid: self.pid as u32, name: self.name.clone(), args, image }
     }
@@ -61,7 +71,7 @@ pub fn is_alive(pid: u32) -> bool {
 
 /// Whether the process was suspended, as by Ctrl+Z.
 pub fn is_stopped(pid: u32) -> bool {
-    super::kernel::process(pid as i32).is_some_and(|process| process.stopped)
+    kernel::process(pid as i32).is_some_and(|process| process.stopped)
 }
 
 /// Only Windows has a choice of consoles.
@@ -83,8 +93,8 @@ pub(super) fn innermost(group: &[Process]) -> Option<&Process> {
 
 /// The living processes for which `wanted` holds, given their id.
 pub(super) fn processes_where(wanted: impl Fn(Pid) -> bool) -> Vec<Process> {
-    let pids = super::kernel::pids().into_iter().filter(|&pid| wanted(Pid::from_raw(pid)));
-    pids.filter_map(super::kernel::process).filter(|process| !process.zombie).collect()
+    let pids = kernel::pids().into_iter().filter(|&pid| wanted(Pid::from_raw(pid)));
+    pids.filter_map(kernel::process).filter(|process| !process.zombie).collect()
 }
 
 pub(super) fn remove_with_ancestors(processes: &mut Vec<Process>, mut pid: i32) {

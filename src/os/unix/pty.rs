@@ -24,8 +24,8 @@ use term::error::{Code, Error, Result};
 
 use super::child::Child;
 use super::terminal::{is_readable, line_mode};
-use super::{processes_where, remove_with_ancestors};
-use crate::os::{Launch, Owner, Report, kernel};
+use super::{kernel, processes_where, remove_with_ancestors};
+use crate::os::{Launch, Owner, Report};
 
 /// The most that the kernel holds for a terminal. More after the exit comes from a job left behind.
 const MAX_OUTPUT_AFTER_EXIT: usize = 128 << 10;

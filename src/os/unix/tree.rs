@@ -12,8 +12,8 @@ use nix::sys::signal::{Signal, kill};
 use nix::unistd::{Pid, getsid};
 use parking_lot::Mutex;
 
-use super::{Process, child, processes_where, tag};
-use crate::os::{Owner, kernel};
+use super::{Process, fork, kernel, processes_where, tag};
+use crate::os::Owner;
 
 /// Time to clean up between SIGTERM and SIGKILL, well inside the two seconds that a shutdown may take.
 const GRACE_PERIOD: Duration = Duration::from_millis(500);
@@ -61,7 +61,7 @@ pub fn end_processes(owner: &Owner) {
     with_spare_descriptors(|| end_members(owner, roots.clone()));
     // Any child that is left was missed, because the process table could not be read.
     let is_same = |pid, started| kernel::process(pid).is_none_or(|it| it.started == started);
-    for &(pid, _) in roots.iter().filter(|&&(pid, started)| child::is_child(pid) && is_same(pid, started)) {
+    for &(pid, _) in roots.iter().filter(|&&(pid, started)| fork::is_child(pid) && is_same(pid, started)) {
         let _ = kill(Pid::from_raw(pid), Signal::SIGKILL);
     }
 }

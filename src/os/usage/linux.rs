@@ -7,7 +7,7 @@ use std::io::{BufRead, BufReader};
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use super::linux::{pids, read_line, split_stat};
+use super::unix::linux::{pids, read_line, split_stat};
 use super::unix::take_trees;
 use super::user::address;
 

@@ -4,7 +4,7 @@ use std::net::SocketAddr;
 use std::ptr::null_mut;
 use std::time::Duration;
 
-use super::macos::{descriptors, info};
+use super::unix::macos::{descriptors, info};
 use super::unix::{Process, processes_where, take_trees};
 
 /// The processes of `root`'s session, and their descendants.

@@ -19,7 +19,7 @@ use windows_sys::Win32::Security::Authorization::{
 use windows_sys::Win32::Security::SECURITY_ATTRIBUTES;
 use windows_sys::Win32::System::Pipes::GetNamedPipeServerProcessId;
 
-use crate::os::ipc::Stream;
+use crate::os::stream::Stream;
 use crate::os::{is_alive, random_hex};
 
 const PREFIX: &str = r"\\.\pipe\terminal-mcp-";

@@ -46,6 +46,10 @@ pub fn private_dirs() -> Result<Vec<PathBuf>> {
     Ok(vec![runtime_dir()?])
 }
 
+pub fn restore_runtime_dir(_dir: &std::path::Path) -> Result<()> {
+    runtime_dir().map(drop)
+}
+
 /// Removes the runtime folder if it is empty.
 pub fn tidy_runtime_dir() {
     let _ = runtime_dir().map(std::fs::remove_dir);

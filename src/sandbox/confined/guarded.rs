@@ -4,7 +4,6 @@ use std::collections::{BTreeSet, VecDeque};
 use std::path::{Path, PathBuf};
 
 use super::git_config::Settings;
-use super::platform;
 use super::repository::Repository;
 use super::resolve::resolve;
 use super::view::{Access, View};
@@ -123,9 +122,9 @@ fn add_git_folder(git: &Path, depth: usize, found: &mut BTreeSet<PathBuf>) {
 }
 
 /// The repositories below the writable folders, the nearest first.
-pub fn repositories(view: &View, cwd: &Path) -> Vec<PathBuf> {
+pub fn repositories(view: &View, cwd: &Path, user_temp: Option<PathBuf>) -> Vec<PathBuf> {
     // These hold temporary files, not the user's projects.
-    let scratch = ["/tmp".into(), view.home.join(".cache")].into_iter().chain(platform::user_temp());
+    let scratch = ["/tmp".into(), view.home.join(".cache")].into_iter().chain(user_temp);
     let scratch: Vec<_> = scratch.map(|path| resolve(&path)).collect();
     let roots = view.allowed.keys().filter(|root| !scratch.contains(root)).map(PathBuf::as_path);
     let roots = roots.chain([cwd]).collect::<BTreeSet<_>>().into_iter();

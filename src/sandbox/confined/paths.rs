@@ -88,7 +88,7 @@ impl Paths {
         add_denied(&mut view, &blocked, &private);
         let writable = view.allowed.keys().filter(|path| view.access(path) == Access::Write);
         view.sockets = writable.filter(|path| is_socket(path)).cloned().collect();
-        let projects = guarded::repositories(&view, &cwd);
+        let projects = guarded::repositories(&view, &cwd, platform::user_temp());
         let mut paths = Self { cwd, at_start: view, blocked, private, projects };
         for (grant, link) in &untrusted {
             grant.check(link, &paths.view(&paths.cwd))?;

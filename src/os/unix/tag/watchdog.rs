@@ -13,8 +13,8 @@ use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use parking_lot::Mutex;
 
 use super::Tag;
-use crate::os::unix::child;
-use crate::os::{Launch, kernel};
+use crate::os::Launch;
+use crate::os::unix::{fork, kernel};
 
 const SCRIPT: &str = include_str!("watchdog.sh");
 
@@ -71,12 +71,12 @@ fn start() -> io::Result<PipeWriter> {
     let null = File::options().write(true).open("/dev/null")?;
     let stdio = [reader.into(), null.try_clone()?.into(), null.into()];
     let prepare = || {
-        child::reset_signals(false);
+        fork::reset_signals(false);
         nix::unistd::setsid()?;
         kernel::isolate_child(false);
         Tag(None).apply();
         Ok(())
     };
-    child::reap(kernel::spawn(&launch, stdio, prepare)?);
+    fork::reap(kernel::spawn(&launch, stdio, prepare)?);
     Ok(writer)
 }

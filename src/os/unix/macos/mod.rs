@@ -1,6 +1,6 @@
 //! macOS: the process table, from libproc.
 
-pub(super) mod descriptors;
+pub(in crate::os) mod descriptors;
 mod foreground;
 
 use std::ffi::{CStr, OsStr};
@@ -10,17 +10,17 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 
-pub(super) use foreground::foreground;
+pub(in crate::os) use foreground::foreground;
 pub use foreground::prove_probe;
 
-use super::unix::Process;
+use super::Process;
 
 pub fn utf8_locale() -> &'static str {
     "en_US.UTF-8"
 }
 
 /// `T` must be the plain C struct that `flavor` fills.
-pub(super) fn info<T>(pid: i32, flavor: i32) -> Option<T> {
+pub(in crate::os) fn info<T>(pid: i32, flavor: i32) -> Option<T> {
     let mut value = MaybeUninit::<T>::zeroed();
     let size = size_of::<T>() as i32;
     // SAFETY: the kernel writes at most `size` bytes, and any bytes are a valid C struct.
@@ -39,7 +39,7 @@ pub fn cwd_of(pid: u32) -> Option<PathBuf> {
     Some(OsStr::from_bytes(&c_text(paths.pvi_cdir.vip_path.as_flattened())).into())
 }
 
-pub(super) fn pids() -> Vec<i32> {
+pub(in crate::os) fn pids() -> Vec<i32> {
     // SAFETY: with no buffer it only counts; with one, it writes at most the size given.
     unsafe {
         let mut pids = vec![0; libc::proc_listallpids(std::ptr::null_mut(), 0).max(0) as usize + 64];
@@ -50,7 +50,7 @@ pub(super) fn pids() -> Vec<i32> {
     }
 }
 
-pub(super) fn process(pid: i32) -> Option<Process> {
+pub(in crate::os) fn process(pid: i32) -> Option<Process> {
     // The short form can be read for a setuid program too; the start time cannot.
     let short: libc::proc_bsdshortinfo = info(pid, libc::PROC_PIDT_SHORTBSDINFO)?;
     let full: Option<libc::proc_bsdinfo> = info(pid, libc::PROC_PIDTBSDINFO);
@@ -67,7 +67,7 @@ pub(super) fn process(pid: i32) -> Option<Process> {
 }
 
 /// The argument count, the program's path, the arguments and the environment, each ended by NULs.
-pub(super) fn environment(pid: i32) -> Vec<u8> {
+pub(in crate::os) fn environment(pid: i32) -> Vec<u8> {
     let mut name = [libc::CTL_KERN, libc::KERN_PROCARGS2, pid];
     let mut size = 0;
     let mut ask = |buffer: *mut u8, size: &mut usize| {
@@ -83,7 +83,7 @@ pub(super) fn environment(pid: i32) -> Vec<u8> {
     bytes
 }
 
-pub(super) fn arguments(pid: i32) -> Vec<String> {
+pub(in crate::os) fn arguments(pid: i32) -> Vec<String> {
     let block = environment(pid);
     let Some((count, rest)) = block.split_first_chunk() else { return Vec::new() };
     let path = CStr::from_bytes_until_nul(rest).map_or(0, CStr::count_bytes);
@@ -95,8 +95,8 @@ pub(super) fn arguments(pid: i32) -> Vec<String> {
 }
 
 /// Returns the child's id. `prepare` runs in it, and must make only async-signal-safe calls.
-pub(super) fn spawn(
-    launch: &super::Launch,
+pub(in crate::os) fn spawn(
+    launch: &crate::os::Launch,
     [stdin, stdout, stderr]: [OwnedFd; 3],
     prepare: impl FnMut() -> std::io::Result<()> + Send + Sync + 'static,
 ) -> std::io::Result<u32> {
@@ -108,7 +108,7 @@ pub(super) fn spawn(
     Ok(command.spawn()?.id())
 }
 
-pub(super) fn exit_descriptor(_pid: u32) -> Option<OwnedFd> {
+pub(in crate::os) fn exit_descriptor(_pid: u32) -> Option<OwnedFd> {
     None
 }
 
@@ -116,7 +116,7 @@ pub(super) fn exit_descriptor(_pid: u32) -> Option<OwnedFd> {
 /// close-on-exec in a second step, so one that another thread has just made is not yet marked.
 ///
 /// macOS has no signal for a parent's death.
-pub(super) fn isolate_child(_die_with_us: bool) {
+pub(in crate::os) fn isolate_child(_die_with_us: bool) {
     let mut buffer = descriptors::new_buffer();
     let capacity = buffer.len();
     let listed = descriptors::list_into(std::process::id() as i32, &mut buffer);

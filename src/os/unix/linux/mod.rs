@@ -1,19 +1,18 @@
 //! Linux: the process table and much more, from /proc.
 
-mod foreground;
-pub(super) mod inspect;
+pub(super) mod foreground;
 mod spawn;
-mod threads;
+pub(super) mod threads;
 
 use std::fs;
 use std::io::Read;
 use std::os::fd::{FromRawFd, OwnedFd};
 use std::path::PathBuf;
 
-pub(super) use foreground::foreground;
-pub(super) use spawn::spawn;
+pub(in crate::os) use foreground::foreground;
+pub(in crate::os) use spawn::spawn;
 
-use super::unix::Process;
+use super::Process;
 
 pub fn utf8_locale() -> &'static str {
     "C.UTF-8"
@@ -35,29 +34,29 @@ pub fn reading_own_stderr(leader: u32) -> Option<String> {
     members.filter(|member| reads_stderr(&member.pid)).map(|member| member.name).next()
 }
 
-pub(super) fn pids() -> Vec<i32> {
+pub(in crate::os) fn pids() -> Vec<i32> {
     numbered_entries("/proc")
 }
 
-fn numbered_entries(dir: &str) -> Vec<i32> {
+pub(super) fn numbered_entries(dir: &str) -> Vec<i32> {
     let entries = fs::read_dir(dir).into_iter().flatten().flatten();
     entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect()
 }
 
 /// One of /proc's one-line files, in a single read.
-pub(super) fn read_line(path: &str) -> std::io::Result<String> {
+pub(in crate::os) fn read_line(path: &str) -> std::io::Result<String> {
     let mut buffer = [0; 1024];
     let count = fs::File::open(path)?.read(&mut buffer)?;
     Ok(String::from_utf8_lossy(&buffer[..count]).into_owned())
 }
 
 /// A `stat` line's name and the fields after it. The name may hold spaces and parentheses.
-pub(super) fn split_stat(stat: &str) -> Option<(&str, Vec<&str>)> {
+pub(in crate::os) fn split_stat(stat: &str) -> Option<(&str, Vec<&str>)> {
     let (head, fields) = stat.rsplit_once(") ")?;
     Some((head.split_once('(')?.1, fields.split(' ').collect()))
 }
 
-pub(super) fn process(pid: i32) -> Option<Process> {
+pub(in crate::os) fn process(pid: i32) -> Option<Process> {
     let stat = read_line(&format!("/proc/{pid}/stat")).ok()?;
     let (name, fields) = split_stat(&stat)?;
     Some(Process {
@@ -74,17 +73,17 @@ pub(super) fn process(pid: i32) -> Option<Process> {
 }
 
 /// `NAME=value` entries, each ended by a NUL.
-pub(super) fn environment(pid: i32) -> Vec<u8> {
+pub(in crate::os) fn environment(pid: i32) -> Vec<u8> {
     fs::read(format!("/proc/{pid}/environ")).unwrap_or_default()
 }
 
-pub(super) fn arguments(pid: i32) -> Vec<String> {
+pub(in crate::os) fn arguments(pid: i32) -> Vec<String> {
     let line = read_line(&format!("/proc/{pid}/cmdline")).unwrap_or_default();
     line.split_terminator('\0').map(str::to_owned).collect()
 }
 
 /// A descriptor that becomes readable when the process ends. Linux 5.3 and later have them.
-pub(super) fn exit_descriptor(pid: u32) -> Option<OwnedFd> {
+pub(in crate::os) fn exit_descriptor(pid: u32) -> Option<OwnedFd> {
     // SAFETY: pidfd_open takes no pointers, and what it returns is ours alone.
     unsafe {
         let descriptor = libc::syscall(libc::SYS_pidfd_open, pid, 0);
@@ -94,7 +93,7 @@ pub(super) fn exit_descriptor(pid: u32) -> Option<OwnedFd> {
 
 /// Between fork and exec: keeps the host's descriptors from the child and, with `die_with_us`, has
 /// the kernel kill it when the spawning thread goes, even by SIGKILL.
-pub(super) fn isolate_child(die_with_us: bool) {
+pub(in crate::os) fn isolate_child(die_with_us: bool) {
     const CLOSE_RANGE_CLOEXEC: libc::c_uint = 1 << 2;
     // SAFETY: none of these calls takes a pointer.
     unsafe {

@@ -74,7 +74,7 @@ fn only_reads(waits: &[Wait]) -> bool {
 }
 
 /// How a process whose threads have these waits is reading the terminal, if it is.
-pub(super) fn reading(waits: &[Wait], mode: LineMode) -> Option<Activity> {
+pub(in crate::os) fn reading(waits: &[Wait], mode: LineMode) -> Option<Activity> {
     let on_terminal =
         |wait: &Wait| matches!(wait, Wait::Terminal | Wait::Poll(Watched { terminal: true, .. }));
     let index = waits.iter().position(on_terminal)?;
@@ -104,14 +104,14 @@ pub(super) fn reading(waits: &[Wait], mode: LineMode) -> Option<Activity> {
     Some(if occupied || hands_over { Activity::Listening { tick, occupied } } else { Activity::Reading })
 }
 
-pub(super) fn is_descendant(group: &[Process], process: &Process, ancestor: &Process) -> bool {
+pub(in crate::os) fn is_descendant(group: &[Process], process: &Process, ancestor: &Process) -> bool {
     let parent_of = |child: &&Process| group.iter().find(|it| it.pid == child.parent);
     let line = std::iter::successors(Some(process), parent_of).take(group.len());
     line.skip(1).any(|it| it.pid == ancestor.pid)
 }
 
 /// Exact to the nanosecond, unlike the ticks in /proc.
-pub(super) fn cpu_time(group: &[Process]) -> Vec<(i64, i64)> {
+pub(in crate::os) fn cpu_time(group: &[Process]) -> Vec<(i64, i64)> {
     let of = |process: &Process| {
         let mut clock = 0;
         let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };

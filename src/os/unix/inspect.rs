@@ -11,12 +11,11 @@ use nix::sys::signal::{Signal, killpg};
 use nix::sys::termios::{OutputFlags, tcgetattr};
 use nix::unistd::{Pid, getpgid, getsid};
 
-use super::foreground::{cpu_time, foreground, is_descendant, reading};
-use super::threads::{Threads, Wait};
-use super::{numbered_entries, process, read_line, split_stat};
-use crate::os::Pty;
-use crate::os::unix::terminal::{is_readable, line_mode};
-use crate::os::unix::{Process, processes_where, remove_with_ancestors};
+use super::linux::foreground::{cpu_time, foreground, is_descendant, reading};
+use super::linux::threads::{Threads, Wait};
+use super::linux::{numbered_entries, process, read_line, split_stat};
+use super::terminal::{is_readable, line_mode};
+use super::{Process, Pty, processes_where, remove_with_ancestors};
 
 /// A larger tree is a build's or a server's, and walking it all would be slow.
 const MAX_TREE: usize = 64;

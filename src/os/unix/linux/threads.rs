@@ -12,7 +12,7 @@ use super::{numbered_entries, read_line, split_stat};
 const MAX_DESCRIPTORS: usize = 256;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Wait {
+pub(in crate::os) enum Wait {
     Running,
     /// A plain read of the terminal.
     Terminal,
@@ -29,7 +29,7 @@ pub(super) enum Wait {
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub(super) struct Watched {
+pub(in crate::os) struct Watched {
     pub terminal: bool,
     pub network: bool,
     /// An inotify instance.
@@ -40,7 +40,7 @@ pub(super) struct Watched {
     pub timeout: Option<Duration>,
 }
 
-pub(super) struct Threads {
+pub(in crate::os) struct Threads {
     pub pid: i32,
     /// The device number of the terminal.
     pub tty: u64,
