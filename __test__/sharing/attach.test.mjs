@@ -70,6 +70,7 @@ for (const [shell, id] of [
 
 for (const [why, options] of [
   ['--watch', { attach: ['--watch'] }],
+  ['--readonly', { attach: ['--readonly'] }],
   ['a read-only server', { server: ['--readonly', ...SMALL] }],
 ]) {
   test(`with ${why} nothing is typed`, async (t) => {

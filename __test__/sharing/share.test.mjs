@@ -96,6 +96,34 @@ test('with several shared terminals none is chosen unasked', async (t) => {
   assert.match((await agent.run('true', { session_id: first.id })).text, /There is no session/);
 });
 
+test('--audit-log has what agents do in the terminal, without passwords or what the person types', async (t) => {
+  const log = path.join(tempDir(t), 'log');
+  const { person, agent, id } = await shared(t, '--audit-log', log);
+  await person.enter('echo $((40 + 2))nd');
+  await person.sees(/42nd\nmine>$/);
+  await agent.run('(exit 3)');
+  assert.equal((await agent.run('read -rsp "Password: " word')).meta.state, 'needs_password');
+  await agent.send('tiger-lily');
+  await agent.call('session_manager', { action: 'close' });
+
+  const entries = await until(() => {
+    const lines = fs.readFileSync(log, 'utf8').split('\n').slice(0, -1);
+    return lines.some((line) => line.includes('"finished"')) && lines.map((line) => JSON.parse(line));
+  });
+  assert.ok(entries.every(({ session, client }) => session === id && /^agent#\d+$/.test(client)));
+  const outcomes = (name) => entries.filter(({ tool }) => tool === name).map(({ input, outcome }) => [input.command ?? input.text, outcome.state, outcome.exit_code]);
+  assert.deepEqual(outcomes('run'), [
+    ['(exit 3)', 'started', undefined],
+    ['(exit 3)', 'idle', 3],
+    ['read -rsp "Password: " word', 'started', undefined],
+    ['read -rsp "Password: " word', 'needs_password', null],
+    ['read -rsp "Password: " word', 'finished', 0],
+  ]);
+  assert.deepEqual(outcomes('send'), [['[hidden]', 'idle', 0]]);
+  assert.equal(entries.find(({ tool }) => tool === 'close').outcome.is_error, true);
+  assert.doesNotMatch(JSON.stringify(entries), /tiger-lily|40 \+ 2/);
+});
+
 test('--readonly is kept by the shared terminal, whatever the server allows', async (t) => {
   const { person, agent, here } = await shared(t, '--readonly');
   const attempts = [

@@ -8,6 +8,7 @@ use term::screen::Size;
 
 use super::tell;
 use crate::config::Config;
+use crate::guard::audit::Audit;
 use crate::host::RemoteHost;
 use crate::host::daemon::KeepSettings;
 use crate::ipc::SocketLocation;
@@ -87,7 +88,7 @@ impl Config {
         }
         // Only what exists can be hidden.
         if let Some(log) = &self.audit_log {
-            mcp::touch_audit_log(log)?;
+            Audit::open(log, &SessionSpec::new(cwd.to_owned()))?;
         }
         let files = [&self.token_file, &self.audit_log, &self.socket].into_iter().flatten();
         let private: Vec<_> = files.cloned().chain(os::private_dirs()?).collect();

@@ -6,6 +6,7 @@ use term::error::Result;
 use super::{Context, complain, tell};
 use crate::config::Config;
 use crate::console::{Window, window_size};
+use crate::guard::audit::Audit;
 use crate::host::Publication;
 use crate::os::console;
 use crate::process::{SessionSpec, Shell};
@@ -23,6 +24,7 @@ pub async fn run(config: Config, context: Context) -> Result<i32> {
         tell("terminal-mcp: warning: rules take effect only where the server is given them, not here.");
     }
     let mut spec = settings.defaults;
+    let audit = config.audit_log.as_deref().map(|file| Audit::open(file, &spec)).transpose()?;
     let socket = named.map_or_else(|| location.listen(&id), Ok)?;
 
     // It is the person's terminal that draws, so programs should know it by its own name.
@@ -45,7 +47,7 @@ pub async fn run(config: Config, context: Context) -> Result<i32> {
     ));
 
     let window = Window::open(spec, recording.clone()).await?;
-    let publication = Publication::of_shared(socket, window.session.clone(), config.readonly);
+    let publication = Publication::of_shared(socket, window.session.clone(), config.readonly, audit);
     let code = window.show(&context.stop, console::resizes(context.resized)).await;
     publication.finish().await;
     os::tidy_runtime_dir();

@@ -5,6 +5,7 @@ use std::io;
 use std::io::{Read, Seek, SeekFrom, Write};
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
 use chrono::{SecondsFormat, Utc};
 use parking_lot::Mutex;
@@ -13,7 +14,6 @@ use policy::secrets::{Secret, Secrets};
 use serde_json::{Value, json};
 use term::error::{Error, Result};
 
-use crate::process;
 use crate::process::SessionSpec;
 
 /// The arguments that can carry what was meant for a password prompt.
@@ -49,13 +49,12 @@ impl Audit {
         let mut options = OpenOptions::new();
         #[cfg(unix)]
         std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-        let absolute = process::expand(path, &process::current_dir());
-        let file = options.create(true).append(true).open(&absolute);
+        let file = options.create(true).append(true).open(path);
         let file =
             file.map_err(|error| Error::io(format_args!("open --audit-log {}", path.display()), error))?;
-        let reader = absolute.is_file().then(|| File::open(&absolute).ok()).flatten();
+        let reader = path.is_file().then(|| File::open(path).ok()).flatten();
         let (mut secrets, secret_names) = (spec.secrets.clone(), spec.guards.secret_names.clone());
-        secrets.learn_environment(&process::inherited(), &secret_names);
+        secrets.learn_environment(spec.inherited.all(), &secret_names);
         Ok(Self(Arc::new(Log { files: Mutex::new((file, reader)), secrets, secret_names })))
     }
 
@@ -90,6 +89,13 @@ impl CallAudit {
     /// Hides the call's text wherever it turns up, since it went to a password prompt.
     pub fn learn_password(&self, text: &str) {
         self.audit.0.secrets.clone().learn(secrets::typed(text.trim_end_matches(['\r', '\n'])));
+    }
+
+    /// Logs the end of a command that outlasted its call.
+    pub fn write_end(&self, session: &str, command_id: Option<u64>, exit_code: Option<i32>, took: Duration) {
+        let duration_ms = took.as_millis() as u64;
+        let outcome = json!({"state": "finished", "command_id": command_id, "exit_code": exit_code, "duration_ms": duration_ms});
+        self.write(Some(session), outcome);
     }
 
     pub fn write(&self, session: Option<&str>, outcome: Value) {

@@ -13,6 +13,7 @@ use super::LocalHost;
 use super::service::{OwnSessions, Service, Sessions};
 use super::wire::{Request, Response, not_understood};
 use crate::guard::ask::Questions;
+use crate::guard::audit::Audit;
 use crate::ipc::{Connection, HOST_PREFIX, SERVER_PREFIX, Socket, SocketLocation};
 use crate::os::ipc::Claim;
 use crate::queue::Queue;
@@ -54,8 +55,8 @@ impl Publication {
     }
 
     /// Opens a person's session to servers as well.
-    pub fn of_shared(socket: Socket, session: Arc<Session>, readonly: bool) -> Self {
-        let sessions = Sessions::Shared { session, calls: Queue::default() };
+    pub fn of_shared(socket: Socket, session: Arc<Session>, readonly: bool, audit: Option<Audit>) -> Self {
+        let sessions = Sessions::Shared { session, calls: Queue::default(), audit };
         Self::start(socket, Arc::new(OwnSessions { sessions, questions: Arc::default(), readonly }))
     }
 

@@ -74,8 +74,3 @@ impl Server {
         self.settings.readonly
     }
 }
-
-/// Makes the audit log if it is missing.
-pub fn touch_audit_log(path: &std::path::Path) -> Result<()> {
-    Audit::open(path, &crate::process::SessionSpec::new(PathBuf::new())).map(drop)
-}

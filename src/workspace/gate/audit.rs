@@ -47,24 +47,12 @@ impl Workspace {
     }
 }
 
-fn log_end(
-    audit: &CallAudit,
-    session_id: &str,
-    command_id: Option<u64>,
-    exit_code: Option<i32>,
-    duration: Duration,
-) {
-    let duration_ms = duration.as_millis() as u64;
-    let outcome = json!({"state": "finished", "command_id": command_id, "exit_code": exit_code, "duration_ms": duration_ms});
-    audit.write(Some(session_id), outcome);
-}
-
 /// Logs the end of a session that was started with a command.
 pub fn log_exit(audit: CallAudit, session: Entry) {
     let began = Instant::now();
     tokio::spawn(async move {
         if let Ok(info) = query::<Info>(&session, Op::WaitForExit).await {
-            log_end(&audit, &session.id, None, info.status.exit_code, began.elapsed());
+            audit.write_end(&session.id, None, info.status.exit_code, began.elapsed());
         }
     });
 }
@@ -104,7 +92,7 @@ impl Drop for EndLogger {
         runtime.spawn(async move {
             let Ok(Reply::History(ended)) = query(&session, Op::WaitForEnd(id)).await else { return };
             for command in ended.iter().filter(|command| Some(command.id) > before) {
-                log_end(&audit, &session.id, Some(command.id), command.exit_code, command.duration);
+                audit.write_end(&session.id, Some(command.id), command.exit_code, command.duration);
             }
         });
     }

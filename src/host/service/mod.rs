@@ -1,5 +1,7 @@
 //! Answering another process's requests about this one's sessions.
 
+mod audit;
+
 use std::sync::{Arc, Weak};
 
 use async_trait::async_trait;
@@ -8,10 +10,12 @@ use futures_util::StreamExt;
 use futures_util::future::join_all;
 use term::error::{Code, Delivered, Error, Result};
 
+use self::audit::LoggedCall;
 use super::parent_shares::shared_id;
 use super::wire::{DaemonRequest, DaemonResponse, Hello, Listing, Request, Response, SessionKey, ops};
 use super::{LocalHost, Terminal};
 use crate::guard::ask::Questions;
+use crate::guard::audit::Audit;
 use crate::ipc::frame::Frame;
 use crate::ipc::{Connection, gone};
 use crate::os::family;
@@ -41,6 +45,7 @@ pub enum Sessions {
     Shared {
         session: Arc<Session>,
         calls: Queue,
+        audit: Option<Audit>,
     },
 }
 
@@ -69,9 +74,19 @@ impl Service for OwnSessions {
             Request::Kept(_) => Err(Error::new(Code::Unsupported, "This is not a background host's socket.")),
             Request::Call { session, op, cursor, .. } => {
                 let session = self.find(&session)?;
+                let mut logged = match &self.sessions {
+                    Sessions::Shared { audit: Some(audit), .. } => {
+                        LoggedCall::begin(audit, &session, &op, cursor.client).await
+                    }
+                    _ => None,
+                };
                 let turn = self.admit(&op).await?;
                 connection.while_open(turn.wait()).await?;
-                call(connection, &session, op, &cursor, turn, |_| {}).await
+                if let Some(logged) = &mut logged {
+                    logged.start(&op).await;
+                }
+                let on_reply = |reply: &Reply| logged.into_iter().for_each(|it| it.end(reply));
+                call(connection, &session, op, &cursor, turn, on_reply).await
             }
         }
     }
@@ -113,7 +128,7 @@ impl OwnSessions {
             (_, Op::Keys(_) | Op::Password { .. } | Op::Overview { .. } | Op::History | Op::Read(_))
             // It stays listed, so that the agent is told that its next command has a fresh shell.
             | (Sessions::Server { .. }, Op::Close) => return Ok(Turn::default()),
-            (Sessions::Shared { session, calls }, _) => (session, calls),
+            (Sessions::Shared { session, calls, .. }, _) => (session, calls),
             _ => {
                 return Err(Error::new(
                     Code::Unsupported,
