@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use serde_json::{Map, Value, json};
-use term::error::{Error, Result};
+use term::error::{Error, Result, without_end};
 
 use super::message::has_too_many_values;
 
@@ -268,7 +268,5 @@ fn object(value: Value) -> Option<Map<String, Value>> {
 }
 
 fn shown(value: &Value) -> String {
-    let text = value.to_string();
-    let head = &text[..text.floor_char_boundary(60)];
-    format!("{head}{}", if head.len() < text.len() { "…" } else { "" })
+    without_end(&value.to_string(), 60)
 }

@@ -12,7 +12,10 @@ pub async fn record(call: &mut Call<'_>, reply: &Reply) {
     let is_misdirected = reply.is_error && outcome.get("state") == Some(&json!(State::NeedsPassword));
     call.workspace().redact(&mut call.inner).await;
     let Some(audit) = &mut call.inner.checks.audit else { return };
-    if let Some(password) = call.args.text("text").filter(|_| call.secret && !reply.is_error) {
+    if let Some(password) = call.args.text("text")
+        && call.secret
+        && !reply.is_error
+    {
         audit.learn_password(password);
     }
     if call.secret || is_misdirected {

@@ -4,22 +4,19 @@ use std::time::{Duration, Instant};
 
 use engine::protocol;
 use engine::protocol::{Kind, Op, Outcome, RUN_TIMEOUT, State};
-use rmcp::{Peer, RoleServer};
 use term::error::{Error, Result};
 use term::output::Budget;
 
 use super::arguments::Arguments;
 use super::attach_hint::attach_command;
-use super::handler::Handler;
-use super::reply;
 use super::reply::{Reply, ReplyKind};
 use super::time_limit::TimeLimit;
-use crate::queue::Turn;
+use super::{Server, reply};
 use crate::workspace;
 use crate::workspace::{StartOptions, Target, Workspace};
 
 pub struct Call<'a> {
-    pub handler: &'a Handler,
+    pub server: &'a Server,
     pub args: Arguments,
     pub inner: workspace::Call<'a>,
     pub began: Instant,
@@ -30,19 +27,9 @@ pub struct Call<'a> {
 
 impl<'a> Call<'a> {
     /// One that begins now, and whose arguments are still to be read.
-    pub fn new(handler: &'a Handler, peer: Option<&'a Peer<RoleServer>>, ticket: Turn) -> Self {
-        let mut inner = workspace::Call { ticket, ..workspace::Call::new(&handler.client, Target::Active) };
-        if let Some(peer) = peer.filter(|_| handler.server.settings.prefer_roots) {
-            inner.start.root = Some(Box::pin(handler.roots.first(peer)));
-        }
-        Self {
-            handler,
-            args: Arguments::default(),
-            inner,
-            began: Instant::now(),
-            time_limit: TimeLimit::default(),
-            secret: false,
-        }
+    pub fn new(server: &'a Server, inner: workspace::Call<'a>) -> Self {
+        let (args, time_limit) = Default::default();
+        Self { server, args, inner, began: Instant::now(), time_limit, secret: false }
     }
 
     pub fn set_args(&mut self, args: Arguments) {
@@ -61,12 +48,12 @@ impl<'a> Call<'a> {
     }
 
     pub fn workspace(&self) -> &'a Workspace {
-        &self.handler.server.workspace
+        &self.server.workspace
     }
 
     /// The call's `timeout`, or else the server's, or else `default`.
     pub fn timeout_or(&self, default: Duration) -> Duration {
-        self.args.seconds("timeout").or(self.handler.server.settings.timeout).unwrap_or(default)
+        self.args.seconds("timeout").or(self.server.settings.timeout).unwrap_or(default)
     }
 
     /// How long to wait for a command.
@@ -76,7 +63,7 @@ impl<'a> Call<'a> {
 
     /// The longest that the client can be kept waiting. `--timeout` says that it can wait that long.
     pub fn max_wait(&self) -> Duration {
-        self.time_limit.max_wait.max(self.handler.server.settings.timeout.unwrap_or_default())
+        self.time_limit.max_wait.max(self.server.settings.timeout.unwrap_or_default())
     }
 
     /// How much output the reply has room for.

@@ -14,8 +14,8 @@ use term::error::{Code, Error, Result};
 use super::arguments::Arguments;
 use super::ask::Elicitation;
 use super::call::Call;
+use super::outbox::Outbox;
 use super::reply::{Reply, ReplyKind};
-use super::stdio::Outbox;
 use super::time_limit::TimeLimit;
 use super::{Handler, Server, audit, status_line, tools};
 use crate::host::daemon::DaemonClient;
@@ -51,7 +51,7 @@ impl Handler {
             Some(ticket) => std::mem::take(&mut *ticket.0.lock()),
             None => self.arrivals.join(),
         };
-        let mut call = Call::new(self, Some(&context.peer), ticket);
+        let mut call = Call::new(&self.server, self.new_call(Some(&context.peer), ticket));
         let began = call.began;
         let client_name = context.client_info().map(|info| info.name).unwrap_or_default();
         call.time_limit = TimeLimit::of(&client_name);
@@ -129,7 +129,7 @@ impl Handler {
     /// Calls a tool for the command line, whose every run is the same client.
     pub async fn call_directly(server: Arc<Server>, name: &str, given: JsonObject) -> Reply {
         let handler = Self::with_client(server, Client::of_command_line());
-        let mut call = Call::new(&handler, None, Turn::default());
+        let mut call = Call::new(&handler.server, handler.new_call(None, Turn::default()));
         let calling = async {
             let tool = handler.prepare(&mut call, COMMAND_LINE, name, given)?;
             handler.server.workspace.resume_following(&handler.client).await;
@@ -155,9 +155,10 @@ impl Handler {
     /// A server that was started in `/` or the home folder keeps sessions under its client's root.
     async fn adopt_project(&self, keep: Option<bool>, peer: &Peer<RoleServer>) {
         let workspace = &self.server.workspace;
-        let Some(kept) = workspace.kept().filter(|_| self.server.settings.prefer_roots) else { return };
         let by_default = workspace.settings().keep.as_ref().is_some_and(|keep| keep.by_default);
-        if (by_default || keep == Some(true) || DaemonClient::is_any_running())
+        if self.server.settings.prefer_roots
+            && let Some(kept) = workspace.kept()
+            && (by_default || keep == Some(true) || DaemonClient::is_any_running())
             && let Some(root) = self.roots.first(peer).await
         {
             kept.set_project(&root);

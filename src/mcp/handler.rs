@@ -7,16 +7,15 @@ use engine::protocol::{Op, Outcome, View};
 use futures_util::FutureExt;
 use rmcp::model::*;
 use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
-use rmcp::{ErrorData, RoleServer, ServerHandler};
+use rmcp::{ErrorData, Peer, RoleServer, ServerHandler};
 use term::error::{Error, Result};
 
-use super::call::Call;
 use super::resources::Subscriptions;
 use super::roots::Roots;
 use super::{Server, prompts, resources, tools, wording};
 use crate::process;
 use crate::queue::{Queue, Turn};
-use crate::workspace::{Client, Handle, Target};
+use crate::workspace::{Call, Client, Handle, Target};
 
 const INSTRUCTIONS: &str = "Run commands with persistent_shell. It returns when the command ends or waits for input, and \
     its last line says which: never sleep or poll. Answer questions and REPLs with send_input, and press keys with sendKey. \
@@ -51,6 +50,17 @@ impl Handler {
         Self { server, client, roots, arrivals, subscriptions, number: COUNT.fetch_add(1, Ordering::Relaxed) }
     }
 
+    /// A call of this client, to its active session.
+    pub(super) fn new_call<'a>(&'a self, peer: Option<&'a Peer<RoleServer>>, ticket: Turn) -> Call<'a> {
+        let mut call = Call { ticket, ..Call::new(&self.client, Target::Active) };
+        if let Some(peer) = peer
+            && self.server.settings.prefer_roots
+        {
+            call.start.root = Some(Box::pin(self.roots.first(peer)));
+        }
+        call
+    }
+
     /// Reads a session for a resource or a prompt. The model may never see that, so nothing in it
     /// counts as told.
     async fn view(
@@ -59,7 +69,7 @@ impl Handler {
         view: View,
         context: &RequestContext<RoleServer>,
     ) -> Result<(Handle, Outcome)> {
-        let mut call = Call::new(self, Some(&context.peer), Turn::default()).inner;
+        let mut call = self.new_call(Some(&context.peer), Turn::default());
         call.target = Target::Id(id);
         call.is_delivered = |_| false;
         let outcome = self.server.workspace.call(&mut call, Op::View(view)).await?;

@@ -13,6 +13,7 @@ mod dispatch;
 mod handler;
 pub mod http;
 mod message;
+mod outbox;
 mod prompts;
 mod reply;
 mod resources;

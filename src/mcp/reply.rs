@@ -9,6 +9,7 @@ use serde_json::{Map, Value, json};
 use term::error::Error;
 use term::output::{Budget, Gap};
 
+pub use super::status_line::ReplyKind;
 use super::{status_line, wording};
 use crate::workspace::News;
 
@@ -30,15 +31,6 @@ pub struct Reply {
     pub has_status_line: bool,
     /// It is the first to tell the client that the command has ended.
     pub new_end: bool,
-}
-
-/// What the call did, which decides how the last line is worded.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum ReplyKind {
-    /// It ran, typed or waited, so the line suggests the next move.
-    Waited,
-    Read,
-    OneShot,
 }
 
 pub fn budget(max_chars: Option<usize>, id: &str) -> Budget {

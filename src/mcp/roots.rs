@@ -39,5 +39,5 @@ fn path_of(uri: &str) -> Option<PathBuf> {
     let path = uri.strip_prefix("file://")?.trim_start_matches("localhost");
     let path = percent_encoding::percent_decode_str(path).decode_utf8().ok()?;
     // A Windows root is `file:///C:/dir`.
-    Some(path.strip_prefix('/').filter(|_| cfg!(windows)).unwrap_or(&path).into())
+    Some(if cfg!(windows) { path.strip_prefix('/').unwrap_or(&path) } else { &path }.into())
 }

@@ -4,8 +4,8 @@ use std::path::Path;
 use std::time::Duration;
 
 use engine::protocol::{CommandInfo, Outcome, ScreenFacts, State, Usage, quote};
+use term::error::without_end;
 
-use super::reply::ReplyKind;
 use super::wording;
 use crate::workspace::News;
 
@@ -20,6 +20,15 @@ const BUSY_PERCENT: u32 = 5;
 /// A shorter silence is not worth telling.
 const MIN_SILENCE: Duration = Duration::from_millis(200);
 
+/// What the call did, which decides how the last line is worded.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ReplyKind {
+    /// It ran, typed or waited, so the line suggests the next move.
+    Waited,
+    Read,
+    OneShot,
+}
+
 /// `waited` is how long the call took, and `hint` is one more clause.
 pub fn clauses(outcome: &Outcome, kind: ReplyKind, waited: Duration, hint: Option<String>) -> Vec<String> {
     let status = &outcome.status;
@@ -27,24 +36,31 @@ pub fn clauses(outcome: &Outcome, kind: ReplyKind, waited: Duration, hint: Optio
     if status.guessed {
         state.insert_str(0, "probably ");
     }
-    if let Some(login) = status.login.as_deref().filter(|_| outcome.new_login) {
+    if let Some(login) = &status.login
+        && outcome.new_login
+    {
         state += &format!(", as {}", quote::name(login));
     }
-    if let Some(dir) = status.cwd.as_deref().filter(|_| outcome.new_cwd) {
+    if let Some(dir) = &status.cwd
+        && outcome.new_cwd
+    {
         state += &format!(", in {}", quote::name(&shortened(dir)));
     }
     let mut clauses =
         Vec::from_iter(outcome.matched.map(|it| if it { "matched" } else { "no match" }.to_owned()));
     clauses.push(state);
-    let stages = status.failed_stages().take(MAX_LISTED).filter(|_| outcome.command.is_none());
-    clauses.extend(stages.map(|(stage, code)| format!("stage {stage} exited {code}")));
+    if outcome.command.is_none() {
+        let stages = status.failed_stages().take(MAX_LISTED);
+        clauses.extend(stages.map(|(stage, code)| format!("stage {stage} exited {code}")));
+    }
     clauses.extend(usage(&outcome.usage));
     clauses.extend(outcome.screen.iter().flat_map(screen));
     clauses.extend(outcome.command.as_ref().map(command));
     clauses.extend(outcome.notices.iter().map(wording::notice).chain(hint));
     let is_changes = outcome.screen.as_ref().is_some_and(|facts| facts.is_changes);
-    let needs_advice = kind != ReplyKind::Read && outcome.matched != Some(true) && !is_changes;
-    clauses.extend(next.filter(|_| needs_advice).map(str::to_owned));
+    if kind != ReplyKind::Read && outcome.matched != Some(true) && !is_changes {
+        clauses.extend(next.map(str::to_owned));
+    }
     clauses
 }
 
@@ -76,9 +92,7 @@ fn usage(usage: &Usage) -> impl Iterator<Item = String> {
 
 fn screen(facts: &ScreenFacts) -> impl Iterator<Item = String> {
     let quoted = |text: &str| {
-        let text = Vec::from_iter(text.split_whitespace()).join(" ");
-        let head = &text[..text.floor_char_boundary(MAX_SELECTED_BYTES)];
-        quote::text(&format!("{head}{}", if head.len() < text.len() { "…" } else { "" }))
+        quote::text(&without_end(&Vec::from_iter(text.split_whitespace()).join(" "), MAX_SELECTED_BYTES))
     };
     let selected = Vec::from_iter(facts.highlighted.iter().map(|span| quoted(&span.text))).join(", ");
     let cursor = format!("cursor x {}, y {}", facts.cursor.x, facts.cursor.y);

@@ -194,6 +194,12 @@ fn shorten(message: String) -> String {
     Vec::from_iter(message.split('\n').map(|line| without_middle(line, MAX_LINE_BYTES))).join("\n")
 }
 
+/// `text`, with `…` for what is past `max_bytes`.
+pub fn without_end(text: &str, max_bytes: usize) -> String {
+    let head = &text[..text.floor_char_boundary(max_bytes)];
+    format!("{head}{}", if head.len() < text.len() { "…" } else { "" })
+}
+
 /// `text`, with `…` for its middle if it is over `max_bytes`.
 pub fn without_middle(text: &str, max_bytes: usize) -> String {
     if text.len() <= max_bytes {

@@ -4,7 +4,6 @@
 //! Node has made the descriptors non-blocking, and cannot note the order in which calls came.
 
 mod lines;
-mod outbox;
 
 use std::cell::Cell;
 use std::io;
@@ -12,7 +11,6 @@ use std::io::BufReader;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-pub(super) use outbox::Outbox;
 use rmcp::model::{ClientJsonRpcMessage, ClientRequest, GetExtensions, ServerJsonRpcMessage};
 use rmcp::transport::Transport;
 use rmcp::{RoleServer, ServiceExt};
@@ -21,6 +19,7 @@ use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
 use super::dispatch::Ticket;
+use super::outbox::Outbox;
 use super::{Handler, Server};
 use crate::os;
 use crate::queue::Queue;

@@ -41,7 +41,7 @@ pub const TOOLS: &[Tool] = &[
 ];
 
 async fn start_recording(call: &mut Call<'_>) -> Result<Reply> {
-    let (defaults, args) = (&call.handler.server.settings.recording, &call.args);
+    let (defaults, args) = (&call.server.settings.recording, &call.args);
     let dir = args
         .text("outputDir")
         .map(|dir| process::expand(Path::new(dir), &call.workspace().settings().defaults.cwd));

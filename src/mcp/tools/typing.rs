@@ -108,9 +108,7 @@ async fn send_mouse(call: &mut Call<'_>) -> Result<Reply> {
             return Err(Error::invalid("send_mouse needs both x and y, or text that is on the screen."));
         }
     };
-    let to = point("to_x", "to_y").filter(|_| action == MouseAction::Drag);
-    if action == MouseAction::Drag && to.is_none() {
-        return Err(Error::invalid("A drag needs both to_x and to_y."));
-    }
+    let no_end = || Error::invalid("A drag needs both to_x and to_y.");
+    let to = if action == MouseAction::Drag { Some(point("to_x", "to_y").ok_or_else(no_end)?) } else { None };
     deliver(call, Action::Mouse { action, at, to }).await
 }
