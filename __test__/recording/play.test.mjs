@@ -32,14 +32,15 @@ test('a broken line or a missing file is named', (t) => {
 
 const takeOver = '\x1b[?1049h\x1b[?25l\x1b[?1000;1004h\x1b[2;5r\x1b[7m\x1b[c\x1b[6n\x1b]11;?\x07INSIDE\x1b(0';
 
-for (const [how, events, keys] of [
+for (const [how, events, keys, stdin = ''] of [
   ['at its end', [], undefined],
   ['at Ctrl+C', [[86_400, 'o', 'never']], 'x y Ctrl+C'],
+  ['at Ctrl+C with no keyboard', [[86_400, 'o', 'never']], 'Ctrl+C', '</dev/null'],
 ]) {
   test(`${how} it leaves the terminal as it was, with nothing typed at the prompt`, async (t) => {
     const server = await startServer(t, { files: { 'a.cast': cast({}, [0, 'o', takeOver], ...events) } });
     const { output: settings } = await server.run("PS1='> '; stty -g");
-    await server.send(`node ${bin} play a.cast; echo "status $?"`, { timeout: 0 });
+    await server.send(`node ${bin} play a.cast ${stdin}; echo "status $?"`, { timeout: 0 });
     if (keys) {
       await server.call('wait_for', { text: 'INSIDE' });
       await server.press(keys);
