@@ -74,7 +74,10 @@ struct Origin {
 
 impl HostPort {
     fn parse(text: &str) -> Option<Self> {
-        let authority: Authority = text.parse().ok().filter(|_| !text.contains(['@', '*']))?;
+        if text.contains(['@', '*']) {
+            return None;
+        }
+        let authority: Authority = text.parse().ok()?;
         let port = match text.strip_prefix(authority.host())? {
             "" => None,
             rest => Some(rest.strip_prefix(':')?.parse().ok()?),
@@ -150,7 +153,8 @@ impl AllowedHosts {
 /// None also for a repeated header, since a proxy might use the other value.
 fn single_value(headers: &HeaderMap, name: HeaderName) -> Option<&str> {
     let mut values = headers.get_all(name).iter();
-    values.next().filter(|_| values.next().is_none())?.to_str().ok()
+    let (Some(value), None) = (values.next(), values.next()) else { return None };
+    value.to_str().ok()
 }
 
 fn parse_all<T>(given: &[String], parse: fn(&str) -> Option<T>, flag: &str, example: &str) -> Result<Vec<T>> {

@@ -88,7 +88,7 @@ async fn sessions(State(Api { board, stop }): State<Api>) -> Json<Value> {
 async fn stream(Chosen(chosen): Chosen, Query(arguments): Query<Arguments>) -> Answer<Response> {
     let lines = if chosen.link() == Link::Open {
         let mut updates =
-            chosen.source.watch(if arguments.history { Pace::WITH_HISTORY } else { Pace::WATCHER })?;
+            chosen.subject.watch(if arguments.history { Pace::WITH_HISTORY } else { Pace::WATCHER })?;
         // A session that cannot be reached is an error status, and not an empty stream.
         let first = updates.next().await.transpose()?;
         stream::iter(first).chain(updates.scan((), |(), update| ready(update.ok()))).map(line).boxed()
@@ -121,7 +121,7 @@ async fn output(Chosen(chosen): Chosen, Query(arguments): Query<Arguments>) -> A
 async fn keys(chosen: Chosen, input: Bytes) -> Answer {
     // xterm.js answers queries as if they were keys.
     let keys = reports::typed(&input);
-    if keys.is_empty() && !chosen.0.source.readonly { Ok(()) } else { chosen.act(Op::Keys(keys)).await }
+    if keys.is_empty() && !chosen.0.subject.readonly { Ok(()) } else { chosen.act(Op::Keys(keys)).await }
 }
 
 async fn password(chosen: Chosen, Query(arguments): Query<Arguments>, text: String) -> Answer {
@@ -156,7 +156,7 @@ async fn answer(
 
 impl Chosen {
     async fn act(&self, op: Op) -> Answer {
-        Ok(self.0.source.call::<Reply>(op).await.map(drop)?)
+        Ok(self.0.subject.call::<Reply>(op).await.map(drop)?)
     }
 }
 

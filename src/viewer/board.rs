@@ -11,7 +11,7 @@ use tokio::sync::{Notify, watch};
 use tokio::time::{sleep, timeout};
 
 use super::followed::{Followed, Link};
-use super::source::Source;
+use super::subject::Subject;
 use crate::host::RemoteHost;
 use crate::workspace::Workspace;
 
@@ -57,7 +57,7 @@ impl Board {
         let warnings = warnings.wait_for(Option::is_some).await.ok().and_then(|it| it.clone());
         let (mut sessions, mut others) = (Vec::new(), Vec::new());
         for followed in self.followed.lock().iter() {
-            let is_listed = followed.link() == Link::Open && followed.source.is_session();
+            let is_listed = followed.link() == Link::Open && followed.subject.is_session();
             if is_listed { &mut sessions } else { &mut others }.push(followed.row());
         }
         json!({"sessions": sessions, "others": others, "warnings": warnings})
@@ -65,7 +65,7 @@ impl Board {
 
     /// The pid must match too, so that keys never reach a new shell that has taken over the address.
     pub fn find(&self, address: &str, pid: u32) -> Result<Arc<Followed>> {
-        let found = self.followed.lock().iter().find(|it| it.source.is(address, pid)).cloned();
+        let found = self.followed.lock().iter().find(|it| it.subject.is(address, pid)).cloned();
         found.ok_or_else(|| Error::new(Code::NotFound, "The session is gone."))
     }
 
@@ -75,9 +75,9 @@ impl Board {
 
     async fn refresh(&self) {
         let (sessions, errors) = self.workspace.list().await;
-        let sessions = sessions.into_iter().map(|it| Source::of_session(&self.workspace, it, self.readonly));
-        let listed = sessions.chain(self.servers.one_shots().into_iter().map(Source::of_one_shots));
-        let found = join_all(listed.map(|(source, row)| self.update(source, row))).await;
+        let sessions = sessions.into_iter().map(|it| Subject::of_session(&self.workspace, it, self.readonly));
+        let listed = sessions.chain(self.servers.one_shots().into_iter().map(Subject::of_one_shots));
+        let found = join_all(listed.map(|(subject, row)| self.update(subject, row))).await;
 
         let mut all = self.followed.lock();
         for followed in found.iter().flatten() {
@@ -94,13 +94,13 @@ impl Board {
         self.warnings.send_replace(Some(errors.iter().map(Error::to_string).collect()));
     }
 
-    async fn update(&self, source: Source, row: Value) -> Option<Arc<Followed>> {
-        match self.find(&source.address, source.pid) {
+    async fn update(&self, subject: Subject, row: Value) -> Option<Arc<Followed>> {
+        match self.find(&subject.address, subject.pid) {
             Ok(followed) => {
                 followed.update(row).await;
                 Some(followed)
             }
-            Err(_) => Followed::start(source, row).await,
+            Err(_) => Followed::start(subject, row).await,
         }
     }
 }

@@ -15,7 +15,7 @@ use term::screen::{Screen, Size};
 use tokio::sync::Notify;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::source::Source;
+use super::subject::Subject;
 use crate::session::Pace;
 
 /// Finding a session's ports reads all of /proc.
@@ -37,7 +37,7 @@ pub enum Link {
 }
 
 pub struct Followed {
-    pub source: Source,
+    pub subject: Subject,
     latest: Mutex<Latest>,
     mirror: Arc<Mirror>,
     _copying: AbortOnDropHandle<((), ())>,
@@ -80,20 +80,20 @@ pub struct Output {
 
 impl Followed {
     /// None if it does not answer, or is a server with no one-shot command yet.
-    pub async fn start(source: Source, row: Value) -> Option<Arc<Self>> {
-        let overview = overview(&source, true).await?;
-        if !source.is_session() && overview.commands_revision == 0 {
+    pub async fn start(subject: Subject, row: Value) -> Option<Arc<Self>> {
+        let overview = overview(&subject, true).await?;
+        if !subject.is_session() && overview.commands_revision == 0 {
             return None;
         }
         let scrollback = overview.scrollback;
         let screen = Mutex::new(CopiedScreen { screen: Screen::new(Size::DEFAULT, 0), is_final: false });
         let mirror = Arc::new(Mirror { screen, commands: Mutex::default(), commands_changed: Notify::new() });
-        let (from, to) = (source.clone(), mirror.clone());
+        let (from, to) = (subject.clone(), mirror.clone());
         let copying =
             async move { tokio::join!(to.follow_screen(&from, scrollback), to.follow_commands(&from)) };
         let latest = Mutex::new(Latest { link: Link::Open, row, overview, ports_read: Instant::now() });
         Some(Arc::new(Self {
-            source,
+            subject,
             latest,
             mirror,
             _copying: AbortOnDropHandle::new(tokio::spawn(copying)),
@@ -106,7 +106,7 @@ impl Followed {
 
     pub async fn update(&self, row: Value) {
         let wants_ports = self.latest.lock().ports_read.elapsed() >= PORTS_INTERVAL;
-        let Some(mut overview) = overview(&self.source, wants_ports).await else {
+        let Some(mut overview) = overview(&self.subject, wants_ports).await else {
             return self.mark_missing(false);
         };
         let mut latest = self.latest.lock();
@@ -120,7 +120,7 @@ impl Followed {
 
     /// It was absent from the latest list. That proves it closed only if the list `is_complete`.
     pub fn mark_missing(&self, is_complete: bool) {
-        let is_gone = is_complete || (self.source.is_session() && self.mirror.screen.lock().is_final);
+        let is_gone = is_complete || (self.subject.is_session() && self.mirror.screen.lock().is_final);
         let mut latest = self.latest.lock();
         latest.link = if is_gone || latest.link == Link::Closed { Link::Closed } else { Link::Silent };
         (latest.overview.prompt, latest.overview.ports) = (None, None);
@@ -129,7 +129,7 @@ impl Followed {
     pub fn row(&self) -> Value {
         let (latest, commands) = (self.latest.lock(), self.mirror.commands.lock());
         let (mut row, overview) = (latest.row.clone(), &latest.overview);
-        if !self.source.is_session() {
+        if !self.subject.is_session() {
             row["state"] =
                 json!(if commands.list.iter().all(|it| it.has_ended) { "idle" } else { "running" });
         }
@@ -150,7 +150,8 @@ impl Followed {
     pub fn commands(&self) -> Value {
         let is_closed = self.link() == Link::Closed;
         let commands = self.mirror.commands.lock();
-        let since = commands.time.filter(|_| !is_closed).map(|time| time.elapsed()).unwrap_or_default();
+        let since =
+            if !is_closed && let Some(time) = commands.time { time.elapsed() } else { Duration::ZERO };
         let describe = |CommandInfo { id, text, who, has_ended, exit_code, duration, .. }: &CommandInfo| {
             let seconds = (*duration + if *has_ended { Duration::ZERO } else { since }).as_secs_f64();
             let has_ended = *has_ended || is_closed;
@@ -173,7 +174,7 @@ impl Followed {
             from: 1,
             lines: None,
         });
-        read(&self.source, id, search.unwrap_or(Select::Whole), SHOWN_OUTPUT).await
+        read(&self.subject, id, search.unwrap_or(Select::Whole), SHOWN_OUTPUT).await
     }
 
     /// What a watcher of the session would have been sent at its end.
@@ -189,8 +190,8 @@ impl Followed {
 }
 
 impl Mirror {
-    async fn follow_screen(&self, source: &Source, scrollback: usize) {
-        if let Ok(mut updates) = source.watch(Pace::WITH_HISTORY) {
+    async fn follow_screen(&self, subject: &Subject, scrollback: usize) {
+        if let Ok(mut updates) = subject.watch(Pace::WITH_HISTORY) {
             while let Some(Ok(update)) = updates.next().await {
                 update.apply(&mut self.screen.lock().screen, scrollback);
             }
@@ -198,15 +199,15 @@ impl Mirror {
         self.screen.lock().is_final = true;
     }
 
-    async fn follow_commands(&self, source: &Source) {
+    async fn follow_commands(&self, subject: &Subject) {
         loop {
-            let _ = self.copy_commands(source).await;
+            let _ = self.copy_commands(subject).await;
             self.commands_changed.notified().await;
         }
     }
 
-    async fn copy_commands(&self, source: &Source) -> Result<()> {
-        let list: Vec<CommandInfo> = source.call(Op::History).await?;
+    async fn copy_commands(&self, subject: &Subject) -> Result<()> {
+        let list: Vec<CommandInfo> = subject.call(Op::History).await?;
         let wanted = Vec::from_iter(
             list.iter().rev().take(MAX_COPIED_OUTPUTS).filter(|it| it.has_ended).map(|it| it.id),
         );
@@ -219,7 +220,7 @@ impl Mirror {
         for id in wanted {
             let is_copied = self.commands.lock().outputs.contains_key(&id);
             if !is_copied {
-                let output = read(source, id, Select::Whole, COPIED_OUTPUT).await?;
+                let output = read(subject, id, Select::Whole, COPIED_OUTPUT).await?;
                 self.commands.lock().outputs.insert(id, Output { is_copy: true, ..output });
             }
         }
@@ -227,17 +228,17 @@ impl Mirror {
     }
 }
 
-async fn overview(source: &Source, ports: bool) -> Option<Overview> {
-    tokio::time::timeout(OVERVIEW_TIMEOUT, source.call(Op::Overview { ports })).await.ok()?.ok()
+async fn overview(subject: &Subject, ports: bool) -> Option<Overview> {
+    tokio::time::timeout(OVERVIEW_TIMEOUT, subject.call(Op::Overview { ports })).await.ok()?.ok()
 }
 
-async fn read(source: &Source, id: u64, select: Select, budget: Budget) -> Result<Output> {
+async fn read(subject: &Subject, id: u64, select: Select, budget: Budget) -> Result<Output> {
     let Outcome { output, notices, .. } =
-        source.call(Op::Read(Read { select, command_id: Some(id), budget })).await?;
+        subject.call(Op::Read(Read { select, command_id: Some(id), budget })).await?;
     let is_lost = notices.contains(&Notice::OutputLost);
     Ok(Output {
         text: output.render(|gap| format!("[… {} lines are left out …]", gap.lines)),
         is_cut: output.gap.is_some() || is_lost,
-        is_copy: is_lost && !source.is_session(),
+        is_copy: is_lost && !subject.is_session(),
     })
 }

@@ -10,7 +10,7 @@ mod board;
 mod files;
 mod followed;
 mod renewal;
-mod source;
+mod subject;
 
 use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;

@@ -17,7 +17,7 @@ const CALL_TIMEOUT: Duration = Duration::from_secs(15);
 const ONE_SHOT_ID: &str = "one-shot commands";
 
 #[derive(Clone)]
-pub struct Source {
+pub struct Subject {
     pub address: String,
     /// 0 for one-shot commands.
     pub pid: u32,
@@ -31,7 +31,7 @@ enum Target {
     OneShots(OneShots),
 }
 
-impl Source {
+impl Subject {
     /// Also returns the start of its row.
     pub fn of_session(
         workspace: &Arc<Workspace>,

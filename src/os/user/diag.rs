@@ -42,7 +42,7 @@ pub fn user_of(at: SocketAddr, connected_to: Option<SocketAddr>) -> Option<u32> 
     // Where there is no such connection, the kernel answers with a listener on that port if there is one.
     let is_match = reply[TYPE_AT..].starts_with(&SOCK_DIAG_BY_FAMILY.to_ne_bytes())
         && reply[PORTS_AT..].starts_with(&ports);
-    number(USER_AT).filter(|_| is_match && number(INODE_AT) != Some(0))
+    if is_match && number(INODE_AT) != Some(0) { number(USER_AT) } else { None }
 }
 
 fn octets(address: SocketAddr) -> [u8; 16] {

@@ -22,7 +22,7 @@ fn user_in(row: &str, at: SocketAddr, connected_to: Option<SocketAddr>) -> Optio
     let remote = address(remote).filter(|remote| remote.port() != 0);
     let is_match =
         inode != "0" && plain(address(local)?) == plain(at) && remote.map(plain) == connected_to.map(plain);
-    user.parse().ok().filter(|_| is_match)
+    if is_match { user.parse().ok() } else { None }
 }
 
 /// `0100007F:1F90`: the address is 32-bit words, each printed as a number of this machine's byte order.

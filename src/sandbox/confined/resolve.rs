@@ -29,7 +29,9 @@ fn walk(real: &mut PathBuf, path: &Path, links: &mut Links, followed: &mut usize
             Component::RootDir | Component::Prefix(_) => real.push(part),
             Component::Normal(name) => {
                 real.push(name);
-                if let Some(target) = real.read_link().ok().filter(|_| *followed < MAX_LINKS) {
+                if *followed < MAX_LINKS
+                    && let Ok(target) = real.read_link()
+                {
                     *followed += 1;
                     links.insert(real.clone(), target.clone());
                     real.pop();

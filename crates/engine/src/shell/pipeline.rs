@@ -42,7 +42,7 @@ fn closes_its_documents(command: &str) -> bool {
             continue;
         }
         let is_alone = found[4].is_empty() && !rest[whole.end()..line_end].contains("<<");
-        let Some(delimiter) = (1..=3).find_map(|group| found.get(group)).filter(|_| is_alone) else {
+        let (true, Some(delimiter)) = (is_alone, (1..=3).find_map(|group| found.get(group))) else {
             return false;
         };
         let strips_tabs = whole.as_str().starts_with("<<-");

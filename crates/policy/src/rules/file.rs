@@ -44,24 +44,21 @@ impl Rules {
 
     fn parse_as(bytes: &[u8], is_claude: bool) -> Result<Self, Mistake> {
         let text = jsonc::decode(bytes)?;
-        let source = Source(&text);
+        let file = RulesText(&text);
         let root =
             jsonc::parse(&text)?.ok_or((1, r#"it is empty; write {"version": 1, "deny": []}"#.to_owned()))?;
-        let keys = source.object(&root, "the file")?;
+        let keys = file.object(&root, "the file")?;
         let has = |names: &[&str]| keys.iter().any(|key| names.contains(&key.name.as_str()));
-        let mut rules = if (is_claude || has(CLAUDE_KEYS)) && !has(&KEYS) {
-            source.claude(keys)?
-        } else {
-            source.own(keys)?
-        };
+        let mut rules =
+            if (is_claude || has(CLAUDE_KEYS)) && !has(&KEYS) { file.claude(keys)? } else { file.own(keys)? };
         rules.rules.sort_by_key(|(decision, _)| std::cmp::Reverse(*decision));
         Ok(rules)
     }
 }
 
-struct Source<'a>(&'a str);
+struct RulesText<'a>(&'a str);
 
-impl Source<'_> {
+impl RulesText<'_> {
     fn own(&self, keys: &[ObjectProp]) -> Result<Rules, Mistake> {
         let mut rules = Rules::default();
         for ObjectProp { name, value, .. } in keys {

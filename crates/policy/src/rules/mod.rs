@@ -151,7 +151,7 @@ impl Rules {
         if let Some(rule) = matched.filter(|(decision, _)| *decision != Decision::Allow) {
             return Some(by_rule(rule));
         }
-        let words = words.filter(|_| is_sure)?;
+        let words = if is_sure { words? } else { return None };
         let falls_through = matched.is_none() && matches!(found, Found::Command(_));
         if falls_through && self.otherwise != Decision::Allow {
             let reason = format!("no rule allows `{shown}`, and \"otherwise\" is {}", self.otherwise);

@@ -131,9 +131,11 @@ fn wrapped(program: &str, arguments: &[Word]) -> Option<Inner> {
         "sudo" | "doas" if command.is_empty() => return Some(Inner::Stdin(Syntax::Posix)),
         "xargs" if !command.is_empty() => {
             let is_default = options.iter().any(|it| matches!(&*it.value, "-i" | "--replace"));
-            match option_value(options, 'I', "--replace").filter(|_| !is_default).map(|it| it.value) {
-                None if !is_default => command.push(Word::unknown("…")),
-                token => fill_in(&mut command, token.as_deref().unwrap_or("{}")),
+            match option_value(options, 'I', "--replace") {
+                _ if is_default => fill_in(&mut command, "{}"),
+                Some(token) if token.value.is_empty() => {}
+                Some(token) => fill_in(&mut command, &token.value),
+                None => command.push(Word::unknown("…")),
             }
         }
         _ => {}
@@ -151,7 +153,7 @@ fn script_option(arguments: &[Word]) -> Option<Inner> {
 }
 
 fn fill_in(command: &mut [Word], token: &str) {
-    for word in command.iter_mut().filter(|_| !token.is_empty()) {
+    for word in command {
         word.value = word.value.replace(token, &ONE_WORD.to_string());
     }
 }
@@ -180,8 +182,9 @@ fn option_value(arguments: &[Word], letter: char, long: &str) -> Option<Word> {
     arguments.iter().enumerate().find_map(|(index, word)| {
         let start = match word.value.strip_prefix(long) {
             Some(rest) => long.len() + usize::from(rest.starts_with('=')),
+            None if !word.value.starts_with('-') => return None,
             None => {
-                let at = word.value.find(letter).filter(|_| word.value.starts_with('-'))?;
+                let at = word.value.find(letter)?;
                 word.value[1..at].chars().all(|it| it.is_ascii_alphanumeric()).then_some(at + 1)?
             }
         };

@@ -160,7 +160,9 @@ impl Masker {
     ) -> Option<usize> {
         // In JSON a key's lines are separated by a backslash and an n.
         let is_base64 = |byte: &&u8| byte.is_ascii_alphanumeric() || b"+/=\\".contains(byte);
-        while let Some(key) = self.key.as_mut().filter(|_| from < text.len()) {
+        while from < text.len()
+            && let Some(key) = &mut self.key
+        {
             let end = from + text[from..].iter().take_while(is_base64).count();
             if end == text.len() && is_open {
                 return Some(from);

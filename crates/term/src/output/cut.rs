@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use super::errors::ErrorLines;
 use super::fold::{Direction, Folded};
-use super::{Budget, Excerpt, Section, Source, Transcript, fold};
+use super::{Budget, Excerpt, Section, Transcript, Uncut, fold};
 
 const SLICE_BYTES: u64 = 256 << 10;
 /// The most that the error lines of a gap take, beside a third of the budget.
@@ -34,7 +34,7 @@ struct Layout {
 }
 
 impl Layout {
-    fn of(transcript: &mut Transcript, source: &Source) -> Self {
+    fn of(transcript: &mut Transcript, source: &Uncut) -> Self {
         let store = transcript.store();
         let (mut head, mut tail) = (None, Vec::new());
         for range in &source.ranges {
@@ -80,7 +80,7 @@ impl Layout {
 }
 
 /// The text whole if it fits, and otherwise its two ends.
-pub(super) fn cut(transcript: &mut Transcript, source: Source) -> Excerpt {
+pub(super) fn cut(transcript: &mut Transcript, source: Uncut) -> Excerpt {
     let layout = Layout::of(transcript, &source);
     let reach = source.reach() as u64;
     let size = |ranges: &[Range<u64>]| ranges.iter().map(|range| range.end - range.start).sum::<u64>();
@@ -97,8 +97,8 @@ pub(super) fn cut(transcript: &mut Transcript, source: Source) -> Excerpt {
 }
 
 /// The text with its repeated lines folded. If it still does not fit, its gap lists errors.
-pub fn condense(transcript: &mut impl Lend, source: &Source) -> Excerpt {
-    let Source { section, budget, .. } = *source;
+pub fn condense(transcript: &mut impl Lend, source: &Uncut) -> Excerpt {
+    let Uncut { section, budget, .. } = *source;
     let layout = transcript.lend(|it| Layout::of(it, source));
     let mut read = |range| transcript.lend(|it| it.store().bytes(range));
     let head = fold::fold(slices(&layout.head).map(&mut read), Direction::Forward, source.reach());
@@ -120,7 +120,7 @@ pub fn condense(transcript: &mut impl Lend, source: &Source) -> Excerpt {
     }
 }
 
-fn find_errors(transcript: &mut impl Lend, source: &Source, lines: Range<u64>) -> ErrorLines {
+fn find_errors(transcript: &mut impl Lend, source: &Uncut, lines: Range<u64>) -> ErrorLines {
     let [start, end] =
         [lines.start, lines.end].map(|line| transcript.lend(|it| it.store().start_of_line(line)));
     let mut errors = ErrorLines::default();

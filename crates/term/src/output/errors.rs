@@ -67,7 +67,9 @@ impl ErrorLines {
 
     /// `number` is that of the first line of `text`.
     pub fn scan(&mut self, mut text: &[u8], mut number: u64) {
-        while let Some(found) = CANDIDATE.find(text).filter(|_| self.wants_more()) {
+        while self.wants_more()
+            && let Some(found) = CANDIDATE.find(text)
+        {
             let start = memchr::memrchr(b'\n', &text[..found.start()]).map_or(0, |at| at + 1);
             let end = memchr::memchr(b'\n', &text[start..]).map_or(text.len(), |at| start + at);
             number += newlines(&text[..start]);

@@ -77,7 +77,7 @@ pub struct Excerpt {
     pub total_lines: u64,
     /// Set while it can be improved by [`super::condense`].
     #[serde(skip)]
-    pub source: Option<Box<Source>>,
+    pub source: Option<Box<Uncut>>,
 }
 
 /// The lines that are left out, whole or in part.
@@ -172,14 +172,14 @@ impl Excerpt {
 
 /// Where the text of an excerpt that was cut lies.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Source {
+pub struct Uncut {
     /// In order. Each begins and ends in text that is kept.
     pub(super) ranges: Vec<Range<u64>>,
     pub(super) section: Section,
     pub(super) budget: Budget,
 }
 
-impl Source {
+impl Uncut {
     /// Enough of each end to fill the budget.
     pub(super) fn reach(&self) -> usize {
         self.budget.max_bytes().saturating_add(4)

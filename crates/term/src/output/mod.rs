@@ -22,7 +22,7 @@ mod transcript;
 
 pub use cut::{Lend, condense};
 pub use echo::{Echo, FirstEcho};
-pub use excerpt::{Budget, Excerpt, Gap, Source};
+pub use excerpt::{Budget, Excerpt, Gap, Uncut};
 pub use paging::{Page, without};
 pub use pattern::pattern;
 pub use place::{LineOffset, Section};

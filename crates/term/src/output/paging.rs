@@ -4,7 +4,7 @@
 
 use std::ops::Range;
 
-use super::{Budget, Excerpt, Gap, Section, Source, Transcript, cut};
+use super::{Budget, Excerpt, Gap, Section, Transcript, Uncut, cut};
 
 /// A command's closing blank lines are dropped, up to this many.
 const MAX_TRAILING_NEWLINES: u64 = 1024;
@@ -41,8 +41,11 @@ impl Transcript {
         let is_whole_command = matches!(ranges, [only] if only.start == section.start.offset);
         let ranges = self.trimmed(ranges);
         let end = ranges.last().map(|last| last.end);
-        let mut excerpt = cut::cut(self, Source { ranges, section, budget });
-        if let Some(end) = end.filter(|_| is_whole_command && excerpt.gap.is_some()) {
+        let mut excerpt = cut::cut(self, Uncut { ranges, section, budget });
+        if let Some(end) = end
+            && is_whole_command
+            && excerpt.gap.is_some()
+        {
             excerpt.total_lines = self.store().line_at(end).saturating_sub(section.start.line) + 1;
         }
         Page { excerpt, lost }

@@ -172,7 +172,7 @@ impl Transcript {
 
     /// Where the output since the screen was cleared begins, if nothing has been positioned since.
     pub fn cleared_at(&self) -> Option<u64> {
-        self.actions.painted.filter(|_| self.actions.cleared)
+        if self.actions.cleared { self.actions.painted } else { None }
     }
 
     pub fn is_alternate(&self) -> bool {

@@ -44,7 +44,7 @@ impl Cells {
         if extra == 0 && text.is_ascii() {
             self.command.push_str(text);
         } else {
-            let flags = STAND_INS.clone().nth(extra.into()).filter(|_| extra != 0);
+            let flags = if extra == 0 { None } else { STAND_INS.clone().nth(extra.into()) };
             for (cell, _) in split_cells(text) {
                 self.command.extend(cell.chars().map(|c| match c {
                     '\u{fe0f}' => EMOJI_SELECTOR_STAND_IN,

@@ -103,7 +103,11 @@ fn backdrops(rows: &[Vec<Span>], size: Size) -> HashSet<Background> {
             {
                 backdrops.insert(span.background);
             }
-            backdrops.extend(surrounding(rows, y, i).filter(|_| has_words(span)));
+            if let Some(around) = surrounding(rows, y, i)
+                && has_words(span)
+            {
+                backdrops.insert(around);
+            }
         }
     }
     backdrops.remove(&Background::Inverse);

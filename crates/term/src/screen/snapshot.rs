@@ -113,8 +113,11 @@ impl Snapshot {
 
     /// The first cell of the first place that shows `text`, which may wrap from row to row.
     pub fn find(&self, text: &str) -> Option<Point> {
+        if text.is_empty() {
+            return None;
+        }
         let mut y = 0;
-        for rows in self.lines.chunk_by(|_, next| next.continues).filter(|_| !text.is_empty()) {
+        for rows in self.lines.chunk_by(|_, next| next.continues) {
             let mut line: String = rows.iter().map(Line::text).collect();
             line.extend((rows.last()?.width()..self.size.cols).map(|_| ' '));
             // A search prepares all of `text` first, however short the row.

@@ -59,9 +59,9 @@ impl Request {
 }
 
 fn split(authority: &str, default_port: u16) -> Option<(String, u16)> {
-    let (host, port) = match authority.rsplit_once(':').filter(|_| !authority.ends_with(']')) {
-        Some((host, port)) => (normalize(host), port.parse().ok()?),
-        None => (normalize(authority), default_port),
+    let (host, port) = match authority.rsplit_once(':') {
+        Some((host, port)) if !port.ends_with(']') => (normalize(host), port.parse().ok()?),
+        _ => (normalize(authority), default_port),
     };
     (host.len() <= MAX_HOST_BYTES && is_host(&host)).then_some((host, port))
 }

@@ -34,9 +34,11 @@ impl Emulator {
         let line = self.grid().line(y);
         let before = line.glyphs(x).last().filter(|glyph| glyph.x + glyph.width == x);
         // Only writing the last column leaves a terminal about to wrap.
-        match before.filter(|_| x == self.size.cols) {
-            Some(last) => _ = write!(out, "{}{}{}", cup(last.x, row), last.style, last.text),
-            None => out.push_str(&cup(x, row)),
+        match before {
+            Some(last) if x == self.size.cols => {
+                _ = write!(out, "{}{}{}", cup(last.x, row), last.style, last.text)
+            }
+            _ => out.push_str(&cup(x, row)),
         }
         out.push_str(&self.modes.sequence_from(&origin));
         let _ = write!(out, "{}{}", self.cursor.pen, self.cursor.charsets.sequence_from(Charsets::default()));

@@ -42,7 +42,7 @@ impl Key {
     fn encode_char(self, c: char, modes: &Modes) -> String {
         let [shift, alt, ctrl] = [SHIFT, ALT, CTRL].map(|modifier| self.modifiers & modifier != 0);
         let c = if shift { shifted(c) } else { c };
-        let control = control(c).filter(|_| ctrl);
+        let control = if ctrl { control(c) } else { None };
         // `modifyOtherKeys` is used only for keys that ASCII cannot encode. Ctrl+C must still interrupt
         // when a program has set that mode and then hangs or dies.
         let loses_ctrl = ctrl && (control.is_none() || (shift && c.is_ascii_alphabetic()));

@@ -17,7 +17,9 @@ impl Key {
     /// One key, or several separated by spaces.
     pub fn parse_all(names: &str) -> Result<Vec<Self>> {
         // A space, tab or line end on its own is that key rather than a separator.
-        if let Some(key) = parse(names).filter(|_| names.chars().count() == 1) {
+        if let Some(key) = parse(names)
+            && names.chars().count() == 1
+        {
             return Ok(vec![key]);
         }
         if names.trim_ascii().is_empty() {
