@@ -25,6 +25,8 @@ struct State {
     last_used: Option<String>,
     cursors: HashMap<String, Stored>,
     uses: u64,
+    /// How many times its news has been gathered.
+    rounds: usize,
     /// The directory that it was last told a one-shot command ran in.
     exec_dir: Option<PathBuf>,
 }
@@ -179,6 +181,12 @@ impl Client {
 
     pub(super) fn follow(&self, session: &Entry) {
         self.with_stored(session, |stored| stored.followed = Some(session.clone()));
+    }
+
+    pub(super) fn next_round(&self) -> usize {
+        let rounds = &mut self.state.lock().rounds;
+        *rounds += 1;
+        *rounds
     }
 
     /// The sessions where it has left a command.

@@ -4,6 +4,7 @@
 //! be, keeps the calls to each session in order, and moves the [`Client`]'s read cursor.
 
 mod call;
+mod checks;
 mod client;
 mod gate;
 mod lifecycle;
@@ -20,9 +21,9 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 pub use call::{Call, Handle, StartOptions, Target};
+pub use checks::{Checks, Deferred};
 pub use client::Client;
 use engine::protocol::{Kind, Notice, Op, Reply};
-pub use gate::{Checks, Deferred};
 use parking_lot::Mutex;
 use policy::rules::Rules;
 use policy::secrets::Secrets;

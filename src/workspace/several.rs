@@ -18,6 +18,8 @@ use crate::queue::Turn;
 const ALL_RUNNING: &str = "*";
 /// A session that is slow to answer has its news in a later reply.
 const NEWS_TIMEOUT: Duration = Duration::from_millis(250);
+/// For how many silent programs one reply asks the kernel whether they wait for input.
+const MAX_SILENT_ASKED: usize = 3;
 /// How many other sessions a wait that timed out names.
 const MAX_NAMED: usize = 5;
 
@@ -51,8 +53,13 @@ impl Workspace {
         except: &str,
         mut fits: impl FnMut(&News) -> bool,
     ) -> Vec<News> {
-        let ask = |session: Entry| async move {
-            let visit = client.visit(&session, Instant::now());
+        let mut followed = client.followed();
+        followed.retain(|session| session.id != except);
+        // Asking the kernel is costly, so silent programs take turns.
+        let (round, turns) = (client.next_round(), followed.len().div_ceil(MAX_SILENT_ASKED));
+        let ask = |(index, session): (usize, Entry)| async move {
+            let mut visit = client.visit(&session, Instant::now());
+            visit.cursor.skips_silent = index % turns != round % turns;
             let asked = session.terminal.call(Op::News, &visit.cursor, Turn::default());
             let status = match tokio::time::timeout(NEWS_TIMEOUT, asked).await.ok()? {
                 Ok(Reply::Outcome(outcome)) => outcome.status,
@@ -61,8 +68,7 @@ impl Workspace {
             };
             Some((News { session_id: session.id.clone(), status }, session, visit))
         };
-        let found =
-            join_all(client.followed().into_iter().filter(|session| session.id != except).map(ask)).await;
+        let found = join_all(followed.into_iter().enumerate().map(ask)).await;
         let fitting = found.into_iter().flatten().take_while(|(news, ..)| fits(news));
         let heard = Vec::from_iter(
             fitting.filter(|(news, session, visit)| client.hear(session, visit, &news.status)),

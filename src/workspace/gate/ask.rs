@@ -2,35 +2,16 @@
 
 use std::sync::{Arc, LazyLock};
 
-use engine::protocol::{Notice, RUN_TIMEOUT, Status};
+use engine::protocol::{RUN_TIMEOUT, Status};
 use engine::shell;
 use futures_util::future::join_all;
 use policy::rules::{Decision, Verdict};
 use serde_json::json;
 use term::error::{Code, Delivered, Error, Result};
 
-use super::Checks;
 use crate::guard::ask::{Answer, Asker, OpenQuestion, Question};
 use crate::os;
-use crate::workspace::Workspace;
-
-/// A question that a face is to ask, before it makes the call again.
-#[derive(Debug, Clone)]
-pub struct Deferred {
-    pub question: Question,
-    /// How many steps of its input the call had typed.
-    pub(super) typed: usize,
-    /// Whether those steps had pasted lines as one.
-    pub(super) takes_paste: bool,
-    /// What the client is to hear of a session that the call started.
-    pub(in crate::workspace) notices: Vec<Notice>,
-}
-
-impl Deferred {
-    fn new(question: Question, typed: usize) -> Self {
-        Self { question, typed, takes_paste: false, notices: Vec::new() }
-    }
-}
+use crate::workspace::{Checks, Deferred, Workspace};
 
 impl Checks {
     /// Whether the person has allowed exactly this.

@@ -12,7 +12,6 @@ mod typing;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use ask::Deferred;
 pub use audit::{EndLogger, log_exit};
 use engine::protocol::{InputTarget, Op, Reply, State};
 use policy::rules::{Decision, Rules, Script, Verdict};
@@ -20,28 +19,10 @@ pub use start::Start;
 use term::error::Result;
 
 use self::ask::question;
-use super::{Call, Workspace, query, tracks_commands};
-use crate::guard::ask::Asker;
-use crate::guard::audit::CallAudit;
+use super::{Call, Checks, Workspace, query, tracks_commands};
 use crate::guard::judge;
 use crate::host::Entry;
 use crate::queue::Turn;
-
-/// One call's settings for the guards, and the state of its question to the person.
-#[derive(Default, Clone)]
-pub struct Checks {
-    /// In place of the workspace's.
-    pub rules: Option<Arc<Rules>>,
-    /// It is asked before the workspace's, and before the page.
-    pub asker: Option<Arc<dyn Asker>>,
-    /// How long the person has to answer.
-    pub ask_timeout: Option<Duration>,
-    pub audit: Option<CallAudit>,
-    /// Set if the call ended so that its face can ask this.
-    pub deferred: Option<Deferred>,
-    /// Set by the face that makes such a call again: the question, and whether the person allowed it.
-    pub answered: Option<(Deferred, bool)>,
-}
 
 /// An operation that the gate has let through.
 pub struct Permit(Op);

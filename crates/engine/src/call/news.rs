@@ -12,6 +12,8 @@ use crate::state::SessionState;
 const MIN_QUIET: Duration = Duration::from_millis(5);
 /// A silent program is asked about no more often than this, however many replies go out.
 const MAX_AGE: Duration = Duration::from_millis(100);
+/// A program that was still at work after this much silence is unlikely to ask without printing first.
+const LONG_SILENCE: Duration = Duration::from_millis(500);
 
 /// The status to tell the client, if there is news since its last reply.
 pub async fn news_since(io: &impl Io, client: &ClientView) -> Option<Status> {
@@ -19,7 +21,8 @@ pub async fn news_since(io: &impl Io, client: &ClientView) -> Option<Status> {
     let known = io.with_state(|state| {
         let (now, latest) = (io.now(), state.latest_observation());
         // An outdated observation has no quiet.
-        let is_recent = latest.since_io >= MAX_AGE && latest.time.is_some_and(|at| now < at + MAX_AGE);
+        let is_recent = (latest.since_io >= MAX_AGE && latest.time.is_some_and(|at| now < at + MAX_AGE))
+            || (latest.since_io >= LONG_SILENCE && client.skips_silent);
         match ending(state, client) {
             Some(ended) => Some(Some(ended)),
             None if still_asks(state, client) || now < state.last_output() + MIN_QUIET => Some(None),

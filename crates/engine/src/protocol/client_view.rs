@@ -42,6 +42,9 @@ pub struct ClientView {
     /// The [`Status::ends`] of the last end that it heard of as news.
     pub reported_end: Option<u64>,
     pub screen: Option<SentScreen>,
+    /// For one request for news: do not ask the kernel about a program that has stayed silent.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub skips_silent: bool,
 }
 
 /// What an outcome shows.
