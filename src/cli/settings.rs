@@ -91,7 +91,10 @@ impl Config {
             Audit::open(log, &SessionSpec::new(cwd.to_owned()))?;
         }
         let files = [&self.token_file, &self.audit_log, &self.socket].into_iter().flatten();
-        let private: Vec<_> = files.cloned().chain(os::private_dirs()?).collect();
+        let private: Vec<_> = files
+            .map(|file| process::expand(file, &process::current_dir()))
+            .chain(os::private_dirs()?)
+            .collect();
         let (policy, cwd) = (self.load_policy()?, cwd.to_owned());
         let sandbox = blocking(move || {
             let policy = match policy {

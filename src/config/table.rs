@@ -12,7 +12,8 @@ use tracing::level_filters::LevelFilter;
 
 use self::Form::{Bool, Choice, ChoiceOrBare, Many, One, Secret, Switch};
 use super::value::{
-    Document, Given, Read, bytes, document, level, list, mode, path, seconds, switch, text, whole,
+    Document, Given, Read, bytes, document, level, list, mode, path, path_as_written, seconds, switch, text,
+    whole,
 };
 
 pub struct Setting {
@@ -132,7 +133,7 @@ settings! {
         /// No tool that types, runs, closes or writes a file
         readonly: bool = switch, Bool, variable = "MCP_TERMINAL_READONLY";
         /// Append a JSON line for each call, and for each command's start and end
-        audit_log: Option<PathBuf> = path, One("FILE");
+        audit_log: Option<PathBuf> = path_as_written, One("FILE");
     }
     "Recording" {
         /// Record every session; bare means always
@@ -178,7 +179,7 @@ settings! {
         /// The bearer token
         token: Option<String> = text, Secret, variable = "TERMINAL_MCP_TOKEN";
         /// A file that holds the bearer token; or set TERMINAL_MCP_TOKEN
-        token_file: Option<PathBuf> = path, One("FILE");
+        token_file: Option<PathBuf> = path_as_written, One("FILE");
         /// Also accept this Host header; may be repeated
         allow_host: Vec<String> = list, Many("HOST");
         /// Also accept this Origin header; may be repeated

@@ -77,8 +77,8 @@ fn options_have_their_own_names_and_units() {
 #[test]
 #[cfg(unix)]
 fn a_path_starts_from_home_or_from_its_layer() {
-    let config = config(&[flags(json!({"auditLog": "~/log", "socket": "s", "rules": "/rules.json"}))]);
-    assert_eq!([config.audit_log, config.socket], ["/home/ada/log", "/here/s"].map(|it| Some(it.into())));
+    let config = config(&[flags(json!({"recordDir": "~/log", "socket": "s", "rules": "/rules.json"}))]);
+    assert_eq!([config.record_dir, config.socket], ["/home/ada/log", "/here/s"].map(|it| Some(it.into())));
     assert_eq!(config.rules, Some(Document::File("/rules.json".into())));
 }
 

@@ -42,10 +42,14 @@ pub fn list(given: &Given) -> Read<Vec<String>> {
     serde_json::from_value(given.value.clone()).map_err(|_| "give a list of strings".into())
 }
 
+/// For a file whose errors quote the path. Whatever opens it must expand it.
+pub fn path_as_written(given: &Given) -> Read<PathBuf> {
+    Ok(given.value.as_str().filter(|path| !path.is_empty()).ok_or("give a path")?.into())
+}
+
 /// A client's configuration file has no shell to expand a `~`, so that is done here.
 pub fn path(given: &Given) -> Read<PathBuf> {
-    let path = given.value.as_str().filter(|path| !path.is_empty()).ok_or("give a path")?;
-    Ok(given.env.expand(Path::new(path), given.base))
+    Ok(given.env.expand(&path_as_written(given)?, given.base))
 }
 
 pub fn document(given: &Given) -> Read<Document> {

@@ -14,6 +14,7 @@ use policy::secrets::{Secret, Secrets};
 use serde_json::{Value, json};
 use term::error::{Error, Result};
 
+use crate::process;
 use crate::process::SessionSpec;
 
 /// The arguments that can carry what was meant for a password prompt.
@@ -49,10 +50,11 @@ impl Audit {
         let mut options = OpenOptions::new();
         #[cfg(unix)]
         std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-        let file = options.create(true).append(true).open(path);
+        let absolute = process::expand(path, &process::current_dir());
+        let file = options.create(true).append(true).open(&absolute);
         let file =
             file.map_err(|error| Error::io(format_args!("open --audit-log {}", path.display()), error))?;
-        let reader = path.is_file().then(|| File::open(path).ok()).flatten();
+        let reader = absolute.is_file().then(|| File::open(&absolute).ok()).flatten();
         let (mut secrets, secret_names) = (spec.secrets.clone(), spec.guards.secret_names.clone());
         secrets.learn_environment(spec.inherited.all(), &secret_names);
         Ok(Self(Arc::new(Log { files: Mutex::new((file, reader)), secrets, secret_names })))
