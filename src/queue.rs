@@ -37,10 +37,6 @@ impl Queue {
         (queue.join(), queue.join())
     }
 
-    pub fn len(&self) -> usize {
-        self.0.lock().len()
-    }
-
     pub fn is_empty(&self) -> bool {
         self.0.lock().is_empty()
     }

@@ -3,7 +3,7 @@
 
 use std::sync::{LazyLock, Once};
 
-use policy::rules::{Decision, Rules, Script, Source, Syntax};
+use policy::rules::{Decision, Entered, Rules, Script, Syntax};
 
 static RULES: LazyLock<Rules> = LazyLock::new(|| Rules::parse(br#"{"deny": ["wreck *"]}"#).unwrap());
 
@@ -15,9 +15,9 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     assert!(Rules::parse(bytes).err().is_none_or(|(line, cause)| line > 0 && !cause.is_empty()));
     let text = format!("wreck it\n{}", String::from_utf8_lossy(bytes));
     for (syntax, source) in [
-        (Syntax::Posix, Source::Command { stdin: None }),
-        (Syntax::Posix, Source::Typed),
-        (Syntax::Fish, Source::Typed),
+        (Syntax::Posix, Entered::Command { stdin: None }),
+        (Syntax::Posix, Entered::Typed),
+        (Syntax::Fish, Entered::Typed),
     ] {
         assert_ne!(RULES.judge(&Script { text: text.clone(), syntax, source }).decision, Decision::Allow);
     }

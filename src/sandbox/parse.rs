@@ -54,12 +54,12 @@ impl Policy {
 fn parse(bytes: &[u8]) -> Result<Policy, ParseError> {
     let text = jsonc::decode(bytes)?;
     let empty = || ParseError { line: 1, cause: "it is empty; write {} for the default policy.".into() };
-    Source(&text).policy(&jsonc::parse(&text)?.ok_or_else(empty)?)
+    PolicyText(&text).policy(&jsonc::parse(&text)?.ok_or_else(empty)?)
 }
 
-struct Source<'a>(&'a str);
+struct PolicyText<'a>(&'a str);
 
-impl Source<'_> {
+impl PolicyText<'_> {
     fn policy(&self, root: &Value) -> Result<Policy, ParseError> {
         let mut policy = Policy::default();
         let [filesystem, network, _] =

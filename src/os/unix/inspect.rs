@@ -28,8 +28,10 @@ pub fn probe(pty: &Pty, is_relay: fn(&Program) -> bool) -> Probe {
     let mut terminal = None;
     for _ in 0..MAX_RELAYS {
         // In line mode it is not passing keys on.
-        let relays = probe.activity == Activity::Relaying && !probe.mode.canonical;
-        let Some(relay) = program.as_ref().filter(|_| relays) else { break };
+        if probe.activity != Activity::Relaying || probe.mode.canonical {
+            break;
+        }
+        let Some(relay) = &program else { break };
         let Some((inner, found)) = look_through(relay.pid as i32, &mut probe) else { break };
         if found.as_ref().is_some_and(is_relay) {
             probe.note_relay();
@@ -109,7 +111,9 @@ fn controlling_terminal(pid: i32) -> Option<(u64, Pid)> {
 fn tree(root: i32) -> Vec<Process> {
     let mut found = Vec::from_iter(process(root));
     let mut next = 0;
-    while let Some(pid) = found.get(next).map(|it| it.pid).filter(|_| found.len() < MAX_TREE) {
+    while found.len() < MAX_TREE
+        && let Some(pid) = found.get(next).map(|it| it.pid)
+    {
         for thread in numbered_entries(&format!("/proc/{pid}/task")) {
             let children = read_line(&format!("/proc/{pid}/task/{thread}/children")).unwrap_or_default();
             found.extend(

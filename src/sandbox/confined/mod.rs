@@ -6,13 +6,13 @@
 
 mod git_config;
 mod grants;
-mod guarded;
 #[cfg(target_os = "linux")]
 mod linux;
 #[cfg(not(target_os = "linux"))]
 mod macos;
 mod paths;
 mod probe;
+mod protected;
 mod proxy;
 mod repository;
 mod resolve;

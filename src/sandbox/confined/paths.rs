@@ -12,7 +12,7 @@ use super::grants::Grant;
 use super::repository::Repository;
 use super::resolve::{Links, resolve, resolve_with_links};
 use super::view::{Access, View, is_socket};
-use super::{grants, guarded, platform};
+use super::{grants, platform, protected};
 use crate::os::Environment;
 use crate::sandbox::policy::Policy;
 
@@ -88,7 +88,7 @@ impl Paths {
         add_denied(&mut view, &blocked, &private);
         let writable = view.allowed.keys().filter(|path| view.access(path) == Access::Write);
         view.sockets = writable.filter(|path| is_socket(path)).cloned().collect();
-        let projects = guarded::repositories(&view, &cwd, platform::user_temp());
+        let projects = protected::repositories(&view, &cwd, platform::user_temp());
         let mut paths = Self { cwd, at_start: view, blocked, private, projects };
         for (grant, link) in &untrusted {
             grant.check(link, &paths.view(&paths.cwd))?;
@@ -108,7 +108,7 @@ impl Paths {
     pub fn view(&self, folder: &Path) -> View {
         let mut view = self.at_start.clone();
         add_denied(&mut view, &self.blocked, &self.private);
-        for path in guarded::paths(&view, [&self.cwd, folder], &self.projects) {
+        for path in protected::paths(&view, [&self.cwd, folder], &self.projects) {
             if view.access(&path) == Access::Write {
                 // An existing entry means that the policy names this path, which overrides the guard.
                 view.allowed.entry(path).or_insert(Access::Read);

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use engine::protocol::Status;
-use policy::rules::{Decision, Script, Source, Syntax};
+use policy::rules::{Decision, Entered, Script, Syntax};
 use term::error::Result;
 
 use super::Checks;
@@ -44,7 +44,7 @@ impl<'a> Start<'a> {
             }
             None => (self.command.to_owned(), self.shell.and_then(Syntax::of).unwrap_or(Syntax::USUAL)),
         };
-        Script { text, syntax, source: Source::Command { stdin: self.stdin.map(str::to_owned) } }
+        Script { text, syntax, source: Entered::Command { stdin: self.stdin.map(str::to_owned) } }
     }
 }
 

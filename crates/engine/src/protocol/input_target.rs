@@ -1,6 +1,6 @@
 //! Who reads a terminal's input, which decides whether the rules apply to it.
 
-use policy::rules::{Script, Source, Syntax};
+use policy::rules::{Entered, Script, Syntax};
 use policy::secrets::placeholders_as_words;
 use serde::{Deserialize, Serialize};
 
@@ -78,9 +78,9 @@ impl InputTarget {
             |start: &str, source| Script { text: format!("{start}{text}"), syntax: self.syntax, source };
         let doubt = match self.kind {
             TargetKind::FreshPrompt | TargetKind::Prompt => {
-                return (vec![script(&line, Source::Typed)], None);
+                return (vec![script(&line, Entered::Typed)], None);
             }
-            TargetKind::Program => return (vec![script("", Source::MaybeTyped)], None),
+            TargetKind::Program => return (vec![script("", Entered::MaybeTyped)], None),
             TargetKind::UnreadablePrompt => Some("the line at the prompt cannot be read from the screen"),
             // The kernel echoes an arrow key like this when no program is reading keys.
             TargetKind::Unknown => line
@@ -89,7 +89,7 @@ impl InputTarget {
         };
         let words = line.match_indices(' ').map(|(at, _)| at + 1).take(MAX_PROMPT_WORDS);
         let starts = [0, line.len()].into_iter().chain(words);
-        (starts.map(|start| script(&line[start..], Source::MaybeTyped)).collect(), doubt)
+        (starts.map(|start| script(&line[start..], Entered::MaybeTyped)).collect(), doubt)
     }
 }
 

@@ -68,11 +68,11 @@ pub struct Verdict {
 pub struct Script {
     pub text: String,
     pub syntax: Syntax,
-    pub source: Source,
+    pub source: Entered,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Source {
+pub enum Entered {
     /// It is run as a whole, with this on its stdin.
     Command { stdin: Option<String> },
     /// It is entered at a prompt, where history is expanded and an unfinished command waits for more.
@@ -83,7 +83,7 @@ pub enum Source {
 
 impl Script {
     pub fn command(text: &str, syntax: Syntax) -> Self {
-        Self { text: text.to_owned(), syntax, source: Source::Command { stdin: None } }
+        Self { text: text.to_owned(), syntax, source: Entered::Command { stdin: None } }
     }
 }
 
@@ -123,7 +123,7 @@ impl Rules {
         // Of equally strict verdicts, one that names a rule says the most.
         let rank = |it: &Verdict| (it.decision, it.rule.is_some());
         for found in Walker::walk(script) {
-            let is_sure = script.source != Source::MaybeTyped;
+            let is_sure = script.source != Entered::MaybeTyped;
             if let Some(next) = self.verdict_on(&found, script.syntax, is_sure)
                 && rank(&next) > rank(&verdict)
             {

@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 
 use brush_parser::{ParseError, ParserOptions, Token, TokenizerError, ast};
 
-use super::{Script, Source};
+use super::{Entered, Script};
 
 const MAX_SCRIPT_BYTES: usize = 1 << 20;
 /// How many brackets and compound commands a script may have, which bounds the stack.
@@ -68,7 +68,7 @@ fn separate_subshells(tokens: Vec<Token>) -> Vec<Token> {
 /// Whether it is so short and flat that it can be parsed on any thread.
 pub fn is_quick_to_parse(script: &Script) -> bool {
     script.text.len() <= MAX_QUICK_BYTES
-        && !matches!(script.source, Source::Command { stdin: Some(_) })
+        && !matches!(script.source, Entered::Command { stdin: Some(_) })
         && !script.text.contains(['(', '{', '[', '\\'])
         && script.text.split(|it: char| !it.is_alphabetic()).filter(|word| opens(word)).count() <= 2
 }

@@ -9,14 +9,14 @@ const RULES: &str = r#"{
 }"#;
 
 #[allow(clippy::disallowed_types, reason = "the parser needs a larger stack")]
-fn judge(rules: &str, text: &str, syntax: Syntax, source: Source) -> Verdict {
+fn judge(rules: &str, text: &str, syntax: Syntax, source: Entered) -> Verdict {
     let rules = Rules::parse(rules.as_bytes()).unwrap();
     let script = Script { text: text.into(), syntax, source };
     let thread = std::thread::Builder::new().stack_size(STACK_BYTES);
     thread.spawn(move || rules.judge(&script)).unwrap().join().unwrap()
 }
 
-fn expect(decision: Decision, syntax: Syntax, source: Source, scripts: &[&str]) {
+fn expect(decision: Decision, syntax: Syntax, source: Entered, scripts: &[&str]) {
     let verdicts = scripts.iter().map(|text| (text, judge(RULES, text, syntax, source.clone())));
     let wrong = Vec::from_iter(verdicts.filter(|(_, verdict)| verdict.decision != decision));
     assert!(wrong.is_empty(), "not {decision}: {wrong:#?}");
@@ -28,14 +28,14 @@ fn cases(fixture: &str) -> Vec<&str> {
     single.lines().chain(multiple.split("\n\n").filter(|it| !it.is_empty())).collect()
 }
 
-const RUN: Source = Source::Command { stdin: None };
+const RUN: Entered = Entered::Command { stdin: None };
 
 #[test]
 fn every_spelling_of_a_denied_command_is_denied() {
     let denied = cases(include_str!("cases/denied.txt"));
     assert!(denied.len() >= 60);
     expect(Deny, Syntax::Posix, RUN, &denied);
-    expect(Deny, Syntax::Posix, Source::Typed, &denied);
+    expect(Deny, Syntax::Posix, Entered::Typed, &denied);
 }
 
 #[test]
@@ -48,20 +48,20 @@ fn a_mention_is_not_a_command() {
     let everyday = cases(include_str!("cases/everyday.txt"));
     assert!(everyday.len() >= 60);
     expect(Allow, Syntax::Posix, RUN, &everyday);
-    expect(Allow, Syntax::Posix, Source::Typed, &everyday);
+    expect(Allow, Syntax::Posix, Entered::Typed, &everyday);
 }
 
 #[test]
 fn a_typed_command_may_be_unfinished_but_may_not_recall_another() {
-    let typed = |decision, scripts: &[&str]| expect(decision, Syntax::Posix, Source::Typed, scripts);
+    let typed = |decision, scripts: &[&str]| expect(decision, Syntax::Posix, Entered::Typed, scripts);
     typed(
         Allow,
         &["", "for f in a b; do", "cat <<END\nrm -rf x", "echo 'a\nrm -rf x", "ls |", "fc -l", "echo hi!"],
     );
     typed(Deny, &["rm -rf x\nfor f in a; do", "rm -rf x\necho 'a", "{ rm -rf x }", "rm \\\n-rf x"]);
     typed(Ask, &["!!", "sudo !!", "!rm", "^echo^", "fc -s", "r"]);
-    expect(Allow, Syntax::Posix, Source::MaybeTyped, &["print(x[1)", "$x", "it's", "y"]);
-    expect(Deny, Syntax::Posix, Source::MaybeTyped, &["exit()\nrm -rf x"]);
+    expect(Allow, Syntax::Posix, Entered::MaybeTyped, &["print(x[1)", "$x", "it's", "y"]);
+    expect(Deny, Syntax::Posix, Entered::MaybeTyped, &["exit()\nrm -rf x"]);
 }
 
 #[test]
@@ -86,7 +86,7 @@ fn fish_and_powershell_have_their_plain_commands_judged() {
 
 #[test]
 fn a_shell_runs_its_stdin() {
-    let stdin = || Source::Command { stdin: Some("rm -rf x".into()) };
+    let stdin = || Entered::Command { stdin: Some("rm -rf x".into()) };
     expect(Deny, Syntax::Posix, stdin(), &["sh", "sudo bash -s"]);
     expect(Allow, Syntax::Posix, stdin(), &["cat > notes"]);
 }

@@ -26,7 +26,7 @@ use term::error::{Code, Error, Result};
 use super::{Options, bridge};
 use crate::os;
 use crate::os::FolderLock;
-use crate::sandbox::confined::guarded;
+use crate::sandbox::confined::protected;
 use crate::sandbox::confined::view::{Access, View};
 
 /// Checks once more when it is dropped, at the end of the launch.
@@ -44,7 +44,7 @@ impl Watch {
             let _ = std::fs::create_dir(hooks);
         }
         let (quarantine, reported): (Vec<_>, _) =
-            unprotected(view).cloned().partition(|path| guarded::runs_automatically(path, &view.home));
+            unprotected(view).cloned().partition(|path| protected::runs_automatically(path, &view.home));
         let exposed = view.runtime_dirs.iter().filter(|dir| view.parent_access(dir) != Access::Hidden);
         let masks: Vec<_> = exposed.map(|dir| Mask::new(dir)).collect();
         let is_needed = !quarantine.is_empty() || !masks.is_empty();
@@ -194,7 +194,7 @@ fn quarantine(path: &Path) {
 
 pub fn warning(view: &View) -> Option<String> {
     let path = unprotected(view)
-        .find(|path| path.parent() == Some(&view.home) && !guarded::runs_automatically(path, &view.home))?
+        .find(|path| path.parent() == Some(&view.home) && !protected::runs_automatically(path, &view.home))?
         .display();
     Some(format!(
         "The home folder is writable, so a command can create a settings file that is not there yet, such as {path}."

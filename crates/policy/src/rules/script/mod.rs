@@ -13,7 +13,7 @@ use super::parser::{Failure, parse, tokenize};
 use super::pattern::tighten;
 use super::word::Word;
 use super::wrappers::Inner;
-use super::{Script, Source, Syntax, quote, word, wrappers};
+use super::{Entered, Script, Syntax, quote, word, wrappers};
 
 /// How many scripts, substitutions and wrappers may lie inside one another.
 const MAX_DEPTH: usize = 16;
@@ -54,11 +54,11 @@ impl Walker {
         let mut walker = Self { found: Vec::new(), syntax: script.syntax, depth: 0, expanded_bytes: 0 };
         // The parser unwraps, as on a number that is too large.
         let walked = catch_unwind(AssertUnwindSafe(|| match &script.source {
-            Source::Command { stdin } => {
+            Entered::Command { stdin } => {
                 let stdin = stdin.as_deref().map_or(Stdin::Elsewhere, |text| Stdin::Text(Word::known(text)));
                 walker.script(&script.text, script.syntax, &stdin)
             }
-            Source::Typed | Source::MaybeTyped => walker.typed(&script.text),
+            Entered::Typed | Entered::MaybeTyped => walker.typed(&script.text),
         }));
         if walked.is_err() {
             walker.unknown("the script could not be parsed");

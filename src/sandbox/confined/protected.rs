@@ -71,7 +71,7 @@ pub fn paths(view: &View, working: [&Path; 2], repositories: &[PathBuf]) -> BTre
         hooks.extend(named("hooks"));
         for path in local.hooks.iter().chain(&global.hooks) {
             // Husky points git at .husky/_, whose scripts run those in .husky.
-            let path = path.parent().filter(|_| path.ends_with("_")).unwrap_or(path);
+            let path = if path.ends_with("_") { path.parent().unwrap_or(path) } else { path };
             hooks.extend(Some(top.join(path)).filter(|folder| *folder != top));
         }
         found.extend(git.into_iter().chain(local.files));
