@@ -15,8 +15,8 @@ const path = require('node:path');
 
 const TEST_ITEM = /^( *)#\[cfg\((?:test|all\(test,.*)\)\]\n(?: *(?:#\[|\/\/).*\n)*(?:.*[;,}]\n|[^]*?\n\1[}\]);]+\n)/gm;
 const COMMENT_OR_LITERAL = /\/\/.*|\/\*[^]*?\*\/|\bb?r(#*)"[^]*?"\1|"(?:[^"\\]|\\[^])*"|'(?:[^'\\]|\\[^][^']*)'/gu;
-const INLINE_MODULE = /^(?:pub\S* )?mod (\w+) \{\n([^]*?)^\}/gm;
-const FILE_MODULE = /((?:^#\[.*\n)*)^(?:pub\S* )?mod (\w+);/gm;
+const INLINE_MODULE = /^(?:pub.*? )?mod (\w+) \{\n([^]*?)^\}/gm;
+const FILE_MODULE = /((?:^#\[.*\n)*)^(?:pub.*? )?mod (\w+);/gm;
 const USE = /\buse ([^;<]+);/g;
 
 /**
