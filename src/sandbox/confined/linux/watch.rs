@@ -35,6 +35,9 @@ pub struct Watch {
     reported: Vec<PathBuf>,
     /// Closing it ends the thread. None when there is nothing to watch.
     _stop: Option<PipeWriter>,
+    /// They keep cleaners away from the masked folders, and their inode numbers from being used again.
+    /// The thread does not hold them, so that a folder can be removed as soon as the sandbox has ended.
+    _locks: Vec<FolderLock>,
 }
 
 impl Watch {
@@ -46,7 +49,7 @@ impl Watch {
         let (quarantine, reported): (Vec<_>, _) =
             unprotected(view).cloned().partition(|path| protected::runs_automatically(path, &view.home));
         let exposed = view.runtime_dirs.iter().filter(|dir| view.parent_access(dir) != Access::Hidden);
-        let masks: Vec<_> = exposed.map(|dir| Mask::new(dir)).collect();
+        let (locks, masks): (_, Vec<_>) = exposed.map(|dir| (FolderLock::new(dir), Mask::new(dir))).unzip();
         let is_needed = !quarantine.is_empty() || !masks.is_empty();
         let stop = is_needed.then(|| Watcher::spawn(quarantine.clone(), masks, options)).transpose();
         let stop = stop.map_err(|cause| {
@@ -57,7 +60,7 @@ impl Watch {
             );
             Error::new(Code::Limit, message)
         })?;
-        Ok(Self { quarantine, reported, _stop: stop })
+        Ok(Self { quarantine, reported, _stop: stop, _locks: locks })
     }
 }
 
@@ -75,13 +78,11 @@ impl Drop for Watch {
 struct Mask {
     path: PathBuf,
     id: Option<(u64, u64)>,
-    /// Keeps cleaners away, and the folder's inode number from being used again.
-    _lock: FolderLock,
 }
 
 impl Mask {
     fn new(path: &Path) -> Self {
-        Self { _lock: FolderLock::new(path), id: os::file_id(path), path: path.to_owned() }
+        Self { id: os::file_id(path), path: path.to_owned() }
     }
 
     fn is_lost(&self) -> bool {
