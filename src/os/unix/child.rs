@@ -1,6 +1,6 @@
 //! Starting a child in a session of its own, and learning when it ends.
 //!
-//! portable-pty's spawn is not used: it turns a bad directory into the home folder, reports a failed
+//! portable-pty is not used: it turns a bad directory into the home folder, reports a failed
 //! exec as success, and loses the signal that killed the child. `tokio::process` is not used either:
 //! Node takes its SIGCHLD handler away.
 

@@ -1,25 +1,25 @@
 //! A program on a pseudo-terminal.
 
 use std::collections::VecDeque;
-use std::fs::{File, OpenOptions};
+use std::fs::File;
 use std::io::{ErrorKind, Read, Write};
-use std::os::fd::{AsFd, BorrowedFd};
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::os::fd::{AsFd, AsRawFd, OwnedFd};
+use std::os::unix::fs::MetadataExt;
 use std::os::unix::net::UnixStream;
 use std::str::FromStr;
 use std::time::Duration;
 
 use engine::kernel::{Activity, Foreground, LineMode, Program};
 use nix::errno::Errno;
-use nix::fcntl::{FcntlArg, OFlag, fcntl};
+use nix::fcntl::{FcntlArg, FdFlag, OFlag, fcntl};
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+use nix::pty::{OpenptyResult, Winsize, openpty};
 use nix::sys::signal::{Signal, killpg};
 use nix::sys::termios;
 use nix::sys::termios::{FlushArg, InputFlags, SetArg};
 use nix::unistd;
 use nix::unistd::{Pid, getpgid, getsid, tcgetpgrp};
 use parking_lot::Mutex;
-use portable_pty::{MasterPty, PtySize, native_pty_system};
 use term::error::{Code, Error, Result};
 
 use super::child::Child;
@@ -31,9 +31,7 @@ use crate::os::{Launch, Owner, Report};
 const MAX_OUTPUT_AFTER_EXIT: usize = 128 << 10;
 
 pub struct Pty {
-    /// Owns `master`. Its own writer is not used: dropping that types Enter and Ctrl+D.
-    control: Mutex<Box<dyn MasterPty + Send>>,
-    master: BorrowedFd<'static>,
+    master: OwnedFd,
     /// Held to see unread input, and so that the master never reports an end before the child does.
     slave: File,
     name: String,
@@ -48,46 +46,31 @@ pub struct Pty {
 
 impl Pty {
     pub fn spawn(launch: Launch, owner: &Owner, cols: u16, rows: u16) -> Result<Self> {
-        let failed = |cause: &dyn std::fmt::Display| {
-            let hint = "Close some sessions, or raise the limit on open files or terminals.";
-            Error::new(Code::Limit, format!("Could not open a terminal: {cause}. {hint}"))
-        };
-        let size = PtySize { rows, cols, ..PtySize::default() };
-        let pair = native_pty_system().openpty(size).map_err(|_| {
-            failed(&match Errno::last() {
-                // portable-pty gives the error only as a debug dump, and this one reads as a full disk.
-                Errno::ENOSPC => "the system has none left",
-                other => other.desc(),
-            })
-        })?;
-        let (Some(master), Some(name)) = (pair.master.as_raw_fd(), pair.master.tty_name()) else {
-            return Err(failed(&"it has no name"));
-        };
-        // SAFETY: `control` keeps the descriptor open for as long as the struct that holds both.
-        let master = unsafe { BorrowedFd::borrow_raw(master) };
         let open = || -> std::io::Result<_> {
-            fcntl(master, FcntlArg::F_SETFL(OFlag::O_NONBLOCK))?;
-            let slave = OpenOptions::new().read(true).write(true).custom_flags(libc::O_NOCTTY).open(&name)?;
+            let OpenptyResult { master, slave } = openpty(&window_size(cols, rows), None)?;
+            for end in [&master, &slave] {
+                fcntl(end, FcntlArg::F_SETFD(FdFlag::FD_CLOEXEC))?;
+            }
+            fcntl(&master, FcntlArg::F_SETFL(OFlag::O_NONBLOCK))?;
+            let name = unistd::ttyname(&slave)?.to_string_lossy().into_owned();
             // Without this, Backspace in line mode erases one byte of a character.
             let mut settings = termios::tcgetattr(&slave)?;
             settings.input_flags |= InputFlags::IUTF8;
             termios::tcsetattr(&slave, SetArg::TCSANOW, &settings)?;
             let wake = UnixStream::pair()?;
             wake.1.set_nonblocking(true)?;
-            let stdio = [slave.try_clone()?.into(), slave.try_clone()?.into(), slave.try_clone()?.into()];
-            Ok((slave, wake, stdio))
+            let stdio = [slave.try_clone()?, slave.try_clone()?, slave.try_clone()?];
+            Ok((master, File::from(slave), name, wake, stdio))
         };
-        let (slave, wake, stdio) = open().map_err(|error| failed(&error))?;
-        Ok(Self {
-            child: Child::spawn(launch, owner, stdio, true)?,
-            control: Mutex::new(pair.master),
-            master,
-            slave,
-            name: name.to_string_lossy().into_owned(),
-            queue: Mutex::default(),
-            wake,
-            remaining: Mutex::default(),
-        })
+        let (master, slave, name, wake, stdio) = open().map_err(|error| {
+            // That error's own text reads as a full disk.
+            let is_used_up = error.raw_os_error() == Some(libc::ENOSPC);
+            let cause = if is_used_up { "the system has none left".into() } else { error.to_string() };
+            let hint = "Close some sessions, or raise the limit on open files or terminals.";
+            Error::new(Code::Limit, format!("Could not open a terminal: {cause}. {hint}"))
+        })?;
+        let child = Child::spawn(launch, owner, stdio, true)?;
+        Ok(Self { master, slave, name, child, queue: Mutex::default(), wake, remaining: Mutex::default() })
     }
 
     pub fn pid(&self) -> u32 {
@@ -113,7 +96,7 @@ impl Pty {
             }
             let writing = if self.flush() { PollFlags::empty() } else { PollFlags::POLLOUT };
             let mut watched = [
-                PollFd::new(self.master, PollFlags::POLLIN | writing),
+                PollFd::new(self.master.as_fd(), PollFlags::POLLIN | writing),
                 PollFd::new(self.wake.0.as_fd(), PollFlags::POLLIN),
                 PollFd::new(self.child.exit(), PollFlags::POLLIN),
             ];
@@ -143,7 +126,7 @@ impl Pty {
     /// 12 KB, so the program would stand still while we handled a larger chunk.
     fn read(&self, buffer: &mut [u8]) -> usize {
         loop {
-            match unistd::read(self.master, buffer) {
+            match unistd::read(&self.master, buffer) {
                 Err(Errno::EINTR) => {}
                 done => return done.unwrap_or(0),
             }
@@ -162,7 +145,7 @@ impl Pty {
     fn flush(&self) -> bool {
         let mut queue = self.queue.lock();
         while !queue.is_empty() {
-            match unistd::write(self.master, queue.as_slices().0).map_err(std::io::Error::from) {
+            match unistd::write(&self.master, queue.as_slices().0).map_err(std::io::Error::from) {
                 Ok(count @ 1..) => drop(queue.drain(..count)),
                 Err(error) if error.kind() == ErrorKind::Interrupted => {}
                 Err(error) if error.kind() != ErrorKind::WouldBlock => queue.clear(),
@@ -194,15 +177,15 @@ impl Pty {
 
     /// Whether there is output that the pump has not yet read.
     pub fn has_output(&self) -> bool {
-        is_readable(self.master)
+        is_readable(self.master.as_fd())
     }
 
     pub fn line_mode(&self) -> LineMode {
-        line_mode(self.master).unwrap_or(LineMode::RAW)
+        line_mode(self.master.as_fd()).unwrap_or(LineMode::RAW)
     }
 
     pub fn foreground(&self) -> Foreground {
-        let group = tcgetpgrp(self.master).ok();
+        let group = tcgetpgrp(&self.master).ok();
         let in_group = |pid| group.is_some() && getpgid(Some(pid)).ok() == group;
         let members = processes_where(in_group);
         let mut found =
@@ -219,7 +202,7 @@ impl Pty {
 
     /// The leader of the foreground group, which at a prompt is the shell.
     pub fn leader(&self) -> Option<Program> {
-        Some(kernel::process(tcgetpgrp(self.master).ok()?.as_raw())?.program())
+        Some(kernel::process(tcgetpgrp(&self.master).ok()?.as_raw())?.program())
     }
 
     /// Whether anything but the shell, and what wraps it, is alive in the terminal's session.
@@ -230,13 +213,15 @@ impl Pty {
         if others.is_empty() {
             return true;
         }
-        remove_with_ancestors(&mut others, tcgetpgrp(self.master).map_or(0, Pid::as_raw));
+        remove_with_ancestors(&mut others, tcgetpgrp(&self.master).map_or(0, Pid::as_raw));
         !others.is_empty()
     }
 
     pub fn resize(&self, cols: u16, rows: u16) -> Result<()> {
-        let size = PtySize { rows, cols, ..PtySize::default() };
-        self.control.lock().resize(size).map_err(|error| Error::io("resize the terminal", error))
+        // SAFETY: this request reads one `winsize`.
+        let result =
+            unsafe { libc::ioctl(self.master.as_raw_fd(), libc::TIOCSWINSZ, &window_size(cols, rows)) };
+        Errno::result(result).map(drop).map_err(|error| Error::io("resize the terminal", error))
     }
 
     /// Signals the foreground group. `name` is such as `INT`, `sigterm` or `9`.
@@ -253,9 +238,13 @@ impl Pty {
         })?;
         // Group 0, which a terminal with no foreground reports, would mean our own.
         let group =
-            tcgetpgrp(self.master).and_then(|it| if it.as_raw() > 1 { Ok(it) } else { Err(Errno::ESRCH) });
+            tcgetpgrp(&self.master).and_then(|it| if it.as_raw() > 1 { Ok(it) } else { Err(Errno::ESRCH) });
         group
             .and_then(|group| killpg(group, signal))
             .map_err(|error| Error::io(format_args!("send {signal}"), error))
     }
+}
+
+fn window_size(cols: u16, rows: u16) -> Winsize {
+    Winsize { ws_row: rows, ws_col: cols, ws_xpixel: 0, ws_ypixel: 0 }
 }
