@@ -9,12 +9,16 @@ pub mod console;
 #[cfg_attr(windows, path = "detach/windows.rs")]
 mod detach;
 mod environment;
+#[cfg_attr(unix, path = "family/unix.rs")]
+#[cfg_attr(windows, path = "family/windows.rs")]
 pub mod family;
 #[cfg_attr(target_os = "linux", path = "file_watch/linux.rs")]
 #[cfg_attr(target_os = "macos", path = "file_watch/macos.rs")]
 #[cfg_attr(windows, path = "file_watch/windows.rs")]
 mod file_watch;
 mod folder;
+#[cfg_attr(unix, path = "footprint/unix.rs")]
+#[cfg_attr(windows, path = "footprint/windows.rs")]
 pub mod footprint;
 pub mod ipc;
 mod kill_on_drop;

@@ -1,9 +1,9 @@
 //! A console has no foreground group: TERM and KILL end the whole job, shell and all.
 
-use super::Relations;
+pub fn ancestors() -> impl Iterator<Item = u32> {
+    std::iter::empty()
+}
 
-pub const WRAPPER_FORKS: bool = false;
-
-pub fn relations(_pid: u32) -> Option<Relations> {
-    None
+pub fn shell_is_in_front(_root: u32, _wrapped: bool) -> bool {
+    true
 }

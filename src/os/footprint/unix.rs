@@ -1,4 +1,5 @@
-//! Linux and macOS. What reads /proc finds nothing on macOS, and then does nothing.
+//! The processes of an owner and their memory, for limits. What reads /proc finds nothing on macOS,
+//! and then does nothing.
 
 use std::fs;
 use std::path::PathBuf;
@@ -7,9 +8,10 @@ use std::time::{Duration, Instant};
 
 use nix::sys::signal;
 use nix::sys::signal::Signal;
-use nix::unistd::{Pid, getpgid};
+use nix::unistd::Pid;
 
-use super::Member;
+pub use policy::limits::Member;
+
 use crate::os::{Owner, unix};
 
 /// Out of 1,000. It counts as half of the machine's memory.
@@ -18,17 +20,15 @@ const OOM_SCORE: &str = "500";
 const EXIT_WAIT: Duration = Duration::from_millis(500);
 
 pub fn members(owner: &Owner) -> Vec<Member> {
-    let member = |process: unix::Process| {
-        Some(Member {
-            pid: process.pid as u32,
-            parent: process.parent as u32,
-            group: getpgid(Some(Pid::from_raw(process.pid))).ok()?.as_raw() as u32,
-            started: process.started,
-            memory: resident(process.pid).unwrap_or(0),
-            name: process.name,
-        })
+    let member = |process: unix::Process| Member {
+        pid: process.pid as u32,
+        parent: process.parent as u32,
+        group: process.group as u32,
+        started: process.started,
+        memory: resident(process.pid).unwrap_or(0),
+        name: process.name,
     };
-    unix::processes_of(owner).into_iter().filter_map(member).collect()
+    unix::processes_of(owner).into_iter().map(member).collect()
 }
 
 #[cfg(target_os = "linux")]
@@ -41,13 +41,8 @@ fn resident(pid: i32) -> Option<u64> {
 
 #[cfg(target_os = "macos")]
 fn resident(pid: i32) -> Option<u64> {
-    // SAFETY: the kernel fills the struct that the flavor names, and zeroes are valid in it.
-    unsafe {
-        let mut usage: libc::rusage_info_v2 = std::mem::zeroed();
-        // Unlike the resident size, this counts what has been compressed and not what is shared.
-        (libc::proc_pid_rusage(pid, libc::RUSAGE_INFO_V2, (&raw mut usage).cast()) == 0)
-            .then_some(usage.ri_phys_footprint)
-    }
+    // Unlike the resident size, this counts what has been compressed and not what is shared.
+    Some(unix::macos::resource_usage(pid)?.ri_phys_footprint)
 }
 
 /// Leaves out mapped files, and counts only its share of what it has in common with others. That is slow.

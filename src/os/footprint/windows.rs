@@ -1,6 +1,7 @@
 //! Windows, where limits are refused.
 
-use super::Member;
+pub use policy::limits::Member;
+
 use crate::os::Owner;
 
 pub fn members(_owner: &Owner) -> Vec<Member> {

@@ -13,7 +13,7 @@ use nix::unistd::{Pid, getpgid, getsid};
 
 use super::linux::foreground::{cpu_time, foreground, is_descendant, reading};
 use super::linux::threads::{Threads, Wait};
-use super::linux::{numbered_entries, process, read_line, split_stat};
+use super::linux::{numbered_entries, process, read_line};
 use super::terminal::{is_readable, line_mode};
 use super::{Process, Pty, processes_where, remove_with_ancestors};
 
@@ -101,10 +101,8 @@ fn look_through(relay: i32, probe: &mut Probe) -> Option<(Terminal, Option<Progr
 
 /// The device of a process's terminal, and the group that is in front there.
 fn controlling_terminal(pid: i32) -> Option<(u64, Pid)> {
-    let stat = read_line(&format!("/proc/{pid}/stat")).ok()?;
-    let (_, fields) = split_stat(&stat)?;
-    let device = fields.get(4)?.parse().ok().filter(|&device| device != 0)?;
-    Some((device, Pid::from_raw(fields.get(5)?.parse().ok()?)))
+    let process = process(pid).filter(|it| it.terminal != 0)?;
+    Some((process.terminal, Pid::from_raw(process.foreground?)))
 }
 
 /// A process, and then its descendants.
@@ -127,7 +125,7 @@ fn tree(root: i32) -> Vec<Process> {
 
 /// The stopped process that the job of `member` waits for, if it has nothing else to do.
 fn stalled_on(member: i32) -> Option<Program> {
-    let leader = getpgid(Some(Pid::from_raw(member))).ok()?.as_raw();
+    let leader = process(member)?.group;
     let tree = tree(if process(leader).is_some() { leader } else { member });
     let stopped = tree.iter().rfind(|it| it.stopped)?;
     let waits_for_it = |other: &Process| {
@@ -169,10 +167,8 @@ pub fn is_left_raw(pty: &Pty) -> bool {
 
 /// Does for a stopped process's group what Ctrl+C does for the one in front.
 pub fn interrupt_stopped(pid: u32) {
-    let is_stopped = process(pid as i32).is_some_and(|it| it.stopped);
-    if let Some(group) =
-        getpgid(Some(Pid::from_raw(pid as i32))).ok().filter(|it| is_stopped && it.as_raw() > 1)
-    {
+    if let Some(Process { stopped: true, group: group @ 2.., .. }) = process(pid as i32) {
+        let group = Pid::from_raw(group);
         let _ = killpg(group, Signal::SIGINT).and_then(|()| killpg(group, Signal::SIGCONT));
     }
 }

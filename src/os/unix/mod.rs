@@ -46,7 +46,16 @@ pub(super) use tree::{is_living, processes_of, take_trees, wait_until_gone};
 pub(super) struct Process {
     pub pid: i32,
     pub parent: i32,
+    pub group: i32,
     pub session: i32,
+    /// The group that is in front on its terminal. None if the system does not tell us.
+    pub foreground: Option<i32>,
+    /// The device number of its terminal, or 0.
+    #[cfg(target_os = "linux")]
+    pub terminal: u64,
+    /// Its CPU time, with that of the children that it has reaped.
+    #[cfg(target_os = "linux")]
+    pub ticks: u32,
     /// When it started, in the kernel's own unit. With `pid`, it identifies a process uniquely.
     pub started: u64,
     pub name: String,

@@ -7,48 +7,28 @@ use std::io::{BufRead, BufReader};
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use super::unix::linux::{pids, read_line, split_stat};
-use super::unix::take_trees;
+use super::unix::linux::{pids, process};
+use super::unix::{Process, take_trees};
 use super::user::address;
 
 /// /proc counts time in these on every architecture that Node runs on.
 const TICK: Duration = Duration::from_millis(10);
 const LISTEN: &str = "0A";
 
-struct Member {
-    pid: i32,
-    parent: i32,
-    session: i32,
-    is_in_front: bool,
-    /// With those of the children that it has reaped.
-    ticks: u32,
-}
-
-fn member(pid: i32) -> Option<Member> {
-    let stat = read_line(&format!("/proc/{pid}/stat")).ok()?;
-    let (_, fields) = split_stat(&stat)?;
-    Some(Member {
-        pid,
-        parent: fields.get(1)?.parse().ok()?,
-        session: fields.get(3)?.parse().ok()?,
-        is_in_front: fields.get(2)? == fields.get(5)?,
-        ticks: fields.get(11..15)?.iter().filter_map(|field| field.parse().ok()).fold(0, u32::saturating_add),
-    })
-}
-
-fn is_child(member: &Member, parent: &Member) -> bool {
+fn is_child(member: &Process, parent: &Process) -> bool {
     member.parent == parent.pid
 }
 
-fn members(root: u32) -> Vec<Member> {
-    let mut all = pids().into_iter().filter_map(member).collect();
+fn members(root: u32) -> Vec<Process> {
+    let mut all = pids().into_iter().filter_map(process).collect();
     take_trees(&mut all, |it| it.pid == root as i32 || it.session == root as i32, is_child)
 }
 
 /// The CPU time so far of the job in front in `root`'s terminal, and of the shells that started it.
 pub fn foreground_cpu(root: u32) -> Option<Duration> {
     let mut rest = members(root);
-    let mut job = take_trees(&mut rest, |it| it.is_in_front && it.session == root as i32, is_child);
+    let mut job =
+        take_trees(&mut rest, |it| it.foreground == Some(it.group) && it.session == root as i32, is_child);
     // A loop's short commands come and go between two samples, and leave their time with the shell.
     while let Some(index) = rest.iter().position(|it| job.iter().any(|child| child.parent == it.pid)) {
         job.push(rest.swap_remove(index));
@@ -59,7 +39,7 @@ pub fn foreground_cpu(root: u32) -> Option<Duration> {
 /// The TCP addresses that `root`, or anything that it started, listens on.
 pub fn listening(root: u32) -> Vec<SocketAddr> {
     let (mut sockets, mut namespaces, mut holders) = (HashSet::new(), HashSet::new(), Vec::new());
-    for Member { pid, .. } in members(root) {
+    for Process { pid, .. } in members(root) {
         let before = sockets.len();
         sockets.extend(socket_inodes(pid));
         // A sandbox may have a network of its own.

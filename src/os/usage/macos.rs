@@ -4,7 +4,7 @@ use std::net::SocketAddr;
 use std::ptr::null_mut;
 use std::time::Duration;
 
-use super::unix::macos::{descriptors, info};
+use super::unix::macos::{descriptors, process, resource_usage};
 use super::unix::{Process, processes_where, take_trees};
 
 /// The processes of `root`'s session, and their descendants.
@@ -19,11 +19,10 @@ fn members(root: u32) -> Vec<Process> {
 /// The CPU time so far of the job in front in `root`'s terminal, and of `root`. None if a process of the
 /// job cannot be seen into.
 pub fn foreground_cpu(root: u32) -> Option<Duration> {
-    let front = info::<libc::proc_bsdinfo>(root as i32, libc::PROC_PIDTBSDINFO)?.e_tpgid;
+    let front = process(root as i32)?.foreground?;
     // A loop's short commands come and go between two samples, and leave their time with the shell.
     let job = processes_where(|pid| {
-        pid.as_raw() == root as i32
-            || nix::unistd::getpgid(Some(pid)).is_ok_and(|it| it.as_raw() == front as i32)
+        pid.as_raw() == root as i32 || nix::unistd::getpgid(Some(pid)).is_ok_and(|it| it.as_raw() == front)
     });
     let ticks: u64 = job.iter().map(|process| ticks(process.pid)).sum::<Option<_>>()?;
     Duration::try_from_secs_f64(ticks as f64 / ticks_per_second()? as f64).ok()
@@ -31,11 +30,7 @@ pub fn foreground_cpu(root: u32) -> Option<Duration> {
 
 /// With those of the children that it has reaped.
 fn ticks(pid: i32) -> Option<u64> {
-    // SAFETY: `usage` is the struct that the flavour names, and zeroes are valid in it.
-    let usage = unsafe {
-        let mut usage: libc::rusage_info_v2 = std::mem::zeroed();
-        (libc::proc_pid_rusage(pid, libc::RUSAGE_INFO_V2, (&raw mut usage).cast()) == 0).then_some(usage)?
-    };
+    let usage = resource_usage(pid)?;
     Some(usage.ri_user_time + usage.ri_system_time + usage.ri_child_user_time + usage.ri_child_system_time)
 }
 

@@ -30,6 +30,14 @@ pub(in crate::os) fn info<T>(pid: i32, flavor: i32) -> Option<T> {
     }
 }
 
+pub(in crate::os) fn resource_usage(pid: i32) -> Option<libc::rusage_info_v2> {
+    // SAFETY: `usage` is the struct that the flavour names, and zeroes are valid in it.
+    unsafe {
+        let mut usage: libc::rusage_info_v2 = std::mem::zeroed();
+        (libc::proc_pid_rusage(pid, libc::RUSAGE_INFO_V2, (&raw mut usage).cast()) == 0).then_some(usage)
+    }
+}
+
 fn c_text(characters: &[libc::c_char]) -> Vec<u8> {
     characters.iter().map(|&character| character as u8).take_while(|&byte| byte != 0).collect()
 }
@@ -57,6 +65,8 @@ pub(in crate::os) fn process(pid: i32) -> Option<Process> {
     Some(Process {
         pid,
         parent: short.pbsi_ppid as i32,
+        group: short.pbsi_pgid as i32,
+        foreground: full.map(|it| it.e_tpgid as i32),
         session: nix::unistd::getsid(Some(nix::unistd::Pid::from_raw(pid))).ok()?.as_raw(),
         started: full.map_or(0, |it| it.pbi_start_tvsec * 1_000_000 + it.pbi_start_tvusec),
         name: String::from_utf8_lossy(&c_text(&short.pbsi_comm)).into_owned(),
