@@ -6,8 +6,7 @@ use std::time::Instant;
 use engine::command_log::CommandLog;
 use engine::protocol::{ClientView, CommandInfo, Notice, Outcome, Read, Select};
 use term::error::{Code, Error, Hint, Result};
-use term::output;
-use term::output::{Budget, Excerpt, Lend, Search, Section, Transcript};
+use term::output::{self, Budget, Excerpt, Lend, Search, Section, Transcript};
 
 use crate::task::{blocking, compute};
 

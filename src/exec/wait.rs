@@ -22,15 +22,15 @@ const OVERLAP_BYTES: u64 = 8 << 10;
 impl OneShot {
     /// The outcome has all the output.
     pub async fn wait(self: &Arc<Self>, request: Wait, client: &ClientView) -> Result<Outcome> {
-        let mut is_met = false;
         let waiting = async {
-            match request.has_condition() {
-                true => is_met = self.pursue(&request, client).await?,
-                false => self.ended().await,
+            if request.has_condition() {
+                return self.pursue(&request, client).await;
             }
-            Ok::<_, term::error::Error>(())
+            self.ended().await;
+            Ok(false)
         };
-        let timed_out = tokio::time::timeout(request.timeout, waiting).await.ok().transpose()?.is_none();
+        let ending = tokio::time::timeout(request.timeout, waiting).await.ok().transpose()?;
+        let (timed_out, is_met) = (ending.is_none(), ending == Some(true));
         let outcome =
             self.read(Read { select: Select::Whole, command_id: None, budget: request.budget }).await?;
         let timed_out = timed_out && (request.has_condition() || !outcome.status.is_finished());

@@ -1,21 +1,18 @@
 //! The audit log: a JSON line for each call, verdict, start and end. It holds input and never output.
 
 use std::fs::{File, OpenOptions};
-use std::io;
-use std::io::{Read, Seek, SeekFrom, Write};
+use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 use chrono::{SecondsFormat, Utc};
 use parking_lot::Mutex;
-use policy::secrets;
-use policy::secrets::{Secret, Secrets};
+use policy::secrets::{self, Secret, Secrets};
 use serde_json::{Value, json};
 use term::error::{Error, Result};
 
-use crate::process;
-use crate::process::SessionSpec;
+use crate::process::{self, SessionSpec};
 
 /// The arguments that can carry what was meant for a password prompt.
 const TYPED: [&str; 3] = ["text", "key", "command"];

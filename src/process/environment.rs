@@ -7,8 +7,7 @@ use parking_lot::Mutex;
 use policy::is_same_name;
 use term::error::{Error, Result};
 
-use crate::os;
-use crate::os::{Env, Environment};
+use crate::os::{self, Env, Environment};
 
 /// The HTTP token, and what describes the terminal that the server itself may be running in. Given
 /// Terminal.app's variables, Apple's start-up files would save an agent's commands in the user's history.

@@ -10,8 +10,7 @@ use engine::shell::Startup;
 use parking_lot::Mutex;
 use term::error::{Code, Error, Result};
 
-use crate::os;
-use crate::os::{FolderLock, Launch};
+use crate::os::{self, FolderLock, Launch};
 
 const PREFIX: &str = "hooks-";
 const COMMAND_FILE: &str = "command";

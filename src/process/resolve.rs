@@ -5,8 +5,7 @@ use std::path::{Path, PathBuf};
 use engine::shell::{Dialect, without_nul};
 use term::error::{Code, Error, Result};
 
-use crate::os;
-use crate::os::{Env, Launch};
+use crate::os::{self, Env, Launch};
 
 const DEFAULTS: &[&str] = if cfg!(windows) { &["pwsh", "powershell"] } else { &["bash", "sh"] };
 /// How much of a wrong name its error repeats.

@@ -25,10 +25,8 @@ impl Session {
         let link = &self.link;
         let starts_job = matches!(&op, Op::Run(request) if jobs::may_start_job(&request.command));
         let (waits, acts) = (matches!(op, Op::Wait(_)), matches!(op, Op::Run(_) | Op::Input(_)));
-        let mut turn: call::Turn = Some(Box::new(turn));
-        if !acts && !waits && !matches!(op, Op::StartRecording(_) | Op::Close) {
-            turn = None;
-        }
+        let keeps_turn = acts || waits || matches!(op, Op::StartRecording(_) | Op::Close);
+        let turn: call::Turn = keeps_turn.then_some(Box::new(turn));
         let reply = match op {
             Op::Run(request) => {
                 self.measured(request.listening, call::run(link, request, client, turn)).await?.into()

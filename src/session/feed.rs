@@ -37,8 +37,7 @@ impl Pace {
         Self { max_backlog: 1 << 20, history: false, max_stall: Duration::ZERO, sees_secrets: false };
     pub const WITH_HISTORY: Self = Self { history: true, ..Self::WATCHER };
     /// For the library's `data` event: some tenths of a second of the fastest flood.
-    pub const LISTENER: Self =
-        Self { max_backlog: 8 << 20, history: false, max_stall: Duration::ZERO, sees_secrets: false };
+    pub const LISTENER: Self = Self { max_backlog: 8 << 20, ..Self::WATCHER };
     /// A person's own window must get every line for its scrollback, so the program waits for it as
     /// it would without us. Little is queued, so that Ctrl+C shows its effect at once.
     pub const WINDOW: Self =

@@ -110,21 +110,13 @@ impl Session {
     }
 
     pub async fn info(&self) -> Info {
-        let mut info = self.unmasked_info().await;
-        if let Some(secrets) = guarded::secrets_to_mask(self) {
-            info.mask(&secrets);
-        }
-        info
-    }
-
-    async fn unmasked_info(&self) -> Info {
         let status = self.status().await;
         let (title, size, last_output) = self.link.with_state(|state| {
             (state.screen().title().to_owned(), state.screen().size(), state.last_output())
         });
         let title = Some(title).filter(|title| !title.is_empty());
         let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-        Info {
+        let mut info = Info {
             kind: self.spec.behavior.kind,
             name: title.or_else(|| self.spec.command.clone()).unwrap_or_else(|| self.shell.name()),
             status,
@@ -136,7 +128,11 @@ impl Session {
             window_id: None,
             tab_id: None,
             kept: None,
+        };
+        if let Some(secrets) = guarded::secrets_to_mask(self) {
+            info.mask(&secrets);
         }
+        info
     }
 
     /// Passes on keystrokes from a person's own terminal.

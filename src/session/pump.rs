@@ -69,12 +69,12 @@ impl Pump<'_> {
         loop {
             let (tasks, counters, deadline) =
                 link.lock(|state, tasks| (std::mem::take(tasks), state.counters(), state.next_deadline()));
-            let mut answers = tasks.into_iter().filter_map(|task| self.perform(task, pty));
-            let answered = answers
-                .by_ref()
-                .map(|event| link.lock(|state, _| state.handle(event, Instant::now())))
-                .count();
-            if answered == 0 {
+            let mut is_settled = true;
+            for answer in tasks.into_iter().filter_map(|task| self.perform(task, pty)) {
+                link.lock(|state, _| state.handle(answer, Instant::now()));
+                is_settled = false;
+            }
+            if is_settled {
                 link.announce(counters);
                 return deadline;
             }

@@ -6,8 +6,7 @@ use std::time::Instant;
 
 use engine::detect::Facts;
 use engine::protocol::Notice;
-use engine::shell;
-use engine::shell::Hooks;
+use engine::shell::{self, Hooks};
 use engine::state::{DriverConfig, Event, Masking, SessionState, Setup, VariableReports};
 use engine::stream::Observer;
 use parking_lot::Mutex;

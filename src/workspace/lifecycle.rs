@@ -82,15 +82,12 @@ impl Workspace {
     /// Ends all that the session started, and frees its id. Returns the id.
     pub async fn close(&self, call: &mut Call<'_>) -> Result<String> {
         let id = self.id_of(call).await?;
-        let session = match &call.target {
-            Target::Session(handle) => Some((handle.0.clone(), Turn::default())),
-            _ => {
-                let turn = self.take_turn(call, &id).await;
-                self.sessions.find(&id).await?.map(|session| (session, turn))
-            }
+        let (_turn, session) = match &call.target {
+            Target::Session(handle) => (Turn::default(), Some(handle.0.clone())),
+            _ => (self.take_turn(call, &id).await, self.sessions.find(&id).await?),
         };
         match session {
-            Some((session, _turn)) => self.close_session(&session).await?,
+            Some(session) => self.close_session(&session).await?,
             None if id == DEFAULT => {}
             None => return Err(self.sessions.unknown(&id).await),
         }

@@ -149,10 +149,7 @@ impl Workspace {
 
     /// The same, but if none is chosen yet, that stays so.
     pub async fn peek_active(&self, client: &Client) -> String {
-        match client.active() {
-            Some(id) => id,
-            None => self.sessions.first_active().await,
-        }
+        if let Some(id) = client.active() { id } else { self.sessions.first_active().await }
     }
 
     /// Waits for a fresh shell to take over the id of one that has ended. None if the id is closed.

@@ -3,13 +3,13 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use engine::protocol::{ClientView, Op};
+use engine::protocol::Op;
 use futures_util::future::join_all;
 use parking_lot::Mutex;
 use term::error::{Code, Error, Hint, Result};
 
+use super::query;
 use crate::host::Entry;
-use crate::queue::Turn;
 use crate::recording::{StopReason, Summary};
 
 /// Beyond this many, the oldest can no longer be asked about.
@@ -44,9 +44,7 @@ impl Recordings {
             Some(RecordingState::Stopped(summary)) => return Ok(summary),
             None => return Err(self.unknown(id)),
         };
-        let op = Op::StopRecording(id.to_owned(), reason);
-        let summary =
-            Summary::try_from(session.terminal.call(op, &ClientView::default(), Turn::default()).await?)?;
+        let summary: Summary = query(&session, Op::StopRecording(id.to_owned(), reason)).await?;
         if let Some((_, state)) = self.0.lock().iter_mut().find(|(known, _)| known == id) {
             *state = RecordingState::Stopped(summary.clone());
         }

@@ -60,9 +60,9 @@ impl Workspace {
             }
             // The client must still hear of a session that is new.
             Err(error) => {
-                *error = notices
-                    .iter()
-                    .fold(error.clone(), |error, it| error.with_advice(format_args!("Note: {it}.")))
+                for notice in notices {
+                    *error = error.clone().with_advice(format_args!("Note: {notice}."));
+                }
             }
             Ok(_) => {}
         }

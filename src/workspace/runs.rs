@@ -8,8 +8,7 @@ use term::error::{Code, Error, Result};
 use super::client::Cause;
 use super::gate::{EndLogger, Start};
 use super::{Checks, Client, Workspace};
-use crate::exec;
-use crate::exec::ExecSpec;
+use crate::exec::{self, ExecSpec};
 use crate::host::Entry;
 use crate::queue::Turn;
 

@@ -4,17 +4,15 @@ use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use engine::protocol::{Notice, Op};
-use futures_util::future::join_all;
+use engine::protocol::{Notice, Op, Reply};
+use futures_util::future::{OptionFuture, join_all};
 use term::error::{Code, Error, Hint, Result};
 use tokio::sync::OnceCell;
 
-use super::{Settings, StartOptions, user_path};
+use super::{Settings, StartOptions, query, user_path};
 use crate::host::daemon::DaemonClient;
 use crate::host::{Capabilities, Entry, Existing, Host, Listed, LocalHost, Opened, nearest_dir};
-use crate::process;
-use crate::process::{SessionSpec, Shell};
-use crate::queue::Turn;
+use crate::process::{self, SessionSpec, Shell};
 
 /// The session that any call creates at first use.
 pub const DEFAULT: &str = "default";
@@ -45,11 +43,9 @@ pub struct Sessions {
 
 impl Sessions {
     pub fn new(settings: Settings, mut hosts: Vec<Arc<dyn Host>>) -> Self {
-        let local = Arc::new(LocalHost::new(settings.max_sessions, settings.defaults.project.clone()));
-        let kept = settings
-            .keep
-            .as_ref()
-            .map(|keep| DaemonClient::new(keep, &settings.defaults, settings.max_sessions));
+        let Settings { keep, defaults, max_sessions, .. } = &settings;
+        let local = Arc::new(LocalHost::new(*max_sessions, defaults.project.clone()));
+        let kept = keep.as_ref().map(|keep| DaemonClient::new(keep, defaults, *max_sessions));
         hosts.splice(..0, kept.clone().map(|kept| Arc::new(kept) as Arc<dyn Host>));
         hosts.insert(0, local.clone());
         hosts.push(local.one_shots.clone());
@@ -117,7 +113,7 @@ impl Sessions {
         let host = self.host_for(options);
         let (Opened { entry, is_new }, mut notices) = self.start(host, id, options).await?;
         if on_missing == OnMissing::StartAndWait {
-            entry.terminal.call(Op::WaitForStart, &Default::default(), Turn::default()).await?;
+            query::<Reply>(&entry, Op::WaitForStart).await?;
         }
         // A mistyped id would otherwise pass for the session that was meant.
         // So would a kept `default` that has expired, or that is of another folder.
@@ -167,7 +163,7 @@ impl Sessions {
 
     /// Ends all that the session started, and frees its id.
     pub async fn close(&self, session: &Entry) -> Result<()> {
-        session.terminal.call(Op::Close, &Default::default(), Turn::default()).await?;
+        query::<Reply>(session, Op::Close).await?;
         self.local.remove(session);
         Ok(())
     }
@@ -214,10 +210,7 @@ impl Sessions {
 
     async fn settings_with(&self, options: &mut StartOptions<'_>) -> Result<(SessionSpec, Option<Notice>)> {
         let defaults = self.settings.defaults.clone();
-        let root = match options.root.take() {
-            Some(root) => root.await,
-            None => None,
-        };
+        let root = OptionFuture::from(options.root.take()).await.flatten();
         options.root = Some(Box::pin(std::future::ready(root.clone())));
         let (base, moved) = nearest_dir(root.as_ref().unwrap_or(&defaults.cwd));
         let (cwd, moved) = match &options.cwd {

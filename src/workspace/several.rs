@@ -11,7 +11,7 @@ use term::error::{Code, Error, Result};
 
 use super::client::{Cause, Visit};
 use super::{Call, Client, Handle, Workspace, check_id, tracks_commands};
-use crate::host::Entry;
+use crate::host::{Entry, Listed};
 use crate::queue::Turn;
 
 /// Stands for every session that is running a command.
@@ -158,10 +158,9 @@ impl Workspace {
             errors.extend(
                 unlisted.into_iter().filter(|error| matches!(error.code, Code::Ended | Code::Timeout)),
             );
-            let running = listed
-                .into_iter()
-                .filter(|it| tracks_commands(it.info.kind) && !it.info.status.is_finished());
-            sessions.extend(running.map(|listed| listed.session));
+            let is_running =
+                |it: &Listed<Entry>| tracks_commands(it.info.kind) && !it.info.status.is_finished();
+            sessions.extend(listed.into_iter().filter(is_running).map(|listed| listed.session));
             let one_shots = self.sessions.local.one_shots.running().into_iter();
             sessions.extend(one_shots.map(|(id, one_shot)| Entry::of_one_shot(id, one_shot)));
         }

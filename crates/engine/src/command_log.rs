@@ -4,8 +4,7 @@ use std::collections::VecDeque;
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
-use term::output;
-use term::output::{Budget, LineOffset, OpenSpill, Position, Section, Transcript};
+use term::output::{self, Budget, LineOffset, OpenSpill, Position, Section, Transcript};
 
 use crate::protocol::{CommandInfo, Outcome, Shown, Who};
 

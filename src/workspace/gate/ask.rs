@@ -69,7 +69,7 @@ impl Workspace {
         let timeout = checks.ask_timeout.unwrap_or(RUN_TIMEOUT);
         let answer = match &checks.answered {
             _ if verdict.decision == Decision::Deny => Some(Answer::No),
-            Some((asked, true)) if asked.question == question => Some(Answer::Yes),
+            _ if checks.has_allowed(&question) => Some(Answer::Yes),
             Some((_, false)) => Some(Answer::No),
             _ => {
                 checks.log_verdict("asked", verdict, &question);

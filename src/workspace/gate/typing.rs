@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use engine::input::{Step, has_enter, plain_text, steps};
-use engine::protocol::{Action, ClientView, Input, InputTarget, Kind, Op, Reply, TargetKind};
+use engine::protocol::{Action, Input, InputTarget, Kind, Op, Reply, TargetKind};
 use policy::rules::{Decision, Rules, Verdict};
 use term::error::{Code, Delivered, Error, Result};
 use term::output::Budget;
@@ -67,9 +67,8 @@ impl Workspace {
         if !goes_whole {
             return self.type_in_steps(call, session, input, target.takes_paste, turn).await;
         }
-        let admission = self
-            .admit(call, session, Intent::Line { text: &text, typed: 0 }, Some(target), &mut turn)
-            .await?;
+        let line = Intent::Line { text: &text, typed: 0 };
+        let admission = self.admit(call, session, line, Some(target), &mut turn).await?;
         self.enter(call, session, input, &admission, turn).await
     }
 
@@ -167,10 +166,7 @@ fn step_op(action: Action) -> Op {
 /// The strictest verdict on any way to read `text` after what is already on the line.
 pub async fn judge_line(rules: &Arc<Rules>, target: &InputTarget, text: &str) -> Verdict {
     let (scripts, doubt) = target.readings(text);
-    let mut verdict = match doubt {
-        Some(doubt) if rules.restricts() => Some(policy::rules::unknown(doubt)),
-        _ => None,
-    };
+    let mut verdict = if rules.restricts() { doubt.map(policy::rules::unknown) } else { None };
     let rank = |it: &Verdict| (it.decision, it.rule.is_some());
     for script in scripts {
         let next = judge(rules, script).await;
@@ -200,7 +196,7 @@ pub async fn clear_line(
     let is_same = |now: InputTarget| (now.kind, &now.line) == (refused.kind, &refused.line);
     if checks.deferred.is_none() && query(session, Op::KeyTarget).await.is_ok_and(is_same) {
         let key = Action::Type(if refused.is_prompt() { "\x03" } else { "\x15" }.into());
-        let _ = session.terminal.call(step_op(key), &ClientView::default(), Turn::default()).await;
+        let _ = query::<Reply>(session, step_op(key)).await;
     }
     error
 }

@@ -214,15 +214,17 @@ fn edited_line(state: &SessionState, action: &Action, typed: &Typed) -> Option<S
         .then(|| if may_have_scrolled { screen.text() } else { screen.last_lines(rows.into()) })
 }
 
+fn check_alive(state: &SessionState) -> Result<()> {
+    state.exit_code().map_or(Ok(()), |code| Err(ended(Some(code))))
+}
+
 /// Passes on keystrokes from a person's own terminal.
 pub fn pass_keys(io: &impl Io, bytes: &[u8]) -> Result<()> {
     check_room(io, bytes)?;
-    io.with_state(|state| match state.exit_code() {
-        None => {
-            state.handle(Event::Keys(bytes, io.line_mode()), io.now());
-            Ok(())
-        }
-        code => Err(ended(code)),
+    io.with_state(|state| {
+        check_alive(state)?;
+        state.handle(Event::Keys(bytes, io.line_mode()), io.now());
+        Ok(())
     })
 }
 
@@ -232,9 +234,7 @@ pub fn resize(io: &impl Io, cols: Option<u16>, rows: Option<u16>) -> Result<Size
     with(io, |state| {
         let old = state.screen.size();
         let size = Size::new(cols.unwrap_or(old.cols).into(), rows.unwrap_or(old.rows).into())?;
-        if state.exit_code().is_some() {
-            return Err(ended(state.exit_code()));
-        }
+        check_alive(state)?;
         io.resize(size)?;
         state.handle(Event::Resized(size), io.now());
         Ok(size)

@@ -6,8 +6,7 @@ use std::time::Instant;
 
 use regex::Regex;
 use term::error::{Error, Result};
-use term::output;
-use term::output::Position;
+use term::output::{self, Position};
 
 use super::{Io, with};
 use crate::protocol::{ClientView, State};
@@ -81,7 +80,7 @@ impl Search {
         }
     }
 
-    /// The same search, of only what the client  has not been shown.
+    /// The same search, of only what the client has not been shown.
     pub fn unseen(&self, client: &ClientView) -> Self {
         let has_seen_prompt = client.last_status.as_ref().filter(|told| told.state == State::Idle);
         Self {

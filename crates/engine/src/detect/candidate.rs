@@ -5,8 +5,7 @@
 
 use crate::kernel::Program;
 use crate::prompt::{PromptKind, prompt_kind};
-use crate::shell;
-use crate::shell::Dialect;
+use crate::shell::{self, Dialect};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Candidate {

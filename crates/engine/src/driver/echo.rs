@@ -3,8 +3,7 @@
 //! Text and cursor moves are dropped, but modes and queries are not: a line editor turns its modes off
 //! as it accepts the line, and some editors block until the terminal has answered a query.
 
-use term::escape;
-use term::escape::{Kind, Sequence};
+use term::escape::{self, Kind, Sequence};
 
 /// Enough to hold an unfinished sequence, and to show what went wrong if the shell does not answer.
 const MAX_KEPT_BYTES: usize = 2048;

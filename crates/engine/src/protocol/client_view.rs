@@ -6,8 +6,7 @@
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
-use term::output;
-use term::output::Position;
+use term::output::{self, Position};
 
 use super::{Notice, Outcome, SentScreen, State, Status};
 

@@ -6,8 +6,7 @@ use serde::{Deserialize, Serialize};
 use term::output::Budget;
 use term::screen::{MouseAction, Point};
 
-use crate::protocol::recording;
-use crate::protocol::recording::StopReason;
+use crate::protocol::recording::{self, StopReason};
 
 /// The default timeout of calls that run or wait.
 pub const RUN_TIMEOUT: Duration = Duration::from_secs(30);
