@@ -71,10 +71,9 @@ pub fn unexpected_language(shell: Option<&str>) -> Option<&'static str> {
 pub fn launch_program(name: &str, args: &[String], env: Env, cwd: &Path) -> Result<Launch> {
     let program = os::find_program(without_nul(name)?, &env, cwd).ok_or_else(|| {
         let name = &name[..name.floor_char_boundary(MAX_QUOTED_BYTES)];
-        Error::new(
-            Code::NotFound,
-            format!("No program {name:?} was found. With args, give the name of one on PATH, or its path."),
-        )
+        let message =
+            format!("No program {name:?} was found. With args, give the name of one on PATH, or its path.");
+        Error::new(Code::NotFound, message)
     })?;
     let args = args.iter().map(|arg| without_nul(arg).map(Into::into)).collect::<Result<_>>()?;
     Ok(Launch { program, args, cwd: cwd.to_owned(), env, ..Launch::default() })
@@ -104,10 +103,9 @@ pub fn existing_dir(name: &str, base: &Path) -> Result<PathBuf> {
         None => std::path::absolute(&path).ok(),
     };
     tidy.map(|it| it.components().collect::<PathBuf>()).filter(|it| it.is_dir()).ok_or_else(|| {
-        Error::new(
-            Code::NotFound,
-            format!("The directory {} does not exist. Make it, or give another cwd.", path.display()),
-        )
+        let message =
+            format!("The directory {} does not exist. Make it, or give another cwd.", path.display());
+        Error::new(Code::NotFound, message)
     })
 }
 

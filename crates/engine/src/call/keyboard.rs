@@ -264,10 +264,8 @@ fn locate(snapshot: &Snapshot, target: &MouseTarget, to: Option<Point>) -> Resul
     let at = match target {
         MouseTarget::Cell(point) => *point,
         MouseTarget::Text(text) => snapshot.find(text).ok_or_else(|| {
-            Error::new(
-                Code::NotFound,
-                format!("{text:?} is not on the screen, which shows:\n{}", snapshot.text()),
-            )
+            let message = format!("{text:?} is not on the screen, which shows:\n{}", snapshot.text());
+            Error::new(Code::NotFound, message)
         })?,
     };
     let size = snapshot.size();

@@ -41,7 +41,7 @@ pub fn refusal_error(
         }
         Refusal::Changed(change) => {
             let expected = client.last_status.clone().unwrap_or_default();
-            let shown = if change == Change::ShellEnded { state.last_output_of_shell() } else { None };
+            let shown = if change == Change::ShellEnded { state.last_output_of_shell.clone() } else { None };
             return change
                 .refusal(&expected, state.exit_code().is_some(), delivered)
                 .with_screen(shown.unwrap_or_else(screen));
@@ -64,8 +64,7 @@ pub fn refusal_error(
 
 pub fn ended(code: Option<i32>) -> Error {
     let code = code.map(|code| format!(" with exit code {code}")).unwrap_or_default();
-    Error::new(
-        Code::Ended,
-        format!("The session has ended{code}. Its output can still be read; start another to go on."),
-    )
+    let message =
+        format!("The session has ended{code}. Its output can still be read; start another to go on.");
+    Error::new(Code::Ended, message)
 }

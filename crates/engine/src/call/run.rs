@@ -42,7 +42,7 @@ pub async fn run(io: &impl Io, request: Run, client: &ClientView, mut turn: Turn
     }
     let ports_before = if request.listening { Some(io.listening().await) } else { None };
     // A shell with no hooks has no mark to say that it is still reading its start-up files.
-    if io.with_state(|state| state.has_no_hooks() && state.driver().inputs() == 0) {
+    if io.with_state(|state| state.has_no_hooks && state.driver().inputs() == 0) {
         wait_for_start(io).await;
     }
 

@@ -68,7 +68,7 @@ fn syntax(state: &SessionState) -> Syntax {
         Some(Dialect::Fish) => Syntax::Fish,
         Some(Dialect::PowerShell) => Syntax::PowerShell,
         Some(_) => Syntax::Posix,
-        None => Syntax::of(state.shell_name()).unwrap_or_default(),
+        None => Syntax::of(&state.shell_name).unwrap_or_default(),
     }
 }
 

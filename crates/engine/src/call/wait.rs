@@ -89,7 +89,7 @@ fn is_over(io: &impl Io, observation: Option<&Observation>, ends_before: u64) ->
         it.status.state == State::Idle && it.takes_a_line && (it.no_jobs || it.jobs_stopped) && it.caught_up
     };
     io.with_state(|state| {
-        let may_yet_begin = state.behavior().wait_at_prompt && state.log.ends() == ends_before;
+        let may_yet_begin = state.behavior.wait_at_prompt && state.log.ends() == ends_before;
         state.exit_code().is_some() || (!may_yet_begin && observation.is_some_and(is_idle))
     })
 }

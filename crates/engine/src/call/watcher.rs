@@ -115,7 +115,7 @@ pub async fn sample(io: &impl Io) -> Observation {
 
 /// Waits for the first prompt or question, or for a program's first output.
 pub async fn wait_for_start(io: &impl Io) {
-    let is_shell = io.with_state(|state| state.has_no_hooks() || state.driver().top().is_some());
+    let is_shell = io.with_state(|state| state.has_no_hooks || state.driver().top().is_some());
     Watcher::new(io)
         .within(if is_shell { START_TIMEOUT } else { FIRST_OUTPUT_WAIT }, Observation::is_at_rest)
         .await;

@@ -34,10 +34,8 @@ impl Stroke {
 
     /// One stroke that does what all of `strokes` do.
     pub fn join(strokes: &[Self], modes: &Modes) -> Self {
-        Self::Text(
-            String::from_utf8_lossy(&Vec::from_iter(strokes.iter().flat_map(|it| it.encode(modes))))
-                .into_owned(),
-        )
+        let bytes = Vec::from_iter(strokes.iter().flat_map(|it| it.encode(modes)));
+        Self::Text(String::from_utf8_lossy(&bytes).into_owned())
     }
 
     /// The control character that it stands for, however the program has asked for keys to be sent.

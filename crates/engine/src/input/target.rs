@@ -100,12 +100,8 @@ impl Change {
             }
             Self::RelayEnded => {
                 let relay = expected.foreground.as_deref().unwrap_or_default();
-                (
-                    format!(
-                        "{relay} is no longer in front, so the shell behind it has ended or is suspended."
-                    ),
-                    ANY_READER,
-                )
+                let result = "so the shell behind it has ended or is suspended";
+                (format!("{relay} is no longer in front, {result}."), ANY_READER)
             }
             Self::QuestionGone if expected.state == State::NeedsPassword || expected.secret_prompt => {
                 ("The password prompt is no longer waiting.".into(), ANY_READER)

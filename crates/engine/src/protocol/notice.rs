@@ -91,116 +91,93 @@ pub enum Notice {
 
 impl fmt::Display for Notice {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        const STOPPED: &str = "is stopped, as by reading the terminal from the background";
         let count = |number: u64, one, many| format!("{number} {}", if number == 1 { one } else { many });
         let path = |path: &PathBuf| quote::name(&path.to_string_lossy()).into_owned();
-        match self {
-            Self::Created => write!(out, "created"),
-            Self::NowActive => write!(out, "now active"),
-            Self::NoHistory => write!(out, "there is no history above the screen"),
-            Self::Rejoined => write!(out, "rejoined this kept session"),
-            Self::NotKept => write!(out, "this session is not kept"),
+        let clause: &str = match self {
+            Self::Created => "created",
+            Self::NowActive => "now active",
+            Self::NoHistory => "there is no history above the screen",
+            Self::Rejoined => "rejoined this kept session",
+            Self::NotKept => "this session is not kept",
             Self::OtherOutOfReach => {
-                write!(
-                    out,
-                    "another kept session has this id, but lacks this server's guards and cannot be used here"
-                )
+                "another kept session has this id, but lacks this server's guards and cannot be used here"
             }
-            Self::NewSession => write!(out, "new session"),
+            Self::NewSession => "new session",
             Self::Restarted { exit_code } => {
-                write!(out, "the session had ended (exit {exit_code}), so this is a fresh shell")
+                &format!("the session had ended (exit {exit_code}), so this is a fresh shell")
             }
             Self::StartedInParent { deleted, parent } => {
-                write!(out, "{} was deleted, so this ran in {}", path(deleted), path(parent))
+                &format!("{} was deleted, so this ran in {}", path(deleted), path(parent))
             }
-            Self::ShellIgnored(running) => write!(out, "this session's shell is {}", quote::name(running)),
-            Self::CwdIgnored => {
-                write!(out, "the directory is only for a new session, so this one stayed where it was")
-            }
-            Self::AlsoRunning(ids) => write!(
-                out,
+            Self::ShellIgnored(running) => &format!("this session's shell is {}", quote::name(running)),
+            Self::CwdIgnored => "the directory is only for a new session, so this one stayed where it was",
+            Self::AlsoRunning(ids) => &format!(
                 "also still running: {}",
                 Vec::from_iter(ids.iter().map(|id| quote::name(id))).join(", ")
             ),
             Self::EarlierFailure { command_id, exit_code } => {
-                write!(out, "command {command_id} had exited {exit_code}")
+                &format!("command {command_id} had exited {exit_code}")
             }
-            Self::FarPortsUnseen => write!(out, "ports on another host cannot be seen"),
-            Self::KilledAtTimeout => write!(out, "it was killed at its timeout"),
-            Self::NestedShellEnded => write!(out, "the nested shell has ended"),
-            Self::NestedShellSuspended => {
-                write!(out, "the nested shell is suspended, and commands now run outside it")
-            }
+            Self::FarPortsUnseen => "ports on another host cannot be seen",
+            Self::KilledAtTimeout => "it was killed at its timeout",
+            Self::NestedShellEnded => "the nested shell has ended",
+            Self::NestedShellSuspended => "the nested shell is suspended, and commands now run outside it",
             Self::Stopped(Stopped::Job { name }) => {
                 let name = quote::name(name);
-                write!(
-                    out,
+                &format!(
                     "the job {name} is stopped; `fg` resumes it with the terminal, and `kill %%` ends it"
                 )
             }
-            Self::Stopped(stopped @ (Stopped::Awaited { name, pid } | Stopped::AwaitedFar { name, pid })) => {
-                write!(
-                    out,
-                    "{} is stopped, as by reading the terminal from the background; ",
-                    quote::name(name)
-                )?;
-                match stopped {
-                    Stopped::AwaitedFar { .. } => write!(out, "press Ctrl+Z and run `kill -9 {pid}`"),
-                    _ => write!(out, "Ctrl+C ends it"),
-                }
+            Self::Stopped(Stopped::Awaited { name, .. }) => {
+                &format!("{} {STOPPED}; Ctrl+C ends it", quote::name(name))
             }
-            Self::GoneQuiet => write!(out, "it has gone quiet, with nothing at work, and takes keys"),
-            Self::QuestionMayBeHidden => {
-                write!(out, "its output goes into a pipe, so its question may be hidden")
+            Self::Stopped(Stopped::AwaitedFar { name, pid }) => {
+                &format!("{} {STOPPED}; press Ctrl+Z and run `kill -9 {pid}`", quote::name(name))
             }
-            Self::LinesNotSent { sent, total } => {
-                write!(
-                    out,
-                    "only {sent} of {total} lines were sent, since the program did not wait for the next"
-                )
-            }
+            Self::GoneQuiet => "it has gone quiet, with nothing at work, and takes keys",
+            Self::QuestionMayBeHidden => "its output goes into a pipe, so its question may be hidden",
+            Self::LinesNotSent { sent, total } => &format!(
+                "only {sent} of {total} lines were sent, since the program did not wait for the next"
+            ),
             Self::RestRanInShell { exit_code } => {
-                write!(out, "the program exited {exit_code} with lines unread, and the shell ran them")
+                &format!("the program exited {exit_code} with lines unread, and the shell ran them")
             }
-            Self::DirDeleted => write!(out, "the shell's directory has been deleted; cd to another"),
-            Self::NoExitCodes => write!(out, "this shell does not report exit codes"),
-            Self::NoEndOfCommand => {
-                write!(out, "this terminal does not say when a command ends, so wait for text")
-            }
-            Self::EnterNotSent => write!(out, "the program acted on the text alone, so Enter was not sent"),
-            Self::InputUnread => {
-                write!(out, "the program has not read the input yet; it is kept, and Ctrl+C discards it")
-            }
-            Self::Signalled(signal) => write!(out, "sent {}", quote::name(signal.trim())),
-            Self::Resized(size) => write!(out, "resized to {}x{}", size.cols, size.rows),
-            Self::UnreadOutput => write!(out, "output from before this command is unread"),
-            Self::NothingNew => write!(out, "nothing new"),
-            Self::MatchAlreadySeen => write!(out, "the match is in output that you have already seen"),
-            Self::OutputLost => write!(out, "older output is gone"),
-            Self::HistoryCut { rows } => write!(out, "only the last {rows} rows of history were read"),
+            Self::DirDeleted => "the shell's directory has been deleted; cd to another",
+            Self::NoExitCodes => "this shell does not report exit codes",
+            Self::NoEndOfCommand => "this terminal does not say when a command ends, so wait for text",
+            Self::EnterNotSent => "the program acted on the text alone, so Enter was not sent",
+            Self::InputUnread => "the program has not read the input yet; it is kept, and Ctrl+C discards it",
+            Self::Signalled(signal) => &format!("sent {}", quote::name(signal.trim())),
+            Self::Resized(size) => &format!("resized to {}x{}", size.cols, size.rows),
+            Self::UnreadOutput => "output from before this command is unread",
+            Self::NothingNew => "nothing new",
+            Self::MatchAlreadySeen => "the match is in output that you have already seen",
+            Self::OutputLost => "older output is gone",
+            Self::HistoryCut { rows } => &format!("only the last {rows} rows of history were read"),
             Self::LineCount(lines) => {
-                write!(out, "the latest command's output has {}", count(*lines, "line", "lines"))
+                &format!("the latest command's output has {}", count(*lines, "line", "lines"))
             }
             Self::Matches { matches, lines } => {
-                write!(out, "{} in {}", count(*matches, "match", "matches"), count(*lines, "line", "lines"))
+                &format!("{} in {}", count(*matches, "match", "matches"), count(*lines, "line", "lines"))
             }
             Self::EndedForWantOfTerminal(program) => {
                 let program = quote::name(program);
-                write!(out, "{program} was ended because it waited for keys, and there is no terminal here")
+                &format!("{program} was ended because it waited for keys, and there is no terminal here")
             }
-            Self::OverLimit(breach) => breach.fmt(out),
-            Self::OutOfMemory => {
-                write!(out, "probably killed by the kernel's OOM killer, for want of memory")
-            }
-            Self::MayNeedTerminal => write!(out, "there is no terminal or input here"),
+            Self::OverLimit(breach) => &breach.to_string(),
+            Self::OutOfMemory => "probably killed by the kernel's OOM killer, for want of memory",
+            Self::MayNeedTerminal => "there is no terminal or input here",
             Self::NotRecorded(error) => {
-                write!(out, "not recorded: {}", error.message.trim_end_matches('.').replace(';', ","))
+                &format!("not recorded: {}", error.message.trim_end_matches('.').replace(';', ","))
             }
             Self::RecordingFailed { path, cause } => {
                 let path = quote::name(path);
-                write!(out, "the recording ended because {path} could not be written: {cause}")
+                &format!("the recording ended because {path} could not be written: {cause}")
             }
-            Self::Crashed => write!(out, "terminal-mcp hit a bug and ended the session; please report it"),
-            Self::Text(text) => out.write_str(text),
-        }
+            Self::Crashed => "terminal-mcp hit a bug and ended the session; please report it",
+            Self::Text(text) => text,
+        };
+        out.write_str(clause)
     }
 }

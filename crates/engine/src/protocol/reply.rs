@@ -44,7 +44,7 @@ macro_rules! reply_variants {
             fn try_from(reply: Reply) -> Result<Self> {
                 match reply {
                     Reply::$variant(value) => Ok(value),
-                    _ => Err(Error::from_panic(&"a reply of the wrong kind")),
+                    _ => Err(Error::bug("a reply of the wrong kind")),
                 }
             }
         }

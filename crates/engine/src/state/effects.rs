@@ -3,6 +3,7 @@
 use term::output::Echo;
 use term::screen::fills_row;
 
+use super::Effect::Publish;
 use super::SessionState;
 use super::outcome::quote;
 use crate::detect::Reports;
@@ -30,7 +31,7 @@ impl SessionState {
                 && masking.is_on()
                 && self.behavior.kind == Kind::Shared
             {
-                self.effects.push(super::Effect::Publish(Event::Unmasked(bytes.clone())));
+                self.effects.push(Publish(Event::Unmasked(bytes.clone())));
             }
             masking.filter(effect).into_iter().for_each(|effect| self.apply(effect));
         }
@@ -48,8 +49,9 @@ impl SessionState {
                 if let Some(from) = transcript_from {
                     self.log.transcript.feed(&bytes[from..]);
                 }
-                self.effects
-                    .extend((!bytes.is_empty()).then_some(super::Effect::Publish(Event::Output(bytes))));
+                if !bytes.is_empty() {
+                    self.effects.push(Publish(Event::Output(bytes)));
+                }
             }
             Effect::Transcribe(bytes) => self.log.transcript.feed(&bytes),
             Effect::Seal => self.log.transcript.seal(),
@@ -64,8 +66,7 @@ impl SessionState {
                 if wrapped || author == Author::Person {
                     self.echo = Echo::at(self.log.transcript.position());
                 }
-                self.effects
-                    .extend((!text.is_empty()).then_some(super::Effect::Publish(Event::Command(text))));
+                self.effects.extend((!text.is_empty()).then_some(Publish(Event::Command(text))));
             }
             Effect::Discard => self.log.discard_latest(),
             Effect::PipeStatus { id, codes } => self.log.set_pipe_status(id, codes),
@@ -78,7 +79,7 @@ impl SessionState {
                 let dir = self.driver.dir().unwrap_or(&self.start_dir);
                 self.prompt_hooks.begin(self.log.transcript.end(), dir);
                 self.checks_due = true;
-                self.effects.extend(exit_code.map(|code| super::Effect::Publish(Event::Finished(code))));
+                self.effects.extend(exit_code.map(|code| Publish(Event::Finished(code))));
             }
             Effect::PromptDrawn => {
                 self.before_command.bare_prompt = self.screen.cursor_line();

@@ -70,10 +70,10 @@ pub struct SessionState {
     reports: Reports,
     report_scanner: Scanner,
 
-    behavior: Behavior,
+    pub(crate) behavior: Behavior,
     start_dir: PathBuf,
-    shell_name: String,
-    has_no_hooks: bool,
+    pub(crate) shell_name: String,
+    pub(crate) has_no_hooks: bool,
     is_sandboxed: bool,
     on_facts: fn(&Facts),
 
@@ -96,7 +96,7 @@ pub struct SessionState {
     open_line: usize,
     before_command: BeforeCommand,
     /// The end of the screen when a nested shell last ended.
-    last_output_of_shell: Option<String>,
+    pub(crate) last_output_of_shell: Option<String>,
 }
 
 struct Clock {
@@ -209,10 +209,8 @@ impl SessionState {
 
     /// When the next [`Event::Tick`] is due. None while the session is idle.
     pub fn next_deadline(&self) -> Option<Instant> {
-        [self.schedule.due(), self.clock.frame.map(|(_, limit)| limit), self.release_due()]
-            .into_iter()
-            .flatten()
-            .min()
+        let frame_limit = self.clock.frame.map(|(_, limit)| limit);
+        [self.schedule.due(), frame_limit, self.release_due()].into_iter().flatten().min()
     }
 
     pub fn counters(&self) -> Counters {
@@ -286,18 +284,6 @@ impl SessionState {
     /// Change it only through [`Self::drive`].
     pub(crate) fn driver(&self) -> &ShellDriver {
         &self.driver
-    }
-
-    pub(crate) fn behavior(&self) -> Behavior {
-        self.behavior
-    }
-
-    pub(crate) fn shell_name(&self) -> &str {
-        &self.shell_name
-    }
-
-    pub(crate) fn has_no_hooks(&self) -> bool {
-        self.has_no_hooks
     }
 
     pub(crate) fn revision(&self) -> u64 {

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use super::{Effect, SampleRequest, SessionState, ShellCheck, ShellReport};
 use crate::detect::{Facts, Observation, Scene, ScreenMode, ShellFacts, Times};
-use crate::driver::ShellDriver;
+use crate::driver::{Author, ShellDriver};
 use crate::input::Target;
 use crate::kernel::{LineMode, Sample};
 use crate::protocol::{ClientId, Status};
@@ -70,9 +70,7 @@ impl SessionState {
         Target {
             status: Status { command_id: self.log.latest().map(|record| record.id), ..seen.status.clone() },
             shell_change: self.driver.check_shell(expected.shell, client).err(),
-            others_typed: self
-                .driver
-                .others_typed_since(expected.inputs, crate::driver::Author::Client(client)),
+            others_typed: self.driver.others_typed_since(expected.inputs, Author::Client(client)),
             at_prompt: self.driver.is_at_prompt() && !is_hook_asking,
             echoes: mode.echo,
             listens: seen.listens,

@@ -156,11 +156,6 @@ impl SessionState {
         Ok(Outcome { status, elapsed: Some(end.duration), ..outcome })
     }
 
-    /// The end of the screen when a nested shell last ended.
-    pub(crate) fn last_output_of_shell(&self) -> Option<String> {
-        self.last_output_of_shell.clone()
-    }
-
     /// The screen, short enough for an error.
     pub(crate) fn quote_screen(&self) -> String {
         quote(&self.screen.text())

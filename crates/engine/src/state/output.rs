@@ -76,11 +76,8 @@ impl SessionState {
         if self.release_due().is_some_and(|due| due <= now) {
             self.release(Masking::release);
         }
-        if self
-            .clock
-            .frame
-            .is_some_and(|(number, limit)| self.screen.open_frame() == Some(number) && limit <= now)
-        {
+        let is_overdue = |(number, limit)| self.screen.open_frame() == Some(number) && limit <= now;
+        if self.clock.frame.is_some_and(is_overdue) {
             self.screen.end_frame();
             self.counters.prints += 1;
         }
