@@ -7,7 +7,6 @@ use term::error::Result;
 
 use super::{Context, say, tell};
 use crate::config::Config;
-use crate::ipc::SocketLocation;
 use crate::task::on_own_thread;
 use crate::viewer;
 use crate::viewer::{Scope, Viewer};
@@ -17,8 +16,7 @@ const OPEN_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub async fn run(config: Config, open: bool, context: Context) -> Result<i32> {
     let (port, workspace) = (config.port.unwrap_or(0), config.other_processes()?);
-    let socket = if let SocketLocation::Named(path) = config.socket_location() { Some(path) } else { None };
-    let scope = Scope { readonly: config.readonly, socket };
+    let scope = Scope { readonly: config.readonly, socket: config.socket };
     match Viewer::bind(port, scope.clone(), offer).await {
         Ok(viewer) => {
             let note = "The address opens once, in one tab. Ctrl+C closes the page.";

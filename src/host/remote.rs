@@ -11,6 +11,7 @@ use futures_util::future::join_all;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use parking_lot::Mutex;
 use term::error::{Code, Delivered, Error, Result};
+use tokio::time::timeout;
 
 use super::wire::{
     DaemonRequest, DaemonResponse, Request, Response, SessionKey, WHOLE_OPS, not_understood, ops,
@@ -47,9 +48,8 @@ impl RemoteHost {
 
     async fn ask_all(&self, request: &Request) -> Vec<Response> {
         let sockets = self.location.sockets().unwrap_or_default();
-        let asking = sockets.iter().filter(|socket| !ipc::is_suspended(socket)).map(|socket| {
-            tokio::time::timeout(QUESTION_TIMEOUT, async { ask(socket, request).await?.receive_json().await })
-        });
+        let awake = sockets.iter().filter(|socket| !ipc::is_suspended(socket));
+        let asking = awake.map(|socket| timeout(QUESTION_TIMEOUT, ask_once(socket, request)));
         join_all(asking).await.into_iter().flatten().flatten().collect()
     }
 
@@ -89,19 +89,12 @@ impl Host for RemoteHost {
     }
 
     async fn list(&self) -> Vec<Result<Listed>> {
-        let location = &self.location;
-        match if self.shared_except.is_some() {
-            location.sockets_with(SHARED_PREFIX)
-        } else {
-            location.sockets()
-        } {
-            Ok(sockets) => join_all(sockets.iter().map(|socket| self.list_at(socket)))
-                .await
-                .into_iter()
-                .flatten()
-                .collect(),
-            Err(error) => vec![Err(error)],
-        }
+        let prefix = if self.shared_except.is_some() { SHARED_PREFIX } else { "" };
+        let sockets = match self.location.sockets_with(prefix) {
+            Ok(sockets) => sockets,
+            Err(error) => return vec![Err(error)],
+        };
+        join_all(sockets.iter().map(|socket| self.list_at(socket))).await.into_iter().flatten().collect()
     }
 
     /// Asks only the socket that has this id, so that no other process can slow it.
@@ -116,25 +109,19 @@ async fn list(socket: &Path) -> Result<Vec<Listed>> {
     if ipc::is_suspended(socket) {
         return Err(silent());
     }
-    let asking = async { ask(socket, &Request::List).await?.receive_json().await };
-    let listing = match tokio::time::timeout(LIST_TIMEOUT, asking).await.map_err(|_| silent())?? {
-        Response::Listing(listing) => listing,
-        other => return Err(unexpected(other)),
-    };
+    let listing =
+        match timeout(LIST_TIMEOUT, ask_once(socket, &Request::List)).await.map_err(|_| silent())?? {
+            Response::Listing(listing) => listing,
+            other => return Err(unexpected(other)),
+        };
     let listed = listing.sessions.into_iter().map(|(id, info)| {
         let key = SessionKey { id: id.clone(), pid: info.pid };
-        let terminal = Arc::new(Remote {
-            socket: socket.to_owned(),
-            key,
-            kind: info.kind,
-            remember: false,
-            recordings: Mutex::default(),
-        });
+        let remote = Remote { kind: info.kind, remember: false, ..Remote::kept(socket.to_owned(), key) };
         // One host has the `default` of many projects.
         let label =
             if info.kept.is_some() { info.pid.map(|pid| pid.to_string()) } else { listing.server.clone() };
         let address = label.map_or(id.clone(), |label| address(&id, &label));
-        let entry = Entry { id, terminal, generation: info.pid.unwrap_or(0).into() };
+        let entry = Entry { id, terminal: Arc::new(remote), generation: info.pid.unwrap_or(0).into() };
         Listed { address, readonly: listing.readonly, ..Listed::new(entry, info) }
     });
     Ok(listed.collect())
@@ -146,9 +133,14 @@ pub(super) async fn ask(socket: &Path, request: &Request) -> Result<Connection> 
     Ok(connection)
 }
 
+/// For a request that has one response.
+async fn ask_once(socket: &Path, request: &Request) -> Result<Response> {
+    ask(socket, request).await?.receive_json().await
+}
+
 /// Whether the process at `socket` names `feature` in its hello. One that has no hello has no features.
 async fn has_feature(socket: &Path, feature: &str) -> Result<bool> {
-    let response = ask(socket, &Request::Kept(DaemonRequest::Hello.into())).await?.receive_json().await?;
+    let response = ask_once(socket, &Request::Kept(DaemonRequest::Hello.into())).await?;
     Ok(matches!(response, Response::Kept(DaemonResponse::Hello(hello)) if hello.features.contains(feature)))
 }
 
@@ -171,8 +163,8 @@ pub(super) fn unexpected(response: Response) -> Error {
 }
 
 pub(super) struct Remote {
-    socket: PathBuf,
-    key: SessionKey,
+    pub socket: PathBuf,
+    pub key: SessionKey,
     kind: Kind,
     /// See [`Request::Call`].
     remember: bool,

@@ -59,7 +59,7 @@ fn bounded(length: usize) -> Result<usize> {
     let most = MAX_BODY_BYTES >> 20;
     Err(Error::new(
         Code::Limit,
-        format!("At most {most} MB go to or from a shared terminal at once. Use parts."),
+        format!("At most {most} MB go to or from a shared or kept session at once. Use parts."),
     ))
 }
 

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use term::error::{Error, Result};
 
+use crate::os;
 use crate::os::ipc;
-use crate::{os, process};
 
 pub const SHARED_PREFIX: &str = "shared-";
 pub const SERVER_PREFIX: &str = "server-";
@@ -25,9 +25,9 @@ pub enum SocketLocation {
 }
 
 impl SocketLocation {
-    /// `socket` is `--socket`.
+    /// `socket` is `--socket`, which the settings have made absolute.
     pub fn new(socket: Option<&Path>) -> Self {
-        socket.map_or(Self::Folder, |path| Self::Named(process::expand(path, &process::current_dir())))
+        socket.map_or(Self::Folder, |path| Self::Named(path.into()))
     }
 
     /// The socket called `name`, whether or not it exists.
@@ -43,11 +43,11 @@ impl SocketLocation {
         let mut tries = 1;
         loop {
             let path = self.path(name)?;
-            let way_out = match self {
-                Self::Folder => "Set XDG_RUNTIME_DIR to another folder",
-                Self::Named(_) => "Give --socket another path",
+            let (folder, way_out) = match self {
+                Self::Folder => (path.parent(), "Set XDG_RUNTIME_DIR to another folder"),
+                Self::Named(_) => (None, "Give --socket another path"),
             };
-            let cause = match ipc::listen(&path, path.parent().filter(|_| matches!(self, Self::Folder))) {
+            let cause = match ipc::listen(&path, folder) {
                 Ok(socket) => return Ok(socket),
                 Err(error) if error.kind() == ErrorKind::NotFound && tries < MAX_TRIES => {
                     tries += 1;

@@ -29,6 +29,7 @@ pub use session::Joined;
 use term::error::{Code, Delivered, Error, Result};
 
 use self::session::KeptSession;
+use super::remote::Remote;
 pub use super::wire::Hello;
 use super::wire::{
     DaemonRequest, DaemonResponse, Find, Found, Open, Request, Response, Rights, Spec, wrong_answer,
@@ -136,7 +137,7 @@ impl DaemonClient {
     async fn ask_all(&self, find: Find) -> Vec<Result<(PathBuf, Found)>> {
         let find = &find;
         let ask_one = |socket: PathBuf| async move {
-            match ask(&socket, DaemonRequest::Find(find.clone())).await.and_then(DaemonResponse::into_found) {
+            match find_on(&socket, find).await {
                 Ok(found) => found.into_iter().map(|found| Ok((socket.clone(), found))).collect(),
                 Err(error) if error.code == Code::Ended => Vec::new(),
                 Err(error) => vec![Err(error)],
@@ -166,24 +167,19 @@ impl DaemonClient {
         let joined = self.used.lock().get(&key.id).map(|used| used.joined.clone());
         let joined = joined.unwrap_or_else(|| Arc::new(Joined { is_rejoined, cursors }));
         let (id, generation) = (key.id.clone(), key.pid.unwrap_or(0).into());
-        Entry { id, generation, terminal: Arc::new(KeptSession::new(self.clone(), socket, key, joined)) }
+        let session = KeptSession { host: self.clone(), remote: Remote::kept(socket, key), joined };
+        Entry { id, generation, terminal: Arc::new(session) }
     }
 
-    fn forget(&self, id: &str) -> Forgotten {
+    /// Frees `id`, and says what became of its session, if there was one.
+    fn forget(&self, id: &str) -> Option<&'static str> {
         let was_used = self.used.lock().remove(id).is_some();
         let project = self.project.lock().clone();
-        match records::take_lost(&project, id) {
-            true => Forgotten::Lost,
-            false if was_used => Forgotten::Gone,
-            false => Forgotten::Nothing,
+        if records::take_lost(&project, id) {
+            return Some("was lost, and its processes with it: its background host ended, or it expired");
         }
+        was_used.then_some("is gone: it expired, another client closed it, or it was lost with its host")
     }
-}
-
-enum Forgotten {
-    Nothing,
-    Lost,
-    Gone,
 }
 
 #[async_trait]
@@ -205,7 +201,7 @@ impl Host for Arc<DaemonClient> {
         }
         let find = Find { id: Some(id.to_owned()), with_cursors: known.is_none(), ..self.find_request() };
         for socket in known.clone().map_or_else(sockets, |socket| vec![socket]) {
-            match ask(&socket, DaemonRequest::Find(find.clone())).await.and_then(DaemonResponse::into_found) {
+            match find_on(&socket, &find).await {
                 Ok(mut found) if !found.is_empty() => {
                     self.check_same(id, &found[0])?;
                     return Ok(Some(self.mark_used(socket, found.remove(0), true)));
@@ -220,13 +216,7 @@ impl Host for Arc<DaemonClient> {
                 _ => {}
             }
         }
-        let what = match self.forget(id) {
-            Forgotten::Nothing => return Ok(None),
-            Forgotten::Lost => {
-                "was lost, and its processes with it: its background host ended, or it expired"
-            }
-            Forgotten::Gone => "is gone: it expired, another client closed it, or it was lost with its host",
-        };
+        let Some(what) = self.forget(id) else { return Ok(None) };
         Err(Error::new(Code::Ended, format!("The kept session {id:?} {what}."))
             .with_delivered(Delivered::No)
             .with_advice("Its id is now free for a new one."))
@@ -349,6 +339,13 @@ async fn wait_until_listening(socket: &Path) {
 async fn greet(socket: &Path) -> Result<Hello> {
     match ask(socket, DaemonRequest::Hello).await? {
         DaemonResponse::Hello(hello) => Ok(hello),
+        _ => Err(wrong_answer()),
+    }
+}
+
+async fn find_on(socket: &Path, find: &Find) -> Result<Vec<Found>> {
+    match ask(socket, DaemonRequest::Find(find.clone())).await? {
+        DaemonResponse::Found(found) => Ok(found),
         _ => Err(wrong_answer()),
     }
 }

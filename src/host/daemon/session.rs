@@ -1,6 +1,5 @@
 //! A kept session as its server reaches it.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -10,7 +9,7 @@ use term::error::{Code, Delivered, Error, Result};
 
 use super::{DaemonClient, ask, greet};
 use crate::host::remote::Remote;
-use crate::host::wire::{DaemonRequest, SessionKey};
+use crate::host::wire::{DaemonRequest, ops};
 use crate::host::{Terminal, Updates};
 use crate::queue::Turn;
 use crate::session::Pace;
@@ -39,23 +38,17 @@ impl Joined {
     }
 }
 
-pub struct KeptSession {
-    host: Arc<DaemonClient>,
-    key: SessionKey,
-    socket: PathBuf,
-    remote: Remote,
-    joined: Arc<Joined>,
+pub(super) struct KeptSession {
+    pub host: Arc<DaemonClient>,
+    pub remote: Remote,
+    pub joined: Arc<Joined>,
 }
 
 impl KeptSession {
-    pub fn new(host: Arc<DaemonClient>, socket: PathBuf, key: SessionKey, joined: Arc<Joined>) -> Self {
-        Self { host, remote: Remote::kept(socket.clone(), key.clone()), key, socket, joined }
-    }
-
     async fn host_stops_answering(&self) -> Error {
         loop {
             tokio::time::sleep(CHECK_INTERVAL).await;
-            if let Err(error @ Error { code: Code::Timeout, .. }) = greet(&self.socket).await {
+            if let Err(error @ Error { code: Code::Timeout, .. }) = greet(&self.remote.socket).await {
                 return error;
             }
         }
@@ -73,7 +66,7 @@ impl Terminal for KeptSession {
     }
 
     async fn call(&self, op: Op, cursor: &ClientView, turn: Turn) -> Result<Reply> {
-        let (closes, acts) = (matches!(op, Op::Close), matches!(op, Op::Run(_) | Op::Input(_)));
+        let (closes, acts) = (matches!(op, Op::Close), ops::acts(&op));
         // These wait for as long as someone listens, and an idle host must not wake.
         let is_checked = !matches!(op, Op::WaitForChange | Op::WaitForExit | Op::WaitForEnd(_));
         let unsure = |error: Error| if acts { error.with_delivered(Delivered::Maybe) } else { error };
@@ -82,16 +75,44 @@ impl Terminal for KeptSession {
             error = self.host_stops_answering(), if is_checked => Err(unsure(error)),
         };
         if closes && reply.is_ok() {
-            self.host.forget(&self.key.id);
+            self.host.forget(&self.remote.key.id);
         }
         reply
     }
 
     async fn remember(&self, cursor: ClientView) {
-        let _ = ask(&self.socket, DaemonRequest::Remember { key: self.key.clone(), cursor }).await;
+        let _ =
+            ask(&self.remote.socket, DaemonRequest::Remember { key: self.remote.key.clone(), cursor }).await;
     }
 
     fn watch(&self, pace: Pace) -> Result<Updates> {
         self.remote.watch(pace)
+    }
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+    use crate::host::daemon::KeepSettings;
+    use crate::host::wire::SessionKey;
+    use crate::process::SessionSpec;
+
+    #[tokio::test]
+    async fn a_stuck_host_may_have_acted_on_any_op_that_does_more_than_read() {
+        let dir = tempfile::tempdir().unwrap();
+        let socket = dir.path().join("stuck.sock");
+        let _never_answers = std::os::unix::net::UnixListener::bind(&socket).unwrap();
+        let settings =
+            KeepSettings { project: dir.path().into(), by_default: true, keep_for: Duration::ZERO };
+        let session = KeptSession {
+            host: DaemonClient::new(&settings, &SessionSpec::new(dir.path().into()), 1),
+            remote: Remote::kept(socket, SessionKey { id: "default".into(), pid: None }),
+            joined: Arc::new(Joined { is_rejoined: false, cursors: Vec::new() }),
+        };
+        let view = ClientView::new(ClientId::default());
+        let call = |op| session.call(op, &view, Turn::default());
+        let (close, status) = tokio::join!(call(Op::Close), call(Op::Status));
+        assert_eq!(close.unwrap_err().delivered, Some(Delivered::Maybe));
+        assert_eq!(status.unwrap_err().delivered, None);
     }
 }

@@ -52,26 +52,25 @@ pub enum Sessions {
 #[async_trait]
 impl Service for OwnSessions {
     async fn answer(&self, connection: &mut Connection, request: Request) -> Result<()> {
-        match request {
-            Request::List => connection.send(&Response::Listing(self.listing().await)).await,
-            Request::Questions => connection.send(&Response::Questions(self.questions.read())).await,
-            Request::Answer { id, allow } => {
-                connection.send(&Response::Answered(self.questions.answer(&id, allow))).await
+        let response = match request {
+            Request::List => Response::Listing(self.listing().await),
+            Request::Questions => Response::Questions(self.questions.read()),
+            Request::Answer { id, allow } => Response::Answered(self.questions.answer(&id, allow)),
+            Request::Watch(key) => return watch(connection, self.find(&key)?, Pace::WATCHER).await,
+            Request::WatchWithHistory(key) => {
+                return watch(connection, self.find(&key)?, Pace::WITH_HISTORY).await;
             }
-            Request::Watch(key) => watch(connection, self.find(&key)?, Pace::WATCHER).await,
-            Request::WatchWithHistory(key) => watch(connection, self.find(&key)?, Pace::WITH_HISTORY).await,
             Request::OneShots(op) => {
                 let Sessions::Server { host, .. } = &self.sessions else { return Err(gone()) };
                 let history = host.upgrade().ok_or_else(gone)?.one_shots.clone();
-                let reply = connection.while_open(history.call(op)).await??;
-                connection.send(&Response::Reply(reply.into())).await
+                Response::Reply(connection.while_open(history.call(op)).await??.into())
             }
             Request::Kept(request) if matches!(*request, DaemonRequest::Hello) => {
-                connection
-                    .send(&Response::Kept(DaemonResponse::Hello(Hello::ours(self.sessions().len()))))
-                    .await
+                Response::Kept(DaemonResponse::Hello(Hello::ours(self.sessions().len())))
             }
-            Request::Kept(_) => Err(Error::new(Code::Unsupported, "This is not a background host's socket.")),
+            Request::Kept(_) => {
+                return Err(Error::new(Code::Unsupported, "This is not a background host's socket."));
+            }
             Request::Call { session, op, cursor, .. } => {
                 let session = self.find(&session)?;
                 let mut logged = match &self.sessions {
@@ -86,9 +85,10 @@ impl Service for OwnSessions {
                     logged.start(&op).await;
                 }
                 let on_reply = |reply: &Reply| logged.into_iter().for_each(|it| it.end(reply));
-                call(connection, &session, op, &cursor, turn, on_reply).await
+                return call(connection, &session, op, &cursor, turn, on_reply).await;
             }
-        }
+        };
+        connection.send(&response).await
     }
 }
 

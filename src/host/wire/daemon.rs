@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use term::error::Result;
 use term::screen::Size;
 
-use super::{Hello, SessionKey, wrong_answer};
+use super::{Hello, SessionKey};
 use crate::os::Env;
 use crate::process::SessionSpec;
 use crate::recording;
@@ -53,12 +53,6 @@ pub enum DaemonResponse {
     Opened { found: Box<Found>, is_new: bool },
     Restarted { found: Box<Found>, notices: Vec<Notice> },
     Event { id: String, status: Box<Status> },
-}
-
-impl DaemonResponse {
-    pub fn into_found(self) -> Result<Vec<Found>> {
-        if let Self::Found(found) = self { Ok(found) } else { Err(wrong_answer()) }
-    }
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
