@@ -63,6 +63,14 @@ pub struct Verdict {
     pub reason: String,
 }
 
+impl Verdict {
+    /// Of equally strict verdicts, one that names a rule says the most.
+    pub fn stricter(self, other: Self) -> Self {
+        let rank = |it: &Self| (it.decision, it.rule.is_some());
+        if rank(&other) > rank(&self) { other } else { self }
+    }
+}
+
 /// What is to be judged.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Script {
@@ -87,17 +95,43 @@ impl Script {
     }
 }
 
-#[derive(Debug, Default)]
+/// The default stops nothing. It is serialized for a session that keeps its rules.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Rules {
     /// Strictest first.
     rules: Vec<(Decision, Pattern)>,
     otherwise: Decision,
     path: Option<PathBuf>,
+    builtin: bool,
+    /// Each of these judges too, and the strictest verdict wins.
+    others: Vec<Rules>,
 }
 
 impl Rules {
-    /// Whether any command could be stopped.
+    /// Turns the built-in rules on or off. Only this set's own `allow` lifts them.
+    pub fn with_builtin(self, builtin: bool) -> Self {
+        Self { builtin, ..self }
+    }
+
+    /// Both sets, of which the stricter verdict wins. Neither's `allow` lifts anything in the other.
+    pub fn and(mut self, other: &Self) -> Self {
+        if self != *other && !self.others.contains(other) {
+            self.others.push(other.clone());
+        }
+        self
+    }
+
+    pub fn has_builtin(&self) -> bool {
+        self.builtin || self.others.iter().any(Self::has_builtin)
+    }
+
+    /// Whether rules other than the built-in ones could stop a command.
     pub fn restricts(&self) -> bool {
+        self.restricts_alone() || self.others.iter().any(Self::restricts)
+    }
+
+    fn restricts_alone(&self) -> bool {
         self.otherwise != Decision::Allow || self.rules.iter().any(|(it, _)| *it != Decision::Allow)
     }
 
@@ -116,21 +150,19 @@ impl Rules {
     /// The strictest verdict on any command of the script. Unless that [`is_quick_to_parse`], it needs a stack of
     /// [`STACK_BYTES`] and may take long.
     pub fn judge(&self, script: &Script) -> Verdict {
-        let mut verdict = Verdict { reason: "no rule matches".into(), ..Verdict::default() };
-        if !self.restricts() {
-            return verdict;
-        }
-        // Of equally strict verdicts, one that names a rule says the most.
-        let rank = |it: &Verdict| (it.decision, it.rule.is_some());
-        for found in Walker::walk(script) {
-            let is_sure = script.source != Entered::MaybeTyped;
-            if let Some(next) = self.verdict_on(&found, script.syntax, is_sure)
-                && rank(&next) > rank(&verdict)
-            {
-                verdict = next;
-            }
-        }
-        verdict
+        let found = if self.restricts() { Walker::walk(script) } else { Vec::new() };
+        self.strictest(&found, script)
+    }
+
+    fn strictest(&self, found: &[Found], script: &Script) -> Verdict {
+        let is_sure = script.source != Entered::MaybeTyped;
+        let own = found
+            .iter()
+            .filter(|_| self.restricts_alone())
+            .filter_map(|it| self.verdict_on(it, script.syntax, is_sure));
+        let others = self.others.iter().map(|rules| rules.strictest(found, script));
+        own.chain(others)
+            .fold(Verdict { reason: "no rule matches".into(), ..Verdict::default() }, Verdict::stricter)
     }
 
     fn verdict_on(&self, found: &Found, syntax: Syntax, is_sure: bool) -> Option<Verdict> {

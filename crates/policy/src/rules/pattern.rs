@@ -1,11 +1,13 @@
 //! One rule's pattern: text in which `*` matches anything.
 
+use serde::{Deserialize, Serialize};
+
 use super::word;
 use super::word::{ANY_WORDS, ONE_WORD, Word};
 
 const OPERATORS: [char; 5] = ['|', ';', '&', '<', '>'];
 
-#[derive(Debug)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Pattern {
     source: String,
     /// A pattern that ends in ` *` has a second form without that.

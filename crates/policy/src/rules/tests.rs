@@ -146,3 +146,12 @@ fn nested_brace_expansions_do_not_multiply_without_bound() {
     let text = format!("echo {}{}", "{a..z}$(echo ".repeat(4), ")".repeat(4));
     assert!(Walker::walk(&Script::command(&text, Syntax::Posix)).len() < 200_000);
 }
+
+#[test]
+fn of_several_sets_the_strictest_verdict_wins() {
+    let parse = |text: &str| Rules::parse(text.as_bytes()).unwrap();
+    let both = parse(r#"{"allow": ["a", "b"], "otherwise": "ask"}"#).and(&parse(r#"{"deny": ["b"]}"#));
+    let stored: Rules = serde_json::from_value(serde_json::json!(both)).unwrap();
+    let decide = |text| stored.judge(&Script::command(text, Syntax::Posix)).decision;
+    assert_eq!(["a", "b", "c"].map(decide), [Allow, Deny, Ask]);
+}
