@@ -60,6 +60,8 @@ export interface Question {
 export interface GuardOptions {
   /** Rules, or the path of a rules file or a Claude Code settings file. A refusal has the code `DENIED`. */
   rules?: Rules | string | URL;
+  /** Ask before a catastrophic command. On by default only in `serve`. */
+  builtinRules?: boolean;
   /** Decides what the rules ask about. Only `true` allows. */
   onAsk?: (question: Question) => boolean | Promise<boolean>;
   /** Show `<secret:NAME>` in place of each known secret. */
@@ -394,6 +396,8 @@ export function exec(command: string, options?: ExecOptions): Promise<ExecResult
 
 /** Each stands for the command line's flag of the like name, and has its default and its variable. */
 export interface ServeOptions extends GuardOptions {
+  /** The settings file, in place of the user's own. An option beats what it says. */
+  config?: string | URL;
   /** Serve Streamable HTTP. Without it, the server takes over this process's stdin and stdout. */
   http?: boolean;
   host?: string;

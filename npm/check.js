@@ -106,6 +106,7 @@ const size = kind(
 /** The options for guards. */
 const GUARDS = {
   rules: kind('an object of rules, or the path of a file', (value) => isPath(value) || isPlain(value), pathOrJson),
+  builtinRules: flag,
   onAsk: kind('a function', (value) => typeof value === 'function'),
   maskSecrets: flag,
   secrets: words,

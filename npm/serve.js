@@ -9,6 +9,7 @@ const { ASYNC_DISPOSE, addon, call, scope } = require('./native.js');
 const tools = (value, name) => (value === 'core' ? value : check.words(value, name).join(','));
 
 const OPTIONS = {
+  config: check.path,
   http: check.flag,
   host: check.word,
   port: check.whole(0, 65535),

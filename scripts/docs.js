@@ -1,4 +1,4 @@
-// `npm run docs`: writes docs/tools.md and docs/cli.md from the built server. With --check, fails if they differ.
+// `npm run docs`: writes docs/tools.md, docs/cli.md and the settings' schema from the built server. With --check, fails if they differ.
 'use strict';
 const { execFileSync } = require('node:child_process');
 const fs = require('node:fs');
@@ -21,7 +21,8 @@ const cli = (args, input) =>
   execFileSync(process.execPath, [path.join(root, 'npm', 'bin.js'), ...args], {
     input,
     encoding: 'utf8',
-    env: { PATH: process.env.PATH, COLUMNS: '100' },
+    // A folder with no settings file in it.
+    env: { PATH: process.env.PATH, COLUMNS: '100', XDG_CONFIG_HOME: __dirname, APPDATA: __dirname },
   });
 
 /** @type {(...flags: string[]) => { instructions: string, tools: Tool[] }} */
@@ -64,19 +65,25 @@ function cliPage() {
   const help = (/** @type {string[]} */ ...command) => cli([...command, '-h']).replace(/ +$/gm, '').trim();
   const fenced = (/** @type {string} */ text) => `\`\`\`\n${text}\n\`\`\``;
   // A command's help repeats the shared flags after its own.
-  const own = (/** @type {string} */ command) => [`## ${command}`, fenced(help(command).split(/\n\n(?:Sessions|Logging):/)[0])];
+  const own = (/** @type {string} */ command) => [`## ${command}`, fenced(help(command).split(/\n\n(?:Settings|Sessions|Logging):/)[0])];
   return [
     '# The command line',
-    'This is the help, from `src/cli/flags.rs` and `src/config/table.rs`. A flag beats its variable, and `--flag value` and `--flag=value` both work. A command refuses a flag that would have no effect on it, and its `--help` lists the ones it takes. A bad flag exits 2, and any other failure 1. Logs go to stderr.',
+    'This is the help, from `src/cli/flags.rs` and `src/config/table.rs`. Each flag is also a [setting](settings.md). A command refuses a flag that would have no effect on it, and its `--help` lists the ones it takes. A bad flag exits 2, and any other failure 1. Logs go to stderr.',
     fenced(help()),
     ...['ls', 'attach', 'view', 'play', 'setup'].flatMap(own),
   ];
 }
 
 main(async () => {
-  for (const [name, blocks] of Object.entries({ 'tools.md': toolsPage(), 'cli.md': cliPage() })) {
-    const [file, text] = [path.join(root, 'docs', name), `${[NOTICE, ...blocks].join('\n\n')}\n`];
+  const page = (/** @type {string[]} */ blocks) => `${[NOTICE, ...blocks].join('\n\n')}\n`;
+  const texts = {
+    'docs/tools.md': page(toolsPage()),
+    'docs/cli.md': page(cliPage()),
+    'schema/config.schema.json': cli(['config', '--schema']),
+  };
+  for (const [name, text] of Object.entries(texts)) {
+    const file = path.join(root, name);
     if (!process.argv.includes('--check')) fs.writeFileSync(file, text);
-    else if (fs.readFileSync(file, 'utf8') !== text) throw new Error(`docs/${name} is out of date. Run \`npm run docs\`.`);
+    else if (fs.readFileSync(file, 'utf8') !== text) throw new Error(`${name} is out of date. Run \`npm run docs\`.`);
   }
 });

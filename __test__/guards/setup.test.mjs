@@ -15,17 +15,15 @@ async function setUp(t, dotfiles) {
   return { env, stdout, flags: args.slice(1) };
 }
 
-test('a new entry masks secrets and takes Claude Code\'s shell rules, and doctor says so', async (t) => {
-  const { env, stdout, flags } = await setUp(t, { [SETTINGS]: '{"permissions": {"deny": ["Bash(wreck:*)"]}}' });
-  assert.deepEqual(flags, ['--mask-secrets', '--rules', path.join(env.HOME, SETTINGS)]);
-  assert.match(stdout, /--mask-secrets hides[^]*--rules applies/);
-  const report = (await attempt(process.execPath, [bin, 'doctor', ...flags], { env })).stdout;
-  assert.match(report, /guards +on: --rules \(1 deny.*\), --mask-secrets; off: --drop-env/);
-  assert.match(report, /client cursor .*guards: --mask-secrets --rules/);
+test('a new entry has no flags, and setup says how to apply Claude Code\'s shell rules', async (t) => {
+  const { stdout, flags } = await setUp(t, { [SETTINGS]: '{"permissions": {"deny": ["Bash(wreck:*)"]}}' });
+  assert.deepEqual(flags, []);
+  assert.match(stdout, /put "rules": ".*settings.json" in .*terminal-mcp.config.json/);
 });
 
-test('settings with no shell rules are not named, and an old entry keeps its flags', async (t) => {
-  assert.deepEqual((await setUp(t, { [SETTINGS]: '{"permissions": {"deny": ["Read(.env)"]}}' })).flags, ['--mask-secrets']);
-  const old = JSON.stringify({ mcpServers: { 'terminal-mcp': { command: 'terminal-mcp', args: ['--no-rc'] } } });
-  assert.deepEqual((await setUp(t, { '.cursor/mcp.json': old })).flags, ['--no-rc']);
+test('an old entry keeps its flags, and doctor names its guards', async (t) => {
+  const old = JSON.stringify({ mcpServers: { 'terminal-mcp': { command: 'terminal-mcp', args: ['--no-rc', '--readonly'] } } });
+  const { env, flags } = await setUp(t, { '.cursor/mcp.json': old });
+  assert.deepEqual(flags, ['--no-rc', '--readonly']);
+  assert.match((await attempt(process.execPath, [bin, 'doctor'], { env })).stdout, /client cursor .*guards: --readonly/);
 });

@@ -82,7 +82,7 @@ test('a named client gets a private file in its own format, whose command works 
   assert.equal((await setup(...Object.keys(CLIENTS).flatMap((name) => ['--client', name]))).code, 0);
   const { command } = entry(CURSOR);
   assert.equal(fs.realpathSync(command), fs.realpathSync(process.execPath));
-  const launch = { command, args: [bin, '--mask-secrets'] };
+  const launch = { command, args: [bin] };
 
   assert.deepEqual(entry(CLIENTS['claude-code'][0]), { type: 'stdio', ...launch });
   assert.deepEqual(entry(CLIENTS['claude-desktop'][0]), launch);
@@ -90,10 +90,10 @@ test('a named client gets a private file in its own format, whose command works 
   assert.deepEqual(entry(CLIENTS.copilot[0]), { type: 'local', tools: ['*'], ...launch });
   assert.deepEqual(entry(CLIENTS.vscode[0], 'servers'), { type: 'stdio', ...launch });
   const opencode = entry('.config/opencode/opencode.json', 'mcp');
-  assert.deepEqual(opencode, { type: 'local', enabled: true, command: [command, bin, '--mask-secrets'] });
-  assert.equal(read(CLIENTS.codex[0]), `[mcp_servers.terminal-mcp]\ncommand = "${command}"\nargs = ["${bin}", "--mask-secrets"]\n`);
+  assert.deepEqual(opencode, { type: 'local', enabled: true, command: [command, bin] });
+  assert.equal(read(CLIENTS.codex[0]), `[mcp_servers.terminal-mcp]\ncommand = "${command}"\nargs = ["${bin}"]\n`);
   assert.match(read(CLIENTS.goose[0]), /^extensions:\n {2}terminal-mcp:\n {4}enabled: true\n {4}type: "stdio"\n/);
-  assert.ok(read(CLIENTS.goose[0]).endsWith(`    cmd: "${command}"\n    args: ["${bin}","--mask-secrets"]\n`));
+  assert.ok(read(CLIENTS.goose[0]).endsWith(`    cmd: "${command}"\n    args: ["${bin}"]\n`));
 
   assert.equal(fs.statSync(at(CURSOR)).mode & 0o777, 0o600);
   await mainJob(t, { ...launch, env: { ...env, PATH: '/nowhere' } });
@@ -124,7 +124,7 @@ test('a link stays a link, also to a file that is not there yet, and the mode is
 
   assert.equal(fs.readlinkSync(at(CURSOR)), '../dotfiles/cursor.json');
   assert.deepEqual(fs.readdirSync(at('dotfiles')), ['claude.json', 'cursor.json']);
-  for (const name of ['claude', 'cursor']) assert.deepEqual(entry(`dotfiles/${name}.json`).args, [bin, '--mask-secrets']);
+  for (const name of ['claude', 'cursor']) assert.deepEqual(entry(`dotfiles/${name}.json`).args, [bin]);
   for (const file of [CURSOR, `${CURSOR}.terminal-mcp.bak`]) assert.equal(fs.statSync(at(file)).mode & 0o777, 0o640);
 });
 
@@ -165,7 +165,7 @@ test('a file that cannot be edited is left untouched, and the other clients are 
     assert.deepEqual(fs.readFileSync(at(file)), Buffer.from(content));
     assert.equal(fs.readdirSync(path.dirname(at(file))).length, 1);
   }
-  assert.deepEqual(entry('.claude.json').args, [bin, '--mask-secrets']);
+  assert.deepEqual(entry('.claude.json').args, [bin]);
 });
 
 test('no client, or an unknown one, is an error that lists the names', async (t) => {

@@ -74,7 +74,10 @@ async function playHost(t, here, answer) {
 /** Plays a host of release 1 from the fixture. `alter` may change each response. */
 function playRelease1(t, here, alter = (response) => response) {
   const exchange = fixture(here).filter((step) => !step.to);
+  const forRules = fixture(here).filter((step) => /^Call\.(Overview|ReaderOf)/.test(kind(step.request)));
   return playHost(t, here, (request) => {
+    const known = forRules.find((step) => kind(step.request) === kind(request));
+    if (known) return known.responses;
     // How often a client looks a session up is its own affair.
     const isLookup = ['Kept.Find', 'Kept.Hello'].includes(kind(request));
     const index = exchange.findIndex((step) => kind(step.request) === kind(request));

@@ -57,7 +57,16 @@ pub enum Command {
         #[arg(long, default_value_t = 1.0)]
         speed: f64,
     },
-    /// Print what a rules file says of a command, and run nothing
+    /// Print each setting and where it came from
+    Config {
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+        /// Print the JSON schema of the settings file
+        #[arg(long, hide = true)]
+        schema: bool,
+    },
+    /// Print what the rules say of a command, and run nothing
     Rules(RulesCommand),
     /// Add the server to the MCP clients found
     Setup(Setup),
@@ -119,15 +128,20 @@ pub fn uses(command: &str, setting: &Setting) -> bool {
         "ls" => is_among(&["socket"]),
         "attach" => is_among(&["socket", "readonly"]),
         "view" => is_among(&["socket", "readonly", "port"]),
-        "rules" => is_among(&["shell"]),
+        "rules" => is_among(&["shell", "cwd", "rules", "builtin_rules"]),
         // These decide which kept sessions are in reach.
         "events" => is_among(&["cwd", "Guards", "Sandbox"]),
-        "play" | "setup" | "skill" | "host" => false,
-        "doctor" => true,
+        _ if !reads_files(command) => false,
+        "doctor" | "config" => true,
         // The commands for agents, which reach only kept sessions.
         _ => !is_among(&["session_idle_timeout", "headless", "socket", "external", "HTTP"]),
     };
-    is_used || setting.group == "Logging"
+    is_used || setting.group == "Logging" || (setting.name == "config" && reads_files(command))
+}
+
+/// Whether the settings files apply to `command`.
+pub fn reads_files(command: &str) -> bool {
+    !matches!(command, "play" | "setup" | "skill" | "host")
 }
 
 fn flag(setting: &Setting) -> Arg {
@@ -165,5 +179,5 @@ pub fn layer(matches: &ArgMatches, here: &Path) -> Layer {
         };
         Some((setting.key(), value))
     };
-    Layer { origin: Origin::Flags, base: here.into(), values: SETTINGS.iter().filter_map(given).collect() }
+    Layer::new(Origin::Flags, here, SETTINGS.iter().filter_map(given))
 }

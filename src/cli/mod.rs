@@ -2,6 +2,7 @@
 
 mod agent;
 mod attach;
+mod config;
 mod doctor;
 mod events;
 mod flags;
@@ -23,9 +24,9 @@ use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 use self::flags::{Cli, Command};
-use crate::config::{Config, Layer, SETTINGS, Setting};
+use crate::config::{Config, Layer, SETTINGS, Setting, load, resolve};
 use crate::task::blocking;
-use crate::{config, host, os, process, recording};
+use crate::{host, os, process, recording};
 
 const SKILL: &str = include_str!("../../assets/skills/terminal-mcp/SKILL.md");
 
@@ -72,10 +73,14 @@ fn serves(config: &Config) -> bool {
 /// The settings, once it is known that no flag would be ignored in silence.
 fn configure(matches: &ArgMatches) -> Result<Config> {
     let (env, here) = (process::own_environment(), process::current_dir());
-    let layers = [flags::layer(matches, &here), Layer::of_variables(&env, &here)];
-    let config = config::resolve(&layers, &env)?;
+    let given = flags::layer(matches, &here);
+    let config = if matches.subcommand_name().is_none_or(flags::reads_files) {
+        load(given.clone())?
+    } else {
+        resolve(&[given.clone(), Layer::of_variables(&env, &here)], &env)?
+    };
     let ignored = |is_used: &dyn Fn(&Setting) -> bool| {
-        let ignored = SETTINGS.iter().filter(|it| layers[0].values.contains_key(&it.key()) && !is_used(it));
+        let ignored = SETTINGS.iter().filter(|it| given.values.contains_key(&it.key()) && !is_used(it));
         ignored.map(|it| format!("--{}", it.flag())).reduce(|list, flag| format!("{list}, {flag}"))
     };
     // With no command it is only a warning, so that a client's entry does not stop working.
@@ -121,7 +126,8 @@ async fn run(matches: &ArgMatches, context: Context) -> Result<i32> {
             Ok(0)
         }
         Some(Command::Host) => host::daemon::run_host(context.stop).await.map(|()| 0),
-        Some(Command::Rules(command)) => rules::explain(command, config.shell.as_deref()).await,
+        Some(Command::Rules(command)) => rules::explain(command, config).await,
+        Some(Command::Config { json, schema }) => config::run(&config, json, schema),
         Some(Command::Doctor) => doctor::run(config, &context).await,
     }
 }

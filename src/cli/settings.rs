@@ -31,14 +31,16 @@ impl Config {
             dirs::home_dir().filter(|home| here.parent().is_none() && home.is_dir() && !self.is_sandboxed());
         let cwd = cwd
             .map_or(Ok(home.unwrap_or(here.clone())), |dir| process::existing_dir(dir, &here))
-            .map_err(|it| flag_error("--cwd", it))?;
+            .map_err(|it| self.blame("cwd", flag_error("--cwd", it)))?;
 
         let env = process::own_environment();
         let found = self.shell.as_deref().map(|name| Shell::find(Some(name), env.all(), &here)).transpose();
-        let shell = found.map_err(|error| flag_error("--shell (or MCP_SHELL)", error))?;
+        let shell =
+            found.map_err(|error| self.blame("shell", flag_error("--shell (or MCP_SHELL)", error)))?;
         let rules = self.load_rules()?;
         let defaults = SessionSpec {
             guards: self.guards()?,
+            rules: rules.clone(),
             shell: shell.map(|shell| shell.path.to_string_lossy().into_owned()),
             sandbox: self
                 .open_sandbox(&cwd, dialog, rules.as_ref().and_then(|it| it.path().cloned()))
@@ -95,14 +97,15 @@ impl Config {
             .map(|file| process::expand(file, &process::current_dir()))
             .chain(os::private_dirs()?)
             .collect();
-        let (policy, cwd) = (self.load_policy()?, cwd.to_owned());
+        let (policy, cwd, named) = (self.load_policy()?, cwd.to_owned(), self.config.clone());
         let sandbox = blocking(move || {
             let policy = match policy {
                 Some(policy) => policy,
                 None if dialog => sandbox::dialog(Policy::default())?,
                 None => Policy::default(),
             };
-            Sandbox::new(policy.with_read_only(rules.as_deref()), &cwd, &private, &process::own_environment())
+            let policy = policy.with_read_only(rules.as_deref()).with_read_only(named.as_deref());
+            Sandbox::new(policy, &cwd, &private, &process::own_environment())
         })
         .await??;
         for warning in sandbox.warnings() {
@@ -132,7 +135,9 @@ impl Config {
                 && !self.is_sandboxed(),
             timeout: self.timeout.filter(|time| !time.is_zero()),
             readonly: self.readonly,
-            tools: tools.map_err(|error| flag_error("--tools", error))?.unwrap_or_default(),
+            tools: tools
+                .map_err(|error| self.blame("tools", flag_error("--tools", error)))?
+                .unwrap_or_default(),
             recording: self.recording(),
             audit_log: self.audit_log.clone(),
         })

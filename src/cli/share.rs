@@ -20,9 +20,6 @@ pub async fn run(config: Config, context: Context) -> Result<i32> {
     // later, so that servers do not wait on it while the person reads the sandbox's dialog.
     let named = config.socket.as_ref().map(|_| location.listen(&id)).transpose()?;
     let settings = config.sessions(true).await?;
-    if settings.rules.is_some() {
-        tell("terminal-mcp: warning: rules take effect only where the server is given them, not here.");
-    }
     let mut spec = settings.defaults;
     let audit = config.audit_log.as_deref().map(|file| Audit::open(file, &spec)).transpose()?;
     let socket = named.map_or_else(|| location.listen(&id), Ok)?;

@@ -6,7 +6,7 @@ use std::time::Duration;
 use term::error::Result;
 
 use super::{Context, say, tell};
-use crate::config::Config;
+use crate::config::{Config, Origin};
 use crate::task::on_own_thread;
 use crate::viewer;
 use crate::viewer::{Scope, Viewer};
@@ -15,8 +15,10 @@ use crate::viewer::{Scope, Viewer};
 const OPEN_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub async fn run(config: Config, open: bool, context: Context) -> Result<i32> {
-    let (port, workspace) = (config.port.unwrap_or(0), config.other_processes()?);
-    let scope = Scope { readonly: config.readonly, socket: config.socket };
+    // The port in a settings file is the HTTP server's.
+    let is_typed = config.origin_of("port").is_some_and(|(layer, _)| layer.origin == Origin::Flags);
+    let (port, workspace) = (if is_typed { config.port.unwrap_or(0) } else { 0 }, config.other_processes()?);
+    let scope = Scope { readonly: config.readonly, socket: config.socket.clone() };
     match Viewer::bind(port, scope.clone(), offer).await {
         Ok(viewer) => {
             let note = "The address opens once, in one tab. Ctrl+C closes the page.";

@@ -1,21 +1,24 @@
-//! Where settings come from, and which place wins.
+//! The places that settings come from.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value};
-use term::error::{Error, Result};
 
-use super::table::{Config, SETTINGS, Setting};
+use super::table::{SETTINGS, Setting};
 use super::value::Given;
 use crate::os::Environment;
 
 /// The settings that one place gives, as they were written.
+#[derive(Clone)]
 pub struct Layer {
     pub origin: Origin,
     /// Where its relative paths start.
     pub base: PathBuf,
     /// By [`Setting::key`], in the flags' units.
     pub values: Map<String, Value>,
+    /// Where each key stands, in a file.
+    pub(super) lines: HashMap<String, usize>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -23,31 +26,44 @@ pub enum Origin {
     Flags,
     Options,
     Variables,
+    File(PathBuf),
+    Project(PathBuf),
 }
 
 impl Origin {
-    /// What `setting` is called here.
-    pub fn name_of(&self, setting: &Setting) -> String {
-        match self {
-            Self::Flags => format!("--{}", setting.flag()),
-            Self::Options => setting.key(),
-            Self::Variables => setting.variable.unwrap_or_default().into(),
-        }
+    pub fn file(&self) -> Option<&PathBuf> {
+        if let Self::File(file) | Self::Project(file) = self { Some(file) } else { None }
     }
 }
 
 impl Layer {
+    pub fn new(origin: Origin, base: &Path, values: impl IntoIterator<Item = (String, Value)>) -> Self {
+        Self { origin, base: base.into(), values: values.into_iter().collect(), lines: HashMap::new() }
+    }
+
+    pub(super) fn given<'a>(&'a self, value: &'a Value, env: &'a Environment) -> Given<'a> {
+        Given { value, base: &self.base, is_in_file: self.origin.file().is_some(), env }
+    }
+
+    /// Where `setting` is written here.
+    pub fn name_of(&self, setting: &Setting) -> String {
+        match &self.origin {
+            Origin::Flags => format!("--{}", setting.flag()),
+            Origin::Options => setting.key(),
+            Origin::Variables => setting.variable.unwrap_or_default().into(),
+            Origin::File(file) | Origin::Project(file) => {
+                format!("{}, line {}", file.display(), self.lines.get(&setting.key()).unwrap_or(&1))
+            }
+        }
+    }
+
     pub fn of_variables(env: &Environment, here: &Path) -> Self {
         let given = |setting: &Setting| {
             // Clients pass a setting that was left blank as an empty variable.
             let value = env.get(setting.variable?).filter(|value| !value.is_empty())?;
             Some((setting.key(), value.to_string_lossy().into()))
         };
-        Self {
-            origin: Origin::Variables,
-            base: here.into(),
-            values: SETTINGS.iter().filter_map(given).collect(),
-        }
+        Self::new(Origin::Variables, here, SETTINGS.iter().filter_map(given))
     }
 
     /// From the library's options, a few of which have other names or units than the flags.
@@ -62,38 +78,6 @@ impl Layer {
             };
             (key.to_owned(), value)
         };
-        Self {
-            origin: Origin::Options,
-            base: here.into(),
-            values: options.into_iter().map(translate).collect(),
-        }
+        Self::new(Origin::Options, here, options.into_iter().map(translate))
     }
-}
-
-/// The layer that decides `setting`, and its value there. None means the default.
-pub fn source<'a>(layers: &'a [Layer], setting: &Setting) -> Option<(&'a Layer, &'a Value)> {
-    let key = setting.key();
-    let found = layers.iter().find_map(|layer| Some((layer, layer.values.get(&key)?)));
-    // A blank value undoes the setting's variable. Elsewhere it is a mistake, as in `--sandbox-config "$UNSET"`.
-    found.filter(|(_, value)| *value != "" || setting.variable.is_none())
-}
-
-/// An earlier layer beats a later one. `env` gives the home folder, for `~`.
-pub fn resolve(layers: &[Layer], env: &Environment) -> Result<Config> {
-    let mut keys = layers.iter().flat_map(|layer| layer.values.keys());
-    if let Some(key) = keys.find(|key| SETTINGS.iter().all(|setting| setting.key() != **key)) {
-        return Err(Error::invalid(format!("There is no setting {key:?}.")));
-    }
-    let mut config = Config::default();
-    for setting in SETTINGS {
-        if let Some((Layer { origin, base, .. }, value)) = source(layers, setting) {
-            let refuse =
-                |cause| Error::invalid(format!("{}: {cause}, not {value}.", origin.name_of(setting)));
-            setting.read(&Given { value, base, env }, &mut config).map_err(refuse)?;
-        } else if let Some(default) = setting.default {
-            let given = Given { value: &default.into(), base: Path::new(""), env };
-            setting.read(&given, &mut config).map_err(|cause| Error::bug(&cause))?;
-        }
-    }
-    Ok(config)
 }

@@ -6,18 +6,25 @@ use std::sync::Arc;
 use policy::rules::Rules;
 use term::error::{Error, Result};
 
-use super::table::Config;
+use super::resolve::Config;
 use super::value::Document;
 use crate::os;
 use crate::sandbox::Policy;
 
 impl Config {
+    /// The user's, the built-in ones, the project's and the outer session's. None if there are none at all.
     pub fn load_rules(&self) -> Result<Option<Arc<Rules>>> {
-        let load = |rules: &Document| match rules {
-            Document::File(file) => load_rules(file),
-            Document::Inline(rules) => Rules::from_json(rules),
+        let own = match &self.rules {
+            Some(Document::File(file)) => load_rules(file).map_err(|error| self.blame("rules", error))?,
+            Some(Document::Inline(rules)) => Rules::from_json(rules)?,
+            None => Rules::default(),
         };
-        Ok(self.rules.as_ref().map(load).transpose()?.map(Arc::new))
+        let mut rules = own.with_builtin(self.builtin_rules);
+        for added in self.additions.iter().filter_map(|layer| layer.values.get("rules")) {
+            rules = rules.and(&Rules::from_json(added)?);
+        }
+        let rules = self.outer_rules.iter().fold(rules, Rules::and);
+        Ok((self.rules.is_some() || rules.restricts()).then(|| Arc::new(rules)))
     }
 
     /// None if the settings name none, with a sandbox or without.
@@ -26,7 +33,11 @@ impl Config {
             Document::File(file) => Policy::load(file),
             Document::Inline(policy) => Policy::from_json(policy.clone()),
         };
-        self.sandbox_config.as_ref().map(load).transpose()
+        self.sandbox_config
+            .as_ref()
+            .map(load)
+            .transpose()
+            .map_err(|error| self.blame("sandbox_config", error))
     }
 }
 

@@ -1,16 +1,24 @@
 //! Settings.
 //!
-//! `table` declares each setting once, and `--help`, the flags and [`Config`] follow from it. Flags,
-//! variables and the library's options each give a [`Layer`] of values as they were written.
-//! [`resolve`] takes each setting from the first layer that has it, and reads no file.
+//! `table` declares each setting once, and `--help`, the flags, the schema and [`Config`] follow from it.
+//! Flags, variables, the library's options and files each give a [`Layer`] of values as they were written.
+//! [`resolve`] takes each setting from the first layer that has it, and reads no file. [`load`] finds the
+//! files too.
 
+mod file;
 mod layer;
 mod load;
+mod resolve;
+mod schema;
 mod table;
 #[cfg(test)]
 mod tests;
 mod value;
 
-pub use layer::{Layer, Origin, resolve, source};
+pub use file::load;
+pub use layer::{Layer, Origin};
 pub use load::load_rules;
-pub use table::{Config, Form, SETTINGS, Setting};
+pub use resolve::{Config, resolve};
+pub use schema::schema;
+pub use table::{Form, SETTINGS, Setting};
+pub use value::Document;

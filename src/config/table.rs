@@ -12,12 +12,12 @@ use tracing::level_filters::LevelFilter;
 
 use self::Form::{Bool, Choice, ChoiceOrBare, Many, One, Secret, Switch};
 use super::value::{
-    Document, Given, Read, bytes, document, level, list, mode, path, path_as_written, seconds, switch, text,
-    whole,
+    Document, Given, Read, bytes, document, folder, level, list, mode, path, path_as_written, program,
+    seconds, switch, text, whole,
 };
 
 pub struct Setting {
-    /// Its field in [`Config`].
+    /// Its field in [`Values`].
     pub name: &'static str,
     /// Its heading in `--help`.
     pub group: &'static str,
@@ -26,7 +26,7 @@ pub struct Setting {
     /// As it would be typed. Without one, a setting is off, empty or `None`.
     pub default: Option<&'static str>,
     pub variable: Option<&'static str>,
-    read: fn(&Given, &mut Config) -> Read<()>,
+    read: fn(&Given, &mut Values) -> Read<()>,
 }
 
 /// How a setting is written as a flag. A text here is what `--help` calls the value.
@@ -57,7 +57,11 @@ impl Setting {
         words.fold(first, |key, word| key + &word[..1].to_uppercase() + &word[1..])
     }
 
-    pub(super) fn read(&self, given: &Given, config: &mut Config) -> Read<()> {
+    pub fn is_in_files(&self) -> bool {
+        self.form != Form::Secret && self.name != "config"
+    }
+
+    pub(super) fn read(&self, given: &Given, config: &mut Values) -> Read<()> {
         if let Choice(_, choices) | ChoiceOrBare(_, choices) = self.form
             && !choices.iter().any(|choice| given.value == choice)
         {
@@ -67,7 +71,7 @@ impl Setting {
     }
 }
 
-/// Makes [`Config`] and [`SETTINGS`] from lines of `name: Type = reader, Form, default = …, variable = …;`.
+/// Makes [`Values`] and [`SETTINGS`] from lines of `name: Type = reader, Form, default = …, variable = …;`.
 macro_rules! settings {
     (@some) => { None };
     (@some $text:literal) => { Some($text) };
@@ -76,7 +80,7 @@ macro_rules! settings {
         $name:ident: $type:ty = $read:expr, $form:expr $(, default = $default:literal)? $(, variable = $variable:literal)?;
     )* })*) => {
         #[derive(Default)]
-        pub struct Config {
+        pub struct Values {
             $($(pub $name: $type,)*)*
         }
 
@@ -97,17 +101,21 @@ fn side(given: &Given) -> Read<u16> {
 }
 
 settings! {
+    "Settings" {
+        /// The settings file [default: terminal-mcp/config.json in $XDG_CONFIG_HOME or ~/.config]
+        config: Option<PathBuf> = path, One("FILE");
+    }
     "Sessions" {
         /// Width of a new session
         cols: u16 = side, One("N"), default = "120";
         /// Height of a new session
         rows: u16 = side, One("N"), default = "40";
         /// A name on PATH or a path [default: $SHELL for the default and shared sessions, else bash]
-        shell: Option<String> = text, One("SHELL"), variable = "MCP_SHELL";
+        shell: Option<String> = program, One("SHELL"), variable = "MCP_SHELL";
         /// Where sessions start [default: here, or the client's first root if here is / or home]
-        cwd: Option<String> = text, One("DIR");
+        cwd: Option<String> = folder, One("DIR");
         /// Skip the user's rc files
-        no_rc: bool = switch, Switch;
+        no_rc: bool = switch, Bool;
         /// Lines of history that each session keeps
         scrollback: usize = whole::<usize, 0, 1_000_000>, One("LINES"), default = "10000";
         /// The most sessions at once
@@ -115,11 +123,11 @@ settings! {
         /// Close a session that has sat at its prompt, with no job, this long; 0 is never
         session_idle_timeout: Duration = seconds, One("SECONDS"), default = "0";
         /// Make new sessions outlive the server, in a background host
-        keep: bool = switch, Switch;
+        keep: bool = switch, Bool;
         /// End a kept session after this long with no call and no output; 0 is never
         keep_for: Duration = seconds, One("SECONDS"), default = "86400";
         /// Never make a shared terminal the active session unasked, and serve stdio also on a terminal
-        headless: bool = switch, Switch;
+        headless: bool = switch, Bool;
         /// The socket of one shared terminal, in place of the usual folder
         socket: Option<PathBuf> = path, One("PATH");
         /// Offer tmux panes and Terminal.app and iTerm2 tabs [default: auto, off with --sandbox]
@@ -152,6 +160,8 @@ settings! {
     "Guards" {
         /// Allow, ask and deny rules for commands, or a Claude Code settings file
         rules: Option<Document> = document, One("FILE"), variable = "TERMINAL_MCP_RULES";
+        /// Ask before a command that would wreck the machine, the home folder or the project
+        builtin_rules: bool = switch, Bool, default = "true";
         /// Show <secret:NAME> for secrets in variables, typed passwords and well-known tokens
         mask_secrets: bool = switch, Switch;
         /// This variable is a secret too; may be repeated; implies --mask-secrets
@@ -165,13 +175,13 @@ settings! {
     }
     "Sandbox" {
         /// Confine files and network; on a terminal, review the policy first
-        sandbox: bool = switch, Switch;
+        sandbox: bool = switch, Bool;
         /// The policy to confine by; implies --sandbox
         sandbox_config: Option<Document> = document, One("FILE");
     }
     "HTTP" {
         /// Serve Streamable HTTP in place of stdio
-        http: bool = switch, Switch;
+        http: bool = switch, Bool;
         /// The address to listen on; off loopback a token is required
         host: String = text, One("HOST"), default = "127.0.0.1", variable = "TERMINAL_MCP_HOST";
         /// 0 picks a free one [default: 8080; for view, 0]
@@ -195,7 +205,7 @@ settings! {
     }
 }
 
-impl Config {
+impl Values {
     pub fn is_sandboxed(&self) -> bool {
         self.sandbox || self.sandbox_config.is_some()
     }

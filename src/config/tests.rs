@@ -1,8 +1,9 @@
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use engine::protocol::recording::Mode;
 use policy::Secrecy;
+use policy::jsonc::Mistake;
 use serde_json::{Value, json};
 
 use super::value::Document;
@@ -14,7 +15,7 @@ fn env(variables: &[(&str, &str)]) -> Environment {
 }
 
 fn flags(values: Value) -> Layer {
-    Layer { origin: Origin::Flags, base: "/here".into(), values: serde_json::from_value(values).unwrap() }
+    Layer::new(Origin::Flags, Path::new("/here"), values.as_object().unwrap().clone())
 }
 
 fn options(values: Value) -> Layer {
@@ -43,10 +44,7 @@ fn the_first_layer_that_has_a_setting_decides_it() {
     assert_eq!((config.timeout, config.readonly), (Some(Duration::from_millis(1500)), false));
     assert_eq!((config.shell.as_deref(), config.cols), (Some("zsh"), 120));
 
-    let named = |name| {
-        let setting = SETTINGS.iter().find(|setting| setting.name == name).unwrap();
-        source(&layers, setting).map(|(layer, _)| layer.origin.name_of(setting))
-    };
+    let named = |name| config.origin_of(name).map(|(layer, setting)| layer.name_of(setting));
     assert_eq!(
         ["timeout", "shell", "cols"].map(named),
         [Some("--timeout".into()), Some("MCP_SHELL".into()), None]
@@ -57,7 +55,7 @@ fn the_first_layer_that_has_a_setting_decides_it() {
 fn a_blank_variable_is_unset_and_a_blank_policy_is_a_mistake() {
     let blank = Vec::from_iter(SETTINGS.iter().filter_map(|setting| Some((setting.variable?, ""))));
     let unset = config(&[variables(&blank)]);
-    assert_eq!((unset.host.as_str(), unset.token, unset.rules), ("127.0.0.1", None, None));
+    assert_eq!((unset.host.as_str(), &unset.token, &unset.rules), ("127.0.0.1", &None, &None));
     assert_eq!(config(&[flags(json!({"shell": ""})), variables(&[("MCP_SHELL", "zsh")])]).shell, None);
     assert_eq!(error(flags(json!({"sandboxConfig": ""}))), "--sandbox-config: give a path, not \"\".");
 }
@@ -78,7 +76,10 @@ fn options_have_their_own_names_and_units() {
 #[cfg(unix)]
 fn a_path_starts_from_home_or_from_its_layer() {
     let config = config(&[flags(json!({"recordDir": "~/log", "socket": "s", "rules": "/rules.json"}))]);
-    assert_eq!([config.record_dir, config.socket], ["/home/ada/log", "/here/s"].map(|it| Some(it.into())));
+    assert_eq!(
+        [config.record_dir.clone(), config.socket.clone()],
+        ["/home/ada/log", "/here/s"].map(|it| Some(it.into()))
+    );
     assert_eq!(config.rules, Some(Document::File("/rules.json".into())));
 }
 
@@ -108,4 +109,46 @@ fn some_settings_imply_others() {
         [json!({}), json!({"sandboxConfig": "p"}), json!({"sandbox": true, "external": "auto"})].map(offers),
         [true, false, true]
     );
+}
+
+fn file(origin: fn(PathBuf) -> Origin, text: &str) -> Result<Layer, Mistake> {
+    let layer = Layer::new(origin("/mine/config.json".into()), Path::new("/mine"), []);
+    super::file::parse(text.as_bytes(), layer, &env(&[]))
+}
+
+#[test]
+#[cfg(unix)]
+fn a_path_in_a_file_starts_from_that_file() {
+    let text =
+        r#"{"cwd": "work", "auditLog": "log", "tokenFile": "~/token", "shell": "bin/sh", "rules": "r"}"#;
+    let read = config(&[file(Origin::File, text).unwrap()]);
+    assert_eq!([read.cwd.as_deref(), read.shell.as_deref()], [Some("/mine/work"), Some("/mine/bin/sh")]);
+    assert_eq!(read.audit_log, Some("/mine/log".into()));
+    assert_eq!(read.token_file, Some("/home/ada/token".into()));
+    assert_eq!(read.rules, Some(Document::File("/mine/r".into())));
+    assert_eq!(config(&[file(Origin::File, r#"{"shell": "zsh"}"#).unwrap()]).shell.as_deref(), Some("zsh"));
+}
+
+#[test]
+fn a_mistake_in_a_file_has_its_line() {
+    let (user, project): (fn(_) -> _, fn(_) -> _) = (Origin::File, Origin::Project);
+    for (origin, text, line, cause) in [
+        (user, "[]", 1, "must be an object"),
+        (user, "{\n\"keep\": \"maybe\"}", 2, "give true or false"),
+        (user, "{\"keep\": true,\n\"keep\": false}", 2, "given twice"),
+        (user, "{\"secret\": [],\n\"secrets\": []}", 2, "given twice"),
+        (user, "{\"mask-secrets\": true}", 1, "the nearest is \"maskSecrets\""),
+        (user, "{\"token\": \"abc\"}", 1, "tokenFile"),
+        (user, "{\"config\": \"other\"}", 1, "no key"),
+        (user, "{\"version\": 2}", 1, "number 1"),
+        (user, "{\n\"dropEnv\": [\"A B\"]}", 2, "no pattern"),
+        (user, "{\n\"rules\": {\n\"deny\": [\n1]}}", 4, "list of strings"),
+        (user, "{\n\"sandboxConfig\": {\"netwrk\": {}}}", 2, "netwrk"),
+        (project, "{\n\"maskSecrets\": false}", 2, "can only add"),
+        (project, "{\"rules\": \"other.json\"}", 1, "can only add"),
+        (project, "{\"rules\": {\n\"otherwise\": \"allow\"}}", 2, "can only add"),
+    ] {
+        let mistake = file(origin, text).err().unwrap();
+        assert!(mistake.0 == line && mistake.1.contains(cause), "{text}: {mistake:?}");
+    }
 }

@@ -20,6 +20,8 @@ pub struct Given<'a> {
     pub value: &'a Value,
     /// Where a relative path starts.
     pub base: &'a Path,
+    /// A file is read from any directory, so a path in it cannot be left relative.
+    pub is_in_file: bool,
     pub env: &'a Environment,
 }
 
@@ -44,7 +46,18 @@ pub fn list(given: &Given) -> Read<Vec<String>> {
 
 /// For a file whose errors quote the path. Whatever opens it must expand it.
 pub fn path_as_written(given: &Given) -> Read<PathBuf> {
-    Ok(given.value.as_str().filter(|path| !path.is_empty()).ok_or("give a path")?.into())
+    let path = Path::new(given.value.as_str().filter(|path| !path.is_empty()).ok_or("give a path")?);
+    Ok(if given.is_in_file { given.env.expand(path, given.base) } else { path.into() })
+}
+
+/// Blank means the default.
+pub fn folder(given: &Given) -> Read<String> {
+    if given.value == "" { text(given) } else { Ok(path_as_written(given)?.to_string_lossy().into()) }
+}
+
+/// A name on PATH, or a path.
+pub fn program(given: &Given) -> Read<String> {
+    if text(given)?.contains(std::path::is_separator) { folder(given) } else { text(given) }
 }
 
 /// A client's configuration file has no shell to expand a `~`, so that is done here.
@@ -64,7 +77,7 @@ pub fn switch(given: &Given) -> Read<bool> {
     match text(given)?.trim().to_ascii_lowercase().as_str() {
         "1" | "true" | "yes" | "on" => Ok(true),
         "0" | "false" | "no" | "off" => Ok(false),
-        _ => Err("give 1 or 0".into()),
+        _ => Err(if given.is_in_file { "give true or false" } else { "give 1 or 0" }.into()),
     }
 }
 

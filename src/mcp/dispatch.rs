@@ -55,7 +55,7 @@ impl Handler {
         let began = call.began;
         let client_name = context.client_info().map(|info| info.name).unwrap_or_default();
         call.time_limit = TimeLimit::of(&client_name);
-        let asker = self.server.workspace.settings().rules.as_ref().and_then(|_| Elicitation::of(context));
+        let asker = Elicitation::of(context);
         call.inner.checks.asker = asker.clone().map(|it| it as _);
         let repeatable = asker.as_ref().map(|_| request.clone());
         let name = request.name.clone();

@@ -20,7 +20,7 @@ use crate::{config, process};
 
 /// The options of `Terminal.open` and `exec` that are settings. No variable stands in for one.
 const SETTINGS: &[&str] =
-    &["rules", "maskSecrets", "secrets", "dropEnv", "maxMemory", "maxProcesses", "sandbox"];
+    &["rules", "builtinRules", "maskSecrets", "secrets", "dropEnv", "maxMemory", "maxProcesses", "sandbox"];
 
 pub fn parse<T: DeserializeOwned>(request: Value) -> Result<T> {
     serde_json::from_value(request).map_err(|error| Error::invalid(format!("An option is wrong: {error}.")))
@@ -75,6 +75,10 @@ impl StartRequest {
     pub async fn resolve(self, scope: Scope) -> Result<(SessionSpec, Option<Arc<Rules>>)> {
         let Self { shell, cwd, env, args, here, mut others } = self;
         others.retain(|name, _| SETTINGS.contains(&name.as_str()));
+        // These calls give data to a program, so their guards are opt-in.
+        for name in ["builtinRules", "maskSecrets"] {
+            others.entry(name).or_insert(false.into());
+        }
         blocking(move || {
             let cwd = process::existing_dir(cwd.as_deref().unwrap_or("."), &here)?;
             let own = process::own_environment();
@@ -87,7 +91,18 @@ impl StartRequest {
                 None => None,
             };
             let env = env.into_iter().collect();
-            Ok((SessionSpec { shell, args, env, sandbox, guards, ..SessionSpec::new(cwd) }, rules))
+            Ok((
+                SessionSpec {
+                    shell,
+                    args,
+                    env,
+                    sandbox,
+                    guards,
+                    rules: rules.clone(),
+                    ..SessionSpec::new(cwd)
+                },
+                rules,
+            ))
         })
         .await?
     }

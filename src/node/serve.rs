@@ -40,9 +40,7 @@ pub fn serve<'env>(
 }
 
 async fn start(scope: Scope, request: Value, asker: Option<Arc<dyn ask::Asker>>) -> Result<Server> {
-    let (env, here) = (process::own_environment(), process::current_dir());
-    let layers = [Layer::of_options(parse(request)?, &here), Layer::of_variables(&env, &here)];
-    let config = config::resolve(&layers, &env)?;
+    let config = config::load(Layer::of_options(parse(request)?, &process::current_dir()))?;
     cli::log::start(config.log_level());
     let server = cli::Server::start(&config, asker, false).await?;
     let (done, served) = watch::channel(None);

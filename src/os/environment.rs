@@ -8,6 +8,9 @@ use policy::is_same_name;
 
 use super::Env;
 
+/// A project's settings file.
+pub const PROJECT_SETTINGS: &str = ".terminal-mcp.json";
+
 /// It never changes, and is cheap to clone.
 #[derive(Debug, Clone, Default)]
 pub struct Environment(Arc<Env>);
@@ -33,6 +36,14 @@ impl Environment {
     pub fn home_dir(&self) -> Option<PathBuf> {
         let named = self.get("HOME").filter(|home| cfg!(unix) && !home.is_empty());
         named.map(PathBuf::from).or_else(dirs::home_dir)
+    }
+
+    /// Where the user's settings file is, if there is one.
+    pub fn settings_file(&self) -> Option<PathBuf> {
+        let chosen = self.path(if cfg!(windows) { "APPDATA" } else { "XDG_CONFIG_HOME" });
+        let usual =
+            || if cfg!(windows) { dirs::config_dir() } else { Some(self.home_dir()?.join(".config")) };
+        Some(chosen.or_else(usual)?.join("terminal-mcp").join("config.json"))
     }
 
     /// A path that may begin with `~` or be relative to `base`.

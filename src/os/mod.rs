@@ -51,7 +51,7 @@ mod unix;
 mod windows;
 
 pub use detach::spawn_detached;
-pub use environment::Environment;
+pub use environment::{Environment, PROJECT_SETTINGS};
 pub use folder::{FolderLock, file_id};
 pub use kill_on_drop::KillOnDrop;
 pub use launch::Launch;

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use parking_lot::Mutex;
 use policy::is_same_name;
+use policy::rules::Rules;
 use term::error::{Error, Result};
 
 use crate::os::{self, Env, Environment};
@@ -16,6 +17,11 @@ const WITHHELD: &[&str] = &[
     "TERMINAL_MCP_TOKEN", "COLUMNS", "LINES", "TERMCAP", "OLDPWD", "TERM_PROGRAM", "TERM_PROGRAM_VERSION",
     "TERM_SESSION_ID", "ITERM_SESSION_ID", "ITERM_PROFILE", "LC_TERMINAL", "LC_TERMINAL_VERSION",
 ];
+
+/// A session's rules, as JSON.
+const RULES: &str = "TERMINAL_MCP_SESSION_RULES";
+/// Windows takes no longer variable.
+const MAX_VALUE_BYTES: usize = if cfg!(windows) { 32_000 } else { 128_000 };
 
 static REMEMBERED: Mutex<Option<Environment>> = Mutex::new(None);
 
@@ -66,6 +72,20 @@ pub fn environment(mut env: Env, cwd: &Path, extra: &[(String, Option<String>)])
         }
     }
     Ok(env)
+}
+
+/// Passes a session's rules on to any terminal-mcp that is started in it.
+pub(super) fn pass_rules(env: &mut Env, rules: &Rules) {
+    match serde_json::to_string(rules) {
+        Ok(rules) if rules.len() <= MAX_VALUE_BYTES => set(env, RULES, rules),
+        _ => tracing::warn!("The rules are too many to be passed on to a terminal-mcp inside a session."),
+    }
+}
+
+/// The rules of the session that `env` is from.
+pub fn outer_rules(env: &Environment) -> Result<Option<Rules>> {
+    let rules = env.text(RULES).map(serde_json::from_str).transpose();
+    rules.map_err(|error| Error::invalid(format!("{RULES} does not hold a session's rules: {error}.")))
 }
 
 fn set(env: &mut Env, name: &str, value: impl AsRef<OsStr>) {

@@ -7,7 +7,7 @@ mod program;
 mod resolve;
 mod spec;
 
-pub use environment::{environment, inherited, own_environment, remember_environment, variable};
+pub use environment::{environment, inherited, outer_rules, own_environment, remember_environment, variable};
 pub use folder::Folder;
 pub use program::{Program, spawn};
 pub use resolve::{Shell, current_dir, existing_dir, expand, unexpected_language};

@@ -4,7 +4,7 @@ use engine::shell::without_nul;
 use policy::secrets::Secrets;
 use term::error::Result;
 
-use super::environment::environment;
+use super::environment::{environment, pass_rules};
 use super::folder::Folder;
 use super::resolve::{Shell, launch_program};
 use super::spec::SessionSpec;
@@ -28,6 +28,7 @@ impl Program {
         let mut env = environment(spec.inherited.all().clone(), cwd, &spec.env)?;
         let given = spec.env.iter().flat_map(|(_, value)| value).chain(args.iter().flatten());
         let secrets = spec.guards.prepare(&spec.secrets, &mut env, given.chain(command).chain(stdin))?;
+        spec.rules.iter().for_each(|rules| pass_rules(&mut env, rules));
         let shell = Shell::find(spec.shell.as_deref(), &env, cwd)?;
         let mut folder = None;
         let launch = match (command.as_deref().map(without_nul).transpose()?, args) {

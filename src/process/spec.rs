@@ -6,6 +6,7 @@ use std::sync::Arc;
 use engine::protocol::Behavior;
 use engine::protocol::recording;
 use policy::Guards;
+use policy::rules::Rules;
 use policy::secrets::Secrets;
 use term::screen::Size;
 
@@ -35,6 +36,8 @@ pub struct SessionSpec {
     pub behavior: Behavior,
     pub sandbox: Option<Arc<Sandbox>>,
     pub guards: Guards,
+    /// Every caller meets these beside its own, and so does a terminal-mcp that is started inside.
+    pub rules: Option<Arc<Rules>>,
     /// The set that it adds its secrets to and masks by. Clones of a spec share it.
     pub secrets: Secrets,
     /// Record from the first byte.
@@ -61,6 +64,7 @@ impl SessionSpec {
             behavior: Behavior::AGENT,
             sandbox: None,
             guards: Guards::default(),
+            rules: None,
             secrets: Secrets::default(),
             record: None,
             record_dir: PathBuf::new(),

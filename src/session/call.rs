@@ -41,7 +41,8 @@ impl Session {
             }
             Op::Overview { ports } => {
                 let (project, scrollback) = (self.spec.project.clone(), self.spec.scrollback);
-                Overview { project, scrollback, ..call::overview(link, ports).await }.into()
+                let rules = self.spec.rules.as_deref().cloned();
+                Overview { project, scrollback, rules, ..call::overview(link, ports).await }.into()
             }
             Op::Read(request) => self.read(request, client).await?.into(),
             Op::View(request) => call::view(link, request).await.into(),

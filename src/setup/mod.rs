@@ -90,12 +90,9 @@ impl<'a> Config<'a> {
 
     fn install(&self, command: &[String; 2], dry_run: bool) -> Result<String> {
         let file = &self.file;
-        let (flags, note) = if self.entry.is_none() { flags::for_new_entry() } else { Default::default() };
+        let note = if self.entry.is_none() { flags::note_for_new_entry() } else { Default::default() };
         let (edit, wanted, did, would) = match &self.entry {
-            None => {
-                let wanted = [&command[..], &flags].concat();
-                (Edit::Add(self.client.new_entry(&wanted)), wanted, "added to", "add to")
-            }
+            None => (Edit::Add(self.client.new_entry(command)), command.to_vec(), "added to", "add to"),
             Some(entry) => {
                 let current = self.client.command_of(entry);
                 let flags = launch::our_flags(&current).ok_or_else(|| {

@@ -12,6 +12,7 @@ mod mask;
 mod recordings;
 mod routing;
 mod runs;
+mod session_rules;
 mod sessions;
 mod several;
 mod user_path;
@@ -75,6 +76,8 @@ pub struct Workspace {
     /// The calls to each id, in the order they came.
     queues: Mutex<HashMap<String, Queue>>,
     recordings: Recordings,
+    /// Of the sessions in other processes, by id and generation.
+    session_rules: Mutex<HashMap<(String, u64), Option<Arc<Rules>>>>,
     /// This server's name among others, once it is published.
     label: OnceLock<String>,
     /// What an open page is to answer.
@@ -96,6 +99,7 @@ impl Workspace {
             questions: Arc::default(),
             sessions: Sessions::new(settings, hosts),
             queues: Mutex::default(),
+            session_rules: Mutex::default(),
             recordings: Recordings::default(),
             label: OnceLock::new(),
         });

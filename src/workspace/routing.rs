@@ -28,7 +28,13 @@ impl Workspace {
             && !notices.iter().any(|it| matches!(it, Notice::Restarted { .. }));
         let retry = may_retry.then(|| op.clone());
         let reports_state = matches!(op, Op::Run(_) | Op::Input(_));
-        let mut result = self.forward_checked(call, &session, op, turn).await;
+        let forwarding = async {
+            if reports_state {
+                self.add_session_rules(&mut call.checks, &session).await?;
+            }
+            self.forward_checked(call, &session, op, turn).await
+        };
+        let mut result = forwarding.await;
         if let (Err(error @ Error { code: Code::Ended, hint: None, .. }), Some(op)) = (&result, retry)
             && !error.may_have_run()
         {

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use engine::protocol::{Behavior, ClientView, Info, Notice, Status};
 use policy::Guards;
+use policy::rules::Rules;
 use policy::secrets::Secrets;
 use serde::{Deserialize, Serialize};
 use term::error::Result;
@@ -127,6 +128,8 @@ pub struct Spec {
     rc: bool,
     record: Option<recording::Options>,
     record_dir: PathBuf,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    rules: Option<Rules>,
 }
 
 impl Spec {
@@ -148,17 +151,43 @@ impl Spec {
             behavior: _,
             sandbox: _,
             guards: _,
+            rules,
             secrets: _,
         } = spec.clone();
         let inherited =
             inherited.all().clone().into_iter().map(|(name, value)| (name.into(), value.into())).collect();
-        Self { shell, command, args, cwd, inherited, env, size, scrollback, rc, record, record_dir }
+        Self {
+            shell,
+            command,
+            args,
+            cwd,
+            inherited,
+            env,
+            size,
+            scrollback,
+            rc,
+            record,
+            record_dir,
+            rules: rules.map(Arc::unwrap_or_clone),
+        }
     }
 
     /// Sets up the sandbox, so it blocks.
     pub fn resolve(self, rights: Rights, secrets: Secrets) -> Result<SessionSpec> {
-        let Self { shell, command, args, cwd, inherited, env, size, scrollback, rc, record, record_dir } =
-            self;
+        let Self {
+            shell,
+            command,
+            args,
+            cwd,
+            inherited,
+            env,
+            size,
+            scrollback,
+            rc,
+            record,
+            record_dir,
+            rules,
+        } = self;
         let inherited =
             Env::from_iter(inherited.into_iter().map(|(name, value)| (name.into(), value.into()))).into();
         let sandbox = rights.sandbox.map(|recipe| recipe.build(&inherited).map(Arc::new)).transpose()?;
@@ -178,6 +207,7 @@ impl Spec {
             behavior: Behavior::AGENT,
             sandbox,
             guards: rights.guards,
+            rules: rules.map(Arc::new),
             secrets,
         })
     }

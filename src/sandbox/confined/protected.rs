@@ -7,6 +7,7 @@ use super::git_config::Settings;
 use super::repository::Repository;
 use super::resolve::resolve;
 use super::view::{Access, View};
+use crate::os::PROJECT_SETTINGS;
 
 /// `RC_FILES` and `TOOL_SETTINGS` are looked for in the home folder and in each project.
 #[rustfmt::skip]
@@ -24,12 +25,16 @@ const TOOL_SETTINGS: &[&str] = &[
     ".envrc", ".gitconfig", ".tmux.conf", ".vimrc",
 ];
 
+/// Ours, for a server that is not given `XDG_CONFIG_HOME`.
+const USER_SETTINGS: &str = ".config/terminal-mcp/config.json";
+
 /// Looked for in the home folder only.
 #[rustfmt::skip]
 const IN_HOME: &[&str] = &[
     ".ssh", ".local/bin", ".xprofile", ".oh-my-zsh", ".config/fish", ".config/zsh", ".config/powershell",
     ".config/git", ".config/tmux", ".config/nvim", ".config/autostart", ".config/systemd",
     ".config/environment.d", ".config/opencode", ".config/zed", ".config/Claude", ".config/Code/User",
+    USER_SETTINGS,
     "Library/LaunchAgents", "Library/Application Support/Claude", "Library/Application Support/Code/User",
 ];
 
@@ -61,6 +66,8 @@ pub fn paths(view: &View, working: [&Path; 2], repositories: &[PathBuf]) -> BTre
     let mut hooks: BTreeSet<_> = global.hooks.iter().filter(|path| path.is_absolute()).cloned().collect();
     // A repository above a project may keep hooks or settings in it.
     let folders: BTreeSet<_> = projects.iter().flat_map(|project| project.ancestors()).collect();
+    let ours = folders.iter().map(|folder| folder.join(PROJECT_SETTINGS));
+    found.extend(ours.filter(|path| path.symlink_metadata().is_ok()).chain(view.env.settings_file()));
     // In a worktree or a submodule this file says where the git folder is.
     found.extend(folders.iter().map(|folder| folder.join(".git")).filter(|git| git.is_file()));
     for Repository { top, own, common } in folders.into_iter().filter_map(Repository::at) {
@@ -98,10 +105,12 @@ fn links_below(folder: &Path) -> Vec<PathBuf> {
     links
 }
 
-/// Whether a shell or git would act on `path` without asking, as soon as it exists.
+/// Whether a shell, git or the next server would act on `path` without asking, as soon as it exists.
 #[cfg(target_os = "linux")]
 pub fn runs_automatically(path: &Path, home: &Path) -> bool {
-    path.ends_with("commondir") || RC_FILES.iter().any(|name| path == home.join(name))
+    path.ends_with("commondir")
+        || path.ends_with("terminal-mcp/config.json")
+        || RC_FILES.iter().any(|name| path == home.join(name))
 }
 
 fn add_git_folder(git: &Path, depth: usize, found: &mut BTreeSet<PathBuf>) {

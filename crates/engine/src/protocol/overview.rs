@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use policy::rules::Rules;
 use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -10,6 +11,8 @@ pub struct Overview {
     /// The directory that its server started in.
     pub project: PathBuf,
     pub scrollback: usize,
+    /// Those that it was made with.
+    pub rules: Option<Rules>,
     pub prompt: Option<Prompt>,
     /// None if they were not asked for.
     pub ports: Option<Vec<u16>>,
