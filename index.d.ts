@@ -114,12 +114,24 @@ export interface WaitOptions {
   show?: 'screen' | 'changes';
 }
 
-export interface SendOptions extends WaitOptions {
+export interface TypeOptions extends WaitOptions {
+  /**
+   * After a connection to another host was lost: true to go on on this machine, false to go on on the host
+   * where the shell was left. True is refused on another host.
+   */
+  local?: boolean;
+}
+
+export interface SendOptions extends TypeOptions {
+  /** Send a line at a time, and stop after one whose output has this text, or matches this RegExp. */
+  stopOn?: string | RegExp;
   /** Send a line at a time, each once the program waits for it, and stop if it ends. The default timeout is then 30,000. */
   eachLine?: boolean;
 }
 
-export interface RunOptions extends Omit<WaitOptions, 'show'> {
+export interface RunOptions extends Omit<TypeOptions, 'show'> {
+  /** The shell changes to it first, and stays. A relative path starts from where the terminal was opened. */
+  cwd?: string | URL;
   /** Also resolve when the output has this text, or matches this RegExp. */
   until?: string | RegExp;
   /** Also resolve when the terminal's processes listen on a TCP port that they did not before. */
@@ -147,6 +159,8 @@ export interface HistoryEntry {
   /** Its first 4 KB. */
   command: string;
   who: 'agent' | 'person';
+  /** The other machine or container that it ran on. */
+  host: string | null;
   running: boolean;
   exitCode: number | null;
   durationMs: number;
@@ -326,7 +340,7 @@ export class Terminal extends EventEmitter<TerminalEvents> implements AsyncDispo
   send(text: string, options?: SendOptions): Promise<Result>;
 
   /** Types exactly these characters, and resolves with what that caused. */
-  type(text: string, options?: WaitOptions): Promise<Result>;
+  type(text: string, options?: TypeOptions): Promise<Result>;
 
   /** Presses keys such as `Enter`, `ArrowUp`, `F5`, `q` or `Ctrl+C`, and resolves with what that caused. */
   press(...keys: [key: string, ...more: string[]] | [...keys: string[], options: WaitOptions]): Promise<Result>;

@@ -1,6 +1,7 @@
 // Terminal. No method awaits anything before its native call, since that call takes its place in line.
 'use strict';
 const { EventEmitter } = require('node:events');
+const path = require('node:path');
 const { asker } = require('./ask.js');
 const check = require('./check.js');
 const condition = require('./condition.js');
@@ -20,7 +21,16 @@ const OPEN = {
   keepForMs: check.millis,
 };
 const WAIT = { timeoutMs: check.millis, signal: check.signal, show: check.oneOf('screen', 'changes') };
-const RUN = { timeoutMs: check.millis, signal: check.signal, until: condition.sought, listening: check.flag };
+const RUN = {
+  timeoutMs: check.millis,
+  signal: check.signal,
+  until: condition.sought,
+  listening: check.flag,
+  cwd: check.path,
+  local: check.flag,
+};
+const TYPE = { ...WAIT, local: check.flag };
+const SEND = { ...TYPE, eachLine: check.flag, stopOn: condition.sought };
 const MAX_COUNT = 1e12;
 const READ = {
   commandId: check.whole(1, MAX_COUNT),
@@ -57,6 +67,7 @@ class Terminal extends EventEmitter {
   #native;
   #events;
   #isKept = false;
+  #startDir = '';
   /** @type {Promise<void> | undefined} */
   #closing;
 
@@ -73,10 +84,12 @@ class Terminal extends EventEmitter {
   static async open(options) {
     const { signal, onAsk, ...given } = check.options(options, OPEN);
     if (given.args && !given.command) throw check.invalid('args needs command: the program to start.');
+    const startDir = path.resolve(here(), given.cwd ?? '');
     const native = await call(signal, (abort) => addon.open(scope(), { ...given, here: here() }, abort, asker(onAsk)));
     warn(native.warnings);
     const terminal = new Terminal(native);
     terminal.#isKept = given.keep !== undefined;
+    terminal.#startDir = startDir;
     return terminal;
   }
 
@@ -94,8 +107,9 @@ class Terminal extends EventEmitter {
    */
   async run(command, options) {
     check.word(command, 'command');
-    const { until, listening = false, ...wait } = check.options(options, RUN);
-    return await this.#timed('run', { command, until, listening }, wait);
+    const { until, listening = false, cwd: given, ...wait } = check.options(options, RUN);
+    const cwd = given && { given, local: path.resolve(this.#startDir, given) };
+    return await this.#timed('run', { command, until, listening, cwd }, undefined, wait);
   }
 
   async history() {
@@ -121,7 +135,7 @@ class Terminal extends EventEmitter {
    */
   async send(text, options) {
     const Send = { text: check.text(text, 'text'), enter: true };
-    return await this.#timed('input', { Send }, undefined, check.options(options, { ...WAIT, eachLine: check.flag }));
+    return await this.#timed('input', { Send }, undefined, check.options(options, SEND));
   }
 
   /**
@@ -129,7 +143,7 @@ class Terminal extends EventEmitter {
    * @param {WaitOptions} [options]
    */
   async type(text, options) {
-    return await this.#timed('input', { Type: check.text(text, 'text') }, options);
+    return await this.#timed('input', { Type: check.text(text, 'text') }, undefined, check.options(options, TYPE));
   }
 
   /** @param {(string | WaitOptions | undefined)[]} keys */
@@ -244,8 +258,8 @@ class Terminal extends EventEmitter {
    * @param {SendOptions} [inline] Options that are already checked.
    */
   #timed(method, what, options, inline) {
-    const { timeoutMs, signal, show, eachLine } = { ...inline, ...check.options(options, WAIT) };
-    return call(signal, (abort) => this.#native[method]({ what, timeoutMs, show, eachLine }, abort));
+    const { signal, ...rest } = { ...inline, ...check.options(options, WAIT) };
+    return call(signal, (abort) => this.#native[method]({ what, ...rest }, abort));
   }
 }
 

@@ -23,7 +23,7 @@ forEachShell('as the outer shell, it gets no command from a link that freezes an
   const reply = await calling;
   assert.deepEqual(counted.runs(), [], reply.text);
   refusedWith(reply, SHELL_ENDED, SSH_MESSAGE);
-  await assertRunsIn(t, server, 'local');
+  await assertRunsIn(t, server, 'local', { local: true });
   await untilGone(farPid);
   assertTruthful(reply, counted.runs());
 });
@@ -33,7 +33,7 @@ forEachShell('as the far shell, its command is refused when the link was cut bef
   const { server, host, counted } = await loggedIn(t, { far });
   await host.drop();
   refusedWith(await server.run(counted.command), NOT_RUN, SHELL_ENDED, SSH_MESSAGE);
-  await assertRunsIn(t, server, 'local');
+  await assertRunsIn(t, server, 'local', { local: true });
   assert.deepEqual(counted.runs(), []);
 });
 
@@ -52,7 +52,7 @@ test('a link that is cut as the call is made', SSH, async (t) => {
   link.cut();
   const reply = await server.run(counted.command);
   refusedWith(reply, SHELL_ENDED, SSH_MESSAGE);
-  await assertRunsIn(t, server, 'local');
+  await assertRunsIn(t, server, 'local', { local: true });
   await untilGone(farPid);
   assertTruthful(reply, counted.runs());
 });
@@ -63,7 +63,7 @@ test('a link that is cut after the call has given up', SSH, async (t) => {
   const reply = await server.run(counted.command, { timeout: 2 });
   await host.drop();
   refusedWith(await server.run(counted.command), NOT_RUN, SHELL_ENDED, SSH_MESSAGE);
-  await assertRunsIn(t, server, 'local');
+  await assertRunsIn(t, server, 'local', { local: true });
   await untilGone(farPid);
   assertTruthful(reply, counted.runs());
   assert.deepEqual(counted.runs(), []);
@@ -75,7 +75,7 @@ test('a link that drops just after it has passed on the first bytes', SSH, async
   const reply = await server.run(counted.command);
   assert.ok(!counted.runs().includes('local'), `it ran in [${counted.runs()}]`);
   refusedWith(reply, SHELL_ENDED, SSH_MESSAGE);
-  await assertRunsIn(t, server, 'local');
+  await assertRunsIn(t, server, 'local', { local: true });
   link.cut();
   await untilGone(farPid);
   assertTruthful(reply, counted.runs());
@@ -91,7 +91,7 @@ for (const chunks of [1, 2, 3, 4]) {
     await host.drop();
     // A reply that came before the link dropped could not tell of it.
     if (!SHELL_ENDED.test(reply.text)) await until(async () => !(await server.run('true')).isError, 'the local shell is back');
-    await assertRunsIn(t, server, 'local');
+    await assertRunsIn(t, server, 'local', { local: true });
     if (reply.isError) return assertTruthful(reply, counted.runs());
     // The link can also drop once the command has begun, and before it has done anything.
     assert.match(counted.runs().join(), reply.meta.exit_code === 0 ? /^far$/ : /^(far)?$/, reply.text);

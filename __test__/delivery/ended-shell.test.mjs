@@ -1,4 +1,5 @@
-// When the shell that a client last used is gone, or another is in front of it, the client is refused once.
+// When the shell that a client last used is gone, or another is in front of it, the client is refused: once,
+// or after a lost connection until it says where to go on.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import * as delivery from '../support/delivery.mjs';
@@ -11,7 +12,7 @@ import { until } from '../support/server.mjs';
 import { done, forEachShell, inState } from '../support/shells.mjs';
 import { startWithTmux } from '../support/tmux.mjs';
 
-const { NOT_RUN, NOT_TYPED, SHELL_ENDED, SSH, SSH_MESSAGE } = delivery;
+const { LOCAL, NOT_RUN, NOT_TYPED, SHELL_ENDED, SSH, SSH_MESSAGE } = delivery;
 const { assertRunsIn, farHost, refusedWith, shellPid, startWithShell, tally, together, untilGone } = delivery;
 
 const NESTED_BASH = 'env WHERE=inner bash';
@@ -21,6 +22,14 @@ async function assertRefusedOnce(t, server, patterns, where = 'local') {
   const counted = tally(t);
   refusedWith(await server.run(counted.command), NOT_RUN, ...patterns);
   await assertRunsIn(t, server, where);
+  assert.deepEqual(counted.runs(), []);
+}
+
+/** Asserts that commands are refused and never run, until one has `local`. That runs in the shell `where`. */
+async function assertRefusedUntilTold(t, server, patterns, where = 'local', local = true) {
+  const counted = tally(t);
+  for (let count = 0; count < 2; count++) refusedWith(await server.run(counted.command), NOT_RUN, ...patterns);
+  await assertRunsIn(t, server, where, { local });
   assert.deepEqual(counted.runs(), []);
 }
 
@@ -48,7 +57,7 @@ forEachShell(
     await host.enter(server);
     done(await server.run('TMOUT=1'));
     await host.disconnected();
-    await assertRefusedOnce(t, server, [SHELL_ENDED, /auto-logout|timeout|Connection to \S+ closed/]);
+    await assertRefusedUntilTold(t, server, [SHELL_ENDED, /auto-logout|timeout|Connection to \S+ closed/]);
   },
   ['bash', 'zsh'],
 );
@@ -83,7 +92,7 @@ test('when the innermost of three shells ends, the middle one takes over', SSH, 
   await enterNested(server);
   await host.enter(server);
   await host.drop();
-  await assertRefusedOnce(t, server, [SHELL_ENDED, SSH_MESSAGE], 'inner');
+  await assertRefusedUntilTold(t, server, [SHELL_ENDED, SSH_MESSAGE], 'inner');
 });
 
 /** Ways to end up at a far shell's prompt in the session `default`. */
@@ -111,16 +120,16 @@ for (const [way, logIn] of Object.entries(LOGINS)) {
     return server;
   }
 
-  test(`${way}: a command is refused once`, SSH, async (t) => {
-    await assertRefusedOnce(t, await dropped(t), [SHELL_ENDED, SSH_MESSAGE]);
+  test(`${way}: commands are refused`, SSH, async (t) => {
+    await assertRefusedUntilTold(t, await dropped(t), [SHELL_ENDED, SSH_MESSAGE]);
   });
 
   for (const [tool, ending] of Object.entries({ send_input: '', type: '\r' })) {
-    test(`${way}: ${tool} is refused once`, SSH, async (t) => {
+    test(`${way}: ${tool} is refused`, SSH, async (t) => {
       const [server, counted] = [await dropped(t), tally(t)];
       const reply = await server.call(tool, { text: counted.command + ending, timeout: 30 });
       refusedWith(reply, NOT_TYPED, SHELL_ENDED, SSH_MESSAGE);
-      await assertRunsIn(t, server, 'local');
+      await assertRunsIn(t, server, 'local', LOCAL);
       assert.deepEqual(counted.runs(), []);
     });
   }
@@ -138,14 +147,14 @@ for (const how of ['run', 'send']) {
   });
 }
 
-test('nothing is refused after a wait_for that reported the end', SSH, async (t) => {
+test('a wait_for that reports the end says how to go on', SSH, async (t) => {
   const [server, host, busy] = [await startWithShell(t), await farHost(t), gate(t)];
   await host.enter(server);
   inState(await server.run(busy.command, { timeout: 0.05 }), 'running');
   await busy.reached();
   await host.drop();
-  done(await server.call('wait_for'), SSH_MESSAGE, 255);
-  await assertRunsIn(t, server, 'local');
+  assert.match(done(await server.call('wait_for'), SSH_MESSAGE, 255).footer, /connection is lost.*local/);
+  await assertRefusedUntilTold(t, server, [SHELL_ENDED]);
 });
 
 test('a call on another session does not use up the refusal', async (t) => {
@@ -155,12 +164,12 @@ test('a call on another session does not use up the refusal', async (t) => {
   await assertRefusedOnce(t, server, [SHELL_ENDED]);
 });
 
-test('each of two clients is refused once', SSH, async (t) => {
+test('each of two clients is refused', SSH, async (t) => {
   const [[a, b], host] = [await twoClients(t), await farHost(t)];
   await host.enter(a);
   await assertRunsIn(t, b, 'far');
   await host.drop();
-  for (const client of [a, b]) await assertRefusedOnce(t, client, [SHELL_ENDED, SSH_MESSAGE]);
+  for (const client of [a, b]) await assertRefusedUntilTold(t, client, [SHELL_ENDED, SSH_MESSAGE]);
 });
 
 test("one client's exit is news to the other", async (t) => {
@@ -192,7 +201,7 @@ test('a nested shell that a person started', async (t) => {
 });
 
 for (const [method, outcome] of Object.entries({ run: NOT_RUN, send: NOT_TYPED })) {
-  test(`the library's ${method} rejects once`, SSH, async (t) => {
+  test(`the library's ${method} rejects`, SSH, async (t) => {
     const [term, host, counted] = [await open(t), await farHost(t), tally(t)];
     assert.equal((await term.run(host.login)).state, 'needs_input');
     assert.equal((await term.run('printenv WHERE')).output, 'far');
@@ -201,7 +210,7 @@ for (const [method, outcome] of Object.entries({ run: NOT_RUN, send: NOT_TYPED }
       for (const pattern of [outcome, SHELL_ENDED, SSH_MESSAGE]) assert.match(message, pattern);
       return true;
     });
-    assert.equal((await term.run(counted.command)).exitCode, 0);
+    assert.equal((await term.run(counted.command, LOCAL)).exitCode, 0);
     assert.deepEqual(counted.runs(), ['local']);
   });
 }
@@ -216,7 +225,7 @@ test('calls that were sent together are all refused', SSH, async (t) => {
     server.run(counted.command),
   ]);
   for (const reply of runs) refusedWith(reply, NOT_RUN, SHELL_ENDED);
-  await assertRunsIn(t, server, 'local');
+  await assertRunsIn(t, server, 'local', LOCAL);
   assert.deepEqual(counted.runs(), []);
 });
 
@@ -225,18 +234,18 @@ for (const prompt of ['[prod] ~ > ', 'me@far » ']) {
     const [server, host] = [await startWithShell(t), await farHost(t, { dotfiles: { '.bashrc': `PS1='${prompt}'` } })];
     inState(await server.run(host.login), 'needs_input');
     await host.drop();
-    await assertRefusedOnce(t, server, [SHELL_ENDED, SSH_MESSAGE]);
+    await assertRefusedUntilTold(t, server, [SHELL_ENDED, SSH_MESSAGE]);
   });
 }
 
-test('a second hop with the same prompt, behind a first that has no hooks', SSH, async (t) => {
+test('a second hop with the same prompt, typed at a first that had no hooks yet', SSH, async (t) => {
   const [server, host, next] = [await startWithShell(t), await farHost(t), await farHost(t)];
   inState(await server.run(host.login), 'needs_input');
   await server.send(next.login);
   await until(async () => /^far$/m.test((await server.send('printenv WHERE')).output));
   await next.drop();
   await until(async () => SSH_MESSAGE.test((await server.json('takeScreenshot')).content));
-  await assertRefusedOnce(t, server, [SHELL_ENDED], 'far');
+  await assertRefusedUntilTold(t, server, [SHELL_ENDED], 'far', false);
 });
 
 test('text is not typed behind a link that has yet to take a trigger', SSH, async (t) => {

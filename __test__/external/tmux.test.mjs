@@ -47,6 +47,7 @@ suite('tmux', { ...needs('tmux'), concurrency: 3 }, (test) => {
     assert.deepEqual(second, {
       ...{ session_id: 'tmux:%1', kind: 'tmux', name: 'work:1 é "x" |:', state: 'unknown', is_active: false, cwd },
       exit_code: null,
+      host: null,
       ...{ foreground: 'bash', pid: Number(pid), cols: 80, rows: 10, tty_device, window_id: 'work', tab_id: '@1' },
     });
     assert.ok(Math.abs(last_activity - Date.now() / 1000) < 600);

@@ -112,11 +112,10 @@ test('a here-document that is never closed gets no line of ours', async (t) => {
   assert.equal(fs.readFileSync(path.join(server.cwd, 'file'), 'utf8'), 'text\n');
 });
 
-test('cwd is for a new session', async (t) => {
+test('cwd is for a new session, an existing one and a restarted one', async (t) => {
   const [server, dir] = [await startServer(t), tempDir(t)];
   done(await server.run('pwd', { session_id: 'a', cwd: dir }), dir);
-  assert.doesNotMatch((await server.run('true', { session_id: 'a', cwd: dir })).footer, /only for a new/);
-  assert.match(done(await server.run('pwd', { session_id: 'a', cwd: '/' }), dir).footer, /only for a new session/);
+  done(await server.run('pwd', { session_id: 'a', cwd: '/usr' }), '/usr');
   refused(await server.run('pwd', { session_id: 'b', cwd: 'missing' }), /does not exist/);
   inState(await server.run('exit', { session_id: 'a' }), 'ended');
   done(await server.run('pwd', { session_id: 'a', cwd: '/' }), '/');

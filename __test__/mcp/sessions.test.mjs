@@ -23,7 +23,7 @@ test('the active session takes the calls that name none', async (t) => {
   const { last_activity, tty_device, ...row } = (await json('list_sessions')).sessions[1];
   assert.ok(Math.abs(last_activity - Date.now() / 1000) < 60);
   assert.equal((await run('tty')).output, tty_device);
-  const place = { cwd, foreground: 'bash', pid, cols: 90, rows: 20, window_id: null, tab_id: null };
+  const place = { cwd, host: null, foreground: 'bash', pid, cols: 90, rows: 20, window_id: null, tab_id: null };
   assert.deepEqual(row, { session_id: 'other', kind: 'pty', name: row.name, state: 'idle', exit_code: 0, is_active: true, kept: false, ...place });
 
   await call('session_manager', { action: 'close' });

@@ -68,6 +68,7 @@ test('a wait holds up no other call, and calls arrive in order', async (t) => {
 
   await agent.run('read line; echo "[$line]"');
   await Promise.all([...'abcdefghijklmnop'].map((text) => agent.type(text, { timeout: 0 })));
+  assert.match((await other.send('')).text, /program that was running has ended/);
   assert.match((await other.send('')).output, /\[abcdefghijklmnop\]/);
 });
 

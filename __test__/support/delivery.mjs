@@ -14,6 +14,7 @@ export const SSH = needs('ssh', 'sshd', 'ssh-keygen');
 
 export const NOT_RUN = /The command was not run\./;
 export const MAY_HAVE_RUN = /may have run/;
+export const LOCAL = { local: true };
 export const NOT_TYPED = /Nothing was typed\./;
 export const SHELL_ENDED = /shell .*has ended/;
 /** What ssh prints when it loses its connection, which depends on how it finds out. */
@@ -42,9 +43,9 @@ export function assertTruthful(reply, runs) {
 }
 
 /** Asserts that the next command runs once, in the shell that `where` names. */
-export async function assertRunsIn(t, server, where) {
+export async function assertRunsIn(t, server, where, options) {
   const next = tally(t);
-  done(await server.run(next.command));
+  done(await server.run(next.command, options));
   assert.deepEqual(next.runs(), [where]);
 }
 

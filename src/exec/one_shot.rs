@@ -126,6 +126,7 @@ impl OneShot {
     pub fn info(&self) -> CommandInfo {
         let Progress { exit_code, duration, .. } = *self.progress.borrow();
         CommandInfo {
+            host: None,
             id: 1,
             text: self.command[..self.command.floor_char_boundary(MAX_TEXT_BYTES)].to_owned(),
             who: Who::Agent,

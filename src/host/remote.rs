@@ -189,7 +189,7 @@ impl Terminal for Remote {
         self.kind
     }
 
-    async fn call(&self, op: Op, cursor: &ClientView, turn: Turn) -> Result<Reply> {
+    async fn call(&self, mut op: Op, cursor: &ClientView, turn: Turn) -> Result<Reply> {
         // Every reply asks for news, so a suspended process must not be waited for.
         if matches!(op, Op::News) && ipc::is_suspended(&self.socket) {
             return Ok(Reply::Done);
@@ -197,7 +197,13 @@ impl Terminal for Remote {
         if let Some(name) = ops::beyond_protocol_1(&op)
             && !has_feature(&self.socket, WHOLE_OPS).await.map_err(|error| self.explain(error))?
         {
-            return Err(not_understood(format_args!("it does not know `{name}`")));
+            // Many clients name the directory in every call, which such a host need not know of.
+            if let (Op::Run(run), Some(told)) = (&mut op, &cursor.last_status) {
+                run.cwd.take_if(|cwd| told.login.is_none() && told.cwd.as_ref() == Some(&cwd.local));
+            }
+            if ops::beyond_protocol_1(&op).is_some() {
+                return Err(not_understood(format_args!("it does not know `{name}`")));
+            }
         }
         let acts = ops::acts(&op);
         let stopping = if let Op::StopRecording(id, _) = &op { Some(id.clone()) } else { None };

@@ -28,7 +28,6 @@ pub fn notice(notice: &Notice) -> String {
         Notice::ShellIgnored(_) => "shell applies only to a new session_id",
         Notice::NotKept => "keep applies only to a new session_id",
         Notice::RestRanInShell { .. } => "each_line prevents that",
-        Notice::CwdIgnored => "cd changes it",
         Notice::MatchAlreadySeen => "new: true waits for another",
         Notice::UnreadOutput => "read_output shows it",
         Notice::NothingNew => "from_line 1 shows the latest command's output",

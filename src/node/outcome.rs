@@ -59,6 +59,7 @@ pub fn history(commands: Vec<CommandInfo>) -> Value {
             "commandId": command.id,
             "command": command.text,
             "who": command.who,
+            "host": command.host,
             "running": !command.has_ended,
             "exitCode": command.exit_code,
             "durationMs": command.duration.as_secs_f64() * 1000.0,

@@ -47,6 +47,8 @@ impl From<Millis> for Duration {
 pub struct Timed<T> {
     pub what: T,
     pub each_line: Option<bool>,
+    pub stop_on: Option<String>,
+    pub local: Option<bool>,
     pub timeout_ms: Option<Millis>,
     show: Option<String>,
 }

@@ -55,6 +55,7 @@ struct Command {
     command: String,
     until: Option<String>,
     listening: bool,
+    cwd: Option<Directory>,
 }
 
 /// A closed terminal keeps only its last screen, so that its files do not wait for the collector.
@@ -140,9 +141,15 @@ impl Terminal {
         abort: Option<&Abort>,
     ) -> napi::Result<Object<'env>> {
         self.in_turn(env, abort, |link, ticket| async move {
-            let Timed { what: Command { command, until, listening }, timeout_ms, .. } = parse(request)?;
-            let run =
-                Run { until, listening, ..Run::new(command, Millis::or(timeout_ms, RUN_TIMEOUT), BUDGET) };
+            let Timed { what: Command { command, until, listening, cwd }, timeout_ms, local, .. } =
+                parse(request)?;
+            let run = Run {
+                until,
+                listening,
+                cwd,
+                local,
+                ..Run::new(command, Millis::or(timeout_ms, RUN_TIMEOUT), BUDGET)
+            };
             link.send(Op::Run(run), ticket).await.map(outcome::result)
         })
     }
@@ -156,10 +163,11 @@ impl Terminal {
     ) -> napi::Result<Object<'env>> {
         self.in_turn(env, abort, |link, ticket| async move {
             let request: Timed<Action> = parse(request)?;
-            let each_line = request.each_line.unwrap_or(false);
+            let each_line = request.each_line == Some(true) || request.stop_on.is_some();
             let default = if each_line { RUN_TIMEOUT } else { INPUT_TIMEOUT };
             let (as_changes, timeout) = (request.as_changes(), Millis::or(request.timeout_ms, default));
-            let input = Input { action: request.what, timeout, budget: BUDGET, each_line, judged_at: None };
+            let Timed { what, local, stop_on, .. } = request;
+            let input = Input { each_line, local, stop_on, ..Input::new(what, timeout, BUDGET) };
             link.send_as(Op::Input(input), ticket, as_changes).await.map(outcome::result)
         })
     }

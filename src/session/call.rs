@@ -22,7 +22,7 @@ impl Session {
     }
 
     async fn carry_out(self: &Arc<Self>, op: Op, client: &ClientView, turn: Turn) -> Result<Reply> {
-        let link = &self.link;
+        let (link, local) = (&self.link, op.local());
         let starts_job = matches!(&op, Op::Run(request) if jobs::may_start_job(&request.command));
         let (waits, acts) = (matches!(op, Op::Wait(_)), matches!(op, Op::Run(_) | Op::Input(_)));
         let keeps_turn = acts || waits || matches!(op, Op::StartRecording(_) | Op::Close);
@@ -85,7 +85,7 @@ impl Session {
         if status.state == State::Idle && (starts_job || waits || (acts && status.was_suspended())) {
             status.stopped = jobs::find_stopped(self, starts_job).await;
         }
-        link.with_state(|state| state.add_notices(&mut outcome, client));
+        link.with_state(|state| state.add_notices(&mut outcome, client, local));
         reading::condense(self, &mut outcome.output).await?;
         Ok(outcome.into())
     }

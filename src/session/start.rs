@@ -65,10 +65,8 @@ fn spawn(spec: SessionSpec, owner: Owner) -> Result<(Arc<Session>, Arc<Pty>)> {
         private: spec.behavior.private_shell,
         discard_typed_line: spec.behavior.discard_typed_line,
         new_secret: || os::random_hex(8),
-        // `su` and `sudo` may drop `$SSH_CONNECTION`, so only another value means another login.
-        is_local: Box::new(move |name, connection| {
-            name == *LOCAL_LOGIN && (connection.is_empty() || connection == own_connection)
-        }),
+        own_login: Box::new(move || (LOCAL_LOGIN.clone(), own_connection.clone())),
+        command: spec.command.clone(),
     };
     let dialect = shell.dialect.filter(|_| spec.command.is_none());
     let root = dialect.map(|dialect| (Hooks::new((config.new_secret)(), config.private), dialect));

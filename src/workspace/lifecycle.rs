@@ -21,6 +21,7 @@ impl Workspace {
             Target::Id(id) => check_id(id)?.to_owned(),
             _ => self.sessions.unused_id(),
         };
+        call.start.command.iter_mut().for_each(engine::statements::mend_line_ends);
         let mut moved = None;
         if let Some(command) = call.start.command.clone().filter(|_| self.has_checks(&call.checks)) {
             let (spec, notice) = self.spec_for(&mut call.start).await?;

@@ -1,6 +1,7 @@
 //! Passing a call to its session in turn, and recording what the client is told.
 
 use engine::protocol::{Action, Format, Input, Notice, Op, Outcome, Reply, ShellId};
+use engine::statements::mend_line_ends;
 use term::error::{Code, Delivered, Error, Result};
 
 use super::client::Cause;
@@ -20,6 +21,8 @@ impl Workspace {
         let id = self.id_of(call).await?;
         let turn = if op.is_ordered() { self.take_turn(call, &id).await } else { Turn::default() };
         if let Op::Run(run) = &mut op {
+            mend_line_ends(&mut run.command);
+            run.cwd = self.sessions.directory(&mut call.start).await.or(run.cwd.take());
             run.waited = call.arrived.elapsed();
         }
         let (session, mut notices) = self.find(call, &id, &op).await?;
@@ -112,15 +115,20 @@ impl Workspace {
             _ => OnMissing::StartAndWait,
         };
         let may_start = on_missing != OnMissing::Refuse && self.sessions.reserving(id).is_none();
-        // Input that was meant for a nested shell goes to the ended session, which refuses it.
+        // Input that was meant for a nested shell or another host goes to the ended session, which refuses it.
         let (client, arrived) = (call.client, call.arrived);
-        let was_nested = |entry: &Entry| {
-            client.visit(entry, arrived).cursor.last_status.is_some_and(|told| told.shell != ShellId::ROOT)
+        let may_restart = |entry: Entry| async move {
+            let view = client.visit(&entry, arrived).cursor;
+            let ended =
+                entry.terminal.call(Op::Status, &view, Turn::default()).await.and_then(Outcome::try_from);
+            match ended.ok().and_then(|outcome| outcome.status.lost) {
+                Some(lost) => {
+                    op.local() == Some(true) || op.text().is_some_and(|text| lost.is_repeated_by(text))
+                }
+                None => view.last_status.is_none_or(|told| told.shell == ShellId::ROOT),
+            }
         };
-        let on_missing = |entry: Option<&Entry>| {
-            if entry.is_some_and(was_nested) { OnMissing::Refuse } else { on_missing }
-        };
-        let found = self.sessions.find_or_start(id, on_missing, &mut call.start).await;
+        let found = self.sessions.find_or_start(id, on_missing, may_restart, &mut call.start).await;
         match &found {
             Ok((session, _)) => {
                 call.client.set_last_used(session);

@@ -17,9 +17,12 @@ impl Workspace {
     pub async fn execute(
         &self,
         client: &Client,
-        spec: ExecSpec,
+        mut spec: ExecSpec,
         checks: &mut Checks,
     ) -> Result<(String, Outcome)> {
+        if let (Some(command), None) = (&mut spec.program.command, &spec.program.args) {
+            engine::statements::mend_line_ends(command);
+        }
         let checked = self.check_start(checks, Start::of_exec(&spec), Turn::default());
         let aborted = || Error::new(Code::Aborted, "The call was aborted.");
         spec.cancel.run_until_cancelled(checked).await.ok_or_else(aborted)??;

@@ -1,10 +1,10 @@
 //! From ids to sessions: finding one on any host, and starting one here.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use engine::protocol::{Notice, Op, Reply};
+use engine::protocol::{Directory, Notice, Op, Reply};
 use futures_util::future::{OptionFuture, join_all};
 use term::error::{Code, Error, Hint, Result};
 use tokio::sync::OnceCell;
@@ -89,17 +89,19 @@ impl Sessions {
         Ok(None)
     }
 
-    /// `on_missing` is given the session that has the id, if there is one.
-    pub async fn find_or_start(
+    /// `may_restart` is asked about an ended session that has the id.
+    pub async fn find_or_start<F: Future<Output = bool>>(
         &self,
         id: &str,
-        on_missing: impl FnOnce(Option<&Entry>) -> OnMissing,
+        on_missing: OnMissing,
+        may_restart: impl FnOnce(Entry) -> F,
         options: &mut StartOptions<'_>,
     ) -> Result<(Entry, Vec<Notice>)> {
-        let found = self.locate(id).await?;
-        let on_missing = on_missing(found.as_ref().map(|(_, existing)| &existing.entry));
-        if let Some((host, existing)) = found {
-            if existing.has_ended && on_missing == OnMissing::Restart {
+        if let Some((host, existing)) = self.locate(id).await? {
+            if existing.has_ended
+                && on_missing == OnMissing::Restart
+                && may_restart(existing.entry.clone()).await
+            {
                 let cwd =
                     if options.cwd.is_some() { Some(self.spec_for(options).await?.0.cwd) } else { None };
                 return host.restart(id, options.shell.clone(), cwd).await;
@@ -136,9 +138,6 @@ impl Sessions {
         {
             notices.push(Notice::ShellIgnored(name.clone()));
         }
-        let cwd =
-            options.cwd.as_ref().map(|cwd| process::expand(Path::new(cwd), &self.settings.defaults.cwd));
-        notices.extend((cwd.is_some() && cwd != existing.dir).then_some(Notice::CwdIgnored));
         notices.extend((options.keep == Some(true) && opens && !keeps).then_some(Notice::NotKept));
         notices
     }
@@ -208,11 +207,22 @@ impl Sessions {
         }
     }
 
-    async fn settings_with(&self, options: &mut StartOptions<'_>) -> Result<(SessionSpec, Option<Notice>)> {
-        let defaults = self.settings.defaults.clone();
+    /// The folder that a relative `cwd` starts from.
+    async fn base(&self, options: &mut StartOptions<'_>) -> PathBuf {
         let root = OptionFuture::from(options.root.take()).await.flatten();
         options.root = Some(Box::pin(std::future::ready(root.clone())));
-        let (base, moved) = nearest_dir(root.as_ref().unwrap_or(&defaults.cwd));
+        root.unwrap_or_else(|| self.settings.defaults.cwd.clone())
+    }
+
+    /// Where the call's command is to run, if it says.
+    pub async fn directory(&self, options: &mut StartOptions<'_>) -> Option<Directory> {
+        let given = options.cwd.clone()?;
+        Some(Directory { local: process::expand(Path::new(&given), &self.base(options).await), given })
+    }
+
+    async fn settings_with(&self, options: &mut StartOptions<'_>) -> Result<(SessionSpec, Option<Notice>)> {
+        let defaults = self.settings.defaults.clone();
+        let (base, moved) = nearest_dir(&self.base(options).await);
         let (cwd, moved) = match &options.cwd {
             Some(cwd) => (process::existing_dir(cwd, &base)?, None),
             None => (base, moved),

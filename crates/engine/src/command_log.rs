@@ -19,6 +19,7 @@ pub struct CommandRecord {
     pub text: String,
     pub began: Instant,
     pub who: Who,
+    pub host: Option<String>,
     pub start: LineOffset,
     /// The exit code of each stage of its last pipeline, if that has several.
     pub pipe_status: Vec<i32>,
@@ -60,10 +61,18 @@ impl CommandLog {
             text,
             began: now,
             who,
+            host: None,
             start,
             pipe_status: Vec::new(),
             end: None,
         });
+    }
+
+    /// Says where the latest command runs.
+    pub fn set_host(&mut self, host: Option<String>) {
+        if let Some(record) = self.records.back_mut() {
+            record.host = host;
+        }
     }
 
     pub fn set_pipe_status(&mut self, id: u64, codes: Vec<i32>) {
@@ -147,6 +156,7 @@ impl CommandLog {
             id,
             text: record.text.clone(),
             who: record.who,
+            host: record.host.clone(),
             has_ended: record.end.is_some(),
             exit_code: record.end.and_then(|end| end.exit_code),
             duration: record.end.map_or(now.saturating_duration_since(record.began), |end| end.duration),

@@ -15,6 +15,7 @@ mod prompt;
 pub mod protocol;
 pub mod shell;
 pub mod state;
+pub mod statements;
 pub mod stream;
 #[cfg(test)]
 mod tests;

@@ -1,6 +1,6 @@
 //! A session's commands, a line each.
 
-use engine::protocol::{CommandInfo, Op, Outcome, Who};
+use engine::protocol::{CommandInfo, Op, Outcome, Who, quote};
 use term::error::Result;
 use term::output::Excerpt;
 
@@ -32,8 +32,9 @@ fn line(command: &CommandInfo) -> String {
         None => if command.has_ended { "ended" } else { "running" }.into(),
     };
     let who = if command.who == Who::Person { "person" } else { "agent" };
+    let host = command.host.as_ref().map(|host| format!(" on {}", quote::name(host))).unwrap_or_default();
     format!(
-        "{}: {ending}, {}, {}, {who}: {}",
+        "{}: {ending}, {}, {}, {who}{host}: {}",
         command.id,
         seconds(command.duration),
         lines(command.lines),

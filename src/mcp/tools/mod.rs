@@ -27,6 +27,7 @@ const SESSION: Param = optional("session_id", Kind::Text, "");
 const MAX_CHARS: Param = optional("max_chars", Kind::Whole(1, 8_000_000), "Default: about 7000");
 const TIMEOUT: Param = optional("timeout", Kind::Seconds, "Seconds. Default, also for 0: {timeout}");
 const SHOW: Param = optional("show", Kind::Choice(&["screen", "changes"]), "");
+const LOCAL: Param = optional("local", Kind::Flag, "After a lost connection: go on on this machine");
 const LISTENING: Param = optional("listening", Kind::Flag, "Also return when a TCP port opens");
 const KEEP: Param =
     optional("keep", Kind::Flag, "For a new session: outlive this server, to be rejoined by its id");

@@ -3,7 +3,7 @@
 use engine::protocol::{Op, RUN_TIMEOUT, Run};
 use term::error::Result;
 
-use super::{Effect, KEEP, LISTENING, MAX_CHARS, SHELL, TIMEOUT, Tool};
+use super::{Effect, KEEP, LISTENING, LOCAL, MAX_CHARS, SHELL, TIMEOUT, Tool};
 use crate::exec::{Capture, ExecSpec};
 use crate::mcp::arguments::{Kind, optional, required};
 use crate::mcp::call::Call;
@@ -32,7 +32,8 @@ pub const TOOLS: &[Tool] = &[
             optional("until", Kind::Text, "Also return when the output matches this regex"),
             LISTENING,
             optional("shell", Kind::Text, "For a new session: name or path"),
-            optional("cwd", Kind::Text, "For a new session"),
+            optional("cwd", Kind::Text, "The shell changes to it first, and stays"),
+            LOCAL,
             KEEP,
             MAX_CHARS,
         ],
@@ -60,7 +61,8 @@ pub const TOOLS: &[Tool] = &[
 async fn persistent_shell(call: &mut Call<'_>) -> Result<Reply> {
     let command = call.args.string("command").unwrap_or_default();
     let (until, listening) = (call.args.string("until"), call.args.flag("listening") == Some(true));
-    let request = Run { until, listening, ..Run::new(command, call.timeout(), call.budget().await?) };
+    let local = call.args.flag("local");
+    let request = Run { until, listening, local, ..Run::new(command, call.timeout(), call.budget().await?) };
     let outcome = call.send(Op::Run(request)).await?;
     Ok(call.reply(&outcome, ReplyKind::Waited))
 }

@@ -4,7 +4,7 @@ use engine::protocol::{Action, INPUT_TIMEOUT, Input, MouseTarget, Op, Outcome, R
 use term::error::{Error, Result};
 use term::screen::{MouseAction, Point, Size};
 
-use super::{Effect, SESSION, SHOW, Tool};
+use super::{Effect, LOCAL, SESSION, SHOW, Tool};
 use crate::mcp::arguments::{Kind, Param, optional, required};
 use crate::mcp::call::Call;
 use crate::mcp::reply::{Reply, ReplyKind};
@@ -16,7 +16,7 @@ pub const TOOLS: &[Tool] = &[
     Tool {
         name: "send_input",
         about: "Type text and Enter into the program in a session: an answer, a password, a line for a REPL. Returns \
-            what it printed in response, or the screen of a full-screen program. Several lines go as one paste.",
+            what it printed in response, or the screen of a full-screen program. Several lines go as a paste, or as it reads them.",
         effect: Effect::Types,
         params: &[
             required("text", Kind::AnyText, "Empty for Enter alone"),
@@ -26,6 +26,12 @@ pub const TOOLS: &[Tool] = &[
                 Kind::Flag,
                 "Send each line when the program waits for it, as a debugger needs. Timeout 30",
             ),
+            optional(
+                "stop_on",
+                Kind::Text,
+                "With each_line: stop after a line whose output matches this regex",
+            ),
+            LOCAL,
             SESSION,
             EFFECT,
             SHOW,
@@ -40,7 +46,13 @@ pub const TOOLS: &[Tool] = &[
         name: "type",
         about: "Type exactly these characters, with no Enter added, and return the effect. A carriage return is Enter; a newline is Ctrl+J.",
         effect: Effect::Types,
-        params: &[required("text", Kind::AnyText, ""), SESSION, EFFECT, SHOW],
+        params: &[
+            required("text", Kind::AnyText, ""),
+            optional("local", Kind::Flag, ""),
+            SESSION,
+            EFFECT,
+            SHOW,
+        ],
         run: |call| Box::pin(deliver(call, Action::Type(call.args.string("text").unwrap_or_default()))),
     },
     Tool {
@@ -89,10 +101,12 @@ pub const TOOLS: &[Tool] = &[
 ];
 
 async fn deliver(call: &mut Call<'_>, action: Action) -> Result<Reply> {
-    let each_line = matches!(action, Action::Send { .. }) && call.args.flag("each_line").unwrap_or(false);
+    let (local, stop_on) = (call.args.flag("local"), call.args.string("stop_on"));
+    let each_line = matches!(action, Action::Send { .. })
+        && (call.args.flag("each_line") == Some(true) || stop_on.is_some());
     let default = if each_line { RUN_TIMEOUT } else { INPUT_TIMEOUT };
     let timeout = call.args.seconds("timeout").unwrap_or(default).min(call.max_wait());
-    let request = Input { each_line, ..Input::new(action, timeout, call.budget().await?) };
+    let request = Input { each_line, local, stop_on, ..Input::new(action, timeout, call.budget().await?) };
     let outcome: Outcome = call.send(Op::Input(request)).await?;
     call.secret = outcome.secret;
     Ok(call.reply(&outcome, ReplyKind::Waited))

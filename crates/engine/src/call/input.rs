@@ -6,6 +6,7 @@ use term::error::Result;
 use term::output::{Echo, Excerpt};
 use term::screen::Size;
 
+use super::deliver::hook_far_shell;
 use super::keyboard::{Typed, check_room, type_action};
 use super::refusal::ended;
 use super::watcher::Watcher;
@@ -16,13 +17,14 @@ use crate::input::{Intent, Stroke, has_gone_on};
 use crate::protocol::{Action, ClientView, Input, Notice, Outcome, State, Status};
 use crate::shell::Phase;
 use crate::state::{Event, SessionState};
+use crate::statements;
 
 /// A program that was running all along has finished responding once it is silent for this long.
 const RESPONSE_QUIET: Duration = Duration::from_millis(250);
 /// A program that was waiting, and is now at work, gets this long to be waiting again.
 const REDRAW_TIMEOUT: Duration = Duration::from_millis(600);
 
-pub async fn send(io: &impl Io, mut request: Input, client: &ClientView, turn: Turn) -> Result<Outcome> {
+pub async fn send(io: &impl Io, mut request: Input, client: &ClientView, mut turn: Turn) -> Result<Outcome> {
     // Text that comes after a queued command is for that command, and not for the shell.
     let is_queued = |state: &mut SessionState| {
         state.runs.len() > 1 || (!state.runs.is_empty() && state.driver().is_stalled())
@@ -34,6 +36,11 @@ pub async fn send(io: &impl Io, mut request: Input, client: &ClientView, turn: T
         Watcher::new(io).until(deadline, is_due).await;
         request.timeout = deadline.saturating_duration_since(io.now());
     }
+    if let Action::Send { text, enter: true } = &request.action
+        && statements::connects(text)
+    {
+        hook_far_shell(io, client, &request, &mut turn).await;
+    }
     send_now(io, request, client, turn).await
 }
 
@@ -42,6 +49,7 @@ pub async fn send_now(io: &impl Io, request: Input, client: &ClientView, mut tur
     let mut watcher = Watcher::new(io);
     let notice = match &request.action {
         Action::Signal(signal) => {
+            io.with_state(|state| state.drive(|driver| driver.asked_to_end(client.client)));
             io.signal(signal)?;
             io.with_state(|state| state.handle(Event::Signalled, io.now()));
             Some(Notice::Signalled(signal.clone()))
@@ -83,7 +91,7 @@ async fn type_parts(
     client: &ClientView,
     mut turn: Turn,
 ) -> Result<Outcome> {
-    let Input { action, timeout, budget, each_line, mut judged_at } = request;
+    let Input { action, timeout, budget, each_line, mut judged_at, local, stop_on: _ } = request;
     let io = watcher.io;
     let mut now = wait_until_ready(watcher, &action, client).await;
     let (before, deadline) = (now.status.clone(), io.now() + timeout);
@@ -109,7 +117,7 @@ async fn type_parts(
             }
             was_in_program = now.status.is_asking();
         }
-        last = match type_action(watcher, &expected, part, &now, judged_at.take(), deadline).await {
+        last = match type_action(watcher, &expected, part, &now, (judged_at.take(), local), deadline).await {
             Ok(typed) => typed,
             Err(error) if sent == 0 => return Err(error),
             Err(_) => {

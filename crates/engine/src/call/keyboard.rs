@@ -11,7 +11,7 @@ use super::watcher::Watcher;
 use super::{Io, Wake, with};
 use crate::detect::Observation;
 use crate::driver::{Author, Refusal};
-use crate::input::{self, Change, INTERRUPT_KEYS, Intent, Keyboard, READ_TIMEOUT, Stroke, same_target};
+use crate::input::{self, Change, INTERRUPT_KEYS, Intent, Keyboard, READ_TIMEOUT, Stroke};
 use crate::kernel::LineMode;
 use crate::protocol::{Action, ClientView, MouseTarget, Notice, State, Stopped, hides_input};
 use crate::state::{Effect, SessionState};
@@ -38,12 +38,13 @@ pub struct Typed {
 }
 
 /// `before` is the latest observation. `inputs`, if given, is the count that nobody may have added to.
+/// `local` is the call's.
 pub async fn type_action<I: Io>(
     watcher: &mut Watcher<'_, I>,
     client: &ClientView,
     action: &Action,
     before: &Observation,
-    inputs: Option<u64>,
+    (inputs, local): (Option<u64>, Option<bool>),
     deadline: Instant,
 ) -> Result<Typed> {
     let io = watcher.io;
@@ -65,6 +66,7 @@ pub async fn type_action<I: Io>(
         before,
         modes,
         inputs,
+        local,
         ends,
         late_at,
         has_begun: false,
@@ -108,6 +110,7 @@ struct PtyKeyboard<'a, 'b, I: Io> {
     modes: Modes,
     /// The count of inputs that the next stroke must find.
     inputs: Option<u64>,
+    local: Option<bool>,
     /// How many commands had ended before.
     ends: u64,
     late_at: Instant,
@@ -118,15 +121,18 @@ struct PtyKeyboard<'a, 'b, I: Io> {
 impl<I: Io> PtyKeyboard<'_, '_, I> {
     fn check(&self, state: &SessionState, mode: LineMode) -> Result<(), Refusal> {
         let intent = Intent::of(self.action);
-        // Ctrl+C is harmless wherever it lands.
+        // Ctrl+C is harmless wherever it lands, but on a person's line.
         let is_harmless = self.typed.strokes.iter().all(Stroke::is_ctrl_c) && state.exit_code().is_none();
-        if let Some(expected) = &self.client.last_status
-            && !self.has_begun
-            && !is_harmless
-        {
-            let now = state.target(expected, self.client.client, self.before, mode);
-            let intent = if state.exit_code().is_some() { Intent::Keys } else { intent };
-            same_target(expected, &now, intent).map_err(Refusal::Changed)?;
+        if !self.has_begun && !(is_harmless && state.driver().person_line().is_none()) {
+            let text =
+                if let Action::Send { text, .. } | Action::Type(text) = self.action { text } else { "" };
+            let aim = state.aim(self.client, text, self.local);
+            match state.check_target(self.client, &aim, intent, self.before, mode) {
+                Err(change) if !is_harmless || change == Change::HalfTypedLine => {
+                    return Err(Refusal::Changed(change));
+                }
+                _ => {}
+            }
         }
         let would_discard = state.driver().would_discard_keys() && !self.before.status.is_asking();
         match self.inputs {

@@ -2,6 +2,7 @@
 //!
 //! These are async functions that name no runtime. All that they need of the world is [`Io`].
 
+mod deliver;
 mod input;
 mod keyboard;
 mod news;

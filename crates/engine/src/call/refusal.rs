@@ -33,18 +33,12 @@ pub fn refusal_error(
                 .with_screen(screen());
         }
         Refusal::SessionEnded => return ended(state.exit_code()).with_delivered(delivered),
-        Refusal::HalfTypedLine => {
-            let message = "The person has a half-typed line at the prompt.";
-            return Error::new(Code::Busy, message)
-                .with_delivered(delivered)
-                .with_advice("Wait until they finish it, or use another session.");
-        }
         Refusal::Changed(change) => {
             let expected = client.last_status.clone().unwrap_or_default();
-            let shown = if change == Change::ShellEnded { state.last_output_of_shell.clone() } else { None };
-            return change
-                .refusal(&expected, state.exit_code().is_some(), delivered)
-                .with_screen(shown.unwrap_or_else(screen));
+            let has_ended = matches!(change, Change::ShellEnded | Change::ConnectionLost);
+            let shown = if has_ended { state.last_output_of_shell.clone() } else { None };
+            let now = Status { lost: state.lost(client), ..state.resting_status() };
+            return change.refusal(&expected, &now, delivered).with_screen(shown.unwrap_or_else(screen));
         }
         Refusal::Unconfirmed => {
             let message = "The command was sent but the shell did not report starting it.";

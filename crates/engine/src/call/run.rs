@@ -2,24 +2,25 @@
 
 use std::time::{Duration, Instant};
 
-use term::error::{Delivered, Result};
+use term::error::{Code, Delivered, Error, Result};
 use term::output::{Budget, Position};
 
+use super::deliver::{Place, deliver};
 use super::refusal::{busy, refusal_error};
 use super::search::Search;
 use super::wait::{Ending, Goal, Stop};
 use super::watcher::{Watcher, status, wait_for_start};
-use super::{Io, Turn, Wake, input, wait, with};
+use super::{Io, Turn, input, wait, with};
 use crate::detect::Observation;
-use crate::driver::{Author, Delivery, Refusal, ShellDriver, Step};
+use crate::driver::{Aim, Author, Delivery, Refusal, Step};
 use crate::input::Change;
-use crate::kernel::SHOWS_UNREAD_OUTPUT;
-use crate::protocol::{Action, ClientView, Input, Notice, Outcome, Run, Shown, State, Status, Wait};
-use crate::shell::{self, Phase};
-use crate::state::{Effect, MIN_PAUSE, SessionState};
+use crate::protocol::{
+    Action, ClientView, Directory, Input, Notice, Outcome, Run, Shown, State, Status, Wait, quote,
+};
+use crate::shell;
 
-/// How long a prompt theme may take.
-const SLOW_PROMPT: Duration = Duration::from_millis(1500);
+/// What a change of directory gets, however short the call's timeout.
+const CD_TIMEOUT: Duration = Duration::from_secs(5);
 /// What a command still gets when its shell took the whole timeout to begin it.
 const AFTER_LATE_START: Duration = Duration::from_secs(1);
 
@@ -47,14 +48,44 @@ pub async fn run(io: &impl Io, request: Run, client: &ClientView, mut turn: Turn
     }
 
     let mut watcher = Watcher::new(io);
-    let shell = client.last_status.as_ref().map(|told| told.shell);
-    let delivery = Delivery::new(&request.command, client.client, shell, began, deadline);
-    let delivered = Pending { io, delivery, is_settled: false }.deliver(&mut watcher, &mut turn).await?;
-    let id = match delivered {
-        Step::Began(id) => id,
-        Step::Refused(Refusal::Busy) => return Err(busy(&status(io).await)),
-        Step::Refused(refusal) => return Err(refuse(refusal)),
-        _ => return type_command(io, request, client, deadline, turn).await,
+    let mut aim = Aim {
+        cwd: request.cwd.clone(),
+        ..io.with_state(|state| state.aim(client, &request.command, request.local))
+    };
+    let id = loop {
+        let mut delivery = Delivery::new(Some(&request.command), aim.clone(), began, deadline);
+        let moved = match deliver(&mut watcher, &mut delivery, &mut turn).await? {
+            Step::Began(id) if delivery.changes_dir => {
+                await_command(&mut watcher, id, deadline.max(io.now() + CD_TIMEOUT), request.budget).await
+            }
+            Step::Began(id) => break id,
+            Step::Refused(Refusal::Busy) => return Err(busy(&status(io).await)),
+            Step::Refused(Refusal::Unconfirmed) if delivery.changes_dir => {
+                return Err(refuse(Refusal::NoResponse));
+            }
+            Step::Refused(refusal) => return Err(refuse(refusal)),
+            _ => {
+                let dir = status(io).await.cwd;
+                let cd = aim.cwd.as_ref().map_or(Ok(None), |cwd| {
+                    io.with_state(|state| state.driver().change_dir(dir.as_deref(), cwd))
+                });
+                match cd.map_err(|change| refuse(Refusal::Changed(change)))? {
+                    Some(cd) => {
+                        type_command(
+                            io,
+                            Run::new(cd, CD_TIMEOUT, request.budget),
+                            client,
+                            io.now() + CD_TIMEOUT,
+                            None,
+                        )
+                        .await?
+                    }
+                    None => return type_command(io, request, client, deadline, turn).await,
+                }
+            }
+        };
+        check_moved(&moved, aim.cwd.take())?;
+        aim.told = Some(moved.status);
     };
 
     let (floor, now) = (io.with_state(|state| state.echo.from), io.now());
@@ -75,113 +106,21 @@ pub async fn run(io: &impl Io, request: Run, client: &ClientView, mut turn: Turn
     Ok(Outcome { matched: Some(ending.is_met()), timed_out, ..outcome })
 }
 
-/// A place in the session's queue of commands, which run one at a time.
-struct Place<'a, I: Io> {
-    io: &'a I,
-    number: u64,
-}
-
-impl<'a, I: Io> Place<'a, I> {
-    fn join(io: &'a I) -> Self {
-        io.with_state(|state| {
-            let number = state.runs.back().map_or(0, |last| last + 1);
-            state.runs.push_back(number);
-            Self { io, number }
-        })
+/// Fails unless `outcome` is that of a `cd` that worked. With no exit code, one that says nothing did.
+fn check_moved(outcome: &Outcome, cwd: Option<Directory>) -> Result<()> {
+    let Outcome { status, output, .. } = outcome;
+    if status.state == State::Idle && status.exit_code.map_or(output.head.trim().is_empty(), |code| code == 0)
+    {
+        return Ok(());
     }
-
-    /// Returns false if it is not first by `deadline`.
-    async fn wait(&self, turn: &mut Turn, deadline: Instant) -> bool {
-        loop {
-            let (is_first, seen) =
-                self.io.with_state(|state| (state.runs.front() == Some(&self.number), state.counters()));
-            if is_first || self.io.now() >= deadline {
-                return is_first;
-            }
-            // The keys that will end the command ahead must get through.
-            turn.take();
-            self.io.wait(Wake { changes: Some(seen.changes), prints: None, until: Some(deadline) }).await;
-        }
-    }
-}
-
-impl<I: Io> Drop for Place<'_, I> {
-    fn drop(&mut self) {
-        self.io.with_state(|state| {
-            state.runs.retain(|number| *number != self.number);
-            if !state.runs.is_empty() {
-                state.mark_changed();
-            }
-        });
-    }
-}
-
-/// A delivery under way. If the call is cancelled or fails, the command is withdrawn.
-struct Pending<'a, I: Io> {
-    io: &'a I,
-    delivery: Delivery<'a>,
-    is_settled: bool,
-}
-
-impl<I: Io> Pending<'_, I> {
-    /// Returns the delivery's last step.
-    async fn deliver(mut self, watcher: &mut Watcher<'_, I>, turn: &mut Turn) -> Result<Step> {
-        let mut needs_sample = true;
-        loop {
-            let step = with(self.io, |state| {
-                let (observation, now) =
-                    (watcher.take(state).map(|it| allow_for_unseen_output(it, state)), state.now());
-                // A shell that does not answer must not keep Ctrl+C or `close` waiting.
-                turn.take_if(|_| state.driver().is_stalled());
-                let step = state.drive(|driver| self.delivery.step(driver, observation.as_ref(), now));
-                if matches!(step, Step::Wait(_)) && std::mem::take(&mut needs_sample) {
-                    // Most often a mark is about to come, and a sample would only delay it.
-                    let driver = state.driver();
-                    let expects_mark =
-                        driver.is_suppressing() || driver.phase() == Some(Phase::Prompt { drawn: false });
-                    state.request_sample(if expects_mark { MIN_PAUSE } else { Duration::ZERO });
-                }
-                step
-            });
-            match step {
-                Step::Post(script) => {
-                    self.io.post_command(&script)?;
-                    needs_sample = true;
-                }
-                Step::Wait(until) => drop(watcher.changed(until).await),
-                last => {
-                    self.is_settled = true;
-                    return Ok(last);
-                }
-            }
-        }
-    }
-}
-
-impl<I: Io> Drop for Pending<'_, I> {
-    fn drop(&mut self) {
-        if self.is_settled {
-            return;
-        }
-        with(self.io, |state| {
-            state.drive(ShellDriver::withdraw);
-            state.ask_for(Effect::WakePump);
-        });
-        if self.delivery.is_posted() {
-            let _ = self.io.post_command("");
-        }
-    }
-}
-
-/// Where a mark may still be on its way unseen, nothing proves that a command was not run, so none is
-/// retried. It is then worth waiting longer for a prompt's marks before typing without them.
-fn allow_for_unseen_output(mut observation: Observation, state: &SessionState) -> Observation {
-    if !SHOWS_UNREAD_OUTPUT {
-        observation.caught_up = false;
-        let is_drawing = state.driver().phase() == Some(Phase::Prompt { drawn: false });
-        observation.takes_a_line &= !is_drawing || observation.since_io >= SLOW_PROMPT;
-    }
-    observation
+    let dir = cwd.map(|cwd| if status.host.is_some() { cwd.given } else { cwd.local.display().to_string() });
+    Err(Error::new(
+        Code::NotFound,
+        format!("The shell could not change to {}.", quote::name(&dir.unwrap_or_default())),
+    )
+    .with_delivered(Delivered::NotRun)
+    .with_advice("Make that directory, or give another cwd.")
+    .with_screen(output.head.clone()))
 }
 
 async fn await_command(
@@ -236,8 +175,8 @@ async fn type_command(
     deadline: Instant,
     turn: Turn,
 ) -> Result<Outcome> {
-    let prompt = with(io, |state| {
-        let prompt = state.before_cursor();
+    let (prompt, shell) = with(io, |state| {
+        let prompt = (state.before_cursor(), state.driver().current_shell());
         state.drive(|driver| driver.begin_typed(&request.command, Author::Client(client.client)));
         prompt
     });
@@ -247,9 +186,8 @@ async fn type_command(
     let timeout = if wait.has_condition() { Duration::ZERO } else { left };
     let input = Input::new(Action::Send { text: command, enter: true }, timeout, budget);
     // The delivery has dealt with any question, but the shell may yet end before the command is typed.
-    let shell = client.last_status.as_ref().map(|told| Status { shell: told.shell, ..Status::default() });
     let mut client = ClientView::new(client.client);
-    client.last_status = shell;
+    client.last_status = Some(Status { shell, ..Status::default() });
     let mut outcome = input::send_now(io, input, &client, turn).await?;
     if wait.has_condition() {
         let start = Position { offset: io.with_state(|state| state.log.origin().offset), revision: u64::MAX };

@@ -7,10 +7,10 @@
 use std::time::{Duration, Instant};
 
 use super::offer::Progress;
-use super::{Author, Phase, ShellDriver};
+use super::{Aim, Author, Phase, ShellDriver};
 use crate::detect::{Candidate, Observation};
 use crate::input::Change;
-use crate::protocol::{ClientId, ShellId, State};
+use crate::protocol::{ShellId, State};
 
 /// Time for a shell's start-up files, however short the call's timeout.
 pub const START_TIMEOUT: Duration = Duration::from_secs(10);
@@ -25,7 +25,6 @@ pub enum Refusal {
     /// A program holds the terminal.
     Busy,
     StartupQuestion,
-    HalfTypedLine,
     /// The time ran out before there was a prompt.
     NoPrompt,
     /// What showed a prompt did not take our hooks.
@@ -49,7 +48,7 @@ pub enum Step {
     /// Put this in the command file. The empty script withdraws the command.
     Post(String),
     Began(u64),
-    /// The shell has no hooks, so type the command.
+    /// The shell has no hooks or there is no command, so type.
     Type,
     Refused(Refusal),
 }
@@ -74,9 +73,10 @@ enum Stage {
 }
 
 pub struct Delivery<'a> {
-    command: &'a str,
-    client: ClientId,
-    /// The shell that it is meant for. None if the client has not used the session.
+    /// None only gives the shell its hooks.
+    command: Option<&'a str>,
+    aim: Aim,
+    /// The shell that it is on its way to.
     shell: Option<ShellId>,
     stage: Stage,
     began: Instant,
@@ -85,6 +85,8 @@ pub struct Delivery<'a> {
     last_step: Instant,
     last_phase: Option<Phase>,
     uses_file: bool,
+    /// The shell is not in the directory that the client named, so it is offered a `cd` instead.
+    pub changes_dir: bool,
     /// Each of these is tried once.
     cleared_line: bool,
     adopted: bool,
@@ -94,17 +96,12 @@ pub struct Delivery<'a> {
 }
 
 impl<'a> Delivery<'a> {
-    pub fn new(
-        command: &'a str,
-        client: ClientId,
-        shell: Option<ShellId>,
-        began: Instant,
-        deadline: Instant,
-    ) -> Self {
+    pub fn new(command: Option<&'a str>, aim: Aim, began: Instant, deadline: Instant) -> Self {
         Self {
             command,
-            client,
-            shell,
+            aim,
+            shell: None,
+            changes_dir: false,
             stage: Stage::Preparing,
             began,
             deadline,
@@ -196,7 +193,7 @@ impl<'a> Delivery<'a> {
         if is_ready && driver.top().is_some_and(|shell| shell.process.is_some()) {
             self.shell = Some(driver.current_shell());
             if !std::mem::take(&mut self.must_reinstall) {
-                return Ok(self.offer(driver, now));
+                return self.offer(driver, now);
             }
             driver.install();
         }
@@ -205,8 +202,9 @@ impl<'a> Delivery<'a> {
     }
 
     fn check_shell(&self, driver: &ShellDriver) -> Result<(), Refusal> {
+        driver.check_place(&self.aim).map_err(Refusal::Changed)?;
         self.shell
-            .map_or(Ok(()), |shell| driver.check_shell(shell, self.client))
+            .map_or(Ok(()), |shell| driver.check_shell(shell, self.aim.client))
             .map_err(Refusal::Changed)?;
         if driver.exited { Err(Refusal::SessionEnded) } else { Ok(()) }
     }
@@ -219,11 +217,12 @@ impl<'a> Delivery<'a> {
         is_unfinished: bool,
     ) -> Result<bool, Refusal> {
         let is_first_try = !std::mem::replace(&mut self.cleared_line, true);
-        let Some(shell) = driver.top().filter(|shell| shell.touched && is_first_try) else { return Ok(true) };
+        let is_unsure = is_first_try || driver.person_line.is_some();
+        let Some(shell) = driver.top().filter(|shell| shell.touched && is_unsure) else { return Ok(true) };
         let has_text = is_unfinished || observation.line != observation.bare_prompt;
         let is_certain = shell.editing || is_unfinished || !observation.bare_prompt.is_empty();
-        if has_text && is_certain && !driver.config.discard_typed_line {
-            return Err(Refusal::HalfTypedLine);
+        if has_text && is_certain && (driver.person_line.is_some() || !driver.config.discard_typed_line) {
+            return Err(Refusal::Changed(Change::HalfTypedLine));
         }
         // Keys that left no text may still have left a mode, such as vi's or a search.
         if !has_text && !shell.editing {
@@ -265,11 +264,20 @@ impl<'a> Delivery<'a> {
         }
     }
 
-    fn offer(&mut self, driver: &mut ShellDriver, now: Instant) -> Step {
-        let script = driver.offer(self.command, Author::Client(self.client));
+    fn offer(&mut self, driver: &mut ShellDriver, now: Instant) -> Result<Step, Refusal> {
+        let Some(command) = self.command else { return Ok(Step::Type) };
+        let dir = driver.top().and_then(|shell| shell.cwd.as_deref());
+        let cd = self
+            .aim
+            .cwd
+            .as_ref()
+            .map_or(Ok(None), |cwd| driver.change_dir(dir, cwd))
+            .map_err(Refusal::Changed)?;
+        self.changes_dir = cd.is_some();
+        let script = driver.offer(cd.as_deref().unwrap_or(command), Author::Client(self.aim.client));
         self.uses_file = script.is_some();
         self.stage = Stage::Posted;
-        script.map_or_else(|| self.trigger(driver, now), Step::Post)
+        Ok(script.map_or_else(|| self.trigger(driver, now), Step::Post))
     }
 
     fn trigger(&mut self, driver: &mut ShellDriver, now: Instant) -> Step {

@@ -4,6 +4,7 @@ use super::offer::Offer;
 use super::shell::Change;
 use super::{Author, Effect, Phase, ShellDriver};
 use crate::shell::{Dialect, Mark};
+use crate::statements::leaves_shell;
 
 impl ShellDriver {
     /// Returns true if a waiting call may have something to do now.
@@ -30,17 +31,31 @@ impl ShellDriver {
                 .effects
                 .push(Effect::PipeStatus { id: self.shells[index].command.unwrap_or(self.commands), codes }),
             Mark::Begin if begins_offer => self.begin_offer(),
-            Mark::Login { name, connection } => {
-                // It comes from another machine, and goes into every reply.
-                let is_plain = |it: &char| it.is_alphanumeric() || "@._-\\$".contains(*it);
-                let name: String = name.chars().filter(is_plain).take(100).collect();
-                self.shells[index].login = (!(self.config.is_local)(&name, &connection)).then_some(name);
-            }
+            Mark::Login { name, connection } => self.logged_in(&name, connection),
             Mark::Hello { announces, near } => self.hooked(announces, near),
             Mark::More if self.continues_unechoed() => {}
             mark => self.apply(mark),
         }
         true
+    }
+
+    /// The top shell has said who and where it is.
+    fn logged_in(&mut self, name: &str, connection: String) {
+        // It comes from another machine, and goes into every reply.
+        let is_plain = |it: &char| it.is_alphanumeric() || "@._-\\$".contains(*it);
+        let name: String = name.chars().filter(is_plain).take(100).collect();
+        let host_in = |login: &str| login.rsplit('@').next().unwrap_or_default().to_owned();
+        let (own_name, own_connection) = (self.config.own_login)();
+        // `su` and `sudo` may drop `$SSH_CONNECTION`, so only another value means another login.
+        let is_over = |other: &str| connection.is_empty() || connection == other;
+        let is_own = name == own_name && is_over(&own_connection);
+        let Some((shell, outer)) = self.shells.split_last_mut() else { return };
+        let outside =
+            outer.last().and_then(|it| it.machine.clone()).unwrap_or((host_in(&own_name), own_connection));
+        self.nesting
+            .identify(&name, !shell.hooks.direct && (host_in(&name) != outside.0 || !is_over(&outside.1)));
+        shell.machine = Some((host_in(&name), if connection.is_empty() { outside.1 } else { connection }));
+        shell.login = (!is_own).then_some(name);
     }
 
     pub(super) fn unknown_mark(&mut self, key: &str, mark: Option<Mark>, raw: &[u8]) {
@@ -57,7 +72,13 @@ impl ShellDriver {
 
     pub(super) fn apply(&mut self, mark: Mark) {
         let Some(shell) = self.shells.last_mut() else { return };
-        let Some(change) = shell.apply(mark) else { return };
+        let dir = shell.cwd.clone();
+        let change = shell.apply(mark);
+        if dir.is_some() && dir != shell.cwd {
+            let author = if shell.command.is_some() { shell.command_author } else { self.last_typist };
+            shell.moved_by = author.map(|author| (shell.command.unwrap_or(self.commands + 1), author));
+        }
+        let Some(change) = change else { return };
         let editing = shell.editing;
         self.after_prompt = matches!(change, Change::PromptDrawn { .. });
         match change {
@@ -66,6 +87,7 @@ impl ShellDriver {
                 let id = shell.command.take().unwrap_or(self.commands + 1);
                 let before = self.current_shell();
                 self.nesting.end_inside(self.shells.len());
+                self.nesting.leaving = None;
                 self.report_nesting(before);
                 self.effects.push(Effect::Ended { id, exit_code: Some(code) });
             }
@@ -84,9 +106,11 @@ impl ShellDriver {
     pub(super) fn begin(&mut self, text: Option<String>, author: Author, wrapped: bool) -> u64 {
         self.commands += 1;
         if let Some(shell) = self.shells.last_mut() {
-            shell.command = Some(self.commands);
+            (shell.command, shell.command_author) = (Some(self.commands), Some(author));
         }
-        self.command_author = Some(author);
+        if let Some(text) = &text {
+            self.nesting.leaving = leaves_shell(text).then_some(author);
+        }
         self.after_prompt = false;
         self.effects.push(Effect::Began { id: self.commands, text, author, wrapped });
         self.commands

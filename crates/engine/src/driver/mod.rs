@@ -11,6 +11,7 @@ mod effect;
 mod marks;
 mod nesting;
 mod offer;
+mod place;
 mod shell;
 mod stack;
 #[cfg(test)]
@@ -22,18 +23,23 @@ use std::time::Duration;
 
 pub use delivery::{Delivery, Refusal, START_TIMEOUT, Step};
 pub use effect::Effect;
+pub use place::Aim;
 pub use shell::{HookedShell, Process};
 
 use self::echo::{EchoSuppressor, ShellMessage};
 use self::nesting::{Nesting, Sighting};
 use self::offer::Offer;
+use crate::command_log::MAX_TEXT_BYTES;
 use crate::detect::{Candidate, Observation};
-use crate::input::{Change, INTERRUPT_KEYS};
+use crate::input::{Change, END_OF_INPUT, INTERRUPT_KEYS};
 use crate::protocol::{ClientId, ShellId};
 use crate::shell::{Dialect, Hooks, Phase, Piece, Scanner};
+use crate::statements;
 
 /// How long a shell may stay silent after we typed to it, before we show what it has printed.
 const SUPPRESS_TIMEOUT: Duration = Duration::from_secs(5);
+/// How much of the end of a typed line is looked at.
+const MAX_NOTED_BYTES: usize = 200;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Author {
@@ -50,11 +56,11 @@ pub struct Config {
     pub discard_typed_line: bool,
     /// Gives the secret for a nested shell's marks.
     pub new_secret: fn() -> String,
-    pub is_local: Box<IsLocal>,
+    /// The server's `user@host` and `$SSH_CONNECTION`.
+    pub own_login: Box<dyn Fn() -> (String, String) + Send>,
+    /// What the session runs in place of a shell.
+    pub command: Option<String>,
 }
-
-/// Whether a `user@host` with that `$SSH_CONNECTION` is the server's own.
-type IsLocal = dyn Fn(&str, &str) -> bool + Send;
 
 pub struct ShellDriver {
     config: Config,
@@ -74,10 +80,10 @@ pub struct ShellDriver {
     /// How many more lines of the latest input the kernel has already echoed.
     echoed_lines: usize,
     last_typist: Option<Author>,
+    /// What a person has typed, if they have pressed any key since the last line ended.
+    person_line: Option<String>,
     /// How many inputs there had been when the last typist took over from someone else.
     typist_since: u64,
-    /// Who started the latest command.
-    command_author: Option<Author>,
     commands: u64,
     inputs: u64,
     exited: bool,
@@ -91,10 +97,13 @@ impl ShellDriver {
     /// `root` is the session's own shell, if that was started with hooks.
     pub fn new(config: Config, root: Option<(Hooks, Dialect)>) -> Self {
         let root = root.map(|(hooks, dialect)| HookedShell::new(hooks, Some(dialect), Phase::Starting));
+        let mut nesting = Nesting::default();
+        nesting.command = config.command.clone().unwrap_or_default();
         Self {
             config,
             shells: Vec::from_iter(root),
-            nesting: Nesting::default(),
+            nesting,
+            person_line: None,
             offer: None,
             abandoned: None,
             suppressor: None,
@@ -104,7 +113,6 @@ impl ShellDriver {
             echoed_lines: 0,
             last_typist: None,
             typist_since: 0,
-            command_author: None,
             commands: 0,
             inputs: 0,
             exited: false,
@@ -255,6 +263,7 @@ impl ShellDriver {
             offer.interrupted |= has_interrupt;
         }
         self.nesting.typed();
+        self.note_line(bytes, author);
         if self.last_typist.replace(author) != Some(author) {
             self.typist_since = self.inputs;
         }
@@ -262,6 +271,58 @@ impl ShellDriver {
         self.echoed_lines = if canonical { lines.saturating_sub(1) } else { 0 };
         self.message = ShellMessage::about(bytes);
         self.effects.push(Effect::Write(bytes.to_vec()));
+    }
+
+    /// Follows the line that is being typed, for whose it is and whether it asks a shell to end.
+    fn note_line(&mut self, bytes: &[u8], author: Author) {
+        let last = &bytes[bytes.len().saturating_sub(MAX_NOTED_BYTES)..];
+        let text = String::from_utf8_lossy(last);
+        // What ends a program that we cannot name is not known, so any input to it may.
+        let asks = bytes == [END_OF_INPUT]
+            || text.ends_with("~.")
+            || text.ends_with("~\x1a")
+            || self.shell_is_guess();
+        if asks || statements::leaves_shell(&text.replace('\r', "\n")) {
+            self.nesting.leaving = Some(author);
+        } else if !matches!(bytes, b"\r" | b".") {
+            self.nesting.leaving = None;
+        }
+        if author == Author::Person {
+            self.person_line.get_or_insert_default();
+        }
+        for key in text.chars() {
+            match (key, &mut self.person_line) {
+                ('\r' | '\n' | '\x03' | '\x15', _) => self.person_line = None,
+                ('\x7f' | '\x08', Some(line)) => drop(line.pop()),
+                (_, line) if author == Author::Person && !text.starts_with('\x1b') => {
+                    let line = line.get_or_insert_default();
+                    line.drain(..line.ceil_char_boundary(line.len().saturating_sub(MAX_NOTED_BYTES)));
+                    line.push(key);
+                }
+                _ => {}
+            }
+        }
+    }
+
+    pub fn person_line(&self) -> Option<&str> {
+        self.person_line.as_deref()
+    }
+
+    /// `client` has signalled the program in front, which may be a relay.
+    pub fn asked_to_end(&mut self, client: ClientId) {
+        self.nesting.leaving = Some(Author::Client(client));
+    }
+
+    /// Takes the text of command `id` as the log has it. That of a typed one is known only to the screen.
+    pub fn name_command(&mut self, id: u64, text: &str, author: Author) {
+        if self.top().is_some_and(|shell| shell.command == Some(id)) && statements::leaves_shell(text) {
+            self.nesting.leaving = Some(author);
+        }
+        text[..text.floor_char_boundary(MAX_TEXT_BYTES)].clone_into(&mut self.nesting.command);
+    }
+
+    pub fn has_more_outside(&self) -> bool {
+        self.nesting.has_more_outside()
     }
 
     /// A signal or a resize may make the shell do something, as a key may.
@@ -283,10 +344,14 @@ impl ShellDriver {
             self.reveal();
         }
         let Some(image) = observation.image else { return };
+        let Observation { relay, hidden, line, status, .. } = observation;
+        let leads_away =
+            *relay && *hidden && status.foreground.as_deref().is_some_and(statements::leads_away);
+        let sighting = Sighting { image, relay: *relay, leads_away, prompt: line };
         let Some(candidate) = observation.candidate else {
             if observation.may_be_far_shell && self.top().is_none_or(HookedShell::is_running) {
-                let started_by = self.top().and(self.command_author);
-                self.nesting.guess(image, self.shells.len(), started_by);
+                let started_by = self.top().and_then(|shell| shell.command_author);
+                self.nesting.guess(sighting, self.shells.len(), started_by);
             }
             return;
         };
@@ -294,7 +359,7 @@ impl ShellDriver {
         if candidate == Candidate::OwnShell {
             self.nesting.end_inside(0);
         } else {
-            self.sight(Sighting { image, relay: observation.relay, prompt: &observation.line });
+            self.sight(sighting);
         }
         self.report_nesting(before);
     }
@@ -326,6 +391,7 @@ impl ShellDriver {
         if let Some(shell) = self.shells.last_mut() {
             shell.return_to_prompt();
             shell.editing = true;
+            self.person_line = None;
             self.effects.push(Effect::Write(b"\x03".into()));
         }
     }

@@ -6,12 +6,15 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use regex::bytes::Regex;
 
 use super::Author;
-use crate::protocol::ShellId;
+use crate::protocol::{ClientId, Lost, ShellId};
+use crate::statements;
+
+/// How many ended connections are remembered for clients that have yet to hear of them.
+const MAX_LOSSES: usize = 64;
 
 /// What bash and ssh print when they end unasked.
 static EXIT_MESSAGE: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern =
-        r"(?-u)auto-logout|[Cc]onnection to \S+ closed|client_loop: |Timeout, server \S+ not responding";
+    let pattern = r"(?-u)auto-logout|[Cc]onnection to \S+ closed|client_loop: |Timeout, server \S+ not responding|(?m)^(Killed|Terminated)\r?$";
     Regex::new(pattern).expect("the pattern is valid")
 });
 
@@ -21,6 +24,8 @@ pub struct Sighting<'a> {
     /// See [`crate::kernel::Program::image`]. All shells behind one relay have the relay's.
     pub image: u64,
     pub relay: bool,
+    /// The relay in front hides its far side, and is not one that stays on this machine.
+    pub leads_away: bool,
     pub prompt: &'a str,
 }
 
@@ -40,6 +45,20 @@ struct Nested {
     has_lost_a_hop: bool,
     /// It is behind a relay, and has named itself as a shell that we have no hooks for.
     is_foreign: bool,
+    /// The command that opened it.
+    command: String,
+    /// It is on another machine than the shell outside it.
+    is_connection: bool,
+    /// Its `user@host`, once its hooks have said.
+    login: Option<String>,
+}
+
+/// A connection that has ended.
+#[derive(Debug)]
+struct Loss {
+    shells: Vec<ShellId>,
+    asked_by: Option<Author>,
+    lost: Lost,
 }
 
 /// Outermost first.
@@ -48,9 +67,43 @@ pub struct Nesting {
     shells: Vec<Nested>,
     /// A line was printed since the last sighting.
     scrolled: bool,
+    /// The latest command, or at first the session's own.
+    pub command: String,
+    /// Whose latest input asks the innermost shell to end.
+    pub leaving: Option<Author>,
+    losses: Vec<Loss>,
 }
 
 impl Nesting {
+    /// See [`crate::protocol::Status::host`].
+    pub fn host(&self) -> Option<String> {
+        host_of(&self.shells)
+    }
+
+    /// The innermost shell has said who and where it is. `has_moved`: on another machine than the one outside.
+    pub fn identify(&mut self, login: &str, has_moved: bool) {
+        if let Some(shell) = self.shells.last_mut() {
+            shell.login = Some(login.into());
+            shell.is_connection |= has_moved;
+        }
+    }
+
+    /// Whether the command that opened the innermost shell has more to run.
+    pub fn has_more_outside(&self) -> bool {
+        self.shells.last().is_some_and(|shell| statements::goes_on_after_shell(&shell.command))
+    }
+
+    /// The connection that took `shell` with it, unless `client` asked for that.
+    pub fn loss_of(&self, shell: ShellId, client: ClientId) -> Option<&Lost> {
+        let loss = self.losses.iter().find(|loss| loss.shells.contains(&shell))?;
+        (loss.asked_by != Some(Author::Client(client))).then_some(&loss.lost)
+    }
+
+    /// Whether there is a connection that was made after that one.
+    pub fn has_reconnected(&self, lost: &Lost) -> bool {
+        self.shells.iter().any(|shell| shell.is_connection && shell.id.0 > lost.shell.0)
+    }
+
     pub fn current(&self) -> ShellId {
         self.shells.last().map_or(ShellId::ROOT, |shell| shell.id)
     }
@@ -96,7 +149,21 @@ impl Nesting {
 
     /// Ends the shells that are inside the first `depth` hooked ones.
     pub fn end_inside(&mut self, depth: usize) {
-        self.shells.retain(|shell| shell.depth < depth);
+        self.end_from(self.shells.partition_point(|shell| shell.depth < depth));
+    }
+
+    fn end_from(&mut self, index: usize) {
+        let ended = self.shells.split_off(index);
+        let asked_by = self.leaving.take_if(|_| !ended.is_empty());
+        let Some(first) = ended.iter().position(|shell| shell.is_connection) else { return };
+        let shells = Vec::from_iter(ended[first..].iter().map(|shell| shell.id));
+        let lost = Lost {
+            shell: shells[shells.len() - 1],
+            host: host_of(&ended).unwrap_or_default(),
+            commands: ended[first..].iter().map(|shell| shell.command.clone()).collect(),
+        };
+        self.losses.drain(..self.losses.len().saturating_sub(MAX_LOSSES));
+        self.losses.push(Loss { shells, asked_by, lost });
     }
 
     /// Records a prompt that was seen inside `depth` hooked shells. Returns how many of those are
@@ -106,7 +173,7 @@ impl Nesting {
         let is_same =
             |shell: &Nested| shell.image == sighting.image && (shell.depth == depth || !sighting.relay);
         if let Some(index) = self.shells.iter().rposition(is_same) {
-            self.shells.truncate(index + 1);
+            self.end_from(index + 1);
             let shell = &mut self.shells[index];
             let before = shell.prompt.replace(sighting.prompt.to_owned());
             shell.is_guess = false;
@@ -120,36 +187,44 @@ impl Nesting {
             }
             return shell.depth;
         }
-        let prompt = Some(sighting.prompt.to_owned());
-        self.shells.push(Nested {
-            prompt,
-            is_guess: false,
-            ..Nested::new(sighting.image, depth, started_by)
-        });
+        let shell = self.new_shell(sighting, depth, started_by);
+        self.shells.push(Nested { prompt: Some(sighting.prompt.to_owned()), is_guess: false, ..shell });
         depth
     }
 
     /// Records something behind a relay that takes lines, at a prompt that is not known as a shell's.
-    pub fn guess(&mut self, image: u64, depth: usize, started_by: Option<Author>) {
-        if !self.shells.iter().any(|shell| shell.image == image && shell.depth == depth) {
-            self.shells.push(Nested::new(image, depth, started_by));
+    pub fn guess(&mut self, sighting: Sighting, depth: usize, started_by: Option<Author>) {
+        // It prompts again, so the last input did not end it.
+        self.leaving = None;
+        if !self.shells.iter().any(|shell| shell.image == sighting.image && shell.depth == depth) {
+            self.shells.push(self.new_shell(sighting, depth, started_by));
         }
     }
-}
 
-impl Nested {
-    fn new(image: u64, depth: usize, started_by: Option<Author>) -> Self {
-        Self {
+    fn new_shell(&self, sighting: Sighting, depth: usize, started_by: Option<Author>) -> Nested {
+        // Behind a connection the same relay is always in front, so only the command tells of a second.
+        let is_far = self.shells.iter().any(|shell| shell.is_connection);
+        Nested {
             id: new_id(),
-            image,
+            image: sighting.image,
             depth,
             started_by,
             prompt: None,
             is_guess: true,
             has_lost_a_hop: false,
             is_foreign: false,
+            command: self.command.clone(),
+            is_connection: (sighting.leads_away && !is_far)
+                || (sighting.relay && statements::connects(&self.command)),
+            login: None,
         }
     }
+}
+
+fn host_of(shells: &[Nested]) -> Option<String> {
+    let far = &shells[shells.iter().rposition(|shell| shell.is_connection)?..];
+    let first_line = || far[0].command.trim().lines().next().unwrap_or_default().chars().take(100).collect();
+    Some(far.iter().rev().find_map(|shell| shell.login.clone()).unwrap_or_else(first_line))
 }
 
 /// Counts across sessions, so that a shell of one that has ended is never found in its successor.

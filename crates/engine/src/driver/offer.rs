@@ -25,14 +25,12 @@ pub struct Offer {
     pub passed_over: bool,
     /// Someone pressed Ctrl+C before it began.
     pub interrupted: bool,
+    /// How many inputs there had been when it was made.
+    inputs: u64,
     progress: Progress,
 }
 
 impl Offer {
-    pub fn new(key: String, text: String, author: Author, payload: Option<String>) -> Self {
-        Self { key, text, author, payload, passed_over: false, interrupted: false, progress: Progress::Open }
-    }
-
     pub fn progress(&self) -> Progress {
         self.progress
     }
@@ -55,13 +53,25 @@ impl ShellDriver {
         let dialect = shell.dialect?;
         let script = dialect.command(&mut shell.hooks, text, shell.exit_code.unwrap_or(0));
         let payload = (!shell.near).then(|| dialect.payload(&script));
-        self.offer = Some(Offer::new(shell.hooks.key(), text.into(), author, payload));
+        let (key, text, inputs, progress) = (shell.hooks.key(), text.into(), self.inputs, Progress::Open);
+        self.offer = Some(Offer {
+            key,
+            text,
+            author,
+            payload,
+            passed_over: false,
+            interrupted: false,
+            inputs,
+            progress,
+        });
         shell.near.then_some(script)
     }
 
     /// Types the trigger, unless the shell has left its prompt since the offer.
     pub(super) fn trigger(&mut self) {
-        let is_current = self.open_offer().is_some_and(|offer| !offer.passed_over);
+        let inputs = self.inputs;
+        // The trigger would erase what was typed since the offer, or be joined to it.
+        let is_current = self.open_offer().is_some_and(|offer| !offer.passed_over && offer.inputs == inputs);
         let shell = self.shells.last_mut().filter(|shell| is_current && shell.is_at_prompt());
         let Some((dialect, shell)) = shell.and_then(|shell| Some((shell.dialect?, shell))) else {
             return self.pass_over_offer();

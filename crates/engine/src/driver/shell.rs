@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use super::Author;
 use crate::shell::{Dialect, Hooks, Mark, Phase};
 
 /// What a mark changed.
@@ -42,10 +43,16 @@ pub struct HookedShell {
     pub process: Option<Process>,
     /// `user@host`, if that is not ours.
     pub login: Option<String>,
+    /// Its host's name and its `$SSH_CONNECTION`, if it is nested.
+    pub machine: Option<(String, String)>,
+    /// The last command that changed its directory, and whose that was.
+    pub moved_by: Option<(u64, Author)>,
     pub exit_code: Option<i32>,
     pub cwd: Option<PathBuf>,
     /// The command that it is running.
     pub command: Option<u64>,
+    /// Who started its latest command.
+    pub command_author: Option<Author>,
     /// What is being printed is the prompt.
     in_prompt: bool,
     /// Keys were pressed at this prompt, so what is printed is the line being edited.
@@ -66,9 +73,12 @@ impl HookedShell {
             near: false,
             process: None,
             login: None,
+            machine: None,
+            moved_by: None,
             exit_code: None,
             cwd: None,
             command: None,
+            command_author: None,
             in_prompt: false,
             editing: false,
             touched: false,

@@ -14,7 +14,7 @@ impl ShellDriver {
             let is_same = !sighting.relay && shell.image() == Some(sighting.image);
             match shell.phase() {
                 Phase::Starting => started_by = None,
-                Phase::Running { .. } => started_by = self.command_author,
+                Phase::Running { .. } => started_by = shell.command_author,
                 Phase::Installing => return self.truncate(depth - 1),
                 // It took no command, and yet there is another prompt: it has ended, and the shell
                 // outside it has no hooks to say so.

@@ -2,19 +2,21 @@
 
 use term::error::{Code, Delivered, Error};
 
-use crate::protocol::{Action, State, Status};
+use crate::protocol::{Action, Lost, State, Status, quote};
 use crate::shell;
 
 /// Who would get input at this moment.
 #[derive(Debug, Clone, Default)]
 pub struct Target {
     pub status: Status,
-    /// Set if the innermost shell is not the expected one, or one that the client has started in it.
+    /// Set if the host, the shell or the directory is not the expected one.
     pub shell_change: Option<Change>,
     /// Someone else has typed since the expected status.
     pub others_typed: bool,
     /// The shell's marks say that it is at its prompt.
     pub at_prompt: bool,
+    /// A person has typed the start of a line.
+    pub has_persons_line: bool,
     pub echoes: bool,
     /// The program watches the terminal, whatever else it is doing.
     pub listens: bool,
@@ -37,7 +39,17 @@ pub enum Change {
     /// A pane's relay is no longer in front.
     RelayEnded,
     QuestionGone,
+    /// The program that was running has ended.
+    ProgramEnded,
     OthersTyped,
+    /// A person has begun a line.
+    HalfTypedLine,
+    ConnectionLost,
+    /// The client meant this machine, and the shell is on another.
+    NotLocal,
+    /// It named a directory by a relative path, and the shell is on another host.
+    RelativeDir,
+    DirChanged,
 }
 
 impl Intent {
@@ -52,9 +64,14 @@ pub fn same_target(expected: &Status, now: &Target, intent: Intent) -> Result<()
         expected.state == State::Unknown && expected.foreground.as_deref().is_some_and(shell::is_relay);
     match now.shell_change {
         Some(change) => Err(change),
+        // Keys are how a client clears or enters such a line on purpose, once it has seen it.
+        None if now.has_persons_line && (intent != Intent::Keys || now.others_typed) => {
+            Err(Change::HalfTypedLine)
+        }
         None if intent == Intent::Keys => Ok(()),
         None if expected.secret_prompt && !now.status.secret_prompt => Err(Change::QuestionGone),
         None if was_relayed && expected.foreground != now.status.foreground => Err(Change::RelayEnded),
+        None if expected.state == State::Running && !now.still_runs(expected) => Err(Change::ProgramEnded),
         None if !expected.is_asking() => Ok(()),
         // A shell would run the answer, show it and log it.
         None if !now.still_asks(expected) => Err(Change::QuestionGone),
@@ -64,6 +81,13 @@ pub fn same_target(expected: &Status, now: &Target, intent: Intent) -> Result<()
 }
 
 impl Target {
+    fn still_runs(&self, running: &Status) -> bool {
+        let is_new_shell = self.status.shell != running.shell;
+        let at_prompt =
+            self.at_prompt || self.status.state == State::Idle || (self.status.nested_shell && !is_new_shell);
+        running.command_id.is_none() || (!at_prompt && self.status.command_id == running.command_id)
+    }
+
     fn still_asks(&self, asked: &Status) -> bool {
         let now = &self.status;
         let at_prompt = self.at_prompt || now.state == State::Idle || now.nested_shell;
@@ -85,14 +109,22 @@ pub fn has_gone_on(asked: &Status, now: &Status, listens: bool) -> bool {
 }
 
 impl Change {
-    /// The refusal of input that was meant for `expected`. `has_ended`: the whole session has.
-    pub fn refusal(self, expected: &Status, has_ended: bool, delivered: Delivered) -> Error {
+    /// The refusal of input that was meant for `expected`.
+    pub fn refusal(self, expected: &Status, now: &Status, delivered: Delivered) -> Error {
+        let refuse = |cause: String, advice: &str| {
+            Error::new(Code::Busy, cause).with_delivered(delivered).with_advice(advice)
+        };
+        let host = quote::name(now.host.as_deref().unwrap_or_default());
         const ANY_READER: &str = "whatever reads the terminal now";
         let (cause, next) = match self {
             Self::ShellEnded => {
                 let what =
                     if expected.shell_is_guess { "The remote program or shell" } else { "The nested shell" };
-                let next = if has_ended { "a fresh shell on this machine" } else { "the shell outside it" };
+                let next = if now.state == State::Ended {
+                    "a fresh shell on this machine"
+                } else {
+                    "the shell outside it"
+                };
                 (format!("{what} that you last used has ended."), next)
             }
             Self::ShellStarted => {
@@ -107,10 +139,45 @@ impl Change {
                 ("The password prompt is no longer waiting.".into(), ANY_READER)
             }
             Self::QuestionGone => ("The program that asked is no longer waiting.".into(), ANY_READER),
+            Self::ProgramEnded => ("The program that was running has ended.".into(), ANY_READER),
+            Self::DirChanged => {
+                let [before, dir] = [expected, now].map(|it| {
+                    quote::name(&it.cwd.clone().unwrap_or_default().to_string_lossy()).into_owned()
+                });
+                let cause = format!("Someone else has changed the shell's directory from {before} to {dir}.");
+                return refuse(cause, "Send it again to run it there, or give the cwd that you mean.");
+            }
+            Self::HalfTypedLine => {
+                let cause = "The person has a half-typed line at the prompt.";
+                return refuse(cause.into(), "Wait until they finish it, or use another session.");
+            }
+            Self::NotLocal => {
+                let cause = format!("It is marked local, but the shell is on another host ({host}).");
+                return refuse(cause, "Leave out local, run `exit` first, or use another session.");
+            }
+            Self::RelativeDir => {
+                return refuse(
+                    format!("The shell is on another host ({host})."),
+                    "Give an absolute cwd there.",
+                );
+            }
+            Self::ConnectionLost => {
+                let Lost { host: far, commands, .. } = now.lost.clone().unwrap_or_default();
+                let commands = Vec::from_iter(commands.iter().map(|it| format!("`{}`", it.trim())));
+                let far = if far.is_empty() { "the other host".into() } else { quote::name(&far) };
+                let cause = format!(
+                    "The shell on {far} has ended, and its connection is lost. It was reached by {}.",
+                    commands.join(", then ")
+                );
+                let instead = match now.host {
+                    Some(_) => format!("local: false to run on {host}, where the session is now"),
+                    None => "local: true (--local) to run on this machine".into(),
+                };
+                let first = commands.first().map_or("", String::as_str);
+                return refuse(cause, &format!("Run {first} to connect again, or add {instead}."));
+            }
             Self::OthersTyped => ("Someone else has typed in this session meanwhile.".into(), ANY_READER),
         };
-        Error::new(Code::Busy, cause)
-            .with_delivered(delivered)
-            .with_advice(format_args!("If you send it again, it goes to {next}."))
+        refuse(cause, &format!("If you send it again, it goes to {next}."))
     }
 }

@@ -10,7 +10,7 @@ pub struct Behavior {
     pub private_shell: bool,
     /// Answer programs' queries, such as for the cursor's position. A person's terminal does its own.
     pub answer_queries: bool,
-    /// Discard a half-typed line to run a command, instead of refusing the command.
+    /// Discard a half-typed line to run a command, unless a person typed it.
     pub discard_typed_line: bool,
     /// A wait that begins at the prompt goes on, since someone may be about to type a command.
     pub wait_at_prompt: bool,

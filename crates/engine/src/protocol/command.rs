@@ -19,6 +19,9 @@ pub struct CommandInfo {
     pub id: u64,
     pub text: String,
     pub who: Who,
+    /// See [`super::Status::host`].
+    #[serde(default)]
+    pub host: Option<String>,
     pub has_ended: bool,
     /// None while it runs, and if its shell did not report one.
     pub exit_code: Option<i32>,

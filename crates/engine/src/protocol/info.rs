@@ -74,6 +74,7 @@ impl Info {
             "state": self.status.state,
             "exit_code": self.status.exit_code,
             "cwd": self.status.cwd.as_deref().map(|dir| dir.to_string_lossy()),
+            "host": self.status.host,
             "foreground": self.status.foreground,
             "pid": self.pid,
             "cols": self.size.cols,

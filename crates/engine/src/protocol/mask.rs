@@ -13,7 +13,7 @@ use term::screen::Highlight;
 
 use super::recording::{Started, Summary};
 use super::{
-    CommandInfo, Info, InputTarget, Notice, Outcome, Overview, Prompt, Reply, ScreenFacts, Screenshot,
+    CommandInfo, Info, InputTarget, Lost, Notice, Outcome, Overview, Prompt, Reply, ScreenFacts, Screenshot,
     Status, Stopped, Usage,
 };
 
@@ -50,13 +50,14 @@ mask_fields! {
         timed_out matched elapsed secret shown new_cwd new_login new_end
     }
     Status {
-        cwd foreground login stopped;
+        cwd foreground login host lost stopped;
         state guessed exit_code nested_shell shell shell_is_guess command_id pipe_status ends inputs
         secret_prompt gone_quiet output_piped picture
     }
     ScreenFacts { highlighted; cursor size is_changes }
     Screenshot { title highlighted status; content cursor size }
-    CommandInfo { text; id who has_ended exit_code duration lines }
+    Lost { host commands; shell }
+    CommandInfo { text host; id who has_ended exit_code duration lines }
     Info { name status shell; kind pid size tty_device last_activity window_id tab_id kept }
     Overview { project prompt; rules scrollback ports revision commands_revision }
     Prompt { line; id is_password }

@@ -34,4 +34,4 @@ pub use reply::*;
 pub use screenshot::Screenshot;
 pub use secret::{hides_input, is_about_a_secret, names_a_secret};
 pub use sent_screen::{ScreenFacts, SentScreen};
-pub use status::{ShellId, State, Status, Stopped};
+pub use status::{Lost, ShellId, State, Status, Stopped};

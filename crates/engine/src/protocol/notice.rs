@@ -30,7 +30,7 @@ pub enum Notice {
     },
     /// The call named a shell, but the session already has this one.
     ShellIgnored(String),
-    /// The call named a directory, but the session already exists, in another.
+    /// The call named a directory that it cannot move an existing session to.
     CwdIgnored,
     /// A wait on several sessions timed out, and these others go on too.
     AlsoRunning(Vec<String>),
@@ -42,6 +42,9 @@ pub enum Notice {
     FarPortsUnseen,
     KilledAtTimeout,
     NestedShellEnded,
+    ConnectionLost,
+    /// The command that opened a nested shell has more to run once that ends.
+    MoreToRunOutside,
     NestedShellSuspended,
     Stopped(Stopped),
     GoneQuiet,
@@ -122,6 +125,12 @@ impl fmt::Display for Notice {
             Self::FarPortsUnseen => "ports on another host cannot be seen",
             Self::KilledAtTimeout => "it was killed at its timeout",
             Self::NestedShellEnded => "the nested shell has ended",
+            Self::ConnectionLost => {
+                "the connection is lost, so the next command must repeat the one that connected, or be marked local"
+            }
+            Self::MoreToRunOutside => {
+                "the rest of that command has not run, and will run outside this shell when it exits"
+            }
             Self::NestedShellSuspended => "the nested shell is suspended, and commands now run outside it",
             Self::Stopped(Stopped::Job { name }) => {
                 let name = quote::name(name);

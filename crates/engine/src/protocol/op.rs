@@ -1,5 +1,6 @@
 //! What can be asked of a terminal.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -100,6 +101,14 @@ impl Op {
         }
     }
 
+    /// See [`Run::local`].
+    pub fn local(&self) -> Option<bool> {
+        match self {
+            Self::Run(Run { local, .. }) | Self::Input(Input { local, .. }) => *local,
+            _ => None,
+        }
+    }
+
     /// Whether it waits for the session's earlier calls to have delivered their input.
     pub fn is_ordered(&self) -> bool {
         !matches!(
@@ -129,6 +138,20 @@ pub struct Run {
     /// refuses it with [`term::error::Code::Busy`].
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub judged_at: Option<u64>,
+    /// The shell changes to it first.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cwd: Option<Directory>,
+    /// True: it is meant for this machine. False: for the other host that the shell was left on.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub local: Option<bool>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Directory {
+    /// As the client gave it. On another host it must be absolute.
+    pub given: String,
+    /// What that means on this machine.
+    pub local: PathBuf,
 }
 
 impl Run {
@@ -141,6 +164,8 @@ impl Run {
             listening: false,
             budget,
             judged_at: None,
+            cwd: None,
+            local: None,
         }
     }
 }
@@ -158,11 +183,17 @@ pub struct Input {
     /// refuses it with [`term::error::Code::Busy`].
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub judged_at: Option<u64>,
+    /// See [`Run::local`].
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub local: Option<bool>,
+    /// With `each_line`: no more is sent after a line whose output matches this pattern.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stop_on: Option<String>,
 }
 
 impl Input {
     pub fn new(action: Action, timeout: Duration, budget: Budget) -> Self {
-        Self { action, timeout, budget, each_line: false, judged_at: None }
+        Self { action, timeout, budget, each_line: false, judged_at: None, local: None, stop_on: None }
     }
 }
 

@@ -37,6 +37,23 @@ impl ShellId {
     pub const ROOT: Self = Self(0);
 }
 
+/// A connection to another host that ended unasked.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Lost {
+    /// The innermost shell that went with it.
+    pub shell: ShellId,
+    pub host: String,
+    /// The commands that led there, in order.
+    pub commands: Vec<String>,
+}
+
+impl Lost {
+    /// Whether `text` is the command that connected.
+    pub fn is_repeated_by(&self, text: &str) -> bool {
+        self.commands.first().is_some_and(|first| first.trim() == text.trim())
+    }
+}
+
 /// A process that a signal such as SIGTTIN has stopped.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Stopped {
@@ -67,6 +84,10 @@ pub struct Status {
     pub shell_is_guess: bool,
     /// That shell's `user@host`, if it is on another host or another user's.
     pub login: Option<String>,
+    /// The other machine or container that it is on: a `user@host`, or until that is known the command that connected.
+    pub host: Option<String>,
+    /// A connection that this client was using has ended, and the client has not yet said where to go on.
+    pub lost: Option<Lost>,
     /// The latest command.
     pub command_id: Option<u64>,
     /// The exit code of each stage of that command's last pipeline, if it has ended and an earlier

@@ -60,6 +60,8 @@ impl SessionState {
                 let text = text.unwrap_or_else(|| self.typed_line());
                 let who = if author == Author::Person { Who::Person } else { Who::Agent };
                 self.log.begin(id, &text, who, self.clock.now);
+                self.log.set_host(self.driver.host());
+                self.driver.name_command(id, &text, author);
                 self.before_command.cursor_hidden = self.screen.modes().cursor_hidden;
                 self.before_command.alternate = self.screen.modes().alternate_screen;
                 // A client's own input may hold several commands, and a wait covers them all.

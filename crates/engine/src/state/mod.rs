@@ -9,6 +9,7 @@ mod outcome;
 mod output;
 mod prompt_hooks;
 mod schedule;
+mod target;
 
 use std::collections::VecDeque;
 use std::path::{Path, PathBuf};

@@ -5,10 +5,8 @@ use std::time::{Duration, Instant};
 
 use super::{Effect, SampleRequest, SessionState, ShellCheck, ShellReport};
 use crate::detect::{Facts, Observation, Scene, ScreenMode, ShellFacts, Times};
-use crate::driver::{Author, ShellDriver};
-use crate::input::Target;
-use crate::kernel::{LineMode, Sample};
-use crate::protocol::{ClientId, Status};
+use crate::driver::ShellDriver;
+use crate::kernel::Sample;
 
 /// How much of the end of the output is looked at.
 const SCENE_BYTES: u64 = 2 << 10;
@@ -57,27 +55,6 @@ impl SessionState {
         self.checks_due
     }
 
-    /// Who would get `client`'s input now, if that was meant for `expected`. The marks may be newer than `seen`.
-    pub(crate) fn target(
-        &self,
-        expected: &Status,
-        client: ClientId,
-        seen: &Observation,
-        mode: LineMode,
-    ) -> Target {
-        // A prompt hook can ask a question too.
-        let is_hook_asking = seen.status.state.is_waiting() && self.latest_observation().settled;
-        Target {
-            status: Status { command_id: self.log.latest().map(|record| record.id), ..seen.status.clone() },
-            shell_change: self.driver.check_shell(expected.shell, client).err(),
-            others_typed: self.driver.others_typed_since(expected.inputs, Author::Client(client)),
-            at_prompt: self.driver.is_at_prompt() && !is_hook_asking,
-            echoes: mode.echo,
-            listens: seen.listens,
-            full_screen: self.is_full_screen(),
-        }
-    }
-
     pub(super) fn ask_kernel(&mut self) {
         let shell = self.driver.top();
         if self.checks_due {
@@ -119,6 +96,7 @@ impl SessionState {
         // The driver may find a new shell in it, or the end of one.
         self.drive(|driver| driver.observe(&observation));
         observation.status.shell = self.driver.current_shell();
+        observation.status.host = self.driver.host();
         observation.status.shell_is_guess = self.driver.shell_is_guess();
         let (before, after) = (self.observation.0.status.state, &observation.status);
         if before != after.state {

@@ -28,6 +28,7 @@ impl SessionState {
             shell: self.driver.current_shell(),
             shell_is_guess: self.driver.shell_is_guess(),
             login: self.driver.login().filter(|_| is_alive).map(str::to_owned),
+            host: self.driver.host(),
             command_id: self.log.latest().map(|record| record.id),
             inputs: self.driver.inputs(),
             ..Status::default()
@@ -95,8 +96,8 @@ impl SessionState {
         Outcome { status, ..outcome }
     }
 
-    /// Adds what the session has to tell this client.
-    pub fn add_notices(&self, outcome: &mut Outcome, cursor: &ClientView) {
+    /// Adds what the session has to tell this client. `local` is that of its call.
+    pub fn add_notices(&self, outcome: &mut Outcome, cursor: &ClientView, local: Option<bool>) {
         outcome.notices.extend(self.notices.iter().skip(cursor.notices).cloned());
         outcome.shown.notices = self.notices.len();
         outcome.notices.extend(self.untold_failure(cursor));
@@ -108,6 +109,20 @@ impl SessionState {
             } else {
                 Notice::NestedShellEnded
             });
+        }
+        let told = cursor.last_status.as_ref();
+        // A call that said where it meant to be, and was right, has settled that.
+        if local != Some(outcome.status.host.is_none()) {
+            outcome.status.lost = self.lost(cursor);
+        }
+        if outcome.status.lost.is_some() && told.is_none_or(|told| told.lost.is_none()) {
+            outcome.notices.push(Notice::ConnectionLost);
+        }
+        if outcome.status.nested_shell
+            && told.is_none_or(|told| told.shell != outcome.status.shell)
+            && self.driver.has_more_outside()
+        {
+            outcome.notices.push(Notice::MoreToRunOutside);
         }
         outcome.notices.extend(outcome.status.stopped.clone().map(Notice::Stopped));
         outcome.notices.extend(outcome.status.gone_quiet.then_some(Notice::GoneQuiet));

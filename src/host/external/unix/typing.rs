@@ -67,7 +67,7 @@ pub fn check_target(action: &Action, expected: &Status, pane: &Snapshot) -> Resu
     same_target(expected, &now, Intent::of(action)).map_err(|change| {
         let lines = &pane.text.lines;
         let screen = lines[lines.len().saturating_sub(QUOTED_LINES)..].join("\n");
-        change.refusal(expected, false, Delivered::NotTyped).with_screen(screen)
+        change.refusal(expected, &pane.info.status, Delivered::NotTyped).with_screen(screen)
     })
 }
 

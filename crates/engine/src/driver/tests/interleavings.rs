@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use fastrand::Rng;
 
 use super::super::{Author, Delivery, Phase, Refusal, Step};
-use super::{CLIENT, ROOT_SECRET, Rig};
+use super::{ROOT_SECRET, Rig};
 use crate::detect::{Candidate, Observation};
 use crate::protocol::{ShellId, State};
 use crate::shell::Dialect;
@@ -163,7 +163,7 @@ impl World {
         mut meanwhile: impl FnMut(&mut Self) -> bool,
     ) -> Option<Step> {
         let mut delivery =
-            Delivery::new(command, CLIENT, Some(shell), self.now, self.now + Duration::from_secs(2));
+            Delivery::new(Some(command), super::aim(shell), self.now, self.now + Duration::from_secs(2));
         for _ in 0..100_000 {
             let (observation, now) = (self.observation.take(), self.now);
             let step = self.rig.drive(|driver| delivery.step(driver, observation.as_ref(), now));

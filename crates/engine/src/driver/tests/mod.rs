@@ -5,13 +5,17 @@ use std::path::Path;
 
 use term::screen::{Screen, Size};
 
-use super::{Config, Effect, Process, ShellDriver};
+use super::{Aim, Config, Effect, Process, ShellDriver};
 use crate::command_log::CommandLog;
-use crate::protocol::ClientId;
+use crate::protocol::{ClientId, ShellId, Status};
 use crate::shell::{Dialect, Hooks};
 
 const CLIENT: ClientId = ClientId(1);
 const ROOT_SECRET: &str = "root";
+
+fn aim(shell: ShellId) -> Aim {
+    Aim { client: CLIENT, told: Some(Status { shell, ..Status::default() }), ..Aim::default() }
+}
 
 /// A driver, with its effects applied to a screen, a log and a buffer in place of a terminal.
 struct Rig {
@@ -28,7 +32,8 @@ impl Rig {
             private: true,
             discard_typed_line: true,
             new_secret: || format!("{:08x}", fastrand::u32(..)),
-            is_local: Box::new(|_, _| false),
+            own_login: Box::new(Default::default),
+            command: None,
         };
         Self {
             driver: ShellDriver::new(config, Some((Hooks::new(ROOT_SECRET.into(), true), dialect))),

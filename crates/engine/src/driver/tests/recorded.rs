@@ -43,7 +43,7 @@ fn perform(act: &Act, rig: &mut Rig, dialect: Dialect, folder: Option<&Path>) {
         Act::StrayTrigger => rig.written.extend(dialect.trigger(false).bytes()),
         Act::Run(command) => {
             let now = crate::tests::start_of_time();
-            let mut delivery = Delivery::new(command, CLIENT, None, now, now);
+            let mut delivery = Delivery::new(Some(command), super::aim(Default::default()), now, now);
             let at_prompt = Observation { takes_a_line: true, ..Observation::default() };
             let Step::Post(script) = rig.drive(|driver| delivery.step(driver, Some(&at_prompt), now)) else {
                 panic!("{dialect:?} was not ready for {command}");

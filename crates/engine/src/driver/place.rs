@@ -1,0 +1,92 @@
+//! Whether a command would run where its client means it to: on that host, in that shell and directory.
+
+use std::path::Path;
+
+use super::{Author, ShellDriver};
+use crate::input::Change;
+use crate::protocol::{ClientId, Directory, Lost, ShellId, Status};
+use crate::shell::{Dialect, quote_word};
+use crate::statements;
+
+/// What a client means a command for.
+#[derive(Debug, Clone, Default)]
+pub struct Aim {
+    pub client: ClientId,
+    /// The status in its last reply. None if it has not used the session.
+    pub told: Option<Status>,
+    /// See [`crate::protocol::Run::local`].
+    pub local: Option<bool>,
+    pub cwd: Option<Directory>,
+    /// The command with its secrets masked, as those that connected are remembered.
+    pub text: String,
+}
+
+impl ShellDriver {
+    pub fn host(&self) -> Option<String> {
+        self.nesting.host()
+    }
+
+    /// The connection that `client`, which was `told` that status, has lost and not yet replaced.
+    pub fn lost(&self, told: Option<&Status>, client: ClientId) -> Option<Lost> {
+        // A session that was started as a connection is never meant to be anything else.
+        if let Some(command) =
+            self.config.command.as_ref().filter(|it| self.exited && statements::connects(it))
+        {
+            return Some(Lost { shell: ShellId::ROOT, host: String::new(), commands: vec![command.clone()] });
+        }
+        match &told?.lost {
+            Some(lost) if !self.nesting.has_reconnected(lost) => Some(lost.clone()),
+            _ => self.nesting.loss_of(told?.shell, client).cloned(),
+        }
+    }
+
+    /// Refuses a command, or text at a prompt, that would go elsewhere than `aim`.
+    pub fn check_place(&self, aim: &Aim) -> Result<(), Change> {
+        let is_far = self.host().is_some();
+        let told = aim.told.as_ref();
+        match (self.lost(told, aim.client), aim.local) {
+            (_, Some(true)) if is_far => Err(Change::NotLocal),
+            (Some(_), Some(true)) => Ok(()),
+            (Some(_), Some(false)) if is_far && told.is_some_and(|told| told.lost.is_some()) => Ok(()),
+            (Some(lost), _) if lost.is_repeated_by(&aim.text) => Ok(()),
+            (Some(_), _) => Err(Change::ConnectionLost),
+            (None, _) => told.map_or(Ok(()), |told| {
+                self.check_shell(told.shell, aim.client)?;
+                if aim.cwd.is_none() && self.others_moved(told, aim.client) {
+                    Err(Change::DirChanged)
+                } else {
+                    Ok(())
+                }
+            }),
+        }
+    }
+
+    /// Whether someone else has changed the shell's directory since `client` was `told` that status.
+    fn others_moved(&self, told: &Status, client: ClientId) -> bool {
+        let Some((command, author)) = self.top().and_then(|shell| shell.moved_by) else { return false };
+        let is_since =
+            told.command_id < Some(command) || (told.command_id == Some(command) && !told.is_finished());
+        is_since
+            && author != Author::Client(client)
+            && told.cwd.as_deref().is_some_and(|dir| Some(dir) != self.dir())
+    }
+
+    /// The command that takes the innermost shell from `now` to `cwd`. None if it is there.
+    pub fn change_dir(&self, now: Option<&Path>, cwd: &Directory) -> Result<Option<String>, Change> {
+        let is_far = self.host().is_some();
+        if is_far && !cwd.given.starts_with('/') && cwd.given.get(1..2) != Some(":") {
+            return Err(Change::RelativeDir);
+        }
+        let dir = if is_far { Path::new(&cwd.given) } else { &cwd.local };
+        let name = dir.to_string_lossy();
+        let dialect = self.top().filter(|shell| !shell.is_running()).and_then(|shell| shell.dialect);
+        Ok((now != Some(dir)).then(|| match dialect {
+            Some(Dialect::PowerShell) => {
+                format!("Set-Location -LiteralPath {}", crate::shell::quote_for_powershell(&name))
+            }
+            // A user's own `cd` may go to the nearest match of a folder that does not exist.
+            Some(Dialect::Bash | Dialect::Zsh | Dialect::Fish) => format!("builtin cd {}", quote_word(&name)),
+            Some(Dialect::Posix) | None => format!("cd {}", quote_word(&name)),
+        }))
+    }
+}
