@@ -7,6 +7,8 @@ const CAN: u8 = 0x18;
 const SUB: u8 = 0x1a;
 const DEL: u8 = 0x7f;
 const REPLACEMENT: &str = "\u{fffd}";
+/// The shortest line that `base64` programs wrap their output at.
+const WRAPPED_BASE64: usize = 60;
 
 /// Receives what a [`Parser`] finds. By default, everything is ignored.
 pub trait Handler {
@@ -22,6 +24,8 @@ pub trait Handler {
     /// A reply to this OSC should end with the same `terminator`.
     fn osc(&mut self, _body: &[u8], _terminator: &str) {}
     fn dcs(&mut self, _body: &[u8]) {}
+    /// What followed the opening of a sequence that never got its proper end. It may have been meant as text.
+    fn broken(&mut self, _body: &[u8]) {}
 }
 
 #[derive(Default, Clone, Copy, PartialEq)]
@@ -34,14 +38,20 @@ enum State {
     Csi,
     /// Within an OSC, DCS, SOS, PM or APC.
     String,
+    /// After an ESC in one of those.
+    StringEnd,
 }
 
 /// Splits a stream, cut anywhere, into text, controls and escape sequences.
+///
+/// Unlike in most terminals, a sequence ends with its line, so that a broken one swallows no later line.
 #[derive(Default)]
 pub struct Parser {
     state: State,
     pending: Vec<u8>,
     csi: Csi,
+    /// How many characters of base64 the unfinished string ends with.
+    base64: usize,
 }
 
 impl Parser {
@@ -69,6 +79,14 @@ impl Parser {
         used
     }
 
+    /// Gives up on the unfinished sequence.
+    pub fn abandon(&mut self, handler: &mut impl Handler) {
+        if matches!(self.state, State::String | State::StringEnd) {
+            handler.broken(&self.pending[2..]);
+        }
+        self.begin(State::Ground, &[]);
+    }
+
     /// Like the functions that it calls, returns the number of bytes consumed.
     fn step(&mut self, handler: &mut impl Handler, bytes: &[u8]) -> usize {
         match self.state {
@@ -76,6 +94,7 @@ impl Parser {
             State::Character => self.character(handler, bytes[0]),
             State::Escape | State::Csi => self.sequence(handler, bytes[0]),
             State::String => self.string(handler, bytes),
+            State::StringEnd => self.string_end(handler, bytes[0]),
         }
     }
 
@@ -147,16 +166,17 @@ impl Parser {
     fn sequence(&mut self, handler: &mut impl Handler, byte: u8) -> usize {
         match (self.state, byte) {
             // The sequence is abandoned, and the byte is parsed again from the ground state.
-            (_, CAN | SUB | ESC) => {
+            (_, CAN | SUB | ESC | b'\n' | 0x80..) => {
                 self.begin(State::Ground, &[]);
                 return 0;
             }
-            (_, DEL..) => {}
+            (_, DEL) => {}
             (_, ..b' ') => handler.control(byte),
             (State::Csi, b'@'..) => {
                 self.buffer(&[byte]);
-                if self.csi.read(&self.pending[2..]).is_some() {
-                    handler.csi(&self.csi);
+                match self.csi.read(&self.pending[2..]) {
+                    Some(_) => handler.csi(&self.csi),
+                    None => handler.broken(&self.pending[2..]),
                 }
                 self.begin(State::Ground, &[]);
             }
@@ -174,25 +194,63 @@ impl Parser {
     }
 
     fn string(&mut self, handler: &mut impl Handler, bytes: &[u8]) -> usize {
-        let kind = self.pending[1];
-        let end = bytes.iter().position(|&byte| matches!((byte, kind), (CAN | SUB | ESC, _) | (BEL, b']')));
+        let (is_osc, room) = (self.pending[1] == b']', MAX_SEQUENCE_BYTES - self.pending.len());
+        let end = bytes.iter().enumerate().position(|(at, &byte)| {
+            let run = self.base64;
+            self.base64 = match byte {
+                b'\r' => run,
+                b'0'..=b'9' | b'A'..=b'Z' | b'a'..=b'z' | b'+' | b'/' | b'=' => run + 1,
+                _ => 0,
+            };
+            match byte {
+                CAN | SUB | ESC => true,
+                BEL => is_osc,
+                b'\n' => run < WRAPPED_BASE64,
+                // Only encoded data is so long, and that has no spaces.
+                b' ' => at >= room,
+                _ => false,
+            }
+        });
         let len = end.unwrap_or(bytes.len());
         self.buffer(&bytes[..len]);
-        if let Some(&terminator) = bytes.get(len) {
-            match (kind, terminator) {
-                (b']', BEL) => handler.osc(&self.pending[2..], "\x07"),
-                (b']', ESC) => handler.osc(&self.pending[2..], "\x1b\\"),
-                (b'P', ESC) => handler.dcs(&self.pending[2..]),
-                _ => {}
+        match bytes.get(len) {
+            None => return len,
+            Some(&ESC) => {
+                self.pending.truncate(MAX_SEQUENCE_BYTES - 1);
+                self.pending.push(ESC);
+                self.state = State::StringEnd;
             }
-            self.begin(State::Ground, &[]);
+            Some(&BEL) => {
+                handler.osc(&self.pending[2..], "\x07");
+                self.begin(State::Ground, &[]);
+            }
+            // The byte is parsed again from the ground state.
+            Some(_) => {
+                self.abandon(handler);
+                return len;
+            }
         }
-        // A BEL is part of the OSC. Any other terminator is parsed again from the ground state.
-        len + usize::from(bytes.get(len) == Some(&BEL))
+        len + 1
+    }
+
+    fn string_end(&mut self, handler: &mut impl Handler, byte: u8) -> usize {
+        let body = &self.pending[2..self.pending.len() - 1];
+        match self.pending[1] {
+            b']' => handler.osc(body, "\x1b\\"),
+            b'P' => handler.dcs(body),
+            _ => {}
+        }
+        // A sequence that is wrapped for tmux has its ESC doubled.
+        if !matches!(byte, b'\\' | ESC) {
+            handler.broken(body);
+        }
+        self.begin(State::Escape, &[ESC]);
+        0
     }
 
     fn begin(&mut self, state: State, bytes: &[u8]) {
         self.state = state;
+        self.base64 = 0;
         self.pending.clear();
         self.pending.extend_from_slice(bytes);
     }

@@ -9,10 +9,21 @@ use memchr::{memchr, memrchr};
 use unicode_width::UnicodeWidthChar;
 
 use super::plain::{copy_plain, first_character};
+use super::redraw::{is_redraw, not_reprinted};
 use super::store::{Store, char_start};
 
 /// Past this a line's width is taken to be its length, so that no edit costs more than this much.
 const MAX_MEASURED_BYTES: usize = 4 << 10;
+
+/// How much stays in memory so that a reprinted screen can take the place of the one before it.
+const MAX_SCREENS_BYTES: usize = 1 << 20;
+
+/// A line that a carriage return went back over.
+struct Covered {
+    text: String,
+    /// It began with a return itself.
+    is_frame: bool,
+}
 
 pub(super) struct Editor {
     pub store: Store,
@@ -29,6 +40,13 @@ pub(super) struct Editor {
     counts_rows: bool,
     /// The line was overwritten, so spaces at its end are only there to cover older text.
     overwritten: bool,
+    /// Set from a carriage return until it is known whether what follows is a redraw.
+    covered: Option<Covered>,
+    /// A control that shows as nothing came after the last text.
+    parted: bool,
+    /// Where the screen before this one begins, and where this one does.
+    last_screen: Option<usize>,
+    screen: usize,
 }
 
 impl Editor {
@@ -43,12 +61,17 @@ impl Editor {
             row: None,
             counts_rows: false,
             overwritten: false,
+            covered: None,
+            parted: false,
+            last_screen: None,
+            screen: 0,
         }
     }
 
     /// Appends the prefix of `bytes` that needs no cursor movement. Returns its length.
     pub fn append_plain(&mut self, bytes: &[u8]) -> usize {
-        if self.at < self.store.recent.len() || self.pad > 0 || self.overwritten || self.row.is_some() {
+        let is_edited = self.overwritten || self.parted || self.covered.is_some() || self.row.is_some();
+        if self.at < self.store.recent.len() || self.pad > 0 || is_edited {
             return 0;
         }
         let (mut plain, mut used) = ([0; 1024], 0);
@@ -66,6 +89,9 @@ impl Editor {
     /// Writes text that has no control character but tabs.
     pub fn print(&mut self, mut text: &str) {
         self.row = None;
+        if std::mem::take(&mut self.parted) && !text.starts_with([' ', '\t']) {
+            self.pad = self.pad.max(1);
+        }
         if self.pad > 0 {
             let spaces = " ".repeat(std::mem::take(&mut self.pad));
             self.replace(self.at..self.at, &spaces);
@@ -83,6 +109,71 @@ impl Editor {
         self.replace(self.at..covered, text);
     }
 
+    /// Keeps the next word apart from the last.
+    pub fn part(&mut self) {
+        self.parted = self.at > self.line && self.at == self.line_end() && !self.follows(b' ');
+    }
+
+    /// The program moves the cursor or erases, so it means what it does to this line.
+    pub fn take_as_drawn(&mut self) {
+        self.covered = None;
+        self.parted = false;
+    }
+
+    /// Leaves what was written since a carriage return on a line of its own, and keeps the line that it
+    /// covered unless this was a redraw.
+    pub fn settle_line(&mut self) {
+        let new = String::from_utf8_lossy(&self.store.recent[self.line..self.at]).into_owned();
+        // A line editor moves right by printing the same text again.
+        let Some(old) = self.covered.take_if(|old| !old.text.starts_with(&new)) else { return };
+        if new.trim().is_empty() {
+            return;
+        }
+        let rest = self.at..self.line_end();
+        let left = String::from_utf8_lossy(&self.store.recent[rest.clone()]);
+        if is_redraw(&old.text, &new, left.trim_end(), old.is_frame) {
+            return self.replace(rest, "");
+        }
+        let kept = old.text.trim_end();
+        self.replace(self.line..rest.end, &format!("{kept}\n{new}"));
+        self.line += kept.len() + 1;
+    }
+
+    /// The program starts again from the top of the screen.
+    pub fn begin_screen(&mut self) {
+        self.fresh_line();
+        if self.screen < self.at {
+            self.settle_screen();
+            self.last_screen = Some(self.screen);
+        }
+        self.screen = self.at;
+    }
+
+    /// Takes the lines that this screen has printed again out of the last one. Returns how many bytes went.
+    pub fn settle_screen(&mut self) -> usize {
+        let Some(start) = self.last_screen.filter(|&it| it < self.screen && self.screen <= self.line) else {
+            return 0;
+        };
+        let text = |range: Range<usize>| String::from_utf8_lossy(&self.store.recent[range]);
+        let Some(kept) = not_reprinted(&text(start..self.screen), &text(self.screen..self.store.recent.len()))
+        else {
+            return 0;
+        };
+        let gone = self.screen - start - kept.len();
+        self.store.edited(start, start);
+        self.store.recent.splice(start..self.screen, kept.bytes());
+        for index in [&mut self.screen, &mut self.line, &mut self.at] {
+            *index -= gone;
+        }
+        gone
+    }
+
+    /// No later screen takes the place of the lines so far.
+    pub fn keep_screens(&mut self) {
+        self.last_screen = None;
+        self.screen = usize::MAX;
+    }
+
     /// Leaves the cursor after the new text.
     fn replace(&mut self, range: Range<usize>, text: &str) {
         if range.is_empty() && text.is_empty() {
@@ -90,11 +181,15 @@ impl Editor {
         }
         self.overwritten |= !range.is_empty();
         self.store.edited(self.line, range.start);
+        if range.start < self.screen && self.last_screen.is_some() {
+            self.keep_screens();
+        }
         self.at = range.start + text.len();
         self.store.recent.splice(range, text.bytes());
     }
 
     pub fn line_feed(&mut self) {
+        self.settle_line();
         if self.counts_rows && self.row() < self.last_row() {
             return self.move_to(self.row() + 1, 0);
         }
@@ -118,7 +213,19 @@ impl Editor {
             self.overwritten = false;
             return;
         }
+        let is_frame = self.covered.is_some();
+        self.settle_line();
+        if !self.counts_rows && self.at == self.line_end() {
+            let text = String::from_utf8_lossy(&self.store.recent[self.line..self.at]).into_owned();
+            self.covered = Some(Covered { text, is_frame });
+        }
+        self.parted = false;
         self.set_column(0);
+    }
+
+    /// Whether the cursor has just gone back over a whole line.
+    pub fn has_returned(&self) -> bool {
+        self.at == self.line && self.covered.as_ref().is_some_and(|it| !it.text.is_empty() && !it.is_frame)
     }
 
     fn follows(&self, byte: u8) -> bool {
@@ -223,7 +330,10 @@ impl Editor {
     pub fn seal(&mut self) {
         self.counts_rows = false;
         self.fresh_line();
+        self.settle_screen();
+        self.last_screen = None;
         self.floor = self.at;
+        self.screen = self.at;
         self.overwritten = false;
     }
 
@@ -241,6 +351,7 @@ impl Editor {
     }
 
     fn go_to_end(&mut self) {
+        self.settle_line();
         let overwritten = self.overwritten;
         self.jump(self.store.recent.len());
         self.overwritten = overwritten;
@@ -255,10 +366,14 @@ impl Editor {
 
     /// Lets old text leave memory.
     pub fn spill(&mut self) {
+        if self.last_screen.is_some() && self.store.recent.len() < MAX_SCREENS_BYTES {
+            return;
+        }
         let gone = self.store.spill();
-        for index in [&mut self.floor, &mut self.line, &mut self.at] {
+        for index in [&mut self.floor, &mut self.line, &mut self.at, &mut self.screen] {
             *index = index.saturating_sub(gone);
         }
+        self.last_screen = self.last_screen.and_then(|start| start.checked_sub(gone));
     }
 
     fn enter_line(&mut self, start: usize) {
@@ -267,6 +382,7 @@ impl Editor {
         self.pad = 0;
         self.row = None;
         self.overwritten = false;
+        self.take_as_drawn();
     }
 
     fn move_to(&mut self, row: usize, column: usize) {

@@ -16,6 +16,7 @@ mod pattern;
 mod pins;
 mod place;
 mod plain;
+mod redraw;
 mod search;
 mod store;
 mod transcript;

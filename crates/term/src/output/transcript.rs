@@ -39,6 +39,8 @@ impl Transcript {
                 cleared: false,
                 erased: false,
                 saved: None,
+                coloured: false,
+                erase_due: false,
             },
         }
     }
@@ -100,7 +102,7 @@ impl Transcript {
     }
 
     fn abandon_sequence(&mut self) {
-        self.parser = Parser::default();
+        self.parser.abandon(&mut self.actions);
         self.sequence_len = 0;
     }
 
@@ -108,17 +110,33 @@ impl Transcript {
         self.actions.editor.cols = cols.max(1).into();
     }
 
-    /// Writes U+FFFD in place of an incomplete character at the end.
+    /// For the end of the output: writes out an incomplete character, as U+FFFD, or sequence.
     pub fn flush(&mut self) {
         if !std::mem::take(&mut self.partial).is_empty() {
             self.actions.write("\u{FFFD}");
         }
+        self.abandon_sequence();
+        self.settle();
+    }
+
+    /// Decides now what a line or screen that is still being drawn does to the one before it.
+    pub fn settle(&mut self) {
+        self.actions.erase_if_due();
+        self.actions.editor.settle_line();
+        let gone = self.actions.editor.settle_screen() as u64;
+        let saved = self.actions.saved.as_mut().map(|(offset, _)| offset);
+        self.actions.painted.iter_mut().chain(saved).for_each(|offset| *offset = offset.saturating_sub(gone));
+    }
+
+    /// Keeps the lines so far where they are, even if the program clears the screen and prints them again.
+    pub fn keep_screens(&mut self) {
+        self.settle();
+        self.actions.editor.keep_screens();
     }
 
     /// Ends the text so far: its unfinished line, sequence or modes cannot affect later output.
     pub fn seal(&mut self) {
         self.flush();
-        self.abandon_sequence();
         self.actions.alternate = false;
         self.actions.painted = None;
         self.actions.saved = None;
@@ -230,6 +248,11 @@ struct Actions {
     erased: bool,
     /// A saved cursor, and whether the screen was painted by then.
     saved: Option<(u64, bool)>,
+    /// The last thing that came set a colour.
+    coloured: bool,
+    /// grep follows each colour with an erase, which wipes a line that ends in a return. So such an erase
+    /// waits, and is dropped if the line ends next.
+    erase_due: bool,
 }
 
 impl Actions {
@@ -237,18 +260,35 @@ impl Actions {
         while !self.alternate && !text.is_empty() {
             let (run, rest) =
                 text.split_at(text.find(|it: char| it.is_control() && it != '\t').unwrap_or(text.len()));
+            self.coloured = false;
             if !run.is_empty() {
+                self.erase_if_due();
                 self.editor.print(run);
             }
             let mut rest = rest.chars();
             match rest.next() {
                 Some('\r') if rest.as_str().starts_with('\n') => {}
                 Some('\r') => self.editor.carriage_return(),
-                Some('\n' | '\x0b' | '\x0c') => self.editor.line_feed(),
-                Some('\x08') => self.editor.left(1),
-                _ => {}
+                Some('\n' | '\x0b' | '\x0c') => {
+                    self.erase_due = false;
+                    self.editor.line_feed();
+                }
+                Some('\x08') => {
+                    self.editor.take_as_drawn();
+                    self.editor.left(1);
+                }
+                // The bell and the shifts between character sets come in the middle of words.
+                None | Some('\x07' | '\x0e' | '\x0f') => {}
+                Some(_) => self.editor.part(),
             }
             text = rest.as_str();
+        }
+    }
+
+    fn erase_if_due(&mut self) {
+        if std::mem::take(&mut self.erase_due) {
+            self.editor.take_as_drawn();
+            self.editor.erase_to_line_end();
         }
     }
 
@@ -272,10 +312,21 @@ impl Handler for Actions {
         self.write(char::from(byte).encode_utf8(&mut [0; 4]));
     }
 
+    fn broken(&mut self, body: &[u8]) {
+        self.write(&String::from_utf8_lossy(body));
+    }
+
     fn escape(&mut self, intermediates: &[u8], byte: u8) {
+        self.erase_if_due();
         match (intermediates, byte) {
-            ([], b'c') => self.alternate = false,
+            ([], b'c') => {
+                self.alternate = false;
+                self.editor.begin_screen();
+                self.painted = self.painted.map(|_| self.editor.offset());
+            }
             _ if self.alternate => {}
+            // A stray ESC, and then the next word.
+            ([b' ', ..], _) => self.broken(&[intermediates, &[byte]].concat()),
             ([], b'7') => self.save(),
             ([], b'8') => self.restore(),
             ([], b'D' | b'E') => self.editor.line_feed(),
@@ -290,9 +341,20 @@ impl Handler for Actions {
         {
             self.alternate = csi.action == b'h' && !self.keeps_alternate;
         }
-        if self.alternate || csi.prefix != 0 || csi.intermediate != 0 {
+        // The same for a sequence that was cut short. The one in use that has a space sets the cursor's shape.
+        if csi.intermediate == b' ' && csi.action != b'q' {
+            return self.broken(&[b' ', csi.action]);
+        }
+        let follows_colour = std::mem::replace(&mut self.coloured, csi.action == b'm');
+        if self.alternate || csi.prefix != 0 || csi.intermediate != 0 || self.coloured {
             return;
         }
+        if follows_colour && (csi.action, csi.param(0)) == (b'K', 0) && self.editor.has_returned() {
+            self.erase_due = true;
+            return;
+        }
+        self.erase_if_due();
+        self.editor.take_as_drawn();
         // `clear` goes home and erases, in either order.
         let erases = csi.action == b'J';
         self.cleared |= erases && self.is_home && self.painted == Some(self.editor.offset());
@@ -313,9 +375,9 @@ impl Handler for Actions {
             (b's', _) => self.save(),
             (b'u', _) => self.restore(),
             (b'H' | b'f' | b'd', _) => {
-                editor.fresh_line();
-                self.painted = Some(editor.offset());
                 let is_home = csi.action != b'd' && csi.count(0) == 1 && csi.count(1) == 1;
+                if is_home { editor.begin_screen() } else { editor.fresh_line() }
+                self.painted = Some(editor.offset());
                 self.cleared = is_home && self.erased;
                 self.is_home = is_home;
                 self.erased = false;
@@ -355,8 +417,18 @@ pub(super) mod tests {
             (b"_\x08a_\x08b", "ab"),
             (b"a\x1b[?1049hvim\x1b[5;5H\x1b[?1049lb", "ab"),
             (b"a\x1b]0;title\x07b\x1b]8;;x\x1b\\c\x1bPq\x1b\\d", "abcd"),
-            ("日本語\r中".as_bytes(), "中本語"),
-            (b"a\xffb\xe6\x97\x1b[mc\xc2\x85\xc2\xa9", "a\u{FFFD}b\u{FFFD}c©"),
+            ("日本語\x1b[G中".as_bytes(), "中本語"),
+            (b"one \x1b_x\r\ntwo\x1b[1\r\nthree\x1b\nFAILED", "one x\ntwo\nthree\nFAILED"),
+            (b"\x1b]0;a b\x1b[mc \x1b[3 d\x1b e\x1b[\xc3\xa9", "0;a bc  d eé"),
+            (b"\x1bPtmux;\x1b\x1b]9;hi\x07\x1b\\a\x1b[2 q", "a"),
+            (b"one\0two\0\n\0a\x1f\x1b[mb\0 c\x07d", "one two\na b cd"),
+            (b"set: pipefail\r: invalid\r\n", "set: pipefail\n: invalid\n"),
+            (b"cd: a\r: No such file or directory\n", "cd: a\n: No such file or directory\n"),
+            (b"first line\rsecond one\rthird\n", "first line\nsecond one\nthird\n"),
+            (b"\rgot 1000 kB, eta 10 s\rgot 1 MB, eta 9 s\n", "got 1 MB, eta 9 s\n"),
+            (b"\rapple\rbanana\rcherry\n", "cherry\n"),
+            (b"\x1b[31m\x1b[Kfound\r\x1b[m\x1b[K\r\nwait\r\x1b[m\x1b[Kok\n", "found\nok\n"),
+            (b"a\xffb\xe6\x97\x1b[mc\xc2\x85\xc2\xa9", "a\u{FFFD}b\u{FFFD}c ©"),
             (b"a\r\n\x1b7\x1b[40;0fProgress\x1b8b\r\n", "a\nb\n"),
             (b"a\x1b[3Cb", "a   b"),
             (b"aaaaaaaaaaaaaaaaaaaa \rbb\r\n", "aaaaaaaaaaaaaaaaaaaabb\n"),
@@ -390,7 +462,7 @@ pub(super) mod tests {
         let mut transcript = transcript_of(b"first\x1b]0;never ended");
         transcript.begin_section();
         transcript.feed(b"\x1b[5A\rsecond");
-        assert_eq!(all(&mut transcript), "first\nsecond");
+        assert_eq!(all(&mut transcript), "first0;never ended\nsecond");
     }
 
     #[test]
@@ -398,19 +470,44 @@ pub(super) mod tests {
         let mut transcript = transcript_of(b"\x1b]0;");
         transcript.feed(&vec![b'x'; MAX_OPEN_SEQUENCE_BYTES]);
         transcript.feed(b"seen");
-        assert_eq!(all(&mut transcript), "seen");
+        assert!(all(&mut transcript).ends_with("xseen"));
+    }
+
+    #[test]
+    fn wrapped_base64_stays_inside_its_sequence() {
+        let data = format!("{}\r\n", "QUJD".repeat(19)).repeat(200);
+        assert_eq!(all(&mut transcript_of(format!("a\x1b]52;c;{data}QQ==\x07b").as_bytes())), "ab");
+    }
+
+    #[test]
+    fn a_reprinted_screen_is_kept_once_with_what_differed() {
+        for (clear, step) in [("\x1b[2J\x1b[3J\x1b[H", 3), ("\x1b[H\x1b[J", 300), ("\x1bc", 3)] {
+            let answer = |lines| String::from_iter((0..lines).map(|n| format!("line {n} of the answer\n")));
+            let mut transcript = transcript_of(b"");
+            for frame in 1..=20 {
+                transcript.feed(format!("{clear}{}took {frame}s\n", answer(frame * step)).as_bytes());
+            }
+            transcript.seal();
+            let earlier = String::from_iter((1..20).map(|frame| format!("took {frame}s\n")));
+            assert_eq!(all(&mut transcript), format!("{earlier}{}took 20s\n", answer(20 * step)));
+        }
+        let mut different = transcript_of(b"\x1b[Htest a\nFAILED\n\x1b[Htest b\nFAILED\n");
+        different.seal();
+        assert_eq!(all(&mut different), "test a\nFAILED\ntest b\nFAILED\n");
     }
 
     #[test]
     fn generated_streams_leave_valid_text() {
-        let parts = "a|日|e\u{301}|\t|\r|\n|\x08| |\x1b[A|\x1b[9B|\x1b[3C|\x1b[2D|\x1b[K|\x1b[2K|\x1b[J|\x1b[P|\x1b[2@|\x1b7|\x1b8|\x1b[H|\x1b[9G|aaaaaaaaaaaaaaaaaaa";
+        let parts = "a|日|e\u{301}|\t|\r|\n|\x08| |\x1b[A|\x1b[9B|\x1b[3C|\x1b[2D|\x1b[K|\x1b[2K|\x1b[J|\x1b[P|\x1b[2@|\x1b7|\x1b8|\x1b[H|\x1b[9G|\x1bc|\0|\x1b_|\x1b[m|word\n|aaaaaaaaaaaaaaaaaaa";
         let parts: Vec<_> = parts.split('|').collect();
         let mut random = fastrand::Rng::with_seed(1);
-        for _ in 0..300 {
+        for _ in 0..2000 {
             let mut transcript = transcript_of(b"");
             for _ in 0..200 {
                 match random.u8(..50) {
                     0 => transcript.seal(),
+                    1 | 2 => transcript.settle(),
+                    3 => transcript.keep_screens(),
                     _ => transcript.feed(parts[random.usize(..parts.len())].as_bytes()),
                 }
             }
