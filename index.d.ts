@@ -218,6 +218,8 @@ export interface Condition extends WaitOptions {
   gone?: boolean | string | RegExp;
   /** Wait until nothing was printed for this long. */
   quietMs?: number;
+  /** Give only the matching line and this many on each side, numbered. */
+  context?: number;
   /** Match only output that no call has given yet. */
   new?: boolean;
   /** Wait until the terminal's processes listen on a TCP port. */

@@ -14,6 +14,7 @@ const FIELDS = {
   quietMs: check.someMillis,
   new: check.flag,
   listening: check.flag,
+  context: check.kind('a whole number from 0 to 100', (it) => Number.isInteger(it) && Number(it) >= 0 && Number(it) <= 100),
 };
 
 const anyForm = check.kind(
@@ -28,10 +29,11 @@ function spelledOut(until) {
 }
 
 /** @param {import('../index.js').Condition} condition */
-function request({ text, regex, gone = false, quietMs, new: onlyNew = false, listening = false }) {
+function request({ text, regex, gone = false, quietMs, new: onlyNew = false, listening = false, context }) {
   const [sought, another] = [text, regex, gone].filter(isSought);
   if (another) throw check.invalid('Give one string or RegExp, as text, regex or gone.');
   if (gone && !sought) throw check.invalid('gone needs the text or regex that is to go.');
+  if (context != null && (gone || !sought)) throw check.invalid('context needs a text or regex to match, and does not go with gone.');
   const shown = typeof sought === 'string' ? JSON.stringify(sought) : sought;
   const wanted = [
     shown && `${shown}${gone ? ' to go' : ''}`,
@@ -44,6 +46,7 @@ function request({ text, regex, gone = false, quietMs, new: onlyNew = false, lis
     quietMs,
     new: onlyNew,
     listening,
+    context,
     wanted: wanted.join(' or ') || 'the command to end or ask for input',
   };
 }

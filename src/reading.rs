@@ -39,7 +39,7 @@ pub async fn condense(owner: &Arc<impl LogOwner>, excerpt: &mut Excerpt) -> Resu
     if let Some(source) = excerpt.source.take() {
         let mut owner = Lender(owner.clone());
         let condensed = blocking(move || output::condense(&mut owner, &source)).await?;
-        *excerpt = Excerpt { total_lines: excerpt.total_lines, ..condensed };
+        *excerpt = Excerpt { total_lines: excerpt.total_lines, matched: excerpt.matched.take(), ..condensed };
     }
     Ok(())
 }
@@ -48,6 +48,7 @@ pub async fn condense(owner: &Arc<impl LogOwner>, excerpt: &mut Excerpt) -> Resu
 pub async fn read(owner: &impl LogOwner, request: Read, cursor: &ClientView) -> Result<Outcome> {
     let Read { select, command_id, budget } = request;
     let (section, command) = owner.with_log(|log| {
+        log.transcript.settle();
         let command =
             command_id.map(|id| log.info(id, Instant::now()).ok_or_else(|| unknown(log, id))).transpose()?;
         Ok::<_, Error>((log.section(command_id), command))

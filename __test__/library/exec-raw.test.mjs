@@ -37,7 +37,7 @@ test('the names from git ls-files -z can be split', needs('git'), async (t) => {
 
 test('without it, the text is as a person would read it', async () => {
   for (const options of [{}, { raw: false }]) {
-    assert.equal((await exec(String.raw`printf 'a\r\nb\0c'`, options)).stdout, 'a\nbc');
+    assert.equal((await exec(String.raw`printf 'a\r\nb\0c'`, options)).stdout, 'a\nb c');
   }
 });
 

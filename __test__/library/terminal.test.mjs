@@ -70,7 +70,7 @@ test('a wait holds up no later call', async (t) => {
 test('waitFor takes a string, a RegExp, and an object', async (t) => {
   const term = await open(t, { command: 'echo "ready on 3000 (a+b)"; read x; echo second; sleep 600' });
   assert.equal((await term.waitFor(/READY on \d+/i)).output, 'ready on 3000 (a+b)');
-  assert.equal((await term.waitFor('(a+b)')).output, '');
+  assert.equal((await term.waitFor('(a+b)')).output, '[… the match, at line 1: …]\nready on 3000 (a+b)');
   await term.waitFor({ text: '3000' });
   assert.equal((await term.waitFor()).state, 'needs_input');
   await term.send('', { timeoutMs: 0 });

@@ -86,7 +86,7 @@ test('an old match is called old beside new output, and an unseen one is preferr
     await pause.open();
     await until(async () => (await json('takeScreenshot')).content.endsWith(`\n${line}`));
     const { output, footer } = await call('wait_for', { text: 'ready' });
-    assert.deepEqual([output, /already seen/.test(footer)], [line, isOld]);
+    assert.deepEqual([output, /already seen/.test(footer)], [isOld ? `[… the match, at line 1: …]\nready\n[…]\n${line}` : line, isOld]);
   }
 });
 

@@ -210,13 +210,14 @@ test('a server leaves out the shared terminal that it runs inside', async (t) =>
   assert.ok(!listing.includes(id), listing);
 });
 
-test('share says when its recording stopped early', async (t) => {
-  for (const flag of ['--max-duration', '--inactivity-timeout']) {
+test('share says when its recording stopped early or was split', async (t) => {
+  const endings = { '--max-duration': 'It stopped early, at --max-duration', '--inactivity-timeout': 'The time limits split it' };
+  for (const [flag, ending] of Object.entries(endings)) {
     const dir = tempDir(t);
     const { person } = await shared(t, '--record', '--record-dir', dir, flag, '1');
     // The limit is a time, so time is the condition.
     await person.enter('sleep 2; exit');
-    await person.sees(new RegExp(`\\.cast\\nIt stopped early, at ${flag}\\.`));
+    await person.sees(new RegExp(`\\.cast\\n${ending}`));
   }
 });
 

@@ -53,6 +53,9 @@ pub async fn run(config: Config, context: Context) -> Result<i32> {
         tell(format_args!("terminal-mcp: {id} has ended."));
         if let Some(recording) = recording {
             tell(format_args!("terminal-mcp: {}", describe(recording.stop(StopReason::SessionExit))));
+            if let files @ 2.. = recording.files() {
+                tell(format_args!("The time limits split it into {files} files, of which that is the last."));
+            }
         }
     }
     code
@@ -64,7 +67,7 @@ fn record(record: recording::Options, spec: &SessionSpec) -> Result<Option<Recor
     let env = process::environment(spec.inherited.all().clone(), &spec.cwd, &spec.env)?;
     let shell = Shell::find(spec.shell.as_deref(), &env, &spec.cwd)?.path.display().to_string();
     let opening = Opening { size: spec.size, title: String::new(), shell, repaint: Vec::new() };
-    Ok(Recording::start(record, opening).inspect_err(complain).ok())
+    Ok(Recording::of_session(record, opening).inspect_err(complain).ok())
 }
 
 /// Where the recording is, and why if it stopped before the shell did.

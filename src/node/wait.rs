@@ -21,6 +21,7 @@ struct Condition {
     new: bool,
     listening: bool,
     quiet_ms: Option<Millis>,
+    context: Option<u64>,
     /// The condition as the caller wrote it, for an error.
     wanted: String,
 }
@@ -28,13 +29,14 @@ struct Condition {
 pub async fn wait(link: Link, request: Value, ticket: Turn) -> Result<Value> {
     let request: Timed<Condition> = parse(request)?;
     let (as_changes, timeout) = (request.as_changes(), Millis::or(request.timeout_ms, RUN_TIMEOUT));
-    let Condition { text, pattern, gone, new, listening, quiet_ms, wanted } = request.what;
+    let Condition { text, pattern, gone, new, listening, quiet_ms, context, wanted } = request.what;
     let pattern = text.as_deref().map(regex::escape).or(pattern);
     let quiet = quiet_ms.map(Into::into);
     let op = Op::Wait(Wait {
         pattern,
         gone,
         quiet,
+        context,
         only_new: new && !gone,
         listening,
         ..Wait::bare(timeout, Budget::UNLIMITED)

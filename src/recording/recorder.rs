@@ -22,16 +22,19 @@ struct StopOnDrop(Arc<Shared>);
 
 struct Shared {
     id: String,
-    path: PathBuf,
     options: Options,
-    began: Instant,
     state: Mutex<State>,
     /// Releases the timer thread.
     closed: Condvar,
 }
 
-#[derive(Default)]
+/// Of the latest file.
 struct State {
+    path: PathBuf,
+    began: Instant,
+    /// How the next file begins, if a limit ends only this one.
+    sequel: Option<Opening>,
+    files: usize,
     /// `None` once the recording has ended.
     file: Option<CastFile>,
     last_event: Duration,
@@ -45,41 +48,71 @@ struct State {
     error: Option<String>,
 }
 
-impl Recording {
-    pub fn start(options: Options, opening: Opening) -> Result<Self> {
-        let refusal = |cause: io::Error| {
-            Error::io(format_args!("record in {}", options.dir.display()), cause)
-                .with_hint(Hint::ChooseRecordingDir)
-        };
-        let dir = std::path::absolute(&options.dir).map_err(refusal)?;
+impl State {
+    fn open(options: &Options, opening: &Opening) -> io::Result<Self> {
         let stem = chrono::Local::now().format("%Y%m%d_%H%M%S").to_string();
-        let (mut file, path) = file::create(&dir, &stem).map_err(refusal)?;
-        if let Err(cause) = file.begin(&opening, options.idle_time_limit) {
+        let (mut file, path) = file::create(&std::path::absolute(&options.dir)?, &stem)?;
+        if let Err(cause) = file.begin(opening, options.idle_time_limit) {
             drop(file);
             let _ = std::fs::remove_file(&path);
-            return Err(refusal(cause));
+            return Err(cause);
         }
-        let shared = Arc::new(Shared {
-            id: format!("rec-{}", random_hex(8)),
+        Ok(Self {
             path,
-            options,
             began: Instant::now(),
-            state: Mutex::new(State { file: Some(file), ..State::default() }),
-            closed: Condvar::new(),
-        });
+            sequel: None,
+            files: 1,
+            file: Some(file),
+            last_event: Duration::ZERO,
+            failed: false,
+            duration: Duration::ZERO,
+            length: 0,
+            saved: false,
+            reason: None,
+            error: None,
+        })
+    }
+
+    /// Whether a limit has ended the file, and another is to follow.
+    fn is_paused(&self) -> bool {
+        self.sequel.is_some() && matches!(self.reason, Some(StopReason::MaxDuration | StopReason::Inactivity))
+    }
+}
+
+impl Recording {
+    pub fn start(options: Options, opening: Opening) -> Result<Self> {
+        let state = State::open(&options, &opening).map_err(|cause| {
+            Error::io(format_args!("record in {}", options.dir.display()), cause)
+                .with_hint(Hint::ChooseRecordingDir)
+        })?;
+        let id = format!("rec-{}", random_hex(8));
+        let shared = Arc::new(Shared { id, options, state: Mutex::new(state), closed: Condvar::new() });
         let recording = Self(Arc::new(StopOnDrop(shared.clone())));
-        std::thread::Builder::new()
-            .name("recording".into())
-            .spawn(move || shared.enforce_limits())
-            .map_err(|cause| Error::io("start the recording's timer", cause))?;
+        shared.start_timer().map_err(|cause| Error::io("start the recording's timer", cause))?;
         Ok(recording)
     }
 
+    /// Records a whole session: a limit ends one file, and the next command starts another.
+    pub fn of_session(options: Options, opening: Opening) -> Result<Self> {
+        let recording = Self::start(options, opening.clone())?;
+        recording.shared().state.lock().sequel = Some(opening);
+        Ok(recording)
+    }
+
+    pub fn is_paused(&self) -> bool {
+        self.shared().state.lock().is_paused()
+    }
+
+    /// How many files it has begun.
+    pub fn files(&self) -> usize {
+        self.shared().state.lock().files
+    }
+
     pub fn started(&self) -> Started {
-        let Shared { id, path, options, .. } = self.shared();
+        let Shared { id, state, options, .. } = &**self.shared();
         Started {
             recording_id: id.clone(),
-            path: path.display().to_string(),
+            path: state.lock().path.display().to_string(),
             format: "v2".into(),
             mode: options.mode,
             max_duration: options.max_duration.as_secs_f64(),
@@ -96,10 +129,11 @@ impl Recording {
     pub fn stop(&self, reason: StopReason) -> Summary {
         let shared = self.shared();
         let mut state = shared.state.lock();
+        state.sequel = None;
         let stop_reason = shared.stop(&mut state, reason);
         Summary {
             recording_id: shared.id.clone(),
-            path: shared.path.display().to_string(),
+            path: state.path.display().to_string(),
             duration_ms: state.duration.as_millis() as u64,
             bytes_written: state.length,
             saved: state.saved,
@@ -109,7 +143,7 @@ impl Recording {
         }
     }
 
-    fn shared(&self) -> &Shared {
+    fn shared(&self) -> &Arc<Shared> {
         &self.0.0
     }
 }
@@ -121,10 +155,33 @@ impl Drop for StopOnDrop {
 }
 
 impl Shared {
-    fn observe(&self, event: &Event) -> io::Result<Interest> {
+    fn start_timer(self: Arc<Self>) -> io::Result<()> {
+        std::thread::Builder::new().name("recording".into()).spawn(move || self.enforce_limits()).map(drop)
+    }
+
+    fn observe(self: &Arc<Self>, event: &Event) -> io::Result<Interest> {
         let state = &mut *self.state.lock();
-        let Some(file) = &mut state.file else { return Ok(Interest::Done) };
-        let now = self.began.elapsed();
+        let goes_on = match (event, &mut state.sequel) {
+            (Event::Resize(size), Some(sequel)) => {
+                sequel.size = *size;
+                false
+            }
+            (Event::Output(_), _) => state.reason == Some(StopReason::Inactivity),
+            (event, _) => matches!(event, Event::Command(_)),
+        };
+        if goes_on
+            && state.is_paused()
+            && let Some(sequel) = state.sequel.take()
+        {
+            let next = State::open(&self.options, &sequel)
+                .inspect_err(|cause| state.error = Some(cause.to_string()))?;
+            *state = State { sequel: Some(sequel), files: state.files + 1, ..next };
+            self.clone().start_timer()?;
+        }
+        let Some(file) = &mut state.file else {
+            return Ok(if state.is_paused() { Interest::More } else { Interest::Done });
+        };
+        let now = state.began.elapsed();
         state.last_event = now;
         let written = match event {
             Event::Output(bytes) => file.output(now, bytes),
@@ -142,7 +199,7 @@ impl Shared {
             }
         };
         let Err(cause) = written else { return Ok(Interest::More) };
-        tracing::warn!("The recording {} ended early: {cause}.", self.path.display());
+        tracing::warn!("The recording {} ended early: {cause}.", state.path.display());
         state.error = Some(cause.to_string());
         self.close(state);
         Err(cause)
@@ -158,11 +215,11 @@ impl Shared {
         // Closed before it is removed, as Windows requires.
         let Some(length) = state.file.take().map(|file| file.length()) else { return };
         state.length = length;
-        state.duration = self.began.elapsed();
+        state.duration = state.began.elapsed();
         if self.options.mode == Mode::OnFailure && !state.failed {
-            let _ = std::fs::remove_file(&self.path);
+            let _ = std::fs::remove_file(&state.path);
         }
-        state.saved = self.path.exists();
+        state.saved = state.path.exists();
         self.closed.notify_all();
     }
 
@@ -170,7 +227,7 @@ impl Shared {
     fn enforce_limits(&self) {
         let mut state = self.state.lock();
         while state.file.is_some() {
-            match self.next_deadline(state.last_event) {
+            match self.next_deadline(state.began, state.last_event) {
                 Some((deadline, reason)) if deadline <= Instant::now() => _ = self.stop(&mut state, reason),
                 Some((deadline, _)) => _ = self.closed.wait_until(&mut state, deadline),
                 None => return,
@@ -178,14 +235,14 @@ impl Shared {
         }
     }
 
-    fn next_deadline(&self, last_event: Duration) -> Option<(Instant, StopReason)> {
+    fn next_deadline(&self, began: Instant, last_event: Duration) -> Option<(Instant, StopReason)> {
         [
             (Duration::ZERO, self.options.max_duration, StopReason::MaxDuration),
             (last_event, self.options.inactivity_timeout, StopReason::Inactivity),
         ]
         .into_iter()
         .filter(|(_, limit, _)| !limit.is_zero())
-        .filter_map(|(from, limit, reason)| Some((self.began.checked_add(from.checked_add(limit)?)?, reason)))
+        .filter_map(|(from, limit, reason)| Some((began.checked_add(from.checked_add(limit)?)?, reason)))
         .min_by_key(|(deadline, _)| *deadline)
     }
 }
@@ -210,16 +267,18 @@ mod tests {
             inactivity_timeout: Duration::MAX,
             ..crate::recording::default_options()
         };
-        assert_eq!(start(&dir, options).shared().next_deadline(Duration::from_secs(1)), None);
+        assert_eq!(start(&dir, options).shared().next_deadline(Instant::now(), Duration::from_secs(1)), None);
     }
 
     #[test]
     fn an_event_moves_only_the_inactivity_deadline() {
         let dir = tempfile::tempdir().unwrap();
         let recording = start(&dir, crate::recording::default_options());
+        let began = Instant::now();
         let deadline = |last_event| {
-            let (at, reason) = recording.shared().next_deadline(Duration::from_secs(last_event)).unwrap();
-            ((at - recording.shared().began).as_secs(), reason)
+            let (at, reason) =
+                recording.shared().next_deadline(began, Duration::from_secs(last_event)).unwrap();
+            ((at - began).as_secs(), reason)
         };
         assert_eq!(deadline(100), (700, StopReason::Inactivity));
         assert_eq!(deadline(3500), (3600, StopReason::MaxDuration));

@@ -25,17 +25,18 @@ impl Recordings {
     /// Returns the observer that writes it.
     pub fn add(&self, recording: Recording, session: Weak<Session>) -> Observer {
         self.0.lock().push(recording.clone());
+        let mut was_paused = false;
         Box::new(move |event| {
-            recording.observe(event).unwrap_or_else(|cause| {
-                let notice = Notice::RecordingFailed {
-                    path: recording.started().path,
-                    cause: cause.to_string().to_lowercase(),
-                };
-                if let Some(session) = session.upgrade() {
-                    session.link.handle(Event::Notice(notice));
-                }
+            let tell = |notice| session.upgrade().map(|session| session.link.handle(Event::Notice(notice)));
+            let interest = recording.observe(event).unwrap_or_else(|cause| {
+                let (path, cause) = (recording.started().path, cause.to_string().to_lowercase());
+                tell(Notice::RecordingFailed { path, cause });
                 Interest::Done
-            })
+            });
+            if !std::mem::replace(&mut was_paused, recording.is_paused()) && was_paused {
+                tell(Notice::RecordingPaused);
+            }
+            interest
         })
     }
 

@@ -120,7 +120,7 @@ fn record_facts(facts: &Facts) {
 fn record_from_start(session: &Arc<Session>) -> Option<Observer> {
     let shell = session.shell.path.to_string_lossy().into_owned();
     let opening = Opening { size: session.spec.size, title: String::new(), shell, repaint: Vec::new() };
-    match Recording::start(session.spec.record.clone()?, opening) {
+    match Recording::of_session(session.spec.record.clone()?, opening) {
         Ok(recording) => Some(session.recordings.add(recording, Arc::downgrade(session))),
         Err(error) => {
             tracing::warn!("{error}");

@@ -4,9 +4,9 @@ use std::collections::VecDeque;
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
-use term::output::{self, Budget, LineOffset, OpenSpill, Position, Section, Transcript};
+use term::output::{self, Budget, Found, LineOffset, OpenSpill, Position, Section, Transcript};
 
-use crate::protocol::{CommandInfo, Outcome, Shown, Who};
+use crate::protocol::{CommandInfo, Notice, Outcome, Shown, Who};
 
 const MAX_RECORDS: usize = 1000;
 /// How much of a command's text is kept. A longer one is usually a file being written.
@@ -170,6 +170,20 @@ impl CommandLog {
         let last = self.records.iter().rev().find(|record| record.start.offset < end.offset);
         let page = self.transcript.page(&ranges, self.section(last.map(|record| record.id)), budget);
         Outcome { shown: Shown { output: Some((start, end)), notices: 0 }, ..Outcome::of_page(page) }
+    }
+
+    /// Makes sure that `outcome` shows the line that a wait found. With `context`, it shows only that line
+    /// and so many on each side.
+    pub fn show_match(&mut self, outcome: &mut Outcome, found: &Found, context: Option<u64>, budget: Budget) {
+        let section = self.section(None);
+        let Some(context) = context else {
+            outcome.output.matched = Some(found.matched_line(section.start.line));
+            return;
+        };
+        outcome.output = found.with_lines(context, &mut self.transcript, section, budget);
+        outcome.shown.output = outcome.shown.output.map(|(_, end)| (end.offset, end));
+        outcome.screen = None;
+        outcome.notices.push(Notice::LineCount(self.total_lines()));
     }
 
     /// The output from `start` on, without `holes`.

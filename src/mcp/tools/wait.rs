@@ -2,6 +2,7 @@
 
 use engine::protocol::{Op, Outcome, RUN_TIMEOUT, Wait};
 use term::error::{Error, Result};
+use term::output::MAX_CONTEXT;
 
 use super::{Effect, LISTENING, MAX_CHARS, SESSION, SHOW, Tool};
 use crate::mcp::arguments::{Kind, optional};
@@ -23,6 +24,11 @@ pub const TOOLS: &[Tool] = &[Tool {
         optional("regex", Kind::Text, ""),
         optional("new", Kind::Flag, "Match only output that you have not seen"),
         optional("gone", Kind::Flag, "Until text or regex is off the screen"),
+        optional(
+            "context",
+            Kind::Whole(0, MAX_CONTEXT as _),
+            "Return only the matching line and this many around it",
+        ),
         optional("quiet", Kind::Seconds, "Until nothing was printed for this many seconds"),
         LISTENING,
         optional(
@@ -59,11 +65,15 @@ async fn wait_for(call: &mut Call<'_>) -> Result<Reply> {
     } else {
         call.budget().await?
     };
-    let quiet = call.args.seconds("quiet");
+    let (quiet, context) = (call.args.seconds("quiet"), call.args.whole("context"));
+    if context.is_some() && (pattern.is_none() || gone) {
+        return Err(Error::invalid("context needs a text or regex to match, and does not go with gone."));
+    }
     let mut request = Wait {
         pattern,
         gone,
         quiet,
+        context,
         only_new: only_new && !gone,
         listening,
         ..Wait::bare(call.timeout(), budget)

@@ -154,6 +154,7 @@ impl<I: Io> PtyKeyboard<'_, '_, I> {
                 _ => String::new(),
             },
         };
+        state.log.transcript.keep_screens();
         state.echo = Echo::new(state.log.transcript.position(), &echoed).after(&state.before_cursor());
         self.typed.secret = hidden || hides_input(mode, &state.screen.cursor_line());
         (self.typed.floor, self.typed.row) = (state.log.origin().offset, state.screen.cursor().y);

@@ -101,7 +101,10 @@ pub async fn run(io: &impl Io, request: Run, client: &ClientView, mut turn: Turn
         (has_ended || has_stopped).then_some(Stop::Over)
     };
     let ending = goal.pursue(&mut watcher, None, deadline, stop).await?;
-    let outcome = await_command(&mut watcher, id, io.now(), request.budget).await;
+    let found = goal.found();
+    let budget = found.as_ref().map_or(request.budget, |found| found.leaves(request.budget));
+    let mut outcome = await_command(&mut watcher, id, io.now(), budget).await;
+    found.inspect(|found| io.with_state(|state| state.log.show_match(&mut outcome, found, None, budget)));
     let timed_out = outcome.timed_out && ending == Ending::TimedOut;
     Ok(Outcome { matched: Some(ending.is_met()), timed_out, ..outcome })
 }

@@ -6,17 +6,11 @@ use std::time::Instant;
 
 use regex::Regex;
 use term::error::{Error, Result};
-use term::output::{self, Position};
+use term::output::{self, Follower, Found, Piece, Position};
 
 use super::{Io, with};
 use crate::protocol::{ClientView, State};
 use crate::state::SessionState;
-
-/// How much is searched at a time. A match cannot be interrupted, so this bounds the work that
-/// outlasts a timeout or a cancelled call.
-const SLICE_BYTES: u64 = 128 << 10;
-/// How far a search goes back over what it has seen, for a match that spans two reads.
-const OVERLAP_BYTES: u64 = 8 << 10;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Progress {
@@ -31,7 +25,9 @@ pub enum Progress {
 pub struct Search {
     regex: Arc<Regex>,
     floor: Position,
-    searched: Position,
+    follower: Follower,
+    /// The match, once there is one.
+    pub found: Option<Found>,
     /// Look for the pattern to leave the screen instead.
     pub gone: bool,
     /// The first step also searches what the command still shows.
@@ -47,9 +43,7 @@ pub struct Search {
 struct Texts {
     screen: Option<String>,
     prompt: Option<String>,
-    output: String,
-    /// Where in `output` a match may begin.
-    output_from: usize,
+    output: Piece,
 }
 
 impl Search {
@@ -72,7 +66,8 @@ impl Search {
         Self {
             regex,
             floor,
-            searched: floor,
+            follower: Follower::default(),
+            found: None,
             gone: false,
             whole_screen: false,
             prompt_after: None,
@@ -96,7 +91,7 @@ impl Search {
         let end = io.with_state(|state| state.log.transcript.end());
         loop {
             match self.step(io, None).await? {
-                Progress::Behind if self.searched.offset < end => {}
+                Progress::Behind if self.follower.searched.offset < end => {}
                 progress => return Ok(progress == Progress::Found),
             }
         }
@@ -106,10 +101,11 @@ impl Search {
     pub async fn step(&mut self, io: &impl Io, limit: Option<Instant>) -> Result<Progress> {
         let (texts, is_behind) = with(io, |state| self.copy(state));
         let regex = self.regex.clone();
-        let Some(matches) = io.compute(limit, move || texts.matches(&regex)).await? else {
+        let Some(found) = io.compute(limit, move || texts.find(&regex)).await? else {
             return Ok(Progress::Behind);
         };
-        Ok(match matches != self.gone {
+        self.found = found;
+        Ok(match self.found.is_some() != self.gone {
             true => Progress::Found,
             false if is_behind => Progress::Behind,
             false => Progress::CaughtUp,
@@ -136,28 +132,23 @@ impl Search {
         let transcript = &mut state.log.transcript;
         let seen = self.unseen_by.as_ref().map_or(0, |client| transcript.resume(client.seen()));
         let floor = transcript.resume(self.floor).max(seen);
-        let from = transcript.resume(self.searched).max(transcript.oldest()).max(floor);
-        let start = from.saturating_sub(OVERLAP_BYTES).max(floor);
-        let end = transcript.end().min(from + SLICE_BYTES);
-        let echo = if state.echo.is_near(start) { state.echo.find(transcript) } else { Vec::new() };
-        let output = transcript.text_of(&output::without(start..end, &echo));
-        // Skip the cut line at the start of the overlap, where `^` would match by accident.
-        let cut_line = output.find('\n').filter(|&at| start > floor && (at as u64) < OVERLAP_BYTES / 2);
-        self.searched = Position { offset: end, ..transcript.position() };
-        (Texts { screen, prompt, output, output_from: cut_line.unwrap_or(0) }, end < transcript.end())
+        let echo = &state.echo;
+        let output = self.follower.next(transcript, floor, |transcript, start| {
+            if echo.is_near(start) { echo.find(transcript) } else { Vec::new() }
+        });
+        (Texts { screen, prompt, output }, self.follower.searched.offset < transcript.end())
     }
 }
 
 impl Texts {
-    fn matches(&self, regex: &Regex) -> bool {
+    fn find(self, regex: &Regex) -> Option<Found> {
         // Only the end of the prompt counts. Else a directory called `ready` would pass for a ready line.
-        let ends_prompt = |prompt: &str| {
-            let spaced = format!("{prompt} ");
-            regex.find_iter(&spaced).chain(regex.find_iter(prompt)).any(|found| found.end() >= prompt.len())
+        let in_prompt = |prompt: String| {
+            let ends = |text: &String| regex.find_iter(text).any(|found| found.end() >= prompt.len());
+            Found::in_text(regex, [format!("{prompt} "), prompt.clone()].into_iter().find(ends)?)
         };
-        self.screen.as_deref().is_some_and(|screen| regex.is_match(screen))
-            || self.prompt.as_deref().is_some_and(ends_prompt)
-            || (!self.output.is_empty() && regex.is_match_at(&self.output, self.output_from))
+        let Self { screen, prompt, output } = self;
+        output.find(regex).or_else(|| Found::in_text(regex, screen?)).or_else(|| in_prompt(prompt?))
     }
 }
 

@@ -4,6 +4,7 @@ use std::net::SocketAddr;
 use std::time::{Duration, Instant};
 
 use term::error::Result;
+use term::output::Found;
 
 use super::search::{Progress, Search};
 use super::watcher::Watcher;
@@ -25,7 +26,7 @@ pub async fn wait(io: &impl Io, request: Wait, client: &ClientView, turn: Turn) 
     // Only now may the next call type, which moves the floor.
     drop(turn);
     let mut watcher = Watcher::new(io);
-    let mut notices = Vec::new();
+    let (mut notices, mut found) = (Vec::new(), None);
     let (status, matched, timed_out) = if request.has_condition() {
         let mut search = match request.pattern {
             Some(pattern) => Some(Search::new(Search::compile(io, pattern).await?, floor)),
@@ -54,6 +55,7 @@ pub async fn wait(io: &impl Io, request: Wait, client: &ClientView, turn: Turn) 
             }
         };
         let ending = goal.pursue(&mut watcher, Some(observation), deadline, stop).await?;
+        found = goal.found();
         if let Some(unseen) = unseen.filter(|_| ending == Ending::Matched)
             && !unseen.matches_now(io).await?
         {
@@ -66,7 +68,12 @@ pub async fn wait(io: &impl Io, request: Wait, client: &ClientView, turn: Turn) 
         let timed_out = !is_done(&observation);
         (observation.status, None, timed_out)
     };
-    let mut outcome = with(io, |state| state.output_after(client, 0, status, request.budget));
+    let budget = found.as_ref().map_or(request.budget, |found| found.leaves(request.budget));
+    let mut outcome = with(io, |state| {
+        let mut outcome = state.output_after(client, 0, status, budget);
+        found.inspect(|found| state.log.show_match(&mut outcome, found, request.context, budget));
+        outcome
+    });
     outcome.notices.extend(notices);
     Ok(Outcome { matched, timed_out, ..outcome })
 }
@@ -125,6 +132,11 @@ impl Ending {
 }
 
 impl Goal {
+    /// The match that ended it.
+    pub fn found(self) -> Option<Found> {
+        self.search.filter(|search| !search.gone)?.found
+    }
+
     /// `stop` is given each new observation, and None after any other change.
     pub async fn pursue(
         &mut self,

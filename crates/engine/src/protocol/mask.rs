@@ -8,7 +8,7 @@ use std::path::PathBuf;
 
 use policy::secrets::Secrets;
 use term::error::{Error, Result};
-use term::output::Excerpt;
+use term::output::{Excerpt, MatchedLine};
 use term::screen::Highlight;
 
 use super::recording::{Started, Summary};
@@ -44,7 +44,8 @@ macro_rules! mask_fields {
 
 mask_fields! {
     Error { message advice screen; code delivered hint }
-    Excerpt { head errors tail; gap total_lines source }
+    Excerpt { head errors tail matched; gap total_lines source }
+    MatchedLine { text; number is_whole }
     Outcome {
         output stderr status screen command usage notices;
         timed_out matched elapsed secret shown new_cwd new_login new_end

@@ -87,6 +87,7 @@ pub enum Notice {
         path: String,
         cause: String,
     },
+    RecordingPaused,
     Crashed,
     /// One that was masked, or that a later release sent.
     Text(String),
@@ -145,7 +146,7 @@ impl fmt::Display for Notice {
                 &format!("{} {STOPPED}; press Ctrl+Z and run `kill -9 {pid}`", quote::name(name))
             }
             Self::GoneQuiet => "it has gone quiet, with nothing at work, and takes keys",
-            Self::QuestionMayBeHidden => "its output goes into a pipe, so its question may be hidden",
+            Self::QuestionMayBeHidden => "its output goes to a pipe or a file, so its question may be hidden",
             Self::LinesNotSent { sent, total } => &format!(
                 "only {sent} of {total} lines were sent, since the program did not wait for the next"
             ),
@@ -183,6 +184,9 @@ impl fmt::Display for Notice {
             Self::RecordingFailed { path, cause } => {
                 let path = quote::name(path);
                 &format!("the recording ended because {path} could not be written: {cause}")
+            }
+            Self::RecordingPaused => {
+                "the recording reached its time limit, and goes on in a new file from the next command"
             }
             Self::Crashed => "terminal-mcp hit a bug and ended the session; please report it",
             Self::Text(text) => text,

@@ -235,6 +235,9 @@ pub struct Wait {
     pub listening: bool,
     /// With a condition: also stop at a question that the caller has not been told of.
     pub or_question: bool,
+    /// Give only the matching line, and this many on each side.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub context: Option<u64>,
     pub timeout: Duration,
     pub budget: Budget,
 }
@@ -249,6 +252,7 @@ impl Wait {
             only_new: false,
             listening: false,
             or_question: false,
+            context: None,
             timeout,
             budget,
         }

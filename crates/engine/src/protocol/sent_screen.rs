@@ -40,7 +40,7 @@ impl SentScreen {
         as_changes: bool,
     ) -> Self {
         let is_base = output.gap.is_none();
-        let text = output.render(|_| String::new());
+        let text = Excerpt { matched: None, ..output.clone() }.render(|_| String::new());
         let sent = Self { text, size: facts.size, highlighted: facts.highlighted.clone(), is_base };
 
         // A selection has just moved, or is at the cursor. Title bars stay, and key labels crowd one row.

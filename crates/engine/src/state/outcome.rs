@@ -47,12 +47,14 @@ impl SessionState {
         status: Status,
         budget: Budget,
     ) -> Outcome {
+        self.log.transcript.settle();
         let start = self.log.transcript.resume(client.seen()).max(floor);
         self.latest_output(status, start, budget)
     }
 
     /// What there is to see now: a full-screen program's screen, or else the output from `start`.
     pub(crate) fn latest_output(&mut self, status: Status, start: u64, budget: Budget) -> Outcome {
+        self.log.transcript.settle();
         let mut outcome = if self.is_full_screen() {
             let shown = Shown { output: Some((start, self.log.transcript.position())), notices: 0 };
             let snapshot = self.screen.snapshot();

@@ -21,7 +21,7 @@ const MAX_SCREENS_BYTES: usize = 1 << 20;
 /// A line that a carriage return went back over.
 struct Covered {
     text: String,
-    /// It began with a return itself.
+    /// It is one of a series that began with a return on an empty line.
     is_frame: bool,
 }
 
@@ -111,7 +111,8 @@ impl Editor {
 
     /// Keeps the next word apart from the last.
     pub fn part(&mut self) {
-        self.parted = self.at > self.line && self.at == self.line_end() && !self.follows(b' ');
+        let is_appending = self.covered.is_some() || self.at == self.line_end();
+        self.parted = is_appending && self.at > self.line && !self.follows(b' ');
     }
 
     /// The program moves the cursor or erases, so it means what it does to this line.
@@ -155,7 +156,8 @@ impl Editor {
             return 0;
         };
         let text = |range: Range<usize>| String::from_utf8_lossy(&self.store.recent[range]);
-        let Some(kept) = not_reprinted(&text(start..self.screen), &text(self.screen..self.store.recent.len()))
+        let Some(kept) =
+            not_reprinted(&text(start..self.screen), &text(self.screen..self.store.recent.len()))
         else {
             return 0;
         };
@@ -213,7 +215,7 @@ impl Editor {
             self.overwritten = false;
             return;
         }
-        let is_frame = self.covered.is_some();
+        let is_frame = self.covered.as_ref().is_some_and(|it| it.is_frame || it.text.is_empty());
         self.settle_line();
         if !self.counts_rows && self.at == self.line_end() {
             let text = String::from_utf8_lossy(&self.store.recent[self.line..self.at]).into_owned();

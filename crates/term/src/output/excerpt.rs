@@ -75,9 +75,21 @@ pub struct Excerpt {
     pub errors: Vec<String>,
     pub tail: String,
     pub total_lines: u64,
+    /// What a wait was for. It is shown apart if the text lacks it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub matched: Option<MatchedLine>,
     /// Set while it can be improved by [`super::condense`].
     #[serde(skip)]
     pub source: Option<Box<Uncut>>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct MatchedLine {
+    pub text: String,
+    /// In the latest command's output.
+    pub number: Option<u64>,
+    /// The line is known to have nothing more.
+    pub is_whole: bool,
 }
 
 /// The lines that are left out, whole or in part.
@@ -153,20 +165,26 @@ impl Excerpt {
 
     /// The text, with `describe`'s line in place of what is left out.
     pub fn render(&self, describe: impl FnOnce(Gap) -> String) -> String {
-        match self.gap {
-            None => self.head.clone(),
-            Some(gap) => {
-                let gap = describe(gap);
-                let errors = self.errors.iter().map(|line| format!("{line}\n")).collect::<String>();
-                let errors = if errors.is_empty() {
-                    errors
-                } else {
-                    format!("[… these look like errors: …]\n{errors}[…]")
-                };
-                let parts = [self.head.as_str(), &gap, &errors, &self.tail];
-                parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")
-            }
+        let mut errors = self.errors.join("\n");
+        if !errors.is_empty() {
+            errors = format!("[… these look like errors: …]\n{errors}\n[…]");
         }
+        let (gap, matched) =
+            (self.gap.map(describe).unwrap_or_default(), self.missing_match().unwrap_or_default());
+        let parts = match self.gap {
+            None => [&matched, &self.head, &gap, &errors, &self.tail],
+            Some(_) => [&self.head, &gap, &errors, &matched, &self.tail],
+        };
+        Vec::from_iter(parts.into_iter().map(String::as_str).filter(|part| !part.is_empty())).join("\n")
+    }
+
+    fn missing_match(&self) -> Option<String> {
+        let MatchedLine { text, number, is_whole } = self.matched.as_ref()?;
+        let is_it = |line: &str| if *is_whole { line.trim_end() == text } else { line.contains(text) };
+        let place = number.map(|number| format!(", at line {number}")).unwrap_or_default();
+        let is_shown = text.is_empty() || self.head.lines().chain(self.tail.lines()).any(is_it);
+        let more = if self.head.is_empty() { "" } else { "\n[…]" };
+        (!is_shown).then(|| format!("[… the match{place}: …]\n{text}{more}"))
     }
 }
 

@@ -11,6 +11,7 @@ mod editor;
 mod errors;
 mod excerpt;
 mod fold;
+mod follow;
 mod paging;
 mod pattern;
 mod pins;
@@ -23,7 +24,8 @@ mod transcript;
 
 pub use cut::{Lend, condense};
 pub use echo::{Echo, FirstEcho};
-pub use excerpt::{Budget, Excerpt, Gap, Uncut};
+pub use excerpt::{Budget, Excerpt, Gap, MatchedLine, Uncut};
+pub use follow::{Follower, Found, MAX_CONTEXT, Piece};
 pub use paging::{Page, without};
 pub use pattern::pattern;
 pub use place::{LineOffset, Section};

@@ -10,7 +10,7 @@ const STATUS_WIDTH: usize = 40;
 const MAX_STATUS_BYTES: usize = 4 << 10;
 
 /// Whether `new`, written over `old` after a bare carriage return, is a later state of the same thing.
-/// `left` is the end of `old` that it did not cover. `is_frame`: `old` itself began with a return.
+/// `left` is the end of `old` that it did not cover. `is_frame`: each state has begun with a return.
 pub fn is_redraw(old: &str, new: &str, left: &str, is_frame: bool) -> bool {
     let is_lost = |word: &str| word.contains(char::is_alphanumeric) && !new.contains(word);
     // The first of those may be the end of a word.
@@ -23,8 +23,10 @@ pub fn is_redraw(old: &str, new: &str, left: &str, is_frame: bool) -> bool {
     // A percentage, a bar or a spinner.
     let has_gauge = old.contains(|it| matches!(it, '%' | '\u{2500}'..='\u{28FF}'));
     // A message with a return inside, as from a script with CRLF line ends, goes on with its punctuation.
-    let goes_on = new.starts_with([':', '\'', '"', '’', ',']) && new.chars().next() != old.chars().next();
-    !goes_on && (is_alike || (left.is_empty() && (is_padded || has_gauge || is_frame)))
+    if new.starts_with([':', '\'', '"', '’', ',']) {
+        return is_alike && new.chars().next() == old.chars().next();
+    }
+    is_alike || (left.is_empty() && (is_padded || has_gauge || is_frame))
 }
 
 /// The lines of the screen `old` that `new` does not have, if `new` is mostly a reprint of it.
@@ -34,7 +36,8 @@ pub fn not_reprinted(old: &str, new: &str) -> Option<String> {
         let line = line.trim_end();
         // It may have grown by some words.
         let grown = format!("{line} ");
-        !lines.contains(line) && !lines.range(grown.as_str()..).next().is_some_and(|it| it.starts_with(&grown))
+        !lines.contains(line)
+            && !lines.range(grown.as_str()..).next().is_some_and(|it| it.starts_with(&grown))
     };
     let filled = || old.split_inclusive('\n').filter(|line| !line.trim().is_empty());
     let gone = Vec::from_iter(filled().filter(is_gone));

@@ -326,7 +326,7 @@ impl Handler for Actions {
             }
             _ if self.alternate => {}
             // A stray ESC, and then the next word.
-            ([b' ', ..], _) => self.broken(&[intermediates, &[byte]].concat()),
+            ([.., b' '], _) => self.broken(&[intermediates, &[byte]].concat()),
             ([], b'7') => self.save(),
             ([], b'8') => self.restore(),
             ([], b'D' | b'E') => self.editor.line_feed(),
@@ -376,7 +376,11 @@ impl Handler for Actions {
             (b'u', _) => self.restore(),
             (b'H' | b'f' | b'd', _) => {
                 let is_home = csi.action != b'd' && csi.count(0) == 1 && csi.count(1) == 1;
-                if is_home { editor.begin_screen() } else { editor.fresh_line() }
+                if is_home {
+                    editor.begin_screen()
+                } else {
+                    editor.fresh_line()
+                }
                 self.painted = Some(editor.offset());
                 self.cleared = is_home && self.erased;
                 self.is_home = is_home;

@@ -162,7 +162,22 @@ impl Pane {
         let is_old = pattern
             .as_ref()
             .is_some_and(|it| matched == Some(true) && !request.gone && !is_new_match(it, &watch));
+        let found = pattern.filter(|_| matched == Some(true) && !request.gone).and_then(|pattern| {
+            let memory = self.memory.lock();
+            let text = if is_old {
+                memory.searchable(&watch.now, true)
+            } else {
+                memory.searchable_unseen(&watch.now, seen)
+            };
+            output::Found::in_text(&pattern, text)
+        });
         let mut outcome = self.memory.lock().report(watch.now, seen, request.budget);
+        match (found, request.context) {
+            (Some(found), Some(context)) => {
+                (outcome.output, outcome.screen) = (found.with_rows(context, request.budget), None)
+            }
+            (found, _) => outcome.output.matched = found.map(|found| found.matched_line(0)),
+        }
         outcome.notices.extend(is_old.then_some(Notice::MatchAlreadySeen));
         if !conditional && outcome.status.state == State::Unknown {
             outcome.notices.push(Notice::NoEndOfCommand);

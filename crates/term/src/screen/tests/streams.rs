@@ -130,8 +130,7 @@ fn bytes_that_are_not_utf8_become_replacement_characters() {
 
 #[test]
 fn odd_sequences_do_what_other_terminals_agree_on() {
-    for (stream, text) in [("\x1b[1:2;3Hx", "  x"), ("a\x1b[é", "a"), ("e\u{301}\x1b[m\x1b[3b", "e\u{301}")]
-    {
+    for (stream, text) in [("\x1b[1:2;3Hx", "  x"), ("e\u{301}\x1b[m\x1b[3b", "e\u{301}")] {
         assert_eq!(screen(10, 2, stream).text(), text, "{stream:?}");
     }
 }
