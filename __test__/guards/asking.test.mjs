@@ -129,7 +129,7 @@ test('if the link drops while the person is asked, no later line runs here', SSH
   await far.drop();
   forms[0](ACCEPT);
   refusedWith(await reply, SHELL_ENDED, /Only the start of the input was typed/);
-  done(await server.run('echo here'), 'here');
+  done(await server.run('echo here', { local: true }), 'here');
   assert.deepEqual(runs(), []);
 });
 

@@ -8,6 +8,7 @@ use term::error::Result;
 
 use super::say;
 use crate::config::{Config, Document};
+use crate::guard::{judge, local_place};
 use crate::process;
 
 #[derive(Debug, Args)]
@@ -26,7 +27,9 @@ pub async fn explain(RulesCommand { mut command }: RulesCommand, mut config: Con
     }
     let rules = config.load_rules()?.unwrap_or_default();
     let syntax = config.shell.as_deref().and_then(Syntax::of).unwrap_or(Syntax::USUAL);
-    let verdict = crate::guard::judge(&rules, Script::command(&command.join(" "), syntax)).await;
+    let cwd = process::expand(config.cwd.as_deref().unwrap_or(".").as_ref(), &process::current_dir());
+    let script = Script::command(&command.join(" "), syntax).at(local_place(Some(&cwd), &cwd));
+    let verdict = judge(&rules, script).await;
     let rule = verdict.rule.map(|rule| format!(": {rule}")).unwrap_or_default();
     say(format_args!("{}{rule}", verdict.decision));
     if verdict.decision != Decision::Allow {

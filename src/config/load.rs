@@ -24,7 +24,7 @@ impl Config {
             rules = rules.and(&Rules::from_json(added)?);
         }
         let rules = self.outer_rules.iter().fold(rules, Rules::and);
-        Ok((self.rules.is_some() || rules.restricts()).then(|| Arc::new(rules)))
+        Ok((self.rules.is_some() || rules != Rules::default()).then(|| Arc::new(rules)))
     }
 
     /// None if the settings name none, with a sandbox or without.

@@ -6,4 +6,4 @@ pub mod limiter;
 pub mod oom;
 mod rules;
 
-pub use rules::judge;
+pub use rules::{judge, local_place};

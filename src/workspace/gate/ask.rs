@@ -97,6 +97,7 @@ impl Workspace {
         };
         checks.log_verdict("denied", verdict, &question);
         let advice = match (verdict.decision, &verdict.rule) {
+            _ if verdict.is_builtin() => "If you mean just that, do not work around the rule; ask the user.",
             (Decision::Ask, None) => "Write it out plainly, or ask the user.",
             _ => "Do not work around the rule; ask the user.",
         };

@@ -13,16 +13,20 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use audit::{EndLogger, log_exit};
-use engine::protocol::{InputTarget, Op, Reply, State};
-use policy::rules::{Decision, Rules, Script, Verdict};
+use engine::protocol::{InputTarget, Op, Reply, Run, State, Status};
+use engine::shell;
+use policy::rules::{Decision, Place, Rules, Script, Syntax, Verdict};
 pub use start::Start;
 use term::error::Result;
 
 use self::ask::question;
 use super::{Call, Checks, Workspace, query, tracks_commands};
-use crate::guard::judge;
+use crate::guard::{judge, local_place};
 use crate::host::Entry;
 use crate::queue::Turn;
+
+/// How long a command whose verdict depends on the directory waits for the one before it, which may be a `cd`.
+const CD_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// An operation that the gate has let through.
 pub struct Permit(Op);
@@ -36,7 +40,7 @@ impl Permit {
 /// What is to be admitted.
 #[derive(Clone, Copy)]
 enum Intent<'a> {
-    Command(&'a str),
+    Command(&'a Run),
     /// `text` and Enter, after what is on the line. `typed` counts the steps of the input so far.
     Line {
         text: &'a str,
@@ -64,6 +68,11 @@ impl Admission {
     }
 }
 
+/// None if the built-in rules alone have let it pass, which is then as if there were no rules.
+fn noted(rules: &Rules, verdict: Verdict) -> Option<Verdict> {
+    (rules.restricts() || verdict.decision != Decision::Allow).then_some(verdict)
+}
+
 impl Workspace {
     /// Passes `op` to the session, if the guards let it through.
     pub(super) async fn forward_checked(
@@ -76,25 +85,46 @@ impl Workspace {
         if let Some(text) = op.text() {
             self.settings().defaults.guards.check_input(text)?;
         }
-        let has_checks = self.has_checks(&call.checks);
+
         match op {
-            Op::Run(mut run) if has_checks && tracks_commands(session.terminal.kind()) => {
+            Op::Run(mut run)
+                if self.must_admit(&call.checks, &run.command)
+                    && tracks_commands(session.terminal.kind()) =>
+            {
                 self.redact(call).await;
-                let admission =
-                    self.admit(call, session, Intent::Command(&run.command), None, &mut turn).await?;
+                let admission = self.admit(call, session, Intent::Command(&run), None, &mut turn).await?;
                 // The time that the person took is not the command's.
                 if call.checks.answered.is_some() {
                     run.waited = Duration::ZERO;
                 }
                 self.start_command(call, session, Op::Run(run), &admission, turn).await
             }
-            Op::Input(input) if has_checks => self.type_checked(call, session, input, turn).await,
+            Op::Input(input) if self.has_checks(&call.checks) => {
+                self.type_checked(call, session, input, turn).await
+            }
             op => self.forward(call, session, Permit(op), turn).await,
         }
     }
 
     pub(super) fn has_checks(&self, checks: &Checks) -> bool {
         checks.audit.is_some() || self.rules_for(checks).is_some()
+    }
+
+    /// If not, the session need not even be asked where its shell is.
+    fn must_admit(&self, checks: &Checks, command: &str) -> bool {
+        checks.audit.is_some()
+            || self.rules_for(checks).is_some_and(|it| it.may_stop(&Script::command(command, Syntax::USUAL)))
+    }
+
+    /// Where the shell that `status` tells of is.
+    fn place_of(&self, status: &Status) -> Place {
+        // A shell that has no hooks yet has not said where it is.
+        let is_relayed = status.foreground.as_deref().is_some_and(shell::is_relay);
+        let cwd = status.cwd.as_deref().filter(|_| !is_relayed);
+        match status.host {
+            Some(_) => Place { cwd: cwd.map(|dir| dir.display().to_string()), ..Place::default() },
+            None => local_place(cwd, &self.settings().defaults.cwd),
+        }
     }
 
     fn rules_for(&self, checks: &Checks) -> Option<Arc<Rules>> {
@@ -113,8 +143,9 @@ impl Workspace {
         mut known: Option<InputTarget>,
         turn: &mut Turn,
     ) -> Result<Admission> {
+        let mut has_waited = false;
         loop {
-            let target: InputTarget = match (known.take(), intent) {
+            let mut target: InputTarget = match (known.take(), intent) {
                 (Some(target), _) => target,
                 (None, Intent::Command(_)) => query(session, Op::CommandTarget).await?,
                 (None, Intent::Line { .. }) => query(session, Op::KeyTarget).await?,
@@ -125,17 +156,34 @@ impl Workspace {
             let Some(rules) = self.rules_for(&call.checks) else {
                 return Ok(Admission { target, verdict: None });
             };
+            if let Intent::Command(Run { cwd: Some(cwd), .. }) = intent {
+                let is_far = target.status.host.is_some();
+                target.status.cwd = Some(if is_far { cwd.given.clone().into() } else { cwd.local.clone() });
+            }
+            let place = self.place_of(&target.status);
             let (verdict, shown, typed) = match intent {
-                Intent::Command(text) => {
-                    (judge(&rules, Script::command(text, target.syntax)).await, text.to_owned(), 0)
+                Intent::Command(Run { command: text, cwd, .. }) => {
+                    let script = Script::command(text, target.syntax).at(place);
+                    if target.status.state == State::Running
+                        && cwd.is_none()
+                        && !has_waited
+                        && depends_on_dir(&rules, &script).await
+                    {
+                        has_waited = true;
+                        let _ =
+                            tokio::time::timeout(CD_TIMEOUT, query::<Reply>(session, Op::WaitForEnd(None)))
+                                .await;
+                        continue;
+                    }
+                    (judge(&rules, script).await, text.to_owned(), 0)
                 }
                 Intent::Line { text, typed } => {
-                    (typing::judge_line(&rules, &target, text).await, target.line_with(text), typed)
+                    (typing::judge_line(&rules, &target, text, &place).await, target.line_with(text), typed)
                 }
             };
             let asked = || question(&shown, Some(&session.id), &target.status, &verdict);
             if verdict.decision == Decision::Allow || call.checks.has_allowed(&asked()) {
-                return Ok(Admission { target, verdict: Some(verdict) });
+                return Ok(Admission { target, verdict: noted(&rules, verdict) });
             }
             // A denial keeps the turn, so that nothing comes between a line and its removal.
             let is_asked = verdict.decision == Decision::Ask;
@@ -171,4 +219,13 @@ impl Workspace {
         end.finish(&result);
         result
     }
+}
+
+/// Whether the verdict is another in one of the places where most could be lost.
+async fn depends_on_dir(rules: &Arc<Rules>, script: &Script) -> bool {
+    let (Place { home, project, .. }, mut decisions) = (&script.place, Vec::new());
+    for cwd in [None, Some("/".into()), home.clone(), project.clone()] {
+        decisions.push(judge(rules, script.clone().at(Place { cwd, ..script.place.clone() })).await.decision);
+    }
+    decisions.iter().any(|it| *it != decisions[0])
 }

@@ -6,10 +6,10 @@ use engine::protocol::Status;
 use policy::rules::{Decision, Entered, Script, Syntax};
 use term::error::Result;
 
-use super::Checks;
 use super::ask::question;
+use super::{Checks, noted};
 use crate::exec::ExecSpec;
-use crate::guard::judge;
+use crate::guard::{judge, local_place};
 use crate::process::SessionSpec;
 use crate::queue::Turn;
 use crate::workspace::Workspace;
@@ -44,7 +44,10 @@ impl<'a> Start<'a> {
             }
             None => (self.command.to_owned(), self.shell.and_then(Syntax::of).unwrap_or(Syntax::USUAL)),
         };
-        Script { text, syntax, source: Entered::Command { stdin: self.stdin.map(str::to_owned) } }
+        Script {
+            source: Entered::Command { stdin: self.stdin.map(str::to_owned) },
+            ..Script::command(&text, syntax)
+        }
     }
 }
 
@@ -57,8 +60,11 @@ impl Workspace {
         start: Start<'_>,
         mut ticket: Turn,
     ) -> Result<Turn> {
-        let verdict = match self.rules_for(checks) {
-            Some(rules) => Some(judge(&rules, start.script()).await),
+        let verdict = match self.rules_for(checks).filter(|rules| rules.may_stop(&start.script())) {
+            Some(rules) => {
+                let place = local_place(Some(start.cwd), &self.settings().defaults.cwd);
+                noted(&rules, judge(&rules, start.script().at(place)).await)
+            }
             None => None,
         };
         if let Some(verdict) = &verdict

@@ -3,13 +3,15 @@
 //! Plain text at an empty prompt is judged whole, before any of it is typed. Anything else may be edited,
 //! completed or recalled by the shell. So it is typed up to each Enter, and the line is then read from the
 //! screen and judged before that Enter is sent.
+//!
+//! The built-in rules alone ask less: they go by what is drawn already, and split only keys at a shell's prompt.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use engine::input::{Step, has_enter, plain_text, steps};
 use engine::protocol::{Action, Input, InputTarget, Kind, Op, Reply, TargetKind};
-use policy::rules::{Decision, Rules, Verdict};
+use policy::rules::{Decision, Place, Rules, Verdict, unknown};
 use term::error::{Code, Delivered, Error, Result};
 use term::output::Budget;
 
@@ -17,7 +19,7 @@ use super::{Admission, Checks, Intent, Permit};
 use crate::guard::judge;
 use crate::host::Entry;
 use crate::queue::Turn;
-use crate::workspace::{Call, Workspace, query};
+use crate::workspace::{Call, Workspace, query, tracks_commands};
 
 /// How long a step before the last waits for its effect.
 const STEP_TIMEOUT: Duration = Duration::from_secs(1);
@@ -28,13 +30,24 @@ impl Workspace {
         call: &mut Call<'_>,
         session: &Entry,
         input: Input,
-        mut turn: Turn,
+        turn: Turn,
     ) -> Result<Reply> {
         if !has_enter(&input.action)? {
             return self.forward(call, session, Permit(Op::Input(input)), turn).await;
         }
         self.redact(call).await;
-        let target: InputTarget = query(session, Op::KeyTarget).await?;
+        let rules = self.rules_for(&call.checks);
+        let is_strict = rules.as_ref().is_some_and(|rules| rules.restricts());
+        let may_glance =
+            !is_strict && call.checks.audit.is_none() && tracks_commands(session.terminal.kind());
+        let mut target: InputTarget =
+            query(session, if may_glance { Op::CommandTarget } else { Op::KeyTarget }).await?;
+        let text = text_of(&input.action)?;
+        let is_edited =
+            target.is_prompt() && !input.each_line && text.contains(|it: char| it.is_control() && it != '\n');
+        if may_glance && (is_edited || target.kind == TargetKind::UnreadablePrompt) {
+            target = query(session, Op::KeyTarget).await?;
+        }
         // The session refuses an answer whose question has gone. It may be a password, so until then it is
         // neither shown to the person nor logged.
         let is_stray =
@@ -42,32 +55,53 @@ impl Workspace {
         if is_stray {
             call.checks.hide_typing();
         }
-        let Some(rules) = self.rules_for(&call.checks) else {
+        let is_resumed = call.checks.answered.as_ref().is_some_and(|(asked, _)| asked.typed > 0);
+        let is_unjudged = !is_strict && !is_resumed && (is_stray || target.kind == TargetKind::Program);
+        let (Some(rules), false) = (rules, is_unjudged) else {
             return self.enter(call, session, input, &Admission { target, verdict: None }, turn).await;
         };
-        let is_resumed = call.checks.answered.as_ref().is_some_and(|(asked, _)| asked.typed > 0);
+        if !is_strict && !is_resumed && !is_edited {
+            let text = text.replace(char::is_control, "\n");
+            return self.type_whole(call, session, input, &text, target, turn).await;
+        }
         let text = match plain_text(&input.action) {
             Some(text) if !is_resumed && !is_stray => text,
             _ => return self.type_in_steps(call, session, input, target.takes_paste, turn).await,
         };
         let is_one_piece = matches!(input.action, Action::Send { .. })
             && ((target.takes_paste && !input.each_line) || text.lines().count() <= 1);
+        let place = self.place_of(&target.status);
         let goes_whole = match target.kind {
             TargetKind::FreshPrompt | TargetKind::Unknown => true,
             TargetKind::Program if is_one_piece => {
                 return self.forward(call, session, Permit(Op::Input(input)), turn).await;
             }
             // A program may end and leave its later lines to a shell.
-            TargetKind::Program => judge_line(&rules, &target, &text).await.decision == Decision::Allow,
+            TargetKind::Program => {
+                judge_line(&rules, &target, &text, &place).await.decision == Decision::Allow
+            }
             // A line editor may change the text, so only a denial holds before it is typed.
             TargetKind::Prompt | TargetKind::UnreadablePrompt => {
-                judge_line(&rules, &target, &text).await.decision == Decision::Deny
+                judge_line(&rules, &target, &text, &place).await.decision == Decision::Deny
             }
         };
         if !goes_whole {
             return self.type_in_steps(call, session, input, target.takes_paste, turn).await;
         }
-        let line = Intent::Line { text: &text, typed: 0 };
+        self.type_whole(call, session, input, &text, target, turn).await
+    }
+
+    /// Has `text` admitted before any of `input`, which comes to it, is typed.
+    async fn type_whole(
+        &self,
+        call: &mut Call<'_>,
+        session: &Entry,
+        input: Input,
+        text: &str,
+        target: InputTarget,
+        mut turn: Turn,
+    ) -> Result<Reply> {
+        let line = Intent::Line { text, typed: 0 };
         let admission = self.admit(call, session, line, Some(target), &mut turn).await?;
         self.enter(call, session, input, &admission, turn).await
     }
@@ -113,7 +147,7 @@ impl Workspace {
                         None => self.forward(call, session, Permit(Op::Input(input)), turn).await,
                     };
                 }
-                let mut permit = Permit(step_op(action));
+                let mut permit = Permit(step_op(action, input.local));
                 if let Some(admission) = &admission
                     && admission.target.is_prompt()
                 {
@@ -159,22 +193,31 @@ impl Workspace {
     }
 }
 
-fn step_op(action: Action) -> Op {
-    Op::Input(Input::new(action, STEP_TIMEOUT, Budget::Bytes(1000)))
+/// What `action` types, with a newline for each Enter, and an escape for keys that are given by name.
+fn text_of(action: &Action) -> Result<String> {
+    let part = |step| match step {
+        Step::Enter(_) => "\n".to_owned(),
+        // A tab in a paste completes nothing.
+        Step::Type(Action::Type(text)) if matches!(action, Action::Send { .. }) => text.replace('\t', " "),
+        Step::Type(Action::Type(text)) => text,
+        Step::Type(_) => "\x1b".to_owned(),
+    };
+    Ok(steps(action, false)?.into_iter().map(part).collect())
+}
+
+fn step_op(action: Action, local: Option<bool>) -> Op {
+    Op::Input(Input { local, ..Input::new(action, STEP_TIMEOUT, Budget::Bytes(1000)) })
 }
 
 /// The strictest verdict on any way to read `text` after what is already on the line.
-pub async fn judge_line(rules: &Arc<Rules>, target: &InputTarget, text: &str) -> Verdict {
+pub async fn judge_line(rules: &Arc<Rules>, target: &InputTarget, text: &str, place: &Place) -> Verdict {
     let (scripts, doubt) = target.readings(text);
-    let mut verdict = if rules.restricts() { doubt.map(policy::rules::unknown) } else { None };
-    let rank = |it: &Verdict| (it.decision, it.rule.is_some());
+    let mut verdict =
+        if rules.restricts() { doubt.map(unknown).unwrap_or_default() } else { Verdict::default() };
     for script in scripts {
-        let next = judge(rules, script).await;
-        if verdict.as_ref().is_none_or(|verdict| rank(&next) > rank(verdict)) {
-            verdict = Some(next);
-        }
+        verdict = verdict.stricter(judge(rules, script.at(place.clone())).await);
     }
-    verdict.unwrap_or_default()
+    verdict
 }
 
 /// Clears a line that was refused, which would otherwise be the start of the next. `typed` counts the steps
@@ -196,7 +239,7 @@ pub async fn clear_line(
     let is_same = |now: InputTarget| (now.kind, &now.line) == (refused.kind, &refused.line);
     if checks.deferred.is_none() && query(session, Op::KeyTarget).await.is_ok_and(is_same) {
         let key = Action::Type(if refused.is_prompt() { "\x03" } else { "\x15" }.into());
-        let _ = query::<Reply>(session, step_op(key)).await;
+        let _ = query::<Reply>(session, step_op(key, None)).await;
     }
     error
 }

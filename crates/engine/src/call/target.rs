@@ -8,7 +8,7 @@ use regex::Regex;
 use term::screen::{Color, Snapshot, fills_row};
 use unicode_width::UnicodeWidthStr;
 
-use super::watcher::{Watcher, status, status_with_prompt};
+use super::watcher::{Watcher, status_with_prompt};
 use super::{Io, with};
 use crate::detect::Observation;
 use crate::prompt::RIGHT_PROMPT_GAP;
@@ -23,19 +23,23 @@ const PROGRAM_TIMEOUT: Duration = Duration::from_millis(300);
 /// How far above the cursor the prompt is looked for.
 const MAX_LINES: usize = 1000;
 
-/// The shell that a command would be given to. It does not wait.
+/// The shell that a command would be given to, and who would read an Enter by what is drawn so far. It does not wait.
 pub async fn command_target(io: &impl Io) -> InputTarget {
-    let resting = io.with_state(|state| {
-        (state.is_at_prompt() || state.driver().phase() == Some(Phase::Starting))
-            .then(|| state.resting_status())
+    let fresh = io.with_state(|state| {
+        (state.driver().is_at_clean_prompt() || state.driver().phase() == Some(Phase::Starting)).then(|| {
+            InputTarget::new(TargetKind::FreshPrompt, String::new(), syntax(state), state.resting_status())
+        })
     });
-    let status = match resting {
-        Some(status) => status,
-        None => status(io).await,
-    };
+    if let Some(target) = fresh {
+        return target;
+    }
+    let observation = Watcher::new(io).observe().await;
+    let status = &observation.status;
     let unhooked = if status.nested_shell { status.foreground.as_deref().and_then(Syntax::of) } else { None };
-    let syntax = unhooked.unwrap_or_else(|| io.with_state(|state| syntax(state)));
-    InputTarget::new(TargetKind::Unknown, String::new(), syntax, status)
+    with(io, |state| InputTarget {
+        syntax: unhooked.unwrap_or(syntax(state)),
+        ..identify(state, observation, syntax(state))
+    })
 }
 
 /// Who would read an Enter, once what was typed has been drawn.

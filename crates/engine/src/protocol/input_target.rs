@@ -74,8 +74,10 @@ impl InputTarget {
     /// Each script that `text` and Enter could come to, and why they may come to something else still.
     pub fn readings(&self, text: &str) -> (Vec<Script>, Option<&'static str>) {
         let line = placeholders_as_words(&self.line);
-        let script =
-            |start: &str, source| Script { text: format!("{start}{text}"), syntax: self.syntax, source };
+        let script = |start: &str, source| Script {
+            source,
+            ..Script::command(&format!("{start}{text}"), self.syntax)
+        };
         let doubt = match self.kind {
             TargetKind::FreshPrompt | TargetKind::Prompt => {
                 return (vec![script(&line, Entered::Typed)], None);

@@ -6,10 +6,12 @@
 //!            '---- sh -c, eval, ssh host ... --'
 //! ```
 
+mod builtin;
 mod file;
 mod parser;
 mod pattern;
 mod script;
+mod shape;
 mod syntax;
 #[cfg(test)]
 mod tests;
@@ -22,10 +24,12 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 pub use self::parser::{STACK_BYTES, is_quick_to_parse};
-use self::pattern::Pattern;
 pub use self::pattern::glob;
+use self::pattern::{Pattern, tighten};
 use self::script::{Found, Walker};
+use self::shape::Fit;
 pub use self::syntax::Syntax;
+use self::word::Word;
 
 /// How much of a command a verdict quotes.
 const MAX_QUOTED_BYTES: usize = 200;
@@ -64,6 +68,10 @@ pub struct Verdict {
 }
 
 impl Verdict {
+    pub fn is_builtin(&self) -> bool {
+        self.rule.as_ref().is_some_and(|it| it.starts_with(builtin::PREFIX))
+    }
+
     /// Of equally strict verdicts, one that names a rule says the most.
     pub fn stricter(self, other: Self) -> Self {
         let rank = |it: &Self| (it.decision, it.rule.is_some());
@@ -77,6 +85,15 @@ pub struct Script {
     pub text: String,
     pub syntax: Syntax,
     pub source: Entered,
+    pub place: Place,
+}
+
+/// Where a script starts, as far as that is known. The paths are absolute.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Place {
+    pub cwd: Option<String>,
+    pub home: Option<String>,
+    pub project: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -91,7 +108,16 @@ pub enum Entered {
 
 impl Script {
     pub fn command(text: &str, syntax: Syntax) -> Self {
-        Self { text: text.to_owned(), syntax, source: Entered::Command { stdin: None } }
+        Self {
+            text: text.to_owned(),
+            syntax,
+            source: Entered::Command { stdin: None },
+            place: Place::default(),
+        }
+    }
+
+    pub fn at(self, place: Place) -> Self {
+        Self { place, ..self }
     }
 }
 
@@ -131,6 +157,13 @@ impl Rules {
         self.restricts_alone() || self.others.iter().any(Self::restricts)
     }
 
+    /// False if it is allowed whatever its syntax and place. This parses nothing.
+    pub fn may_stop(&self, script: &Script) -> bool {
+        let stdin = if let Entered::Command { stdin: Some(stdin) } = &script.source { stdin } else { "" };
+        self.restricts()
+            || (self.has_builtin() && (builtin::may_match(&script.text) || builtin::may_match(stdin)))
+    }
+
     fn restricts_alone(&self) -> bool {
         self.otherwise != Decision::Allow || self.rules.iter().any(|(it, _)| *it != Decision::Allow)
     }
@@ -150,53 +183,114 @@ impl Rules {
     /// The strictest verdict on any command of the script. Unless that [`is_quick_to_parse`], it needs a stack of
     /// [`STACK_BYTES`] and may take long.
     pub fn judge(&self, script: &Script) -> Verdict {
-        let found = if self.restricts() { Walker::walk(script) } else { Vec::new() };
+        let found = if self.restricts() || self.has_builtin() { Walker::walk(script) } else { Vec::new() };
         self.strictest(&found, script)
     }
 
     fn strictest(&self, found: &[Found], script: &Script) -> Verdict {
         let is_sure = script.source != Entered::MaybeTyped;
-        let own = found
-            .iter()
-            .filter(|_| self.restricts_alone())
-            .filter_map(|it| self.verdict_on(it, script.syntax, is_sure));
+        let own = found.iter().filter_map(|it| self.verdict_on(it, script.syntax, is_sure));
         let others = self.others.iter().map(|rules| rules.strictest(found, script));
         own.chain(others)
             .fold(Verdict { reason: "no rule matches".into(), ..Verdict::default() }, Verdict::stricter)
     }
 
     fn verdict_on(&self, found: &Found, syntax: Syntax, is_sure: bool) -> Option<Verdict> {
-        let (text, words) = match found {
-            Found::Unknown(reason) => return is_sure.then(|| unknown(reason)),
-            Found::Compound(text) => (text.clone(), None),
-            Found::Command(words) | Found::Variant(words) => (word::join(words), Some(words)),
-        };
-        let shown = quote(&text);
-        let ignore_case = syntax == Syntax::PowerShell;
-        let applicable = || self.rules.iter().filter(|(_, it)| it.has_operator() == words.is_none());
-        let matched = applicable().find(|(_, pattern)| pattern.matches(&text, ignore_case));
-        let by_rule = |(decision, pattern): &(Decision, Pattern)| Verdict {
-            decision: *decision,
-            rule: Some(pattern.source().to_owned()),
-            reason: format!("`{shown}` matches the {decision} rule `{}`", pattern.source()),
-        };
-        if let Some(rule) = matched.filter(|(decision, _)| *decision != Decision::Allow) {
-            return Some(by_rule(rule));
+        let must_be_allowed = is_sure && self.otherwise != Decision::Allow;
+        match found {
+            Found::Harm { rule, reason, commands } => {
+                let command = commands.last()?;
+                // A question may end in such a word, and a program may have it for a command of its own.
+                let is_word =
+                    *rule == builtin::Rule::Power.name() && commands.len() == 1 && !command.contains(" -");
+                let stands = self.builtin && (is_sure || !is_word) && !self.lifts(rule, commands);
+                stands.then(|| Verdict {
+                    decision: Decision::Ask,
+                    rule: Some(rule.clone()),
+                    reason: reason.clone(),
+                })
+            }
+            _ if !self.restricts_alone() => None,
+            Found::Unknown(reason) => is_sure.then(|| unknown(reason)),
+            Found::Unlisted(reason) => must_be_allowed.then(|| unknown(reason)),
+            Found::Write(text) => {
+                (must_be_allowed && !self.allows_write(text)).then(|| self.by_otherwise(text))
+            }
+            Found::Compound(text) => {
+                let stops = |(it, pattern): &&(Decision, Pattern)| {
+                    *it != Decision::Allow
+                        && pattern.has_operator()
+                        && pattern.matches(text, syntax == Syntax::PowerShell)
+                };
+                self.rules.iter().find(stops).map(|(it, pattern)| by_rule(*it, pattern, text, "matches"))
+            }
+            Found::Command(words) => self.verdict_on_command(words, syntax, is_sure, must_be_allowed),
+            Found::Variant(words) => self.verdict_on_command(words, syntax, is_sure, false),
         }
-        let words = if is_sure { words? } else { return None };
-        let falls_through = matched.is_none() && matches!(found, Found::Command(_));
-        if falls_through && self.otherwise != Decision::Allow {
-            let reason = format!("no rule allows `{shown}`, and \"otherwise\" is {}", self.otherwise);
-            return Some(Verdict { decision: self.otherwise, rule: Some("otherwise".into()), reason });
-        }
-        let possible = applicable().find(|(it, pattern)| *it != Decision::Allow && pattern.may_match(words));
-        let possible = possible.map(|(decision, pattern)| Verdict {
-            decision: Decision::Ask,
-            rule: Some(pattern.source().to_owned()),
-            reason: format!("`{shown}` could expand to match the {decision} rule `{}`", pattern.source()),
-        });
-        possible.or(matched.map(by_rule))
     }
+
+    fn verdict_on_command(
+        &self,
+        words: &[Word],
+        syntax: Syntax,
+        is_sure: bool,
+        must_be_allowed: bool,
+    ) -> Option<Verdict> {
+        let (text, resolved) = (word::join(words), word::resolved(words));
+        let simple = || self.rules.iter().filter(|(_, it)| !it.has_operator());
+        let matched = simple().find(|(decision, pattern)| {
+            pattern.matches(&text, syntax == Syntax::PowerShell)
+                || pattern
+                    .fits(&resolved, if *decision == Decision::Allow { Fit::Surely } else { Fit::Plainly })
+        });
+        let verdict = match matched {
+            None if must_be_allowed => Some(self.by_otherwise(&text)),
+            matched => matched.map(|(it, pattern)| by_rule(*it, pattern, &text, "matches")),
+        };
+        if !is_sure
+            || resolved.iter().all(Word::is_known) && resolved.first()?.program().is_some()
+            || verdict.as_ref().is_some_and(|it| it.decision != Decision::Allow)
+        {
+            return verdict;
+        }
+        let possible =
+            simple().find(|(it, pattern)| *it != Decision::Allow && pattern.fits(&resolved, Fit::Possibly));
+        let possible = possible.map(|(it, pattern)| by_rule(*it, pattern, &text, "could expand to match"));
+        possible.map(|it| Verdict { decision: Decision::Ask, ..it }).or(verdict)
+    }
+
+    fn by_otherwise(&self, text: &str) -> Verdict {
+        let reason = format!("no rule allows `{}`, and \"otherwise\" is {}", quote(text), self.otherwise);
+        Verdict { decision: self.otherwise, rule: Some("otherwise".into()), reason }
+    }
+
+    fn allowing(&self) -> impl Iterator<Item = &Pattern> {
+        self.rules.iter().filter(|(it, _)| *it == Decision::Allow).map(|(_, pattern)| pattern)
+    }
+
+    fn allows_write(&self, text: &str) -> bool {
+        self.allowing()
+            .any(|it| it.has_operator() && it.source().contains('>') && it.matches(&tighten(text), false))
+    }
+
+    /// Whether the user allows the built-in `rule` by its name, or the last of `commands`. A pattern for a
+    /// command that runs that one must name it, so `sudo *` lifts nothing.
+    fn lifts(&self, rule: &str, commands: &[String]) -> bool {
+        let Some((command, outer)) = commands.split_last() else { return false };
+        let words = Vec::from_iter(command.split(' ').map(Word::known));
+        let is_write = words.iter().any(|it| it.text.starts_with('>'));
+        let allows = |pattern: &Pattern| {
+            let names_it = pattern.source().contains(&words[0].text);
+            (!is_write && (pattern.matches(command, false) || pattern.fits(&words, Fit::Surely)))
+                || (names_it && outer.iter().any(|it| pattern.matches(it, false)))
+        };
+        self.allows_write(command) || self.allowing().any(|it| it.source() == rule || allows(it))
+    }
+}
+
+fn by_rule(decision: Decision, pattern: &Pattern, text: &str, verb: &str) -> Verdict {
+    let reason = format!("`{}` {verb} the {decision} rule `{}`", quote(text), pattern.source());
+    Verdict { decision, rule: Some(pattern.source().to_owned()), reason }
 }
 
 /// The verdict on what cannot be known before it runs.

@@ -6,6 +6,7 @@
 use std::sync::LazyLock;
 
 use brush_parser::{ParseError, ParserOptions, Token, TokenizerError, ast};
+use regex::Regex;
 
 use super::{Entered, Script};
 
@@ -16,6 +17,7 @@ const MAX_OPENINGS: usize = 2000;
 const MAX_NESTING: usize = 12;
 /// Address space only: just the pages that are used take memory.
 pub const STACK_BYTES: usize = 256 << 20;
+const HIDDEN_DOLLAR: &str = "\u{10FFFC}";
 const MAX_QUICK_BYTES: usize = 200;
 
 pub static OPTIONS: LazyLock<ParserOptions> =
@@ -29,10 +31,37 @@ pub enum Failure {
 }
 
 pub fn tokenize(text: &str) -> Result<Vec<Token>, Option<TokenizerError>> {
-    if !can_tokenize(text) {
-        return Err(None);
+    let split = |text: &str| match can_tokenize(text) {
+        true => brush_parser::uncached_tokenize_str(&format!("{text}\n"), &OPTIONS.tokenizer_options())
+            .map_err(Some),
+        false => Err(None),
+    };
+    if can_tokenize(text) {
+        return split(text);
     }
-    brush_parser::uncached_tokenize_str(&format!("{text}\n"), &OPTIONS.tokenizer_options()).map_err(Some)
+    let restore = |token| match token {
+        Token::Word(word, span) => Token::Word(word.replace(HIDDEN_DOLLAR, "$"), span),
+        operator => operator,
+    };
+    Ok(split(&hide_dollars(text))?.into_iter().map(restore).collect())
+}
+
+/// Keeps what looks like expansions in quoted here-documents from the tokenizer, so that they do not count.
+fn hide_dollars(text: &str) -> String {
+    static OPENING: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#"<<-? *['"\\]([^\s'"]+)"#).expect("the pattern is valid"));
+    let mut end = None;
+    let hide = |line| match end {
+        Some(delimiter) => {
+            end = (str::trim(line) != delimiter).then_some(delimiter);
+            line.replace('$', HIDDEN_DOLLAR)
+        }
+        None => {
+            end = OPENING.captures(line).map(|it| it.extract::<1>().1[0]);
+            line.to_owned()
+        }
+    };
+    text.split_inclusive('\n').map(hide).collect()
 }
 
 pub fn parse(text: &str) -> Result<ast::Program, Failure> {

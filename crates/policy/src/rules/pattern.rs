@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::word;
-use super::word::{ANY_WORDS, ONE_WORD, Word};
+use super::shape::{Fit, Shape};
+use super::word::{self, Word};
 
 const OPERATORS: [char; 5] = ['|', ';', '&', '<', '>'];
 
@@ -53,9 +53,28 @@ impl Pattern {
         self.forms.iter().any(|form| glob(form, text))
     }
 
-    /// Whether the command's expansions could come to something that matches.
-    pub fn may_match(&self, words: &[Word]) -> bool {
-        !words.iter().all(Word::is_known) && self.forms.iter().any(|form| may_match(form, words))
+    /// Whether the command is this pattern's, however its options are spelled or placed.
+    pub fn fits(&self, words: &[Word], fit: Fit) -> bool {
+        let (program, wanted) = self.forms[0].split_once(' ').unwrap_or((&self.forms[0], ""));
+        let Some((first, arguments)) = words.split_first() else { return false };
+        let is_unknown = fit == Fit::Possibly && first.program().is_none();
+        // A pattern that is only a name is about that program with no arguments.
+        if !(is_unknown || (glob(program, &first.text) && !wanted.is_empty())) {
+            return false;
+        }
+        let program = if is_unknown { program } else { &first.text };
+        let wanted = Shape::of(program, &Vec::from_iter(wanted.split_whitespace().map(Word::known)), true);
+        // Where nothing else points to the rule, a script's own variable may hold its command, while `$CC`
+        // or `$(pyenv init -)` is taken for what it seems.
+        if is_unknown && (arguments.is_empty() || !wanted.is_specific()) {
+            let name = first.text.split_once('$').filter(|(_, name)| !name.contains('('));
+            let is_own =
+                name.is_some_and(|(before, name)| !before.is_empty() || !name.contains(char::is_uppercase));
+            return is_own
+                && (arguments.is_empty()
+                    || wanted.fits(&Shape::of(program, arguments, false), Fit::Plainly));
+        }
+        wanted.fits(&Shape::of(program, arguments, false), if is_unknown { Fit::Plainly } else { fit })
     }
 }
 
@@ -77,38 +96,4 @@ pub fn glob(pattern: &str, text: &str) -> bool {
     between.is_some_and(|text| {
         middle.split('*').try_fold(0, |at, it| Some(at + after(&text[at..], it)?)).is_some()
     })
-}
-
-/// Runs the pattern as an automaton. `reached[i]` says that its first `i` characters can be used up.
-fn may_match(pattern: &str, words: &[Word]) -> bool {
-    let pattern: Vec<char> = pattern.chars().collect();
-    let step = |reached: &[bool], next: Option<char>| {
-        let mut after = vec![false; reached.len()];
-        for at in 0..reached.len() {
-            let before = at.checked_sub(1).map(|it| (pattern[it], reached[it], after[it]));
-            after[at] = match (next, before) {
-                (None | Some(ANY_WORDS | ONE_WORD), _) if reached[at] => true,
-                (_, None) => false,
-                (_, Some(('*', _, is_open))) => is_open || reached[at],
-                (Some(ANY_WORDS), Some((_, _, is_open))) => is_open,
-                (Some(ONE_WORD), Some((wanted, _, is_open))) => is_open && wanted != ' ',
-                (_, Some((wanted, was_reached, _))) => was_reached && next == Some(wanted),
-            };
-        }
-        after
-    };
-    let mut reached = step(&Vec::from_iter((0..=pattern.len()).map(|at| at == 0)), None);
-    for (index, word) in words.iter().enumerate() {
-        let mut after = reached.clone();
-        for next in (index > 0).then_some(' ').into_iter().chain(word.value.chars()) {
-            after = step(&after, Some(next));
-            if !after.contains(&true) {
-                break;
-            }
-        }
-        let may_vanish = word.may_vanish();
-        reached =
-            after.iter().zip(&reached).map(|(after, before)| *after || (may_vanish && *before)).collect();
-    }
-    reached[pattern.len()]
 }

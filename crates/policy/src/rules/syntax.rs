@@ -37,7 +37,9 @@ impl Syntax {
         let text = match self {
             Self::Posix => return (text.to_owned(), true),
             Self::Fish => text.to_owned(),
-            Self::PowerShell => text.replace('\\', "/").replace('\r', "\n"),
+            Self::PowerShell => {
+                text.replace('\\', "/").replace('\r', "\n").replace("$env:USERPROFILE", "$HOME")
+            }
         };
         let mut quote = None;
         let mut previous = ' ';

@@ -11,7 +11,7 @@ const RULES: &str = r#"{
 #[allow(clippy::disallowed_types, reason = "the parser needs a larger stack")]
 fn judge(rules: &str, text: &str, syntax: Syntax, source: Entered) -> Verdict {
     let rules = Rules::parse(rules.as_bytes()).unwrap();
-    let script = Script { text: text.into(), syntax, source };
+    let script = Script { source, ..Script::command(text, syntax) };
     let thread = std::thread::Builder::new().stack_size(STACK_BYTES);
     thread.spawn(move || rules.judge(&script)).unwrap().join().unwrap()
 }
@@ -19,7 +19,8 @@ fn judge(rules: &str, text: &str, syntax: Syntax, source: Entered) -> Verdict {
 fn expect(decision: Decision, syntax: Syntax, source: Entered, scripts: &[&str]) {
     let verdicts = scripts.iter().map(|text| (text, judge(RULES, text, syntax, source.clone())));
     let wrong = Vec::from_iter(verdicts.filter(|(_, verdict)| verdict.decision != decision));
-    assert!(wrong.is_empty(), "not {decision}: {wrong:#?}");
+    let wrong = Vec::from_iter(wrong.iter().map(|(text, verdict)| format!("{text}: {}", verdict.reason)));
+    assert!(wrong.is_empty(), "not {decision}:\n{}", wrong.join("\n"));
 }
 
 /// The cases of a fixture, one to a line. After the first blank line, blank lines separate them.
@@ -72,7 +73,7 @@ fn fish_and_powershell_have_their_plain_commands_judged() {
         RUN,
         &["rm -rf x", "true; and rm -rf x", "echo (rm -rf x)", "not sudo rm -rf x"],
     );
-    expect(Ask, Syntax::Fish, RUN, &["echo (date)", r"\x72m -rf x", "$cmd x", r"echo 'a\'; b'"]);
+    expect(Ask, Syntax::Fish, RUN, &["echo (date)", r"\x72m -rf x", "$cmd -rf x", r"echo 'a\'; b'"]);
     expect(Allow, Syntax::Fish, RUN, &["ls -l | grep 'rm -rf (x)'", "set -x A b; echo $A"]);
     expect(
         Deny,
@@ -154,4 +155,55 @@ fn of_several_sets_the_strictest_verdict_wins() {
     let stored: Rules = serde_json::from_value(serde_json::json!(both)).unwrap();
     let decide = |text| stored.judge(&Script::command(text, Syntax::Posix)).decision;
     assert_eq!(["a", "b", "c"].map(decide), [Allow, Deny, Ask]);
+}
+
+/// `+` is denied, `?` asked and `-` allowed, under the pattern that last stood alone on a line.
+#[test]
+fn a_pattern_matches_however_options_are_spelled_or_placed() {
+    let (mut rules, mut wrong) = (String::new(), Vec::new());
+    for line in include_str!("cases/spellings.txt").lines() {
+        let (decision, text) = match line.split_at(2) {
+            ("+ ", text) => (Deny, text),
+            ("? ", text) => (Ask, text),
+            ("- ", text) => (Allow, text),
+            _ => {
+                rules = serde_json::json!({"deny": [line]}).to_string();
+                continue;
+            }
+        };
+        wrong.extend(
+            (judge(&rules, text, Syntax::Posix, RUN).decision != decision)
+                .then(|| format!("{rules}: {line}")),
+        );
+    }
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+}
+
+#[test]
+fn an_allow_is_not_stretched_by_a_guess_or_a_redirection() {
+    let allow = ["cat *", "git status *", "npm test *", "ls -la", "echo *", "echo * > out/*"];
+    let rules = serde_json::json!({"allow": allow, "otherwise": "deny"}).to_string();
+    let decide = |text| judge(&rules, text, Syntax::Posix, RUN).decision;
+    let allowed =
+        ["git -C x --no-pager status", "ls -a -l", "cat <a 2>&1 >/dev/null", "echo a >out/b", "cat a >&2"];
+    assert_eq!(allowed.map(decide), [Allow; 5]);
+    assert_eq!(["npm -g uninstall test", "git -c core.pager=x status", "ls -laR"].map(decide), [Deny; 3]);
+    let writes = [
+        "cat a > notes",
+        "cat a >> notes",
+        "cat a &> b",
+        "> notes",
+        "{ cat a; } >| b",
+        "echo > a > out/b",
+        "cat >&b",
+    ];
+    assert_eq!(writes.map(decide), [Deny; 7]);
+    assert_eq!(["$CC a.c", "cat a; $(cat b)"].map(decide), [Ask; 2]);
+}
+
+#[test]
+fn a_quoted_here_document_may_hold_any_number_of_expansions() {
+    let write = format!("cat > a.js <<'END'\n{}END\n", "`${a} $(b)`\n".repeat(3000));
+    expect(Allow, Syntax::Posix, RUN, &[&write]);
+    expect(Deny, Syntax::Posix, RUN, &[&format!("{write}echo $(rm -rf x)")]);
 }

@@ -6,6 +6,8 @@ use brush_parser::word::{BraceExpressionMember, BraceExpressionOrText};
 pub const ANY_WORDS: char = '\u{10FFFE}';
 /// Stands for an expansion in quotes.
 pub const ONE_WORD: char = '\u{10FFFF}';
+/// In [`Word::likely`], where a variable outside quotes splits the word.
+pub const BREAK: char = '\u{10FFFD}';
 /// A brace expansion that gives more words than this is taken as unknown.
 const MAX_EXPANDED_WORDS: usize = 256;
 
@@ -15,25 +17,30 @@ pub struct Word {
     pub value: String,
     /// With each expansion as it was written.
     pub text: String,
+    /// With the values that the script gives its variables, and `~` expanded. [`ONE_WORD`] stands for what is
+    /// not known, and a name between two [`ANY_WORDS`] for a variable that may be empty.
+    pub likely: String,
     /// It has a wildcard outside quotes.
     pub has_glob: bool,
 }
 
 impl Word {
     pub fn known(text: &str) -> Self {
-        Self { value: text.to_owned(), text: text.to_owned(), has_glob: false }
+        Self { value: text.into(), text: text.into(), likely: text.into(), has_glob: false }
     }
 
     pub fn unknown(text: &str) -> Self {
-        Self { value: ANY_WORDS.into(), text: text.to_owned(), has_glob: false }
+        Self { value: ANY_WORDS.into(), text: text.into(), likely: ONE_WORD.into(), has_glob: false }
     }
 
     pub fn push(&mut self, text: &str) {
         self.value += text;
         self.text += text;
+        self.likely += text;
     }
 
-    pub fn push_expansion(&mut self, source: &str, stand_in: char) {
+    pub fn push_expansion(&mut self, source: &str, stand_in: char, likely: &str) {
+        self.likely += likely;
         self.value.push(stand_in);
         self.text += source;
     }
@@ -62,6 +69,38 @@ pub fn program_name(path: &str) -> &str {
 
 pub fn join(words: &[Word]) -> String {
     Vec::from_iter(words.iter().map(|word| word.text.as_str())).join(" ")
+}
+
+/// The arguments that `words` are likely to come to.
+pub fn likely(words: &[Word]) -> Vec<&str> {
+    words.iter().flat_map(|word| word.likely.split(BREAK)).collect()
+}
+
+/// `words` with the values that the script itself gives its variables.
+pub fn resolved(words: &[Word]) -> Vec<Word> {
+    let resolve = |word: &Word| {
+        // A rule names the home as `~` or `$HOME`, not by its path.
+        match word.is_known()
+            || word.likely.contains([ANY_WORDS, ONE_WORD])
+            || word.text.contains("HOME")
+            || word.likely.contains("{}")
+        {
+            true => vec![word.clone()],
+            false => word.likely.split(BREAK).filter(|it| !it.is_empty()).map(Word::known).collect(),
+        }
+    };
+    words.iter().flat_map(resolve).collect()
+}
+
+pub fn may_be_empty(name: &str) -> String {
+    format!("{ANY_WORDS}{name}{ANY_WORDS}")
+}
+
+/// What a [`Word::likely`] is if its variables are set. If any may be empty, also the first such, and what it
+/// is without them.
+pub fn both_ways(likely: &str) -> (String, Option<(&str, String)>) {
+    let around = Vec::from_iter(likely.split(ANY_WORDS).step_by(2));
+    (around.join(&ONE_WORD.to_string()), likely.split(ANY_WORDS).nth(1).map(|name| (name, around.concat())))
 }
 
 /// The words that `a{b,c}` comes to, still quoted. None if they are too many.

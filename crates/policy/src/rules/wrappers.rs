@@ -1,25 +1,31 @@
 //! Programs that run another command, and where in their arguments it is.
 
 use super::Syntax;
-use super::word::{ONE_WORD, Word};
+use super::word::{self, ONE_WORD, Word};
 
 /// The word that `<(…)` comes to.
 pub const PROCESS_SUBSTITUTION: &str = "/dev/fd/63";
 
+const MAX_PARALLEL_JOBS: usize = 16;
+
 pub enum Inner {
     Command(Vec<Word>),
-    /// The same command, spelled as a rule would have it.
-    Variant(Vec<Word>),
     /// Words that are joined and given to a shell.
     Script(Vec<Word>, Syntax),
     /// A shell reads its script from stdin.
     Stdin(Syntax),
     Unknown,
+    /// It is unknown in a way that is common in everyday commands.
+    Unlisted,
 }
 
 /// The names, the options that take a value, and how many operands come before the command.
 const WRAPPERS: &[(&str, &str, usize)] = &[
-    ("builtin command nohup setsid noglob nocorrect busybox toybox unbuffer chronic - torsocks", "", 0),
+    (
+        "builtin command nohup setsid noglob nocorrect busybox toybox unbuffer chronic - torsocks cross-env entr",
+        "",
+        0,
+    ),
     ("sudo doas run0 pkexec", "-u -g -h -p -C -D -R -r -t -T -U --user --group --host --prompt --chdir", 0),
     ("env", "-u -C -P -a --unset --chdir --argv0", 0),
     ("exec", "-a", 0),
@@ -38,6 +44,10 @@ const WRAPPERS: &[(&str, &str, usize)] = &[
         0,
     ),
     ("runuser", "-u -g -G --user --group", 0),
+    ("xvfb-run dotenv", "-s -n -e -f --server-args", 0),
+    ("screen", "-S -c -t -T -h", 0),
+    ("wsl", "-d -u --distribution --user --cd", 0),
+    ("gosu su-exec", "", 1),
     ("sshpass", "-p -f -d -P", 0),
     ("npx bunx uvx", "-p --package --from --with", 0),
     ("xargs", "-a -d -E -I -J -L -n -P -s --arg-file --delimiter --max-args --max-procs --max-chars", 0),
@@ -47,15 +57,31 @@ const SUBCOMMANDS: &[(&str, &str, &str, usize)] = &[
     (
         "docker podman nerdctl docker-compose podman-compose",
         "exec",
-        "-e -u -w --env --env-file --user --workdir",
+        "-e -u -w -H --env --env-file --user --workdir --context",
         1,
     ),
-    ("uv poetry pipenv", "run", "--with --python -p --project --directory", 0),
+    (
+        "uv poetry pipenv pdm hatch rye pixi",
+        "run",
+        "--with --python -p -e --project --directory --extra --group",
+        0,
+    ),
+    ("conda mamba micromamba", "run", "-n -p -r --name --prefix --cwd", 0),
+    ("rbenv pyenv nodenv asdf", "exec", "", 0),
+    ("direnv", "exec", "", 1),
+    ("rustup", "run", "", 1),
     ("npm pnpm yarn bundle", "exec", "-w --workspace --package", 0),
 ];
+/// These run what follows `--`.
+const AFTER_DASHES: &str = "kubectl oc lxc incus mise aws-vault op doppler devbox multipass watchexec";
+const TMUX_STARTS: &str = "new new-session neww new-window splitw split-window respawn-pane respawn-window run run-shell \
+    popup display-popup send send-keys";
+const PARALLEL_OPTIONS: &str =
+    "-j -n -N -a -S -P -L -I --jobs --halt --joblog --colsep --timeout --delay --retries --results";
 const FISH_KEYWORDS: &[&str] = &["and", "or", "not", "begin", "if", "else", "while"];
 const SSH_OPTIONS: &str = "-B -b -c -D -E -e -F -I -i -J -L -l -m -O -o -P -p -Q -R -S -W -w";
 const COMPOSE_OPTIONS: &str = "-f -p --file --project-name --project-directory --env-file --profile";
+const OWN_OPTIONS: &str = "-s --session --timeout --until --cwd --shell";
 const GIT_OPTIONS: &str = "-C -c --git-dir --work-tree --namespace --config-env";
 
 /// What `program` runs when it is given `arguments` by a shell with `syntax`.
@@ -70,11 +96,35 @@ pub fn inner(program: &str, arguments: &[Word], syntax: Syntax) -> Vec<Inner> {
         _ if ["iex", "invoke-expression"].contains(&program.to_ascii_lowercase().as_str()) => Inner::Unknown,
         _ if syntax == Syntax::Fish && FISH_KEYWORDS.contains(&program) => Inner::Command(arguments.to_vec()),
         "." if syntax == Syntax::PowerShell => Inner::Command(arguments.to_vec()),
+        // As in `source <(kubectl completion bash)`.
+        "source" | "." if has(&[PROCESS_SUBSTITUTION]) == Some(0) => Inner::Unlisted,
         "source" | "." => return Vec::from_iter(script_file(arguments.first(), syntax)),
         "trap" => return Vec::from_iter(operands(arguments, "").get(..1).map(script)),
         "alias" => return arguments.iter().filter_map(|it| alias(it, syntax)).collect(),
         "watch" => script(operands(arguments, "-n -q --interval")),
-        "parallel" => parallel(operands(arguments, "-j -n -N -a -S --jobs")),
+        "parallel" => return parallel(operands(arguments, PARALLEL_OPTIONS)),
+        "tmux" => {
+            return operands(arguments, "-L -S -f").split(|it| it.value == ";").filter_map(tmux).collect();
+        }
+        "hyperfine" | "concurrently" => {
+            return arguments
+                .iter()
+                .filter(|it| it.text.contains(' '))
+                .map(|it| script(std::slice::from_ref(it)))
+                .collect();
+        }
+        "nix-shell" => {
+            return Vec::from_iter(
+                has(&["--run", "--command"]).and_then(|at| arguments.get(at + 1..at + 2)).map(script),
+            );
+        }
+        "nix" => {
+            return Vec::from_iter(
+                has(&["-c", "--command"]).map(|at| Inner::Command(arguments[at + 1..].to_vec())),
+            );
+        }
+        "vagrant" => return Vec::from_iter(script_option(arguments)),
+        "terminal-mcp" if has(&["run", "send"]) == Some(0) => script(operands(&arguments[1..], OWN_OPTIONS)),
         "ssh" => match operands(operands(arguments, SSH_OPTIONS).get(1..).unwrap_or_default(), SSH_OPTIONS) {
             [] => Inner::Stdin(Syntax::Posix),
             command => script(command),
@@ -82,8 +132,8 @@ pub fn inner(program: &str, arguments: &[Word], syntax: Syntax) -> Vec<Inner> {
         "su" | "sg" | "script" => script_option(arguments).unwrap_or(Inner::Stdin(Syntax::Posix)),
         "find" => return find(arguments, &["-exec", "-execdir", "-ok", "-okdir"]),
         "fd" | "fdfind" => return find(arguments, &["-x", "-X", "--exec", "--exec-batch"]),
-        "git" => Inner::Variant([&[Word::known("git")], operands(arguments, GIT_OPTIONS)].concat()),
-        "kubectl" | "oc" if has(&["exec"]).is_some() => {
+        "git" => return Vec::from_iter(git(operands(arguments, GIT_OPTIONS))),
+        _ if AFTER_DASHES.split(' ').any(|it| it == program) => {
             Inner::Command(arguments[has(&["--"]).map_or(arguments.len(), |at| at + 1)..].to_vec())
         }
         "docker" | "podman" | "nerdctl" if has(&["compose", "container"]) == Some(0) => {
@@ -100,17 +150,17 @@ fn wrapped(program: &str, arguments: &[Word]) -> Option<Inner> {
     let (arguments, valued, skipped) = match WRAPPERS.iter().find(|row| names(row.0)) {
         Some((_, valued, skipped)) => (arguments, valued, skipped),
         None => {
-            let (first, rest) = arguments.split_first()?;
-            let (_, _, valued, skipped) =
-                SUBCOMMANDS.iter().find(|row| names(row.0) && row.1 == first.value)?;
+            let (_, subcommand, valued, skipped) = SUBCOMMANDS.iter().find(|row| names(row.0))?;
+            let (_, rest) =
+                operands(arguments, valued).split_first().filter(|it| it.0.value == *subcommand)?;
             (rest, valued, skipped)
         }
     };
     let after_options = operands(arguments, valued);
     let options = &arguments[..arguments.len() - after_options.len()];
     let (before, command) = after_options.split_at_checked(*skipped)?;
-    if options.iter().chain(before).any(Word::may_vanish) {
-        return Some(Inner::Unknown);
+    if command.is_empty() && before.iter().any(Word::may_vanish) {
+        return Some(Inner::Unlisted);
     }
     let is_assignment = |word: &&Word| word.value.find('=').is_some_and(|at| at > 0) || word.value == "--";
     let mut command = Vec::from_iter(command.iter().skip_while(is_assignment).cloned());
@@ -135,7 +185,7 @@ fn wrapped(program: &str, arguments: &[Word]) -> Option<Inner> {
                 _ if is_default => fill_in(&mut command, "{}"),
                 Some(token) if token.value.is_empty() => {}
                 Some(token) => fill_in(&mut command, &token.value),
-                None => command.push(Word::unknown("…")),
+                None => command.push(Word { likely: "{}".into(), ..Word::unknown("…") }),
             }
         }
         _ => {}
@@ -155,6 +205,7 @@ fn script_option(arguments: &[Word]) -> Option<Inner> {
 fn fill_in(command: &mut [Word], token: &str) {
     for word in command {
         word.value = word.value.replace(token, &ONE_WORD.to_string());
+        word.likely = word.likely.replace(token, "{}");
     }
 }
 
@@ -194,6 +245,7 @@ fn option_value(arguments: &[Word], letter: char, long: &str) -> Option<Word> {
         Some(Word {
             value: word.value[start..].into(),
             text: word.text.get(start..)?.into(),
+            likely: word.likely.get(start..)?.into(),
             has_glob: false,
         })
     })
@@ -232,7 +284,7 @@ fn shell_script(shell: Syntax, arguments: &[Word]) -> Option<Inner> {
     match rest.first() {
         Some(script) if has('c') => Some(Inner::Script(vec![script.clone()], shell)),
         Some(first) if first.may_vanish() || (rest.len() > 1 && first.program().is_none()) => {
-            Some(Inner::Unknown)
+            Some(Inner::Unlisted)
         }
         _ if has('s') => Some(Inner::Stdin(shell)),
         file => script_file(file, shell),
@@ -267,9 +319,48 @@ fn find(arguments: &[Word], options: &[&str]) -> Vec<Inner> {
     actions.map(command).collect()
 }
 
-fn parallel(arguments: &[Word]) -> Inner {
-    match arguments.split(|it| it.value.starts_with(":::")).next() {
-        Some(command @ [_, ..]) => Inner::Script([command, &[Word::known("$@")]].concat(), Syntax::Posix),
-        _ => Inner::Unknown,
+fn parallel(arguments: &[Word]) -> Vec<Inner> {
+    let mut lists = arguments.split(|it| it.value.starts_with(":::"));
+    let command = word::join(lists.next().unwrap_or_default());
+    let given = Vec::from_iter(lists.flatten().map(|it| it.text.as_str()).take(MAX_PARALLEL_JOBS));
+    let job = |argument: &str| {
+        let text = if command.contains("{}") {
+            command.replace("{}", argument)
+        } else {
+            format!("{command} {argument}")
+        };
+        Inner::Script(vec![Word::known(&text)], Syntax::Posix)
+    };
+    match given[..] {
+        [] if command.is_empty() => vec![Inner::Stdin(Syntax::Posix)],
+        [] => vec![job("{}")],
+        _ => given.into_iter().map(job).collect(),
+    }
+}
+
+fn tmux(command: &[Word]) -> Option<Inner> {
+    let (name, rest) =
+        command.split_first().filter(|it| TMUX_STARTS.split(' ').any(|name| name == it.0.value))?;
+    let words = operands(rest, "-s -n -c -t -e -x -y -F -p -w -T -N");
+    if name.value.starts_with("send") {
+        let (_, typed) = words.split_last().filter(|(key, _)| matches!(&*key.value, "Enter" | "C-m"))?;
+        return Some(Inner::Script(typed.to_vec(), Syntax::Posix));
+    }
+    Some(if words.len() == 1 {
+        Inner::Script(words.to_vec(), Syntax::Posix)
+    } else {
+        Inner::Command(words.to_vec())
+    })
+}
+
+fn git(arguments: &[Word]) -> Option<Inner> {
+    let after = |name: &str| {
+        Some(operands(&arguments[arguments.iter().position(|it| it.value == name)? + 1..], "").to_vec())
+    };
+    match &*arguments.first()?.value {
+        "submodule" => Some(Inner::Script(after("foreach")?, Syntax::Posix)),
+        "bisect" => Some(Inner::Command(after("run")?)),
+        "rebase" => Some(Inner::Script(vec![option_value(arguments, 'x', "--exec")?], Syntax::Posix)),
+        _ => None,
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use brush_parser::word::{
-    WordPiece, WordPieceWithSource, {self as words},
+    Parameter, ParameterExpr, WordPiece, WordPieceWithSource, {self as words},
 };
 use regex::Regex;
 
@@ -33,7 +33,38 @@ impl Walker {
     }
 
     pub(super) fn word(&mut self, source: &str) -> Word {
-        self.expand(source, false)
+        let mut word = self.expand(source, false);
+        // A `~` counts at the start of a word, and of an assignment's value.
+        let start =
+            source.find("=~").filter(|at| word.likely.starts_with(&source[..at + 2])).map_or(0, |at| at + 1);
+        if source[start..].starts_with('~') {
+            word.likely = word.likely[..start].to_owned() + &self.with_home(&word.likely[start..]);
+        }
+        word
+    }
+
+    fn parameter(&mut self, expression: &ParameterExpr) -> String {
+        use ParameterExpr::{AssignDefaultValues, IndicateErrorIfNullOrUnset, UseDefaultValues};
+        let (name, default) = match expression {
+            ParameterExpr::Parameter { parameter: Parameter::Named(name), .. } => return self.variable(name),
+            ParameterExpr::RemoveSmallestSuffixPattern {
+                parameter: Parameter::Named(name), pattern, ..
+            } if pattern.as_deref() == Some("/") => (name, None),
+            UseDefaultValues { parameter: Parameter::Named(name), default_value, .. }
+            | AssignDefaultValues { parameter: Parameter::Named(name), default_value, .. } => {
+                (name, default_value.as_deref())
+            }
+            IndicateErrorIfNullOrUnset { parameter: Parameter::Named(name), .. } => {
+                self.checked(&Word::known(&self.variable(name)));
+                return word::both_ways(&self.variable(name)).0;
+            }
+            _ => return ONE_WORD.into(),
+        };
+        match (self.variable(name), default.unwrap_or_default()) {
+            (value, default) if value != word::may_be_empty(name) || default.is_empty() => value,
+            (_, default) if default.contains(['(', '`', '{']) => ONE_WORD.into(),
+            (_, default) => self.word(default).likely,
+        }
     }
 
     /// Notes the commands that are substituted in text that is otherwise of no interest.
@@ -52,7 +83,11 @@ impl Walker {
         }
         if let Some(command) = substituted_document(source) {
             self.script(command, self.syntax, &Stdin::Elsewhere);
-            word.push_expansion(source, if source.starts_with('"') { ONE_WORD } else { ANY_WORDS });
+            word.push_expansion(
+                source,
+                if source.starts_with('"') { ONE_WORD } else { ANY_WORDS },
+                &ONE_WORD.to_string(),
+            );
             return word;
         }
         let has_expansion = source.contains("$(") || source.contains("${") || source.contains("$[");
@@ -93,18 +128,21 @@ impl Walker {
                     self.pieces(inner, source, true, word)
                 }
                 WordPiece::CommandSubstitution(script) | WordPiece::BackquotedCommandSubstitution(script) => {
-                    self.script(script, self.syntax, &Stdin::Elsewhere);
-                    word.push_expansion(written, stand_in);
+                    self.output = None;
+                    self.apart(|walker| walker.script(script, walker.syntax, &Stdin::Elsewhere));
+                    word.push_expansion(written, stand_in, &self.printed(script));
                 }
-                WordPiece::ParameterExpansion(_) => {
+                WordPiece::ParameterExpansion(expression) => {
                     self.substitutions(&written[1..]);
-                    word.push_expansion(written, stand_in);
+                    let likely = self.parameter(expression);
+                    let likely =
+                        if is_quoted { likely } else { likely.replace(' ', &word::BREAK.to_string()) };
+                    word.push_expansion(written, stand_in, &likely);
                 }
                 WordPiece::ArithmeticExpression(expression) => {
                     self.substitutions(&expression.value);
                     // It is a number, whichever.
-                    word.value.push('0');
-                    word.text += written;
+                    word.push_expansion(written, '0', &ONE_WORD.to_string());
                 }
             }
         }

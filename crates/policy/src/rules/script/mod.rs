@@ -1,7 +1,9 @@
 //! Finds every command that a script could run.
 
 mod expand;
+mod scope;
 
+use std::collections::HashMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::LazyLock;
 
@@ -9,9 +11,11 @@ use brush_parser::ast::{CommandPrefixOrSuffixItem as Item, CompoundCommand, IoRe
 use brush_parser::{Token, ast};
 use regex::Regex;
 
+use self::scope::Scope;
+use super::builtin::{Act, Effect, Rule};
 use super::parser::{Failure, parse, tokenize};
 use super::pattern::tighten;
-use super::word::Word;
+use super::word::{ONE_WORD, Word};
 use super::wrappers::Inner;
 use super::{Entered, Script, Syntax, quote, word, wrappers};
 
@@ -19,6 +23,8 @@ use super::{Entered, Script, Syntax, quote, word, wrappers};
 const MAX_DEPTH: usize = 16;
 /// How many times the last line of typed text is dropped, in search of the part that is complete.
 const MAX_UNFINISHED_LINES: usize = 200;
+/// A `for` over no more words than this is walked once for each.
+const MAX_LOOP_WORDS: usize = 16;
 /// Words that may stand before a command, in any of the shells.
 const KEYWORDS: &[&str] = &["if", "then", "else", "elif", "do", "while", "until", "!", "{", "}", "always"];
 
@@ -30,6 +36,16 @@ pub enum Found {
     Compound(String),
     /// Something will run that cannot be known now, for this reason.
     Unknown(String),
+    /// The same, but everyday commands do it too, so it counts only where a rule must allow each command.
+    Unlisted(String),
+    /// A command with one of its redirections, which changes a file.
+    Write(String),
+    /// It breaks a built-in rule. `commands` ends with it, after those that it runs in.
+    Harm {
+        rule: String,
+        reason: String,
+        commands: Vec<String>,
+    },
 }
 
 /// What a command would read, which matters if it is a shell.
@@ -38,20 +54,34 @@ enum Stdin {
     /// The terminal, or a file.
     Elsewhere,
     Text(Word),
-    Pipe,
+    /// With the text that comes through it and the paths in that, as far as they are known.
+    Pipe(Option<Word>, Vec<String>),
 }
 
+const ANY_PIPE: Stdin = Stdin::Pipe(None, Vec::new());
+
+#[derive(Default)]
 pub struct Walker {
     found: Vec<Found>,
     syntax: Syntax,
     depth: usize,
     /// How much text brace expansion has produced so far.
     expanded_bytes: usize,
+    scope: Scope,
+    /// The likely value of each variable that the script has set. A function is there as `name()`.
+    variables: HashMap<String, String>,
+    /// The command that is being walked, after those that run it.
+    commands: Vec<String>,
+    /// What the last simple command gives to a pipe.
+    output: Option<Stdin>,
+    is_guessing: bool,
+    is_in_loop: bool,
 }
 
 impl Walker {
     pub fn walk(script: &Script) -> Vec<Found> {
-        let mut walker = Self { found: Vec::new(), syntax: script.syntax, depth: 0, expanded_bytes: 0 };
+        let mut walker =
+            Self { syntax: script.syntax, scope: Scope::at(script.place.clone()), ..Self::default() };
         // The parser unwraps, as on a number that is too large.
         let walked = catch_unwind(AssertUnwindSafe(|| match &script.source {
             Entered::Command { stdin } => {
@@ -112,7 +142,9 @@ impl Walker {
                 return walker.guess(&tokenize(&flat).unwrap_or_default());
             }
             let (tokens, cause) = match parse(&text) {
-                Ok(program) => return program.complete_commands.iter().for_each(|it| walker.list(it, stdin)),
+                Ok(program) => {
+                    return walker.chains(program.complete_commands.iter().flat_map(|it| &it.0), stdin);
+                }
                 Err(Failure::OpenQuote) => (Vec::new(), "a quote or here-document is not closed".into()),
                 Err(Failure::Unfinished(tokens)) => (tokens, "it ends too soon".into()),
                 Err(Failure::Invalid(tokens, cause)) => (tokens, cause),
@@ -125,41 +157,78 @@ impl Walker {
 
     /// Takes each run of words for a command, where there is no syntax tree to say.
     fn guess(&mut self, tokens: &[Token]) {
-        let first_guess = self.found.len();
         let is_here_document =
             |token: &Token| matches!(token, Token::Operator(it, _) if it.starts_with("<<"));
         let before_document = tokens.split(is_here_document).next().unwrap_or_default();
         for run in before_document.split(|token| matches!(token, Token::Operator(..))) {
             let run =
                 run.iter().map(Token::to_str).skip_while(|it| KEYWORDS.contains(it) || it.contains('='));
-            let words: Vec<Word> = run.flat_map(|it| self.words(it)).collect();
-            self.run(&words, &Stdin::Elsewhere);
+            self.guessing(|walker| {
+                let words: Vec<Word> = run.flat_map(|it| walker.words(it)).collect();
+                walker.run(&words, &Stdin::Elsewhere);
+            });
         }
+    }
+
+    /// Of what `walk` finds, only what plainly matches a rule counts.
+    fn guessing(&mut self, walk: impl FnOnce(&mut Self)) {
+        let (first_guess, was_guessing) = (self.found.len(), std::mem::replace(&mut self.is_guessing, true));
+        walk(self);
+        self.is_guessing = was_guessing;
         let guesses = self.found.split_off(first_guess).into_iter().filter_map(|found| match found {
             Found::Command(words) | Found::Variant(words) => Some(Found::Variant(words)),
+            Found::Harm { .. } => Some(found),
             _ => None,
         });
         self.found.extend(guesses);
     }
 
     fn list(&mut self, list: &ast::CompoundList, stdin: &Stdin) {
-        for ast::CompoundListItem(chain, _) in &list.0 {
+        self.chains(list.0.iter(), stdin);
+    }
+
+    fn chains<'a>(&mut self, chains: impl Iterator<Item = &'a ast::CompoundListItem>, stdin: &Stdin) {
+        let outer = std::mem::take(&mut self.scope.left);
+        for ast::CompoundListItem(chain, _) in chains {
+            // In fish, `and` and `or` go on with the chain before them.
+            if self.syntax != Syntax::Fish
+                || !["and ", "or "].iter().any(|it| chain.to_string().starts_with(it))
+            {
+                self.scope.end_chain();
+            }
             let mut whole = self.pipeline(&chain.first, stdin);
             for next in &chain.additional {
                 whole += &match next {
                     ast::AndOr::And(pipeline) => format!("&&{}", self.pipeline(pipeline, stdin)),
-                    ast::AndOr::Or(pipeline) => format!("||{}", self.pipeline(pipeline, stdin)),
+                    ast::AndOr::Or(pipeline) => {
+                        let text = self.pipeline(pipeline, stdin);
+                        // Anything else is taken to leave the script, as `exit` does.
+                        if !["true", ":", "echo"].iter().any(|it| text.starts_with(it)) {
+                            self.scope.left.clear();
+                        }
+                        format!("||{text}")
+                    }
                 };
             }
             self.found.extend((!chain.additional.is_empty()).then_some(Found::Compound(whole)));
         }
+        self.scope.left = outer;
     }
 
     /// Returns its text.
     fn pipeline(&mut self, pipeline: &ast::Pipeline, stdin: &Stdin) -> String {
-        let stdins = std::iter::once(stdin).chain(std::iter::repeat(&Stdin::Pipe));
-        let stages =
-            Vec::from_iter(pipeline.seq.iter().zip(stdins).map(|(it, stdin)| self.command(it, stdin)));
+        let mut stdin = stdin.clone();
+        let mut stages = Vec::new();
+        for command in &pipeline.seq {
+            stages.push(match pipeline.seq.len() {
+                1 => self.command(command, &stdin),
+                _ => self.apart(|walker| walker.command(command, &stdin)),
+            });
+            if !matches!(command, ast::Command::Simple(_)) {
+                self.output = None;
+            }
+            stdin = self.output.clone().unwrap_or(ANY_PIPE);
+        }
         let whole = stages.join("|");
         self.found.push(Found::Compound(whole.clone()));
         whole
@@ -174,15 +243,52 @@ impl Walker {
             ast::Command::Function(function) => &function.body.1,
         };
         let redirects = redirects.iter().flat_map(|list| &list.0);
-        let text: String = redirects.map(|redirect| self.redirect(redirect, &mut stdin)).collect();
+        let text: String = redirects.map(|redirect| self.redirect("", redirect, &mut stdin)).collect();
         match command {
             ast::Command::Compound(compound, _) => self.compound(compound, &stdin),
             // Its callers may pipe anything into it.
-            ast::Command::Function(function) => self.compound(&function.body.0, &Stdin::Pipe),
+            ast::Command::Function(function) => self.function(function),
             ast::Command::ExtendedTest(test, _) => self.test(&test.expr),
             ast::Command::Simple(_) => {}
         }
         tighten(&text)
+    }
+
+    fn function(&mut self, function: &ast::FunctionDefinition) {
+        let (name, first) = (&function.fname.value, self.found.len());
+        self.variables.insert(format!("{name}()"), String::new());
+        self.apart(|walker| walker.compound(&function.body.0, &ANY_PIPE));
+        let calls = self.found[first..].iter().filter_map(|it| match it {
+            Found::Command(words) => Some(words[0].text == *name),
+            _ => None,
+        });
+        let is_only_itself = calls.clone().count() > 1 && calls.into_iter().all(|is_itself| is_itself);
+        if is_only_itself && function.body.0.to_string().contains(['|', '&']) {
+            self.act_as(format!("{name}()"), Act::Always(Rule::ForkBomb, "start processes without end"));
+        }
+    }
+
+    fn act_as(&mut self, command: String, act: Act) {
+        self.commands.push(command);
+        self.act(act);
+        self.commands.pop();
+    }
+
+    fn for_each(&mut self, clause: &ast::ForClauseCommand, stdin: &Stdin) {
+        let words = Vec::from_iter(clause.values.iter().flatten().flat_map(|it| self.words(&it.value)));
+        let mut values = Vec::from_iter(word::likely(&words).into_iter().map(String::from));
+        // A body that tests each file does not act on all that a wildcard matches.
+        let is_picking =
+            words.iter().any(|it| it.has_glob) && clause.body.to_string().contains(['[', '|', '&', ')']);
+        if !(1..=MAX_LOOP_WORDS).contains(&values.len()) || self.is_in_loop || is_picking {
+            values = vec![ONE_WORD.into()];
+        }
+        let was_in_loop = std::mem::replace(&mut self.is_in_loop, true);
+        for value in values {
+            self.variables.insert(clause.variable_name.clone(), word::both_ways(&value).0);
+            self.list(&clause.body.list, stdin);
+        }
+        self.is_in_loop = was_in_loop;
     }
 
     fn compound(&mut self, command: &CompoundCommand, stdin: &Stdin) {
@@ -202,11 +308,8 @@ impl Walker {
                 lists.push(&clause.body.list);
             }
             CompoundCommand::BraceGroup(group) => lists.push(&group.list),
-            CompoundCommand::Subshell(subshell) => lists.push(&subshell.list),
-            CompoundCommand::ForClause(clause) => {
-                clause.values.iter().flatten().for_each(|value| drop(self.word(&value.value)));
-                lists.push(&clause.body.list);
-            }
+            CompoundCommand::Subshell(subshell) => self.apart(|walker| walker.list(&subshell.list, stdin)),
+            CompoundCommand::ForClause(clause) => self.for_each(clause, stdin),
             CompoundCommand::CaseClause(clause) => {
                 let patterns = clause.cases.iter().flat_map(|case| &case.patterns);
                 patterns.chain([&clause.value]).for_each(|it| drop(self.word(&it.value)));
@@ -221,7 +324,7 @@ impl Walker {
             CompoundCommand::WhileClause(clause) | CompoundCommand::UntilClause(clause) => {
                 lists.extend([&clause.0, &clause.1.list])
             }
-            CompoundCommand::Coprocess(coprocess) => drop(self.command(&coprocess.body, &Stdin::Pipe)),
+            CompoundCommand::Coprocess(coprocess) => drop(self.command(&coprocess.body, &ANY_PIPE)),
         }
         lists.into_iter().for_each(|list| self.list(list, stdin));
     }
@@ -231,24 +334,30 @@ impl Walker {
         match test {
             And(left, right) | Or(left, right) => [left, right].into_iter().for_each(|it| self.test(it)),
             Not(inner) | Parenthesized(inner) => self.test(inner),
-            UnaryTest(_, operand) => drop(self.word(&operand.value)),
+            UnaryTest(_, operand) => {
+                let operand = self.word(&operand.value);
+                self.checked(&operand)
+            }
             BinaryTest(_, left, right) => drop([left, right].map(|it| self.word(&it.value))),
         }
     }
 
     fn simple(&mut self, command: &ast::SimpleCommand, mut stdin: Stdin) -> String {
         let mut words = Vec::new();
-        let mut redirects = String::new();
+        let mut redirects = Vec::new();
         let name = command.word_or_name.clone().map(Item::Word);
         let prefix = command.prefix.iter().flat_map(|it| &it.0).map(|item| (item, true));
         let rest = name.iter().chain(command.suffix.iter().flat_map(|it| &it.0)).map(|item| (item, false));
         for (item, is_prefix) in prefix.chain(rest) {
             match item {
-                Item::IoRedirect(redirect) => redirects += &self.redirect(redirect, &mut stdin),
+                Item::IoRedirect(redirect) => redirects.push(redirect),
                 Item::AssignmentWord(_, whole) => {
                     let word = self.word(&whole.value);
                     if let Some(hook) = word.text.strip_prefix("PROMPT_COMMAND=") {
                         self.script(hook, self.syntax, &Stdin::Elsewhere);
+                    }
+                    if !is_prefix || name.is_none() {
+                        self.assign(&word);
                     }
                     words.extend((!is_prefix).then_some(word));
                 }
@@ -259,31 +368,38 @@ impl Walker {
                 }
             }
         }
-        self.run(&words, &stdin);
+        let mut named = words.clone();
         if let Some(program) = words.first().and_then(Word::program) {
-            words[0] = program;
+            named[0] = program;
         }
-        tighten(&(word::join(&words) + &redirects))
+        let text = word::join(&named);
+        let redirects: String =
+            redirects.into_iter().map(|it| self.redirect(&text, it, &mut stdin)).collect();
+        self.run(&words, &stdin);
+        self.output = self.output_of(&named);
+        tighten(&(text + &redirects))
     }
 
     fn process_substitution(&mut self, kind: &ast::ProcessSubstitutionKind, subshell: &ast::SubshellCommand) {
         let is_fed = matches!(kind, ast::ProcessSubstitutionKind::Write);
-        self.list(&subshell.list, if is_fed { &Stdin::Pipe } else { &Stdin::Elsewhere });
+        self.apart(|walker| walker.list(&subshell.list, &if is_fed { ANY_PIPE } else { Stdin::Elsewhere }));
     }
 
     /// Returns its text, if it is to or from a file.
-    fn redirect(&mut self, redirect: &IoRedirect, stdin: &mut Stdin) -> String {
+    fn redirect(&mut self, command: &str, redirect: &IoRedirect, stdin: &mut Stdin) -> String {
         use ast::IoFileRedirectTarget::*;
         match redirect {
             IoRedirect::File(_, kind, Filename(target) | Duplicate(target)) => {
-                return format!("{kind}{}", self.word(&target.value).text);
+                return self.redirect_file(command, &kind.to_string(), target, stdin);
             }
-            IoRedirect::OutputAndError(target, _) => return format!(">{}", self.word(&target.value).text),
+            IoRedirect::OutputAndError(target, appends) => {
+                return self.redirect_file(command, if *appends { ">>" } else { ">" }, target, stdin);
+            }
             IoRedirect::File(_, _, Fd(_)) => {}
             IoRedirect::File(_, _, ProcessSubstitution(kind, subshell)) => {
                 self.process_substitution(kind, subshell);
                 if matches!(kind, ast::ProcessSubstitutionKind::Read) {
-                    *stdin = Stdin::Pipe;
+                    *stdin = ANY_PIPE;
                 }
             }
             IoRedirect::HereString(_, text) => *stdin = Stdin::Text(self.word(&text.value)),
@@ -295,35 +411,95 @@ impl Walker {
         String::new()
     }
 
+    fn redirect_file(
+        &mut self,
+        command: &str,
+        operator: &str,
+        target: &ast::Word,
+        stdin: &mut Stdin,
+    ) -> String {
+        let target = self.word(&target.value);
+        let is_stream = ["/dev/null", "/dev/stdout", "/dev/stderr", "/dev/tty"].contains(&&*target.text)
+            || target.text.strip_prefix("/dev/fd/").is_some_and(|it| it.parse::<u8>().is_ok())
+            || (operator.ends_with('&') && (target.text == "-" || target.text.parse::<u8>().is_ok()));
+        if operator == "<" && target.text == "/dev/null" {
+            *stdin = Stdin::Text(Word::default());
+        } else if operator.contains('>') && !is_stream {
+            let whole = format!("{command} {operator} {}", target.text).trim().to_owned();
+            self.found.push(Found::Write(whole.clone()));
+            self.act_as(
+                whole,
+                Act::On(target.likely, if operator == ">>" { Effect::Append } else { Effect::Overwrite }),
+            );
+        }
+        format!("{operator}{}", target.text)
+    }
+
     /// Notes a command, and whatever it runs in its turn.
     fn run(&mut self, words: &[Word], stdin: &Stdin) {
         let Some((first, arguments)) = words.split_first() else { return };
         let Some(program) = first.program() else {
-            self.unknown(format!("which program `{}` runs is not known beforehand", quote(&first.text)));
-            return self.found.push(Found::Variant(words.to_vec()));
-        };
-        let inners = wrappers::inner(&program.value, arguments, self.syntax);
-        self.found.push(Found::Command([program].into_iter().chain(arguments.iter().cloned()).collect()));
-        for inner in inners {
-            match (inner, stdin) {
-                (Inner::Command(words), _) => self.deeper(|walker| walker.run(&words, stdin)),
-                (Inner::Variant(words), _) => self.found.push(Found::Variant(words)),
-                (Inner::Script(words, syntax), _) => self.inner_script(&words, syntax, stdin),
-                (Inner::Stdin(syntax), Stdin::Text(text)) => {
-                    self.inner_script(std::slice::from_ref(text), syntax, &Stdin::Elsewhere)
-                }
-                (Inner::Stdin(_), Stdin::Elsewhere) => {}
-                (Inner::Stdin(_), Stdin::Pipe) | (Inner::Unknown, _) => {
-                    self.unknown(format!("the script that `{}` is given is not known beforehand", first.text))
-                }
+            let resolved = word::resolved(&words[..1]);
+            if resolved != words[..1] {
+                return self.deeper(|walker| walker.run(&[&resolved, arguments].concat(), stdin));
             }
+            let reason = format!("which program `{}` runs is not known beforehand", quote(&first.text));
+            self.found.extend([Found::Unlisted(reason), Found::Variant(words.to_vec())]);
+            // It may be empty, or a wrapper, as in `$SUDO rm`.
+            if first.text.to_lowercase().contains("sudo") {
+                self.deeper(|walker| walker.run(arguments, stdin));
+            }
+            return;
+        };
+        let name = program.value.clone();
+        let command = Vec::from_iter([program].into_iter().chain(arguments.iter().cloned()));
+        self.commands.push(word::join(&command));
+        self.found.push(Found::Command(command));
+        // A function or a file of the user's own may have any name.
+        if !first.text.starts_with("./") && !self.variables.contains_key(&format!("{name}()")) {
+            self.follow(&name, arguments, stdin);
+        }
+        for inner in wrappers::inner(&name, arguments, self.syntax) {
+            if matches!(&*name, "eval" | "builtin" | "command" | "time" | "and") {
+                self.run_inner(&name, inner, stdin);
+                continue;
+            }
+            let first_found = self.found.len();
+            self.apart(|walker| {
+                walker.scope.enter(&name, arguments, stdin);
+                walker.run_inner(&name, inner, stdin)
+            });
+            if name == "alias" {
+                let defined = self.found.split_off(first_found);
+                self.found.extend(defined.into_iter().filter(|it| !matches!(it, Found::Harm { .. })));
+            }
+        }
+        self.commands.pop();
+    }
+
+    fn run_inner(&mut self, program: &str, inner: Inner, stdin: &Stdin) {
+        let unknown = || format!("the script that `{program}` is given is not known beforehand");
+        match (inner, stdin) {
+            (Inner::Command(words), _) => self.deeper(|walker| walker.run(&words, stdin)),
+            (Inner::Script(words, syntax), _) => self.inner_script(&words, syntax, stdin),
+            (Inner::Stdin(syntax), Stdin::Text(text)) => {
+                self.inner_script(std::slice::from_ref(text), syntax, &Stdin::Elsewhere)
+            }
+            (Inner::Stdin(_), Stdin::Elsewhere) => {}
+            (Inner::Stdin(syntax), Stdin::Pipe(Some(text), _)) => {
+                self.unknown(unknown());
+                self.guessing(|walker| walker.script(&text.text, syntax, &Stdin::Elsewhere));
+            }
+            (Inner::Stdin(_) | Inner::Unknown, _) => self.unknown(unknown()),
+            (Inner::Unlisted, _) => self.found.push(Found::Unlisted(unknown())),
         }
     }
 
     fn inner_script(&mut self, words: &[Word], syntax: Syntax, stdin: &Stdin) {
         let text = word::join(words);
         if !words.iter().all(Word::is_known) {
-            self.unknown(format!("what `{}` expands to is run as a script", quote(&text)));
+            self.found
+                .push(Found::Unlisted(format!("what `{}` expands to is run as a script", quote(&text))));
         }
         self.script(&text, syntax, stdin);
     }

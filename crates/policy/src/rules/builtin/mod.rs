@@ -1,0 +1,102 @@
+//! The built-in rules, against what cannot be undone and is almost never meant.
+//!
+//! A command is first reduced to its [`Act`]s, whichever program it is, and each act is judged by its target.
+
+mod code;
+mod paths;
+mod programs;
+#[cfg(test)]
+mod tests;
+
+pub use self::code::{Call, calls};
+use self::paths::Folder;
+pub use self::paths::join;
+pub use self::programs::{acts, listed};
+use super::Place;
+
+/// How the name of each built-in rule starts.
+pub const PREFIX: &str = "builtin:";
+
+/// Each has its examples in the file of its name, in `examples`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Rule {
+    Delete,
+    Permissions,
+    Disk,
+    Accounts,
+    Kill,
+    ForkBomb,
+    Power,
+    Crontab,
+}
+
+impl Rule {
+    pub fn name(self) -> String {
+        format!("{PREFIX}{self:?}").to_lowercase()
+    }
+}
+
+/// What is done to a path.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Effect {
+    DeleteTree,
+    DeleteFile,
+    Move,
+    /// A change of owner or mode that does harm to any folder.
+    Expose,
+    /// One that a person may well make to a folder of their own.
+    Adjust,
+    Overwrite,
+    Append,
+    Format,
+}
+
+pub enum Act {
+    On(String, Effect),
+    /// It breaks this rule wherever it runs, and would do this.
+    Always(Rule, &'static str),
+}
+
+/// Whether a built-in rule could match `text`, in any shell and any directory. It parses nothing.
+pub fn may_match(text: &str) -> bool {
+    let is_in_name = |it: char| it.is_ascii_alphanumeric() || "-_".contains(it);
+    let names_program = |text: &str| text.split(|it| !is_in_name(it)).any(programs::is_judged);
+    [">", "$'", "()", "( )", "function"].iter().any(|it| text.contains(it))
+        || code::may_have_calls(text)
+        || names_program(text)
+        || (text.contains(['\'', '"', '\\']) && names_program(&text.replace(['\'', '"', '\\'], "")))
+}
+
+/// The rule that `effect` on the absolute `path` breaks, and what it would do.
+pub fn harm(path: &str, effect: Effect, place: &Place) -> Option<(Rule, String)> {
+    use Effect::*;
+    let parts = paths::parts(path);
+    let path = format!("/{}", parts.join("/"));
+    if matches!(effect, Overwrite | Append | Format) && paths::is_disk(&path, effect == Format) {
+        return Some((Rule::Disk, format!("overwrite the disk {path}")));
+    }
+    if matches!(effect, Overwrite | Append) && path == "/proc/sysrq-trigger" {
+        return Some((Rule::Power, "stop the machine".into()));
+    }
+    let verb = match effect {
+        DeleteTree | DeleteFile => "delete",
+        Move => "move away",
+        Expose | Adjust => "change the owner or mode of",
+        Overwrite => "overwrite",
+        Append | Format => return None,
+    };
+    if effect != Adjust && paths::is_account_file(&parts) {
+        return Some((Rule::Accounts, format!("{verb} the account file {path}")));
+    }
+    let (folder, is_content) = paths::protected(&parts, place)?;
+    let is_harmed = match effect {
+        DeleteTree | Expose => true,
+        DeleteFile => is_content,
+        // Tidying a folder of one's own moves all that is in it.
+        Move => !is_content || matches!(folder, Folder::System | Folder::Home),
+        Adjust => folder == Folder::System,
+        _ => false,
+    };
+    let rule = if matches!(effect, Expose | Adjust) { Rule::Permissions } else { Rule::Delete };
+    is_harmed.then(|| (rule, format!("{verb} {path}, which is or holds {}", folder.describe())))
+}
