@@ -12,7 +12,12 @@ use crate::task::{blocking, compute};
 
 /// The file has no name, so that not even SIGKILL leaves it behind.
 pub fn open_spill() -> std::io::Result<Box<dyn output::Spill>> {
-    Ok(Box::new(tempfile::tempfile()?))
+    let file = tempfile::tempfile().or_else(|error| match crate::os::runtime_dir() {
+        // A server or a host can outlive the TMPDIR that it was started with.
+        Ok(dir) if error.kind() == std::io::ErrorKind::NotFound => tempfile::tempfile_in(dir),
+        _ => Err(error),
+    });
+    Ok(Box::new(file?))
 }
 
 /// Whatever holds a log behind a lock. The lock is taken for one slice at a time.

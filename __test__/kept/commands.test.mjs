@@ -1,25 +1,15 @@
 // The commands for agents that have only a shell, and the library's kept terminals.
 import assert from 'node:assert/strict';
-import { spawn } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
-import readline from 'node:readline';
 import { test } from 'node:test';
 import { SSH, farHost, tally } from '../support/delivery.mjs';
 import { gate } from '../support/gate.mjs';
-import { project } from '../support/kept.mjs';
+import { gave, project } from '../support/kept.mjs';
 import { script } from '../support/library.mjs';
 import { commandLine, machine } from '../support/person.mjs';
 import { needs, root } from '../support/programs.mjs';
-import { bin, defer, stopHosts, until } from '../support/server.mjs';
-
-/** Asserts the exit code, and that what was printed matches. */
-function gave({ code, stdout, stderr }, expected, pattern = /^/) {
-  assert.equal(code, expected, stdout + stderr);
-  assert.match(stdout + stderr, pattern);
-}
-
-const untilState = (here, id, state) => until(async () => (await here.ls()).find((row) => row.session_id === id)?.state === state);
+import { defer, stopHosts, until } from '../support/server.mjs';
 
 test('each command prints what its tool would, and exits by the state', async (t) => {
   const [{ cli, cwd }, pause] = [project(t, { files: { 'sub/file': '' } }), gate(t)];
@@ -48,32 +38,26 @@ test('one run remembers what the last was shown and told', needs('less'), async 
   const [here, pause] = [project(t, { files: { file: Array.from({ length: 99 }, (_, n) => `row ${n}`).join('\n') } }), gate(t)];
   await here.cli('run', '-s', 'job', `echo one; ${pause.command}; echo two; false`, '--until', 'one');
   await pause.open();
-  await untilState(here, 'job', 'idle');
+  await here.untilState('job', 'idle');
   gave(await here.cli('run', 'less file'), 0, /meanwhile job exited 1/);
   gave(await here.cli('keys', 'j', '--show', 'changes'), 0, /^\[rows .*\n38: row 39\n(?!.*meanwhile)/);
   gave(await here.cli('read', '-s', 'job'), 0, /^two\n/);
 });
 
-test('a run that was meant for a far shell is refused once', SSH, async (t) => {
+test('a run that was meant for a far shell is refused until it says --local', SSH, async (t) => {
   const [{ cli }, host, counted] = [project(t), await farHost(t), tally(t)];
   await cli('run', host.login);
   gave(await cli('run', 'printenv WHERE'), 0, /^far\n/);
   await host.drop();
   gave(await cli('run', counted.command), 125, /has ended/);
-  gave(await cli('run', counted.command), 0);
+  gave(await cli('run', counted.command), 125, /connection is lost/);
+  gave(await cli('run', '--local', counted.command), 0);
   assert.deepEqual(counted.runs(), ['local']);
 });
 
 test('events prints each end and question, and with --unseen only those that no reply told', async (t) => {
   const [here, pause] = [project(t), gate(t)];
-  const follow = (...flags) => {
-    const child = spawn(process.execPath, [bin, 'events', ...flags], { cwd: here.cwd, env: here.env });
-    defer(t, () => child.kill());
-    const lines = [];
-    readline.createInterface(child.stdout).on('line', (line) => lines.push(Object.values(JSON.parse(line)).join(' ')));
-    return lines;
-  };
-  const [all, unseen] = [follow(), follow('--unseen')];
+  const [all, unseen] = [here.events(), here.events('--unseen')];
   // Neither says when it is ready.
   await until(async () => {
     const ready = gate(t);
@@ -145,7 +129,7 @@ test('a wait on several leaves the output of the others unread', async (t) => {
     const pause = gate(t);
     await here.cli('run', '-s', id, `${pause.command}; echo from ${id}; false`, '--timeout', '0.05');
     await pause.open();
-    await untilState(here, id, 'idle');
+    await here.untilState(id, 'idle');
   }
   const [, first] = (await here.cli('wait', '--sessions', 'a,b')).stdout.match(/^from (\w)/);
   gave(await here.cli('read', '-s', first), 0, /nothing new/);

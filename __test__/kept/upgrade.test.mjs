@@ -71,11 +71,21 @@ async function playHost(t, here, answer) {
   defer(t, () => once(host.close(), 'close'));
 }
 
+/** What this release says of itself. */
+async function ownHello(t) {
+  const here = project(t);
+  return ask(path.join(here.runtime, `server-${(await here.server()).pid}.sock`), { Kept: 'Hello' });
+}
+
 /** Plays a host of release 1 from the fixture. `alter` may change each response. */
-function playRelease1(t, here, alter = (response) => response) {
+async function playRelease1(t, here, alter = (response) => response) {
   const exchange = fixture(here).filter((step) => !step.to);
   const forRules = fixture(here).filter((step) => /^Call\.(Overview|ReaderOf)/.test(kind(step.request)));
+  // Only a host that passes for this release's is given a new session.
+  let hello = await ownHello(t);
   return playHost(t, here, (request) => {
+    if (kind(request) === 'Kept.Hello' && hello) return hello;
+    if (kind(request) === 'Kept.Open') hello = undefined;
     const known = forRules.find((step) => kind(step.request) === kind(request));
     if (known) return known.responses;
     // How often a client looks a session up is its own affair.
@@ -234,4 +244,14 @@ test('beside a host that does not understand it, a client starts its own', async
   await playHost(t, here, () => [{ Failed: { code: 'INVALID_ARGUMENT', message: 'unknown field' } }]);
   await here.cli('run', 'x=1');
   assert.match((await here.cli('run', 'echo $x')).stdout, /^1\n/);
+});
+
+test("a new session goes to a host of this release, beside an earlier release's", async (t) => {
+  const [here, asked] = [project(t), new Set()];
+  await playHost(t, here, (request) => {
+    asked.add(kind(request));
+    return [{ Kept: request.Kept.Find ? { Found: [] } : { Hello: { release: '1.0.0', sessions: 1 } } }];
+  });
+  assert.equal((await here.cli('run', 'true')).code, 0);
+  assert.deepEqual([[...asked].sort(), here.hosts().length], [['Kept.Find', 'Kept.Hello'], 1]);
 });

@@ -1,19 +1,20 @@
 //! Commands for agents that have only a shell. Each calls one tool on a kept session, and takes
 //! that tool's arguments as its flags.
 
-use std::io::Write;
+use std::io::{Read, Write};
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use clap::{Arg, ArgAction, ArgMatches, Command};
 use engine::protocol::RUN_TIMEOUT;
 use serde_json::{Map, Value};
-use term::error::{Code, Error, Result};
+use term::error::{Code, Delivered, Error, Result};
 
 use super::flags::typed;
 use super::{Context, say, tell};
 use crate::config::Config;
 use crate::mcp::{Handler, Kind, Param, Reply};
+use crate::task::blocking;
 use crate::workspace::{DEFAULT, Workspace};
 use crate::{mcp, os};
 
@@ -22,6 +23,9 @@ const TIMED_OUT: i32 = 124;
 pub const NOT_DONE: i32 = 125;
 /// Arguments that are flags of every command already.
 const GLOBAL: &[&str] = &["timeout", "shell", "cwd", "keep"];
+const MAX_STDIN_BYTES: usize = 1 << 20;
+/// The most that a reply can hold.
+const RAW_CHARS: usize = 8_000_000;
 
 pub struct AgentCommand {
     name: &'static str,
@@ -32,6 +36,8 @@ pub struct AgentCommand {
     /// For `session_manager`, of whose other arguments it takes only `max_chars`.
     action: Option<&'static str>,
     exit: Exit,
+    /// What `--stdin` does, if it has that.
+    stdin: Option<&'static str>,
 }
 
 /// When it exits with the code of the session's command.
@@ -44,7 +50,7 @@ enum Exit {
 }
 
 const fn command(name: &'static str, tool: &'static str, exit: Exit, about: &'static str) -> AgentCommand {
-    AgentCommand { name, about, tool, operand: None, action: None, exit }
+    AgentCommand { name, about, tool, operand: None, action: None, exit, stdin: None }
 }
 
 const COMMANDS: &[AgentCommand] = &[
@@ -59,6 +65,7 @@ const COMMANDS: &[AgentCommand] = &[
     },
     AgentCommand {
         operand: Some("text"),
+        stdin: Some("Read the text from stdin, without its last line end"),
         ..command("send", "send_input", Exit::IfJustEnded, "Type text and Enter")
     },
     AgentCommand { operand: Some("key"), ..command("keys", "sendKey", Exit::IfJustEnded, "Press keys") },
@@ -94,15 +101,17 @@ impl AgentCommand {
 
     fn definition(&self) -> Command {
         let session = Arg::new("session_id").short('s').long("session").alias("session-id").value_name("ID");
-        let json = Arg::new("json")
-            .long("json")
-            .action(ArgAction::SetTrue)
-            .help("Print the facts as JSON, with the text");
+        let switch = |name, help| Arg::new(name).long(name).action(ArgAction::SetTrue).help(help);
+        let json = switch("json", "Print the facts as JSON, with the text");
+        let raw = switch("raw", "Print the output alone, and all of it").conflicts_with("json");
         let params = self.params().filter(|param| !GLOBAL.contains(&param.name));
         Command::new(self.name)
             .about(self.about)
             .args(params.map(|param| self.argument(param)))
             .args([session.help("The session [default: default]"), json])
+            .args(self.stdin.map(|help| switch("stdin", help)))
+            .args((self.name == "read").then_some(raw))
+            .after_help("`terminal-mcp --help` lists the settings, such as guards, that also apply.")
     }
 
     fn argument(&self, param: &'static Param) -> Arg {
@@ -110,8 +119,14 @@ impl AgentCommand {
         let arg = Arg::new(param.name).help(help);
         if self.operand == Some(param.name) {
             // Words are joined only for keys: a command or a text would lose its quoting.
-            let arg = arg.value_name(param.name.to_uppercase()).required(true);
-            return if param.name == "key" { arg.num_args(1..) } else { arg.allow_hyphen_values(true) };
+            let arg = arg.value_name(param.name.to_uppercase());
+            return match param.name {
+                "key" => arg.required(true).num_args(1..),
+                "text" => {
+                    arg.required_unless_present("stdin").conflicts_with("stdin").allow_hyphen_values(true)
+                }
+                _ => arg.required(true).allow_hyphen_values(true),
+            };
         }
         let arg =
             arg.long(param.name.replace('_', "-")).aliases(param.name.contains('_').then_some(param.name));
@@ -151,34 +166,90 @@ impl AgentCommand {
         let reply = called.unwrap_or_else(|| Err(cancelled())).unwrap_or_else(|error| Reply::error(&error));
         os::tidy_runtime_dir();
         let code = self.exit_code(&reply);
-        print(reply, matches.get_flag("json"));
+        match is_set(matches, "raw") && !reply.is_error {
+            true => print_raw(&reply),
+            false => print(reply, is_set(matches, "json")),
+        }
         code
     }
 
     async fn call(&self, matches: &ArgMatches, mut config: Config) -> Result<Reply> {
-        let arguments = self.arguments(matches);
+        let mut arguments = self.arguments(matches);
+        if is_set(matches, "raw") {
+            arguments.entry("max_chars").or_insert(RAW_CHARS.into());
+        }
+        if let Some(bytes) = self.read_stdin(matches).await? {
+            let text = String::from_utf8(bytes).map_err(|_| {
+                Error::invalid("The text on stdin is not UTF-8.").with_delivered(Delivered::NotTyped)
+            })?;
+            let line = text.strip_suffix("\r\n").or(text.strip_suffix('\n'));
+            arguments.insert("text".into(), line.unwrap_or(&text).into());
+        }
         // It is the new session's, and must not move the call to another project.
         config.cwd.take_if(|_| arguments.contains_key("cwd"));
         config.keep = true;
         let workspace = Workspace::new(config.sessions(false).await?, Vec::new());
+        workspace.kept().inspect(|kept| kept.act_for_command_line());
         let server = mcp::Server::new(config.tools()?, workspace.clone())?;
-        let reply = Handler::call_directly(server, self.tool, arguments).await;
-        if config.readonly {
-            // It keeps nothing, so a `default` that it has started is its own.
-            workspace.shut_down().await;
+        Ok(Handler::call_directly(server, self.tool, arguments).await)
+    }
+
+    /// None without `--stdin`. Data that is waiting there was meant for the session, so it is not passed over.
+    async fn read_stdin(&self, matches: &ArgMatches) -> Result<Option<Vec<u8>>> {
+        let refusal = |message: String| Err(Error::invalid(message).with_delivered(Delivered::No));
+        if !is_set(matches, "stdin") {
+            if self.stdin.is_none() || !os::stdin_has_data() {
+                return Ok(None);
+            }
+            let name = self.name;
+            return refusal(format!(
+                "Data is waiting on stdin. `{name} --stdin` passes it to the session, and `< /dev/null` leaves it out."
+            ));
         }
-        Ok(reply)
+        let read = blocking(|| {
+            let mut bytes = Vec::new();
+            os::Stdin.take(MAX_STDIN_BYTES as u64 + 1).read_to_end(&mut bytes).map(|_| bytes)
+        });
+        match read.await?.map_err(|error| Error::io("read stdin", error))? {
+            bytes if bytes.len() <= MAX_STDIN_BYTES => Ok(Some(bytes)),
+            _ => refusal(
+                "There is over 1 MB on stdin. Put it in a file, and have the command read that.".into(),
+            ),
+        }
     }
 
     fn exit_code(&self, reply: &Reply) -> i32 {
         let code = reply.facts.get("exit_code").and_then(Value::as_i64);
+        let is_idle = reply.facts.get("state").is_some_and(|state| state == "idle");
         match self.exit {
             _ if reply.is_error => NOT_DONE,
             _ if reply.facts.get("timed_out") == Some(&Value::Bool(true)) => TIMED_OUT,
             Exit::Never => 0,
             Exit::IfJustEnded if !reply.new_end => 0,
+            // It has ended, and nothing says that it succeeded.
+            _ if code.is_none()
+                && self.name == "wait"
+                && is_idle
+                && reply.facts.contains_key("command_id") =>
+            {
+                NOT_DONE
+            }
             _ => code.unwrap_or(0) as i32,
         }
+    }
+}
+
+/// False also if the command has no such flag.
+fn is_set(matches: &ArgMatches, flag: &str) -> bool {
+    matches!(matches.try_get_one(flag), Ok(Some(true)))
+}
+
+/// The last line goes to stderr if it has something that would otherwise be lost.
+fn print_raw(reply: &Reply) {
+    let (output, last_line) = reply.text.split_at(reply.text.rfind('\n').map_or(0, |at| at + 1));
+    let _ = os::Stdout.write_all(output.as_bytes());
+    if reply.facts.contains_key("news") || reply.facts.get("truncated") == Some(&Value::Bool(true)) {
+        tell(last_line);
     }
 }
 

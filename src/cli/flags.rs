@@ -105,7 +105,17 @@ pub fn definition(more: impl Iterator<Item = clap::Command>) -> clap::Command {
         let unused = Vec::from_iter(with_flag().filter(|setting| !uses(command.get_name(), setting)));
         command.args(unused.into_iter().map(|setting| flag(setting).hide(true)))
     };
-    Cli::command().subcommands(more).mut_subcommands(hide_unused).args(with_flag().map(flag))
+    // An agent pays for each line of help.
+    let hide_settings = |command: clap::Command| {
+        let is_own =
+            |it: &Setting| ["timeout", "shell", "cwd"].contains(&it.name) && uses(command.get_name(), it);
+        let others = Vec::from_iter(with_flag().filter(|setting| !is_own(setting)));
+        command.args(others.into_iter().map(|setting| flag(setting).hide(true)))
+    };
+    Cli::command()
+        .mut_subcommands(hide_unused)
+        .subcommands(more.map(hide_settings))
+        .args(with_flag().map(flag))
 }
 
 /// Whether `setting` has any effect on `command`.
@@ -133,8 +143,12 @@ pub fn uses(command: &str, setting: &Setting) -> bool {
         "events" => is_among(&["cwd", "Guards", "Sandbox"]),
         _ if !reads_files(command) => false,
         "doctor" | "config" => true,
-        // The commands for agents, which reach only kept sessions.
-        _ => !is_among(&["session_idle_timeout", "headless", "socket", "external", "HTTP"]),
+        "run" => !is_among(&["session_idle_timeout", "headless", "socket", "external", "HTTP"]),
+        // The other commands for agents, which start no session.
+        _ => {
+            is_among(&["cwd", "readonly", "tools", "audit_log", "Guards", "Sandbox"])
+                || (matches!(command, "send" | "keys" | "wait") && is_among(&["timeout"]))
+        }
     };
     is_used || setting.group == "Logging" || (setting.name == "config" && reads_files(command))
 }

@@ -43,13 +43,15 @@ pub struct Context {
 /// Runs a command line, given without the program's name, and gives the exit code.
 pub async fn main(args: Vec<String>, context: Context) -> i32 {
     host::daemon::set_program(context.program.node.clone(), context.program.script.clone());
-    let is_agent = args.iter().any(|arg| agent::find(arg).is_some());
-    let matches = flags::definition(agent::definitions())
-        .try_get_matches_from(["terminal-mcp".to_owned()].into_iter().chain(args));
-    let matches = match matches {
+    let definition = || flags::definition(agent::definitions());
+    let words = || ["terminal-mcp"].into_iter().chain(args.iter().map(String::as_str));
+    let matches = match definition().try_get_matches_from(words()) {
         Ok(matches) => matches,
         Err(error) => {
             let _ = error.print();
+            let as_far_as_valid = definition().ignore_errors(true).try_get_matches_from(words());
+            let is_agent =
+                as_far_as_valid.is_ok_and(|it| it.subcommand_name().and_then(agent::find).is_some());
             return if is_agent && error.use_stderr() { agent::NOT_DONE } else { error.exit_code() };
         }
     };

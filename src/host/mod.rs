@@ -4,6 +4,7 @@
 //! server --calls--------> share    one session, in the person's window
 //! ls, attach, view --+--> share
 //!                    +--> server   the sessions that it started
+//! run, send, … ------+
 //! server ------------+--> host     the sessions that are kept, in [`daemon`]
 //! ```
 //!
@@ -17,6 +18,7 @@ mod local;
 mod one_shots;
 mod parent_shares;
 mod publish;
+mod records;
 mod remote;
 mod service;
 mod wire;

@@ -45,7 +45,11 @@ impl Publication {
         let socket = SocketLocation::Folder.listen(&format!("{SERVER_PREFIX}{label}"))?;
         // Listing removes stale sockets. It is spawned so as not to delay the first reply.
         tokio::spawn(async { SocketLocation::Folder.sockets() });
-        let sessions = Sessions::Server { label: label.clone(), host: Arc::downgrade(host) };
+        let sessions = Sessions::Server {
+            label: label.clone(),
+            host: Arc::downgrade(host),
+            lending: Default::default(),
+        };
         Ok((Self::start(socket, Arc::new(OwnSessions { sessions, questions, readonly })), label))
     }
 

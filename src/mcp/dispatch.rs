@@ -26,6 +26,8 @@ use crate::workspace::{Client, News};
 const COMMAND_LINE: &str = "command line";
 /// News that does not begin within this much of a last line is left for the next reply.
 const MAX_NEWS_BYTES: usize = 300;
+/// A cancellation can cross its call's reply, so this many calls are remembered.
+pub const MAX_RECENT_CALLS: usize = 16;
 /// A call with a timeout of 0 must still leave the person time to answer.
 const MIN_ASK_TIMEOUT: Duration = Duration::from_secs(2);
 /// Often enough for a client that restarts its own timer on progress.
@@ -42,6 +44,14 @@ impl Ticket {
 }
 
 impl Handler {
+    /// For a call that was cancelled. If it is still under way, it does this itself as it ends.
+    pub(super) async fn take_back(&self, request: &RequestId) {
+        let answered = self.answered.lock().extract_if(.., |it| it.0 == *request).next();
+        if let Some((_, told, session)) = answered {
+            self.server.workspace.take_back(&self.client, &told, session.as_deref()).await;
+        }
+    }
+
     pub(super) async fn answer(
         &self,
         request: CallToolRequestParams,
@@ -72,7 +82,17 @@ impl Handler {
         {
             return question.into();
         }
-        CallToolResult::from(self.finish(call, result, &name, &client_name).await).into()
+        let reply = self.finish(&mut call, result, &name, &client_name).await;
+        {
+            let session = call.inner.session.map(|session| session.id().to_owned());
+            let mut answered = self.answered.lock();
+            answered.insert(0, (context.id.clone(), call.inner.told, session));
+            answered.truncate(MAX_RECENT_CALLS);
+        }
+        if context.ct.is_cancelled() {
+            self.take_back(&context.id).await;
+        }
+        CallToolResult::from(reply).into()
     }
 
     /// Finds the tool, and gives `call` its checked arguments.
@@ -100,7 +120,7 @@ impl Handler {
 
     async fn finish(
         &self,
-        mut call: Call<'_>,
+        call: &mut Call<'_>,
         result: Result<Reply>,
         tool: &str,
         client_name: &str,
@@ -109,19 +129,19 @@ impl Handler {
         call.inner.release_ticket();
         let reply = match result {
             Ok(reply) => reply,
-            Err(error) => refusal(&call, &error),
+            Err(error) => refusal(call, &error),
         };
-        let reply = self.with_news(reply, call.id()).await;
+        let reply = self.with_news(reply, call).await;
         if call.time_limit.may_have_passed(began.elapsed()) {
             self.client.doubt_screens();
         }
         let reply = reply.with("duration_ms", began.elapsed().as_millis() as u64);
         tracing::debug!(tool, error = reply.is_error, "call took {:?}", began.elapsed());
         if call.inner.checks.audit.is_none() {
-            self.start_audit(&mut call, client_name, tool);
+            self.start_audit(call, client_name, tool);
         }
         if call.inner.checks.audit.is_some() {
-            audit::record(&mut call, &reply).await;
+            audit::record(call, &reply).await;
         }
         reply
     }
@@ -136,10 +156,10 @@ impl Handler {
             (tool.run)(&mut call).await
         };
         let result = calling.await;
-        handler.finish(call, result, name, COMMAND_LINE).await
+        handler.finish(&mut call, result, name, COMMAND_LINE).await
     }
 
-    async fn with_news(&self, reply: Reply, session_id: &str) -> Reply {
+    async fn with_news(&self, reply: Reply, call: &mut Call<'_>) -> Reply {
         if !reply.has_status_line {
             return reply;
         }
@@ -149,7 +169,8 @@ impl Handler {
             used += status_line::news(news).len();
             has_room
         };
-        reply.with_news(&self.server.workspace.news(&self.client, session_id, fits).await)
+        let session_id = call.id().to_owned();
+        reply.with_news(&self.server.workspace.news(&self.client, &call.inner.told, &session_id, fits).await)
     }
 
     /// A server that was started in `/` or the home folder keeps sessions under its client's root.
@@ -181,6 +202,7 @@ impl Handler {
             // Only stdio has an outbox, and one client whose folder can be the server's project.
             self.adopt_project(call.inner.start.keep, &context.peer).await;
         }
+        self.server.workspace.resume_following(&self.client).await;
         (tool.run)(call).await
     }
 }

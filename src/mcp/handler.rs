@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use engine::protocol::{Op, Outcome, View};
 use futures_util::FutureExt;
+use parking_lot::Mutex;
 use rmcp::model::*;
 use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
 use rmcp::{ErrorData, Peer, RoleServer, ServerHandler};
@@ -15,7 +16,7 @@ use super::roots::Roots;
 use super::{Server, prompts, resources, tools, wording};
 use crate::process;
 use crate::queue::{Queue, Turn};
-use crate::workspace::{Call, Client, Handle, Target};
+use crate::workspace::{Call, Client, Handle, Target, Told};
 
 const INSTRUCTIONS: &str = "Run commands with persistent_shell. It returns when the command ends or waits for input, and \
     its last line says which: never sleep or poll. Answer questions and REPLs with send_input, and press keys with sendKey. \
@@ -34,6 +35,8 @@ pub struct Handler {
     pub(super) client: Client,
     pub(super) roots: Roots,
     pub(super) arrivals: Queue,
+    /// The latest calls first, each with what its reply told and its session.
+    pub(super) answered: Mutex<Vec<(RequestId, Told, Option<String>)>>,
     subscriptions: Subscriptions,
     /// Tells clients of one name apart in the audit log.
     pub(super) number: u64,
@@ -46,8 +49,16 @@ impl Handler {
 
     pub(super) fn with_client(server: Arc<Server>, client: Client) -> Self {
         static COUNT: AtomicU64 = AtomicU64::new(1);
-        let (roots, arrivals, subscriptions) = Default::default();
-        Self { server, client, roots, arrivals, subscriptions, number: COUNT.fetch_add(1, Ordering::Relaxed) }
+        let (roots, arrivals, answered, subscriptions) = Default::default();
+        Self {
+            server,
+            client,
+            roots,
+            arrivals,
+            answered,
+            subscriptions,
+            number: COUNT.fetch_add(1, Ordering::Relaxed),
+        }
     }
 
     /// A call of this client, to its active session.
@@ -117,9 +128,12 @@ impl ServerHandler for Handler {
         Ok(self.answer(request, &context).await)
     }
 
-    async fn on_cancelled(&self, _: CancelledNotificationParam, _: NotificationContext<RoleServer>) {
+    async fn on_cancelled(&self, cancelled: CancelledNotificationParam, _: NotificationContext<RoleServer>) {
         // The reply may have been on its way.
         self.client.doubt_screens();
+        if let Some(request) = &cancelled.request_id {
+            self.take_back(request).await;
+        }
     }
 
     async fn on_roots_list_changed(&self, _: NotificationContext<RoleServer>) {

@@ -36,6 +36,7 @@ pub mod usage;
 #[cfg_attr(target_os = "linux", path = "user/linux.rs")]
 #[cfg_attr(not(target_os = "linux"), path = "user/unsupported.rs")]
 pub mod user;
+mod waiting_input;
 
 // The pure parts of other platforms are tested everywhere.
 #[cfg(any(windows, test))]
@@ -73,6 +74,7 @@ pub use unix::inspect::{interrupt_stopped, is_left_raw, jobs, probe};
 pub use unix::linux::reading_own_stderr;
 #[cfg(target_os = "macos")]
 pub use unix::macos::prove_probe;
+pub use waiting_input::stdin_has_data;
 #[cfg(windows)]
 use windows as platform;
 

@@ -10,7 +10,7 @@ use serde_json::Value;
 use term::error::{Code, Error, Result};
 use term::screen::{Screen, Size, Snapshot};
 
-use super::client::Visit;
+use super::client::{Told, Visit};
 use super::{Checks, Client};
 use crate::host::{Entry, Listed, Updates};
 use crate::queue::Turn;
@@ -116,6 +116,7 @@ pub struct Call<'a> {
     pub refused_in: Option<Outcome>,
     /// Set once a line of its input has been entered on its own. That answered any question.
     pub has_entered: bool,
+    pub told: Told,
 }
 
 impl<'a> Call<'a> {
@@ -132,6 +133,7 @@ impl<'a> Call<'a> {
             session: None,
             refused_in: None,
             has_entered: false,
+            told: Told::default(),
         }
     }
 
@@ -142,6 +144,7 @@ impl<'a> Call<'a> {
     /// The session as the client knew it, for this call's input.
     pub(super) fn visit(&self, session: &Entry) -> Visit {
         let mut visit = self.client.visit(session, self.arrived);
+        visit.told = self.told.clone();
         if self.has_entered {
             visit.cursor.forget_question();
         }

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Instant;
 
 use engine::protocol::{
@@ -17,6 +18,9 @@ const MAX_CURSORS: usize = 1024;
 pub struct Client {
     id: ClientId,
     state: Mutex<State>,
+    /// Whether it has taken over what earlier processes left running. It is locked while the list of
+    /// what the client follows is being put right.
+    pub(super) has_resumed: tokio::sync::Mutex<bool>,
 }
 
 #[derive(Default)]
@@ -59,19 +63,48 @@ pub(super) enum Cause {
 /// A session as one call of a client found it.
 pub(super) struct Visit {
     pub cursor: ClientView,
+    pub replies: u64,
+    pub told: Told,
+}
+
+/// What one call's reply tells its client, kept so that it can be taken back if the reply does not arrive.
+#[derive(Clone, Default)]
+pub struct Told(Arc<Mutex<HashMap<String, Before>>>);
+
+/// A session as the client knew it before a reply.
+struct Before {
+    stored: Stored,
+    /// How many replies it has had after that one, and no other.
     replies: u64,
+}
+
+impl Told {
+    /// Counts one more reply about `session`.
+    fn count(&self, session: &Entry, stored: &mut Stored) {
+        let Stored { replies, is_rejoined, generation, .. } = *stored;
+        let before = || {
+            let (cursor, corrected) = (stored.cursor.clone(), stored.corrected.clone());
+            Before {
+                stored: Stored { cursor, corrected, is_rejoined, generation, ..Stored::default() },
+                replies,
+            }
+        };
+        self.0.lock().entry(session.id.clone()).or_insert_with(before).replies += 1;
+        stored.replies += 1;
+    }
 }
 
 impl Default for Client {
     fn default() -> Self {
-        Self { id: ClientId(getrandom::u64().unwrap_or_default()), state: Mutex::default() }
+        let (state, has_resumed) = Default::default();
+        Self { id: ClientId(getrandom::u64().unwrap_or_default()), state, has_resumed }
     }
 }
 
 impl Client {
     /// The one client that all runs of the command line are.
     pub fn of_command_line() -> Self {
-        Self { id: ClientId::COMMAND_LINE, state: Mutex::default() }
+        Self { id: ClientId::COMMAND_LINE, ..Self::default() }
     }
 
     pub(super) fn id(&self) -> ClientId {
@@ -128,7 +161,7 @@ impl Client {
             if let Some((_, believed)) = stored.corrected.as_ref().filter(|(at, _)| arrived <= *at) {
                 cursor.last_status = Some(believed.clone());
             }
-            Visit { cursor, replies: stored.replies }
+            Visit { cursor, replies: stored.replies, told: Told::default() }
         })
     }
 
@@ -142,6 +175,9 @@ impl Client {
         as_changes: bool,
     ) {
         self.with_stored(session, |stored| {
+            // The client may take the replies to overlapping calls in either order.
+            let is_alone = stored.replies == visit.replies;
+            visit.told.count(session, stored);
             let is_outdated = |told: &Status| cause != Cause::Text && !told.has_same_target(&outcome.status);
             if let Some(believed) = stored.cursor.last_status.clone().filter(is_outdated) {
                 stored.corrected = Some((Instant::now(), believed));
@@ -151,9 +187,6 @@ impl Client {
             } else if cause != Cause::Reading {
                 stored.followed = Some(session.clone());
             }
-            // The client may take the replies to overlapping calls in either order.
-            let is_alone = stored.replies == visit.replies;
-            stored.replies += 1;
             outcome.notices.splice(..0, std::mem::take(&mut stored.is_rejoined).then_some(Notice::Rejoined));
             stored.cursor.advance(outcome, as_changes && is_alone);
             if !is_alone {
@@ -183,6 +216,32 @@ impl Client {
         self.with_stored(session, |stored| stored.followed = Some(session.clone()));
     }
 
+    /// Forgets what a reply told, where no other has told more since. Returns the ids that it was about.
+    pub(super) fn take_back(&self, told: &Told) -> Vec<String> {
+        let told = std::mem::take(&mut *told.0.lock());
+        let ids = Vec::from_iter(told.keys().cloned());
+        let cursors = &mut self.state.lock().cursors;
+        for (id, Before { stored: old, replies }) in told {
+            if let Some(now) =
+                cursors.get_mut(&id).filter(|it| (it.generation, it.replies) == (old.generation, replies))
+            {
+                (now.cursor, now.corrected, now.is_rejoined) = (old.cursor, old.corrected, old.is_rejoined);
+                now.cursor.doubt_screen();
+            }
+        }
+        ids
+    }
+
+    /// Follows the command that a call with no reply has left `session` running, or has seen end.
+    pub(super) fn abandon(&self, session: &Entry, status: &Status) {
+        self.with_stored(session, |stored| {
+            stored.cursor.abandon(status);
+            if stored.cursor.awaits_end() {
+                stored.followed = Some(session.clone());
+            }
+        });
+    }
+
     pub(super) fn next_round(&self) -> usize {
         let rounds = &mut self.state.lock().rounds;
         *rounds += 1;
@@ -203,7 +262,7 @@ impl Client {
             if stored.replies != visit.replies || stored.followed.is_none() {
                 return false;
             }
-            stored.replies += 1;
+            visit.told.count(session, stored);
             stored.followed.take_if(|_| news.is_finished());
             stored.cursor.hear(news);
             true

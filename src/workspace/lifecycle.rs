@@ -67,7 +67,11 @@ impl Workspace {
     ) -> Result<Handle> {
         let settings = KeepSettings { project: spec.cwd.clone(), by_default: true, keep_for };
         let kept = DaemonClient::new(&settings, &spec, usize::MAX);
-        if let Some(existing) = kept.find(check_id(id)?).await? {
+        let mut found = kept.find(check_id(id)?).await;
+        if let Err(error) = &mut found {
+            kept.refuse_once(id, error);
+        }
+        if let Some(existing) = found? {
             return Ok(Handle(existing.entry));
         }
         if let Some(command) = &spec.command {
@@ -83,13 +87,14 @@ impl Workspace {
     /// Ends all that the session started, and frees its id. Returns the id.
     pub async fn close(&self, call: &mut Call<'_>) -> Result<String> {
         let id = self.id_of(call).await?;
+        let was_lost = self.sessions.free_lost(&id);
         let (_turn, session) = match &call.target {
             Target::Session(handle) => (Turn::default(), Some(handle.0.clone())),
             _ => (self.take_turn(call, &id).await, self.sessions.find(&id).await?),
         };
         match session {
             Some(session) => self.close_session(&session).await?,
-            None if id == DEFAULT => {}
+            None if id == DEFAULT || was_lost => {}
             None => return Err(self.sessions.unknown(&id).await),
         }
         call.client.forget(&id);

@@ -23,7 +23,7 @@ use std::time::Duration;
 
 pub use call::{Call, Handle, StartOptions, Target};
 pub use checks::{Checks, Deferred};
-pub use client::Client;
+pub use client::{Client, Told};
 use engine::protocol::{Kind, Notice, Op, Reply};
 use parking_lot::Mutex;
 use policy::rules::Rules;

@@ -110,7 +110,7 @@ impl Workspace {
         let types = matches!(op, Op::Input(Input { action, .. }) if !matches!(action, Action::Signal(_) | Action::Resize { .. }));
         let on_missing = match op {
             Op::Run(_) => OnMissing::Restart,
-            _ if id != DEFAULT => OnMissing::Refuse,
+            _ if id != DEFAULT || call.client.id().is_command_line() => OnMissing::Refuse,
             _ if types => OnMissing::Restart,
             _ => OnMissing::StartAndWait,
         };
@@ -125,10 +125,15 @@ impl Workspace {
                 Some(lost) => {
                     op.local() == Some(true) || op.text().is_some_and(|text| lost.is_repeated_by(text))
                 }
+                // So does input for a program that a kept session had when it ended.
+                None if entry.terminal.joined().is_some() => !view.is_engaged(),
                 None => view.last_status.is_none_or(|told| told.shell == ShellId::ROOT),
             }
         };
-        let found = self.sessions.find_or_start(id, on_missing, may_restart, &mut call.start).await;
+        let mut found = self.sessions.find_or_start(id, on_missing, may_restart, &mut call.start).await;
+        if let (Err(error), Some(kept), true) = (&mut found, self.kept(), types || matches!(op, Op::Run(_))) {
+            kept.refuse_once(id, error);
+        }
         match &found {
             Ok((session, _)) => {
                 call.client.set_last_used(session);

@@ -1,5 +1,6 @@
 //! From ids to sessions: finding one on any host, and starting one here.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -73,7 +74,17 @@ impl Sessions {
 
     /// Whether the id has a session that can be restarted.
     pub async fn is_own(&self, id: &str) -> bool {
-        self.reserving(id).is_none() && matches!(self.locate(id).await, Ok(Some(_)))
+        let is_own = self.reserving(id).is_none() && matches!(self.locate(id).await, Ok(Some(_)));
+        // If it was lost, the command that asks this is the one that is refused for it.
+        if !is_own {
+            self.free_lost(id);
+        }
+        is_own
+    }
+
+    /// Returns true if the id had a kept session that was lost.
+    pub fn free_lost(&self, id: &str) -> bool {
+        self.kept.as_ref().is_some_and(|kept| kept.free(id))
     }
 
     async fn locate(&self, id: &str) -> Result<Option<(&Arc<dyn Host>, Existing)>> {
@@ -152,9 +163,11 @@ impl Sessions {
         match self.locate(id).await {
             Ok(Some((_, existing))) if !existing.has_ended => return Err(taken()),
             // Close it first: two hosts must not share an id.
-            Ok(Some((other, ended))) if !Arc::ptr_eq(other, host) => self.close(&ended.entry).await?,
+            Ok(Some((other, ended))) if !Arc::ptr_eq(other, host) || host.capabilities().keeps => {
+                self.close(&ended.entry).await?
+            }
             Err(error) if error.code != Code::Ended || self.reserving(id).is_some() => return Err(error),
-            _ => {}
+            _ => drop(self.free_lost(id)),
         }
         let (Opened { entry, is_new }, notices) = self.start(host, id, options).await?;
         if is_new { Ok((entry, notices)) } else { Err(taken()) }
@@ -239,9 +252,11 @@ impl Sessions {
     }
 
     pub async fn list(&self) -> (Vec<Listed>, Vec<Error>) {
-        let (mut sessions, mut errors) = (Vec::new(), Vec::new());
+        let (mut sessions, mut errors) = (Vec::<Listed>::new(), Vec::new());
         for listed in join_all(self.hosts.iter().map(|host| host.list())).await.into_iter().flatten() {
             match listed {
+                // Calls go to the first that has an id.
+                Ok(listed) if sessions.iter().any(|it| it.address == listed.address) => {}
                 Ok(listed) => sessions.push(listed),
                 Err(error) => errors.push(error),
             }
@@ -252,7 +267,11 @@ impl Sessions {
     pub async fn known_ids(&self) -> Vec<String> {
         let listings =
             self.hosts.iter().filter(|host| !host.capabilities().may_ask_permission).map(|host| host.list());
-        join_all(listings).await.into_iter().flatten().flatten().map(|listed| listed.session.id).collect()
+        let mut ids =
+            Vec::from_iter(join_all(listings).await.into_iter().flatten().flatten().map(|it| it.session.id));
+        let mut known = HashSet::new();
+        ids.retain(|id| known.insert(id.clone()));
+        ids
     }
 
     /// The shared terminal if there is exactly one, and otherwise `default`.
@@ -281,6 +300,12 @@ impl Sessions {
         }
         let all = self.known_ids().await;
         let mut ids: Vec<_> = all.iter().take(MAX_LISTED_IDS).map(String::as_str).collect();
+        if let Some(kept) = self.kept.as_ref().filter(|kept| kept.is_command_line()) {
+            let (project, ids) =
+                (kept.project(), if ids.is_empty() { "none".into() } else { ids.join(", ") });
+            let message = format!("There is no session {id:?}. Those of {} are: {ids}.", project.display());
+            return Error::new(Code::NotFound, message).with_advice("Only `terminal-mcp run` starts one.");
+        }
         if !ids.contains(&DEFAULT) {
             ids.insert(0, DEFAULT);
         }

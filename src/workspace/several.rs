@@ -9,8 +9,8 @@ use futures_util::future::join_all;
 use futures_util::stream::FuturesUnordered;
 use term::error::{Code, Error, Result};
 
-use super::client::{Cause, Visit};
-use super::{Call, Client, Handle, Workspace, check_id, tracks_commands};
+use super::client::{Cause, Told, Visit};
+use super::{Call, Client, Handle, Workspace, check_id, query, tracks_commands};
 use crate::host::{Entry, Listed};
 use crate::queue::Turn;
 
@@ -18,6 +18,8 @@ use crate::queue::Turn;
 const ALL_RUNNING: &str = "*";
 /// A session that is slow to answer has its news in a later reply.
 const NEWS_TIMEOUT: Duration = Duration::from_millis(250);
+/// How long a stuck process may hold up a client's calls while we find out what the client left there.
+const RESUME_TIMEOUT: Duration = Duration::from_secs(2);
 /// For how many silent programs one reply asks the kernel whether they wait for input.
 const MAX_SILENT_ASKED: usize = 3;
 /// How many other sessions a wait that timed out names.
@@ -50,6 +52,7 @@ impl Workspace {
     pub async fn news(
         &self,
         client: &Client,
+        told: &Told,
         except: &str,
         mut fits: impl FnMut(&News) -> bool,
     ) -> Vec<News> {
@@ -58,7 +61,7 @@ impl Workspace {
         // Asking the kernel is costly, so silent programs take turns.
         let (round, turns) = (client.next_round(), followed.len().div_ceil(MAX_SILENT_ASKED));
         let ask = |(index, session): (usize, Entry)| async move {
-            let mut visit = client.visit(&session, Instant::now());
+            let mut visit = Visit { told: told.clone(), ..client.visit(&session, Instant::now()) };
             visit.cursor.skips_silent = index % turns != round % turns;
             let asked = session.terminal.call(Op::News, &visit.cursor, Turn::default());
             let status = match tokio::time::timeout(NEWS_TIMEOUT, asked).await.ok()? {
@@ -77,15 +80,38 @@ impl Workspace {
         heard.into_iter().map(|(news, ..)| news).collect()
     }
 
-    /// For a client whose earlier process has left commands in kept sessions, so that it hears their news.
+    /// Comes before each call. The first time, the client takes over the commands that an earlier process
+    /// left in kept sessions, so that it hears their news.
     pub async fn resume_following(&self, client: &Client) {
-        let Some(kept) = self.kept() else { return };
-        for session in kept.entries().await {
-            let left = session.terminal.joined().and_then(|joined| joined.cursor_of(client.id()).cloned());
-            if left.is_some_and(|view| view.awaits_end()) {
-                client.follow(&session);
-            }
+        let mut has_resumed = client.has_resumed.lock().await;
+        if let (false, Some(kept)) = (std::mem::replace(&mut *has_resumed, true), self.kept()) {
+            let sessions = tokio::time::timeout(RESUME_TIMEOUT, kept.entries()).await.unwrap_or_default();
+            let is_left =
+                |it: &&Entry| it.terminal.joined().is_some_and(|joined| joined.awaits_end(client.id()));
+            // A session of this process hides a kept one of its id.
+            let is_own = |it: &Entry| self.sessions.local.get(&it.id).is_some();
+            sessions
+                .iter()
+                .filter(is_left)
+                .filter(|it| !is_own(it))
+                .for_each(|session| client.follow(session));
         }
+    }
+
+    /// For a call whose reply the client did not get: what that `told` is unseen again, and the end of a
+    /// command that it began in the session `id` will be news.
+    pub async fn take_back(&self, client: &Client, told: &Told, id: Option<&str>) {
+        let _others_wait = client.has_resumed.lock().await;
+        let follow = |id: String| async move {
+            let session = self.sessions.find(&id).await.ok()??;
+            let outcome: Outcome = query(&session, Op::Status).await.ok()?;
+            client.abandon(&session, &outcome.status);
+            remember(client, &session).await;
+            Some(())
+        };
+        let ids =
+            HashSet::<String>::from_iter(client.take_back(told).into_iter().chain(id.map(str::to_owned)));
+        let _ = tokio::time::timeout(RESUME_TIMEOUT, join_all(ids.into_iter().map(follow))).await;
     }
 
     /// Waits for the first of the sessions `ids` to end, ask or match, and sets it as the call's.
@@ -99,11 +125,11 @@ impl Workspace {
         let (sessions, mut errors) = self.find_all(call.client, ids).await?;
         let turns = Vec::from_iter(sessions.iter().map(|session| self.join_queue(&session.id)));
         call.release_ticket();
-        let (client, arrived) = (call.client, call.arrived);
+        let (client, arrived, told) = (call.client, call.arrived, &call.told.clone());
         let request = &Wait { or_question: true, ..request };
         let wait = |(index, (session, turn)): (usize, (Entry, Turn))| async move {
             turn.wait().await;
-            let visit = client.visit(&session, arrived);
+            let visit = Visit { told: told.clone(), ..client.visit(&session, arrived) };
             let reply = session.terminal.call(Op::Wait(request.clone()), &visit.cursor, turn).await;
             if reply.as_ref().is_err_and(|error| error.code == Code::Ended) {
                 client.hear(&session, &visit, &Status { state: State::Ended, ..Status::default() });

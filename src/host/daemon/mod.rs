@@ -5,18 +5,17 @@
 //! ```
 //!
 //! A host's socket is named for its process, and a client asks every host that it finds. So a new
-//! host never takes the place of an old one, and a release that an old host cannot serve starts its
-//! own beside it.
+//! host never takes the place of an old one, and each release starts its own beside it.
 
 mod events;
 mod launch;
-mod records;
 mod server;
 mod session;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
@@ -34,8 +33,8 @@ pub use super::wire::Hello;
 use super::wire::{
     DaemonRequest, DaemonResponse, Find, Found, Open, Request, Response, Rights, Spec, wrong_answer,
 };
-use super::{Capabilities, Entry, Existing, Host, Listed, Opened, remote};
-use crate::ipc::{Connection, HOST_PREFIX, SocketLocation};
+use super::{Capabilities, Entry, Existing, Host, Listed, Opened, address, records, remote};
+use crate::ipc::{Connection, HOST_PREFIX, SERVER_PREFIX, SocketLocation};
 use crate::process::SessionSpec;
 use crate::{ipc, os};
 
@@ -47,11 +46,12 @@ const OPEN_TIMEOUT: Duration = Duration::from_secs(20);
 const RELISTEN_TIMEOUT: Duration = Duration::from_secs(3);
 const RELISTEN_INTERVAL: Duration = Duration::from_millis(20);
 /// A host can exit, with its last session, just as we ask it for a new one.
-const MAX_STARTS: usize = 5;
+const MAX_STARTS: usize = 8;
+const NOW_FREE: &str = "Its id is now free: the next command starts a new session, on this machine.";
 
 #[derive(Debug, Clone)]
 pub struct KeepSettings {
-    /// The folder that ids belong to.
+    /// A folder of the project that ids belong to.
     pub project: PathBuf,
     /// A new session is kept unless the call says not.
     pub by_default: bool,
@@ -65,7 +65,9 @@ impl KeepSettings {
 
 /// The kept sessions of one project that one server may reach.
 pub struct DaemonClient {
-    project: Mutex<PathBuf>,
+    dir: Mutex<PathBuf>,
+    /// It also reaches the sessions of live servers.
+    is_command_line: AtomicBool,
     rights: Rights,
     keep_for: Duration,
     max_sessions: usize,
@@ -75,6 +77,7 @@ pub struct DaemonClient {
 
 #[derive(Clone)]
 struct Used {
+    project: PathBuf,
     socket: PathBuf,
     /// See [`Entry::generation`].
     generation: u64,
@@ -85,7 +88,8 @@ impl DaemonClient {
     /// It reaches no session with wider rights than one started from `defaults`.
     pub fn new(settings: &KeepSettings, defaults: &SessionSpec, max_sessions: usize) -> Arc<Self> {
         Arc::new(Self {
-            project: Mutex::new(canonical(&settings.project)),
+            dir: Mutex::new(settings.project.clone()),
+            is_command_line: AtomicBool::new(false),
             rights: Rights::of(defaults),
             keep_for: settings.keep_for,
             max_sessions,
@@ -93,11 +97,28 @@ impl DaemonClient {
         })
     }
 
-    /// Moves to another project, unless a session of this one is in use.
-    pub fn set_project(&self, project: &Path) {
-        if self.used.lock().is_empty() {
-            *self.project.lock() = canonical(project);
-        }
+    /// Moves to another project, once no session of this one is in use.
+    pub fn set_project(&self, dir: &Path) {
+        *self.dir.lock() = dir.to_owned();
+    }
+
+    pub fn project(&self) -> PathBuf {
+        let in_use = self.used.lock().values().next().map(|used| used.project.clone());
+        in_use.unwrap_or_else(|| records::project_of(&self.dir.lock(), None))
+    }
+
+    pub fn act_for_command_line(&self) {
+        self.is_command_line.store(true, Ordering::Relaxed);
+    }
+
+    pub fn is_command_line(&self) -> bool {
+        self.is_command_line.load(Ordering::Relaxed)
+    }
+
+    /// The hosts, and then any servers that it may ask.
+    fn sockets(&self) -> Vec<PathBuf> {
+        let servers = self.is_command_line().then(|| SocketLocation::Folder.sockets_with(SERVER_PREFIX));
+        sockets().into_iter().chain(servers.into_iter().flatten().flatten()).collect()
     }
 
     pub fn is_any_running() -> bool {
@@ -114,12 +135,12 @@ impl DaemonClient {
     }
 
     /// Refuses, once, a shell that another client has put in the place of the one that we used.
-    fn check_same(&self, id: &str, found: &Found) -> Result<()> {
-        let mut used = self.used.lock();
-        if used.get(id).is_none_or(|used| Some(used.generation) == found.key.pid.map(u64::from)) {
+    fn check_same(&self, project: &Path, found: &Found) -> Result<()> {
+        let id = &found.key.id;
+        if self.last_shell(project, id).is_none_or(|pid| Some(pid) == found.key.pid) {
             return Ok(());
         }
-        used.remove(id);
+        self.forget(project, id);
         let message = format!(
             "The kept session {id:?} that you used has ended, and another client has started a new one under its id."
         );
@@ -128,8 +149,15 @@ impl DaemonClient {
             .with_advice("If you send it again, it goes to the new one."))
     }
 
+    /// The process id of the shell that this client takes `id` to have.
+    fn last_shell(&self, project: &Path, id: &str) -> Option<u32> {
+        let used = self.used.lock().get(id).map(|used| used.generation as u32);
+        used.or_else(|| self.is_command_line().then(|| records::left_in(project, id))?)
+    }
+
     /// Every session, without its [`Info`](engine::protocol::Info).
     pub async fn entries(self: &Arc<Self>) -> Vec<Entry> {
+        wait_for_hosts(None).await;
         let found = self.ask_all(Find { with_cursors: true, ..self.find_request() }).await;
         found.into_iter().flatten().map(|(socket, found)| self.entry(socket, found, true)).collect()
     }
@@ -139,17 +167,22 @@ impl DaemonClient {
         let ask_one = |socket: PathBuf| async move {
             match find_on(&socket, find).await {
                 Ok(found) => found.into_iter().map(|found| Ok((socket.clone(), found))).collect(),
-                Err(error) if error.code == Code::Ended => Vec::new(),
+                Err(error) if error.code == Code::Ended || is_server(&socket) => Vec::new(),
                 Err(error) => vec![Err(error)],
             }
         };
-        join_all(sockets().into_iter().map(ask_one)).await.into_iter().flatten().collect()
+        join_all(self.sockets().into_iter().map(ask_one)).await.into_iter().flatten().collect()
     }
 
     /// One that matches every id.
     fn find_request(&self) -> Find {
-        let project = self.project.lock().clone();
-        Find { project, id: None, rights: self.rights.clone(), with_cursors: false, with_info: false }
+        Find {
+            project: self.project(),
+            id: None,
+            rights: self.rights.clone(),
+            with_cursors: false,
+            with_info: false,
+        }
     }
 
     fn mark_used(self: &Arc<Self>, socket: PathBuf, found: Found, is_rejoined: bool) -> Existing {
@@ -157,7 +190,10 @@ impl DaemonClient {
             (found.has_ended, Some(found.shell_name.clone()), Some(found.dir.clone()));
         let entry = self.entry(socket.clone(), found, is_rejoined);
         if let Some(joined) = entry.terminal.joined() {
-            self.used.lock().insert(entry.id.clone(), Used { socket, generation: entry.generation, joined });
+            let project = self.project();
+            self.used
+                .lock()
+                .insert(entry.id.clone(), Used { project, socket, generation: entry.generation, joined });
         }
         Existing { entry, has_ended, shell_name, dir }
     }
@@ -171,14 +207,30 @@ impl DaemonClient {
         Entry { id, generation, terminal: Arc::new(session) }
     }
 
-    /// Frees `id`, and says what became of its session, if there was one.
-    fn forget(&self, id: &str) -> Option<&'static str> {
-        let was_used = self.used.lock().remove(id).is_some();
-        let project = self.project.lock().clone();
-        if records::take_lost(&project, id) {
-            return Some("was lost, and its processes with it: its background host ended, or it expired");
+    fn forget(&self, project: &Path, id: &str) {
+        self.used.lock().remove(id);
+        if self.is_command_line() {
+            records::set_left_in(project, id, None);
         }
-        was_used.then_some("is gone: it expired, another client closed it, or it was lost with its host")
+    }
+
+    /// Frees the id of a session that was lost, and returns true if there was one. Until then every
+    /// client's call on it is refused.
+    pub fn free(&self, id: &str) -> bool {
+        let project = self.project();
+        let is_lost = records::of_session(&project, id).any(|it| it.is_lost(self.is_command_line()));
+        records::of_session(&project, id).filter(|it| it.is_lost(false)).for_each(|it| it.remove());
+        if is_lost {
+            self.forget(&project, id);
+        }
+        is_lost
+    }
+
+    /// For input that [`Host::find`] has refused: the next is not.
+    pub fn refuse_once(&self, id: &str, error: &mut Error) {
+        if error.code == Code::Ended && self.free(id) {
+            error.advice = Some(NOW_FREE.into());
+        }
     }
 }
 
@@ -190,36 +242,69 @@ impl Host for Arc<DaemonClient> {
 
     /// Whether the project has a session of this id, whatever its rights.
     fn claims(&self, id: &str) -> bool {
-        sockets().iter().any(|socket| records::is_on(socket, &self.find_request().project, id))
+        records::of_session(&self.project(), id).any(|record| record.is_held())
     }
 
-    /// An id whose session has gone, other than by our own `close`, is an error once.
+    /// An id whose session has gone, other than by our own `close`, is an error: once, or if the session
+    /// was lost, until the id is [freed](DaemonClient::free).
     async fn find(&self, id: &str) -> Result<Option<Existing>> {
         let known = self.used.lock().get(id).map(|used| used.socket.clone());
-        if let Some(socket) = &known {
-            wait_until_listening(socket).await;
+        if known.as_ref().is_none_or(|socket| !socket.exists()) {
+            wait_for_hosts(known.as_deref()).await;
         }
         let find = Find { id: Some(id.to_owned()), with_cursors: known.is_none(), ..self.find_request() };
-        for socket in known.clone().map_or_else(sockets, |socket| vec![socket]) {
+        let records = || records::of_session(&find.project, id);
+        let is_used = |found: &Found| found.cursors.iter().any(|cursor| cursor.client.is_command_line());
+        let mut candidates = Vec::new();
+        for socket in known.clone().map_or_else(|| self.sockets(), |socket| vec![socket]) {
             match find_on(&socket, &find).await {
-                Ok(mut found) if !found.is_empty() => {
-                    self.check_same(id, &found[0])?;
-                    return Ok(Some(self.mark_used(socket, found.remove(0), true)));
-                }
+                Ok(found) => candidates.extend(found.into_iter().map(|found| (socket.clone(), found))),
                 // A host that is stuck must not hold up an id that it does not have.
                 Err(error)
                     if error.code != Code::Ended
-                        && (known.is_some() || records::is_on(&socket, &find.project, id)) =>
+                        && (known.is_some() || records().any(|it| it.socket() == socket)) =>
                 {
                     return Err(error);
                 }
-                _ => {}
+                Err(_) => {}
+            }
+            if candidates.first().is_some_and(|(socket, found)| {
+                !is_server(socket) && (is_used(found) || !self.is_command_line())
+            }) {
+                break;
             }
         }
-        let Some(what) = self.forget(id) else { return Ok(None) };
+        // The command line stays with the session that it has used.
+        if candidates.iter().any(|(_, found)| is_used(found)) {
+            candidates.retain(|(_, found)| is_used(found));
+        }
+        if candidates.len() > 1 && is_server(&candidates[0].0) {
+            return Err(ambiguous(id, candidates.iter().map(|(socket, _)| socket)));
+        }
+        if let Some((socket, found)) = candidates.into_iter().next() {
+            self.check_same(&find.project, &found)?;
+            return Ok(Some(self.mark_used(socket, found, true)));
+        }
+        if let Some(record) = records().find(|record| record.is_cut_off()) {
+            return Err(silent(&record.socket()));
+        }
+        let (what, advice) = if records().any(|record| record.is_lost(self.is_command_line())) {
+            (
+                "was lost, and its processes with it: its background host ended, it expired, or another client closed it",
+                "Close it to free its id.",
+            )
+        } else if self.last_shell(&find.project, id).is_some() {
+            (
+                "is gone: it expired, another client closed it, or it was lost with its host or server",
+                NOW_FREE,
+            )
+        } else {
+            return Ok(None);
+        };
+        self.forget(&find.project, id);
         Err(Error::new(Code::Ended, format!("The kept session {id:?} {what}."))
             .with_delivered(Delivered::No)
-            .with_advice("Its id is now free for a new one."))
+            .with_advice(advice))
     }
 
     async fn is_out_of_reach(&self, id: &str) -> bool {
@@ -229,19 +314,24 @@ impl Host for Arc<DaemonClient> {
 
     async fn open(&self, id: &str, spec: SessionSpec) -> Result<Opened> {
         let open = Open {
-            project: self.project.lock().clone(),
+            project: self.project(),
             id: id.to_owned(),
             rights: self.rights.clone(),
             spec: Spec::of(&spec),
             keep_for: self.keep_for,
             max_sessions: self.max_sessions,
         };
+        self.free(id);
         let request = Request::Kept(DaemonRequest::Open(open.into()).into());
         let unsure = |error| Error { delivered: spec.command.as_ref().map(|_| Delivered::Maybe), ..error };
         let mut declined = Vec::new();
         for _ in 0..MAX_STARTS {
             let socket = launch::find_or_start(&declined).await?;
             let accepting = async {
+                // Another release's host would refuse whatever is new in this one.
+                if !greet(&socket).await?.is_of_this_release() {
+                    return Err(ipc::gone());
+                }
                 let mut connection = remote::ask(&socket, &request).await?;
                 receive(&mut connection).await.map(|_accepted| connection).map_err(unsure)
             };
@@ -291,15 +381,17 @@ impl Host for Arc<DaemonClient> {
             let info = found.info.take().ok_or_else(wrong_answer)?;
             Ok(Listed::new(self.entry(socket, found, true), info))
         };
-        let project = self.project.lock().clone();
-        let held = records::held(&project);
+        wait_for_hosts(None).await;
+        let project = self.project();
+        let held = || records::ids(&project, |record| record.is_held());
+        let held_before = held();
         let found = self.ask_all(Find { with_cursors: true, with_info: true, ..self.find_request() }).await;
         // A host that did not answer may have it, and one that has just been closed has no record now.
         let is_out_of_reach = |id: &String| {
             found.iter().all(|it| it.as_ref().is_ok_and(|(_, found)| found.key.id != *id))
-                && records::held(&project).contains(id)
+                && held().contains(id)
         };
-        let unlisted = held.iter().any(is_out_of_reach).then(|| {
+        let unlisted = held_before.iter().any(is_out_of_reach).then(|| {
             let message =
                 "Kept sessions that lack this server's guards are not listed. `terminal-mcp ls` shows them.";
             Err(Error::new(Code::Denied, message))
@@ -313,25 +405,38 @@ impl Host for Arc<DaemonClient> {
         found
             .into_iter()
             .map(|found| found.and_then(listed))
-            .chain(records::lost(&project).into_iter().map(lost))
+            .chain(
+                records::ids(&project, |record| record.is_lost(self.is_command_line())).into_iter().map(lost),
+            )
             .chain(unlisted)
             .collect()
     }
-}
-
-/// One folder is one project, by whatever link it was reached.
-fn canonical(project: &Path) -> PathBuf {
-    let real = if cfg!(windows) { std::path::absolute(project) } else { project.canonicalize() };
-    real.unwrap_or_else(|_| project.to_owned()).to_string_lossy().into_owned().into()
 }
 
 fn sockets() -> Vec<PathBuf> {
     SocketLocation::Folder.sockets_with(HOST_PREFIX).unwrap_or_default()
 }
 
-async fn wait_until_listening(socket: &Path) {
+fn is_server(socket: &Path) -> bool {
+    socket.file_name().is_some_and(|name| name.to_string_lossy().starts_with(SERVER_PREFIX))
+}
+
+fn ambiguous<'a>(id: &str, servers: impl Iterator<Item = &'a PathBuf>) -> Error {
+    let label =
+        |socket: &Path| socket.file_stem().unwrap_or_default().to_string_lossy().replace(SERVER_PREFIX, "");
+    let choices = Vec::from_iter(servers.map(|socket| format!("-s {}", address(id, &label(socket)))));
+    Error::new(Code::Busy, format!("Several servers of this project have a session {id:?}."))
+        .with_delivered(Delivered::No)
+        .with_advice(format_args!("Give {}, or another name for a new session.", choices.join(" or ")))
+}
+
+/// Waits until the process at `known`, and each host, listens again if its socket was deleted.
+async fn wait_for_hosts(known: Option<&Path>) {
     let deadline = Instant::now() + RELISTEN_TIMEOUT;
-    while !socket.exists() && ipc::pid_of(socket).is_some_and(os::is_alive) && Instant::now() < deadline {
+    let is_cut_off = |socket: &Path| !socket.exists() && ipc::pid_of(socket).is_some_and(os::is_alive);
+    while (known.is_some_and(is_cut_off) || records::all().any(|it| it.is_cut_off()))
+        && Instant::now() < deadline
+    {
         tokio::time::sleep(RELISTEN_INTERVAL).await;
     }
 }
@@ -364,15 +469,16 @@ async fn receive(connection: &mut Connection) -> Result<DaemonResponse> {
 
 /// The result of `work`, unless the host at `socket` is suspended or takes longer than `limit`.
 async fn within<T>(limit: Duration, socket: &Path, work: impl Future<Output = Result<T>>) -> Result<T> {
-    let pid = ipc::pid_of(socket).unwrap_or(0);
-    let silent = || {
-        let message = format!(
-            "The background host (process {pid}) does not answer. If it is stopped, resume it; ending it ends its sessions."
-        );
-        Error::new(Code::Timeout, message)
-    };
-    if os::is_stopped(pid) {
-        return Err(silent());
+    if ipc::is_suspended(socket) {
+        return Err(silent(socket));
     }
-    tokio::time::timeout(limit, work).await.map_err(|_| silent())?
+    tokio::time::timeout(limit, work).await.map_err(|_| silent(socket))?
+}
+
+fn silent(socket: &Path) -> Error {
+    let pid = ipc::pid_of(socket).unwrap_or(0);
+    let message = format!(
+        "The background host (process {pid}) does not answer. If it is stopped, resume it; ending it ends its sessions."
+    );
+    Error::new(Code::Timeout, message)
 }

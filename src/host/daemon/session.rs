@@ -10,7 +10,7 @@ use term::error::{Code, Delivered, Error, Result};
 use super::{DaemonClient, ask, greet};
 use crate::host::remote::Remote;
 use crate::host::wire::{DaemonRequest, ops};
-use crate::host::{Terminal, Updates};
+use crate::host::{Terminal, Updates, records};
 use crate::queue::Turn;
 use crate::session::Pace;
 
@@ -31,6 +31,12 @@ impl Joined {
         self.cursors.iter().find(|cursor| cursor.client == client)
     }
 
+    /// Whether `client` left a command there, or if it is a new server, the client before it did.
+    pub fn awaits_end(&self, client: ClientId) -> bool {
+        let inherited = self.cursors.last().filter(|_| !client.is_command_line());
+        self.cursor_of(client).or(inherited).is_some_and(ClientView::awaits_end)
+    }
+
     /// The cursor for a client that is new there. It is most likely the last one, restarted, so its
     /// input is taken to be meant for the same shell and question.
     pub fn first_cursor(&self, client: ClientId) -> ClientView {
@@ -45,6 +51,14 @@ pub(super) struct KeptSession {
 }
 
 impl KeptSession {
+    /// The command line's next process must notice if this shell has gone while it `is_engaged` there.
+    fn note(&self, cursor: &ClientView, is_engaged: bool) {
+        if cursor.client.is_command_line() {
+            let key = &self.remote.key;
+            records::set_left_in(&self.host.project(), &key.id, key.pid.filter(|_| is_engaged));
+        }
+    }
+
     async fn host_stops_answering(&self) -> Error {
         loop {
             tokio::time::sleep(CHECK_INTERVAL).await;
@@ -70,17 +84,30 @@ impl Terminal for KeptSession {
         // These wait for as long as someone listens, and an idle host must not wake.
         let is_checked = !matches!(op, Op::WaitForChange | Op::WaitForExit | Op::WaitForEnd(_));
         let unsure = |error: Error| if acts { error.with_delivered(Delivered::Maybe) } else { error };
+        let is_news = matches!(op, Op::News);
+        if op.text().is_some() {
+            self.note(cursor, true);
+        }
         let reply = tokio::select! {
             reply = self.remote.call(op, cursor, turn) => reply,
             error = self.host_stops_answering(), if is_checked => Err(unsure(error)),
         };
+        if let (Ok(Reply::Outcome(outcome)), false) = (&reply, is_news) {
+            self.note(cursor, ClientView::knowing(outcome.status.clone()).is_engaged());
+        }
         if closes && reply.is_ok() {
-            self.host.forget(&self.remote.key.id);
+            let (project, id) = (self.host.project(), &self.remote.key.id);
+            let is_missed = |last: &ClientView| !last.client.is_command_line() && last.is_engaged();
+            if self.host.is_command_line() && self.joined.cursors.last().is_some_and(is_missed) {
+                records::note_closed(&project, id);
+            }
+            self.host.forget(&project, id);
         }
         reply
     }
 
     async fn remember(&self, cursor: ClientView) {
+        self.note(&cursor, cursor.is_engaged());
         let _ =
             ask(&self.remote.socket, DaemonRequest::Remember { key: self.remote.key.clone(), cursor }).await;
     }

@@ -1,18 +1,24 @@
 //! Answering another process's requests about this one's sessions.
 
 mod audit;
+mod call;
+mod cursors;
+mod lending;
 
 use std::sync::{Arc, Weak};
 
 use async_trait::async_trait;
-use engine::protocol::{Action, ClientView, Input, Kind, Op, Reply, State, Update};
+use engine::protocol::{Action, Input, Kind, Op, Reply, State, Update};
 use futures_util::StreamExt;
 use futures_util::future::join_all;
-use term::error::{Code, Delivered, Error, Result};
+use term::error::{Code, Error, Result};
 
 use self::audit::LoggedCall;
+use self::call::call;
+pub use self::cursors::Cursors;
+pub use self::lending::Lending;
 use super::parent_shares::shared_id;
-use super::wire::{DaemonRequest, DaemonResponse, Hello, Listing, Request, Response, SessionKey, ops};
+use super::wire::{DaemonRequest, DaemonResponse, Hello, Listing, Request, Response, SessionKey};
 use super::{LocalHost, Terminal};
 use crate::guard::ask::Questions;
 use crate::guard::audit::Audit;
@@ -20,7 +26,6 @@ use crate::ipc::frame::Frame;
 use crate::ipc::{Connection, gone};
 use crate::os::family;
 use crate::queue::{Queue, Turn};
-use crate::recording::StopReason;
 use crate::session::{Pace, Session};
 
 /// What answers on a socket. An error is sent as the last response.
@@ -40,6 +45,7 @@ pub enum Sessions {
     Server {
         label: String,
         host: Weak<LocalHost>,
+        lending: Lending,
     },
     /// Each server orders its own calls, and `calls` orders them among servers.
     Shared {
@@ -52,6 +58,12 @@ pub enum Sessions {
 #[async_trait]
 impl Service for OwnSessions {
     async fn answer(&self, connection: &mut Connection, request: Request) -> Result<()> {
+        if let Sessions::Server { label, host, lending } = &self.sessions
+            && !self.readonly
+            && Lending::takes(&request)
+        {
+            return lending.answer(connection, request, &*host.upgrade().ok_or_else(gone)?, label).await;
+        }
         let response = match request {
             Request::List => Response::Listing(self.listing().await),
             Request::Questions => Response::Questions(self.questions.read()),
@@ -84,7 +96,7 @@ impl Service for OwnSessions {
                 if let Some(logged) = &mut logged {
                     logged.start(&op).await;
                 }
-                let on_reply = |reply: &Reply| logged.into_iter().for_each(|it| it.end(reply));
+                let on_reply = |reply: &mut Reply| logged.into_iter().for_each(|it| it.end(reply));
                 return call(connection, &session, op, &cursor, turn, on_reply).await;
             }
         };
@@ -163,45 +175,6 @@ async fn check_signal(session: &Session, signal: &str) -> Result<()> {
         return Err(Error::new(Code::Denied, message));
     }
     Ok(())
-}
-
-/// `on_reply` sees the reply just before it is sent.
-pub(super) async fn call(
-    connection: &mut Connection,
-    session: &Arc<Session>,
-    op: Op,
-    cursor: &ClientView,
-    place: Turn,
-    on_reply: impl FnOnce(&Reply),
-) -> Result<()> {
-    let delivered = ops::acts(&op).then_some(Delivered::Maybe);
-    let (turn, turn_over) = Queue::pair();
-    let mut call = std::pin::pin!(session.call(op, cursor, turn));
-    let delivery = async {
-        tokio::select! {
-            biased;
-            reply = &mut call => Some(reply),
-            () = turn_over.wait() => None,
-        }
-    };
-    let early = connection.while_open(delivery).await?;
-    drop(place);
-    let reply = match early {
-        Some(reply) => reply?,
-        None => {
-            connection.send(&Response::Delivered).await?;
-            connection.while_open(call).await??
-        }
-    };
-    let recording =
-        if let Reply::RecordingStarted(started) = &reply { Some(started.recording_id.clone()) } else { None };
-    on_reply(&reply);
-    let sent = connection.send(&Response::Reply(reply.into())).await;
-    let Some(id) = recording else { return sent.map_err(|error| Error { delivered, ..error }) };
-    let has_ended = sent.is_ok() && connection.while_open(session.wait_for_exit()).await.is_ok();
-    let reason = if has_ended { StopReason::SessionExit } else { StopReason::ServerShutdown };
-    let summary = session.call(Op::StopRecording(id, reason), cursor, Turn::default()).await?;
-    connection.send(&Response::Reply(summary.into())).await
 }
 
 pub(super) async fn watch(connection: &mut Connection, session: Arc<Session>, pace: Pace) -> Result<()> {

@@ -34,7 +34,7 @@ use crate::ipc;
 /// It refuses an op that has a field which it does not know.
 pub const WHOLE_OPS: &str = "whole-ops";
 /// What this release does beyond protocol 1.
-const FEATURES: &[&str] = &[WHOLE_OPS];
+const FEATURES: &[&str] = &[WHOLE_OPS, "locked-records"];
 
 /// What a process with sessions says of itself.
 #[derive(Debug, Serialize, Deserialize)]
@@ -49,6 +49,11 @@ impl Hello {
     pub fn ours(sessions: usize) -> Self {
         let features = FEATURES.iter().map(|name| name.to_string()).collect();
         Self { release: env!("CARGO_PKG_VERSION").into(), sessions, features }
+    }
+
+    pub fn is_of_this_release(&self) -> bool {
+        let ours = Self::ours(0);
+        self.release == ours.release && self.features == ours.features
     }
 }
 

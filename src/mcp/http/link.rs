@@ -3,7 +3,7 @@
 //! Each request is given a number of our own on the way in, and its id back on the way out. A script
 //! that sends every call with `"id": 1` still gets each answer on the connection that asked.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::io;
 use std::pin::Pin;
 use std::sync::Arc;
@@ -20,7 +20,7 @@ use rmcp::transport::Transport;
 use tokio::sync::mpsc;
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
-use crate::mcp::dispatch::Ticket;
+use crate::mcp::dispatch::{MAX_RECENT_CALLS, Ticket};
 use crate::mcp::message::shorten_error;
 use crate::queue::Queue;
 
@@ -44,6 +44,8 @@ struct State {
     arrivals: Queue,
     /// Keyed by the id that we assigned.
     calls: HashMap<RequestId, Call>,
+    /// The latest calls that were answered, each as its client's id and ours.
+    answered: VecDeque<(RequestId, RequestId)>,
     count: i64,
     /// The GET stream, for messages that belong to no call.
     standalone: Option<Sender>,
@@ -67,6 +69,7 @@ impl Link {
             inbox: Some(inbox),
             arrivals: Queue::default(),
             calls: HashMap::new(),
+            answered: VecDeque::new(),
             count: 0,
             standalone: None,
             last_used: Instant::now(),
@@ -104,7 +107,13 @@ impl Link {
         if let ClientJsonRpcMessage::Notification(it) = &message
             && let ClientNotification::CancelledNotification(cancelled) = &it.notification
         {
-            state.cancel(|_, call| Some(&call.id) == cancelled.params.request_id.as_ref());
+            let is_meant = |id: &RequestId| Some(id) == cancelled.params.request_id.as_ref();
+            let answered = state.answered.iter().find(|(id, _)| is_meant(id)).cloned();
+            match answered.filter(|_| !state.calls.values().any(|call| is_meant(&call.id))) {
+                // The answer and the cancellation crossed, so the client has dropped the answer.
+                Some((_, number)) => state.tell_cancelled(number),
+                None => state.cancel(|_, call| is_meant(&call.id)),
+            }
         } else {
             state.forward(message);
         }
@@ -142,10 +151,12 @@ impl State {
     /// rmcp does not answer a cancelled call, so its stream is ended here.
     fn cancel(&mut self, which: impl Fn(&RequestId, &Call) -> bool) {
         let ended: Vec<_> = self.calls.extract_if(|number, call| which(number, call)).collect();
-        for (number, _) in ended {
-            let notice = CancelledNotification::new(CancelledNotificationParam::new(Some(number), None));
-            self.forward(ClientJsonRpcMessage::notification(notice.into()));
-        }
+        ended.into_iter().for_each(|(number, _)| self.tell_cancelled(number));
+    }
+
+    fn tell_cancelled(&mut self, number: RequestId) {
+        let notice = CancelledNotification::new(CancelledNotificationParam::new(Some(number), None));
+        self.forward(ClientJsonRpcMessage::notification(notice.into()));
     }
 
     /// The stream that `message` goes out on. An answer gets its client's id back.
@@ -154,7 +165,12 @@ impl State {
             JsonRpcMessage::Response(JsonRpcResponse { id, .. })
             | JsonRpcMessage::Error(JsonRpcError { id: Some(id), .. }) => {
                 let call = self.calls.remove(id)?;
-                *id = call.id;
+                let number = std::mem::replace(id, call.id);
+                self.answered.push_front((id.clone(), number.clone()));
+                self.answered.truncate(MAX_RECENT_CALLS);
+                if call.sender.is_closed() {
+                    self.tell_cancelled(number);
+                }
                 Some(call.sender)
             }
             JsonRpcMessage::Notification(JsonRpcNotification {
@@ -197,6 +213,11 @@ impl Drop for Messages {
         let mut state = self.link.0.lock();
         state.last_used = Instant::now();
         state.standalone.take_if(|sender| sender.is_closed());
+        if let Some(number) =
+            self.call.clone().filter(|it| !self.messages.is_empty() && !state.calls.contains_key(it))
+        {
+            state.tell_cancelled(number);
+        }
         // If the call kept waiting, it would mark output as read that no client received.
         state.cancel(|number, call| Some(number) == self.call.as_ref() && !call.survives_hang_up);
     }

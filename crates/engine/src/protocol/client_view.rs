@@ -8,7 +8,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 use term::output::{self, Position};
 
-use super::{Notice, Outcome, SentScreen, State, Status};
+use super::{Notice, Outcome, SentScreen, ShellId, State, Status};
 
 /// Past this many, the oldest unread range is forgotten.
 const MAX_SKIPPED: usize = 1000;
@@ -40,6 +40,9 @@ pub struct ClientView {
     pub last_status: Option<Status>,
     /// The [`Status::ends`] of the last end that it heard of as news.
     pub reported_end: Option<u64>,
+    /// The command that it left running, until a reply gives that command's own exit code.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub left: Option<u64>,
     pub screen: Option<SentScreen>,
     /// For one request for news: do not ask the kernel about a program that has stayed silent.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
@@ -87,7 +90,7 @@ impl ClientView {
     /// to be meant for the same shell and question.
     pub fn inherited_by(&self, client: ClientId) -> Self {
         let last_status = self.last_status.clone().map(|told| Status { cwd: None, login: None, ..told });
-        Self { last_status, ..Self::new(client) }
+        Self { last_status, reported_end: self.reported_end, left: self.left, ..Self::new(client) }
     }
 
     /// The view of a client that knows `status`, and has read nothing.
@@ -130,6 +133,29 @@ impl ClientView {
         self.last_status.as_ref().is_some_and(|last| !last.is_finished() && self.is_new_end(last.ends + 1))
     }
 
+    /// Whether its next input may be meant for a program, a nested shell or another host.
+    pub fn is_engaged(&self) -> bool {
+        self.awaits_end()
+            || self
+                .last_status
+                .as_ref()
+                .is_some_and(|last| last.shell != ShellId::ROOT || last.lost.is_some())
+    }
+
+    /// For a call whose reply the client did not get, after which the session is in `status`. The end of
+    /// the latest command is then news.
+    pub fn abandon(&mut self, status: &Status) {
+        if self.awaits_end() || (status.is_finished() && !self.is_new_end(status.ends)) {
+            return;
+        }
+        let told = self.last_status.get_or_insert(Status { shell: status.shell, ..Status::default() });
+        let ends = status.ends.saturating_sub(status.is_finished().into());
+        (told.ends, told.command_id, self.left) = (ends, status.command_id, status.command_id);
+        if !told.state.is_waiting() {
+            told.state = State::Running;
+        }
+    }
+
     /// Records that the client gets `outcome`, and marks in it what is new to the client.
     /// With `as_changes`, a screen becomes its changes from the last one.
     pub fn advance(&mut self, outcome: &mut Outcome, as_changes: bool) {
@@ -158,6 +184,11 @@ impl ClientView {
             }
         }
         let status = &outcome.status;
+        // Only the reply to a command of its own has `elapsed`.
+        let ended = outcome.command.as_ref().filter(|command| command.has_ended).map(|command| command.id);
+        self.left
+            .take_if(|left| outcome.elapsed.is_some() || [ended, status.command_id].contains(&Some(*left)));
+        self.left = self.left.or(status.command_id.filter(|_| status.is_in_program()));
         outcome.new_end = status.is_finished() && self.is_news(status);
         self.reported_end.take_if(|end| *end <= status.ends);
         let told = self.last_status.take().unwrap_or_default();

@@ -1,6 +1,7 @@
 //! Sending a client the ends and questions of a project's kept sessions.
 
 use std::collections::HashSet;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use engine::protocol::{State, Status};
@@ -59,10 +60,14 @@ fn events_of(held: DaemonSession, start: Status, only_unseen: bool) -> Events {
     let next = move |(held, mut last): (DaemonSession, Status)| async move {
         while last.state != State::Ended {
             last = held.session.next_news(&last).await;
+            // The client learns of it from the record.
+            if held.kept.is_lost.load(Ordering::Relaxed) {
+                break;
+            }
             if only_unseen {
                 tokio::time::sleep(REPLY_DELAY).await;
             }
-            let is_heard = held.kept.cursors.lock().iter().any(|cursor| !cursor.is_news(&last));
+            let is_heard = held.kept.cursors.0.lock().iter().any(|cursor| !cursor.is_news(&last));
             if !only_unseen || !(is_heard || held.kept.closing.is_cancelled()) {
                 return Some(((held.kept.id.clone(), last.clone()), (held, last)));
             }

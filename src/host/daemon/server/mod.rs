@@ -6,10 +6,11 @@ use std::collections::HashMap;
 use std::io::Write;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant, SystemTime};
 
 use async_trait::async_trait;
-use engine::protocol::{ClientId, ClientView, Info, KeptInfo, Op, Reply, ShellId};
+use engine::protocol::{ClientView, Info, KeptInfo, Op, Reply};
 use futures_util::future::join_all;
 use parking_lot::Mutex;
 use policy::secrets::Secrets;
@@ -17,9 +18,9 @@ use term::error::{Code, Error, Hint, Result};
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
-use super::records::Record;
-use super::{launch, records};
-use crate::host::service::Service;
+use super::launch;
+use crate::host::records::{self, Files};
+use crate::host::service::{Cursors, Service};
 use crate::host::wire::{
     DaemonRequest, DaemonResponse, Find, Found, Hello, Listing, Open, Request, Response, Rights, SessionKey,
 };
@@ -32,8 +33,6 @@ use crate::{ipc, os};
 
 /// How long a new host waits for the session that it was started for.
 const FIRST_SESSION_TIMEOUT: Duration = Duration::from_secs(10);
-/// How many clients' cursors a session keeps.
-const MAX_CURSORS: usize = 4;
 
 /// Keeps sessions until the last has gone, or until `stop`.
 pub async fn run_host(stop: CancellationToken) -> Result<()> {
@@ -49,6 +48,11 @@ pub async fn run_host(stop: CancellationToken) -> Result<()> {
     stop.run_until_cancelled(daemon.expire_sessions()).await;
     daemon.closed.cancel();
     // The records of the sessions that end here stay, so that their clients are told of the loss.
+    for held in daemon.all() {
+        if !held.would_be_missed().await {
+            held.kept.record.remove_spare();
+        }
+    }
     tokio::join!(publication.finish(), daemon.sessions.shut_down());
     os::tidy_runtime_dir();
     Ok(())
@@ -80,14 +84,16 @@ struct Kept {
     id: String,
     rights: Rights,
     keep_for: Duration,
-    record: Record,
+    record: Files,
     /// Each server orders its own calls, and this orders them among servers.
     calls: Queue,
     /// A place for each call under way.
     users: Queue,
     last_call: Mutex<Instant>,
-    cursors: Mutex<Vec<ClientView>>,
+    cursors: Cursors,
     closing: CancellationToken,
+    /// Its record says that it was lost.
+    is_lost: AtomicBool,
 }
 
 /// A kept session, with the shell that it has now.
@@ -104,7 +110,7 @@ impl Service for Daemon {
         let response = match request {
             Request::Kept(request) => return self.manage(connection, *request).await,
             Request::Call { session, op, cursor, remember } => {
-                return self.call(connection, &session, op, &cursor, remember).await;
+                return self.call(connection, &session, op, *cursor, remember).await;
             }
             Request::Watch(key) => {
                 return service::watch(connection, self.by_key(&key)?.session, Pace::WATCHER).await;
@@ -113,7 +119,9 @@ impl Service for Daemon {
                 return service::watch(connection, self.by_key(&key)?.session, Pace::WITH_HISTORY).await;
             }
             Request::List => {
-                let row = |held: DaemonSession| async move { (held.kept.id.clone(), held.info().await) };
+                let row = |held: DaemonSession| async move {
+                    (held.kept.id.clone(), held.as_kept(held.session.info().await))
+                };
                 let sessions = join_all(self.all().into_iter().map(row)).await;
                 Response::Listing(Listing { server: None, readonly: false, sessions })
             }
@@ -156,7 +164,7 @@ impl Daemon {
                 restarted?
             }
             DaemonRequest::Remember { key, cursor } => {
-                self.by_key(&key)?.kept.store(cursor);
+                self.by_key(&key)?.kept.cursors.store(cursor);
                 DaemonResponse::Accepted
             }
             DaemonRequest::Events { find, from_start, only_unseen } => {
@@ -172,7 +180,7 @@ impl Daemon {
         connection: &mut Connection,
         key: &SessionKey,
         op: Op,
-        cursor: &ClientView,
+        cursor: ClientView,
         remember: bool,
     ) -> Result<()> {
         let held = self.by_key(key)?;
@@ -181,20 +189,13 @@ impl Daemon {
             return connection.send(&Response::Reply(Reply::Done.into())).await;
         }
         let DaemonSession { kept, session, .. } = &held;
-        let is_news = matches!(op, Op::News);
-        // The client may discard news, and a wait that is one of several. If it uses one, it sends `Remember`.
-        let is_tentative = is_news || matches!(&op, Op::Wait(wait) if wait.or_question);
         // An open page must not keep every session for good.
-        let is_use = !is_news && !matches!(op, Op::Overview { .. });
+        let is_use = !matches!(op, Op::News | Op::Overview { .. });
         let _in_use = is_use.then(|| InUse { kept, _place: kept.users.join() });
         let turn = if matches!(op, Op::Run(_) | Op::Input(_)) { kept.calls.join() } else { Turn::default() };
         connection.while_open(turn.wait()).await?;
-        let on_reply = |reply: &Reply| {
-            if remember && !is_tentative && cursor.client != ClientId::default() {
-                kept.remember(cursor, reply);
-            }
-        };
-        service::call(connection, session, op, cursor, turn, on_reply).await
+        let cursors = if remember { &kept.cursors } else { &Cursors::default() };
+        cursors.call(connection, session, op, cursor, turn).await
     }
 
     fn all(&self) -> Vec<DaemonSession> {
@@ -259,7 +260,7 @@ impl Daemon {
         self.sessions.open(&number.to_string(), spec).await?;
         let kept = Kept {
             name: number.to_string(),
-            record: Record::write(number, &find.project, &id),
+            record: Files::of_kept(number, &find.project, &id),
             project: find.project.clone(),
             id: id.clone(),
             rights: find.rights.clone(),
@@ -267,8 +268,9 @@ impl Daemon {
             calls: Queue::default(),
             users: Queue::default(),
             last_call: Mutex::new(Instant::now()),
-            cursors: Mutex::default(),
+            cursors: Cursors::default(),
             closing: CancellationToken::new(),
+            is_lost: AtomicBool::new(false),
         };
         self.table.lock().kept.push(kept.into());
         find.id = Some(id);
@@ -286,7 +288,7 @@ impl Daemon {
         // Another client may have restarted it first.
         if held.session.exit_code().is_some() {
             notices = self.sessions.restart(&held.kept.name, shell, cwd).await?.1;
-            held.kept.cursors.lock().iter_mut().for_each(ClientView::restart);
+            held.kept.cursors.0.lock().iter_mut().for_each(ClientView::restart);
         }
         Ok(DaemonResponse::Restarted { found: self.find_one(find)?.found(find).await.into(), notices })
     }
@@ -320,8 +322,8 @@ impl Daemon {
             for held in self.all() {
                 match held.time_left() {
                     Some(Duration::ZERO) => {
-                        // The next command may be meant for a far shell, and must not simply run here.
-                        if held.session.status().await.shell != ShellId::ROOT {
+                        if held.would_be_missed().await {
+                            held.kept.is_lost.store(true, Ordering::Relaxed);
                             held.kept.record.keep_as_lost();
                         }
                         drop(self.close(&held).await);
@@ -357,48 +359,22 @@ impl DaemonSession {
         (!keep_for.is_zero()).then(|| keep_for.saturating_sub(unused))
     }
 
-    async fn info(&self) -> Info {
+    fn as_kept(&self, info: Info) -> Info {
         let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
         let until = self.time_left().map(|left| (now + left).as_secs());
-        Info {
-            kept: Some(KeptInfo { project: self.kept.project.clone(), until }),
-            ..self.session.info().await
-        }
+        Info { kept: Some(KeptInfo { project: self.kept.project.clone(), until }), ..info }
     }
 
     async fn found(&self, find: &Find) -> Found {
-        Found {
-            info: if find.with_info { Some(self.info().await) } else { None },
-            key: self.key(),
-            has_ended: self.session.exit_code().is_some(),
-            shell_name: self.session.shell_name(),
-            dir: self.session.local_dir(),
-            cursors: if find.with_cursors { self.kept.cursors.lock().clone() } else { Vec::new() },
-        }
-    }
-}
-
-impl Kept {
-    /// Moves a copy of `cursor` as its client is about to.
-    fn remember(&self, cursor: &ClientView, reply: &Reply) {
-        let mut cursor = cursor.clone();
-        match reply {
-            Reply::Outcome(outcome) => cursor.advance(&mut outcome.clone(), false),
-            Reply::Screenshot(_) => cursor.doubt_screen(),
-            _ => return,
-        }
-        self.store(cursor);
+        let mut found = self.kept.cursors.found(&self.kept.id, &self.session, find).await;
+        found.info = found.info.map(|info| self.as_kept(info));
+        found
     }
 
-    fn store(&self, cursor: ClientView) {
-        let mut cursors = self.cursors.lock();
-        cursors.retain(|other| other.client != cursor.client);
-        if cursors.len() == MAX_CURSORS {
-            // The command line has no other memory.
-            let oldest = cursors.iter().position(|other| !other.client.is_command_line());
-            cursors.remove(oldest.unwrap_or(0));
-        }
-        cursors.push(cursor);
+    /// Whether the next input may be meant for a program or a far shell, or an end has yet to be told.
+    async fn would_be_missed(&self) -> bool {
+        ClientView::knowing(self.session.status().await).is_engaged()
+            || self.kept.cursors.0.lock().last().is_some_and(ClientView::is_engaged)
     }
 }
 
