@@ -70,7 +70,7 @@ fn read(file: &Path, origin: Origin, env: &Environment) -> Result<Layer> {
 /// Checks every value, also one that a flag will beat.
 pub(super) fn parse(bytes: &[u8], mut layer: Layer, env: &Environment) -> Result<Layer, Mistake> {
     let text = jsonc::decode(bytes)?;
-    let Some(root) = jsonc::parse(&text)? else { return Ok(layer) };
+    let root = jsonc::parse(&text)?.ok_or((1, "it is empty; write {} or delete it".to_owned()))?;
     let object = root.as_object().ok_or((jsonc::line_of(&text, &root), "it must be an object".to_owned()))?;
     let is_project = matches!(layer.origin, Origin::Project(_));
     for ObjectProp { name, value: node, .. } in &object.properties {

@@ -123,6 +123,7 @@ fn a_path_in_a_file_starts_from_that_file() {
         r#"{"cwd": "work", "auditLog": "log", "tokenFile": "~/token", "shell": "bin/sh", "rules": "r"}"#;
     let read = config(&[file(Origin::File, text).unwrap()]);
     assert_eq!([read.cwd.as_deref(), read.shell.as_deref()], [Some("/mine/work"), Some("/mine/bin/sh")]);
+    assert_eq!(config(&[file(Origin::File, r#"{"cols": 90.0}"#).unwrap()]).cols, 90);
     assert_eq!(read.audit_log, Some("/mine/log".into()));
     assert_eq!(read.token_file, Some("/home/ada/token".into()));
     assert_eq!(read.rules, Some(Document::File("/mine/r".into())));
@@ -133,6 +134,7 @@ fn a_path_in_a_file_starts_from_that_file() {
 fn a_mistake_in_a_file_has_its_line() {
     let (user, project): (fn(_) -> _, fn(_) -> _) = (Origin::File, Origin::Project);
     for (origin, text, line, cause) in [
+        (user, "", 1, "it is empty"),
         (user, "[]", 1, "must be an object"),
         (user, "{\n\"keep\": \"maybe\"}", 2, "give true or false"),
         (user, "{\"keep\": true,\n\"keep\": false}", 2, "given twice"),

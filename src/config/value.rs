@@ -82,7 +82,8 @@ pub fn switch(given: &Given) -> Read<bool> {
 }
 
 pub fn whole<T: TryFrom<u32>, const MIN: u32, const MAX: u32>(given: &Given) -> Read<T> {
-    let number = text(given)?.parse::<u32>().ok().filter(|number| (MIN..=MAX).contains(number));
+    let number =
+        text(given)?.trim_end_matches(".0").parse::<u32>().ok().filter(|number| (MIN..=MAX).contains(number));
     number.and_then(|it| it.try_into().ok()).ok_or(format!("give a whole number from {MIN} to {MAX}"))
 }
 

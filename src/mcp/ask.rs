@@ -4,10 +4,12 @@
 //! `input_required`, and the client makes it again with the answer and a state of ours.
 
 use std::collections::VecDeque;
+use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
+use axum::http::request::Parts;
 use parking_lot::Mutex;
 use rmcp::model::*;
 use rmcp::service::{PeerRequestOptions, RequestContext};
@@ -16,11 +18,15 @@ use serde_json::{Value, json};
 use term::error::{Code, Delivered, Error, Result};
 
 use crate::guard::ask::{Answer, Asker, Question};
+use crate::http_guard::is_same_origin_localhost;
 use crate::os::random_hex;
+use crate::process;
 use crate::workspace::Deferred;
 
 /// What the one question is called among a result's requests.
 const KEY: &str = "approval";
+/// The same for a link, whose state is this and its id.
+const LINK: &str = "password";
 const MAX_WAITING_CALLS: usize = 64;
 /// No call is kept waiting meanwhile, so the person may take their time.
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(600);
@@ -37,12 +43,13 @@ impl Elicitation {
     /// None if the client cannot show a form.
     pub fn of(context: &RequestContext<RoleServer>) -> Option<Arc<Self>> {
         context.client_capabilities()?.elicitation.filter(ElicitationCapability::supports_form)?;
-        let is_stateless = context.protocol_version().is_some_and(|it| it >= ProtocolVersion::V_2026_07_28);
-        Some(Arc::new(Self {
-            peer: (!is_stateless).then(|| context.peer.clone()),
-            deferred: Mutex::default(),
-        }))
+        Some(Arc::new(Self { peer: peer_to_ask(context), deferred: Mutex::default() }))
     }
+}
+
+fn peer_to_ask(context: &RequestContext<RoleServer>) -> Option<Peer<RoleServer>> {
+    let is_stateless = context.protocol_version().is_some_and(|it| it >= ProtocolVersion::V_2026_07_28);
+    (!is_stateless).then(|| context.peer.clone())
 }
 
 #[async_trait]
@@ -52,21 +59,73 @@ impl Asker for Elicitation {
             *self.deferred.lock() = Some(question.clone());
             return Answer::Later;
         };
-        let Some(request) = request(question) else { return Answer::Nobody };
-        let sent = peer.send_cancellable_request(
-            ServerRequest::ElicitRequest(request),
-            PeerRequestOptions::no_options(),
-        );
-        let Ok(handle) = sent.await else { return Answer::Nobody };
-        let mut form = OpenForm(Some((peer.clone(), handle.id.clone())));
-        let response = handle.await_response().await;
-        form.0 = None;
-        match response.map(serde_json::to_value) {
-            Ok(Ok(result)) if is_yes(&result) => Answer::Yes,
-            Ok(_) => Answer::No,
-            Err(_) => Answer::Nobody,
+        match elicit(peer, request(question)).await {
+            Some(result) if is_yes(&result) => Answer::Yes,
+            Some(_) => Answer::No,
+            None => Answer::Nobody,
         }
     }
+}
+
+/// None if the request reached nobody.
+async fn elicit(peer: &Peer<RoleServer>, request: Option<ElicitRequest>) -> Option<Value> {
+    let request = ServerRequest::ElicitRequest(request?);
+    let handle = peer.send_cancellable_request(request, PeerRequestOptions::no_options()).await.ok()?;
+    let mut form = OpenForm(Some((peer.clone(), handle.id.clone())));
+    let response = handle.await_response().await;
+    form.0 = None;
+    serde_json::to_value(response.ok()?).ok()
+}
+
+/// Has the client that made one call offer the person a link.
+pub struct LinkAsker {
+    /// None if it is to be asked by [`link_required`].
+    pub peer: Option<Peer<RoleServer>>,
+}
+
+impl LinkAsker {
+    /// None if the client cannot open a link, or its browser could not reach our loopback.
+    pub fn of(context: &RequestContext<RoleServer>) -> Option<Self> {
+        context.client_capabilities()?.elicitation.filter(ElicitationCapability::supports_url)?;
+        let is_here = match context.extensions.get::<Parts>() {
+            Some(http) => {
+                let theirs = http.extensions.get::<SocketAddr>().map(|it| it.ip().to_canonical());
+                theirs.is_some_and(|it| it.is_loopback()) && is_same_origin_localhost(&http.headers)
+            }
+            None => process::variable("SSH_CONNECTION").is_none(),
+        };
+        is_here.then(|| Self { peer: peer_to_ask(context) })
+    }
+
+    /// Whether the person agreed to open it. None if the question reached nobody.
+    pub async fn ask(&self, id: String, url: String, message: String) -> Option<bool> {
+        Some(is_yes(&elicit(self.peer.as_ref()?, link_request(&id, &url, &message)).await?))
+    }
+
+    pub async fn complete(&self, id: &str) {
+        let done =
+            CustomNotification::new("notifications/elicitation/complete", Some(json!({"elicitationId": id})));
+        if let Some(peer) = &self.peer {
+            let _ = peer.send_notification(ServerNotification::CustomNotification(done)).await;
+        }
+    }
+}
+
+fn link_request(id: &str, url: &str, message: &str) -> Option<ElicitRequest> {
+    let params = json!({"mode": "url", "message": message, "url": url, "elicitationId": id});
+    serde_json::from_value(params).ok().map(ElicitRequest::new)
+}
+
+pub fn link_required(id: &str, url: &str, message: &str) -> Option<InputRequiredResult> {
+    // This revision has no id in the request.
+    let request = InputRequest::Elicitation(link_request("", url, message)?);
+    Some(InputRequiredResult::new(Some([(LINK.to_owned(), request)].into()), Some(format!("{LINK}{id}"))))
+}
+
+/// The link that `call` answers, if it is made again for one, and whether the person agreed to open it.
+pub fn take_link_answer(call: &mut CallToolRequestParams) -> Option<(String, bool)> {
+    let id = call.request_state.take_if(|state| state.starts_with(LINK))?.split_off(LINK.len());
+    Some((id, call.input_responses.as_ref().and_then(|responses| responses.get(LINK)).is_none_or(is_yes)))
 }
 
 /// Tells the client to take its form away if nobody waits for the answer any more.

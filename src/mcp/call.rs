@@ -1,9 +1,13 @@
 //! One call to a tool: its arguments, its time limits, and sending it to the workspace.
 
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use engine::protocol;
 use engine::protocol::{Kind, Op, Outcome, RUN_TIMEOUT, State};
+use rmcp::RoleServer;
+use rmcp::model::InputRequiredResult;
+use rmcp::service::RequestContext;
 use term::error::{Error, Result};
 use term::output::Budget;
 
@@ -23,13 +27,34 @@ pub struct Call<'a> {
     pub time_limit: TimeLimit,
     /// What it types must not be logged, unless the session says otherwise.
     pub secret: bool,
+    /// None on the command line.
+    pub context: Option<&'a RequestContext<RoleServer>>,
+    /// What its progress notifications say.
+    pub progress_note: Arc<OnceLock<String>>,
+    /// Set if it ended so that the client offers a link.
+    pub input_required: Option<InputRequiredResult>,
+    /// Set if it is made again after that: the link's id, and whether the person agreed.
+    pub link_answer: Option<(String, bool)>,
 }
 
 impl<'a> Call<'a> {
     /// One that begins now, and whose arguments are still to be read.
     pub fn new(server: &'a Server, inner: workspace::Call<'a>) -> Self {
-        let (args, time_limit) = Default::default();
-        Self { server, args, inner, began: Instant::now(), time_limit, secret: false }
+        let (args, time_limit, secret, context, progress_note, input_required, link_answer) =
+            Default::default();
+        let began = Instant::now();
+        Self {
+            server,
+            args,
+            inner,
+            began,
+            time_limit,
+            secret,
+            context,
+            progress_note,
+            input_required,
+            link_answer,
+        }
     }
 
     pub fn set_args(&mut self, args: Arguments) {

@@ -1,7 +1,7 @@
 //! A tool call from arrival to reply: its turn, cancellation, progress, news and audit entry.
 
 use std::panic::AssertUnwindSafe;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use futures_util::FutureExt;
@@ -12,7 +12,7 @@ use rmcp::{Peer, RoleServer};
 use term::error::{Code, Error, Result};
 
 use super::arguments::Arguments;
-use super::ask::Elicitation;
+use super::ask::{Elicitation, take_link_answer};
 use super::call::Call;
 use super::outbox::Outbox;
 use super::reply::{Reply, ReplyKind};
@@ -54,7 +54,7 @@ impl Handler {
 
     pub(super) async fn answer(
         &self,
-        request: CallToolRequestParams,
+        mut request: CallToolRequestParams,
         context: &RequestContext<RoleServer>,
     ) -> CallToolResponse {
         let ticket = match context.extensions.get::<Ticket>() {
@@ -63,6 +63,8 @@ impl Handler {
         };
         let mut call = Call::new(&self.server, self.new_call(Some(&context.peer), ticket));
         let began = call.began;
+        (call.context, call.link_answer) = (Some(context), take_link_answer(&mut request));
+        let note = call.progress_note.clone();
         let client_name = context.client_info().map(|info| info.name).unwrap_or_default();
         call.time_limit = TimeLimit::of(&client_name);
         let asker = Elicitation::of(context);
@@ -74,8 +76,11 @@ impl Handler {
             biased;
             () = context.ct.cancelled() => Err(Error::new(Code::Aborted, "The call was cancelled.")),
             result = work.catch_unwind() => result.unwrap_or_else(|panic| Err(Error::from_panic(&*panic))),
-            never = report_progress(context, began) => never,
+            never = report_progress(context, began, &note) => never,
         };
+        if let Some(link) = call.input_required.take() {
+            return link.into();
+        }
         if let (Some(deferred), Some(asker), Some(request)) =
             (call.inner.checks.deferred.take(), asker, repeatable)
             && let Some(question) = self.server.waiting_calls.add(request, deferred, &asker)
@@ -221,12 +226,17 @@ fn refusal(call: &Call<'_>, error: &Error) -> Reply {
     }
 }
 
-async fn report_progress<T>(context: &RequestContext<RoleServer>, began: Instant) -> T {
+async fn report_progress<T>(
+    context: &RequestContext<RoleServer>,
+    began: Instant,
+    note: &OnceLock<String>,
+) -> T {
     let Some(token) = context.meta.get_progress_token() else { return std::future::pending().await };
     loop {
         tokio::time::sleep((began.elapsed() / 10).clamp(PROGRESS_INTERVAL, 10 * PROGRESS_INTERVAL)).await;
-        let progress =
+        let mut progress =
             ProgressNotificationParam::new(token.clone(), began.elapsed().as_millis() as f64 / 1000.0);
+        progress.message = note.get().cloned();
         let _ = context.peer.notify_progress(progress).await;
     }
 }

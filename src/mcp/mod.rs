@@ -14,6 +14,7 @@ mod handler;
 pub mod http;
 mod message;
 mod outbox;
+mod password;
 mod prompts;
 mod reply;
 mod resources;
@@ -33,11 +34,13 @@ pub use handler::Handler;
 pub use reply::Reply;
 pub use stdio::serve_stdio;
 use term::error::Result;
+use tokio::sync::OnceCell;
 pub use tools::{Selection, params_of};
 
 use self::ask::WaitingCalls;
 use crate::guard::audit::Audit;
 use crate::recording;
+use crate::viewer::PasswordPage;
 use crate::workspace::Workspace;
 
 /// The largest message that a client may send.
@@ -62,13 +65,21 @@ pub struct Server {
     settings: Settings,
     audit: Option<Audit>,
     waiting_calls: WaitingCalls,
+    /// Started when it is first needed.
+    password_page: OnceCell<PasswordPage>,
 }
 
 impl Server {
     pub fn new(settings: Settings, workspace: Arc<Workspace>) -> Result<Arc<Self>> {
         let defaults = &workspace.settings().defaults;
         let audit = settings.audit_log.as_deref().map(|path| Audit::open(path, defaults)).transpose()?;
-        Ok(Arc::new(Self { workspace, settings, audit, waiting_calls: WaitingCalls::default() }))
+        Ok(Arc::new(Self {
+            workspace,
+            settings,
+            audit,
+            waiting_calls: WaitingCalls::default(),
+            password_page: OnceCell::new(),
+        }))
     }
 
     pub fn is_readonly(&self) -> bool {

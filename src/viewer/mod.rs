@@ -9,6 +9,7 @@ mod auth;
 mod board;
 mod files;
 mod followed;
+mod password;
 mod renewal;
 mod subject;
 
@@ -19,6 +20,7 @@ use std::time::Duration;
 use axum::middleware::{from_fn, from_fn_with_state};
 use axum::routing::post;
 use axum::serve::ListenerExt;
+pub use password::PasswordPage;
 pub use renewal::{Scope, ask as ask_for_address};
 use term::error::{Error, Result};
 use tokio::net::TcpListener;
@@ -68,7 +70,7 @@ impl Viewer {
             .route_layer(from_fn_with_state(auth.clone(), auth::require_token))
             .route("/enter", post(auth::enter).with_state(auth.clone()))
             .route("/renew", post(auth::renew).with_state(auth.clone()))
-            .merge(files::routes())
+            .merge(files::routes(files::VIEW))
             .layer(from_fn(auth::guard))
             .into_make_service_with_connect_info::<SocketAddr>();
         // An echo is a few bytes, which Nagle's algorithm would hold back.

@@ -111,6 +111,7 @@ impl Connections {
         let routes = TowerToHyperService::new(self.routes);
         let service = service_fn(move |mut request| {
             request.extensions_mut().insert(peer.clone());
+            request.extensions_mut().insert(peer.theirs);
             routes.call(request)
         });
         let mut http = http1::Builder::new();

@@ -7,6 +7,7 @@ use term::screen::{MouseAction, Point, Size};
 use super::{Effect, LOCAL, SESSION, SHOW, Tool};
 use crate::mcp::arguments::{Kind, Param, optional, required};
 use crate::mcp::call::Call;
+use crate::mcp::password::ask_user;
 use crate::mcp::reply::{Reply, ReplyKind};
 
 const EFFECT: Param = optional("timeout", Kind::AnySeconds, "Most seconds to wait for the effect. Default 2");
@@ -19,7 +20,12 @@ pub const TOOLS: &[Tool] = &[
             what it printed in response, or the screen of a full-screen program. Several lines go as a paste, or as it reads them.",
         effect: Effect::Types,
         params: &[
-            required("text", Kind::AnyText, "Empty for Enter alone"),
+            optional("text", Kind::AnyText, "Empty for Enter alone"),
+            optional(
+                "ask_user",
+                Kind::Flag,
+                "With no text: the user answers the password prompt, unseen by you",
+            ),
             optional("execute", Kind::Flag, "false for no Enter"),
             optional(
                 "each_line",
@@ -36,11 +42,7 @@ pub const TOOLS: &[Tool] = &[
             EFFECT,
             SHOW,
         ],
-        run: |call| {
-            let (text, enter) =
-                (call.args.string("text").unwrap_or_default(), call.args.flag("execute").unwrap_or(true));
-            Box::pin(deliver(call, Action::Send { text, enter }))
-        },
+        run: |call| Box::pin(send_input(call)),
     },
     Tool {
         name: "type",
@@ -99,6 +101,18 @@ pub const TOOLS: &[Tool] = &[
         run: |call| Box::pin(send_mouse(call)),
     },
 ];
+
+async fn send_input(call: &mut Call<'_>) -> Result<Reply> {
+    let enter = call.args.flag("execute").unwrap_or(true);
+    match (call.args.string("text"), call.args.flag("ask_user").unwrap_or(false)) {
+        (Some(text), false) => deliver(call, Action::Send { text, enter }).await,
+        (None, false) => Err(Error::invalid("send_input needs text: a string. Or give ask_user.")),
+        (Some(text), true) if !text.is_empty() => {
+            Err(Error::invalid("Give either text or ask_user, not both."))
+        }
+        (_, true) => ask_user(call).await,
+    }
+}
 
 async fn deliver(call: &mut Call<'_>, action: Action) -> Result<Reply> {
     let (local, stop_on) = (call.args.flag("local"), call.args.string("stop_on"));

@@ -1,0 +1,144 @@
+//! A page on which a person answers one password prompt.
+//!
+//! Its address passes through a client, so it proves nothing. A visitor must be our own user or, where the
+//! system cannot tell, give a code that the person was shown.
+
+use std::collections::VecDeque;
+use std::net::{Ipv4Addr, SocketAddr};
+use std::sync::Arc;
+
+use axum::extract::{ConnectInfo, Path, State};
+use axum::http::{HeaderMap, StatusCode};
+use axum::middleware::from_fn;
+use axum::response::Result as Answer;
+use axum::routing::{get, post};
+use axum::{Json, Router};
+use engine::protocol::{Op, Overview, Reply};
+use parking_lot::Mutex;
+use serde_json::{Value, json};
+use term::error::{Error, Result};
+use tokio::net::TcpListener;
+use tokio_util::task::AbortOnDropHandle;
+
+use super::{auth, files};
+use crate::guard::ask::legible;
+use crate::http_guard::{Bearer, has_token};
+use crate::os::{random_hex, user};
+use crate::task::blocking;
+use crate::workspace::{Call, Client, Handle, Workspace};
+
+const MAX_OPEN: usize = 64;
+const GONE: (StatusCode, &str) = (StatusCode::GONE, "That prompt is no longer waiting. Nothing was sent.");
+
+/// It keeps its port, so that nobody else can serve an old address.
+pub struct PasswordPage {
+    shared: Arc<Shared>,
+    _serving: AbortOnDropHandle<()>,
+}
+
+struct Shared {
+    workspace: Arc<Workspace>,
+    address: SocketAddr,
+    can_identify_users: bool,
+    open: Mutex<VecDeque<Link>>,
+}
+
+/// The way to one command's prompt.
+#[derive(Clone)]
+pub struct Link {
+    pub id: String,
+    pub url: String,
+    /// What the visitor must give, if the system cannot tell who they are.
+    pub code: Option<String>,
+    about: String,
+    session: Handle,
+    commands_revision: u64,
+}
+
+impl PasswordPage {
+    pub async fn start(workspace: Arc<Workspace>) -> Result<Self> {
+        let failed = |error| Error::io("serve the page for a password", error);
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.map_err(failed)?;
+        let address = listener.local_addr().map_err(failed)?;
+        let can_identify_users = blocking(move || user::is_ours(address, None)).await?;
+        let shared = Arc::new(Shared { workspace, address, can_identify_users, open: Mutex::default() });
+        let service = Router::new()
+            .route("/prompt/{id}", get(prompt))
+            .route("/prompt/{id}/{prompt}", post(send))
+            .with_state(shared.clone())
+            .merge(files::routes(files::PASSWORD))
+            .layer(from_fn(auth::guard))
+            .into_make_service_with_connect_info::<SocketAddr>();
+        let serving = tokio::spawn(async { drop(axum::serve(listener, service).await) });
+        Ok(Self { shared, _serving: AbortOnDropHandle::new(serving) })
+    }
+
+    /// `now` has the prompt, and `about` tells the person who is asking.
+    pub fn open(&self, session: Handle, now: &Overview, about: String) -> Link {
+        let id = random_hex(8);
+        let url = format!("http://{}/#{id}", self.shared.address);
+        let code = (!self.shared.can_identify_users).then(|| random_hex(5));
+        let link = Link { id, url, code, about, session, commands_revision: now.commands_revision };
+        let mut open = self.shared.open.lock();
+        open.truncate(MAX_OPEN - 1);
+        open.push_front(link.clone());
+        link
+    }
+
+    /// Whether it has been neither answered nor closed.
+    pub fn is_open(&self, id: &str) -> bool {
+        self.shared.open.lock().iter().any(|link| link.id == id)
+    }
+
+    pub fn close(&self, id: &str) {
+        self.shared.open.lock().retain(|link| link.id != id);
+    }
+}
+
+impl Shared {
+    async fn admit(&self, id: &str, theirs: SocketAddr, headers: &HeaderMap) -> Answer<Link> {
+        let link = self.open.lock().iter().find(|link| link.id == id).cloned().ok_or(GONE)?;
+        let ours = Some(self.address);
+        match &link.code {
+            Some(code) if has_token(headers, code, Bearer::Lenient) => Ok(link),
+            Some(_) => Err((StatusCode::UNAUTHORIZED, "Enter the code that came with this address."))?,
+            None if blocking(move || user::is_ours(theirs, ours)).await.unwrap_or(false) => Ok(link),
+            None => Err((StatusCode::FORBIDDEN, "Only the user who runs terminal-mcp may open this page."))?,
+        }
+    }
+
+    async fn call(&self, link: &Link, op: Op) -> Answer<Reply> {
+        let reply = self.workspace.call(&mut Call::to(&Client::default(), &link.session), op).await;
+        Ok(reply.map_err(|error| (StatusCode::CONFLICT, error.to_string()))?)
+    }
+}
+
+async fn prompt(
+    State(shared): State<Arc<Shared>>,
+    ConnectInfo(theirs): ConnectInfo<SocketAddr>,
+    Path(id): Path<String>,
+    headers: HeaderMap,
+) -> Answer<Json<Value>> {
+    let link = shared.admit(&id, theirs, &headers).await?;
+    match shared.call(&link, Op::Overview { ports: false }).await? {
+        Reply::Overview(Overview { prompt: Some(prompt), commands_revision, .. })
+            if prompt.is_password && commands_revision == link.commands_revision =>
+        {
+            Ok(Json(json!({"id": prompt.id, "line": legible(&prompt.line), "about": link.about})))
+        }
+        _ => Err(GONE)?,
+    }
+}
+
+async fn send(
+    State(shared): State<Arc<Shared>>,
+    ConnectInfo(theirs): ConnectInfo<SocketAddr>,
+    Path((id, prompt)): Path<(String, u64)>,
+    headers: HeaderMap,
+    text: String,
+) -> Answer<()> {
+    let link = shared.admit(&id, theirs, &headers).await?;
+    shared.call(&link, Op::Password { prompt, text }).await?;
+    shared.open.lock().retain(|link| link.id != id);
+    Ok(())
+}
