@@ -138,6 +138,14 @@ export interface RunOptions extends Omit<TypeOptions, 'show'> {
   listening?: boolean;
 }
 
+export interface CopyOptions {
+  /** Replace a file that exists. */
+  overwrite?: boolean;
+  /** Default: for as long as data moves. */
+  timeoutMs?: number;
+  signal?: AbortSignal;
+}
+
 /** With none of these, `read` gives the output that no call has given yet. */
 export interface ReadOptions {
   /** Default: the latest command. */
@@ -331,6 +339,15 @@ export class Terminal extends EventEmitter<TerminalEvents> implements AsyncDispo
    * the timeout. A command that fails resolves too. Rejects with `BUSY` while a program holds the shell.
    */
   run(command: string, options?: RunOptions): Promise<Result>;
+
+  /**
+   * Copies a file to wherever the shell is, whole or not at all. A relative `local` starts from this
+   * process's directory, and a relative `remote` from the shell's.
+   */
+  upload(local: string | URL, remote: string, options?: CopyOptions): Promise<{ bytes: number }>;
+
+  /** Copies a file from wherever the shell is, as `upload` does. */
+  download(remote: string, local: string | URL, options?: CopyOptions): Promise<{ bytes: number }>;
 
   /** The last 1,000 commands, oldest first. */
   history(): Promise<HistoryEntry[]>;

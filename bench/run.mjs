@@ -2,6 +2,7 @@
 import { execFileSync } from 'node:child_process';
 import os from 'node:os';
 import path from 'node:path';
+import { copy } from './copy.mjs';
 import { growth, memory } from './cost.mjs';
 import { guards } from './guards.mjs';
 import { jobs } from './jobs.mjs';
@@ -25,7 +26,7 @@ import { workflows } from './workflows.mjs';
  * @property {boolean} met Whether it meets its goal in docs/performance.md.
  */
 
-const PARTS = { start, echo, execute, question, flood, neighbour, crowd, searches, largeCommand, memory, growth, guards, kept, history };
+const PARTS = { start, echo, execute, question, flood, neighbour, crowd, searches, largeCommand, copy, memory, growth, guards, kept, history };
 
 const build = () => execFileSync(process.execPath, [path.join(root, 'scripts', 'build.js')], { stdio: 'inherit' });
 

@@ -29,6 +29,7 @@ const RUN = {
   cwd: check.path,
   local: check.flag,
 };
+const COPY = { timeoutMs: check.millis, signal: check.signal, overwrite: check.flag };
 const TYPE = { ...WAIT, local: check.flag };
 const SEND = { ...TYPE, eachLine: check.flag, stopOn: condition.sought };
 const MAX_COUNT = 1e12;
@@ -110,6 +111,36 @@ class Terminal extends EventEmitter {
     const { until, listening = false, cwd: given, ...wait } = check.options(options, RUN);
     const cwd = given && { given, local: path.resolve(this.#startDir, given) };
     return await this.#timed('run', { command, until, listening, cwd }, undefined, wait);
+  }
+
+  /**
+   * @param {string | URL} local
+   * @param {string} remote
+   * @param {import('../index.js').CopyOptions} [options]
+   */
+  async upload(local, remote, options) {
+    return await this.#copy('upload', local, remote, options);
+  }
+
+  /**
+   * @param {string} remote
+   * @param {string | URL} local
+   * @param {import('../index.js').CopyOptions} [options]
+   */
+  async download(remote, local, options) {
+    return await this.#copy('download', local, remote, options);
+  }
+
+  /**
+   * @param {'upload' | 'download'} direction
+   * @param {string | URL} local
+   * @param {string} remote
+   * @param {import('../index.js').CopyOptions} [options]
+   */
+  #copy(direction, local, remote, options) {
+    const { overwrite = false, ...wait } = check.options(options, COPY);
+    const files = { local: path.resolve(check.path(local, 'local')), remote: check.word(remote, 'remote') };
+    return this.#timed('copy', { direction, ...files, overwrite }, wait);
   }
 
   async history() {
@@ -252,7 +283,7 @@ class Terminal extends EventEmitter {
   }
 
   /**
-   * @param {'run' | 'input' | 'wait'} method
+   * @param {'run' | 'copy' | 'input' | 'wait'} method
    * @param {unknown} what
    * @param {unknown} options
    * @param {SendOptions} [inline] Options that are already checked.

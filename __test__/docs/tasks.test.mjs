@@ -96,6 +96,22 @@ task('ssh and sudo', { ...canSudo, ...needs('ssh', 'sshd', 'ssh-keygen') }, asyn
   await replay(server, exchange, (text) => text.replace(host, '@box'));
 });
 
+task('A deployment behind a jump host', { ...canSudo, ...needs('ssh', 'sshd', 'ssh-keygen') }, async (t, exchange) => {
+  /** An environment whose `ssh` logs in to a host that has `env`, and runs `command`. */
+  async function leadingTo(env, command = '') {
+    const folder = tempDir(t);
+    fs.writeFileSync(path.join(folder, 'ssh'), `#!/bin/sh\nexec ${await startSshd(t, env)} ${command}\n`, { mode: 0o755 });
+    return isolatedEnv(t, { '.bash_profile': `PATH=${folder}:$PATH`, '.bashrc': `PATH=${folder}:$PATH` });
+  }
+  const srv = tempDir(t, { 'app.conf': 'port 80\n' });
+  fs.writeFileSync(path.join(srv, 'restart.sh'), '#!/bin/sh\necho "started with $(cat app.conf)" >app.log\n', { mode: 0o755 });
+  const jump = await leadingTo(isolatedEnv(t), `'cd ${srv} && exec bash'`);
+  const server = await startServer(t, { env: await leadingTo(jump), files: { 'app.conf': 'port 8080\n' } });
+  const host = new RegExp(`@(${os.hostname()}|${os.hostname().split('.')[0]})`, 'g');
+  await replay(server, exchange, (text) => text.replace(host, '@box').replaceAll(srv, '/srv'));
+  assert.equal(contents(server, 'app.log'), 'started with port 8080\n');
+});
+
 task('A password', needs('ssh-keygen'), async (t, exchange) => {
   // The reply names the command by its path unless it is on PATH, as it is once installed.
   const folder = tempDir(t);

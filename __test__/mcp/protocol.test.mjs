@@ -21,7 +21,7 @@ test('the tool list is small, flat and truthful', async (t) => {
   }
   const those = (hint) => listed.tools.filter((tool) => tool.annotations[hint]).map((tool) => tool.name).sort().join(' ');
   assert.equal(those('readOnlyHint'), 'getContent get_screen list_sessions read_output scroll_back takeScreenshot wait_for');
-  assert.equal(those('destructiveHint'), 'execute_command persistent_shell sendKey send_input send_mouse session_manager type');
+  assert.equal(those('destructiveHint'), 'copy_file execute_command persistent_shell sendKey send_input send_mouse session_manager type');
   assert.ok(client.getInstructions().split(/\s+/).length < 120);
 });
 

@@ -33,6 +33,8 @@ pub struct AgentCommand {
     tool: &'static str,
     /// The argument that is given without a flag.
     operand: Option<&'static str>,
+    /// For `copy_file`: its direction, and the source and the destination.
+    copy: Option<(&'static str, [&'static str; 2])>,
     /// For `session_manager`, of whose other arguments it takes only `max_chars`.
     action: Option<&'static str>,
     exit: Exit,
@@ -50,7 +52,7 @@ enum Exit {
 }
 
 const fn command(name: &'static str, tool: &'static str, exit: Exit, about: &'static str) -> AgentCommand {
-    AgentCommand { name, about, tool, operand: None, action: None, exit, stdin: None }
+    AgentCommand { name, about, tool, operand: None, copy: None, action: None, exit, stdin: None }
 }
 
 const COMMANDS: &[AgentCommand] = &[
@@ -73,6 +75,14 @@ const COMMANDS: &[AgentCommand] = &[
     command("read", "read_output", Exit::Never, "Read or search output"),
     command("screen", "takeScreenshot", Exit::Never, "Print the screen"),
     AgentCommand {
+        copy: Some(("upload", ["local", "remote"])),
+        ..command("put", "copy_file", Exit::Never, "Copy a file to wherever a kept session's shell is")
+    },
+    AgentCommand {
+        copy: Some(("download", ["remote", "local"])),
+        ..command("get", "copy_file", Exit::Never, "Copy a file from there")
+    },
+    AgentCommand {
         action: Some("history"),
         ..command("history", "session_manager", Exit::Never, "List a kept session's commands")
     },
@@ -94,7 +104,7 @@ impl AgentCommand {
     fn params(&self) -> impl Iterator<Item = &'static Param> {
         let is_taken = |param: &&Param| match self.action {
             Some(action) => action == "history" && param.name == "max_chars",
-            None => param.name != "session_id",
+            None => !["session_id", "direction"].contains(&param.name),
         };
         mcp::params_of(self.tool).iter().filter(is_taken)
     }
@@ -117,6 +127,9 @@ impl AgentCommand {
     fn argument(&self, param: &'static Param) -> Arg {
         let help = param.about.replace("{timeout}", &RUN_TIMEOUT.as_secs().to_string());
         let arg = Arg::new(param.name).help(help);
+        if let Some(at) = self.copy.and_then(|(_, files)| files.iter().position(|name| *name == param.name)) {
+            return arg.value_name(param.name.to_uppercase()).required(true).index(at + 1);
+        }
         if self.operand == Some(param.name) {
             // Words are joined only for keys: a command or a text would lose its quoting.
             let arg = arg.value_name(param.name.to_uppercase());
@@ -154,7 +167,8 @@ impl AgentCommand {
         let mut arguments: Map<_, _> = self.params().filter_map(given).collect();
         let session = matches.get_one::<String>("session_id").map(String::as_str);
         let session = session.or((!arguments.contains_key("sessions")).then_some(DEFAULT));
-        let fixed = [("session_id", session), ("action", self.action)];
+        let fixed =
+            [("session_id", session), ("action", self.action), ("direction", self.copy.map(|it| it.0))];
         arguments
             .extend(fixed.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?.into()))));
         arguments

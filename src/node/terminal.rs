@@ -155,6 +155,20 @@ impl Terminal {
     }
 
     #[napi(catch_unwind)]
+    pub fn copy<'env>(
+        &self,
+        env: &'env Env,
+        request: Value,
+        abort: Option<&Abort>,
+    ) -> napi::Result<Object<'env>> {
+        self.in_turn(env, abort, |link, ticket| async move {
+            let Timed { what, timeout_ms, .. } = parse(request)?;
+            let run = FileCopy { timeout: timeout_ms.map(Duration::from), ..what }.into_run()?;
+            link.send(Op::Run(run), ticket).await.map(|outcome: Outcome| json!({"bytes": outcome.copied()}))
+        })
+    }
+
+    #[napi(catch_unwind)]
     pub fn input<'env>(
         &self,
         env: &'env Env,

@@ -26,6 +26,7 @@ mod launch;
 #[cfg(not(target_os = "linux"))]
 mod no_inspect;
 mod owner;
+mod pinned;
 mod small_file;
 mod stream;
 
@@ -59,6 +60,7 @@ pub use launch::Launch;
 #[cfg(not(target_os = "linux"))]
 pub use no_inspect::{interrupt_stopped, is_left_raw, jobs, probe};
 pub use owner::{Owner, random_hex};
+pub use pinned::{Pinned, mode_of, set_mode};
 pub use platform::{
     Piped, Pty, Stdin, Stdout, check_console, complete_environment, cwd_of, end_processes, find_program,
     is_alive, is_stopped, private_dirs, restore_runtime_dir, runtime_dir, tidy_runtime_dir, user_at_host,

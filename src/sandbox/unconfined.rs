@@ -37,6 +37,10 @@ impl Sandbox {
         Ok(launch)
     }
 
+    pub fn check_read(&self, _path: &Path) -> Result<()> {
+        Ok(())
+    }
+
     pub fn check_write(&self, _path: &Path) -> Result<()> {
         Ok(())
     }

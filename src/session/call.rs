@@ -3,10 +3,12 @@
 use std::sync::Arc;
 
 use engine::call::{self, Io, Wake};
-use engine::protocol::{ClientView, Notice, Op, Outcome, Overview, Read, Reply, Screenshot, Select, State};
+use engine::protocol::{
+    ClientView, Notice, Op, Outcome, Overview, Read, Reply, Run, Screenshot, Select, State,
+};
 use term::error::Result;
 
-use super::{Session, guarded, jobs, recordings, usage};
+use super::{Session, copy, guarded, jobs, recordings, usage};
 use crate::queue::Turn;
 use crate::reading::{self, LogOwner};
 use crate::task::compute;
@@ -28,6 +30,9 @@ impl Session {
         let keeps_turn = acts || waits || matches!(op, Op::StartRecording(_) | Op::Close);
         let turn: call::Turn = keeps_turn.then_some(Box::new(turn));
         let reply = match op {
+            Op::Run(ref run @ Run { copy: Some(ref what), .. }) => {
+                copy::copy(self, run, what, client, turn).await?.into()
+            }
             Op::Run(request) => {
                 self.measured(request.listening, call::run(link, request, client, turn)).await?.into()
             }

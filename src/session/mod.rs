@@ -4,6 +4,7 @@
 //! [`kernel`] when asked, and a [`link`] gives calls the lock, the terminal and the clock.
 
 mod call;
+mod copy;
 mod feed;
 mod guarded;
 mod jobs;

@@ -1,6 +1,6 @@
 //! Passing a call to its session in turn, and recording what the client is told.
 
-use engine::protocol::{Action, Format, Input, Notice, Op, Outcome, Reply, ShellId};
+use engine::protocol::{Action, Format, Input, Notice, Op, Outcome, Reply, Run, ShellId};
 use engine::statements::mend_line_ends;
 use term::error::{Code, Delivered, Error, Result};
 
@@ -27,8 +27,9 @@ impl Workspace {
         }
         let (session, mut notices) = self.find(call, &id, &op).await?;
         // A shell that ends while the command waits behind another has not run it.
-        let may_retry = matches!((&op, &call.target), (Op::Run(_), Target::Active | Target::Id(_)))
-            && !notices.iter().any(|it| matches!(it, Notice::Restarted { .. }));
+        let may_retry =
+            matches!((&op, &call.target), (Op::Run(Run { copy: None, .. }), Target::Active | Target::Id(_)))
+                && !notices.iter().any(|it| matches!(it, Notice::Restarted { .. }));
         let retry = may_retry.then(|| op.clone());
         let reports_state = matches!(op, Op::Run(_) | Op::Input(_));
         let forwarding = async {
@@ -109,7 +110,8 @@ impl Workspace {
         }
         let types = matches!(op, Op::Input(Input { action, .. }) if !matches!(action, Action::Signal(_) | Action::Resize { .. }));
         let on_missing = match op {
-            Op::Run(_) => OnMissing::Restart,
+            // A copy to a session that is gone must not land on this machine.
+            Op::Run(Run { copy: None, .. }) => OnMissing::Restart,
             _ if id != DEFAULT || call.client.id().is_command_line() => OnMissing::Refuse,
             _ if types => OnMissing::Restart,
             _ => OnMissing::StartAndWait,

@@ -1,5 +1,6 @@
 //! The table of tools. A file holds a family, and each tool's entry sits beside its code.
 
+mod copy;
 mod history;
 mod legacy;
 mod manage;
@@ -67,7 +68,9 @@ pub struct Tool {
 }
 
 fn advertised() -> impl Iterator<Item = &'static Tool> {
-    [run::TOOLS, typing::TOOLS, wait::TOOLS, read::TOOLS, manage::TOOLS, record::TOOLS].into_iter().flatten()
+    [run::TOOLS, typing::TOOLS, wait::TOOLS, read::TOOLS, manage::TOOLS, copy::TOOLS, record::TOOLS]
+        .into_iter()
+        .flatten()
 }
 
 fn all() -> impl Iterator<Item = &'static Tool> {

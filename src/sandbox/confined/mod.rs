@@ -106,6 +106,15 @@ impl Sandbox {
         self.enforcer.wrap(launch, &view, &self.recipe.policy.network)
     }
 
+    /// Refuses a path that a program inside could not read. It would have a /proc of its own.
+    pub fn check_read(&self, path: &Path) -> Result<()> {
+        let real = resolve(&self.paths.cwd.join(path));
+        if self.paths.view(&self.paths.cwd).access(&real) != Access::Hidden && !real.starts_with("/proc") {
+            return Ok(());
+        }
+        Err(Error::new(Code::Denied, format!("The sandbox does not allow reading {}.", path.display())))
+    }
+
     /// Refuses a path, which need not exist, that a program inside could not write.
     pub fn check_write(&self, path: &Path) -> Result<()> {
         if self.paths.view(&self.paths.cwd).access(&resolve(&self.paths.cwd.join(path))) == Access::Write {

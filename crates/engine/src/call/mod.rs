@@ -2,6 +2,7 @@
 //!
 //! These are async functions that name no runtime. All that they need of the world is [`Io`].
 
+mod copy;
 mod deliver;
 mod input;
 mod keyboard;
@@ -18,6 +19,7 @@ mod watcher;
 use std::net::SocketAddr;
 use std::time::Instant;
 
+pub use copy::copy;
 pub use input::{pass_keys, resize, send};
 pub use news::{news_since, next_news};
 pub use person::{overview, send_password};

@@ -33,14 +33,7 @@ pub async fn run(io: &impl Io, request: Run, client: &ClientView, mut turn: Turn
         None => None,
     };
     let refuse = |refusal| with(io, |state| refusal_error(state, client, refusal, Delivered::NotRun));
-    if io.with_state(|state| request.judged_at.is_some_and(|inputs| inputs != state.driver().inputs())) {
-        return Err(refuse(Refusal::Changed(Change::OthersTyped)));
-    }
-
-    let place = Place::join(io);
-    if !place.wait(&mut turn, deadline).await {
-        return Err(busy(&status(io).await));
-    }
+    let _place = queue(io, &request, client, &mut turn, deadline).await?;
     let ports_before = if request.listening { Some(io.listening().await) } else { None };
     // A shell with no hooks has no mark to say that it is still reading its start-up files.
     if io.with_state(|state| state.has_no_hooks && state.driver().inputs() == 0) {
@@ -109,6 +102,22 @@ pub async fn run(io: &impl Io, request: Run, client: &ClientView, mut turn: Turn
     Ok(Outcome { matched: Some(ending.is_met()), timed_out, ..outcome })
 }
 
+/// Waits until the commands before it have ended.
+pub(super) async fn queue<'a, I: Io>(
+    io: &'a I,
+    request: &Run,
+    client: &ClientView,
+    turn: &mut Turn,
+    deadline: Instant,
+) -> Result<Place<'a, I>> {
+    if io.with_state(|state| request.judged_at.is_some_and(|inputs| inputs != state.driver().inputs())) {
+        let refusal = Refusal::Changed(Change::OthersTyped);
+        return Err(with(io, |state| refusal_error(state, client, refusal, Delivered::NotRun)));
+    }
+    let place = Place::join(io);
+    if place.wait(turn, deadline).await { Ok(place) } else { Err(busy(&status(io).await)) }
+}
+
 /// Fails unless `outcome` is that of a `cd` that worked. With no exit code, one that says nothing did.
 fn check_moved(outcome: &Outcome, cwd: Option<Directory>) -> Result<()> {
     let Outcome { status, output, .. } = outcome;
@@ -126,7 +135,7 @@ fn check_moved(outcome: &Outcome, cwd: Option<Directory>) -> Result<()> {
     .with_screen(output.head.clone()))
 }
 
-async fn await_command(
+pub(super) async fn await_command(
     watcher: &mut Watcher<'_, impl Io>,
     id: u64,
     deadline: Instant,

@@ -11,6 +11,7 @@ use super::{Aim, Author, Phase, ShellDriver};
 use crate::detect::{Candidate, Observation};
 use crate::input::Change;
 use crate::protocol::{ShellId, State};
+use crate::shell::Dialect;
 
 /// Time for a shell's start-up files, however short the call's timeout.
 pub const START_TIMEOUT: Duration = Duration::from_secs(10);
@@ -24,6 +25,8 @@ const BUSY_TIMEOUT: Duration = Duration::from_millis(400);
 pub enum Refusal {
     /// A program holds the terminal.
     Busy,
+    /// A file or a long command is passing through it.
+    Transferring,
     StartupQuestion,
     /// The time ran out before there was a prompt.
     NoPrompt,
@@ -75,6 +78,8 @@ enum Stage {
 pub struct Delivery<'a> {
     /// None only gives the shell its hooks.
     command: Option<&'a str>,
+    /// For a copy, the script that is run in its place.
+    pub transfer: Option<&'a str>,
     aim: Aim,
     /// The shell that it is on its way to.
     shell: Option<ShellId>,
@@ -99,6 +104,7 @@ impl<'a> Delivery<'a> {
     pub fn new(command: Option<&'a str>, aim: Aim, began: Instant, deadline: Instant) -> Self {
         Self {
             command,
+            transfer: None,
             aim,
             shell: None,
             changes_dir: false,
@@ -172,6 +178,10 @@ impl<'a> Delivery<'a> {
         now: Instant,
     ) -> Result<Step, Refusal> {
         self.check_shell(driver)?;
+        if driver.is_transferring() {
+            let give_up_at = self.give_up_at(driver, now);
+            return if now < give_up_at { Ok(Step::Wait(give_up_at)) } else { Err(Refusal::Transferring) };
+        }
         let mut is_ready = driver.is_at_clean_prompt();
         if let Some(observation) = observation.filter(|_| !is_ready) {
             let is_unfinished = driver.phase() == Some(Phase::Entered) && observation.is_at_rest();
@@ -265,7 +275,10 @@ impl<'a> Delivery<'a> {
     }
 
     fn offer(&mut self, driver: &mut ShellDriver, now: Instant) -> Result<Step, Refusal> {
-        let Some(command) = self.command else { return Ok(Step::Type) };
+        let is_powershell = driver.top().is_some_and(|shell| shell.dialect == Some(Dialect::PowerShell));
+        let (Some(command), false) = (self.command, self.transfer.is_some() && is_powershell) else {
+            return Ok(Step::Type);
+        };
         let dir = driver.top().and_then(|shell| shell.cwd.as_deref());
         let cd = self
             .aim
@@ -274,7 +287,8 @@ impl<'a> Delivery<'a> {
             .map_or(Ok(None), |cwd| driver.change_dir(dir, cwd))
             .map_err(Refusal::Changed)?;
         self.changes_dir = cd.is_some();
-        let script = driver.offer(cd.as_deref().unwrap_or(command), Author::Client(self.aim.client));
+        let script =
+            driver.offer(cd.as_deref().unwrap_or(command), self.transfer, Author::Client(self.aim.client));
         self.uses_file = script.is_some();
         self.stage = Stage::Posted;
         Ok(script.map_or_else(|| self.trigger(driver, now), Step::Post))

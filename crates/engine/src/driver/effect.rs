@@ -7,6 +7,8 @@ use super::Author;
 pub enum Effect {
     /// Write to the terminal.
     Write(Vec<u8>),
+    /// Drop what was written and has not been read.
+    DiscardInput,
     /// Draw on the screen, and add `bytes[from..]` to the transcript.
     Show {
         bytes: Vec<u8>,

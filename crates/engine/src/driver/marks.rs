@@ -9,6 +9,10 @@ use crate::statements::leaves_shell;
 impl ShellDriver {
     /// Returns true if a waiting call may have something to do now.
     pub(super) fn mark(&mut self, index: usize, key: &str, mark: Mark) -> bool {
+        if let Mark::Copy(report) = mark {
+            self.report(key, report);
+            return true;
+        }
         let is_offered = |offer: &Offer| offer.key == key && !offer.has_begun();
         let begins_offer = mark == Mark::Begin && self.offer.as_ref().is_some_and(is_offered);
         let is_below = index + 1 < self.shells.len();
@@ -16,6 +20,7 @@ impl ShellDriver {
         if !(begins_offer || self.shells[index].accept_key(key)) || (is_below && mark == Mark::Typed) {
             return false;
         }
+        self.transfer_outlived();
         self.keep_shell_message(&mark);
         self.truncate(index + 1);
         match mark {

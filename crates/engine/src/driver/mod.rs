@@ -17,6 +17,7 @@ mod stack;
 #[cfg(test)]
 mod tests;
 mod text;
+mod transfer;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -29,6 +30,7 @@ pub use shell::{HookedShell, Process};
 use self::echo::{EchoSuppressor, ShellMessage};
 use self::nesting::{Nesting, Sighting};
 use self::offer::Offer;
+use self::transfer::Transfer;
 use crate::command_log::MAX_TEXT_BYTES;
 use crate::detect::{Candidate, Observation};
 use crate::input::{Change, END_OF_INPUT, INTERRUPT_KEYS};
@@ -67,6 +69,7 @@ pub struct ShellDriver {
     shells: Vec<HookedShell>,
     nesting: Nesting,
     offer: Option<Offer>,
+    transfer: Transfer,
     /// The last shell that we gave up on before it answered. What we typed may still make it, or
     /// another shell, ask for a script, and that must not wait for ever.
     abandoned: Option<(Hooks, Dialect)>,
@@ -105,6 +108,7 @@ impl ShellDriver {
             nesting,
             person_line: None,
             offer: None,
+            transfer: Transfer::default(),
             abandoned: None,
             suppressor: None,
             echoed: false,
@@ -202,7 +206,7 @@ impl ShellDriver {
 
     /// Whether a shell is due to read a script from the terminal, and would discard what is typed.
     pub fn would_discard_keys(&self) -> bool {
-        self.top().is_some_and(|shell| shell.owes_answer() && !shell.near)
+        self.is_transferring() || self.top().is_some_and(|shell| shell.owes_answer() && !shell.near)
     }
 
     pub fn is_alive(&self, shell: ShellId) -> bool {
@@ -256,6 +260,9 @@ impl ShellDriver {
     pub fn keys(&mut self, bytes: &[u8], author: Author, canonical: bool) {
         let lines = bytes.iter().filter(|byte| b"\r\n".contains(byte)).count();
         let has_interrupt = bytes.iter().any(|byte| INTERRUPT_KEYS.contains(byte));
+        if self.is_transferring() {
+            return self.keys_in_transfer(has_interrupt);
+        }
         if let Some(shell) = self.shells.last_mut() {
             shell.typed(lines > 0, has_interrupt);
         }
@@ -341,6 +348,7 @@ impl ShellDriver {
     /// Takes what the kernel and the screen show, for what marks cannot tell.
     pub fn observe(&mut self, observation: &Observation) {
         if observation.caught_up && observation.since_io > SUPPRESS_TIMEOUT {
+            self.abandon_transfer();
             self.reveal();
         }
         let Some(image) = observation.image else { return };

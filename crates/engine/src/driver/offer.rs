@@ -1,5 +1,6 @@
 //! A command that a shell may fetch, from the offer until it begins or is withdrawn.
 
+use super::transfer::Transfer;
 use super::{Author, Effect, Phase, ShellDriver, echo};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -21,6 +22,8 @@ pub struct Offer {
     pub author: Author,
     /// What to type when a shell that does not read our file asks. None once sent or withdrawn.
     pub payload: Option<String>,
+    /// Set if the payload is only a loader, until that asks for this.
+    pub long_script: Option<String>,
     /// The shell is back at its prompt, or gone, without having begun it.
     pub passed_over: bool,
     /// Someone pressed Ctrl+C before it began.
@@ -48,17 +51,24 @@ impl Offer {
 
 impl ShellDriver {
     /// Offers a command to the top shell. Returns its script if that must be put in the command file.
-    pub(super) fn offer(&mut self, text: &str, author: Author) -> Option<String> {
+    /// `transfer` is what to run in its place, for a copy.
+    pub(super) fn offer(&mut self, text: &str, transfer: Option<&str>, author: Author) -> Option<String> {
         let shell = self.shells.last_mut()?;
         let dialect = shell.dialect?;
-        let script = dialect.command(&mut shell.hooks, text, shell.exit_code.unwrap_or(0));
-        let payload = (!shell.near).then(|| dialect.payload(&script));
+        let script =
+            dialect.command(&mut shell.hooks, transfer.unwrap_or(text), shell.exit_code.unwrap_or(0));
+        let loader = if shell.near { None } else { dialect.loader(&script) };
+        let payload = (!shell.near).then(|| dialect.payload(loader.as_ref().unwrap_or(&script)));
+        if transfer.is_some() {
+            self.transfer = Transfer::offered(shell.hooks.key());
+        }
         let (key, text, inputs, progress) = (shell.hooks.key(), text.into(), self.inputs, Progress::Open);
         self.offer = Some(Offer {
             key,
             text,
             author,
             payload,
+            long_script: loader.map(|_| script.clone()),
             passed_over: false,
             interrupted: false,
             inputs,
@@ -91,6 +101,10 @@ impl ShellDriver {
             payload = Some(dialect.payload(&dialect.script(&self.config.folder, &shell.hooks)));
         } else if let Some(offer) = self.open_offer() {
             payload = offer.payload.take();
+            // A loader that lacks its tools asks again.
+            if offer.progress() == Progress::Taken && payload.is_none() {
+                payload = offer.long_script.take().map(|script| dialect.payload(&script));
+            }
             if payload.is_some() || !from_terminal {
                 offer.advance(Progress::Taken);
             }
@@ -144,7 +158,7 @@ impl ShellDriver {
     }
 
     /// The offer, if it is the top shell's and has not begun.
-    fn open_offer(&mut self) -> Option<&mut Offer> {
+    pub(super) fn open_offer(&mut self) -> Option<&mut Offer> {
         let shell = self.shells.last()?;
         self.offer.as_mut().filter(|offer| shell.hooks.owns(&offer.key) && !offer.has_begun())
     }

@@ -6,7 +6,11 @@ use crate::shell::{Dialect, Mark};
 const END_OF_ZSH_PADDING: &[u8] = b"\r \r";
 
 impl ShellDriver {
-    pub(super) fn text(&mut self, mut bytes: &[u8]) {
+    pub(super) fn text(&mut self, bytes: &[u8]) {
+        if self.is_transferring() { self.hold_text(bytes) } else { self.pass_text(bytes) }
+    }
+
+    pub(super) fn pass_text(&mut self, mut bytes: &[u8]) {
         self.echoed = self.echoed || bytes.contains(&b'\n');
         self.nesting.printed(bytes, self.shells.len());
         let is_in_sh = self.is_in_sh();

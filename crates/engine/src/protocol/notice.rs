@@ -64,6 +64,8 @@ pub enum Notice {
     InputUnread,
     Signalled(String),
     Resized(Size),
+    /// A file of this many bytes.
+    Copied(u64),
     UnreadOutput,
     NothingNew,
     MatchAlreadySeen,
@@ -101,6 +103,7 @@ impl fmt::Display for Notice {
         let clause: &str = match self {
             Self::Created => "created",
             Self::NowActive => "now active",
+            Self::Copied(size) => &format!("copied {}", count(*size, "byte", "bytes")),
             Self::NoHistory => "there is no history above the screen",
             Self::Rejoined => "rejoined this kept session",
             Self::NotKept => "this session is not kept",

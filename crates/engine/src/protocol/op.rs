@@ -144,6 +144,9 @@ pub struct Run {
     /// True: it is meant for this machine. False: for the other host that the shell was left on.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub local: Option<bool>,
+    /// It is made in place of the command, which only describes it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub copy: Option<super::FileCopy>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -165,6 +168,7 @@ impl Run {
             budget,
             judged_at: None,
             cwd: None,
+            copy: None,
             local: None,
         }
     }

@@ -7,9 +7,11 @@ use policy::Env;
 use regex::Regex;
 
 use super::family::{Bourne, Family, Fish, PowerShell, Start};
-use super::{Startup, pipeline};
+use super::{Startup, pipeline, transfer};
 
 const HOOKS_FILE: &str = "hooks";
+/// A shell reads a payload a byte at a time.
+const LONG_SCRIPT_BYTES: usize = 16 << 10;
 /// Terminals on macOS start login shells, so that is where people set their PATH.
 const LOGIN: bool = cfg!(target_os = "macos");
 /// Every program's way to show text a page at a time, turned off.
@@ -188,16 +190,25 @@ impl Dialect {
         format!("{newline}{lines} :{newline}")
     }
 
+    /// A short script that takes `script` as a [`transfer`], if that is worth one more round trip.
+    pub fn loader(self, script: &str) -> Option<String> {
+        let load = || transfer::load(script.len());
+        match self {
+            _ if script.len() < LONG_SCRIPT_BYTES => None,
+            Self::Bash | Self::Zsh | Self::Posix => Some(format!("\\eval \"$({})\"\n", load())),
+            Self::Fish => Some(format!("{} | source\n", load())),
+            Self::PowerShell => None,
+        }
+    }
+
     fn assign(self, variables: &[(&str, &str)]) -> String {
         variables.iter().map(|(name, value)| self.family().assign(&format!("__tmcp_{name}"), value)).collect()
     }
 }
 
-/// The script without its comments and indentation, since it is typed over a link.
 fn monitor() -> String {
-    let lines = include_str!("hooks/monitor.sh").lines().map(str::trim);
-    let code = Vec::from_iter(lines.filter(|line| !line.is_empty() && !line.starts_with('#')));
-    format!("relays='{}'\n{}", super::relay::names(), code.join("\n"))
+    let code = transfer::without_comments(include_str!("hooks/monitor.sh"));
+    format!("relays='{}'\n{code}", super::relay::names())
 }
 
 fn flag(value: bool) -> &'static str {

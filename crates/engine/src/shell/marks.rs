@@ -9,6 +9,8 @@ use std::sync::LazyLock;
 
 use memchr::memmem::Finder;
 
+use super::transfer::Report;
+
 const OPENING: &[u8] = b"\x1b]7331;";
 /// The same for a report of `hooks/monitor.sh`.
 const REPORT_OPENING: &[u8] = b"\x1b]7332;";
@@ -47,6 +49,8 @@ pub enum Mark {
     More,
     /// The shell is exiting, from this directory.
     Leaving(PathBuf),
+    /// From the far end of a transfer.
+    Copy(Report),
 }
 
 impl Mark {
@@ -71,6 +75,7 @@ impl Mark {
             "ready" => Self::Ready,
             "leaving" => Self::Leaving(fields.into()),
             "more" => Self::More,
+            "copy" => Self::Copy(Report::parse(first, second)?),
             _ => return None,
         })
     }

@@ -12,6 +12,7 @@ mod phase;
 mod pipeline;
 mod quote;
 mod relay;
+pub mod transfer;
 mod variables;
 
 pub use dialect::{Dialect, Hooks, is_shell};

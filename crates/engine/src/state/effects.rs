@@ -44,6 +44,7 @@ impl SessionState {
         }
         match effect {
             Effect::Write(bytes) => self.write(super::Effect::Write(bytes)),
+            Effect::DiscardInput => self.ask_for(super::Effect::DiscardInput),
             Effect::Show { bytes, transcript_from } => {
                 self.screen.feed_lazily(&bytes);
                 if let Some(from) = transcript_from {

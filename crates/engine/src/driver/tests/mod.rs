@@ -47,6 +47,7 @@ impl Rig {
         let result = event(&mut self.driver);
         for effect in self.driver.take_effects() {
             match effect {
+                Effect::DiscardInput => self.written.clear(),
                 Effect::Write(bytes) => self.written.extend(bytes),
                 Effect::Show { bytes, transcript_from } => {
                     self.screen.feed(&bytes);

@@ -5,7 +5,6 @@ mod fish;
 mod powershell;
 
 use std::ffi::OsString;
-use std::fmt::Write;
 use std::path::Path;
 
 pub use bourne::Bourne;
@@ -56,19 +55,25 @@ pub trait Family {
     }
 
     /// Lines for `printf %b`, with every character escaped that any shell, terminal or ssh acts on.
+    ///
+    /// A relay may die having read half a line. Spaces and each line's end are escaped too, so the other half
+    /// is one word that names no command.
     fn encode(&self, script: &str) -> Vec<String> {
-        let mut lines = vec![String::new()];
+        let (mut lines, mut line) = (Vec::new(), String::new());
         for character in script.chars() {
-            if lines.last().is_some_and(|line| line.len() >= PAYLOAD_LINE) {
-                lines.push(String::new());
-            }
-            let Some(line) = lines.last_mut() else { break };
-            if character.is_ascii_alphanumeric() || !character.is_ascii() || " _./=+-,:".contains(character) {
+            let is_last = line.len() >= PAYLOAD_LINE;
+            if !is_last
+                && (character.is_ascii_alphanumeric()
+                    || !character.is_ascii()
+                    || "_./+-,:".contains(character))
+            {
                 line.push(character);
             } else {
-                let _ = write!(line, "\\0{:03o}", character as u32);
+                character.encode_utf8(&mut [0; 4]).bytes().for_each(|byte| line += &format!("\\0{byte:03o}"));
+                lines.extend(is_last.then(|| std::mem::take(&mut line)));
             }
         }
+        lines.push(line);
         lines
     }
 

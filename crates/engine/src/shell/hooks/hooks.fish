@@ -13,7 +13,8 @@ function __tmcp_take
     if test $__tmcp_near = 1
         test -r $__tmcp_folder/command; and __tmcp_mark fetch; and source $__tmcp_folder/command
     else
-        /bin/sh -c $__tmcp_reader $__tmcp_key | source
+        # Not through `source`, inside whose pipeline a loader would not get the terminal.
+        eval (/bin/sh -c $__tmcp_reader $__tmcp_key | string collect)
     end
     set -g __tmcp_running
     set -l ours (string replace -r '[0-9]+$' '*' -- $__tmcp_key)

@@ -1,0 +1,150 @@
+//! The terminal while it carries a file or a long command. See [`crate::shell::transfer`].
+//!
+//! If the far end dies, a shell echoes the rest of the data before any mark can say so. So text is held back
+//! until the script next shows that it is alive, and is dropped if it never does.
+
+use super::echo::EchoSuppressor;
+use super::{Effect, ShellDriver};
+use crate::shell::transfer::{self, ERASE, Report};
+
+/// The most text that is held back. The script reports many times a second.
+const MAX_HELD_BYTES: usize = 1 << 20;
+/// It is not in the data, so its echo shows that a shell has read all of that.
+const LAST_KEY: u8 = b'`';
+
+#[derive(Debug, Default)]
+enum Stage {
+    #[default]
+    Over,
+    /// The script has not taken the terminal yet.
+    Offered,
+    Moving,
+    /// Ctrl+C is on its way, behind the data.
+    Stopping,
+    /// The script is gone, and a shell is reading the rest.
+    Draining(EchoSuppressor),
+}
+
+#[derive(Debug, Default)]
+pub struct Transfer {
+    /// That of the script's marks.
+    key: String,
+    stage: Stage,
+    held: Vec<u8>,
+    reports: Vec<Report>,
+}
+
+impl Transfer {
+    pub(super) fn offered(key: String) -> Self {
+        Self { key, stage: Stage::Offered, ..Self::default() }
+    }
+}
+
+impl ShellDriver {
+    /// Whether data may be on its way, so that nothing else can be typed.
+    pub fn is_transferring(&self) -> bool {
+        !matches!(self.transfer.stage, Stage::Over | Stage::Offered)
+    }
+
+    /// What the script has said since the last call, and whether it may say more.
+    pub fn take_reports(&mut self) -> (Vec<Report>, bool) {
+        let is_open = matches!(self.transfer.stage, Stage::Offered | Stage::Moving | Stage::Stopping);
+        (std::mem::take(&mut self.transfer.reports), is_open)
+    }
+
+    /// Writes `bytes` only if the script is there to read them.
+    pub fn send_data(&mut self, bytes: Vec<u8>) {
+        if matches!(self.transfer.stage, Stage::Moving) && !bytes.is_empty() {
+            self.effects.push(Effect::Write(bytes));
+        }
+    }
+
+    pub fn stop_transfer(&mut self) {
+        match self.transfer.stage {
+            Stage::Offered => self.transfer.stage = Stage::Over,
+            Stage::Moving => {
+                self.transfer.stage = Stage::Stopping;
+                self.effects.extend([Effect::DiscardInput, Effect::Write(vec![ERASE, 0x03])]);
+            }
+            _ => {}
+        }
+    }
+
+    pub(super) fn report(&mut self, key: &str, report: Report) {
+        let is_ready = matches!(report, Report::Ready { .. });
+        if is_ready && let Some(script) = self.open_offer().and_then(|offer| offer.long_script.take()) {
+            self.transfer = Transfer { stage: Stage::Moving, ..Transfer::offered(key.into()) };
+            return self.send_data(transfer::encode(script.as_bytes()));
+        }
+        let transfer = &mut self.transfer;
+        match (&transfer.stage, &report) {
+            (Stage::Draining(_), _) => return,
+            // Its call has given up.
+            (stage, _) if key != transfer.key || matches!(stage, Stage::Over) => {
+                return self.effects.extend(is_ready.then(|| Effect::Write(vec![0x03])));
+            }
+            (Stage::Offered, Report::Ready { .. }) => transfer.stage = Stage::Moving,
+            (Stage::Offered, _) | (Stage::Stopping, Report::Done(_) | Report::Stopped) => self.end_transfer(),
+            (Stage::Stopping, _) => return,
+            (_, Report::Failed(_)) => self.stop_transfer(),
+            // The signal was not ours, so data may follow it.
+            (_, Report::Stopped) => {}
+            (_, report) => {
+                let held = std::mem::take(&mut transfer.held);
+                if matches!(report, Report::Done(_)) {
+                    transfer.stage = Stage::Over;
+                }
+                // With the key in it, it is a part of the file that the terminal has damaged.
+                if !held.is_empty() && memchr::memmem::find(&held, key.as_bytes()).is_none() {
+                    self.pass_text(&held);
+                }
+            }
+        }
+        self.transfer.reports.push(report);
+    }
+
+    /// A shell has printed a mark, so the script is gone.
+    pub(super) fn transfer_outlived(&mut self) {
+        if matches!(self.transfer.stage, Stage::Moving | Stage::Stopping) {
+            self.transfer.stage = Stage::Draining(EchoSuppressor::default());
+            self.effects.extend([Effect::DiscardInput, Effect::Write(vec![ERASE, LAST_KEY])]);
+        }
+    }
+
+    /// Takes text while [`Self::is_transferring`].
+    pub(super) fn hold_text(&mut self, bytes: &[u8]) {
+        let (is_in_sh, Transfer { stage, held, .. }) = (self.is_in_sh(), &mut self.transfer);
+        let Stage::Draining(suppressor) = stage else {
+            return held.extend_from_slice(&bytes[..bytes.len().min(MAX_HELD_BYTES - held.len())]);
+        };
+        let kept = suppressor.filter(bytes, is_in_sh);
+        self.show(&kept);
+        if bytes.contains(&LAST_KEY) {
+            self.end_transfer();
+        }
+    }
+
+    /// Ctrl+C stops a transfer, and a second one stops waiting for its end. Other keys would damage it.
+    pub(super) fn keys_in_transfer(&mut self, has_interrupt: bool) {
+        match self.transfer.stage {
+            _ if !has_interrupt => self.show(b"\x07"),
+            Stage::Moving => self.stop_transfer(),
+            _ => self.abandon_transfer(),
+        }
+    }
+
+    /// Stops waiting for the answer to Ctrl+C or to the last key.
+    pub(super) fn abandon_transfer(&mut self) {
+        if matches!(self.transfer.stage, Stage::Stopping | Stage::Draining(_)) {
+            self.end_transfer();
+        }
+    }
+
+    fn end_transfer(&mut self) {
+        self.transfer.held = Vec::new();
+        if matches!(std::mem::take(&mut self.transfer.stage), Stage::Draining(_)) {
+            self.signalled();
+            self.clear_line();
+        }
+    }
+}
