@@ -65,6 +65,8 @@ pub(super) enum Stage {
 pub(super) async fn start(spec: Arc<ExecSpec>, owner: Owner) -> Result<(Arc<OneShot>, KillOnDrop)> {
     let began = Instant::now();
     on_own_thread("exec", move |started| {
+        // The sockets of its tmux go there, so no other server may tidy that folder away meanwhile.
+        let _in_use = os::runtime_dir().map(|dir| os::FolderLock::new(&dir));
         let (piped, _script, secrets) = match spawn(&spec, &owner) {
             Ok(spawned) => spawned,
             Err(error) => return drop(started.send(Err(error))),
@@ -88,7 +90,11 @@ pub(super) async fn start(spec: Arc<ExecSpec>, owner: Owner) -> Result<(Arc<OneS
 
 /// Also returns the folder that may hold the command, and the secrets to mask.
 fn spawn(spec: &ExecSpec, owner: &Owner) -> Result<(Piped, Option<Folder>, Option<Secrets>)> {
-    let Program { launch, folder, secrets, .. } = Program::prepare(&spec.program, spec.stdin.as_ref())?;
+    let Program { shell, mut launch, folder, secrets, .. } =
+        Program::prepare(&spec.program, spec.stdin.as_ref())?;
+    if spec.program.args.is_none() {
+        process::hide_command(&shell, &mut launch);
+    }
     // A thread fills the pipe, so that a program which prints before it reads cannot deadlock us.
     let fill = |text: String| {
         let (reader, mut writer) = std::io::pipe()?;

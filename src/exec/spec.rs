@@ -3,10 +3,14 @@
 use std::time::Duration;
 
 use engine::protocol::RUN_TIMEOUT;
+use engine::shell::is_relay;
 use term::output::Budget;
 use tokio_util::sync::CancellationToken;
 
 use crate::process::SessionSpec;
+
+/// With no terminal, programs cut their lines at 80. Any wider, and their rules would fill the reply.
+const COLUMNS: &str = "400";
 
 #[derive(Debug, Clone)]
 pub struct ExecSpec {
@@ -24,14 +28,26 @@ pub struct ExecSpec {
 impl ExecSpec {
     /// Runs `command` where a session with `place` would start.
     pub fn new(command: String, place: SessionSpec, capture: Capture) -> Self {
-        // With no terminal an editor would sit and wait, and ssh would put a window on someone's desktop.
-        let unattended =
-            [("EDITOR", Some("false")), ("VISUAL", None), ("SSH_ASKPASS_REQUIRE", Some("never"))];
-        let unattended = unattended.map(|(name, value)| (name.into(), value.map(Into::into)));
+        // With no terminal an editor or a package's question would sit and wait, and ssh would put a
+        // window on someone's desktop.
+        let mut unattended = vec![
+            ("EDITOR", Some("false")),
+            ("VISUAL", None),
+            ("SSH_ASKPASS_REQUIRE", Some("never")),
+            ("DEBIAN_FRONTEND", Some("noninteractive")),
+        ];
+        let words = || command.split(|it: char| !it.is_alphanumeric());
+        // sudo and its like drop those variables, but pass this one on. Elsewhere it would only make `tput` fail.
+        unattended.extend(words().any(is_relay).then_some(("TERM", Some("dumb"))));
+        // ps alone has no limit until it is given one.
+        if capture.budget().is_some() && words().all(|word| word != "ps") {
+            unattended.push(("COLUMNS", Some(COLUMNS)));
+        }
+        let unattended = unattended.into_iter().map(|(name, value)| (name.into(), value.map(Into::into)));
         Self {
             program: SessionSpec {
                 command: Some(command),
-                env: [&unattended[..], &place.env].concat(),
+                env: unattended.chain(place.env).collect(),
                 ..place
             },
             capture,

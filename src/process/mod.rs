@@ -3,12 +3,14 @@
 mod environment;
 mod folder;
 mod one_shot;
+mod private;
 mod program;
 mod resolve;
 mod spec;
 
 pub use environment::{environment, inherited, outer_rules, own_environment, remember_environment, variable};
 pub use folder::Folder;
+pub use one_shot::hide_command;
 pub use program::{Program, spawn};
 pub use resolve::{Shell, current_dir, existing_dir, expand, unexpected_language};
 pub use spec::SessionSpec;

@@ -15,7 +15,7 @@ const MAX_ARGUMENT_BYTES: usize = if cfg!(windows) { 15_000 } else { 120_000 };
 const POWERSHELL_EXIT: &str = "\n\nif (-not $?) { exit $(if ($LASTEXITCODE) { $LASTEXITCODE } else { 1 }) }";
 /// On Windows, what goes through a pipe is otherwise in the console's code page.
 const POWERSHELL_UTF8: &str = "$OutputEncoding = [Console]::InputEncoding = [Console]::OutputEncoding = [Text.UTF8Encoding]::new($false)";
-const CMD_VARIABLE: &str = "TERMINAL_MCP_COMMAND";
+const COMMAND_VARIABLE: &str = "TERMINAL_MCP_COMMAND";
 
 impl Shell {
     /// Whether `command` cannot be an argument, and takes [`Self::launch_file`].
@@ -30,10 +30,10 @@ impl Shell {
             // expansion hands that over unparsed. /d skips AutoRun, and /s takes off the outer quotes only.
             let cmd = self.path.display();
             let line = format!(
-                r#""%SystemRoot%\System32\chcp.com" 65001 >nul <nul & "{cmd}" /d /s /c "!{CMD_VARIABLE}!""#
+                r#""%SystemRoot%\System32\chcp.com" 65001 >nul <nul & "{cmd}" /d /s /c "!{COMMAND_VARIABLE}!""#
             );
             launch.args.extend(["/d", "/v:on", "/s", "/c", &line].map(Into::into));
-            launch.env.insert(CMD_VARIABLE.into(), command.trim_end().into());
+            launch.env.insert(COMMAND_VARIABLE.into(), command.trim_end().into());
         } else if self.is_powershell_on_windows() {
             launch.args.extend(run_text(&quote_for_powershell(&self.script(command))));
         } else {
@@ -74,6 +74,23 @@ impl Shell {
     fn is_powershell_on_windows(&self) -> bool {
         cfg!(windows) && self.dialect == Some(Dialect::PowerShell)
     }
+}
+
+/// Moves a command from its shell's arguments to a variable, so that `pgrep -f` and `ps | grep` in it
+/// do not find that shell. A lone program takes its shell's place anyway, except in fish.
+pub fn hide_command(shell: &Shell, launch: &mut Launch) {
+    let [.., flag, command] = &mut launch.args[..] else { return };
+    let is_lone = !command.as_encoded_bytes().iter().any(|byte| b"\n;&|(`<>".contains(byte));
+    let name = COMMAND_VARIABLE;
+    let script = match shell.dialect {
+        _ if flag != "-c" || cfg!(windows) => return,
+        Some(Dialect::Fish) => format!("set -gu {name} ${name}; eval ${name}"),
+        Some(Dialect::Bash | Dialect::Zsh | Dialect::Posix) if !is_lone => {
+            format!("__tm=${name}; unset {name}; eval \" $__tm\"")
+        }
+        _ => return,
+    };
+    launch.env.insert(name.into(), std::mem::replace(command, script.into()));
 }
 
 /// PowerShell's arguments to run the script that `expression` gives. No execution policy applies to

@@ -26,6 +26,7 @@ impl Program {
     pub fn prepare(spec: &SessionSpec, stdin: Option<&String>) -> Result<Self> {
         let SessionSpec { command, args, cwd, .. } = spec;
         let mut env = environment(spec.inherited.all().clone(), cwd, &spec.env)?;
+        super::private::make_private(&mut env, spec);
         let given = spec.env.iter().flat_map(|(_, value)| value).chain(args.iter().flatten());
         let secrets = spec.guards.prepare(&spec.secrets, &mut env, given.chain(command).chain(stdin))?;
         spec.rules.iter().for_each(|rules| pass_rules(&mut env, rules));

@@ -54,16 +54,24 @@ impl Shell {
     }
 }
 
-/// The language of `shell`, or else of the platform's usual one, if a model would take it for sh's and fail.
-pub fn unexpected_language(shell: Option<&str>) -> Option<&'static str> {
+/// What a model must know of `shell`, or else of the usual ones, since it writes for bash.
+pub fn unexpected_language(shell: Option<&str>) -> Option<String> {
     let here = current_dir();
-    let shell = Shell::find(shell, &super::environment(super::inherited(), &here, &[]).ok()?, &here).ok()?;
-    match shell.name().to_ascii_lowercase().as_str() {
-        "pwsh" => Some("PowerShell"),
-        // It has no `&&`.
-        "powershell" => Some("Windows PowerShell 5.1"),
-        "cmd" => Some("cmd.exe"),
-        _ => None,
+    let env = super::environment(super::inherited(), &here, &[]).ok()?;
+    let language = |shell| {
+        let name = Shell::find(shell, &env, &here).ok()?.name().to_ascii_lowercase();
+        Some(match name.as_str() {
+            "pwsh" => "PowerShell".into(),
+            // It has no `&&`.
+            "powershell" => "Windows PowerShell 5.1".into(),
+            "cmd" => "cmd.exe".into(),
+            _ => name,
+        })
+    };
+    let (usual, users_own) = (language(shell)?, Shell::users_own());
+    match language(shell.or(users_own.as_deref())).filter(|own| *own != usual) {
+        Some(own) => Some(format!("{own} in the session default, and {usual} elsewhere")),
+        None => (Dialect::of(&usual) != Some(Dialect::Bash)).then_some(usual),
     }
 }
 

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use engine::detect::is_relay;
-use engine::kernel::Sample;
+use engine::kernel::{LineMode, Sample};
 use engine::shell::Dialect;
 use engine::state::{Process, SampleRequest, ShellCheck, ShellReport};
 
@@ -22,6 +22,7 @@ pub fn sample(pty: &Pty, request: &SampleRequest) -> Sample {
         jobs_stopped: !no_jobs && leader.as_ref().is_some_and(|shell| os::jobs(shell.pid).all_stopped),
         unread_input,
         unread_output,
+        raw_output: !probe.relays && probe.mode == LineMode::RAW && os::is_left_raw(pty),
         no_jobs,
         leader_image: leader.map(|leader| leader.image),
         program_dir: program.and_then(|program| os::cwd_of(program.pid)).map(to_utf8),

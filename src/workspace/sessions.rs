@@ -193,10 +193,11 @@ impl Sessions {
         options: &mut StartOptions<'_>,
     ) -> Result<(Opened, Vec<Notice>)> {
         let (mut spec, notice) = self.settings_with(options).await?;
-        match Shell::users_own().filter(|_| id == DEFAULT && spec.shell.is_none()) {
-            Some(own) => spec.shell = Some(own),
-            None => self.add_user_path(&mut spec).await,
+        let own = Shell::users_own().filter(|_| id == DEFAULT && spec.shell.is_none());
+        if spec.command.is_some() || (own.is_none() && !user_path::is_read_by(&spec)) {
+            self.add_user_path(&mut spec).await;
         }
+        spec.shell = own.or(spec.shell);
         let has_other = self.is_out_of_reach(id).await;
         let opened = host.open(id, spec).await?;
         let other = (has_other && opened.is_new).then_some(Notice::OtherOutOfReach);

@@ -1,11 +1,11 @@
 //! The folders that the user's own shell adds to PATH.
 //!
-//! A desktop client passes a bare PATH, and only the session `default` reads the user's zsh or fish
-//! files. Without this, no other session or one-shot command would find Homebrew's or nvm's programs.
+//! A desktop client passes a bare PATH, and only an interactive shell reads the user's files. Without
+//! this, no one-shot command, and no session with another shell, would find Homebrew's or nvm's programs.
 
 use std::time::Duration;
 
-use engine::shell::Dialect;
+use engine::shell::{Dialect, MULTIPLEXER_SIGNS, quote_word};
 
 use crate::exec::{Capture, ExecSpec};
 use crate::os::Owner;
@@ -18,18 +18,28 @@ const TIMEOUT: Duration = Duration::from_secs(5);
 const LABEL: &str = "terminal-mcp-path=";
 const SYSTEM_FOLDERS: &[&str] = &["/opt/homebrew/bin", "/usr/local/bin", "/usr/bin", "/bin"];
 
+/// Whether a session with `spec` gets those folders by reading the same files itself.
+pub fn is_read_by(spec: &SessionSpec) -> bool {
+    let is_bash = |shell: Option<String>| shell.is_none_or(|it| Dialect::of(&it) == Some(Dialect::Bash));
+    spec.command.is_none() && is_bash(spec.shell.clone()) && is_bash(Shell::users_own())
+}
+
 /// Our PATH with those folders, or None if there is nothing to add.
 pub async fn ask(defaults: &SessionSpec) -> Option<String> {
-    let own = Shell::users_own().filter(|_| defaults.rc && cfg!(unix))?;
-    // On Linux, bash's sessions read its files themselves, and the desktop has read the login ones.
-    match Dialect::of(&own)? {
-        Dialect::Zsh | Dialect::Fish => {}
-        Dialect::Bash if cfg!(target_os = "macos") => {}
-        _ => return None,
+    if !defaults.rc || cfg!(windows) {
+        return None;
     }
-    let command = format!("exec \"$SHELL\" -l -i -c 'printf {LABEL}; /usr/bin/printenv PATH'");
+    let own = Shell::users_own().unwrap_or("bash".into());
+    let login = match Dialect::of(&own)? {
+        // On Linux the desktop has read the login files, and those need not lead to .bashrc.
+        Dialect::Bash | Dialect::Posix if !cfg!(target_os = "macos") => "",
+        Dialect::PowerShell => return None,
+        _ => "-l",
+    };
+    let command = format!("exec {} {login} -i -c 'printf {LABEL}; /usr/bin/printenv PATH'", quote_word(&own));
+    let env = MULTIPLEXER_SIGNS.iter().map(|&(name, value)| (name.into(), Some(value.into()))).collect();
     // The sandbox stays, since a command inside it may have been allowed to edit those files.
-    let place = SessionSpec { shell: Some("/bin/sh".into()), ..defaults.clone() };
+    let place = SessionSpec { shell: Some("/bin/sh".into()), env, ..defaults.clone() };
     let spec = ExecSpec { timeout: TIMEOUT, ..ExecSpec::new(command, place, Capture::Raw) };
     let outcome = exec::start(spec, Owner::process().child()).await.ok()?.outcome().await.ok()?;
     let output = outcome.output.render(|_| String::new());

@@ -147,6 +147,9 @@ pub struct Sample {
     pub probe: Probe,
     pub unread_input: bool,
     pub unread_output: bool,
+    /// The terminal passes output on as it is, with no carriage return added to a line feed.
+    #[serde(default)]
+    pub raw_output: bool,
     /// At a prompt: the shell has no jobs, or only stopped ones.
     pub no_jobs: bool,
     pub jobs_stopped: bool,

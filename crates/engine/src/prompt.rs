@@ -50,6 +50,29 @@ pub fn after_shell_prompt(row: &str, or_angle: bool) -> Option<&str> {
     PROMPTS[usize::from(or_angle)].find(row).map(|prompt| &row[prompt.end()..])
 }
 
+/// Whether a line behind a relay may be the prompt of a shell, themed or not. `above` has the lines
+/// before it, the nearest first.
+pub fn is_far_shell(line: &str, above: &[&str]) -> bool {
+    let left = line.trim().split(RIGHT_PROMPT_GAP).next().unwrap_or_default().trim_end();
+    let Some(sign) = left.chars().last() else { return false };
+    let has_place = |text: &str| text.contains(['@', '~', '/']);
+    let is_bare = !left.contains(char::is_alphanumeric);
+    // Arrows, quotation marks and dingbats, but not what bars and spinners are drawn with.
+    let is_ornament = matches!(sign, '»' | '›' | '←'..='⏿' | '▲'..='◄' | '☀'..='⟿' | '\u{E0B0}'..='\u{E0B3}');
+    let names_login = |line: &&str| line.contains('@') && line.contains(['~', '/']);
+    match prompt_kind(line) {
+        PromptKind::Shell => true,
+        _ if left.contains('?') || left.ends_with(">>>") || left == "..." => false,
+        // Someone has set the prompt to say that this is a shell, and a theme has set it back.
+        _ if above.iter().any(|line| line.contains("PS1=")) => true,
+        _ if is_ornament => is_bare || has_place(left),
+        _ if is_bare => {
+            sign == '>' && (left.starts_with(['╰', '└']) || above.first().is_some_and(names_login))
+        }
+        _ => sign == '>' && left.ends_with(" >") && left.contains(['@', '~']),
+    }
+}
+
 fn is_repl(line: &str) -> bool {
     ["(gdb)", "(Pdb)", "(lldb)", "..."].contains(&line)
         || (line.starts_with("In [") && line.ends_with("]:"))
@@ -120,6 +143,36 @@ fn is_request(line: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_theme_is_a_far_shell_and_a_repl_is_not() {
+        let is = |text: &str| {
+            let lines = Vec::from_iter(text.lines().rev());
+            is_far_shell(lines[0], &lines[1..])
+        };
+        for text in [
+            "~ »",
+            "me@web ~/a →",
+            "╭─ ~\n╰─➤",
+            "┌ web\n└─>",
+            "me@web ~/a\n>",
+            "[prod] ~ >",
+            "ok PS1='$ '\nok",
+        ] {
+            assert!(is(text), "{text}");
+        }
+        for text in [
+            "? Folder ~/a »",
+            "Name ›",
+            "'/tmp'\n>",
+            "me@web ~\n>>>",
+            ">>> PS1='$ '\n>>>",
+            "a/b ███",
+            "shop=#",
+        ] {
+            assert!(!is(text), "{text}");
+        }
+    }
 
     #[test]
     fn each_shape_has_one_kind() {

@@ -3,8 +3,9 @@
 //! A command must never be typed into a REPL or an editor, so this only picks candidates: the
 //! command itself is sent once the candidate has run our hooks and answered with a mark.
 
-use crate::kernel::Program;
-use crate::prompt::{PromptKind, prompt_kind};
+use super::Facts;
+use crate::kernel::{Activity, LineMode, Program};
+use crate::prompt::{PromptKind, is_far_shell, prompt_kind};
 use crate::shell::{self, Dialect};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -26,6 +27,37 @@ impl Candidate {
 
 pub fn is_relay(program: &Program) -> bool {
     shell::is_relay(&program.name)
+}
+
+/// Whether the cursor is at what may be the prompt of a shell behind a relay.
+pub fn shows_far_prompt(Facts { scene, screen, .. }: &Facts) -> bool {
+    let lines = scene.text.lines().rev().filter(|line| !line.trim().is_empty());
+    !screen.alternate && is_far_shell(&scene.line, &Vec::from_iter(lines.skip(1).take(4)))
+}
+
+/// Knows by its conduct a relay that is not known by name, such as a cloud's own client.
+#[derive(Debug, Default)]
+pub struct UnnamedRelay {
+    image: Option<u64>,
+}
+
+impl UnnamedRelay {
+    /// Whether one is in front. It takes every key and shows a shell's prompt. Unlike a line editor, it
+    /// also leaves its output to another terminal to format, or else watches more than the terminal while
+    /// bracketed paste is on, as it is at most shells' prompts.
+    pub fn is_in_front(&mut self, facts: &Facts) -> bool {
+        let probe = &facts.kernel.probe;
+        let Some(front) = probe.front.as_ref().filter(|it| !shell::is_shell(&it.name)) else { return false };
+        if probe.relays || probe.mode != LineMode::RAW {
+            return false;
+        }
+        let is_connected =
+            facts.scene.editing && matches!(probe.activity, Activity::Listening { occupied: true, .. });
+        if (facts.kernel.raw_output || is_connected) && shows_far_prompt(facts) {
+            self.image = Some(front.image);
+        }
+        self.image == Some(front.image)
+    }
 }
 
 /// Words besides the names of shells and relays that bring up a shell, or change its prompt.
@@ -59,6 +91,8 @@ pub struct LineReader<'a> {
     pub bracketed_paste: bool,
     /// The cursor's row.
     pub line: &'a str,
+    /// See [`shows_far_prompt`].
+    pub far_prompt: bool,
 }
 
 impl LineReader<'_> {
@@ -72,7 +106,7 @@ impl LineReader<'_> {
             _ if self.relay && prompting && self.line.starts_with("PS ") => {
                 Some(Candidate::Known(Dialect::PowerShell))
             }
-            _ if self.relay => prompting.then_some(Candidate::Remote),
+            _ if self.relay => self.far_prompt.then_some(Candidate::Remote),
             _ if !is_interactive(self.program) => None,
             Some(Dialect::Posix) => prompting.then_some(Candidate::Known(Dialect::Posix)),
             // The others prompt through a line editor, so this is their `read`.

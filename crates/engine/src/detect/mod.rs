@@ -19,7 +19,7 @@ pub use observation::Observation;
 pub use report::Reports;
 pub use scene::{Scene, before_cursor};
 
-use self::candidate::LineReader;
+use self::candidate::{LineReader, UnnamedRelay};
 use self::classify::{Evidence, Source, Verdict, is_blind};
 use self::scene::ScreenHint;
 use self::stillness::Stillness;
@@ -34,12 +34,19 @@ const UNMARKED_PROMPT_QUIET: Duration = Duration::from_millis(100);
 /// fish's indexing of manual pages is on its first run.
 const CROWDED_PROMPT_QUIET: Duration = Duration::from_millis(300);
 
-/// It remembers only how long the screen and the CPU have been still.
+/// It remembers only how long the screen and the CPU have been still, and which program is a relay.
 #[derive(Debug, Default)]
-pub struct Detector(Stillness);
+pub struct Detector(Stillness, UnnamedRelay);
 
 impl Detector {
     pub fn observe(&mut self, facts: &Facts) -> Observation {
+        let relayed = self.1.is_in_front(facts).then(|| {
+            let mut facts = facts.clone();
+            facts.kernel.probe.relays = true;
+            facts.kernel.probe.note_relay();
+            facts
+        });
+        let facts = relayed.as_ref().unwrap_or(facts);
         let Facts { kernel, scene, times, .. } = facts;
         let (probe, source) = combine_sources(facts);
         let is_still = !kernel.unread_input && !kernel.unread_output && !facts.in_flux;
@@ -225,6 +232,7 @@ impl Findings<'_> {
             canonical: evidence.mode.canonical,
             bracketed_paste: scene.editing,
             line: &scene.line,
+            far_prompt: candidate::shows_far_prompt(self.facts),
         };
         if reader.relay && shell.is_foreign {
             return reader.is_foreign_prompt().then_some(Candidate::Foreign);

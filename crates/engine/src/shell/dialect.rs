@@ -1,5 +1,6 @@
 //! The shells that we have hooks for, and the scripts and lines that drive them.
 
+use std::ffi::OsStr;
 use std::path::Path;
 use std::sync::LazyLock;
 
@@ -7,7 +8,7 @@ use policy::Env;
 use regex::Regex;
 
 use super::family::{Bourne, Family, Fish, PowerShell, Start};
-use super::{Startup, pipeline, transfer};
+use super::{MULTIPLEXER_FOLDERS, MULTIPLEXER_SIGNS, Startup, pipeline, transfer};
 
 const HOOKS_FILE: &str = "hooks";
 /// A shell reads a payload a byte at a time.
@@ -25,6 +26,11 @@ const OTHER_SHELLS: &[&str] =
 /// A command that turns on `set -e`, as far as its text shows.
 static STRICT: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"set( +-[A-Za-z]+)* +-[A-Za-z]*e|err_?exit").expect("the pattern is valid"));
+
+/// A command that may set a trap, itself or in code that it loads.
+static MAY_TRAP: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"trap|source|eval|(^|[\n;&|{]|then|do) *\. ").expect("the pattern is valid")
+});
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Dialect {
@@ -118,8 +124,16 @@ impl Dialect {
 
     /// What starts an interactive shell that loads the user's files if `rc`, then our hooks.
     pub fn startup(self, folder: &Path, env: &Env, hooks: &Hooks, rc: bool) -> Startup {
-        let mut startup =
-            Startup { files: vec![(HOOKS_FILE, self.script(folder, hooks))], ..Startup::default() };
+        let (mut startup, mut script) = (Startup::default(), String::new());
+        if hooks.private && rc && self != Self::PowerShell {
+            let signs = MULTIPLEXER_SIGNS.iter().filter(|(name, _)| !env.contains_key(OsStr::new(name)));
+            startup.env.extend(signs.map(|(name, value)| (name.into(), value.into())));
+            // The user's files may point these at the person's own servers.
+            script.extend(MULTIPLEXER_FOLDERS.iter().filter_map(|(name, _)| {
+                Some(self.family().export(name, env.get(OsStr::new(name))?.to_str()?))
+            }));
+        }
+        startup.files.push((HOOKS_FILE, script + &self.script(folder, hooks)));
         let hooks = folder.join(HOOKS_FILE);
         let start = Start { folder, env, hooks: &hooks.to_string_lossy(), rc, login: LOGIN && rc };
         self.family().start(&mut startup, &start);
@@ -146,6 +160,8 @@ impl Dialect {
             script += &family.export("AWS_PAGER", "");
             // Also for a nested fish, which takes it from the environment.
             script += &family.export("fish_history", "");
+            // Also in a nested shell, since a start-up file may have run `exec zsh`.
+            script.extend(MULTIPLEXER_SIGNS.iter().map(|(name, value)| family.unset_if(name, value)));
         }
         script + family.hooks()
     }
@@ -171,7 +187,8 @@ impl Dialect {
             ("strict", flag(STRICT.is_match(text))),
             ("piped", flag(pipeline::may_report_stages(text))),
             ("stty", flag(text.contains("stty"))),
-            ("traps", flag(text.contains("trap"))),
+            ("traps", flag(MAY_TRAP.is_match(text))),
+            ("leaves", flag(true)),
             ("raw", flag(std::mem::take(&mut hooks.left_raw))),
             ("text", text),
             // Last, so that a script which was cut short runs nothing.

@@ -27,6 +27,10 @@ pub enum Mark {
     Fetch,
     /// A trigger found no command for this shell.
     Skip,
+    /// A trigger found a command, and passed it over since the shell's directory is gone.
+    Lost,
+    /// What our command has left amiss, just before its end.
+    Amiss { what: String, detail: String },
     /// A nested shell's `user@host`, and its `$SSH_CONNECTION`.
     Login { name: String, connection: String },
     /// The hooks are in. `announces`: they will send `Typed`. `near`: they read commands from our file.
@@ -64,6 +68,8 @@ impl Mark {
             "send" => Self::Send,
             "fetch" => Self::Fetch,
             "skip" => Self::Skip,
+            "lost" => Self::Lost,
+            "amiss" => Self::Amiss { what: first.to_owned(), detail: second.to_owned() },
             "login" => Self::Login { name: second.to_owned(), connection: first.to_owned() },
             "hello" => Self::Hello { announces: first == "1", near: second == "1" },
             "begin" => Self::Begin,

@@ -8,6 +8,7 @@
 mod dialect;
 mod family;
 mod marks;
+mod multiplexer;
 mod phase;
 mod pipeline;
 mod quote;
@@ -18,6 +19,7 @@ mod variables;
 pub use dialect::{Dialect, Hooks, is_shell};
 pub use family::{Startup, quote_for_powershell};
 pub use marks::{Mark, Piece, Scanner};
+pub use multiplexer::{MULTIPLEXER_FOLDERS, MULTIPLEXER_SIGNS};
 pub use phase::Phase;
 pub use quote::{quote_word, without_nul};
 pub use relay::is_relay;

@@ -186,6 +186,7 @@ impl Machine {
             leader_image: Some(self.front().image),
             program_dir: None,
             moved_dir: None,
+            raw_output: false,
         }
     }
 }

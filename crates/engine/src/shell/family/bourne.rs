@@ -53,6 +53,10 @@ impl Family for Bourne {
         format!("\\export {}", self.assign(name, value))
     }
 
+    fn unset_if(&self, name: &str, value: &str) -> String {
+        format!("[ \"${{{name}-}}\" != {} ] || \\unset {name}\n", quote(value))
+    }
+
     fn hooks(&self) -> &'static str {
         match self {
             Self::Bash => concat!(

@@ -21,6 +21,10 @@ impl Family for Fish {
         format!("set -gx {name} {}\n", quote(value))
     }
 
+    fn unset_if(&self, name: &str, value: &str) -> String {
+        format!("test \"${name}\" = {}; and set -e {name}\n", quote(value))
+    }
+
     fn hooks(&self) -> &'static str {
         include_str!("../hooks/hooks.fish")
     }

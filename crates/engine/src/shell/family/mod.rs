@@ -43,6 +43,11 @@ pub trait Family {
     /// A line of script that sets an environment variable.
     fn export(&self, name: &str, value: &str) -> String;
 
+    /// A line of script that removes an environment variable if it has this value.
+    fn unset_if(&self, _name: &str, _value: &str) -> String {
+        String::new()
+    }
+
     fn hooks(&self) -> &'static str;
 
     fn bootstrap(&self, key: &str) -> String;

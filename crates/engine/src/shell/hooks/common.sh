@@ -59,21 +59,60 @@ __tmcp_fetch() {
   case $__tmcp_next in
     "$__tmcp_key") ;;
     "${__tmcp_key%.*}".*)
-      __tmcp_key=$__tmcp_next __tmcp_verdict=begin
-      [ "$__tmcp_raw" = 0 ] || __tmcp_mend_terminal
-      [ -z "$__tmcp_monitor" ] || __tmcp_wake_monitor
-      \return 0
+      # shellcheck disable=SC3013
+      if [ . -ef "${PWD-}" ] || __tmcp_find_dir; then
+        __tmcp_key=$__tmcp_next __tmcp_verdict=begin
+        [ "$__tmcp_raw" = 0 ] || __tmcp_mend_terminal
+        [ -z "$__tmcp_monitor" ] || __tmcp_wake_monitor
+        \return 0
+      fi
+      __tmcp_verdict=lost
       ;;
   esac
   __tmcp_text='' __tmcp_strict=0 __tmcp_piped=0 __tmcp_stty=0 __tmcp_traps=0
 }
 
-# A program that fails may leave the terminal raw. What a command sets with stty is meant, and is kept.
+# The shell is not in the directory that its path names. Goes there if there is one, by way of OLDPWD
+# so that `cd -` leads where it did. Otherwise it fails, unless that was reported or the command leaves.
+__tmcp_find_dir() {
+  case ${PWD-} in /*) ;; *) \return 0 ;; esac
+  __tmcp_line=$PWD __tl=${OLDPWD-}
+  if __tmcp_cd "$PWD"; then
+    [ -z "$__tl" ] || ! __tmcp_cd "$__tl" || __tmcp_cd "$__tmcp_line"
+  elif [ "$__tmcp_leaves" = 0 ] && [ "$__tmcp_lost" != "$PWD" ]; then
+    ! __tmcp_is_lost
+  fi
+} >/dev/null 2>&1
+
+__tmcp_cd() {
+  [ -d "$1" ] && \command cd "$1" || \return 1
+}
+
+# A path that we may not search, as after `su`, is not lost.
+__tmcp_is_lost() {
+  [ "$(\command -p env pwd -P)" != "$PWD" ] && __tmcp_lost=$PWD
+}
+
+# Reports what our command has left amiss. Descriptors 8 and 9 are the shell's stdout and stderr.
+__tmcp_check_shell() {
+  if [ -d "${PWD:-/}" ]; then __tmcp_lost=''; elif __tmcp_is_lost; then __tmcp_mark 'amiss;dir'; fi
+  [ -t 8 ] || __tmcp_mark_file stdout 8
+  [ -t 9 ] || __tmcp_mark_file stderr 9
+  if [ "${PATH-}" != "$__tmcp_path" ]; then
+    if \command -v env >/dev/null; then __tmcp_path=${PATH-}; else __tmcp_mark 'amiss;path'; fi
+  fi
+}
+
+__tmcp_mark_file() {
+  __tmcp_mark "amiss;$1;$(\command -p readlink "/proc/self/fd/$2" | \command -p tr -d '\0-\37\177' || :)"
+}
+
+# A program that fails may leave the terminal raw. What a command sets with stty is meant if it succeeds.
 __tmcp_check_terminal() {
-  if [ "$__tmcp_stty" = 1 ]; then
-    __tmcp_modes=$(\command -p stty -g 2>/dev/null) || :
-  elif [ "$__tmcp_status" != 0 ]; then
+  if [ "$__tmcp_status" != 0 ]; then
     __tmcp_mend_terminal
+  elif [ "$__tmcp_stty" = 1 ]; then
+    __tmcp_modes=$(\command -p stty -g 2>/dev/null) || :
   fi
 }
 
@@ -132,7 +171,7 @@ __tmcp_suspend
 __tmcp_line=$__tmcp_key
 \unset __tmcp_key
 __tmcp_key=$__tmcp_line __tmcp_line='' __tmcp_near=0 __tmcp_history='' __tmcp_report_key=''
-__tmcp_modes='' __tmcp_stty=0
+__tmcp_modes='' __tmcp_stty=0 __tmcp_lost='' __tmcp_path=${PATH-}
 if [ "$__tmcp_direct" = 1 ] && [ -r "$__tmcp_folder/command" ]; then __tmcp_near=1; fi
 if [ "$__tmcp_private" = 1 ]; then
   \set +e

@@ -5,7 +5,7 @@
 # What the trigger evaluates: at top level, so that `declare` and `set --` last. The loop is there
 # for the ERR trap to break out of. The redirections silence tracing and a DEBUG trap.
 # It is one line because bash 5.2 misreads the line after an eval with an unclosed quote.
-__tm='__tmcp_had=$- __tmcp_text=;\set -E;__tmcp_take;for __tl in 1;do \eval "$__tmcp_text";done;{ __tmcp_end ${__tmcp_word:=prompt}&&:;} &>/dev/null'
+__tm='__tmcp_had=$- __tmcp_text=;\set -E;__tmcp_take;for __tl in 1;do \eval "$__tmcp_text";done;{ __tmcp_end ${__tmcp_word:=prompt}&&:;} 8>&1 9>&2 &>/dev/null'
 
 __tmcp_take() {
   __tmcp_fetch
@@ -18,7 +18,8 @@ __tmcp_take() {
   fi
   # If PROMPT_COMMAND runs before any command has, bash leaves this empty until it is unset.
   [[ ${PIPESTATUS-} ]] || \unset PIPESTATUS
-  if ((__tmcp_traps || __tmcp_has_trap)); then __tmcp_hold_trap; fi
+  if ((__tmcp_traps || __tmcp_has_trap || __tmcp_may_have_trap)); then __tmcp_hold_trap; fi
+  __tmcp_may_have_trap=$__tmcp_traps
   # eval resets PIPESTATUS as it returns.
   if ((__tmcp_piped)); then __tmcp_text+=$'\n{ __tmcp_pipes "${PIPESTATUS[@]}"&&:;} &>/dev/null'; fi
   __tmcp_text=$'{ __tmcp_begin&&:;} &>/dev/null\n'$__tmcp_text __tmcp_running=1 __tmcp_word=''
@@ -35,6 +36,7 @@ __tmcp_end() {
   # bash 3.2 reports a syntax error in an eval, but does not fail.
   if ((__tmcp_old && !__tmcp_status)); then __tmcp_parses || __tmcp_status=2; fi
   if ((__tmcp_status || __tmcp_stty)); then __tmcp_check_terminal; fi
+  __tmcp_check_shell
   __tmcp_mark_end "$__tmcp_status"
   __tmcp_tidy "$__tmcp_status"
   __tmcp_arm
@@ -95,12 +97,13 @@ __tmcp_end_at_prompt() {
   fi
   __tmcp_mark_end "$__tmcp_status"
   __tmcp_private_history
+  __tmcp_may_have_trap=1
 }
 
 # Leaves what a builtin prints in __tmcp_line, without a subshell if there is a file to go through.
 __tmcp_capture() {
   if [[ -w $__tmcp_folder/command ]]; then
-    { \builtin "$@"; \builtin printf '\0'; } 1<>"$__tmcp_folder/capture"
+    { \builtin "$@"; \builtin printf '\0'; } 9<>"$__tmcp_folder/capture" >&9
     IFS= \builtin read -rd '' __tmcp_line <"$__tmcp_folder/capture"
   else
     __tmcp_line=$(\builtin "$@")
@@ -196,6 +199,38 @@ __tmcp_release_trap() {
   __tmcp_held=''
 }
 
+# So that after `cd sub; exit` the next shell starts in sub. $1 is the status.
+__tmcp_exit() {
+  [[ ${PWD-} == *[[:cntrl:]]* ]] || __tmcp_mark "leaving;$PWD"
+  [[ $__tmcp_running && $- == *e* && $1 != 0 ]] || \return 0
+  ((!__tmcp_old && $1 != 129 && $1 != 143)) && [[ -t 0 || -t 1 || -t 2 ]] && __tmcp_revive "$1"
+}
+
+# Under `set -e`, an unset variable or a syntax error ends bash, and no ERR trap runs. Nothing calls that
+# off, so a new bash takes over its process and all that it had defined, hooks included.
+__tmcp_revive() {
+  \set +eux
+  __tmcp_status=$1 __tmcp_flags='' __tmcp_text='' __tmcp_armed=none
+  __tmcp_line=$(
+    \builtin echo 'unset PROMPT_COMMAND; shopt -s extglob'
+    for __tl in $(IFS=; \builtin compgen -v); do
+      case $__tl in BASH* | FUNCNAME | GROUPS | DIRSTACK | LINENO | *RANDOM | *SECONDS | EPOCH* | HISTCMD | PIPESTATUS | _) ;; *) \builtin declare -p "$__tl" ;; esac
+    done
+    \builtin declare -f; \builtin alias -p; \builtin shopt -p; \builtin trap -p
+  )
+  \builtin shopt -s execfail
+  \export PROMPT_COMMAND='{ \. /dev/fd/7; \exec 7<&-; __tmcp_revived; } &>/dev/null'
+  \builtin exec "$BASH" --norc -i 7<<<"$__tmcp_line" </dev/tty >/dev/tty 2>&1
+}
+
+__tmcp_revived() {
+  __tmcp_mark 'amiss;revived'
+  __tmcp_mark_end "$__tmcp_status"
+  __tmcp_tidy 0
+  __tmcp_arm
+  __tmcp_mark "hello;1;$__tmcp_near"
+}
+
 # The prompts name the key's variable and not its value, so printing one forges nothing. Nor does
 # expanding one, since an empty __tmcp_word makes it another mark while a command runs.
 # __tm sets it again even if that command has removed every function.
@@ -206,15 +241,15 @@ __tmcp_typed='\e]7331;${__tmcp_key-};typed\a'
 __tmcp_first=$'\n{ __tmcp_precmd&&:;} &>/dev/null\n'
 __tmcp_last=$'\n{ __tmcp_postcmd;} &>/dev/null'
 __tmcp_running='' __tmcp_abort='' __tmcp_their_trap='' __tmcp_word=prompt __tmcp_armed=none __tmcp_ended=0
-__tmcp_held='' __tmcp_has_trap=0
+__tmcp_held='' __tmcp_has_trap=0 __tmcp_may_have_trap=0
 __tmcp_old=$((BASH_VERSINFO[0] < 4))
 
 if [[ $__tmcp_private == 1 ]]; then
   # shellcheck disable=SC2064
   \builtin trap "$__tmcp_trap" ERR
-  # So that after `cd sub; exit` the next shell starts in sub. The user's own trap comes first.
+    # The user's own trap comes first.
   __tmcp_capture trap -p EXIT
-  [[ $__tmcp_line ]] || \builtin trap '{ [[ ${PWD-} == *[[:cntrl:]]* ]] || __tmcp_mark "leaving;$PWD";} &>/dev/null' EXIT
+  [[ $__tmcp_line ]] || \builtin trap '{ __tmcp_exit $?;} &>/dev/null' EXIT
 else
   __tmcp_forget_line
 fi

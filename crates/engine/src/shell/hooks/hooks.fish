@@ -1,7 +1,7 @@
 # fish 3 and 4. marks.rs says what each mark means.
 
 # What the trigger evaluates: at top level, so that variables last.
-set -g __tm '__tmcp_take; eval $__tmcp_text; __tmcp_end'
+set -g __tm '__tmcp_take; eval $__tmcp_text; __tmcp_check_shell; __tmcp_end'
 
 function __tmcp_mark
     builtin printf '\e]7331;%s;%s\a' $__tmcp_key $argv[1]
@@ -23,12 +23,41 @@ function __tmcp_take
         __tmcp_mark skip
         return 0
     end
+    if not __tmcp_find_dir
+        set -g __tmcp_text ''
+        __tmcp_mark lost
+        return 0
+    end
     set -g __tmcp_key $__tmcp_next
     # eval resets pipestatus as it returns.
     test $__tmcp_piped = 1; and set -g __tmcp_text $__tmcp_text\n'__tmcp_pipes $pipestatus'
     test -n "$__tmcp_monitor"; and __tmcp_wake_monitor
     __tmcp_mark begin
     return $__tmcp_status
+end
+
+# common.sh says what these two do. fish 3 has no `test -ef`.
+function __tmcp_find_dir
+    if test -e /proc/self/cwd
+        set -l places (builtin realpath /proc/self/cwd 2>/dev/null) (builtin realpath $PWD 2>/dev/null)
+        test "$places[1]" = "$places[2]"; and test -d $PWD; and return
+    else if test . -ef $PWD 2>/dev/null
+        return
+    end
+    test -d $PWD; and builtin cd $PWD 2>/dev/null; and return
+    test $__tmcp_leaves = 1; or test "$__tmcp_lost" = $PWD; or not __tmcp_is_lost
+end
+
+function __tmcp_is_lost
+    set -l real (/usr/bin/env pwd -P 2>/dev/null)
+    test "$real" != $PWD; and set -g __tmcp_lost $PWD
+end
+
+function __tmcp_check_shell
+    set -l code $status
+    test -d $PWD; and set -g __tmcp_lost ''; or not __tmcp_is_lost; or __tmcp_mark 'amiss;dir'
+    command -q env; and set -g __tmcp_path "$PATH"; or __tmcp_mark 'amiss;path'
+    return $code
 end
 
 function __tmcp_wake_monitor
@@ -109,6 +138,7 @@ function __tmcp_draw
 end
 
 set -g __tmcp_near 0
+set -g __tmcp_path "$PATH"
 test $__tmcp_direct = 1; and test -r $__tmcp_folder/command; and set __tmcp_near 1
 if test $__tmcp_private = 1; and test -w $__tmcp_folder/command
     # For a nested bash or zsh.

@@ -4,14 +4,15 @@
 # What the trigger evaluates. `command` keeps a syntax error from skipping the end.
 __tm='__tmcp_text=; __tmcp_fetch && __tmcp_guard && __tmcp_mark "$__tmcp_verdict"
 \command eval "$__tmcp_prelude$__tmcp_text"
-{ __tmcp_end && :; } >/dev/null 2>&1'
+{ __tmcp_end && :; } 8>&1 9>&2 >/dev/null 2>&1'
 
 # These shells cannot survive a failure under `set -e`, so such a command runs in a subshell, which
-# hands back its directory and variables.
+# hands back its directory and variables. Without a `command` of its own, an error in it would
+# return to the trigger's, and busybox would go on as a second shell.
 __tmcp_guard() {
   [ "$__tmcp_strict" = 1 ] || \return 0
   __tmcp_inner=$__tmcp_prelude$__tmcp_text
-  __tmcp_text='{ __tmcp_inner=$(\exec 9>&1 >&8 8>&-; \trap __tmcp_hand_back EXIT; \eval "$__tmcp_inner"); } 8>&1
+  __tmcp_text='{ __tmcp_inner=$(\exec 9>&1 >&8 8>&-; \trap __tmcp_hand_back EXIT; \command eval "$__tmcp_inner"; \exit); } 8>&1
 { __tmcp_take_back; } 2>/dev/null'
 }
 
@@ -35,6 +36,7 @@ __tmcp_end() {
   \set +e
   __tmcp_text=
   __tmcp_check_terminal
+  __tmcp_check_shell
   __tmcp_mark_end "$__tmcp_status"
   __tmcp_arm
   \return "$__tmcp_status"

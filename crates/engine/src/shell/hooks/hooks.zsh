@@ -3,7 +3,7 @@
 # What the trigger evaluates: at top level, so that `typeset` and `set --` last. zsh parses all of
 # an eval before it runs any, so the mark must come first for a syntax error to be shown.
 __tm='__tmcp_text=; __tmcp_take
-{ \eval "$__tmcp_prelude$__tmcp_text" } always { { __tmcp_end; \set +e; \eval "$__tmcp_their_trap" } 2>/dev/null }
+{ \eval "$__tmcp_prelude$__tmcp_text" } always { { __tmcp_end; \set +e; \eval "$__tmcp_their_trap" } 8>&1 9>&2 2>/dev/null }
 { __tmcp_finish && : } 2>/dev/null'
 
 # A function cannot change tracing for its caller, so the trigger turns it off, and this back on.
@@ -16,9 +16,28 @@ __tmcp_take() {
   if [[ $__tmcp_private == 1 && $__tmcp_verdict == begin ]] && (( ${#__tmcp_text} < 4096 )); then \builtin print -rs -- "$__tmcp_text"; fi
   # eval resets pipestatus as it returns.
   if [[ $__tmcp_piped == 1 ]]; then __tmcp_text+=$'\n{ __tmcp_pipes "${pipestatus[@]}" && :; } 2>/dev/null'; fi
-  if [[ $__tmcp_traps == 1 && $__tmcp_text == *ERR* ]]; then __tmcp_has_trap=1; fi
-  __tmcp_running=1
+  __tmcp_running=1 __tmcp_caught= __tmcp_soft=
+  if [[ $__tmcp_strict == 1 ]]; then __tmcp_soften; fi
   __tmcp_mark "$__tmcp_verdict"
+}
+
+# An unset variable under `set -eu` ends the shell, and no trap runs first. So where a command begins
+# with that and never undoes it, the option is turned off again, and our trap alone stops the command.
+# Not if it loads other code, which may replace that trap, or fail without running it.
+__tmcp_soften() {
+  \emulate -L zsh -o extended_glob
+  \local -a match mbegin mend
+  \local head=${__tmcp_text[1,500]}
+  [[ $head == (#b)(([[:space:]]|\#[^$'\n']#$'\n')#set\ -[a-z\ _-]##)([\;$'\n']|\&\&)* ]] || \return 0
+  head=$match[1]
+  [[ $__tmcp_text != *(set\ +|unsetopt|trap*ERR|source\ |eval\ |[$'\n;&|{'][[:space:]]#.\ |(then|do)\ .\ )* ]] || \return 0
+  [[ $head == *(\ -[a-z]#u|nounset)* ]] || \return 0
+  __tmcp_text="$head; [[ ! -o err_exit ]] || { \\set +e; __tmcp_soft=1 }${__tmcp_text[$#head+1,-1]}"
+}
+
+__tmcp_cd() {
+  \emulate -L zsh -o no_auto_pushd
+  \builtin cd -q -- "$1"
 }
 
 __tmcp_end() {
@@ -26,13 +45,14 @@ __tmcp_end() {
   \set +e
   __tmcp_status=${__tmcp_abort:-$__tmcp_status} __tmcp_running= __tmcp_abort= __tmcp_text=
   __tmcp_check_terminal
+  __tmcp_check_shell
   __tmcp_mark_end "$__tmcp_status"
   __tmcp_arm
 }
 
-# If the trigger's eval failed too, it would run the user's ERR trap once more.
+# If our trap did not catch the failure, the user's did, and would run again if the trigger's eval failed too.
 __tmcp_finish() {
-  \return $(( __tmcp_has_trap ? 0 : __tmcp_status ))
+  \return $(( __tmcp_caught ? __tmcp_status : 0 ))
 }
 
 __tmcp_precmd() {
@@ -82,7 +102,11 @@ __tmcp_wrap() {
 
 # Under `set -e` a failure would end the shell. An interrupt stops just the command, from
 # any depth; err_return would leave only the innermost function.
-__tmcp_trap='{ __tmcp_status=$?; if [[ -n $__tmcp_running && -o err_exit && $ZSH_SUBSHELL == 0 ]]; then __tmcp_abort=$__tmcp_status; \unsetopt err_exit; \kill -INT $$; fi } 2>/dev/null'
+__tmcp_trap='{ __tmcp_status=$? __tmcp_caught=1
+if [[ -n $__tmcp_running && ( -o err_exit || -n $__tmcp_soft ) ]]; then
+  (( ZSH_SUBSHELL == 0 )) || \exit $__tmcp_status
+  __tmcp_abort=$__tmcp_status; \unsetopt err_exit; \kill -INT $$
+fi } 2>/dev/null'
 
 # Sets that trap for one command. The shell's own may be a function or a string.
 __tmcp_borrow_trap() {
@@ -91,7 +115,7 @@ __tmcp_borrow_trap() {
   \trap "$__tmcp_trap" ZERR
 }
 
-__tmcp_running= __tmcp_abort= __tmcp_has_trap=0
+__tmcp_running= __tmcp_abort= __tmcp_soft=
 if [[ $__tmcp_private == 1 ]]; then \trap "$__tmcp_trap" ZERR; fi
 __tmcp_arm
 __tmcp_hello 1

@@ -1,0 +1,17 @@
+//! The variables by which tmux, screen and zellij find their servers.
+
+/// What says that a shell is inside one, with a value that leads to no server.
+///
+/// Start-up files that start a multiplexer first check that they are not in one, or they would never
+/// stop. So an agent's shell has these while it reads them.
+pub const MULTIPLEXER_SIGNS: &[(&str, &str)] = &[
+    ("TMUX", "/dev/null/terminal-mcp,0,0"),
+    ("TMUX_PANE", "%terminal-mcp"),
+    ("STY", "0.terminal-mcp"),
+    ("ZELLIJ", "terminal-mcp"),
+    ("ZELLIJ_SESSION_NAME", "terminal-mcp"),
+];
+
+/// Where each keeps its sockets, and the place for an agent's within our runtime folder.
+pub const MULTIPLEXER_FOLDERS: &[(&str, &str)] =
+    &[("TMUX_TMPDIR", ""), ("SCREENDIR", "screen"), ("ZELLIJ_SOCKET_DIR", "zellij")];

@@ -1,0 +1,84 @@
+//! What keeps an agent's programs apart from the person's, and makes their output readable.
+
+use std::ffi::OsStr;
+
+use engine::shell::{MULTIPLEXER_FOLDERS, MULTIPLEXER_SIGNS};
+use policy::is_same_name;
+
+use super::SessionSpec;
+use crate::os::{self, Env};
+
+/// Changes `env`, but for the variables that the caller gave. A person's shared shell keeps all of theirs.
+pub fn make_private(env: &mut Env, spec: &SessionSpec) {
+    if !spec.behavior.private_shell || cfg!(windows) {
+        return;
+    }
+    let is_ours = |name: &OsStr| !spec.env.iter().any(|(given, _)| is_same_name(name, given));
+    env.retain(|name, _| !is_ours(name) || MULTIPLEXER_SIGNS.iter().all(|(sign, _)| name != *sign));
+    // Given a folder that does not exist, tmux turns to the person's. Given this file, it fails.
+    let base = os::runtime_dir().unwrap_or("/dev/null".into());
+    // A sandbox hides that folder, and puts an empty one over the person's.
+    let folders = if spec.sandbox.is_some() { &[] } else { MULTIPLEXER_FOLDERS };
+    for (name, folder) in folders.iter().filter(|(name, _)| is_ours(name.as_ref())) {
+        env.insert(name.into(), base.join(folder).components().as_path().into());
+    }
+    for (name, value) in env.iter_mut().filter(|(name, value)| is_ours(name) && !value.is_empty()) {
+        let is_locale = name == "LANG" || name == "LC_ALL" || name == "LC_CTYPE";
+        // The text of each category comes in its own locale's encoding. That of C is plain ASCII.
+        let is_category = CATEGORIES.iter().any(|it| name == *it) && value != "C" && value != "POSIX";
+        if is_locale || is_category {
+            *value = in_utf8(&value.to_string_lossy(), has_locale).into();
+        }
+    }
+}
+
+const CATEGORIES: &[&str] = &["LC_MESSAGES", "LC_TIME", "LC_MONETARY", "LC_NUMERIC", "LC_COLLATE"];
+
+/// The same language and country in UTF-8 if that is installed, and otherwise the platform's own.
+fn in_utf8(locale: &str, exists: fn(&str) -> bool) -> String {
+    let (rest, variant) = locale.split_at(locale.find('@').unwrap_or(locale.len()));
+    let language = rest.split('.').next().unwrap_or_default();
+    let is_utf8 = rest.to_ascii_lowercase().replace('-', "").ends_with("utf8");
+    let choices = [locale.into(), format!("{language}.UTF-8{variant}"), format!("{language}.UTF-8")];
+    let mut choices = choices.into_iter().skip(usize::from(!is_utf8));
+    choices.find(|it| exists(it)).unwrap_or_else(|| os::utf8_locale().into())
+}
+
+#[cfg(unix)]
+fn has_locale(name: &str) -> bool {
+    let Ok(name) = std::ffi::CString::new(name) else { return false };
+    // SAFETY: the name ends in a NUL, and a locale is freed only if one was made.
+    unsafe {
+        let locale = libc::newlocale(libc::LC_CTYPE_MASK, name.as_ptr(), std::ptr::null_mut());
+        if !locale.is_null() {
+            libc::freelocale(locale);
+        }
+        !locale.is_null()
+    }
+}
+
+#[cfg(windows)]
+fn has_locale(_name: &str) -> bool {
+    false
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_locale_keeps_its_language_if_it_can() {
+        let exists = |name: &str| ["de_DE.UTF-8", "sr_RS.UTF-8@latin", "fr_FR.utf8"].contains(&name);
+        for (given, wanted) in [
+            ("de_DE.ISO-8859-1", "de_DE.UTF-8"),
+            ("de_DE@euro", "de_DE.UTF-8"),
+            ("sr_RS@latin", "sr_RS.UTF-8@latin"),
+            ("fr_FR.utf8", "fr_FR.utf8"),
+            ("ja_JP.eucJP", os::utf8_locale()),
+            ("it_IT.UTF-8", os::utf8_locale()),
+            ("POSIX", os::utf8_locale()),
+        ] {
+            assert_eq!(in_utf8(given, exists), wanted);
+        }
+    }
+}
