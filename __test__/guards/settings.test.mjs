@@ -3,6 +3,9 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
+import { pathToFileURL } from 'node:url';
+import { Client } from '@modelcontextprotocol/sdk/client/index.js';
+import { ListRootsRequestSchema } from '@modelcontextprotocol/sdk/types.js';
 import Ajv from 'ajv';
 import { RULES, clientThatAsks, denied, standIns } from '../support/guards.mjs';
 import { attempt } from '../support/install.mjs';
@@ -87,6 +90,23 @@ test('the server, serve(), the command line and doctor read both files', async (
   assert.match((await attempt(process.execPath, ['-e', script], { cwd: here.cwd, env: here.env })).stdout, /^2\n+The settings file .*line 1: cols/);
 });
 
+test("a server that is started in / reads the file in its client's root", async (t) => {
+  const { PATH, ran } = standIns(t);
+  const here = project(t, { files: { [PROJECT]: json({ rules: { deny: ['wreck *'] }, dropEnv: ['ONE'] }), 'web/a': '' } });
+  Object.assign(here.env, { PATH, ONE: '1' });
+  const client = new Client({ name: 'test', version: '0' }, { capabilities: { roots: {} } });
+  client.setRequestHandler(ListRootsRequestSchema, () => ({ roots: [{ uri: pathToFileURL(here.cwd).href }] }));
+  const { run, call } = await here.server(['--keep'], { cwd: '/', client });
+  done(await run('echo "<$ONE>"'), '<>');
+  denied(await run('wreck it'));
+  denied(await run('wreck it', { session_id: 'own', keep: false }));
+  denied(await call('execute_command', { command: 'wreck it' }));
+  denied(await call('session_manager', { action: 'create', command: 'wreck it' }));
+  // With no repository, the kept session marks the project.
+  assert.match((await here.cli('rules', '--cwd', 'web', 'wreck it')).stdout, /^deny/);
+  assert.deepEqual(ran(), []);
+});
+
 test('a session keeps its rules, for a caller outside it or inside', async (t) => {
   const { rules, PATH, ran } = standIns(t);
   const here = project(t);
@@ -119,7 +139,7 @@ test('the rules of a shared terminal bind agents, and not the person', async (t)
 
 test('the sandbox keeps both files read-only', enforced, async (t) => {
   const policy = { filesystem: { readWrite: ['.', '~'] } };
-  const box = await startSandbox(t, { policy, files: { [PROJECT]: '{}' }, dotfiles: { [USER]: '{}' } });
+  const box = await startSandbox(t, { policy, args: ['--builtin-rules=false'], files: { [PROJECT]: '{}' }, dotfiles: { [USER]: '{}' } });
   const changes = [PROJECT, `~/${USER}`].flatMap((file) => [`echo >> ${file}`, `rm ${file}`]);
   assert.deepEqual(await box.succeeding(...changes, 'mv ~/.config ~/moved', 'touch other ~/other'), ['touch other ~/other']);
   const named = await startServer(t, { args: ['--config', 'mine.json'], files: { 'mine.json': '{"sandbox": true}' } });

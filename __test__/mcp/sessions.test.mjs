@@ -191,7 +191,7 @@ test('a flag that would have no effect is never ignored in silence', (t) => {
       assert.ok(stderr.includes(`\`${args[0]}\` does not take ${flag.split('=')[0]}.`), stderr);
     }
   }
-  assert.deepEqual(cli('ls', '-h').stdout.match(/(?<=^ +(-h, )?)--[a-z-]+/gm).sort(), ['--debug', '--help', '--json', '--log-level', '--no-update-notifier', '--socket']);
+  assert.deepEqual(cli('ls', '-h').stdout.match(/(?<=^ +(-h, )?)--[a-z-]+/gm).sort(), ['--config', '--debug', '--help', '--json', '--log-level', '--no-update-notifier', '--socket']);
   const server = cli('--port=1');
   assert.deepEqual([server.status, server.stderr], [0, 'terminal-mcp: warning: ignoring --port without --http.\n']);
 });

@@ -62,6 +62,7 @@ impl Config {
             defaults,
             headless: self.headless,
             rules,
+            tighten: crate::config::tighten,
             asker: None,
             max_sessions: self.max_sessions,
             idle_timeout: Some(self.session_idle_timeout).filter(|limit| !limit.is_zero()),

@@ -1,9 +1,11 @@
 //! The user's settings file, and the project's, which can only tighten. All of it blocks.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use jsonc_parser::ast::{ObjectProp, Value};
 use jsonc_parser::common::Ranged;
+use policy::Secrecy;
 use policy::jsonc::{self, Mistake};
 use policy::rules::Rules;
 use term::error::{Error, Result};
@@ -12,8 +14,9 @@ use super::layer::{Layer, Origin};
 use super::resolve::{Config, resolve};
 use super::table::{SETTINGS, Setting, Values};
 use super::value::Document;
+use crate::host;
 use crate::os::{self, Environment};
-use crate::process;
+use crate::process::{self, SessionSpec};
 use crate::sandbox::Policy;
 
 /// All that a project's file may have, and all that its `rules` may.
@@ -36,11 +39,30 @@ pub fn load(given: Layer) -> Result<Config> {
     Ok(config)
 }
 
+/// Adds the files of a project that was not known at the start, such as a client's root.
+pub fn tighten(spec: &mut SessionSpec, project: &Path) -> Result<()> {
+    let mut added = resolve(&[], &spec.inherited)?;
+    added.tighten(project, &spec.inherited)?;
+    added.builtin_rules = false;
+    if let Some(rules) = added.load_rules()? {
+        spec.rules = Some(Arc::new(spec.rules.as_deref().cloned().unwrap_or_default().and(&rules)));
+    }
+    if !added.secret.is_empty() {
+        spec.guards.secrecy = Secrecy::Mask;
+    }
+    spec.guards.secret_names.append(&mut added.secret);
+    spec.guards.drop_env.append(&mut added.drop_env);
+    Ok(())
+}
+
 impl Config {
-    /// Adds the files of `dir`, and of the folders above it in its repository.
+    /// Adds the files of `dir`, and of the folders above it in its repository, or else in its project.
     fn tighten(&mut self, dir: &Path, env: &Environment) -> Result<()> {
-        let above = dir.ancestors().position(|folder| exists(&folder.join(".git"))).unwrap_or(0);
-        let files = dir.ancestors().take(above + 1).map(|folder| folder.join(os::PROJECT_SETTINGS));
+        let dir = if cfg!(unix) { dir.canonicalize().unwrap_or(dir.into()) } else { dir.into() };
+        let top = dir.ancestors().find(|folder| exists(&folder.join(".git")));
+        let top = top.map_or_else(|| host::project_of(&dir, None), Path::to_owned);
+        let folders = dir.ancestors().take_while(|folder| folder.starts_with(&top));
+        let files = folders.map(|folder| folder.join(os::PROJECT_SETTINGS));
         for file in files.filter(|file| exists(file)) {
             let layer = read(&file, Origin::Project(file.clone()), env)?;
             let mut added = resolve(std::slice::from_ref(&layer), env)?;

@@ -15,7 +15,7 @@ mod table;
 mod tests;
 mod value;
 
-pub use file::load;
+pub use file::{load, tighten};
 pub use layer::{Layer, Origin};
 pub use load::load_rules;
 pub use resolve::{Config, resolve};

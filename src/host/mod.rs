@@ -33,6 +33,7 @@ pub use local::{LocalHost, nearest_dir};
 pub use one_shots::OneShots;
 pub use parent_shares::{shared_id, shell_variable};
 pub use publish::Publication;
+pub use records::project_of;
 pub use remote::RemoteHost;
 use term::error::{Code, Error, Result};
 use term::screen::Snapshot;

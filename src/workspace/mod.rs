@@ -18,6 +18,7 @@ mod several;
 mod user_path;
 
 use std::collections::HashMap;
+use std::path::Path;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -53,6 +54,8 @@ pub struct Settings {
     /// None if kept sessions are out of reach.
     pub keep: Option<KeepSettings>,
     pub rules: Option<Arc<Rules>>,
+    /// Adds the guards that the project in a client's own folder asks for.
+    pub tighten: fn(&mut SessionSpec, &Path) -> Result<()>,
     /// Who is asked about a command if its client cannot be.
     pub asker: Option<Arc<dyn Asker>>,
 }
@@ -66,6 +69,7 @@ impl Default for Settings {
             idle_timeout: None,
             keep: None,
             rules: None,
+            tighten: |_, _| Ok(()),
             asker: None,
         }
     }

@@ -235,8 +235,11 @@ impl Sessions {
     }
 
     async fn settings_with(&self, options: &mut StartOptions<'_>) -> Result<(SessionSpec, Option<Notice>)> {
-        let defaults = self.settings.defaults.clone();
-        let (base, moved) = nearest_dir(&self.base(options).await);
+        let (mut defaults, base) = (self.settings.defaults.clone(), self.base(options).await);
+        if base != defaults.cwd {
+            (self.settings.tighten)(&mut defaults, &base)?;
+        }
+        let (base, moved) = nearest_dir(&base);
         let (cwd, moved) = match &options.cwd {
             Some(cwd) => (process::existing_dir(cwd, &base)?, None),
             None => (base, moved),

@@ -316,7 +316,7 @@ impl Host for Arc<DaemonClient> {
         let open = Open {
             project: self.project(),
             id: id.to_owned(),
-            rights: self.rights.clone(),
+            rights: Rights::of(&spec),
             spec: Spec::of(&spec),
             keep_for: self.keep_for,
             max_sessions: self.max_sessions,

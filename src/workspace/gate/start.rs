@@ -1,9 +1,10 @@
 //! Admitting a program that is started directly: a one-shot command, or a session's own.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use engine::protocol::Status;
-use policy::rules::{Decision, Entered, Script, Syntax};
+use policy::rules::{Decision, Entered, Rules, Script, Syntax};
 use term::error::Result;
 
 use super::ask::question;
@@ -20,14 +21,23 @@ pub struct Start<'a> {
     pub args: Option<&'a [String]>,
     pub shell: Option<&'a str>,
     pub cwd: &'a Path,
+    pub rules: Option<&'a Arc<Rules>>,
     pub stdin: Option<&'a str>,
     pub session_id: Option<&'a str>,
 }
 
 impl<'a> Start<'a> {
     pub fn of(command: &'a str, spec: &'a SessionSpec) -> Self {
-        let SessionSpec { args, shell, cwd, .. } = spec;
-        Self { command, args: args.as_deref(), shell: shell.as_deref(), cwd, stdin: None, session_id: None }
+        let (SessionSpec { args, shell, cwd, .. }, rules) = (spec, spec.rules.as_ref());
+        Self {
+            command,
+            args: args.as_deref(),
+            shell: shell.as_deref(),
+            cwd,
+            rules,
+            stdin: None,
+            session_id: None,
+        }
     }
 
     pub fn of_exec(spec: &'a ExecSpec) -> Self {
@@ -60,7 +70,8 @@ impl Workspace {
         start: Start<'_>,
         mut ticket: Turn,
     ) -> Result<Turn> {
-        let verdict = match self.rules_for(checks).filter(|rules| rules.may_stop(&start.script())) {
+        let rules = start.rules.cloned().or_else(|| self.rules_for(checks));
+        let verdict = match rules.filter(|rules| rules.may_stop(&start.script())) {
             Some(rules) => {
                 let place = local_place(Some(start.cwd), &self.settings().defaults.cwd);
                 noted(&rules, judge(&rules, start.script().at(place)).await)
