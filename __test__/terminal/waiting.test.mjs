@@ -78,24 +78,24 @@ test('a paste that is left at a continuation prompt is run', async (t) => {
 test('each_line drives a debugger', needs('gdb'), async (t) => {
   const { run, send } = await startServer(t);
   await run('gdb -q');
-  assert.match((await send('p 1\np 2\n', { each_line: true })).output, /^\$1 = 1\n\$2 = 2\n\(gdb\)$/);
+  assert.match((await send('p 1\np 2\n', { each_line: true })).output, /^p 1\n\$1 = 1\n\(gdb\) p 2\n\$2 = 2\n\(gdb\)$/);
 });
 
 test('each_line stops when the program ends', async (t) => {
   const { run, send, cwd } = await startServer(t);
   await run('read a; sleep 0.2; read -s b; echo "$a ${#b}"');
   const { output, footer } = await send('one\nsecret\ntouch ran', { each_line: true });
-  assert.equal(output, 'one 6');
+  assert.equal(output, 'one\none 6');
   assert.match(footer, /only 2 of 3 lines were sent/);
   await run('true');
   assert.deepEqual(fs.readdirSync(cwd), []);
 });
 
-test('without each_line, the reply says that the shell ran what the program left unread', async (t) => {
-  const { run, send } = await startServer(t);
+test('type is exact, so its reply says that the shell ran what the program left unread', async (t) => {
+  const { run, send, type } = await startServer(t);
   await run(`sh -c 'read a; exit 3'`);
-  const { footer, meta } = await send('one\ntrue');
-  assert.match(footer, /the program exited 3 with lines unread, and the shell ran them; each_line/);
+  const { footer, meta } = await type('one\rtrue\r');
+  assert.match(footer, /the program exited 3 with lines unread, and the shell ran them; send_input/);
   assert.equal(meta.exit_code, 0);
   await run(`sh -c 'read a; read b; exit 3'`);
   assert.doesNotMatch((await send('one\ntwo')).footer, /unread/);
@@ -123,7 +123,7 @@ test('the library has eachLine and certain', needs('sqlite3'), async (t) => {
   t.after(() => term.close());
   await term.run('sqlite3 -init /dev/null');
   const { output, certain } = await term.send('.mode csv\nselect 1, 2;', { eachLine: true });
-  assert.deepEqual([output, certain], ['1,2\nsqlite>', true]);
+  assert.deepEqual([output, certain], ['.mode csv\nsqlite> select 1, 2;\n1,2\nsqlite>', true]);
 });
 
 test('after clear, a wrapped line is one line', async (t) => {

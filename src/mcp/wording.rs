@@ -27,7 +27,7 @@ pub fn notice(notice: &Notice) -> String {
     let advice = match notice {
         Notice::ShellIgnored(_) => "shell applies only to a new session_id",
         Notice::NotKept => "keep applies only to a new session_id",
-        Notice::RestRanInShell { .. } => "each_line prevents that",
+        Notice::RestRanInShell { .. } => "send_input prevents that",
         Notice::MatchAlreadySeen => "new: true waits for another",
         Notice::UnreadOutput => "read_output shows it",
         Notice::NothingNew => "from_line 1 shows the latest command's output",

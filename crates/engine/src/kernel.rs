@@ -123,7 +123,7 @@ pub struct Jobs {
 }
 
 /// The terminal's line discipline.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct LineMode {
     /// The kernel collects a whole line before the program sees any of it.
     pub canonical: bool,

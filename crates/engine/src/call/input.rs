@@ -3,17 +3,18 @@
 use std::time::{Duration, Instant};
 
 use term::error::Result;
-use term::output::{Echo, Excerpt};
+use term::output::{self, Echo, Excerpt};
 use term::screen::Size;
 
 use super::deliver::hook_far_shell;
 use super::keyboard::{Typed, check_room, type_action};
 use super::refusal::ended;
+use super::search::Search;
 use super::watcher::Watcher;
 use super::{Io, Turn, with};
 use crate::detect::Observation;
 use crate::driver::START_TIMEOUT;
-use crate::input::{Intent, Stroke, has_gone_on};
+use crate::input::{Intent, Stroke, has_gone_on, keep_blocks_open};
 use crate::protocol::{Action, ClientView, Input, Notice, Outcome, State, Status};
 use crate::shell::Phase;
 use crate::state::{Event, SessionState};
@@ -23,6 +24,8 @@ use crate::statements;
 const RESPONSE_QUIET: Duration = Duration::from_millis(250);
 /// A program that was waiting, and is now at work, gets this long to be waiting again.
 const REDRAW_TIMEOUT: Duration = Duration::from_millis(600);
+/// How much of the end of a line's output `stop_on` is matched against.
+const MAX_RESPONSE_BYTES: u64 = 1 << 20;
 
 pub async fn send(io: &impl Io, mut request: Input, client: &ClientView, mut turn: Turn) -> Result<Outcome> {
     // Text that comes after a queued command is for that command, and not for the shell.
@@ -91,17 +94,30 @@ async fn type_parts(
     client: &ClientView,
     mut turn: Turn,
 ) -> Result<Outcome> {
-    let Input { action, timeout, budget, each_line, mut judged_at, local, stop_on: _ } = request;
+    let Input { mut action, timeout, budget, each_line, mut judged_at, local, stop_on } = request;
     let io = watcher.io;
+    let stop_on = match stop_on {
+        Some(pattern) => Some(Search::compile(io, pattern).await?),
+        None => None,
+    };
     let mut now = wait_until_ready(watcher, &action, client).await;
     let (before, deadline) = (now.status.clone(), io.now() + timeout);
+    let (from, prompt, takes_paste) = with(io, |state| {
+        (state.log.transcript.position(), state.before_cursor(), state.screen.modes().bracketed_paste)
+    });
+    if let Action::Send { text, .. } = &mut action
+        && (each_line || !takes_paste)
+        && let Some(whole) = keep_blocks_open(text, prompt.trim())
+    {
+        *text = whole;
+    }
     let parts = parts(action, each_line);
-    let (from, prompt) = with(io, |state| (state.log.transcript.position(), state.before_cursor()));
 
     let mut expected = client.clone();
     let (mut sent, mut echoed, mut last) = (0, Vec::new(), Typed::default());
-    let (mut floor, mut secret, mut timed_out) = (None, false, false);
-    let mut was_in_program = before.is_in_program();
+    let (mut floor, mut secret, mut timed_out, mut matched) = (None, false, false, None);
+    // The command of the program that got the last line. None if that went to a shell.
+    let mut program = before.is_in_program().then_some(before.command_id);
     for part in &parts {
         if each_line {
             let inputs = now.status.inputs;
@@ -112,10 +128,13 @@ async fn type_parts(
                     watcher.until(deadline, |it| it.is_at_rest() && it.status.state != State::Running).await;
             }
             timed_out = now.status.state == State::Running || (sent > 0 && io.now() >= deadline);
-            if timed_out || now.status.inputs != inputs || (was_in_program && !now.status.is_asking()) {
+            if timed_out
+                || now.status.inputs != inputs
+                || program.is_some_and(|id| !now.status.is_asking() || id != now.status.command_id)
+            {
                 break;
             }
-            was_in_program = now.status.is_asking();
+            program = now.status.is_asking().then_some(now.status.command_id);
         }
         last = match type_action(watcher, &expected, part, &now, (judged_at.take(), local), deadline).await {
             Ok(typed) => typed,
@@ -134,14 +153,26 @@ async fn type_parts(
         }
         (now, timed_out) = wait_for_effect(watcher, &last.strokes, &now.status, deadline).await;
         expected.last_status = Some(now.status.clone());
+        if let Some(regex) = stop_on.clone() {
+            let response = with(io, response);
+            if io.compute(None, move || regex.is_match(&response)).await? == Some(true) {
+                matched = Some(true);
+                break;
+            }
+        }
     }
 
     Ok(with(io, |state| {
-        if each_line && sent > 0 {
-            state.echo = Echo::new(from, &echoed.join("\n")).after(&prompt);
+        // With several answers in one reply, the echo shows which output is whose.
+        let shows_echo = each_line && sent > 0;
+        if shows_echo {
+            state.echo = Echo::at(from);
         }
         let floor = floor.unwrap_or(state.log.origin().offset);
         let mut outcome = state.output_after(client, floor, now.status, budget);
+        if shows_echo {
+            state.echo = Echo::new(from, &echoed.join("\n")).after(&prompt);
+        }
         outcome.notices.extend(last.notice.take());
         if let [action] = &parts[..] {
             outcome.notices.extend(rest_ran_in_shell(state, action, &before));
@@ -150,14 +181,25 @@ async fn type_parts(
                 outcome.output = Excerpt::clip(&text, budget);
             }
         }
-        if timed_out && !timeout.is_zero() && sent > 0 && io.has_input() {
+        if timed_out && !timeout.is_zero() && sent > 0 && (io.has_input() || state.held_bytes() > 0) {
             outcome.notices.push(Notice::InputUnread);
         }
         outcome
             .notices
             .extend((sent < parts.len()).then_some(Notice::LinesNotSent { sent, total: parts.len() }));
-        Outcome { secret, timed_out, ..outcome }
+        Outcome { secret, timed_out, matched, ..outcome }
     }))
+}
+
+/// What was printed since the last input, without its echo.
+fn response(state: &mut SessionState) -> String {
+    if state.is_full_screen() {
+        return state.screen.text();
+    }
+    let transcript = &mut state.log.transcript;
+    let start = transcript.resume(state.echo.from).max(transcript.end().saturating_sub(MAX_RESPONSE_BYTES));
+    let echo = state.echo.find(transcript);
+    transcript.text_of(&output::without(start..u64::MAX, &echo))
 }
 
 /// Keys typed before the prompt is up would be echoed twice, or be read by an rc file.
@@ -200,7 +242,7 @@ async fn wait_for_effect(
 
 /// What a program leaves unread goes to the shell, and the reply's exit code is then not the program's.
 fn rest_ran_in_shell(state: &SessionState, action: &Action, before: &Status) -> Option<Notice> {
-    let (Action::Send { text, .. } | Action::Type(text)) = action else { return None };
+    let Action::Type(text) = action else { return None };
     let id = before.command_id.filter(|_| before.is_in_program() && text.contains(['\r', '\n']))?;
     state.log.get(id + 1)?;
     Some(Notice::RestRanInShell { exit_code: state.log.get(id)?.end?.exit_code? })
@@ -228,7 +270,7 @@ fn check_alive(state: &SessionState) -> Result<()> {
 
 /// Passes on keystrokes from a person's own terminal.
 pub fn pass_keys(io: &impl Io, bytes: &[u8]) -> Result<()> {
-    check_room(io, bytes)?;
+    check_room(io, bytes.len())?;
     io.with_state(|state| {
         check_alive(state)?;
         state.handle(Event::Keys(bytes, io.line_mode()), io.now());

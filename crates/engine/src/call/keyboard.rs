@@ -11,9 +11,9 @@ use super::watcher::Watcher;
 use super::{Io, Wake, with};
 use crate::detect::Observation;
 use crate::driver::{Author, Refusal};
-use crate::input::{self, Change, INTERRUPT_KEYS, Intent, Keyboard, READ_TIMEOUT, Stroke};
+use crate::input::{self, Change, END_OF_INPUT, INTERRUPT_KEYS, Intent, Keyboard, READ_TIMEOUT, Stroke};
 use crate::kernel::LineMode;
-use crate::protocol::{Action, ClientView, MouseTarget, Notice, State, Stopped, hides_input};
+use crate::protocol::{Action, ClientView, MouseTarget, Notice, ShellId, State, Stopped, hides_input};
 use crate::state::{Effect, SessionState};
 
 /// The most input that may wait for a program that is not reading.
@@ -48,15 +48,21 @@ pub async fn type_action<I: Io>(
     deadline: Instant,
 ) -> Result<Typed> {
     let io = watcher.io;
-    let (strokes, modes, ends) = with(io, |state| {
+    let (strokes, modes, ends, holds) = with(io, |state| {
         let mode = io.line_mode();
         let modes = Modes {
             bracketed_paste: state.screen.modes().bracketed_paste && !mode.canonical,
             ..state.screen.modes()
         };
-        (plan(state, action, mode, &modes), modes, state.log.ends())
-    });
-    let strokes = strokes?;
+        let strokes = plan(state, action, mode, &modes)?;
+        let holds = must_hold(state, action, &strokes, before, modes.bracketed_paste);
+        Ok::<_, Error>((
+            if holds { vec![Stroke::join(&strokes, &modes)] } else { strokes },
+            modes,
+            state.log.ends(),
+            holds,
+        ))
+    })?;
     let late_at = deadline.max(io.now() + MIN_PACING);
     let typed = Typed { strokes: strokes.clone(), ..Typed::default() };
     let mut keyboard = PtyKeyboard {
@@ -69,11 +75,12 @@ pub async fn type_action<I: Io>(
         local,
         ends,
         late_at,
+        holds,
         has_begun: false,
         typed,
     };
     let notice = input::type_paced(&mut keyboard, action, &strokes).await?;
-    if notice.is_none() && modes.bracketed_paste && may_need_second_enter(action) {
+    if notice.is_none() && !holds && modes.bracketed_paste && may_need_second_enter(action) {
         keyboard.watcher.within(KEY_EFFECT_TIMEOUT, Observation::is_at_rest).await;
         if with(io, |state| state.screen.cursor_line() == "...") {
             keyboard.press(&Stroke::Text("\r".into())).await?;
@@ -98,8 +105,33 @@ fn plan(state: &SessionState, action: &Action, mode: LineMode, modes: &Modes) ->
         Action::Send { enter: true, .. } if mode.canonical => {
             Ok(vec![Stroke::join(&input::strokes(action)?, modes)])
         }
+        // Typed, a tab would complete.
+        Action::Send { text, enter: true } if text.contains('\t') && !state.is_full_screen() => {
+            Ok(vec![Stroke::Paste(text.clone()), Stroke::Text("\r".into())])
+        }
         _ => input::strokes(action),
     }
+}
+
+/// Whether some of `action` could be left for another reader, or be changed by a line editor, if typed at once.
+fn must_hold(
+    state: &SessionState,
+    action: &Action,
+    strokes: &[Stroke],
+    seen: &Observation,
+    takes_paste: bool,
+) -> bool {
+    let is_behind = state.held_bytes() > 0;
+    let Action::Send { text, enter } = action else {
+        return is_behind
+            && !strokes.is_empty()
+            && strokes.iter().all(|it| matches!(it.control(), Some(b'\r' | END_OF_INPUT)));
+    };
+    let status = &seen.status;
+    let has_lines = text.contains(['\r', '\n']) && (status.is_in_program() || status.shell != ShellId::ROOT);
+    let is_early = status.state == State::Running && seen.mode.canonical && !seen.listens && !status.guessed;
+    let has_tab = text.contains('\t') && !seen.mode.canonical && !state.is_full_screen();
+    is_behind || (!takes_paste && (has_lines || (*enter && (has_tab || (is_early && !state.is_at_prompt())))))
 }
 
 struct PtyKeyboard<'a, 'b, I: Io> {
@@ -114,6 +146,8 @@ struct PtyKeyboard<'a, 'b, I: Io> {
     /// How many commands had ended before.
     ends: u64,
     late_at: Instant,
+    /// The session is to keep the strokes until the program waits for them.
+    holds: bool,
     has_begun: bool,
     typed: Typed,
 }
@@ -185,12 +219,15 @@ impl<I: Io> Keyboard for PtyKeyboard<'_, '_, I> {
             if stroke.control().is_some_and(|key| INTERRUPT_KEYS.contains(&key)) && io.queued() > 0 {
                 state.ask_for(Effect::DiscardInput);
             } else {
-                check_room(io, &bytes)?;
+                check_room(io, bytes.len() + state.held_bytes())?;
             }
             if !std::mem::replace(&mut self.has_begun, true) {
                 self.begin(state, mode);
             }
-            state.press(&bytes, Author::Client(self.client.client), mode);
+            match stroke {
+                Stroke::Text(keys) if self.holds => state.hold(keys, self.client.client, &self.before.status),
+                _ => state.press(&bytes, Author::Client(self.client.client), mode),
+            }
             // Nobody's keys may come between a text and its Enter.
             if self.inputs.is_some() || Intent::of(self.action) == Intent::Text {
                 self.inputs = Some(state.driver().inputs());
@@ -245,14 +282,12 @@ impl<I: Io> Keyboard for PtyKeyboard<'_, '_, I> {
     }
 }
 
-pub fn check_room(io: &impl Io, bytes: &[u8]) -> Result<()> {
-    let queued = io.queued();
-    if queued + bytes.len() <= MAX_QUEUED_BYTES {
+pub fn check_room(io: &impl Io, bytes: usize) -> Result<()> {
+    if io.queued() + bytes <= MAX_QUEUED_BYTES {
         return Ok(());
     }
-    let message = format!(
-        "The program has {queued} bytes of input still unread. Wait for it, or discard them with Ctrl+C."
-    );
+    let message =
+        "That would leave over 32 MB of input still unread. Wait for the program, or discard it with Ctrl+C.";
     Err(Error::new(Code::Limit, message))
 }
 

@@ -142,6 +142,7 @@ impl Findings<'_> {
             may_be_far_shell,
             image: probe.front.as_ref().map(|program| program.image),
             relay: probe.relays,
+            mode: probe.mode,
             hidden: is_blind(facts.kernel.probe.activity),
             line: facts.scene.line.clone(),
             bare_prompt: facts.screen.bare_prompt.clone(),

@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::candidate::Candidate;
+use crate::kernel::LineMode;
 use crate::protocol::{State, Status};
 
 /// What one sample shows.
@@ -33,6 +34,8 @@ pub struct Observation {
     /// Of the foreground program: see [`crate::kernel::Program::image`].
     pub image: Option<u64>,
     pub relay: bool,
+    /// Of the terminal that the innermost program reads, as far as that is known.
+    pub mode: LineMode,
     /// The kernel does not show us what the innermost program waits on.
     pub hidden: bool,
     /// The cursor's row, now and when the prompt had just been drawn.

@@ -44,29 +44,29 @@ impl ShellDriver {
     pub fn check_place(&self, aim: &Aim) -> Result<(), Change> {
         let is_far = self.host().is_some();
         let told = aim.told.as_ref();
-        match (self.lost(told, aim.client), aim.local) {
-            (_, Some(true)) if is_far => Err(Change::NotLocal),
-            (Some(_), Some(true)) => Ok(()),
-            (Some(_), Some(false)) if is_far && told.is_some_and(|told| told.lost.is_some()) => Ok(()),
-            (Some(lost), _) if lost.is_repeated_by(&aim.text) => Ok(()),
-            (Some(_), _) => Err(Change::ConnectionLost),
-            (None, _) => told.map_or(Ok(()), |told| {
-                self.check_shell(told.shell, aim.client)?;
-                if aim.cwd.is_none() && self.others_moved(told, aim.client) {
-                    Err(Change::DirChanged)
-                } else {
-                    Ok(())
-                }
-            }),
+        let knows_loss = told.is_some_and(|told| told.lost.is_some());
+        let lost = self.lost(told, aim.client);
+        match (&lost, aim.local) {
+            (_, Some(true)) if is_far => return Err(Change::NotLocal),
+            (None, _) | (_, Some(true)) => {}
+            (_, Some(false)) if is_far && knows_loss => {}
+            (Some(lost), _) if lost.is_repeated_by(&aim.text) => {}
+            (Some(_), _) => return Err(Change::ConnectionLost),
+        }
+        // A client that has yet to hear of the loss was last told of a shell that it no longer means.
+        let Some(told) = told.filter(|_| lost.is_none() || knows_loss) else { return Ok(()) };
+        self.check_shell(told.shell, aim.client)?;
+        if aim.cwd.is_none() && self.others_moved(told, aim.client) {
+            Err(Change::DirChanged)
+        } else {
+            Ok(())
         }
     }
 
     /// Whether someone else has changed the shell's directory since `client` was `told` that status.
     fn others_moved(&self, told: &Status, client: ClientId) -> bool {
         let Some((command, author)) = self.top().and_then(|shell| shell.moved_by) else { return false };
-        let is_since =
-            told.command_id < Some(command) || (told.command_id == Some(command) && !told.is_finished());
-        is_since
+        told.command_id <= Some(command)
             && author != Author::Client(client)
             && told.cwd.as_deref().is_some_and(|dir| Some(dir) != self.dir())
     }

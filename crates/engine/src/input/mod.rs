@@ -1,11 +1,13 @@
 //! Typing, for our own terminals and a person's panes alike: an action becomes [`Stroke`]s, which
 //! [`type_paced`] sends, and [`same_target`] says whether they would reach what they were meant for.
 
+mod lines;
 mod steps;
 mod stroke;
 mod target;
 mod typing;
 
+pub use lines::{has_altered, keep_blocks_open, quote_tabs};
 pub use steps::{Step, has_enter, plain_text, steps};
 pub use stroke::{END_OF_INPUT, INTERRUPT_KEYS, Stroke, strokes};
 pub use target::{Change, Intent, Target, has_gone_on, same_target};

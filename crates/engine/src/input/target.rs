@@ -13,6 +13,8 @@ pub struct Target {
     pub shell_change: Option<Change>,
     /// Someone else has typed since the expected status.
     pub others_typed: bool,
+    /// Someone else has since begun a command, which is still running.
+    pub others_started: bool,
     /// The shell's marks say that it is at its prompt.
     pub at_prompt: bool,
     /// A person has typed the start of a line.
@@ -41,6 +43,8 @@ pub enum Change {
     QuestionGone,
     /// The program that was running has ended.
     ProgramEnded,
+    /// Someone else has started a program where the client meant the shell.
+    ProgramStarted,
     OthersTyped,
     /// A person has begun a line.
     HalfTypedLine,
@@ -72,6 +76,7 @@ pub fn same_target(expected: &Status, now: &Target, intent: Intent) -> Result<()
         None if expected.secret_prompt && !now.status.secret_prompt => Err(Change::QuestionGone),
         None if was_relayed && expected.foreground != now.status.foreground => Err(Change::RelayEnded),
         None if expected.state == State::Running && !now.still_runs(expected) => Err(Change::ProgramEnded),
+        None if !expected.is_asking() && now.others_started => Err(Change::ProgramStarted),
         None if !expected.is_asking() => Ok(()),
         // A shell would run the answer, show it and log it.
         None if !now.still_asks(expected) => Err(Change::QuestionGone),
@@ -140,6 +145,9 @@ impl Change {
             }
             Self::QuestionGone => ("The program that asked is no longer waiting.".into(), ANY_READER),
             Self::ProgramEnded => ("The program that was running has ended.".into(), ANY_READER),
+            Self::ProgramStarted => {
+                ("Someone else has started a program in this session.".into(), "that program")
+            }
             Self::DirChanged => {
                 let [before, dir] = [expected, now].map(|it| {
                     quote::name(&it.cwd.clone().unwrap_or_default().to_string_lossy()).into_owned()

@@ -53,7 +53,7 @@ pub enum Notice {
         sent: usize,
         total: usize,
     },
-    /// The program ended partway through several lines of input.
+    /// The program ended partway through several lines that were typed exactly.
     RestRanInShell {
         exit_code: i32,
     },
@@ -61,6 +61,7 @@ pub enum Notice {
     NoExitCodes,
     NoEndOfCommand,
     EnterNotSent,
+    TabNotTaken,
     InputUnread,
     Signalled(String),
     Resized(Size),
@@ -150,15 +151,18 @@ impl fmt::Display for Notice {
             }
             Self::GoneQuiet => "it has gone quiet, with nothing at work, and takes keys",
             Self::QuestionMayBeHidden => "its output goes to a pipe or a file, so its question may be hidden",
-            Self::LinesNotSent { sent, total } => &format!(
-                "only {sent} of {total} lines were sent, since the program did not wait for the next"
-            ),
+            Self::LinesNotSent { sent, total } => {
+                &format!("only {sent} of {total} lines were sent, and the rest were dropped")
+            }
             Self::RestRanInShell { exit_code } => {
                 &format!("the program exited {exit_code} with lines unread, and the shell ran them")
             }
             Self::DirDeleted => "the shell's directory has been deleted; cd to another",
             Self::NoExitCodes => "this shell does not report exit codes",
             Self::NoEndOfCommand => "this terminal does not say when a command ends, so wait for text",
+            Self::TabNotTaken => {
+                "the program took a tab for a key, so that line was erased and not entered; use spaces"
+            }
             Self::EnterNotSent => "the program acted on the text alone, so Enter was not sent",
             Self::InputUnread => "the program has not read the input yet; it is kept, and Ctrl+C discards it",
             Self::Signalled(signal) => &format!("sent {}", quote::name(signal.trim())),

@@ -61,6 +61,9 @@ impl SessionState {
                 let text = text.unwrap_or_else(|| self.typed_line());
                 let who = if author == Author::Person { Who::Person } else { Who::Agent };
                 self.log.begin(id, &text, who, self.clock.now);
+                if wrapped {
+                    self.drop_held();
+                }
                 self.log.set_host(self.driver.host());
                 self.driver.name_command(id, &text, author);
                 self.before_command.cursor_hidden = self.screen.modes().cursor_hidden;
@@ -78,6 +81,7 @@ impl SessionState {
                 self.screen.end_frame();
                 self.keep_last_screen(exit_code);
                 self.log.end(id, exit_code, self.clock.now);
+                self.check_held();
                 self.reports = Reports::None;
                 let dir = self.driver.dir().unwrap_or(&self.start_dir);
                 self.prompt_hooks.begin(self.log.transcript.end(), dir);

@@ -7,8 +7,9 @@ use crate::kernel::{LINE_LIMIT, LineMode};
 use crate::protocol::{State, hides_input};
 
 impl SessionState {
-    /// Writes keystrokes, and learns a password from them.
+    /// Writes keystrokes, and learns a password from them. Lines that are held would come out of order, and go.
     pub(crate) fn press(&mut self, keys: &[u8], author: Author, mode: LineMode) {
+        self.drop_held();
         let (latest, revision) = &self.observation;
         let is_asked = latest.status.state == State::NeedsPassword && *revision == self.revision;
         if let Some(masking) = &mut self.masking {

@@ -2,6 +2,7 @@
 
 mod effects;
 mod event;
+mod held;
 mod keys;
 mod masking;
 mod observe;
@@ -22,6 +23,7 @@ pub(crate) use schedule::MIN_PAUSE;
 use term::output::{Echo, OpenSpill};
 use term::screen::{Screen, Size};
 
+use self::held::HeldLines;
 use self::prompt_hooks::PromptHooks;
 use self::schedule::Schedule;
 use crate::command_log::CommandLog;
@@ -65,6 +67,7 @@ pub struct SessionState {
     driver: ShellDriver,
     detector: Detector,
     schedule: Schedule,
+    held: Option<HeldLines>,
     masking: Option<Masking>,
     variable_reports: Option<VariableReports>,
     prompt_hooks: PromptHooks,
@@ -131,6 +134,7 @@ impl SessionState {
             driver: ShellDriver::new(setup.driver, setup.root),
             detector: Detector::default(),
             schedule: Schedule::default(),
+            held: None,
             masking: setup.masking,
             variable_reports: setup.variable_reports,
             prompt_hooks: PromptHooks::default(),
@@ -197,6 +201,7 @@ impl SessionState {
                 self.drive(ShellDriver::exit);
                 self.screen.end_frame();
                 self.log.end(0, Some(code), now);
+                self.drop_held();
                 self.checks_due = false;
                 self.counters.changes += 1;
                 self.counters.prints += 1;

@@ -41,7 +41,7 @@ impl SessionState {
     /// The observation that needs no sample: at a clean prompt, or after the end.
     pub(crate) fn known_observation(&self) -> Option<Observation> {
         let has_ended = self.exit_code.is_some();
-        (has_ended || self.driver.is_at_clean_prompt()).then(|| Observation {
+        (has_ended || (self.driver.is_at_clean_prompt() && self.held.is_none())).then(|| Observation {
             status: self.resting_status(),
             settled: true,
             takes_a_line: !has_ended,
@@ -108,7 +108,10 @@ impl SessionState {
                 observation.candidate
             );
         }
-        self.observation = (observation, self.revision);
+        self.observation = (observation.clone(), self.revision);
+        self.check_held();
+        self.release_held(&mut observation);
+        self.observation.0 = observation;
         self.observations += 1;
         self.mark_changed();
     }

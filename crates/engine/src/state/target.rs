@@ -2,7 +2,7 @@
 
 use super::SessionState;
 use crate::detect::Observation;
-use crate::driver::{Aim, Author};
+use crate::driver::{Aim, Author, HookedShell};
 use crate::input::{Change, Intent, Target, same_target};
 use crate::kernel::LineMode;
 use crate::protocol::{ClientView, Lost, State, Status};
@@ -43,9 +43,10 @@ impl SessionState {
         let end = expected.command_id.and_then(|id| self.log.get(id)?.end);
         let knows_end =
             end.is_some_and(|end| Some(end.number) <= client.reported_end.max(Some(expected.ends)));
-        if expected.state == State::Running
-            && (knows_end || (expected.inputs != self.driver.inputs() && !others_typed))
-        {
+        let was_interrupted = end.is_some_and(|end| end.exit_code == Some(130))
+            && expected.inputs != self.driver.inputs()
+            && !others_typed;
+        if expected.state == State::Running && (knows_end || was_interrupted) {
             expected.state = State::Unknown;
             expected.foreground = None;
         }
@@ -61,7 +62,11 @@ impl SessionState {
         };
         // A prompt hook can ask a question too.
         let is_hook_asking = seen.status.state.is_waiting() && self.latest_observation().settled;
+        let is_others = |shell: &HookedShell| {
+            shell.command > expected.command_id && shell.command_author != Some(Author::Client(client.client))
+        };
         let now = Target {
+            others_started: client.last_status.is_some() && self.driver.top().is_some_and(is_others),
             status: Status { command_id: self.log.latest().map(|record| record.id), ..seen.status.clone() },
             shell_change: place.err(),
             others_typed,

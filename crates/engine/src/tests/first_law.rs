@@ -1,7 +1,7 @@
 //! Input reaches the target that the client meant, or nothing.
 //!
-//! Two clients and a person use one session, while programs ask, change modes and end, and the relay is
-//! lost. Every part takes a step only when chance picks it.
+//! Two clients and a person use one session, while programs ask, change modes and end, the directory
+//! changes and the relay is lost. Every part takes a step only when chance picks it.
 
 use std::collections::HashMap;
 use std::task::Poll;
@@ -13,23 +13,27 @@ use term::error::{Delivered, Result};
 use super::machine::Reader;
 use super::world::{Call, World, input, poll, run};
 use crate::call::{self, Io};
-use crate::protocol::{Action, Behavior, ClientId, ClientView, Op, Outcome, ShellId, Status};
+use crate::protocol::{
+    Action, Behavior, ClientId, ClientView, Directory, Op, Outcome, ShellId, State, Status,
+};
 
 const TIMEOUT: Duration = Duration::from_secs(2);
 const STEPS: usize = 4000;
 
-/// A command or a line that a client sent.
+/// A command or the lines that a client sent.
 #[derive(Debug)]
 struct Sent {
-    text: String,
-    /// None if the client had no particular reader in mind.
-    meant: Option<Reader>,
+    texts: Vec<String>,
+    meant: Reader,
+    /// The client has cancelled a call, which may have changed the directory, and names none.
+    follows_cancel: bool,
     /// None if the call was cancelled.
     result: Option<Result<()>>,
 }
 
 struct Client<'a> {
     view: ClientView,
+    has_cancelled: bool,
     /// With the index of what it sends.
     call: Option<(Call<'a>, Option<usize>)>,
 }
@@ -45,28 +49,44 @@ struct Trial<'a> {
 impl<'a> Trial<'a> {
     fn reader_in(&self, told: &Status) -> Reader {
         let command = |id| self.world.with_state(|state| Some(state.log.get(id)?.text.clone()));
-        let program = if told.is_asking() { told.command_id.and_then(command) } else { None };
-        Reader { login: self.logins[&told.shell.0], program }
+        let program = if told.is_in_program() { told.command_id.and_then(command) } else { None };
+        let dir =
+            told.cwd.as_ref().filter(|_| told.state == State::Idle).map(|dir| dir.display().to_string());
+        Reader { login: self.logins[&told.shell.0], program, dir }
     }
 
     /// Does what an agent would, given its last reply.
     fn begin_call(&mut self, client: &mut Client<'a>) {
         let told = client.view.last_status.clone().unwrap_or_default();
-        let (reader, number) = (self.reader_in(&told), self.sent.len());
-        let (text, op) = if told.is_asking() && reader.program.as_ref().is_some_and(|it| it.starts_with("./"))
+        let (mut reader, number) = (self.reader_in(&told), self.sent.len());
+        let is_early = told.state == State::Running && self.random.u8(..10) == 0;
+        let mut follows_cancel = client.has_cancelled;
+        let (texts, op) = if reader.program.as_ref().is_some_and(|it| it.starts_with("./"))
+            && (told.is_asking() || is_early)
         {
-            let text = format!("answer {number}");
-            let mut request = input(Action::Send { text: text.clone(), enter: true }, TIMEOUT);
-            request.each_line = self.random.bool();
-            (text, Op::Input(request))
+            let texts =
+                Vec::from_iter((0..self.random.usize(1..4)).map(|line| format!("answer {number}.{line}")));
+            let mut request = input(Action::Send { text: texts.join("\n"), enter: true }, TIMEOUT);
+            request.each_line = self.random.bool() && told.is_asking();
+            (texts, Op::Input(request))
         } else if told.is_in_program() {
             return client.call = Some((self.world.start(Op::Status, client.view.clone()), None));
         } else {
-            let programs = ["true", "./ask", "./login", "./repl", "./work", "ssh"];
+            let programs = ["true", "./ask", "./login", "./repl", "./work", "ssh", "cd /a", "cd /b"];
             let text = format!("{} {number}", programs[self.random.usize(..programs.len())]);
-            (text.clone(), run(&text, TIMEOUT))
+            let Op::Run(mut request) = run(&text, TIMEOUT) else { unreachable!() };
+            if self.random.u8(..5) == 0 {
+                (reader.dir, follows_cancel) = (Some("/c".into()), false);
+                request.cwd = Some(Directory { given: "/c".into(), local: "/c".into() });
+            }
+            // Until it says otherwise, a client that has lost its connection still means the far host.
+            if let Some(lost) = &told.lost {
+                request.local = self.random.bool().then_some(true);
+                reader.login = if request.local.is_some() { 0 } else { self.logins[&lost.shell.0] };
+            }
+            (vec![text], Op::Run(request))
         };
-        self.sent.push(Sent { text, meant: Some(reader), result: None });
+        self.sent.push(Sent { texts, meant: reader, follows_cancel, result: None });
         client.call = Some((self.world.start(op, client.view.clone()), Some(number)));
     }
 
@@ -78,7 +98,10 @@ impl<'a> Trial<'a> {
             self.sent[index].result = Some(result.as_ref().map(drop).map_err(Clone::clone));
         }
         match result {
-            Ok(mut outcome) => client.view.advance(&mut outcome, false),
+            Ok(mut outcome) => {
+                client.has_cancelled &= index.is_none();
+                client.view.advance(&mut outcome, false)
+            }
             // A refusal comes with the state.
             Err(_) => client.call = Some((self.world.start(Op::Status, client.view.clone()), None)),
         }
@@ -96,7 +119,7 @@ fn check(seed: u64) -> Vec<Sent> {
     let mut clients = [2, 3].map(|id| {
         let mut view = ClientView::new(ClientId(id));
         let _: Outcome = world.call(Op::Status, &mut view, || world.step()).unwrap();
-        Client { view, call: None }
+        Client { view, has_cancelled: false, call: None }
     });
     let trouble = random.u32(1..4);
     let mut trial = Trial { world: &world, random, sent: Vec::new(), logins: HashMap::from([(0, 0)]) };
@@ -105,8 +128,10 @@ fn check(seed: u64) -> Vec<Sent> {
         match (trial.random.u32(..1000) / trouble, trial.random.usize(..10)) {
             (0, _) => world.machine().lose_relay(),
             (1 | 2, _) => world.machine().end_program(),
-            (3, which) => clients[which % 2].call = None,
-            (4, which) => call::pass_keys(&world, [&b"person\r"[..], b"\x03"][which % 2]).unwrap(),
+            (3, which) => (clients[which % 2].call, clients[which % 2].has_cancelled) = (None, true),
+            (4, which) => {
+                call::pass_keys(&world, [&b"person\r"[..], b"\x03", b"cd /p\r"][which % 3]).unwrap()
+            }
             (5, _) => world.pass(Duration::from_millis(500)),
             (_, which @ 0..2) => trial.step_client(&mut clients[which]),
             (_, 2..5) => world.machine().step(),
@@ -119,18 +144,24 @@ fn check(seed: u64) -> Vec<Sent> {
     (0..100).for_each(|_| world.step());
 
     let read = &world.machine().read;
-    for sent in &trial.sent {
-        let readers =
-            Vec::from_iter(read.iter().filter(|(line, _)| line.ends_with(&sent.text)).map(|it| &it.1));
-        let context = format!("seed {seed}: {sent:?} was read by {readers:?}");
+    for (sent, text) in trial.sent.iter().flat_map(|sent| sent.texts.iter().map(move |text| (sent, text))) {
+        let readers = Vec::from_iter(read.iter().filter(|(line, _)| line.ends_with(text)).map(|it| &it.1));
+        let context = || format!("seed {seed}: {text} of {sent:?} was read by {readers:?}");
         let is_refused = matches!(&sent.result, Some(Err(error)) if matches!(error.delivered, Some(Delivered::NotRun | Delivered::NotTyped)));
-        assert!(readers.len() <= usize::from(!is_refused), "{context}");
-        for (reader, meant) in readers.iter().zip(&sent.meant) {
+        assert!(readers.len() <= usize::from(!is_refused), "{}", context());
+        let meant = &sent.meant;
+        for reader in &readers {
             // A client that was last told of this machine may have started the relay itself.
-            let is_own_relay = meant.login == 0 && meant.program.is_none();
+            let is_own_relay = meant.login == 0 && reader.login > 0 && meant.program.is_none();
             assert!(
                 reader.program == meant.program && (reader.login == meant.login || is_own_relay),
-                "{context}"
+                "{}",
+                context()
+            );
+            assert!(
+                meant.dir.is_none() || reader.dir == meant.dir || is_own_relay || sent.follows_cancel,
+                "{}",
+                context()
             );
         }
     }
@@ -144,7 +175,9 @@ fn input_reaches_the_target_that_was_meant_or_nothing() {
     let sent = Vec::from_iter((0..seeds).flat_map(check));
     let count = |wanted: &dyn Fn(&Sent) -> bool| sent.iter().filter(|it| wanted(it)).count();
     for cause in [
-        "you last used has ended",
+        "connection is lost",
+        "changed the shell's directory",
+        "that was running has ended",
         "password prompt is no longer",
         "that asked is no longer",
         "Someone else has typed",
@@ -154,8 +187,7 @@ fn input_reaches_the_target_that_was_meant_or_nothing() {
             "no run came to {cause:?}"
         );
     }
-    let is_far_answer =
-        |it: &Sent| it.meant.as_ref().is_some_and(|meant| meant.login > 0 && meant.program.is_some());
+    let is_far_answer = |it: &Sent| it.meant.login > 0 && it.texts.len() > 1;
     assert!(count(&|it| it.result == Some(Ok(())) && is_far_answer(it)) > 0);
     assert!(count(&|it| it.result == Some(Ok(()))) > sent.len() / 4);
 }

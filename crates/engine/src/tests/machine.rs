@@ -16,6 +16,8 @@ pub struct Reader {
     /// 0 for this machine, or the number of the login.
     pub login: usize,
     pub program: Option<String>,
+    /// A shell's directory.
+    pub dir: Option<String>,
 }
 
 /// A shell, what it runs, and their unread input.
@@ -62,8 +64,8 @@ impl Host {
     fn step(&mut self, file: &str, read: &mut Vec<(String, Reader)>) {
         let Some(program) = self.program().map(str::to_owned) else {
             self.shell.step(&mut self.input, file);
-            let reader = Reader { login: self.login, program: None };
-            return read.extend(self.shell.ran.drain(..).map(|command| (command, reader.clone())));
+            let reader = |dir| Reader { login: self.login, program: None, dir: Some(dir) };
+            return read.extend(self.shell.ran.drain(..).map(|(command, dir)| (command, reader(dir))));
         };
         if self.input.contains(&0x03) {
             self.input.clear();
@@ -76,7 +78,7 @@ impl Host {
             let Some(line) = read_line(&mut self.input) else { return };
             let echo = if self.mode().hides_a_line() { "" } else { &line };
             self.shell.output.extend(format!("{echo}\r\n").bytes());
-            read.push((line, Reader { login: self.login, program: Some(program) }));
+            read.push((line, Reader { login: self.login, program: Some(program), dir: None }));
         }
         let answers = *self.answers.insert(self.answers.map_or(0, |count| count + 1));
         match (self.kind(), answers) {

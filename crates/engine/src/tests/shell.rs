@@ -27,14 +27,16 @@ pub struct ModelShell {
     reads_file: bool,
     activity: Activity,
     pub output: VecDeque<u8>,
-    /// The commands that it ran.
-    pub ran: Vec<String>,
+    /// The commands that it ran, each with its directory.
+    pub ran: Vec<(String, String)>,
+    dir: String,
 }
 
 impl ModelShell {
     pub fn local(key: String) -> Self {
         let mut shell = Self { key: Some(key), reads_file: true, ..Self::default() };
         shell.mark("hello;1;1");
+        shell.mark("end;0;/");
         shell.prompt();
         shell
     }
@@ -115,7 +117,7 @@ impl ModelShell {
             self.output.extend(format!("\x1b]7331;{};send\x07", between(line, "\\007' ", ";")).bytes());
             self.activity = Activity::Receiving { script: String::new(), is_bootstrap: true };
         } else if !line.starts_with(" :") {
-            self.ran.push(line.to_owned());
+            self.run(line);
         }
     }
 
@@ -140,14 +142,21 @@ impl ModelShell {
         self.key = Some(next.to_owned());
         self.mark("begin");
         let command = between(script, "__tmcp_text='", "'");
-        self.ran.push(command.to_owned());
+        self.run(command);
         if (command.starts_with("ssh") && self.reads_file) || command.starts_with("./") {
             self.activity = Activity::Waiting(command.to_owned());
         }
     }
 
+    fn run(&mut self, command: &str) {
+        self.ran.push((command.to_owned(), format!("/{}", self.dir)));
+        if let Some((_, dir)) = command.split_once("cd /") {
+            self.dir = dir.split(' ').next().unwrap_or_default().to_owned();
+        }
+    }
+
     pub fn end(&mut self, code: i32) {
-        self.mark(&format!("end;{code};/"));
+        self.mark(&format!("end;{code};/{}", self.dir));
         self.prompt();
     }
 

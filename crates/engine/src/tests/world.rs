@@ -116,12 +116,15 @@ impl World {
 
     pub fn start(&self, op: Op, client: ClientView) -> Call<'_> {
         Box::pin(async move {
-            match op {
-                Op::Run(request) => call::run(self, request, &client, None).await,
-                Op::Input(request) => call::send(self, request, &client, None).await,
-                Op::Wait(request) => call::wait(self, request, &client, None).await,
-                _ => Ok(Outcome::of(call::status(self).await)),
-            }
+            let local = op.local();
+            let mut outcome = match op {
+                Op::Run(request) => call::run(self, request, &client, None).await?,
+                Op::Input(request) => call::send(self, request, &client, None).await?,
+                Op::Wait(request) => call::wait(self, request, &client, None).await?,
+                _ => Outcome::of(call::status(self).await),
+            };
+            self.with_state(|state| state.add_notices(&mut outcome, &client, local));
+            Ok(outcome)
         })
     }
 

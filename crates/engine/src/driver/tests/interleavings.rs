@@ -51,7 +51,7 @@ impl World {
         self.input.extend(self.rig.written.drain(..));
         self.local.step(&mut self.input, &self.file);
         self.output.append(&mut self.local.output);
-        self.ran.extend(self.local.ran.drain(..).map(|command| (command, 0)));
+        self.ran.extend(self.local.ran.drain(..).map(|(command, _)| (command, 0)));
         if self.local.is_relaying() && self.far.is_none() {
             self.logins += 1;
             self.far = Some((ModelShell::far(), VecDeque::new()));
@@ -61,7 +61,7 @@ impl World {
     fn step_far(&mut self) {
         if let Some((shell, input)) = &mut self.far {
             shell.step(input, "");
-            self.ran.extend(shell.ran.drain(..).map(|command| (command, self.logins)));
+            self.ran.extend(shell.ran.drain(..).map(|(command, _)| (command, self.logins)));
         }
     }
 

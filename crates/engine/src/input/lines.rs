@@ -1,0 +1,66 @@
+//! Getting lines through a line editor as they were written.
+
+use crate::prompt::{PromptKind, prompt_kind};
+
+/// What goes on with a block though it is not indented.
+const CLAUSES: [&str; 4] = ["else", "elif ", "except", "finally"];
+
+/// Python's plain REPL ends a block at an empty line, and passes over a line of blanks. So an empty line
+/// inside a block gets a blank. `prompt` is the cursor's row.
+pub fn keep_blocks_open(text: &str, prompt: &str) -> Option<String> {
+    if ![">>>", "..."].contains(&prompt) {
+        return None;
+    }
+    let mut lines = Vec::from_iter(text.split('\n').map(|line| line.trim_end_matches('\r')));
+    let (mut is_quoted, mut is_open) = (false, vec![false; lines.len()]);
+    for index in (1..lines.len()).rev() {
+        let line = lines[index];
+        let goes_on = line.starts_with([' ', '\t']) || CLAUSES.iter().any(|it| line.starts_with(it));
+        is_open[index - 1] = if line.trim().is_empty() { is_open[index] } else { goes_on };
+    }
+    for (line, is_open) in lines.iter_mut().zip(is_open) {
+        is_quoted ^= (line.matches("\"\"\"").count() + line.matches("'''").count()) % 2 == 1;
+        if line.is_empty() && is_open && !is_quoted {
+            *line = " ";
+        }
+    }
+    Some(lines.join("\n"))
+}
+
+/// `line` for a line editor, which would complete at a tab. readline and libedit take one as text after
+/// Ctrl+V. They are told from the editors that know no Ctrl+V by leaving the terminal's signals on.
+pub fn quote_tabs(line: &str, prompt: &str, has_signals: bool) -> String {
+    let knows_quoting = has_signals && matches!(prompt_kind(prompt), PromptKind::Repl | PromptKind::Shell);
+    if knows_quoting { line.replace('\t', "\x16\t") } else { line.into() }
+}
+
+/// Whether an editor that echoes has made something else of the tabs in `typed`. `shown` is its line.
+pub fn has_altered(typed: &str, shown: &str) -> bool {
+    let words = |text: &str| format!("{} ", Vec::from_iter(text.split_whitespace()).join(" "));
+    let echoes = typed.split_whitespace().next().is_some_and(|first| shown.contains(first));
+    typed.contains('\t') && echoes && !words(&shown.replace("^I", " ")).contains(&words(typed))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_an_empty_line_inside_a_block_gets_a_blank() {
+        for (text, sent) in [
+            ("def f():\n  a\n\n\n  b\n\nf()\n", "def f():\n  a\n \n \n  b\n\nf()\n"),
+            ("if a:\r\n\tb\r\n\r\nelse:\r\n\tc", "if a:\n\tb\n \nelse:\n\tc"),
+            ("s = '''a\n\n  b'''", "s = '''a\n\n  b'''"),
+        ] {
+            assert_eq!(keep_blocks_open(text, ">>>").unwrap(), sent);
+        }
+        assert_eq!(keep_blocks_open("a\n\n b", "Text:"), None);
+    }
+
+    #[test]
+    fn a_tab_that_completed_or_vanished_is_noticed() {
+        assert!(!has_altered("set\ta 1", "db> set     a 1") && !has_altered("set\ta", "db> set^Ia [hint]"));
+        assert!(has_altered("set\ta 1", "db> seta 1") && has_altered("se\t a", "db> select a"));
+        assert!(!has_altered("unseen\tkeys", "Name:"));
+    }
+}
