@@ -10,6 +10,7 @@ import { history, kept } from './kept.mjs';
 import { root } from './lib/client.mjs';
 import { figure } from './lib/measure.mjs';
 import { installPeers } from './lib/peers.mjs';
+import { rules } from './rules.mjs';
 import { crowd, echo, execute, flood, largeCommand, neighbour, question, searches, start } from './speed.mjs';
 import { states } from './states.mjs';
 import { workflows } from './workflows.mjs';
@@ -26,7 +27,7 @@ import { workflows } from './workflows.mjs';
  * @property {boolean} met Whether it meets its goal in docs/performance.md.
  */
 
-const PARTS = { start, echo, execute, question, flood, neighbour, crowd, searches, largeCommand, copy, memory, growth, guards, kept, history };
+const PARTS = { start, echo, execute, question, flood, neighbour, crowd, searches, largeCommand, copy, memory, growth, guards, rules, kept, history };
 
 const build = () => execFileSync(process.execPath, [path.join(root, 'scripts', 'build.js')], { stdio: 'inherit' });
 

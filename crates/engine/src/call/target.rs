@@ -25,15 +25,19 @@ const MAX_LINES: usize = 1000;
 
 /// The shell that a command would be given to, and who would read an Enter by what is drawn so far. It does not wait.
 pub async fn command_target(io: &impl Io) -> InputTarget {
-    let fresh = io.with_state(|state| {
-        (state.driver().is_at_clean_prompt() || state.driver().phase() == Some(Phase::Starting)).then(|| {
-            InputTarget::new(TargetKind::FreshPrompt, String::new(), syntax(state), state.resting_status())
+    // At a prompt where no key has been pressed, the kernel has nothing to add.
+    let resting = io.with_state(|state| {
+        let is_unedited = state.is_at_prompt() && state.driver().top().is_some_and(|shell| !shell.editing);
+        (is_unedited || state.driver().phase() == Some(Phase::Starting)).then(|| Observation {
+            status: state.resting_status(),
+            settled: true,
+            ..Observation::default()
         })
     });
-    if let Some(target) = fresh {
-        return target;
-    }
-    let observation = Watcher::new(io).observe().await;
+    let observation = match resting {
+        Some(observation) => observation,
+        None => Watcher::new(io).observe().await,
+    };
     let status = &observation.status;
     let unhooked = if status.nested_shell { status.foreground.as_deref().and_then(Syntax::of) } else { None };
     with(io, |state| InputTarget {
@@ -93,7 +97,8 @@ fn identify(state: &SessionState, observation: Observation, syntax: Syntax) -> I
     if is_editing(state) && is_hooked_in_front {
         let is_continued = state.driver().phase() == Some(Phase::Entered);
         let is_untouched = !is_continued && state.driver().top().is_some_and(|shell| !shell.editing);
-        if state.driver().is_at_clean_prompt() {
+        let is_bare = is_drawn && is_untouched && held.is_empty() && row.trim_end() == state.split_prompt().0;
+        if state.driver().is_at_clean_prompt() || is_bare {
             return InputTarget::new(TargetKind::FreshPrompt, String::new(), syntax, status);
         }
         let text = without_suggestion(state.screen.last_typed_lines(MAX_LINES), &state.screen.snapshot());

@@ -24,12 +24,12 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 pub use self::parser::{STACK_BYTES, is_quick_to_parse};
-pub use self::pattern::glob;
 use self::pattern::{Pattern, tighten};
 use self::script::{Found, Walker};
 use self::shape::Fit;
 pub use self::syntax::Syntax;
 use self::word::Word;
+pub use self::word::glob;
 
 /// How much of a command a verdict quotes.
 const MAX_QUOTED_BYTES: usize = 200;

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::shape::{Fit, Shape};
-use super::word::{self, Word};
+use super::word::{self, Word, glob};
 
 const OPERATORS: [char; 5] = ['|', ';', '&', '<', '>'];
 
@@ -86,14 +86,4 @@ pub fn tighten(text: &str) -> String {
             None => part.trim().to_owned(),
         })
         .collect()
-}
-
-pub fn glob(pattern: &str, text: &str) -> bool {
-    let Some((head, rest)) = pattern.split_once('*') else { return pattern == text };
-    let (middle, tail) = rest.rsplit_once('*').unwrap_or(("", rest));
-    let between = text.strip_prefix(head).and_then(|text| text.strip_suffix(tail));
-    let after = |text: &'_ str, part: &str| text.find(part).map(|at| at + part.len());
-    between.is_some_and(|text| {
-        middle.split('*').try_fold(0, |at, it| Some(at + after(&text[at..], it)?)).is_some()
-    })
 }

@@ -1,7 +1,6 @@
 //! A command's options and operands, however the options are spelled or placed.
 
-use super::glob;
-use super::word::{ANY_WORDS, ONE_WORD, Word};
+use super::word::{ANY_WORDS, ONE_WORD, Word, glob};
 
 /// The long names of options' letters: the program, with any subcommand, and then the names. The first holds.
 const LONG_NAMES: &[(&str, &str)] = &[

@@ -163,3 +163,13 @@ pub fn decode_escapes(text: &str) -> String {
     }
     decoded + rest
 }
+
+pub fn glob(pattern: &str, text: &str) -> bool {
+    let Some((head, rest)) = pattern.split_once('*') else { return pattern == text };
+    let (middle, tail) = rest.rsplit_once('*').unwrap_or(("", rest));
+    let between = text.strip_prefix(head).and_then(|text| text.strip_suffix(tail));
+    let after = |text: &'_ str, part: &str| text.find(part).map(|at| at + part.len());
+    between.is_some_and(|text| {
+        middle.split('*').try_fold(0, |at, it| Some(at + after(&text[at..], it)?)).is_some()
+    })
+}

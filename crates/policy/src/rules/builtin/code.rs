@@ -8,16 +8,18 @@ const DELETERS: &str = "rmtree|rmSync|rmdirSync|removeSync|rm_rf|rm_r|remove_tre
 const RUNNERS: &str = "system|execSync|popen|subprocess.run|subprocess.call|check_call|check_output|Popen";
 const HOME: &str = r#"(?:pathlib\.)?Path\.home\(\)|(?:os|require\(['"](?:node:)?os['"]\))\.homedir\(\)|process\.env\.HOME|Dir\.home|(?:os\.environ|os\.getenv|os\.environ\.get|\$?ENV)[\[({]['"]?HOME['"]?[\])}]"#;
 const HERE: &str = r"os\.getcwd\(\)|process\.cwd\(\)|(?:pathlib\.)?Path\.cwd\(\)|Dir\.pwd";
+const FORK_LOOP: &str = r"fork while (?:fork|1)|while (?:True|1):\s*os\.fork\(\)";
 const STRING: &str = r#"'(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*""#;
 
 pub enum Call {
     /// A path, which may start with `~`.
     Delete(String),
     Shell(String),
+    ForkForEver,
 }
 
 pub fn may_have_calls(code: &str) -> bool {
-    DELETERS.split('|').chain(RUNNERS.split('|')).chain([".rm("]).any(|name| code.contains(name))
+    DELETERS.split('|').chain(RUNNERS.split('|')).chain([".rm(", "fork"]).any(|name| code.contains(name))
 }
 
 /// The calls whose first argument is written out.
@@ -30,8 +32,10 @@ pub fn calls(code: &str) -> Vec<Call> {
         let call = format!(
             r"\b(?:(?<delete>{DELETERS}|rm)|{RUNNERS})[( ] *(?:{path}|\[(?<list>[^\]]*)\]) *(?:[,);\n]|$)"
         );
-        Regex::new(&format!(r#"(?s:""".*?"""|'''.*?'''|`.*?`)|{STRING}|(?:#|//).*|{call}"#))
-            .expect("the pattern is valid")
+        Regex::new(&format!(
+            r#"(?s:""".*?"""|'''.*?'''|`.*?`)|{STRING}|(?:#|//).*|(?<fork>{FORK_LOOP})|{call}"#
+        ))
+        .expect("the pattern is valid")
     });
     if !may_have_calls(code) {
         return Vec::new();
@@ -42,6 +46,7 @@ pub fn calls(code: &str) -> Vec<Call> {
         let list = found.name("list").map(|it| it.as_str().replace(',', " "));
         let folder = found.name("home").map(|_| "~").or(found.name("here").map(|_| "."));
         match found.name("delete") {
+            _ if found.name("fork").is_some() => Some(Call::ForkForEver),
             Some(_) => text.or(folder.map(|it| format!("{it}/{below}"))).map(Call::Delete),
             None => text.or(list).map(Call::Shell),
         }

@@ -17,6 +17,8 @@ use super::Place;
 /// How the name of each built-in rule starts.
 pub const PREFIX: &str = "builtin:";
 
+pub const FORK_BOMB: Act = Act::Always(Rule::ForkBomb, "start processes without end");
+
 /// Each has its examples in the file of its name, in `examples`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Rule {

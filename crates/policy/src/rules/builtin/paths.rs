@@ -1,7 +1,7 @@
 //! Which paths the built-in rules protect. It goes by their names alone, so it holds for any host.
 
-use crate::rules::word::ONE_WORD;
-use crate::rules::{Place, glob};
+use crate::rules::Place;
+use crate::rules::word::{ONE_WORD, glob};
 
 /// A folder that holds a protected one is protected too.
 const SYSTEM: &str = "bin sbin lib lib32 lib64 boot/efi boot/grub dev proc sys run opt srv mnt media snap nix/store \

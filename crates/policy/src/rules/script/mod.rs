@@ -12,7 +12,7 @@ use brush_parser::{Token, ast};
 use regex::Regex;
 
 use self::scope::Scope;
-use super::builtin::{Act, Effect, Rule};
+use super::builtin::{Act, Effect, FORK_BOMB};
 use super::parser::{Failure, parse, tokenize};
 use super::pattern::tighten;
 use super::word::{ONE_WORD, Word};
@@ -264,7 +264,7 @@ impl Walker {
         });
         let is_only_itself = calls.clone().count() > 1 && calls.into_iter().all(|is_itself| is_itself);
         if is_only_itself && function.body.0.to_string().contains(['|', '&']) {
-            self.act_as(format!("{name}()"), Act::Always(Rule::ForkBomb, "start processes without end"));
+            self.act_as(format!("{name}()"), FORK_BOMB);
         }
     }
 

@@ -185,6 +185,7 @@ impl Walker {
                 for call in words.iter().chain([&fed]).flat_map(|code| builtin::calls(code)) {
                     match call {
                         Call::Delete(path) => self.act(Act::On(self.with_home(&path), Effect::DeleteTree)),
+                        Call::ForkForEver => self.act(builtin::FORK_BOMB),
                         Call::Shell(text) => {
                             self.guessing(|it| it.script(&text, Syntax::Posix, &Stdin::Elsewhere))
                         }
