@@ -3,8 +3,10 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
+import { SSH, farHost } from '../support/delivery.mjs';
 import { gate } from '../support/gate.mjs';
 import { gave, project } from '../support/kept.mjs';
+import { needs } from '../support/programs.mjs';
 import { until } from '../support/server.mjs';
 import { done, refused } from '../support/shells.mjs';
 
@@ -71,10 +73,31 @@ test("the command line uses a live server's sessions, and an id is listed once",
 test('data on stdin is passed on with --stdin, and refused without', async (t) => {
   const here = project(t, { files: { config: 'old' } });
   const config = () => fs.readFileSync(path.join(here.cwd, 'config'));
-  for (const command of ['send']) gave(await here.cliWith({ input: 'new\n' }, command, 'cat > config'), 125, /--stdin.*Nothing was run/s);
+  for (const command of ['run', 'send']) gave(await here.cliWith({ input: 'new\n' }, command, 'cat > config'), 125, /--stdin.*Nothing was run/s);
   assert.equal(String(config()), 'old');
   gave(await here.cliWith({ input: '' }, 'run', 'read -r line; echo "<$line>"'), 0, /waiting/);
   gave(await here.cliWith({ input: 'a $b\r\n' }, 'send', '--stdin', '--timeout', '30'), 0, /^<a \$b>\n\[/);
+});
+
+const BYTES = Buffer.from(Array.from({ length: 70_000 }, (_, n) => (n * 7) % 256));
+for (const shell of ['bash', 'zsh', 'dash', 'fish']) {
+  test(`run --stdin gives ${shell} every byte, and history the plain command`, needs(shell), async (t) => {
+    const here = project(t, { files: { 'sub/file': '' } });
+    gave(await here.cli('run', '--shell', shell, 'true'), 0);
+    gave(await here.cliWith({ input: BYTES }, 'run', '--stdin', '--cwd', 'sub', 'cat > copy; false # note'), 1);
+    assert.deepEqual(fs.readFileSync(path.join(here.cwd, 'sub/copy')), BYTES);
+    gave(await here.cliWith({ input: '' }, 'run', '--stdin', 'wc -c'), 0, /^ *0\n/);
+    gave(await here.cli('history'), 0, /: cat > copy; false # note\n/);
+  });
+}
+
+test('run --stdin reaches another host, and the rules read what a shell would', SSH, async (t) => {
+  const [here, host] = [project(t, { files: { 'rules.json': '{ "deny": ["touch *"] }' } }), await farHost(t)];
+  gave(await here.cliWith({ input: 'touch denied\n' }, 'run', '--rules', 'rules.json', '--stdin', 'sh'), 125, /touch/);
+  await here.cli('run', '-s', 'far', host.login);
+  gave(await here.cliWith({ input: BYTES }, 'run', '-s', 'far', '--stdin', `cat > ${here.cwd}/copy; printenv WHERE`), 0, /^far\n/);
+  assert.deepEqual(fs.readFileSync(path.join(here.cwd, 'copy')), BYTES);
+  assert.ok(!fs.existsSync(path.join(here.cwd, 'denied')));
 });
 
 test('read --raw prints all of the output and nothing else', async (t) => {
@@ -93,7 +116,7 @@ test('each command has only its own flags', async (t) => {
   assert.ok((await flags('run')).includes('timeout') && !(await flags('run')).includes('sandbox'));
   gave(await cli('send', 'y', '--record'), 125, /does not take --record/);
   gave(await cli('read', '--timeout', '1'), 125, /does not take --timeout/);
-  gave(await cli('run', '--bad', '--worse'), 125);
+  gave(await cli('run', '--bad'), 125);
   gave(await cli('attach', 'run', '--bad'), 2);
 });
 
@@ -129,4 +152,26 @@ test("the command line's answer does not reach a shell that a server has put in 
   // Its own close is no news to it.
   await here.cli('close');
   gave(await here.cli('run', 'true'), 0);
+});
+
+test('a job that took its shell with it refuses the next command, and says what goes on', async (t) => {
+  const [here, pause] = [project(t), gate(t)];
+  await here.cli('run', `${pause.command}; exit 3`, '--timeout', '0.05');
+  await pause.open();
+  await here.untilState('default', 'ended');
+  gave(await here.cli('run', 'true'), 125, /exit code 3.*send it again, it goes to a fresh shell/s);
+  gave(await here.cli('run', 'true'), 0, /fresh shell/);
+});
+
+test('calls that were sent together to a lost session are all refused', async (t) => {
+  const here = project(t);
+  const server = await here.server(['--keep']);
+  await server.run('cat');
+  await here.kill(here.hosts()[0]);
+  process.kill(server.pid, 'SIGSTOP');
+  const sent = [server.send('one>file'), server.send('two>file')];
+  await new Promise(setImmediate);
+  process.kill(server.pid, 'SIGCONT');
+  for (const reply of await Promise.all(sent)) refused(reply, /was lost/);
+  done(await server.run('ls'), '');
 });

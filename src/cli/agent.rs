@@ -10,7 +10,7 @@ use engine::protocol::RUN_TIMEOUT;
 use serde_json::{Map, Value};
 use term::error::{Code, Delivered, Error, Result};
 
-use super::flags::typed;
+use super::flags::{self, typed};
 use super::{Context, say, tell};
 use crate::config::Config;
 use crate::mcp::{Handler, Kind, Param, Reply};
@@ -58,6 +58,7 @@ const fn command(name: &'static str, tool: &'static str, exit: Exit, about: &'st
 const COMMANDS: &[AgentCommand] = &[
     AgentCommand {
         operand: Some("command"),
+        stdin: Some("Give stdin to the command"),
         ..command(
             "run",
             "persistent_shell",
@@ -115,18 +116,27 @@ impl AgentCommand {
         let json = switch("json", "Print the facts as JSON, with the text");
         let raw = switch("raw", "Print the output alone, and all of it").conflicts_with("json");
         let params = self.params().filter(|param| !GLOBAL.contains(&param.name));
+        // An agent pays for each line of help, so a setting is shown only as an argument of its own.
+        let setting = |flag: Arg| match self.params().find(|it| flag.get_id() == it.name && it.name != "keep")
+        {
+            Some(param) => flag.help(help(param)).help_heading(None),
+            None if flag.get_id() == "cwd" => {
+                flag.help("A folder of the project [default: here]").help_heading(None)
+            }
+            None => flag.hide(true),
+        };
         Command::new(self.name)
             .about(self.about)
             .args(params.map(|param| self.argument(param)))
             .args([session.help("The session [default: default]"), json])
             .args(self.stdin.map(|help| switch("stdin", help)))
             .args((self.name == "read").then_some(raw))
+            .args(flags::of_settings().map(setting))
             .after_help("`terminal-mcp --help` lists the settings, such as guards, that also apply.")
     }
 
     fn argument(&self, param: &'static Param) -> Arg {
-        let help = param.about.replace("{timeout}", &RUN_TIMEOUT.as_secs().to_string());
-        let arg = Arg::new(param.name).help(help);
+        let arg = Arg::new(param.name).help(help(param));
         if let Some(at) = self.copy.and_then(|(_, files)| files.iter().position(|name| *name == param.name)) {
             return arg.value_name(param.name.to_uppercase()).required(true).index(at + 1);
         }
@@ -135,10 +145,11 @@ impl AgentCommand {
             let arg = arg.value_name(param.name.to_uppercase());
             return match param.name {
                 "key" => arg.required(true).num_args(1..),
-                "text" => {
-                    arg.required_unless_present("stdin").conflicts_with("stdin").allow_hyphen_values(true)
-                }
-                _ => arg.required(true).allow_hyphen_values(true),
+                "text" => arg
+                    .required_unless_present_any(["stdin", "ask_user"])
+                    .conflicts_with("stdin")
+                    .allow_hyphen_values(true),
+                _ => arg.required(true),
             };
         }
         let arg =
@@ -192,7 +203,8 @@ impl AgentCommand {
         if is_set(matches, "raw") {
             arguments.entry("max_chars").or_insert(RAW_CHARS.into());
         }
-        if let Some(bytes) = self.read_stdin(matches).await? {
+        let mut stdin = self.read_stdin(matches).await?;
+        if let Some(bytes) = stdin.take_if(|_| self.operand == Some("text")) {
             let text = String::from_utf8(bytes).map_err(|_| {
                 Error::invalid("The text on stdin is not UTF-8.").with_delivered(Delivered::NotTyped)
             })?;
@@ -205,7 +217,7 @@ impl AgentCommand {
         let workspace = Workspace::new(config.sessions(false).await?, Vec::new());
         workspace.kept().inspect(|kept| kept.act_for_command_line());
         let server = mcp::Server::new(config.tools()?, workspace.clone())?;
-        Ok(Handler::call_directly(server, self.tool, arguments).await)
+        Ok(Handler::call_directly(server, self.tool, arguments, stdin).await)
     }
 
     /// None without `--stdin`. Data that is waiting there was meant for the session, so it is not passed over.
@@ -251,6 +263,10 @@ impl AgentCommand {
             _ => code.unwrap_or(0) as i32,
         }
     }
+}
+
+fn help(param: &Param) -> String {
+    param.about.replace("{timeout}", &RUN_TIMEOUT.as_secs().to_string())
 }
 
 /// False also if the command has no such flag.

@@ -100,22 +100,19 @@ pub struct Setup {
 
 /// The whole command line, with the commands in `more`. A setting's flag may stand before a command or after it.
 pub fn definition(more: impl Iterator<Item = clap::Command>) -> clap::Command {
-    let with_flag = || SETTINGS.iter().filter(|setting| setting.form != Form::Secret);
     let hide_unused = |command: clap::Command| {
         let unused = Vec::from_iter(with_flag().filter(|setting| !uses(command.get_name(), setting)));
         command.args(unused.into_iter().map(|setting| flag(setting).hide(true)))
     };
-    // An agent pays for each line of help.
-    let hide_settings = |command: clap::Command| {
-        let is_own =
-            |it: &Setting| ["timeout", "shell", "cwd"].contains(&it.name) && uses(command.get_name(), it);
-        let others = Vec::from_iter(with_flag().filter(|setting| !is_own(setting)));
-        command.args(others.into_iter().map(|setting| flag(setting).hide(true)))
-    };
-    Cli::command()
-        .mut_subcommands(hide_unused)
-        .subcommands(more.map(hide_settings))
-        .args(with_flag().map(flag))
+    Cli::command().mut_subcommands(hide_unused).subcommands(more).args(of_settings())
+}
+
+fn with_flag() -> impl Iterator<Item = &'static Setting> {
+    SETTINGS.iter().filter(|setting| setting.form != Form::Secret)
+}
+
+pub fn of_settings() -> impl Iterator<Item = Arg> {
+    with_flag().map(flag)
 }
 
 /// Whether `setting` has any effect on `command`.

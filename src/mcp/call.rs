@@ -27,6 +27,8 @@ pub struct Call<'a> {
     pub time_limit: TimeLimit,
     /// What it types must not be logged, unless the session says otherwise.
     pub secret: bool,
+    /// For its command, from the command line.
+    pub stdin: Option<Vec<u8>>,
     /// None on the command line.
     pub context: Option<&'a RequestContext<RoleServer>>,
     /// What its progress notifications say.
@@ -48,6 +50,7 @@ impl<'a> Call<'a> {
             args,
             inner,
             began,
+            stdin: None,
             time_limit,
             secret,
             context,

@@ -152,9 +152,15 @@ impl Handler {
     }
 
     /// Calls a tool for the command line, whose every run is the same client.
-    pub async fn call_directly(server: Arc<Server>, name: &str, given: JsonObject) -> Reply {
+    pub async fn call_directly(
+        server: Arc<Server>,
+        name: &str,
+        given: JsonObject,
+        stdin: Option<Vec<u8>>,
+    ) -> Reply {
         let handler = Self::with_client(server, Client::of_command_line());
         let mut call = Call::new(&handler.server, handler.new_call(None, Turn::default()));
+        call.stdin = stdin;
         let calling = async {
             let tool = handler.prepare(&mut call, COMMAND_LINE, name, given)?;
             handler.server.workspace.resume_following(&handler.client).await;

@@ -9,6 +9,7 @@ use engine::protocol::{
     ClientId, ClientView, Kind, Notice, Outcome, Screenshot, SentScreen, State as SessionState, Status,
 };
 use parking_lot::Mutex;
+use term::error::{Error, Result};
 
 use crate::host::Entry;
 
@@ -28,6 +29,8 @@ struct State {
     active: Option<String>,
     last_used: Option<String>,
     cursors: HashMap<String, Stored>,
+    /// When and how it was told that a session is lost, until it sends another call to that id.
+    losses: HashMap<String, (Instant, Error)>,
     uses: u64,
     /// How many times its news has been gathered.
     rounds: usize,
@@ -138,9 +141,21 @@ impl Client {
         state.last_used.take_if(|last| last == id);
     }
 
-    /// For a session that the client has been told is lost. Its id stays the one that calls go to.
-    pub(super) fn forget_cursor(&self, id: &str) {
-        self.state.lock().cursors.remove(id);
+    /// For a session that the client is told is lost. Its id stays the one that calls go to.
+    pub(super) fn note_loss(&self, id: &str, error: &Error) {
+        let mut state = self.state.lock();
+        state.cursors.remove(id);
+        state.losses.insert(id.to_owned(), (Instant::now(), error.clone()));
+    }
+
+    /// Refuses a call that came before the client was told of the loss, since it too was meant for that session.
+    pub(super) fn check_loss(&self, id: &str, arrived: Instant) -> Result<()> {
+        let losses = &mut self.state.lock().losses;
+        if let Some((_, error)) = losses.get(id).filter(|(told, _)| arrived <= *told) {
+            return Err(error.clone());
+        }
+        losses.remove(id);
+        Ok(())
     }
 
     /// Records `cwd`; returns true if it changed.

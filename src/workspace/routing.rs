@@ -50,6 +50,13 @@ impl Workspace {
                 result = self.forward_checked(call, &session, op, turn).await;
             }
         }
+        if let Err(error @ Error { code: Code::Ended, advice: None, .. }) = &mut result
+            && may_retry
+            && !error.may_have_run()
+            && self.kept().is_some_and(|kept| kept.has_used(&id))
+        {
+            error.advice = Some("If you send it again, it goes to a fresh shell on this machine.".into());
+        }
         if let Some((asked, _)) = &mut call.checks.answered {
             notices.splice(..0, asked.notices.drain(..));
         }
@@ -108,6 +115,7 @@ impl Workspace {
             call.session = Some(handle.clone());
             return Ok((handle.0.clone(), Vec::new()));
         }
+        call.client.check_loss(id, call.arrived)?;
         let types = matches!(op, Op::Input(Input { action, .. }) if !matches!(action, Action::Signal(_) | Action::Resize { .. }));
         let on_missing = match op {
             // A copy to a session that is gone must not land on this machine.
@@ -144,7 +152,7 @@ impl Workspace {
             // A session that has gone, such as a person's closed window, must not stay active. One that
             // could not start, for want of its shell or directory, does.
             Err(error) if error.code == Code::NotFound && !may_start => call.client.forget(id),
-            Err(error) if error.code == Code::Ended => call.client.forget_cursor(id),
+            Err(error) if error.code == Code::Ended => call.client.note_loss(id, error),
             Err(_) => {}
         }
         found

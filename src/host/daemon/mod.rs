@@ -107,6 +107,10 @@ impl DaemonClient {
         in_use.unwrap_or_else(|| records::project_of(&self.dir.lock(), None))
     }
 
+    pub fn has_used(&self, id: &str) -> bool {
+        self.used.lock().contains_key(id)
+    }
+
     pub fn act_for_command_line(&self) {
         self.is_command_line.store(true, Ordering::Relaxed);
     }

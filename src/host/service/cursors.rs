@@ -33,8 +33,10 @@ impl Cursors {
         // The client may discard news, and a wait that is one of several. If it uses one, it sends `Remember`.
         let is_tentative = matches!(op, Op::News) || matches!(&op, Op::Wait(wait) if wait.or_question);
         let delivers = matches!(op, Op::Run(_) | Op::Input(_));
-        // The command line's wait exits with the code of the command that it left, whatever has run since.
-        let left = cursor.left.filter(|_| cursor.client.is_command_line() && matches!(op, Op::Wait(_)));
+        // The command line's wait exits with the code of the command that it left or finds, whatever runs after.
+        let running = || session.with_log(|log| log.latest().filter(|it| it.end.is_none()).map(|it| it.id));
+        let is_its_wait = cursor.client.is_command_line() && matches!(op, Op::Wait(_));
+        let left = if is_its_wait { cursor.left.or_else(running) } else { None };
         let overtaken = || {
             session.with_log(|log| {
                 let is_latest = log.latest().map(|latest| latest.id) == left;

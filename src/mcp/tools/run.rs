@@ -61,8 +61,9 @@ pub const TOOLS: &[Tool] = &[
 async fn persistent_shell(call: &mut Call<'_>) -> Result<Reply> {
     let command = call.args.string("command").unwrap_or_default();
     let (until, listening) = (call.args.string("until"), call.args.flag("listening") == Some(true));
-    let local = call.args.flag("local");
-    let request = Run { until, listening, local, ..Run::new(command, call.timeout(), call.budget().await?) };
+    let (local, stdin) = (call.args.flag("local"), call.stdin.take());
+    let request =
+        Run { until, listening, local, stdin, ..Run::new(command, call.timeout(), call.budget().await?) };
     let outcome = call.send(Op::Run(request)).await?;
     Ok(call.reply(&outcome, ReplyKind::Waited))
 }

@@ -132,3 +132,8 @@ impl Workspace {
         Answer::Nobody
     }
 }
+
+/// A command as the person is shown it.
+pub(super) fn with_stdin(command: &str, stdin: Option<&str>) -> String {
+    stdin.map_or(command.into(), |stdin| format!("{command}\n\nWith this on stdin:\n{stdin}"))
+}

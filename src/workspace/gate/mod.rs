@@ -15,7 +15,7 @@ use std::time::Duration;
 pub use audit::{EndLogger, log_exit};
 use engine::protocol::{InputTarget, Op, Reply, Run, State, Status};
 use engine::shell;
-use policy::rules::{Decision, Place, Rules, Script, Syntax, Verdict};
+use policy::rules::{Decision, Entered, Place, Rules, Script, Syntax, Verdict};
 pub use start::Start;
 use term::error::Result;
 
@@ -73,6 +73,11 @@ fn noted(rules: &Rules, verdict: Verdict) -> Option<Verdict> {
     (rules.restricts() || verdict.decision != Decision::Allow).then_some(verdict)
 }
 
+fn script_of(run: &Run, syntax: Syntax) -> Script {
+    let stdin = run.stdin.as_ref().map(|data| String::from_utf8_lossy(data).into());
+    Script { source: Entered::Command { stdin }, ..Script::command(&run.command, syntax) }
+}
+
 impl Workspace {
     /// Passes `op` to the session, if the guards let it through.
     pub(super) async fn forward_checked(
@@ -88,8 +93,7 @@ impl Workspace {
 
         match op {
             Op::Run(mut run)
-                if self.must_admit(&call.checks, &run.command)
-                    && tracks_commands(session.terminal.kind()) =>
+                if self.must_admit(&call.checks, &run) && tracks_commands(session.terminal.kind()) =>
             {
                 self.redact(call).await;
                 let admission = self.admit(call, session, Intent::Command(&run), None, &mut turn).await?;
@@ -111,9 +115,9 @@ impl Workspace {
     }
 
     /// If not, the session need not even be asked where its shell is.
-    fn must_admit(&self, checks: &Checks, command: &str) -> bool {
+    fn must_admit(&self, checks: &Checks, run: &Run) -> bool {
         checks.audit.is_some()
-            || self.rules_for(checks).is_some_and(|it| it.may_stop(&Script::command(command, Syntax::USUAL)))
+            || self.rules_for(checks).is_some_and(|it| it.may_stop(&script_of(run, Syntax::USUAL)))
     }
 
     /// Where the shell that `status` tells of is.
@@ -162,8 +166,8 @@ impl Workspace {
             }
             let place = self.place_of(&target.status);
             let (verdict, shown, typed) = match intent {
-                Intent::Command(Run { command: text, cwd, .. }) => {
-                    let script = Script::command(text, target.syntax).at(place);
+                Intent::Command(run @ Run { command: text, cwd, stdin, .. }) => {
+                    let script = script_of(run, target.syntax).at(place);
                     if target.status.state == State::Running
                         && cwd.is_none()
                         && !has_waited
@@ -175,7 +179,8 @@ impl Workspace {
                                 .await;
                         continue;
                     }
-                    (judge(&rules, script).await, text.to_owned(), 0)
+                    let stdin = stdin.as_deref().map(String::from_utf8_lossy);
+                    (judge(&rules, script).await, ask::with_stdin(text, stdin.as_deref()), 0)
                 }
                 Intent::Line { text, typed } => {
                     (typing::judge_line(&rules, &target, text, &place).await, target.line_with(text), typed)

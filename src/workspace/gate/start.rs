@@ -83,8 +83,7 @@ impl Workspace {
         {
             ticket = Turn::default();
             let status = Status { cwd: Some(start.cwd.to_owned()), ..Status::default() };
-            let stdin = start.stdin.map(|stdin| format!("\n\nWith this on stdin:\n{stdin}"));
-            let shown = start.script().text + &stdin.unwrap_or_default();
+            let shown = super::ask::with_stdin(&start.script().text, start.stdin);
             self.ask(checks, verdict, question(&shown, start.session_id, &status, verdict), 0).await?;
         }
         checks.log_start(start.session_id, verdict.as_ref());

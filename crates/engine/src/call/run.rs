@@ -43,6 +43,7 @@ pub async fn run(io: &impl Io, request: Run, client: &ClientView, mut turn: Turn
     let mut watcher = Watcher::new(io);
     let mut aim = Aim {
         cwd: request.cwd.clone(),
+        stdin: request.stdin.clone(),
         ..io.with_state(|state| state.aim(client, &request.command, request.local))
     };
     let id = loop {
@@ -57,6 +58,11 @@ pub async fn run(io: &impl Io, request: Run, client: &ClientView, mut turn: Turn
                 return Err(refuse(Refusal::NoResponse));
             }
             Step::Refused(refusal) => return Err(refuse(refusal)),
+            _ if request.stdin.is_some() => {
+                let message =
+                    "Only sh, bash, zsh and fish can give a command its stdin. Have it read a file.";
+                return Err(Error::new(Code::Unsupported, message).with_delivered(Delivered::NotRun));
+            }
             _ => {
                 let dir = status(io).await.cwd;
                 let cd = aim.cwd.as_ref().map_or(Ok(None), |cwd| {

@@ -275,8 +275,10 @@ impl<'a> Delivery<'a> {
     }
 
     fn offer(&mut self, driver: &mut ShellDriver, now: Instant) -> Result<Step, Refusal> {
-        let is_powershell = driver.top().is_some_and(|shell| shell.dialect == Some(Dialect::PowerShell));
-        let (Some(command), false) = (self.command, self.transfer.is_some() && is_powershell) else {
+        let dialect = driver.top().and_then(|shell| shell.dialect);
+        let needs_bytes = self.transfer.is_some() || self.aim.stdin.is_some();
+        let (Some(command), false) = (self.command, needs_bytes && dialect == Some(Dialect::PowerShell))
+        else {
             return Ok(Step::Type);
         };
         let dir = driver.top().and_then(|shell| shell.cwd.as_deref());
@@ -287,8 +289,11 @@ impl<'a> Delivery<'a> {
             .map_or(Ok(None), |cwd| driver.change_dir(dir, cwd))
             .map_err(Refusal::Changed)?;
         self.changes_dir = cd.is_some();
-        let script =
-            driver.offer(cd.as_deref().unwrap_or(command), self.transfer, Author::Client(self.aim.client));
+        let text = cd.as_deref().unwrap_or(command);
+        let stdin = self.aim.stdin.as_deref().filter(|_| cd.is_none());
+        let fed = stdin.and_then(|data| crate::shell::with_stdin(dialect?, text, data));
+        let code = self.transfer.or(fed.as_deref()).unwrap_or(text);
+        let script = driver.offer(text, code, self.transfer.is_some(), Author::Client(self.aim.client));
         self.uses_file = script.is_some();
         self.stage = Stage::Posted;
         Ok(script.map_or_else(|| self.trigger(driver, now), Step::Post))

@@ -52,14 +52,20 @@ impl Offer {
 impl ShellDriver {
     /// Offers a command to the top shell. Returns its script if that must be put in the command file.
     /// `transfer` is what to run in its place, for a copy.
-    pub(super) fn offer(&mut self, text: &str, transfer: Option<&str>, author: Author) -> Option<String> {
+    /// The shell runs `code`, and `text` stands for it on the screen and in the log.
+    pub(super) fn offer(
+        &mut self,
+        text: &str,
+        code: &str,
+        is_transfer: bool,
+        author: Author,
+    ) -> Option<String> {
         let shell = self.shells.last_mut()?;
         let dialect = shell.dialect?;
-        let script =
-            dialect.command(&mut shell.hooks, transfer.unwrap_or(text), shell.exit_code.unwrap_or(0));
+        let script = dialect.command(&mut shell.hooks, code, shell.exit_code.unwrap_or(0));
         let loader = if shell.near { None } else { dialect.loader(&script) };
         let payload = (!shell.near).then(|| dialect.payload(loader.as_ref().unwrap_or(&script)));
-        if transfer.is_some() {
+        if is_transfer {
             self.transfer = Transfer::offered(shell.hooks.key());
         }
         let (key, text, inputs, progress) = (shell.hooks.key(), text.into(), self.inputs, Progress::Open);

@@ -17,6 +17,7 @@ pub struct Aim {
     /// See [`crate::protocol::Run::local`].
     pub local: Option<bool>,
     pub cwd: Option<Directory>,
+    pub stdin: Option<Vec<u8>>,
     /// The command with its secrets masked, as those that connected are remembered.
     pub text: String,
 }

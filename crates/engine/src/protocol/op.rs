@@ -147,6 +147,9 @@ pub struct Run {
     /// It is made in place of the command, which only describes it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub copy: Option<super::FileCopy>,
+    /// What the command reads in place of the terminal.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stdin: Option<Vec<u8>>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -168,6 +171,7 @@ impl Run {
             budget,
             judged_at: None,
             cwd: None,
+            stdin: None,
             copy: None,
             local: None,
         }

@@ -13,6 +13,7 @@ mod phase;
 mod pipeline;
 mod quote;
 mod relay;
+mod stdin;
 pub mod transfer;
 mod variables;
 
@@ -23,4 +24,5 @@ pub use multiplexer::{MULTIPLEXER_FOLDERS, MULTIPLEXER_SIGNS};
 pub use phase::Phase;
 pub use quote::{quote_word, without_nul};
 pub use relay::is_relay;
+pub use stdin::with_stdin;
 pub use variables::variable_hooks;
