@@ -48,6 +48,51 @@ forEachShell('start-up files that start tmux and add to PATH', async (t, shell) 
   assert.equal((await call('execute_command', { command: 'added' })).output, 'found');
 }, UNIX);
 
+async function followsItsDirectory({ run }, top) {
+  const [dist, old] = [path.join(top, 'dist'), path.join(top, 'old')];
+  fs.mkdirSync(dist);
+  done(await run(`cd ${top}; cd dist`));
+  fs.rmdirSync(dist);
+  fs.mkdirSync(dist);
+  fs.writeFileSync(path.join(dist, 'new'), '');
+  done(await run('ls'), 'new');
+  assert.equal(done(await run('cd -')).meta.cwd, top);
+
+  done(await run('cd dist'));
+  fs.renameSync(dist, old);
+  refused(await run('touch made'), /deleted or moved/);
+  assert.deepEqual(fs.readdirSync(old), ['new']);
+  assert.match(done(await run('ls'), 'new').footer, /deleted or moved/);
+
+  done(await run(`cd ${old}`));
+  fs.rmSync(old, { recursive: true });
+  assert.doesNotMatch(done(await run(`cd ${top}`)).footer, /deleted/);
+}
+
+forEachShell('what a command or something else leaves amiss', async (t, shell) => {
+  const server = await start(t, shell);
+  const { run, call, cwd } = server;
+  await followsItsDirectory(server, cwd);
+
+  const lose = shell.say({ zsh: 'for path in a b; do :; done', fish: 'set PATH a', sh: 'PATH=a' });
+  const { footer } = done(await run(lose));
+  assert.match(footer, /PATH/);
+  assert.doesNotMatch(done(await run(footer.match(/`(.*)`/)[1])).footer, /PATH/);
+  done(await run('env true'), '');
+
+  const command = 'pgrep -f no-such-daemon-here || echo down';
+  assert.equal((await call('execute_command', { command })).output, 'down');
+  if (shell.family === 'fish') return;
+
+  failed(await run(`sh -c 'stty raw; exit 1'`));
+  assert.match((await run('stty -a')).output, / icanon/);
+
+  assert.match(done(await run('exec >build.log 2>&1'), '').footer, /build\.log/);
+  const hidden = done(await run('echo hi'), '').footer;
+  assert.match(hidden, /build\.log/);
+  assert.doesNotMatch(done(await run(`${hidden.match(/`(.*)`/)[1]}; echo back`), 'back').footer, /build\.log/);
+}, UNIX);
+
 forEachShell('a strict script that breaks stops, and the shell lives', async (t, shell) => {
   if (shell.name === 'bash-3.2') return t.skip('it ends');
   const { run, cwd } = await start(t, shell, { files: { 'sub/lib': 'echo "$UNSET"\n' } });
@@ -62,8 +107,8 @@ forEachShell('a strict script that breaks stops, and the shell lives', async (t,
 }, ['bash', 'zsh', 'sh']);
 
 forEachShell('an ERR trap from a sourced file runs once', async (t, shell) => {
-  const files = { lib: `trap 'echo trapped' ERR\n` };
-  for (const commands of [['source lib', 'false'], ['. ./lib; false']]) {
+  const files = { lib: `trap 'echo trapped' ERR\n`, later: 'arm() { . ./lib; }' };
+  for (const commands of [['source lib', 'false'], ['. ./lib; false'], ['. ./later', 'true', 'arm', 'false']]) {
     const { run } = await start(t, shell, { files });
     let reply;
     for (const command of commands) reply = await run(command);
@@ -71,6 +116,12 @@ forEachShell('an ERR trap from a sourced file runs once', async (t, shell) => {
     done(await run('echo next'), 'next');
   }
 }, ['bash', 'zsh']);
+
+test('a far shell follows its directory', SSH, async (t) => {
+  const server = await startServer(t);
+  await server.run(await startSshd(t, { HOME: tempDir(t) }));
+  await followsItsDirectory(server, tempDir(t));
+});
 
 test('a locale in another encoding becomes one in UTF-8', async (t) => {
   const { run, call } = await startServer(t, { env: { LANG: 'de_DE.ISO-8859-1', LC_ALL: 'de_DE@euro' } });
@@ -82,6 +133,29 @@ test('a one-shot command is wide, and asks no package question', needs('python3'
   const { call } = await startServer(t);
   const command = `python3 -c 'import shutil; print(shutil.get_terminal_size().columns)'; echo $DEBIAN_FRONTEND`;
   assert.equal((await call('execute_command', { command })).output, '400\nnoninteractive');
+});
+
+test('the model is told of a shell that is not bash', needs('zsh'), async (t) => {
+  const { client, run } = await startServer(t, { env: { SHELL: find('zsh') }, dotfiles: SETTLED_HOME });
+  assert.match(client.getInstructions(), /The shell is zsh in the session default, and bash elsewhere/);
+  assert.match((await run('shopt -s extglob')).footer, /this shell is zsh/);
+  assert.doesNotMatch((await run('false')).footer, /zsh/);
+});
+
+test('a condition outlasts the command that starts a job', async (t) => {
+  const { run } = await startServer(t);
+  const heard = await run('(sleep 0.2; echo ready) &', { until: '^ready' });
+  assert.equal(heard.meta.matched, true, heard.text);
+  assert.match(heard.output, /^ready/m);
+  const serve = `node -e 'setTimeout(() => require("net").createServer().listen(0, "127.0.0.1"), 200)' &`;
+  assert.match((await run(serve, { listening: true })).footer, /matched.*listening on/);
+  assert.equal((await run('echo over', { until: 'never' })).meta.matched, false);
+});
+
+test('a timeout that looks like milliseconds is remarked on once', async (t) => {
+  const { send } = await startServer(t);
+  assert.match((await send('true', { timeout: 2000 })).footer, /timeout is in seconds/);
+  assert.doesNotMatch((await send('true', { timeout: 2000 })).footer, /seconds/);
 });
 
 test('a shell behind a relay that has no name we know', { ...SSH, ...needs('python3') }, async (t) => {

@@ -1,6 +1,7 @@
 //! A tool call from arrival to reply: its turn, cancellation, progress, news and audit entry.
 
 use std::panic::AssertUnwindSafe;
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -16,7 +17,7 @@ use super::ask::{Elicitation, take_link_answer};
 use super::call::Call;
 use super::outbox::Outbox;
 use super::reply::{Reply, ReplyKind};
-use super::time_limit::TimeLimit;
+use super::time_limit::{SUSPECT_TIMEOUT, TimeLimit};
 use super::{Handler, Server, audit, status_line, tools};
 use crate::host::daemon::DaemonClient;
 use crate::queue::{Queue, Turn};
@@ -136,7 +137,11 @@ impl Handler {
             Ok(reply) => reply,
             Err(error) => refusal(call, &error),
         };
-        let reply = self.with_news(reply, call).await;
+        let mut reply = self.with_news(reply, call).await;
+        let is_suspect = call.args.seconds("timeout").is_some_and(|timeout| timeout >= SUSPECT_TIMEOUT);
+        if is_suspect && reply.has_status_line && !self.knows_unit.swap(true, Ordering::Relaxed) {
+            reply.text.insert_str(reply.text.len() - 1, "; timeout is in seconds, not milliseconds");
+        }
         if call.time_limit.may_have_passed(began.elapsed()) {
             self.client.doubt_screens();
         }

@@ -1,7 +1,7 @@
 //! One client's connection: what rmcp calls.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use engine::protocol::{Op, Outcome, View};
 use futures_util::FutureExt;
@@ -38,6 +38,8 @@ pub struct Handler {
     /// The latest calls first, each with what its reply told and its session.
     pub(super) answered: Mutex<Vec<(RequestId, Told, Option<String>)>>,
     subscriptions: Subscriptions,
+    /// It has been told the unit of `timeout`.
+    pub(super) knows_unit: AtomicBool,
     /// Tells clients of one name apart in the audit log.
     pub(super) number: u64,
 }
@@ -49,7 +51,7 @@ impl Handler {
 
     pub(super) fn with_client(server: Arc<Server>, client: Client) -> Self {
         static COUNT: AtomicU64 = AtomicU64::new(1);
-        let (roots, arrivals, answered, subscriptions) = Default::default();
+        let (roots, arrivals, answered, subscriptions, knows_unit) = Default::default();
         Self {
             server,
             client,
@@ -57,6 +59,7 @@ impl Handler {
             arrivals,
             answered,
             subscriptions,
+            knows_unit,
             number: COUNT.fetch_add(1, Ordering::Relaxed),
         }
     }

@@ -9,6 +9,10 @@ const MARGIN: Duration = Duration::from_secs(5);
 const CLAUDE_CODE_WAIT: Duration = Duration::from_secs(25 * 60);
 /// What a client that we do not know is assumed to wait.
 const USUAL_LIMIT: Duration = Duration::from_secs(60);
+/// Typing has its effect soon or never. A longer wait is for `wait_for`.
+pub const MAX_TYPING_WAIT: Duration = Duration::from_secs(60);
+/// A timeout of this many seconds was probably meant as milliseconds.
+pub const SUSPECT_TIMEOUT: Duration = Duration::from_secs(1000);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct TimeLimit {

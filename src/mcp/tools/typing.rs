@@ -9,6 +9,7 @@ use crate::mcp::arguments::{Kind, Param, optional, required};
 use crate::mcp::call::Call;
 use crate::mcp::password::ask_user;
 use crate::mcp::reply::{Reply, ReplyKind};
+use crate::mcp::time_limit::MAX_TYPING_WAIT;
 
 const EFFECT: Param = optional("timeout", Kind::AnySeconds, "Most seconds to wait for the effect. Default 2");
 const CELL: Kind = Kind::Whole(0, Size::MAX as i64 - 1);
@@ -119,7 +120,7 @@ async fn deliver(call: &mut Call<'_>, action: Action) -> Result<Reply> {
     let each_line = matches!(action, Action::Send { .. })
         && (call.args.flag("each_line") == Some(true) || stop_on.is_some());
     let default = if each_line { RUN_TIMEOUT } else { INPUT_TIMEOUT };
-    let timeout = call.args.seconds("timeout").unwrap_or(default).min(call.max_wait());
+    let timeout = call.args.seconds("timeout").unwrap_or(default).min(call.max_wait()).min(MAX_TYPING_WAIT);
     let request = Input { each_line, local, stop_on, ..Input::new(action, timeout, call.budget().await?) };
     let outcome: Outcome = call.send(Op::Input(request)).await?;
     call.secret = outcome.secret;

@@ -40,6 +40,13 @@ pub fn refusal_error(
             let now = Status { lost: state.lost(client), ..state.resting_status() };
             return change.refusal(&expected, &now, delivered).with_screen(shown.unwrap_or_else(screen));
         }
+        Refusal::DirGone => {
+            return Error::new(Code::NotFound, "The shell's directory has been deleted or moved.")
+                .with_delivered(delivered)
+                .with_advice(
+                    "Give a cwd or cd to another, or send it again to run it where the shell is now.",
+                );
+        }
         Refusal::Unconfirmed => {
             let message = "The command was sent but the shell did not report starting it.";
             return Error::new(Code::Timeout, message).with_delivered(Delivered::Maybe).with_screen(screen());

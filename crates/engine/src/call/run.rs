@@ -1,7 +1,9 @@
 //! Running a command in a session's shell.
 
+use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
+use regex::Regex;
 use term::error::{Code, Delivered, Error, Result};
 use term::output::{Budget, Position};
 
@@ -23,6 +25,9 @@ use crate::shell;
 const CD_TIMEOUT: Duration = Duration::from_secs(5);
 /// What a command still gets when its shell took the whole timeout to begin it.
 const AFTER_LATE_START: Duration = Duration::from_secs(1);
+/// An `&` that is no part of `&&` or of a redirection.
+static BACKGROUND: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"[^&<>|]&([^&>]|$)").expect("the pattern is valid"));
 
 pub async fn run(io: &impl Io, request: Run, client: &ClientView, mut turn: Turn) -> Result<Outcome> {
     shell::without_nul(&request.command)?;
@@ -41,6 +46,12 @@ pub async fn run(io: &impl Io, request: Run, client: &ClientView, mut turn: Turn
     }
 
     let mut watcher = Watcher::new(io);
+    // Jobs from before say nothing of whether this command leaves one.
+    let may_leave_job = (regex.is_some() || request.listening)
+        && (BACKGROUND.is_match(&request.command) || {
+            let before = watcher.sample().await;
+            before.no_jobs || before.status.state != State::Idle
+        });
     let mut aim = Aim {
         cwd: request.cwd.clone(),
         stdin: request.stdin.clone(),
@@ -95,14 +106,28 @@ pub async fn run(io: &impl Io, request: Run, client: &ClientView, mut turn: Turn
     }
     let mut goal = Goal { search: regex.map(|regex| Search::new(regex, floor)), quiet: None, ports_before };
     let stop = |observation: Option<&Observation>| {
-        let has_ended = io.with_state(|state| state.log.get(id).is_none_or(|record| record.end.is_some()));
         let has_stopped = observation.is_some_and(|it| it.is_at_rest() && it.status.state != State::Running);
-        (has_ended || has_stopped).then_some(Stop::Over)
+        let is_over = match io.with_state(|state| state.log.get(id).map(|record| record.end)) {
+            // What it left in the background may yet meet the condition.
+            Some(Some(end)) if may_leave_job && end.exit_code == Some(0) => {
+                wait::is_over(io, observation, None)
+            }
+            Some(None) => has_stopped,
+            _ => true,
+        };
+        is_over.then_some(Stop::Over)
     };
     let ending = goal.pursue(&mut watcher, None, deadline, stop).await?;
     let found = goal.found();
     let budget = found.as_ref().map_or(request.budget, |found| found.leaves(request.budget));
     let mut outcome = await_command(&mut watcher, id, io.now(), budget).await;
+    if may_leave_job && outcome.status.state == State::Idle {
+        let Outcome { output, shown, .. } = with(io, |state| {
+            let start = state.log.get(id).map_or(floor.offset, |record| record.start.offset);
+            state.log.outcome_from(start, &[], budget)
+        });
+        outcome = Outcome { output, shown, timed_out: true, ..outcome };
+    }
     found.inspect(|found| io.with_state(|state| state.log.show_match(&mut outcome, found, None, budget)));
     let timed_out = outcome.timed_out && ending == Ending::TimedOut;
     Ok(Outcome { matched: Some(ending.is_met()), timed_out, ..outcome })

@@ -49,7 +49,7 @@ pub async fn wait(io: &impl Io, request: Wait, client: &ClientView, turn: Turn) 
             let asks = |it: &Observation| {
                 it.is_at_rest() && it.status.state.is_waiting() && client.is_news(&it.status)
             };
-            match is_over(io, observation, ends_before) {
+            match is_over(io, observation, Some(ends_before)) {
                 true => Some(Stop::Over),
                 false => (request.or_question && observation.is_some_and(asks)).then_some(Stop::Question),
             }
@@ -91,12 +91,12 @@ pub async fn wait_for_end(io: &impl Io, id: Option<u64>) -> Option<CommandInfo> 
 }
 
 /// Whether nothing is left that could print what a condition waits for.
-fn is_over(io: &impl Io, observation: Option<&Observation>, ends_before: u64) -> bool {
+pub(super) fn is_over(io: &impl Io, observation: Option<&Observation>, ends_before: Option<u64>) -> bool {
     let is_idle = |it: &Observation| {
         it.status.state == State::Idle && it.takes_a_line && (it.no_jobs || it.jobs_stopped) && it.caught_up
     };
     io.with_state(|state| {
-        let may_yet_begin = state.behavior.wait_at_prompt && state.log.ends() == ends_before;
+        let may_yet_begin = state.behavior.wait_at_prompt && Some(state.log.ends()) == ends_before;
         state.exit_code().is_some() || (!may_yet_begin && observation.is_some_and(is_idle))
     })
 }

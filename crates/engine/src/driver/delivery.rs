@@ -36,6 +36,8 @@ pub enum Refusal {
     NoResponse,
     /// The shell came back to its prompt without the command.
     NotTaken,
+    /// The shell's directory is no longer at its path.
+    DirGone,
     /// It would not reach the target that it was meant for.
     Changed(Change),
     SessionEnded,
@@ -321,6 +323,7 @@ impl<'a> Delivery<'a> {
             Progress::Began(id) => return Step::Began(id),
             Progress::Taken if offer.passed_over || now >= give_up_at => Some(Refusal::Unconfirmed),
             Progress::Taken => return Step::Wait(give_up_at),
+            Progress::DirGone => Some(Refusal::DirGone),
             _ if offer.passed_over => (self.retried || offer.interrupted).then_some(Refusal::NotTaken),
             _ if now >= give_up_at => Some(Refusal::NoResponse),
             // A hook of the user's asks a question before each command.
@@ -352,7 +355,7 @@ impl<'a> Delivery<'a> {
             Progress::Taken if offer.passed_over || then == Some(Refusal::Unconfirmed) => {
                 return Step::Refused(Refusal::Unconfirmed);
             }
-            Progress::Open | Progress::Skipped if is_read || driver.exited => {}
+            Progress::Open | Progress::Skipped | Progress::DirGone if is_read || driver.exited => {}
             _ if now < limit => return Step::Wait(limit),
             _ => return Step::Refused(Refusal::Unconfirmed),
         }

@@ -30,7 +30,8 @@ impl ShellDriver {
                 self.fetched(false);
                 return is_below;
             }
-            Mark::Skip => self.skipped(),
+            Mark::Skip | Mark::Lost => self.skipped(mark == Mark::Lost),
+            Mark::Amiss { what, detail } => self.found_amiss(&what, &detail),
             // zsh marks the end of a typed command before its hooks run.
             Mark::Pipes(codes) => self
                 .effects
@@ -94,6 +95,10 @@ impl ShellDriver {
                 self.nesting.end_inside(self.shells.len());
                 self.nesting.leaving = None;
                 self.report_nesting(before);
+                // From 128 on, it was a signal's doing.
+                if (1..128).contains(&code) {
+                    self.command_failed();
+                }
                 self.effects.push(Effect::Ended { id, exit_code: Some(code) });
             }
             Change::TriggerSpent => {
@@ -112,6 +117,7 @@ impl ShellDriver {
         self.commands += 1;
         if let Some(shell) = self.shells.last_mut() {
             (shell.command, shell.command_author) = (Some(self.commands), Some(author));
+            shell.amiss.clear();
         }
         if let Some(text) = &text {
             self.nesting.leaving = leaves_shell(text).then_some(author);

@@ -5,6 +5,7 @@
 //! the command that started it, and a mark from one of them means that all above it are gone.
 //! A [`Delivery`] takes one command through the driver. ARCHITECTURE.md has the diagrams.
 
+mod amiss;
 mod delivery;
 mod echo;
 mod effect;

@@ -11,6 +11,8 @@ pub enum Progress {
     Taken,
     /// The shell looked, and reported that it found nothing.
     Skipped,
+    /// The shell found it, and left it since its directory is gone.
+    DirGone,
     Began(u64),
 }
 
@@ -120,9 +122,9 @@ impl ShellDriver {
         }
     }
 
-    pub(super) fn skipped(&mut self) {
+    pub(super) fn skipped(&mut self, is_dir_gone: bool) {
         if let Some(offer) = self.open_offer().filter(|offer| offer.progress() == Progress::Taken) {
-            offer.advance(Progress::Skipped);
+            offer.advance(if is_dir_gone { Progress::DirGone } else { Progress::Skipped });
         }
         // A trigger that was left over from a shell that is gone was announced as a typed command.
         if let Some(shell) =

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use super::Author;
+use crate::protocol::Notice;
 use crate::shell::{Dialect, Hooks, Mark, Phase};
 
 /// What a mark changed.
@@ -53,6 +54,9 @@ pub struct HookedShell {
     pub command: Option<u64>,
     /// Who started its latest command.
     pub command_author: Option<Author>,
+    /// What its last command left amiss.
+    pub amiss: Vec<Notice>,
+    pub has_failed: bool,
     /// What is being printed is the prompt.
     in_prompt: bool,
     /// Keys were pressed at this prompt, so what is printed is the line being edited.
@@ -79,6 +83,8 @@ impl HookedShell {
             cwd: None,
             command: None,
             command_author: None,
+            amiss: Vec::new(),
+            has_failed: false,
             in_prompt: false,
             editing: false,
             touched: false,

@@ -58,6 +58,17 @@ pub enum Notice {
         exit_code: i32,
     },
     DirDeleted,
+    PathLost {
+        in_zsh: bool,
+    },
+    /// The shell's own stream goes elsewhere, as after `exec >log`. `to` is a path, if that is known.
+    Redirected {
+        stream: String,
+        to: String,
+    },
+    /// `set -e` ended bash, and another took its place.
+    ShellReplaced,
+    NotBash(String),
     NoExitCodes,
     NoEndOfCommand,
     EnterNotSent,
@@ -157,7 +168,21 @@ impl fmt::Display for Notice {
             Self::RestRanInShell { exit_code } => {
                 &format!("the program exited {exit_code} with lines unread, and the shell ran them")
             }
-            Self::DirDeleted => "the shell's directory has been deleted; cd to another",
+            Self::DirDeleted => "the shell's directory has been deleted or moved; cd to another",
+            Self::PathLost { in_zsh } => {
+                let cause = if *in_zsh { ", as in zsh after any use of the name path" } else { "" };
+                &format!(
+                    "PATH has lost the system's programs{cause}; `export PATH=\"$__tmcp_path\"` restores it"
+                )
+            }
+            Self::Redirected { stream, to } => {
+                let to = if to.starts_with('/') { quote::name(to) } else { "a file or a pipe".into() };
+                &format!("the shell's {stream} goes to {to}; `exec >/dev/tty 2>&1` brings it back")
+            }
+            Self::ShellReplaced => {
+                "set -e ended bash, and a new one has its variables and functions but not its jobs"
+            }
+            Self::NotBash(name) => &format!("this shell is {name}, not bash"),
             Self::NoExitCodes => "this shell does not report exit codes",
             Self::NoEndOfCommand => "this terminal does not say when a command ends, so wait for text",
             Self::TabNotTaken => {

@@ -31,6 +31,11 @@ static STRICT: LazyLock<Regex> =
 static MAY_TRAP: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"trap|source|eval|(^|[\n;&|{]|then|do) *\. ").expect("the pattern is valid")
 });
+/// A command that does nothing in the shell's directory, since it first changes to another by its whole path.
+static LEAVES: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"^\s*(builtin |command )?cd( --)?( +['"]?[/~][^\n;&|]*)?\s*(&&|$)"#)
+        .expect("the pattern is valid")
+});
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Dialect {
@@ -188,7 +193,7 @@ impl Dialect {
             ("piped", flag(pipeline::may_report_stages(text))),
             ("stty", flag(text.contains("stty"))),
             ("traps", flag(MAY_TRAP.is_match(text))),
-            ("leaves", flag(true)),
+            ("leaves", flag(LEAVES.is_match(text))),
             ("raw", flag(std::mem::take(&mut hooks.left_raw))),
             ("text", text),
             // Last, so that a script which was cut short runs nothing.

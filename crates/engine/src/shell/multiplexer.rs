@@ -7,6 +7,7 @@
 pub const MULTIPLEXER_SIGNS: &[(&str, &str)] = &[
     ("TMUX", "/dev/null/terminal-mcp,0,0"),
     ("TMUX_PANE", "%terminal-mcp"),
+    ("TERM_PROGRAM", "tmux"),
     ("STY", "0.terminal-mcp"),
     ("ZELLIJ", "terminal-mcp"),
     ("ZELLIJ_SESSION_NAME", "terminal-mcp"),

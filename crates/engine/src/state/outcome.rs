@@ -129,8 +129,12 @@ impl SessionState {
         outcome.notices.extend(outcome.status.stopped.clone().map(Notice::Stopped));
         outcome.notices.extend(outcome.status.gone_quiet.then_some(Notice::GoneQuiet));
         outcome.notices.extend(outcome.status.output_piped.then_some(Notice::QuestionMayBeHidden));
-        if self.dir_deleted && outcome.status.state == State::Idle {
-            outcome.notices.push(Notice::DirDeleted);
+        if outcome.status.state == State::Idle {
+            let amiss = self.driver.amiss();
+            outcome.notices.extend_from_slice(amiss);
+            outcome.notices.extend(
+                (self.dir_deleted && !amiss.contains(&Notice::DirDeleted)).then_some(Notice::DirDeleted),
+            );
         }
     }
 

@@ -18,6 +18,9 @@ __tmcp_take() {
   fi
   # If PROMPT_COMMAND runs before any command has, bash leaves this empty until it is unset.
   [[ ${PIPESTATUS-} ]] || \unset PIPESTATUS
+  # A function may set a trap too.
+  __tmcp_line=${__tmcp_text:0:64}
+  if \builtin declare -F -- "${__tmcp_line%%[ ;]*}" >/dev/null; then __tmcp_traps=1; fi
   if ((__tmcp_traps || __tmcp_has_trap || __tmcp_may_have_trap)); then __tmcp_hold_trap; fi
   __tmcp_may_have_trap=$__tmcp_traps
   # eval resets PIPESTATUS as it returns.
