@@ -5,7 +5,7 @@ import { cases, install } from './states/cases.mjs';
 import { score } from './states/score.mjs';
 
 /** The share of cases that each setting should get right. */
-const GOALS = { local: 0.97, wrapper: 0.95, ssh: 0.9, hidden: undefined, baseline: undefined };
+const GOALS = { local: 0.99, wrapper: 0.95, ssh: 0.97, hidden: undefined, baseline: undefined };
 
 /**
  * Prints a table, and then each wrong reply.

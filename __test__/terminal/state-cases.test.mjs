@@ -8,9 +8,9 @@ import { needs } from '../support/programs.mjs';
 const QUICK = `cp-i cat-no-prompt xargs-p less more bash-select bash-any-key python-repl python-input-thread node-repl
   read-beside-job question-on-own-line router-prompt fzf-slow-pipe late-full-screen dies-in-full-screen
   question-into-pipe question-with-socket stopped-in-script getpass-token clear-then-work hidden-cursor-work
-  label-then-work python-eof`.split(/\s+/);
+  label-then-work python-eof question-into-file setsid-reader code-line-beside-port`.split(/\s+/);
 /** Nothing on the screen tells these from work. */
-const UNSEEN = ['cat-no-prompt', 'question-into-pipe', 'stopped-in-script'];
+const UNSEEN = ['cat-no-prompt', 'question-into-pipe', 'question-into-file', 'stopped-in-script'];
 
 const options = process.platform === 'linux' ? needs('sshd', 'script', 'python3', 'less', 'fzf') : { skip: 'needs Linux' };
 

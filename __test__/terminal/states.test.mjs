@@ -181,11 +181,11 @@ describe('wait_for', () => {
     assert.deepEqual([ended.output, ...facts(ended)], ['late', true, 'idle', false]);
   });
 
-  test('a match from before the call counts, and is not shown twice', async (t) => {
+  test('a match from before the call counts, and only its line is shown again', async (t) => {
     const { run, wait } = await start(t);
-    await run('echo ready; read');
+    await run('echo starting; echo ready; read');
     const early = await wait({ text: 'ready' });
-    assert.deepEqual([early.output, early.meta.matched], ['', true]);
+    assert.deepEqual([early.output, early.meta.matched], ['[… the match, at line 2: …]\nready', true]);
   });
 
   test('the echo of a command, or an earlier command, is no match', async (t) => {

@@ -9,6 +9,9 @@ import path from 'node:path';
  * @property {string} name
  * @property {{ apt?: string[], pip?: string[], npm?: string[] }} needs
  * @property {string} setup For bash, run first in an empty folder.
+ * @property {string} [enter] A command that brings up the shell that the case runs in.
+ * @property {string} [cleanup] For bash, run last.
+ * @property {boolean} [sudo] The user may run cp as `daemon`. Only root can set that up.
  * @property {string} command `$PORT` is a free port.
  * @property {string} state
  * @property {string} shows A pattern that the reply must match.

@@ -60,10 +60,10 @@ export async function score(cases, column, atOnce, record) {
   const shared = await prepare();
   /** @type {Result[]} */
   const results = [];
-  const queue = cases.values();
+  const queue = cases.filter((it) => !it.sudo || process.getuid?.() === 0).values();
   async function work() {
     for (const it of queue) {
-      const { server, command, facts } = await enter(shared, column === 'baseline' ? 'local' : column, it, Boolean(record));
+      const { server, command, facts, cleanUp } = await enter(shared, column === 'baseline' ? 'local' : column, it, Boolean(record));
       const timeout = it.timeout ?? (it.state === 'running' && !it.returns ? WATCH : WAIT);
       const began = performance.now();
       const result = await (column === 'baseline' ? baseline(server, it, timeout) : ours(server, it, command, timeout));
@@ -72,6 +72,7 @@ export async function score(cases, column, atOnce, record) {
       // What runs behind ssh is sshd's child, so closing the server would not end it.
       await server.call('sendKey', { key: 'Ctrl+C', timeout: 0.2 });
       await server.close();
+      await cleanUp();
     }
   }
   try {

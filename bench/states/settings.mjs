@@ -22,6 +22,16 @@ const quote = (text) => `'${text.replaceAll("'", "'\\''")}'`;
 /** @param {string} dir */
 const giveToUser = (dir) => isRoot && execFileSync('chown', ['-Rh', `${NOBODY}:${NOBODY}`, dir]);
 
+/**
+ * The start of a command line that has one more rule for sudo, which no other process sees.
+ * @param {string} home
+ */
+function withSudo(home) {
+  const rules = fs.mkdtempSync(path.join(home, 'sudoers-'));
+  fs.writeFileSync(path.join(rules, 'case'), `#${NOBODY} ALL=(daemon) NOPASSWD: /usr/bin/cp\n`, { mode: 0o440 });
+  return ['unshare', '-m', 'sh', '-c', 'mount --bind "$0" /etc/sudoers.d && exec "$@"', rules];
+}
+
 async function freePort() {
   const server = net.createServer().listen(0, '127.0.0.1');
   await once(server, 'listening');
@@ -88,8 +98,9 @@ export async function enter({ bin, ssh }, setting, it, records) {
   giveToUser(home);
   const variables = { PATH, HOME: home, XDG_RUNTIME_DIR: home, PORT: await freePort(), LANG: 'C.UTF-8', SHELL: '/bin/bash' };
   const env = Object.entries({ ...variables, TERM: 'xterm-256color', PAGER: 'cat' }).map((pair) => pair.join('='));
-  const asUser = [...AS_USER, 'env', '-iC', cwd, ...env];
-  await promisify(execFile)(asUser[0], [...asUser.slice(1), 'bash', '-c', it.setup]);
+  const asUser = [...(it.sudo ? withSudo(home) : []), ...AS_USER, 'env', '-iC', cwd, ...env];
+  const script = (text = '') => promisify(execFile)(asUser[0], [...asUser.slice(1), 'bash', '-c', text]);
+  await script(it.setup);
   const server = await Mcp.start([...asUser, `TERMINAL_MCP_FACTS=${facts}`, process.execPath, bin, '--no-rc', '--shell', 'bash', '--external', 'off']);
 
   const far = (/** @type {string[]} */ ...args) =>
@@ -98,8 +109,10 @@ export async function enter({ bin, ssh }, setting, it, records) {
   // Python's gives its terminal no size.
   if (setting === 'wrapper') await server.run('stty rows 40 cols 120');
   if (setting === 'ssh') await server.run(far('bash', '--norc'));
+  if (it.enter) await server.run(it.enter);
   await server.run('true');
   // With no shell at the far end to take our hooks, nothing is left but the screen.
   if (records) fs.truncateSync(facts);
-  return { server, facts, command: setting === 'hidden' ? far('bash', '-c', it.command) : it.command };
+  const command = setting === 'hidden' && !it.enter ? far('bash', '-c', it.command) : it.command;
+  return { server, facts, command, cleanUp: () => it.cleanup && script(it.cleanup) };
 }

@@ -44,6 +44,9 @@ pub enum Activity {
     Stalled,
     /// Passing keys on to a terminal of its own, as `script` and `sudo` do.
     Relaying,
+    /// The same, for a sleeping program that we cannot see into, whose output goes into a pipe. In a pipeline
+    /// sudo takes the keys only once its program has used the terminal. `cpu` changes whenever that runs.
+    Muted { cpu: u64 },
     /// Asleep, and we cannot see on what: a setuid program, some on macOS, or any on Windows.
     Opaque,
 }
@@ -76,7 +79,7 @@ pub struct Probe {
     /// Of the innermost terminal that we can see.
     pub activity: Activity,
     pub mode: LineMode,
-    /// The reader's output goes into a pipe.
+    /// The reader's output, or its errors, do not go to the terminal.
     pub output_piped: bool,
     /// What it is [`Activity::Stalled`] on.
     pub stopped: Option<Program>,

@@ -1,10 +1,9 @@
 //! Looks past the foreground group: through relays, at readers outside it, and for stopped processes.
 
-use std::fs;
 use std::fs::{File, OpenOptions};
 use std::io::{ErrorKind, Read};
 use std::os::fd::AsFd;
-use std::os::unix::fs::{FileTypeExt, MetadataExt, OpenOptionsExt};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 
 use engine::kernel::{Activity, Jobs, LineMode, Probe, Program};
 use nix::sys::signal::{Signal, killpg};
@@ -50,7 +49,7 @@ pub fn probe(pty: &Pty, is_relay: fn(&Program) -> bool) -> Probe {
             probe.stopped = stalled_on(pid);
             if probe.stopped.is_some() {
                 probe.activity = Activity::Stalled;
-            } else if probe.activity == Activity::Asleep && !(probe.mode.canonical && probe.mode.echo) {
+            } else if probe.activity == Activity::Asleep {
                 probe.activity =
                     terminal().and_then(|it| it.outside_reader(pid, probe.mode)).unwrap_or(probe.activity);
             }
@@ -59,10 +58,20 @@ pub fn probe(pty: &Pty, is_relay: fn(&Program) -> bool) -> Probe {
             let is_alone = numbered_entries(&format!("/proc/{pid}/task")).len() == 1;
             probe.activity =
                 if is_alone { Activity::Reading } else { Activity::Listening { tick: None, occupied: true } };
+            probe.output_piped = feeds_a_pipe(pid);
         }
-        _ => probe.output_piped = Threads { pid, tty: 0 }.is_pipe(1),
+        Activity::Muted { .. } => probe.output_piped = true,
+        _ => probe.output_piped = Threads { pid, tty: 0 }.is_redirected(),
     }
     probe
+}
+
+/// Whether a later stage of its pipeline reads a pipe. That shows when its own files do not.
+fn feeds_a_pipe(pid: i32) -> bool {
+    let group = getpgid(Some(Pid::from_raw(pid)));
+    let mut others = processes_where(|it| getpgid(Some(it)) == group);
+    remove_with_ancestors(&mut others, pid);
+    others.iter().any(|it| Threads { pid: it.pid, tty: 0 }.is_pipe(0))
 }
 
 /// Puts in `probe` what goes on on a relay's own terminal. Returns that terminal and its program, if
@@ -82,6 +91,10 @@ fn look_through(relay: i32, probe: &mut Probe) -> Option<(Terminal, Option<Progr
         // Under sudo, all that shows is the use of the CPU.
         if foreground(&group, device, LineMode::RAW).activity == Activity::Working {
             probe.activity = Activity::Working;
+        } else if tree.iter().all(|it| [tree[0].session, leader].contains(&it.session)) && feeds_a_pipe(relay)
+        {
+            let cpu = cpu_time(&tree).iter().map(|(seconds, nanos)| (seconds + nanos) as u64).sum();
+            probe.activity = Activity::Muted { cpu };
         }
         return None;
     };
@@ -188,10 +201,7 @@ impl Terminal {
 
     /// Through a process that has it open, since a container or a sandbox has its own /dev/pts.
     fn of(pid: i32, device: u64) -> Option<Self> {
-        let is_it = |path: &String| {
-            fs::metadata(path).is_ok_and(|it| it.file_type().is_char_device() && it.rdev() == device)
-        };
-        Self::open(&(0..3).map(|descriptor| format!("/proc/{pid}/fd/{descriptor}")).find(is_it)?)
+        Self::open(&Threads { pid, tty: device }.terminal_path()?)
     }
 
     /// Whether any process, whoever owns it, is blocked in a read of it. Such a reader holds the
@@ -207,13 +217,13 @@ impl Terminal {
             return Some(Activity::Reading);
         }
         let member = process(member)?;
-        // Only one that was started on the job's behalf, which is seldom many.
-        let newer = processes_where(|_| true)
+        // Only one that was started on the job's behalf. One that is no child of it changes the mode.
+        let may_be_any = !(mode.canonical && mode.echo);
+        (if may_be_any { processes_where(|_| true) } else { tree(member.pid) })
             .into_iter()
-            .filter(|it| it.session != member.session && it.started >= member.started);
-        newer
+            .filter(|it| it.session != member.session && it.started >= member.started)
             .map(|it| Threads { pid: it.pid, tty: self.device })
-            .filter(Threads::has_opened_terminal)
+            .filter(|threads| threads.terminal_path().is_some())
             .find_map(|threads| reading(&threads.waits(), mode))
     }
 }

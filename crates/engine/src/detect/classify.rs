@@ -47,6 +47,7 @@ pub struct Evidence<'a> {
     pub activity: Activity,
     pub source: Source,
     pub mode: LineMode,
+    pub output_piped: bool,
     pub scene: &'a Scene,
     /// Since the last input or output.
     pub since_io: Duration,
@@ -105,6 +106,9 @@ impl Evidence<'_> {
             return Verdict { state: State::NeedsPassword, ..running };
         }
         if self.wait_needed(hint).is_none_or(|needed| self.since_change < needed) {
+            if self.waits_unseen() {
+                return Verdict { state: State::NeedsInput, guessed: true, dormant: false };
+            }
             return Verdict {
                 dormant: self.quiet_needed(hint).is_some_and(|needed| self.since_cpu >= needed),
                 ..running
@@ -119,6 +123,17 @@ impl Evidence<'_> {
             Activity::Reading | Activity::Polling { .. } | Activity::Listening { occupied: false, .. }
         ) || (self.scene.editing && matches!(self.activity, Activity::Watching { .. }));
         Verdict { state: State::NeedsInput, guessed: !is_certain, dormant: false }
+    }
+
+    /// Whether it seems to wait, though the cursor is at no prompt.
+    fn waits_unseen(&self) -> bool {
+        match self.activity {
+            Activity::Working | Activity::Piped => false,
+            Activity::Muted { .. } if self.since_cpu >= QUIET => true,
+            // An editor that draws into a pipe.
+            Activity::Polling { .. } if self.output_piped => self.since_cpu >= QUIET_AT_HINTS,
+            _ => self.since_change >= QUIET_AT_HINTS && self.scene.asks_for_a_code(),
+        }
     }
 
     /// How long the screen must stand still for the program to count as waiting. None if it never does.
@@ -138,7 +153,7 @@ impl Evidence<'_> {
             Activity::Supervising => Some(between_ticks(Some(millis(100)), hint)),
             // The rest of the pipeline gets time to finish first.
             Activity::Piped => Some(millis(1000)),
-            Activity::Relaying | Activity::Opaque => {
+            Activity::Relaying | Activity::Muted { .. } | Activity::Opaque => {
                 // A relay's own mode says nothing of the program behind it.
                 let takes_keys = !self.mode.canonical && self.mode != LineMode::RAW;
                 match hint {
@@ -169,7 +184,7 @@ impl Evidence<'_> {
 
 /// Whether there is only the screen to go by.
 pub fn is_blind(activity: Activity) -> bool {
-    matches!(activity, Activity::Relaying | Activity::Opaque)
+    matches!(activity, Activity::Relaying | Activity::Muted { .. } | Activity::Opaque)
 }
 
 /// With a timer running, a program is waiting once that has fired without anything being drawn.
@@ -194,6 +209,7 @@ mod tests {
             activity,
             source,
             mode,
+            output_piped: false,
             scene,
             since_io: quiet,
             since_change: quiet,
@@ -212,6 +228,10 @@ mod tests {
         let server = Activity::Listening { tick: None, occupied: true };
         assert_eq!(state(server, "", 9000), State::Running);
         assert_eq!(state(server, "Building... ", 9000), State::Running);
+        assert_eq!(state(server, "Exited with code 1\n", 9000), State::Running);
+        for asking in ["Authorization code:\n", "Waiting for the code: ", "Or paste the 6-digit code\n"] {
+            assert_eq!(state(server, asking, 600), State::NeedsInput, "{asking}");
+        }
         assert_eq!(state(server, "Port in use. Try another? (Y/n) ", 0), State::NeedsInput);
     }
 

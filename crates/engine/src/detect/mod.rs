@@ -21,7 +21,6 @@ pub use scene::{Scene, before_cursor};
 
 use self::candidate::{LineReader, UnnamedRelay};
 use self::classify::{Evidence, Source, Verdict, is_blind};
-use self::scene::ScreenHint;
 use self::stillness::Stillness;
 use crate::kernel::{Activity, LineMode, Probe, Program};
 use crate::prompt::{PromptKind, prompt_kind};
@@ -56,11 +55,15 @@ impl Detector {
         } else if is_still {
             self.0.saw(picture, times.last_output, times.now);
         }
+        if let Activity::Muted { cpu } = probe.activity {
+            self.0.saw_cpu(cpu, times.now);
+        }
         let (since_change, since_cpu) = self.0.read(times.last_input, times.now);
         let evidence = Evidence {
             activity: if is_still { probe.activity } else { Activity::Working },
             source,
             mode: probe.mode,
+            output_piped: probe.output_piped,
             scene,
             since_io: times.since_io(),
             since_change,
@@ -170,8 +173,7 @@ impl Findings<'_> {
             }
             kernel => kernel.moved_dir.as_ref().or(facts.resting.cwd.as_ref()),
         };
-        let is_hidden = !facts.scene.full_screen
-            && !matches!(facts.scene.hint(), ScreenHint::Asked | ScreenHint::Pointer);
+        let is_hidden = !facts.scene.shows_a_question();
         Status {
             state: if has_no_hooks { State::Idle } else { verdict.state },
             // While a relay is busy the kernel shows only the relay, so this is a guess.

@@ -11,7 +11,9 @@
 //!
 //! `waits` has a letter for each thread: a read of the `t`erminal, or of something `u`nknown; `p`oll;
 //! `e`poll, or `E` with no timeout; `s`leep; a `c`hild or pipe; `o`ther; `h`idden; or `T` for stopped.
-//! `files` has `<` and `>` for pipes, `t` for a terminal in an epoll set, `i`notify, and `n` for a socket.
+//! `files` has `<` and `>` for pipes, `f` for other output that misses the terminal, `t` for a terminal in
+//! an epoll set, `a` for one that signals its input, `i`notify, and `n` for a socket.
+//! A process behind a relay in a pipeline is `m`uted, and has its CPU time in place of `files`.
 
 use std::time::{Duration, Instant};
 
@@ -103,7 +105,7 @@ impl Report {
             activity,
             mode,
             program: process.map(|it| Program { pid: it.pid, name: it.name.into(), ..Program::default() }),
-            output_piped: process.is_some_and(|it| it.files.contains('>')),
+            output_piped: process.is_some_and(|it| it.files.contains(['>', 'f']) || it.waits == "m"),
             may_await_other: activity == Activity::Asleep && process.is_some_and(|it| it.waits == "o"),
         }
     }
@@ -118,6 +120,11 @@ impl Report {
 }
 
 fn classify<'a>(job: &'a [Process<'a>], mode: LineMode) -> (Activity, Option<&'a Process<'a>>) {
+    let muted = || job.iter().filter(|it| it.waits == "m");
+    if let Some(innermost) = muted().next_back() {
+        let cpu = muted().filter_map(|it| it.files.parse().ok()).fold(0, u64::wrapping_add);
+        return (if mode.canonical { Activity::Relaying } else { Activity::Muted { cpu } }, Some(innermost));
+    }
     let readers = || job.iter().enumerate().filter_map(|(index, it)| Some((index, it.reading(mode)?)));
     let Some((index, activity)) = readers().rfind(|it| it.1 != Activity::Opaque).or(readers().next_back())
     else {
@@ -173,9 +180,12 @@ impl<'a> Process<'a> {
                 _ => Activity::Reading,
             });
         }
+        if has('a') && !mode.canonical {
+            return Some(listening);
+        }
         // What a poll is on cannot be seen, but a program that has left line mode wants keys.
         match (self.waits.contains(['p', 'u']), mode.canonical) {
-            (true, false) if has('n') || self.waits.len() > 1 => Some(listening),
+            (true, false) if has('n') || (self.waits.len() > 1 && !has('>') && !has('f')) => Some(listening),
             (true, false) => Some(Activity::Polling { tick: TICK }),
             (true, true) if has('i') => None,
             (true, true) => Some(Activity::Opaque),
@@ -202,6 +212,8 @@ mod tests {
             ("ces 7,node,eEoo,n", Activity::Asleep),
             ("ces 7,node,eEoo,tni", Activity::Watching { tick: Some(TICK) }),
             (" 7,sleep,s, 8,fzf,opo,<", Activity::Piped),
+            ("s 8,filter,ooo,a", Activity::Listening { tick: Some(TICK), occupied: true }),
+            (" 7,sudo,h, 8,grep,c, 9,sudo,m,5 10,cp,m,2", Activity::Muted { cpu: 7 }),
             ("not a report,,", Activity::Relaying),
         ] {
             assert_eq!(Report::parse(body).activity, activity, "{body}");

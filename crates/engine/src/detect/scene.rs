@@ -78,12 +78,11 @@ impl Scene {
         if self.editing && !self.cursor_hidden {
             return ScreenHint::Question;
         }
-        let is_new = self.text.len() - self.text.trim_end().len() < self.new_bytes;
         if self.cursor_hidden && self.recent().any(|line| starts_with_any(line, &["? ", "◆ "])) {
             ScreenHint::Asked
         } else if let Some(hints) = self.hints() {
             hints
-        } else if is_new && prompt_kind(last) == PromptKind::Question {
+        } else if self.is_new() && prompt_kind(last) == PromptKind::Question {
             ScreenHint::Asked
         } else if self.cursor_hidden
             && self.recent().any(|line| starts_with_any(line, &["❯", "> ", "» ", "● "]))
@@ -94,6 +93,27 @@ impl Scene {
         } else {
             ScreenHint::NoPrompt
         }
+    }
+
+    pub fn shows_a_question(&self) -> bool {
+        use ScreenHint::*;
+        self.full_screen
+            || matches!(self.hint(), Question | Label | Asked | Pointer)
+            || self.asks_for_a_code()
+    }
+
+    /// Whether the latest output asks for something to be pasted, as a login does while it waits for a browser.
+    pub fn asks_for_a_code(&self) -> bool {
+        let Some(line) = self.recent().next().filter(|_| !self.full_screen && self.is_new()) else {
+            return false;
+        };
+        let has = |wanted: &[&str]| words(line).any(|word| wanted.contains(&word.as_str()));
+        has(&["code", "token", "url", "pin"]) && (has(&["enter", "paste"]) || line.ends_with([':', '>']))
+    }
+
+    /// Whether any text came after the last input.
+    fn is_new(&self) -> bool {
+        self.text.len() - self.text.trim_end().len() < self.new_bytes
     }
 
     /// Whether the words at the cursor ask for a secret. `multiplexed`: a full screen may be tmux's.

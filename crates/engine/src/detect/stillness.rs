@@ -12,11 +12,19 @@ pub struct Stillness {
     last: Option<(u64, Duration)>,
     changed_at: Option<Duration>,
     worked_at: Option<Duration>,
+    cpu: u64,
 }
 
 impl Stillness {
     pub fn saw_work(&mut self, now: Duration) {
         self.worked_at = Some(now);
+    }
+
+    /// For a program whose work shows only in a clock.
+    pub fn saw_cpu(&mut self, cpu: u64, now: Duration) {
+        if std::mem::replace(&mut self.cpu, cpu) != cpu {
+            self.saw_work(now);
+        }
     }
 
     pub fn saw(&mut self, picture: u64, last_output: Duration, now: Duration) {

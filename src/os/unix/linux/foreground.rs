@@ -36,7 +36,12 @@ fn classify(group: &[Process], tty: u64, mode: LineMode) -> (Activity, Option<&P
         }
         members.push((process, waits));
     }
+    let signalled = || {
+        let is_it = |it: &&Process| !mode.canonical && Threads { pid: it.pid, tty }.is_signalled_of_input();
+        Some((group.iter().rfind(is_it)?, Activity::Listening { tick: Some(DRAW_DELAY), occupied: true }))
+    };
     let reader = members.iter().rev().find_map(|(process, waits)| Some((*process, reading(waits, mode)?)));
+    let reader = reader.or_else(signalled);
     let Some((reader, activity)) = reader else {
         // The last, which is what `sudo` runs.
         return match members.iter().rfind(|(_, waits)| waits.contains(&Wait::Hidden)) {

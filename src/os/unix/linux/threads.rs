@@ -173,19 +173,41 @@ impl Threads {
         self.file(descriptor).is_some_and(|file| file.file_type().is_fifo())
     }
 
+    /// Whether its output or its errors go to a pipe, a file or nowhere.
+    pub fn is_redirected(&self) -> bool {
+        let misses =
+            |file: fs::Metadata| !file.file_type().is_char_device() || file.rdev() == libc::makedev(1, 3);
+        [1, 2].into_iter().filter_map(|it| self.file(it)).any(misses)
+    }
+
+    /// Whether it has asked for a signal when the terminal has input, and so need not wait on it.
+    pub fn is_signalled_of_input(&self) -> bool {
+        let is_async = |descriptor: u64| {
+            let info = read_line(&format!("/proc/{}/fdinfo/{descriptor}", self.pid)).unwrap_or_default();
+            let flags = info
+                .lines()
+                .find_map(|line| i32::from_str_radix(line.strip_prefix("flags:")?.trim(), 8).ok());
+            flags.is_some_and(|flags| flags & libc::O_ASYNC != 0)
+        };
+        self.files().any(|(descriptor, file)| self.is_terminal(&file) && is_async(descriptor))
+    }
+
+    fn files(&self) -> impl Iterator<Item = (u64, fs::Metadata)> {
+        let descriptors =
+            numbered_entries(&format!("/proc/{}/fd", self.pid)).into_iter().take(MAX_DESCRIPTORS);
+        descriptors.filter_map(|it| Some((it as u64, self.file(it as u64)?)))
+    }
+
     fn is_inotify(&self, descriptor: u64) -> bool {
         let target = fs::read_link(format!("/proc/{}/fd/{descriptor}", self.pid));
         target.is_ok_and(|target| target.as_os_str() == "anon_inode:inotify")
     }
 
-    /// Whether it has the terminal open by its own name. `/dev/tty` may be another.
-    pub fn has_opened_terminal(&self) -> bool {
-        let descriptors = numbered_entries(&format!("/proc/{}/fd", self.pid));
-        descriptors
-            .into_iter()
-            .take(MAX_DESCRIPTORS)
-            .filter_map(|it| self.file(it as u64))
-            .any(|file| file.file_type().is_char_device() && file.rdev() == self.tty)
+    /// The path by which it has the terminal open under its own name. `/dev/tty` may be another.
+    pub fn terminal_path(&self) -> Option<String> {
+        let (descriptor, _) =
+            self.files().find(|(_, file)| file.file_type().is_char_device() && file.rdev() == self.tty)?;
+        Some(format!("/proc/{}/fd/{descriptor}", self.pid))
     }
 
     fn is_terminal(&self, file: &fs::Metadata) -> bool {

@@ -1,4 +1,4 @@
-# shellcheck shell=sh disable=SC2086,SC2154
+# shellcheck shell=sh disable=SC2086,SC2154,SC3013
 # Runs beside a shell whose processes we cannot see, as behind ssh, and reports what Linux's /proc says
 # of the job in front. It writes no file and ends with the shell. detect/report.rs reads the reports.
 # It is given $shell, the shell's pid; $tag, which marks its reports; and $relays, their names.
@@ -6,7 +6,7 @@
 trap '' INT QUIT TSTP TTIN TTOU
 # The hooks send this as a command begins.
 trap 'woke=1' URG
-cd / && sleep 0.01 || exit
+cd / && read -r self _ </proc/self/stat && sleep 0.01 || exit
 
 # One write, so that it cannot land inside another program's.
 say() {
@@ -62,6 +62,9 @@ thread_wait() {
 open_files() {
   if [ -p "/proc/$pid/fd/0" ]; then files='<'; fi
   if [ -p "/proc/$pid/fd/1" ]; then files="$files>"; fi
+  for line in "/proc/$pid/fd/1" "/proc/$pid/fd/2"; do
+    if [ -f "$line" ] || [ -p "$line" ] || [ "$line" -ef /dev/null ]; then files=${files}f; fi
+  done
   case $waits in *[eE]*)
     # shellcheck disable=SC2013
     for line in $(sed -n 's/^tfd: *\([0-9]*\) *events: *[0-9a-f]*[13579bdf] .*/\1/p;s/^inotify.*/i/p' "/proc/$pid/fdinfo/"* | uniq); do
@@ -76,26 +79,39 @@ open_files() {
   esac
 }
 
+# Finds the processes that have the terminal as their input, though they are in another session.
+find_strays() {
+  strays=
+  for thread in /proc/[0-9]*; do
+    pid=${thread#/proc/}
+    [ "$thread/fd/0" -ef "/proc/$shell/fd/0" ] && stat "$pid" && [ "$tty" = 0 ] && strays="$strays $pid"
+  done
+}
+
 # Sets $job to R if it is on the CPU, to r for a relay, and otherwise to `pid,name,waits` for each process.
 sample() {
   stat "$shell" && [ "$state" != Z ] || exit
-  ours=$tty wanted=$front job='' threads='' busy='' members=' '
+  ours=$tty wanted=$front job='' threads='' busy='' members=' ' relay='' piped='' inner=''
   set -- "$shell"
   while [ $# -gt 0 ]; do
     pid=$1
     shift
-    stat "$pid" && [ "$state" != Z ] || continue
+    # A shell that is pid 1 adopts us.
+    [ "$pid" != "$self" ] && stat "$pid" && [ "$state" != Z ] || continue
     waits='' is_member=''
     # A process of the job, or one that it started.
     case $members in *" $parent "*) is_member=1 ;; esac
     if [ "$is_member" ] || { [ "$group" = "$wanted" ] && [ "$pid" != "$shell" ]; }; then members="$members$pid "; fi
     if [ "$tty" != "$ours" ] && [ "$tty" != 0 ]; then
-      [ "$is_member" ] && job=r && return
-      continue
+      [ "$is_member" ] || continue
+      [ "$piped" ] && [ "${inner:=$tty}" = "$tty" ] || { job=r && return; }
+      if [ "$state" = S ]; then waits=m; else waits=R; fi
+      threads="$threads /proc/$pid"
     elif [ "$state" = T ] && [ "$is_member" ]; then
       waits=T
     elif [ "$group" = "$wanted" ]; then
-      case $relays in *" $name "*) job=r && return ;; esac
+      [ "$relay" ] && [ -p "/proc/$pid/fd/0" ] && [ "$parent" = "$relay" ] && piped=1
+      case $relays in *" $name "*) relay=$parent ;; esac
       [ "$state" = S ] || waits=R
     fi
     for thread in "/proc/$pid/task/"*; do
@@ -108,21 +124,28 @@ sample() {
     done
     case $waits in *R*) busy=1 ;; ?*) job="$job$pid,$name,$waits " ;; esac
   done
-  if [ "$busy" ] || [ -z "$job" ]; then job=R; elif [ ${#job} -gt 500 ]; then job=r; fi
+  for pid in $strays; do
+    thread=/proc/$pid waits=''
+    stat "$pid" && thread_wait
+    case $waits in [tu]) job="$job$pid,$name,$waits " threads="$threads $thread" ;; esac
+  done
+  if [ "$relay" ] && [ -z "$inner" ]; then job=r
+  elif [ "$busy" ] || [ -z "$job" ]; then job=R; elif [ ${#job} -gt 500 ]; then job=r; fi
 }
 
 # Reports the job with its files and the terminal's mode, unless it moves meanwhile.
 describe() {
   clocks
-  before=$now report='' was=$job
-  for entry in $job; do
-    pid=${entry%%,*} waits=${entry##*,} files=''
-    case $waits in *[tueEp]*) open_files ;; esac
-    report="$report $entry,$files"
-  done
-  mode=
+  before=$now report='' was=$job mode=''
   for line in $(stty -a </dev/tty); do
     case $line in icanon) mode=${mode}c ;; echo) mode=${mode}e ;; isig) mode=${mode}s ;; esac
+  done
+  for entry in $job; do
+    pid=${entry%%,*} waits=${entry##*,} files=''
+    case $waits in m) read -r files _ <"/proc/$pid/schedstat" ;; *[tueEp]*) open_files ;; esac
+    # O_ASYNC: a key brings it a signal.
+    case $mode,$waits in c* | *,m | *,*[tu]*) ;; *) grep -qs '^flags:.*[2367][0-7]\{4\}$' "/proc/$pid/fdinfo/"* && files=${files}a ;; esac
+    report="$report $entry,$files"
   done
   sample
   clocks
@@ -132,20 +155,22 @@ describe() {
 woke=1
 while :; do
   if [ "$woke" ]; then
-    woke='' said=R ticks=0
+    woke='' said=R ticks=0 strays=''
     say R
     sleep 0.01
   fi
   sample
   now=
   # Only a report that the job may be waiting goes out of date when it runs.
-  for entry in $job; do case ${entry##*,} in *[tueEph]*) clocks && break ;; esac; done
+  for entry in $job; do case ${entry##*,} in *[tueEphm]*) clocks && break ;; esac; done
   if [ "$job$now" != "$said" ]; then
     [ "$job" = "${said%"$clocked"}" ] || ticks=0
     seen=$job$now clocked=$now
     case $job in [Rr]) say $job && said=$seen ;; *) describe && said=$seen ;; esac
   fi
   ticks=$((ticks + 1))
+  # It looks at every process, so it is done seldom, and only while nothing in the job reads.
+  case $job in [Rr] | *,t\ *) ;; *) case $ticks in 5 | 25 | *00) [ "$wanted" = "$shell" ] || find_strays ;; esac ;; esac
   if [ $ticks -lt 20 ]; then
     sleep 0.02
   elif [ $ticks -lt 100 ] || { [ $ticks -lt 500 ] && [ "$wanted" != "$shell" ]; }; then
