@@ -155,6 +155,6 @@ fn check_rules(text: &str, rules: &Value, is_project: bool) -> Result<(), Mistak
         let cause = format!("rules.{} cannot be set here: {ONLY_TIGHTENS}", name.as_str().escape_debug());
         return Err((jsonc::line_of(text, name), cause));
     }
-    let parsed = Rules::parse(text[rules.start()..rules.end()].as_bytes());
+    let parsed = Rules::parse(&text.as_bytes()[rules.start()..rules.end()]);
     parsed.map(drop).map_err(|(within, cause)| (line + within - 1, cause))
 }

@@ -80,8 +80,7 @@ pub struct Workspace {
     /// The calls to each id, in the order they came.
     queues: Mutex<HashMap<String, Queue>>,
     recordings: Recordings,
-    /// Of the sessions in other processes, by id and generation.
-    session_rules: Mutex<HashMap<(String, u64), Option<Arc<Rules>>>>,
+    session_rules: Mutex<session_rules::Known>,
     /// This server's name among others, once it is published.
     label: OnceLock<String>,
     /// What an open page is to answer.

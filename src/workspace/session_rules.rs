@@ -1,5 +1,6 @@
 //! A session keeps the rules that it was made with, whoever calls it.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use engine::protocol::{Op, Overview};
@@ -8,6 +9,9 @@ use term::error::Result;
 
 use super::{Checks, Workspace, query, tracks_commands};
 use crate::host::Entry;
+
+/// Those of the sessions in other processes, by id and generation.
+pub type Known = HashMap<(String, u64), Option<Arc<Rules>>>;
 
 impl Workspace {
     /// Has a call meet the stricter of its own rules and those of `session`.
