@@ -139,5 +139,10 @@ suite('ask_user', needsBrowser, (test) => {
     await person.sees(/Password:/);
     for (const key of `${PASSWORD}\r`) await person.type(key);
     assert.match((await reply).output, /got 13$/);
+
+    await run(PROMPT);
+    const { code, stderr } = await here.cli('send', '--ask-user', '--timeout', '0.1');
+    assert.match(stderr, /A password is needed.*attach default@/);
+    assert.equal(code, 124);
   });
 });
