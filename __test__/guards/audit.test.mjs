@@ -44,9 +44,9 @@ test('each verdict is logged', async (t) => {
   ]);
 });
 
-test('known secrets are hidden with no --mask-secrets', async (t) => {
+test('known secrets are hidden with masking off', async (t) => {
   const dotfiles = { '.bashrc': 'export RC_TOKEN=qzqz-from-rc', '.bash_profile': '. ~/.bashrc' };
-  const { cwd, call, run } = await startServer(t, { args, dotfiles, env: { API_KEY: 'qzqz-from-env' } });
+  const { cwd, call, run } = await startServer(t, { args: [...args, '--mask-secrets=false'], dotfiles, env: { API_KEY: 'qzqz-from-env' } });
   assert.equal((await run('echo qzqz-from-env qzqz-from-rc')).output, 'qzqz-from-env qzqz-from-rc');
   await run('export NEW_TOKEN=qzqz-exported');
   await call('execute_command', { command: 'echo qzqz-exported', env: { DB_PASSWORD: 'qzqz-given' } });

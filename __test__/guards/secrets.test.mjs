@@ -1,5 +1,6 @@
-// --mask-secrets and --drop-env.
+// Masking, and --drop-env.
 import assert from 'node:assert/strict';
+import { randomBytes } from 'node:crypto';
 import fs from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
@@ -15,8 +16,7 @@ import { startViewer } from '../support/viewer.mjs';
 
 const VALUE = 'Zq8xV2mK9pLw4Rt7Yb3Nc6Hd';
 const MASK = '<secret:API_TOKEN>';
-const start = (t, { args = [], env, ...options } = {}) =>
-  startServer(t, { args: ['--mask-secrets', ...args], env: { API_TOKEN: VALUE, ...env }, ...options });
+const start = (t, { env, ...options } = {}) => startServer(t, { env: { API_TOKEN: VALUE, ...env }, ...options });
 
 /** Fails if `text` has any eight characters of `value` in a row, whatever lies between its lines. */
 function hasNoPart(text, where, value = VALUE) {
@@ -134,7 +134,7 @@ test('a secret is learnt from a command that only looks like a program', async (
 
 test('in the sandbox too', enforced, async (t) => {
   const dotfiles = { '.bashrc': 'export RC_TOKEN=from-the-rc-file', '.bash_profile': '. ~/.bashrc' };
-  const { run } = await startSandbox(t, { args: ['--mask-secrets'], dotfiles });
+  const { run } = await startSandbox(t, { dotfiles });
   done(await run('echo $RC_TOKEN'), '<secret:RC_TOKEN>');
 });
 
@@ -151,9 +151,9 @@ test('a typed password is a secret in every session and one-shot command', async
 test('a host has one set of secrets for each project', async (t) => {
   const one = project(t);
   const other = project(t, { env: one.env });
-  const echo = async (here, id) => (await here.cli('run', '--mask-secrets', '-s', id, 'echo tiger-lily')).stdout.split('\n')[0];
-  await one.cli('run', '--mask-secrets', 'read -rsp "Password: " word');
-  await one.cli('send', '--mask-secrets', 'tiger-lily', '--timeout', '30');
+  const echo = async (here, id) => (await here.cli('run', '-s', id, 'echo tiger-lily')).stdout.split('\n')[0];
+  await one.cli('run', 'read -rsp "Password: " word');
+  await one.cli('send', 'tiger-lily', '--timeout', '30');
   assert.deepEqual([await echo(one, 'next'), await echo(other, 'next')], ['<secret:PASSWORD>', 'tiger-lily']);
   assert.equal(one.hosts().length, 1);
 });
@@ -178,10 +178,10 @@ test('a placeholder is never written back', async (t) => {
 });
 
 for (const who of ['share', 'server']) {
-  test(`with the flag on the ${who}, an agent sees a placeholder and the person the value`, async (t) => {
+  test(`with masking only in the ${who}, an agent sees a placeholder and the person the value`, async (t) => {
     const here = machine(t);
     here.env.API_TOKEN = VALUE;
-    const flags = (name) => (who === name ? ['--mask-secrets'] : []);
+    const flags = (name) => (who === name ? [] : ['--mask-secrets=false']);
     const person = await here.terminal();
     await person.share(...flags('share'));
     const agent = await here.server(...flags('server'));
@@ -195,8 +195,8 @@ test('a wait on several sessions masks a shared terminal that does not mask itse
   const [here, pause] = [machine(t), gate(t)];
   here.env.API_TOKEN = VALUE;
   const person = await here.terminal();
-  await person.share();
-  const agent = await here.server('--mask-secrets');
+  await person.share('--mask-secrets=false');
+  const agent = await here.server();
   await agent.run(`echo ready; ${pause.command}; echo $API_TOKEN`, { until: 'ready' });
   await pause.open();
   const { text } = await agent.call('wait_for', { sessions: ['*'] });
@@ -209,4 +209,52 @@ test('a password is learnt behind ssh, whatever its prompt says', SSH, async (t)
   await (await farHost(t)).enter(server);
   assert.equal((await server.run(`read -rsp 'Motto: ' motto; echo "$motto"`)).meta.state, 'needs_password');
   assert.match((await server.send('tiger-lily')).output, /<secret:PASSWORD>$/);
+});
+
+/** A value that only being known can give away. */
+const madeUp = () => `k${randomBytes(12).toString('hex')}`;
+
+test('secrets are known from dotenv files, credential files and what a command loads', async (t) => {
+  const values = Array.from({ length: 8 }, madeUp);
+  const dotfiles = { '.aws/credentials': `[default]\naws_secret_access_key = ${values[0]}\n`, '.pgpass': `db:5432:*:me:${values[1]}\n` };
+  const files = {
+    '.env': `\uFEFFA_TOKEN="${values[2]}"\r\nPOSTGRES_PASSWORD=postgres\r\n`,
+    '.env.local': Buffer.from(`\uFEFFDATABASE_URL=postgres://me:${values[3]}@db/app\r\n`, 'utf16le'),
+    vars: `B_TOKEN=${values[4]}`,
+    key: `${values[5]}\n`,
+    values: values.join('\n'),
+  };
+  const { run, call, cwd } = await start(t, { dotfiles, files });
+  const known = ['aws_secret_access_key', 'PGPASSWORD', 'A_TOKEN', 'DATABASE_URL'].map((name) => `<secret:${name}>`);
+  done(await run('head -n 4 values; echo /usr/lib/postgresql postgres'), [...known, '/usr/lib/postgresql postgres'].join('\n'));
+  const loads = await call('execute_command', { command: '. ./vars; C_KEY=$(cat key); echo $B_TOKEN $C_KEY' });
+  assert.equal(loads.output, '<secret:B_TOKEN> <secret:C_KEY>');
+  fs.appendFileSync(path.join(cwd, '.env'), `D_SECRET=${values[6]}\n`);
+  fs.writeFileSync(path.join(cwd, '.env.test'), `E_SECRET=${values[7]}\n`);
+  done(await run('tail -n 2 values'), '<secret:D_SECRET>\n<secret:E_SECRET>');
+});
+
+test('a dotenv file that is a pipe holds nothing up', async (t) => {
+  const { run } = await start(t);
+  await run('mkfifo .env');
+  done(await run('echo hi', { session_id: 'next' }), 'hi');
+});
+
+test('no part of a secret shows where a reply or a command is cut', async (t) => {
+  const value = madeUp();
+  const { run, call } = await start(t, { files: { load: `export LATE_TOKEN=${value}` } });
+  const late = await run(`f=load; . ./$f; printf "$LATE_TOKEN%.0s" $(seq 400)`, { max_chars: 1000 });
+  assert.match(late.text, /<secret:LATE_TOKEN>/);
+  hasNoPart(late.text, 'the reply', value);
+  await run(`: ${'x'.repeat(4080)} ${VALUE}`);
+  hasNoPart((await call('getContent')).text, 'the screen');
+});
+
+test('a kept session that does not mask is reached, and masked by its caller', async (t) => {
+  const here = project(t, { files: { '.env': `FILE_TOKEN=${VALUE}` } });
+  const echo = 'cut -d= -f2 .env';
+  assert.match((await here.cli('run', '--mask-secrets=false', '-s', 'dev', `mine=kept; ${echo}`)).stdout, new RegExp(VALUE));
+  const { run, call } = await here.server();
+  done(await run(`echo $mine; ${echo}`, { session_id: 'dev' }), 'kept\n<secret:FILE_TOKEN>');
+  for (const format of ['text', 'svg']) hasNoPart((await call('takeScreenshot', { session_id: 'dev', format })).text, format);
 });

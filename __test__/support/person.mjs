@@ -29,7 +29,7 @@ export function machine(t, dotfiles = {}) {
 
 /** A window with a plain shell at the prompt `outer>`. */
 async function terminal(t, { env, cwd, cols = 100, rows = 30 }) {
-  const host = await startServer(t, { args: ['--headless'] });
+  const host = await startServer(t, { args: ['--headless', '--mask-secrets=false'] });
   const window = { session_id: 'window' };
   const call = (name, args) => host.call(name, { ...window, ...args });
   const command = "exec env PS1='outer> ' bash --norc --noprofile +o history";

@@ -162,8 +162,8 @@ settings! {
         rules: Option<Document> = document, One("FILE"), variable = "TERMINAL_MCP_RULES";
         /// Ask before a command that would wreck the machine, the home folder or the project
         builtin_rules: bool = switch, Bool, default = "true";
-        /// Show <secret:NAME> for secrets in variables, typed passwords and well-known tokens
-        mask_secrets: bool = switch, Switch;
+        /// Show <secret:NAME> in place of tokens, keys and passwords
+        mask_secrets: bool = switch, Bool, default = "true";
         /// This variable is a secret too; may be repeated; implies --mask-secrets
         secret: Vec<String> = list, Many("NAME");
         /// Keep variables such as AWS_* from sessions; may be repeated

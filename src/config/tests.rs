@@ -101,7 +101,8 @@ fn a_mistake_is_named_as_it_was_written() {
 fn some_settings_imply_others() {
     let secrecy = |values| config(&[flags(values)]).guards().unwrap().secrecy;
     assert_eq!(
-        [json!({}), json!({"auditLog": "log"}), json!({"secret": ["A"]})].map(secrecy),
+        [json!({"maskSecrets": false}), json!({"maskSecrets": false, "auditLog": "log"}), json!({})]
+            .map(secrecy),
         [Secrecy::Ignore, Secrecy::Learn, Secrecy::Mask]
     );
     let offers = |values| config(&[flags(values)]).offers_external();

@@ -206,7 +206,9 @@ impl OneShot {
 
     fn pump(&self, mut piped: Piped, is_raw: bool, secrets: Option<Secrets>) {
         let logs = [&self.stdout, &self.stderr];
-        let mut maskers = secrets.map(|secrets| [secrets.clone(), secrets].map(Masker::for_pipe));
+        // A transcript lets text be erased, as a terminal does.
+        let masker = if is_raw { Masker::for_pipe } else { Masker::for_terminal };
+        let mut maskers = secrets.map(|secrets| [secrets.clone(), secrets].map(masker));
         let append = |stream: usize, bytes: &[u8]| {
             let transcript = &mut logs[stream].lock().transcript;
             if is_raw { transcript.append_raw(bytes) } else { transcript.feed(bytes) }
@@ -228,7 +230,7 @@ impl OneShot {
                 Report::Timeout | Report::Closed => return,
             };
             match &mut maskers {
-                Some(maskers) => append(stream, &maskers[stream].mask(buffer[..count].to_vec())),
+                Some(maskers) => append(stream, &maskers[stream].mask(&buffer[..count])),
                 None => append(stream, &buffer[..count]),
             }
         }

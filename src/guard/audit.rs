@@ -68,8 +68,11 @@ impl Audit {
         let texts = ["command", "text", "stdin"].into_iter().filter_map(|name| input.get(name)?.as_str());
         let variables = input.get("env").and_then(Value::as_object).into_iter().flatten();
         let mut found = Vec::from_iter(texts.flat_map(|text| secrets::assigned_in(text, named)));
-        found
-            .extend(variables.filter_map(|(name, value)| secrets::in_variable(name, value.as_str()?, named)));
+        found.extend(
+            variables
+                .filter_map(|(name, value)| Some(secrets::in_variable(name, value.as_str()?, named)))
+                .flatten(),
+        );
         self.0.secrets.clone().learn(found);
         CallAudit { audit: self.clone(), client, tool: tool.to_owned(), input, is_redacted: false }
     }

@@ -1,5 +1,7 @@
 //! The one way from a [`SessionSpec`] to a process, on a terminal or on pipes.
 
+mod secret_files;
+
 use engine::shell::without_nul;
 use policy::secrets::Secrets;
 use term::error::Result;
@@ -28,8 +30,14 @@ impl Program {
         let mut env = environment(spec.inherited.all().clone(), cwd, &spec.env)?;
         super::private::make_private(&mut env, spec);
         let given = spec.env.iter().flat_map(|(_, value)| value).chain(args.iter().flatten());
-        let secrets = spec.guards.prepare(&spec.secrets, &mut env, given.chain(command).chain(stdin))?;
+        let mut secrets = spec.guards.prepare(&spec.secrets, &mut env, given.chain(command).chain(stdin))?;
         spec.rules.iter().for_each(|rules| pass_rules(&mut env, rules));
+        if let Some(secrets) = &mut secrets {
+            secrets.learn(
+                [spec.secrets_in_home(), spec.secrets_near(cwd, command.as_deref().unwrap_or_default())]
+                    .concat(),
+            );
+        }
         let shell = Shell::find(spec.shell.as_deref(), &env, cwd)?;
         let mut folder = None;
         let launch = match (command.as_deref().map(without_nul).transpose()?, args) {

@@ -21,10 +21,16 @@ pub fn before(session: &Session, op: &Op) -> Result<()> {
     if matches!(op, Op::Run(_)) && session.link.with_state(|state| state.is_at_prompt()) {
         session.oom.lock().before_command();
     }
+    if matches!(op, Op::Screenshot(_)) {
+        // The screen may show what another session has since found to be a secret.
+        session.link.handle(Event::Learnt(Vec::new()));
+    }
     let Some(text) = op.text() else { return Ok(()) };
     session.spec.guards.check_input(text)?;
     if session.spec.guards.secrecy != policy::Secrecy::Ignore {
-        session.link.handle(Event::Learnt(assigned_in(text, &session.spec.guards.secret_names)));
+        let dir = session.link.with_state(|state| state.local_dir().to_owned());
+        let assigned = assigned_in(text, &session.spec.guards.secret_names);
+        session.link.handle(Event::Learnt([assigned, session.spec.secrets_near(&dir, text)].concat()));
     }
     Ok(())
 }

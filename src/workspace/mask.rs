@@ -1,6 +1,6 @@
 //! Hiding the server's secrets in what comes from a terminal that may not mask them itself.
 
-use engine::protocol::{Format, Info, Kind, Op, Reply, Screenshot, mask_reply};
+use engine::protocol::{Format, Info, Kind, Mask, Op, Reply, Screenshot, mask_reply};
 use term::error::Result;
 use term::screen::Screen;
 
@@ -11,21 +11,24 @@ use crate::task::compute;
 impl Workspace {
     pub(super) fn mask_info(&self, mut info: Info) -> Info {
         if let Some(secrets) = &self.secrets {
-            secrets.mask_in_place(&mut info.name);
+            info.mask(secrets);
         }
         info
     }
 
-    /// A terminal that we did not start may not mask at all, so the server's own secrets are masked here.
+    /// A terminal in another process may not mask at all, or know less, so the server's secrets are masked here.
     pub(super) async fn mask_foreign(
         &self,
         session: &Entry,
         format: Option<Format>,
         result: Result<Reply>,
     ) -> Result<Reply> {
-        let Some(secrets) = self.secrets.as_ref().filter(|_| session.terminal.kind() != Kind::Pty) else {
+        let Some(secrets) = &self.secrets else { return result };
+        if session.terminal.kind() == Kind::Pty && session.terminal.joined().is_none() {
             return result;
-        };
+        }
+        let spec = &self.settings().defaults;
+        secrets.clone().learn([spec.secrets_in_home(), spec.secrets_near(&spec.cwd, "")].concat());
         let (shot, format) = match (mask_reply(secrets, result)?, format) {
             (Reply::Screenshot(shot), Some(format)) => (shot, format),
             (reply, _) => return Ok(reply),

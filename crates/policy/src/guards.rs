@@ -38,12 +38,9 @@ impl Guards {
         self.secrecy == Secrecy::Mask
     }
 
-    /// Whether a session with these shows, passes on and allows no more than one with `other`.
+    /// Whether a session with these passes on no more than one with `other`. A caller masks its own replies.
     pub fn is_at_least_as_strict_as(&self, other: &Self) -> bool {
-        let masks_all = self.masks() && other.secret_names.iter().all(|it| self.secret_names.contains(it));
-        (masks_all || !other.masks())
-            && other.drop_env.iter().all(|pattern| self.drops(pattern))
-            && self.limits.is_within(&other.limits)
+        other.drop_env.iter().all(|pattern| self.drops(pattern))
     }
 
     /// Takes the dropped variables out of a program's `env`, and checks the texts that it is `given`.
@@ -109,27 +106,13 @@ mod tests {
     use super::*;
 
     #[test]
-    fn strictness_is_compared_in_every_part() {
-        let strict = Guards {
-            secrecy: Secrecy::Mask,
-            secret_names: vec!["A".into()],
-            drop_env: vec!["AWS_*".into()],
-            limits: Limits { max_memory: Some(100), max_processes: Some(10) },
-        };
-        let looser = [
-            Guards::default(),
-            Guards { secrecy: Secrecy::Learn, ..strict.clone() },
-            Guards { secret_names: Vec::new(), ..strict.clone() },
-            Guards { drop_env: vec!["AWS_SECRET_*".into()], ..strict.clone() },
-            Guards { limits: Limits { max_memory: Some(101), ..strict.limits }, ..strict.clone() },
-            Guards { limits: Limits { max_processes: None, ..strict.limits }, ..strict.clone() },
-        ];
-        assert!(strict.is_at_least_as_strict_as(&strict));
-        for other in looser {
-            assert!(
-                strict.is_at_least_as_strict_as(&other) && !other.is_at_least_as_strict_as(&strict),
-                "{other:?}"
-            );
-        }
+    fn only_dropped_variables_make_a_session_stricter() {
+        let dropping = |pattern: &str| Guards { drop_env: vec![pattern.into()], ..Guards::default() };
+        assert!(dropping("AWS_*").is_at_least_as_strict_as(&dropping("AWS_SECRET_*")));
+        assert!(!dropping("AWS_SECRET_*").is_at_least_as_strict_as(&dropping("AWS_*")));
+        let limits = Limits { max_memory: Some(100), max_processes: Some(10) };
+        let others =
+            Guards { secrecy: Secrecy::Mask, secret_names: vec!["A".into()], limits, ..Guards::default() };
+        assert!(Guards::default().is_at_least_as_strict_as(&others));
     }
 }

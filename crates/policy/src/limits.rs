@@ -62,12 +62,6 @@ impl Limits {
         *self != Self::default()
     }
 
-    pub fn is_within(&self, other: &Self) -> bool {
-        let is_within =
-            |own: Option<u64>, other: Option<u64>| own.unwrap_or(u64::MAX) <= other.unwrap_or(u64::MAX);
-        is_within(self.max_memory, other.max_memory) && is_within(self.max_processes, other.max_processes)
-    }
-
     pub fn validate(&self) -> Result<()> {
         if self.is_set() && cfg!(windows) {
             return Err(Error::new(Code::Unsupported, "Memory and processes cannot be limited on Windows."));

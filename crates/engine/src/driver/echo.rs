@@ -104,7 +104,11 @@ impl ShellMessage {
 /// A command as it would look had it been typed, with its control characters replaced.
 pub fn as_typed(command: &str) -> String {
     let command = command.trim_end();
-    let head = &command[..command.floor_char_boundary(MAX_SHOWN_BYTES)];
+    let mut head = &command[..command.floor_char_boundary(MAX_SHOWN_BYTES)];
+    if head.len() < command.len() {
+        // Half a secret would not be masked.
+        head = head.trim_end_matches(|it: char| !it.is_whitespace()).trim_end();
+    }
     let head = &head[..head.match_indices('\n').nth(MAX_SHOWN_LINES - 1).map_or(head.len(), |(at, _)| at)];
     let sanitize = |line: &str| line.replace(|it: char| it.is_control() && it != '\t', "\u{FFFD}");
     let lines: Vec<_> = head.lines().map(sanitize).collect();

@@ -44,7 +44,6 @@ macro_rules! mask_fields {
 
 mask_fields! {
     Error { message advice screen; code delivered hint }
-    Excerpt { head errors tail matched; gap total_lines source }
     MatchedLine { text; number is_whole }
     Outcome {
         output stderr status screen command usage notices;
@@ -63,6 +62,17 @@ mask_fields! {
     Overview { project prompt; rules scrollback ports revision commands_revision }
     Prompt { line; id is_password }
     InputTarget { line status; kind syntax takes_paste }
+}
+
+impl Mask for Excerpt {
+    fn mask(&mut self, secrets: &Secrets) {
+        let Self { head, errors, tail, matched, gap, total_lines: _, source: _ } = self;
+        errors.iter_mut().chain([&mut *head, &mut *tail]).for_each(|it| it.mask(secrets));
+        matched.mask(secrets);
+        if gap.is_some() {
+            secrets.mask_cut(head, tail);
+        }
+    }
 }
 
 impl Mask for Reply {

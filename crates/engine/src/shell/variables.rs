@@ -14,6 +14,8 @@ const LIKELY_SECRETS: &[&str] = &[
     "*_URL",
     "*_URI",
     "*_DSN",
+    "*HEADERS",
+    "*CONNECTION_STRING",
     "*_token",
     "*_secret",
     "*_password",

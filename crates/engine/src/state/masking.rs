@@ -117,7 +117,7 @@ impl Masking {
         }
         let earlier = (self.is_transcribed != is_transcribed).then(|| self.flush()).flatten();
         self.is_transcribed = is_transcribed;
-        let bytes = self.masker.mask(bytes);
+        let bytes = self.masker.mask(&bytes);
         earlier.into_iter().chain(self.effect(bytes)).collect()
     }
 

@@ -18,7 +18,7 @@ impl SessionState {
     pub(super) fn feed(&mut self, bytes: &[u8]) {
         let Some(mut reports) = self.variable_reports.take() else { return self.feed_with_reports(bytes) };
         let (rest, secrets) = reports.take(bytes);
-        let has_learnt = self.learn(secrets);
+        let has_learnt = !secrets.is_empty() && self.learn(secrets);
         if !rest.is_empty() {
             self.feed_with_reports(rest);
         }
@@ -102,7 +102,7 @@ impl SessionState {
 
     /// Returns true if any of them was new.
     pub(super) fn learn(&mut self, secrets: Vec<Secret>) -> bool {
-        !secrets.is_empty() && self.masking.as_mut().is_some_and(|masking| masking.learn(secrets))
+        self.masking.as_mut().is_some_and(|masking| masking.learn(secrets))
     }
 
     /// Masks what was on the screen before it was known for a secret.

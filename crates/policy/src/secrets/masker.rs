@@ -1,234 +1,202 @@
 //! Masks a stream that arrives in pieces.
 //!
-//! What may be the start of a secret is held back until the next bytes settle it. A terminal cannot wait
-//! for every prompt or keystroke that ends in a secret's first letter, so there a short start is let
-//! through, and erased again if the rest follows.
+//! Each piece is searched together with the end of what came before it. Text that already looks like a
+//! secret is held back until the next bytes settle it. A terminal cannot wait for every prompt or keystroke
+//! that might become one, so there a start is let through, and erased again if the rest follows.
 
 use std::ops::Range;
 use std::time::Duration;
 
 use term::escape::ESC;
 
-use super::search::{Hit, Layout};
-use super::visible::State;
+use super::search::{Hit, State};
+use super::visible::Text;
 use super::{Secrets, visible};
 
-/// How much of a secret's start a terminal may show.
-const MAX_SHOWN_BYTES: usize = 3;
+/// How much of what was passed on is searched again: enough for a name and the start of its value.
+const CONTEXT_BYTES: usize = 96;
 /// Escape sequences could follow the start of a secret for ever.
-const MAX_HELD_BYTES: usize = 256 << 10;
-/// How long held text waits for the rest of a secret. Text that ends a line waits less: more is unlikely
-/// to follow, and a call may be waiting for that line.
-const LINE_HOLD: Duration = Duration::from_millis(100);
-const HOLD: Duration = Duration::from_secs(3);
-/// The shortest runs of base64 that count as a private key's first line, and as a later one.
-const MIN_FIRST_KEY_LINE: usize = 40;
-const MIN_KEY_LINE: usize = 16;
-/// A key has ended when this much text goes by with no base64, which leaves room for its headers.
-const MAX_KEY_GAP: usize = 120;
+const MAX_HELD_BYTES: usize = 64 << 10;
+/// How long held text waits for the rest of a secret. Only the start of a known value in mid-line waits
+/// long. Otherwise more is unlikely to follow, and a call may be waiting for that text.
+const SHORT_HOLD: Duration = Duration::from_millis(100);
+const LONG_HOLD: Duration = Duration::from_secs(3);
+/// Followed by `h` it enters the alternate screen, and by `l` it leaves it.
+const SCREEN_SWITCH: &[u8] = b"\x1b[?1049";
 
 pub struct Masker {
     pub secrets: Secrets,
-    max_shown: usize,
-    /// The visible start of a possible secret that has been passed on, and how much of it is on this line.
-    shown: Vec<u8>,
-    erasable: usize,
-    /// Raw bytes that have not been passed on, and the state before them.
-    held: Vec<u8>,
-    state: State,
-    key: Option<Key>,
-    text: Vec<u8>,
-}
-
-/// Inside a private key.
-#[derive(Clone, Copy, Default)]
-struct Key {
-    has_begun: bool,
-    gap: usize,
+    can_erase: bool,
+    /// The end of the stream. Up to `passed` it has been passed on, and up to `masked` its secrets are replaced.
+    raw: Vec<u8>,
+    passed: usize,
+    masked: usize,
+    hold_time: Duration,
+    is_full_screen: bool,
 }
 
 impl Masker {
     pub fn for_terminal(secrets: Secrets) -> Self {
-        Self { max_shown: MAX_SHOWN_BYTES, ..Self::for_pipe(secrets) }
+        Self { can_erase: true, ..Self::for_pipe(secrets) }
     }
 
+    /// It holds back an unfinished line.
     pub fn for_pipe(secrets: Secrets) -> Self {
-        let (shown, held, text) = Default::default();
-        Self { secrets, max_shown: 0, shown, erasable: 0, held, state: State::default(), key: None, text }
+        let (raw, passed, masked, hold_time, is_full_screen) = Default::default();
+        Self { secrets, can_erase: false, raw, passed, masked, hold_time, is_full_screen }
     }
 
     /// Returns what can be passed on now.
-    pub fn mask(&mut self, bytes: Vec<u8>) -> Vec<u8> {
-        let max_shown = if self.held.len() > MAX_HELD_BYTES { usize::MAX } else { self.max_shown };
-        self.process(bytes, false, max_shown)
+    pub fn mask(&mut self, bytes: &[u8]) -> Vec<u8> {
+        self.process(bytes, false, self.raw.len() <= MAX_HELD_BYTES)
     }
 
     /// Returns all the rest. Nothing that follows belongs to it.
     pub fn mask_last(&mut self, bytes: &[u8]) -> Vec<u8> {
-        let masked = self.process(bytes.to_vec(), true, 0);
-        self.key = None;
-        masked
+        let rest = if bytes.is_empty() && self.hold_time().is_none() {
+            Vec::new()
+        } else {
+            self.process(bytes, true, false)
+        };
+        self.forget(self.raw.len());
+        rest
     }
 
     /// Passes on what is held, and still masks the rest of the secret if that comes after all.
     pub fn release(&mut self) -> Vec<u8> {
-        let masked = Self::for_pipe(self.secrets.clone()).mask_last(&self.held);
-        if masked != self.held || self.key.is_some() {
-            return self.process(Vec::new(), true, 0);
-        }
-        self.process(Vec::new(), false, usize::MAX)
+        self.process(b"", false, false)
     }
 
     /// How long after the last output [`Self::release`] is due. None if nothing is held.
     pub fn hold_time(&self) -> Option<Duration> {
-        (!self.held.is_empty())
-            .then(|| if self.held.trim_ascii_end().len() < self.held.len() { LINE_HOLD } else { HOLD })
+        (self.passed < self.raw.len()).then_some(self.hold_time)
     }
 
     /// The text that is held back.
     pub fn held_text(&self) -> String {
-        String::from_utf8_lossy(&visible::of(&self.held)).into_owned()
+        String::from_utf8_lossy(&visible::of(&self.raw[self.passed..])).into_owned()
     }
 
-    fn process(&mut self, bytes: Vec<u8>, is_last: bool, max_shown: usize) -> Vec<u8> {
-        let raw = if self.held.is_empty() { bytes } else { [std::mem::take(&mut self.held), bytes].concat() };
-        let mut text = std::mem::take(&mut self.text);
-        text.clone_from(&self.shown);
-        let mut end_state = self.state;
-        end_state.strip(&raw, &mut text);
-        let mut map = Map { raw: &raw, state: self.state, shown: self.shown.len(), offsets: None };
+    fn process(&mut self, bytes: &[u8], is_last: bool, may_hold: bool) -> Vec<u8> {
+        self.raw.extend_from_slice(bytes);
+        let text = Text::new(&self.raw, is_last);
+        let (mut cut, mut context) = (self.raw.len(), self.raw.len());
+        if may_hold && !self.can_erase {
+            cut = memchr::memrchr(b'\n', &self.raw).map_or(0, |at| at + 1);
+        }
+        self.hold_time = SHORT_HOLD;
+        let mut found: Vec<Hit> = Vec::new();
+        for hit in self.secrets.searcher().search(&text) {
+            let start = text.offset(hit.range.start);
+            if hit.state != State::Whole {
+                context = context.min(text.offset(hit.context));
+                if may_hold && start >= self.masked && hit.state != (State::Partial { holds: false }) {
+                    cut = cut.min(start);
+                    if hit.rank == Hit::KNOWN && hit.state != State::Growing && text.is_open(text.len()) {
+                        self.hold_time = LONG_HOLD;
+                    }
+                }
+            }
+            match found.last_mut() {
+                _ if matches!(hit.state, State::Partial { .. }) => {}
+                Some(last) if hit.range.start < last.range.end => {
+                    if (hit.rank, hit.range.end) > (last.rank, last.range.end) {
+                        (last.name, last.rank) = (hit.name, hit.rank);
+                    }
+                    last.range.end = last.range.end.max(hit.range.end);
+                }
+                _ => found.push(hit),
+            }
+        }
+        // A secret is passed on in one piece.
+        while let Some(hit) = found.pop_if(|hit| text.offset(hit.range.end - 1) >= cut) {
+            (cut, context) = (cut.min(text.offset(hit.range.start)), context.min(text.offset(hit.context)));
+        }
+        let cut = cut.max(self.passed);
 
-        let searcher = self.secrets.searcher();
-        let mut found: Vec<(Range<usize>, &str)> = Vec::new();
-        let mut from = 0;
-        let partial = loop {
-            let hit = searcher.find(&text, from, is_last, &mut map);
-            let until = match &hit {
-                Some(Hit::Secret(range, _) | Hit::KeyBoundary(range)) => range.start,
-                _ => text.len(),
-            };
-            let is_open = until == text.len() && !is_last;
-            if let Some(start) = self.find_key_lines(&text[..until], from, is_open, &mut found) {
-                break if let Some(Hit::Partial(other)) = hit { start.min(other) } else { start };
+        let switches = memchr::memmem::find_iter(&self.raw[..cut], SCREEN_SWITCH);
+        let switches = Vec::from_iter(
+            switches.filter_map(|at| Some((at, *self.raw.get(at + SCREEN_SWITCH.len())? == b'h'))),
+        );
+        let is_full_screen =
+            |offset| switches.iter().rfind(|it| it.0 < offset).map_or(self.is_full_screen, |it| it.1);
+        let (mut out, mut copied) = (Vec::with_capacity(cut - self.passed), self.passed);
+        // What was shown before other text is out of reach.
+        for hit in found.iter().filter(|hit| text.offset(hit.range.end) >= self.passed) {
+            if text.offset(hit.range.end - 1) >= self.masked {
+                copied =
+                    self.replace(&text, hit, is_full_screen(text.offset(hit.range.start)), copied, &mut out);
+                self.masked = copied;
             }
-            match hit {
-                Some(Hit::Secret(range, name)) => {
-                    from = range.end;
-                    found.push((range, name));
-                }
-                Some(Hit::KeyBoundary(range)) => {
-                    from = range.end;
-                    self.key =
-                        if self.key.is_some_and(|key| key.has_begun) { None } else { Some(Key::default()) };
-                }
-                Some(Hit::Partial(start)) => break start,
-                None => break text.len(),
-            }
+        }
+        out.extend(&self.raw[copied..cut]);
+        (self.is_full_screen, self.passed) = (is_full_screen(cut), cut);
+
+        // The context begins between two words, if it can.
+        let start = cut.saturating_sub(CONTEXT_BYTES);
+        let is_inside = |byte: &&u8| byte.is_ascii_alphanumeric() || b"_-[;".contains(byte);
+        let word = if start == 0 {
+            0
+        } else {
+            self.raw[start..].iter().take(CONTEXT_BYTES / 2).take_while(is_inside).count()
         };
-
-        let partial = partial.max(found.last().map_or(0, |it| it.0.end));
-
-        // What has been shown cannot be held.
-        let holds = text.len() - partial > max_shown && text.len() > map.shown;
-        let cut = if holds { map.offset(partial.max(map.shown)) } else { raw.len() };
-        let masked = (!found.is_empty()).then(|| self.replace(&found, &mut map, cut));
-        let kept = partial..if holds { partial.max(map.shown) } else { text.len() };
-        if !holds && !kept.is_empty() {
-            let line = memchr::memrchr2(b'\r', b'\n', &raw).map(|at| visible::of(&raw[at..]).len());
-            self.erasable = line.unwrap_or(self.erasable + text.len() - map.shown);
-        }
-        self.shown = text[kept].to_vec();
-        self.erasable = self.erasable.min(self.shown.len());
-        self.held = raw[cut..].to_vec();
-        // What is held starts with a visible byte.
-        self.state = if holds { State::default() } else { end_state };
-        self.text = text;
-        masked.unwrap_or_else(|| {
-            let mut raw = raw;
-            raw.truncate(cut);
-            raw
-        })
+        self.forget(if self.raw.len() > MAX_HELD_BYTES && !may_hold {
+            start
+        } else {
+            context.min(start + word)
+        });
+        out
     }
 
-    /// Adds the lines of a private key to `found`. Returns the start of one that may go on.
-    fn find_key_lines(
-        &mut self,
-        text: &[u8],
-        mut from: usize,
-        is_open: bool,
-        found: &mut Vec<(Range<usize>, &str)>,
-    ) -> Option<usize> {
-        // In JSON a key's lines are separated by a backslash and an n.
-        let is_base64 = |byte: &&u8| byte.is_ascii_alphanumeric() || b"+/=\\".contains(byte);
-        while from < text.len()
-            && let Some(key) = &mut self.key
-        {
-            let end = from + text[from..].iter().take_while(is_base64).count();
-            if end == text.len() && is_open {
-                return Some(from);
-            }
-            let is_line = end - from >= if key.has_begun { MIN_KEY_LINE } else { MIN_FIRST_KEY_LINE };
-            if is_line || (key.has_begun && text[from..end].ends_with(b"=")) {
-                found.push((from..end, "PRIVATE_KEY"));
-                *key = Key { has_begun: true, gap: 0 };
+    fn forget(&mut self, count: usize) {
+        self.raw.drain(..count);
+        (self.passed, self.masked) = (self.passed.saturating_sub(count), self.masked.saturating_sub(count));
+    }
+
+    /// Adds the raw bytes from `copied` to the end of a secret to `out`, with the secret replaced, and
+    /// returns that end. Escape sequences inside it are kept.
+    fn replace(
+        &self,
+        text: &Text,
+        hit: &Hit,
+        is_full_screen: bool,
+        mut copied: usize,
+        out: &mut Vec<u8>,
+    ) -> usize {
+        let Range { start, end } = hit.range;
+        let first = (start..end).find(|at| text.offset(*at) >= self.passed).unwrap_or(end);
+        let here = if first < end { text.offset(first) } else { copied };
+        out.extend(&self.raw[copied..here]);
+        copied = here;
+        let is_char = |at: &usize| text[*at] & 0xC0 != 0x80;
+        let (mut erased, mut placeholder) = (0, String::new());
+        if text.offset(start) >= self.masked {
+            let line = if first == start {
+                0
             } else {
-                key.gap += end + 1 - from;
-            }
-            self.key.take_if(|key| key.gap > MAX_KEY_GAP);
-            from = end + 1;
+                memchr::memrchr2(b'\r', b'\n', &self.raw[..here]).unwrap_or(0)
+            };
+            erased = (start..first).filter(|at| is_char(at) && text.offset(*at) >= line).count();
+            // A full-screen program counts on each character taking its own cell.
+            let room =
+                if is_full_screen { erased + (first..end).filter(is_char).count() } else { usize::MAX };
+            placeholder = match room.saturating_sub("<secret:>".len()) {
+                0 => "*".repeat(room),
+                letters => format!("<secret:{}>", &hit.name[..hit.name.len().min(letters)]),
+            };
         }
-        None
-    }
-
-    /// The raw bytes up to `cut`, with each secret replaced. Escape sequences inside one are kept.
-    fn replace(&self, found: &[(Range<usize>, &str)], map: &mut Map, cut: usize) -> Vec<u8> {
-        let mut masked = Vec::with_capacity(cut);
-        let mut copied = 0;
-        for (range, name) in found {
-            let start = if range.end > map.shown { map.offset(range.start.max(map.shown)) } else { copied };
-            masked.extend(&map.raw[copied..start]);
-            copied = start;
-            let shown = &self.shown[range.start.max(map.shown - self.erasable).min(map.shown)..];
-            if !map.raw[..start].contains(&b'\n') {
-                masked.extend(b"\x08 \x08".repeat(String::from_utf8_lossy(shown).chars().count()));
+        out.extend(b"\x08 \x08".repeat(erased));
+        let mut cells = placeholder.bytes().chain(std::iter::repeat(b' '));
+        out.extend(cells.by_ref().take(if is_full_screen { erased } else { placeholder.len() }));
+        for at in first..end {
+            let between = &self.raw[copied..text.offset(at)];
+            if is_full_screen {
+                out.extend(between.iter().copied().chain(cells.by_ref().take(usize::from(is_char(&at)))));
+            } else if between.contains(&ESC) {
+                out.extend(between.iter().filter(|byte| !b"\r\n".contains(byte)));
             }
-            masked.extend(format!("<secret:{name}>").bytes());
-            for at in range.start.max(map.shown)..range.end {
-                let between = &map.raw[copied..map.offset(at)];
-                if between.contains(&ESC) {
-                    masked.extend(between.iter().filter(|byte| !b"\r\n".contains(byte)));
-                }
-                copied = map.offset(at) + 1;
-            }
+            copied = text.offset(at) + 1;
         }
-        masked.extend(&map.raw[copied.min(cut)..cut]);
-        masked
-    }
-}
-
-/// From visible text back to raw bytes. It is worked out only for a piece that needs it.
-struct Map<'a> {
-    raw: &'a [u8],
-    state: State,
-    /// How much of the text came before `raw`.
-    shown: usize,
-    offsets: Option<Vec<usize>>,
-}
-
-impl Map<'_> {
-    fn offset(&mut self, at: usize) -> usize {
-        let offsets = self.offsets.get_or_insert_with(|| self.state.offsets(self.raw));
-        offsets.get(at - self.shown).copied().unwrap_or(self.raw.len())
-    }
-}
-
-impl Layout for Map<'_> {
-    fn breaks_before(&mut self, at: usize) -> bool {
-        if at < self.shown {
-            return false;
-        }
-        let start = if at == self.shown { 0 } else { self.offset(at - 1) + 1 };
-        let end = self.offset(at);
-        self.raw[start..end].iter().any(|byte| b"\nHG".contains(byte))
+        copied
     }
 }

@@ -1,15 +1,22 @@
 //! Known secrets, and replacing each by `<secret:NAME>`.
 
+#[cfg(test)]
+mod cases;
+mod formats;
 mod masker;
 mod names;
+mod places;
 mod search;
+mod sources;
 #[cfg(test)]
 mod tests;
+mod values;
 mod visible;
 
 use std::borrow::Cow;
-use std::collections::VecDeque;
+use std::collections::{HashMap, HashSet};
 use std::fmt;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 
 use base64::Engine;
@@ -19,13 +26,11 @@ use regex::Regex;
 use serde_json::Value;
 
 pub use self::masker::Masker;
-pub use self::names::{Secret, assigned_in, in_variable, typed};
+pub use self::names::{Secret, assigned_in, in_file, in_variable, typed};
 use self::search::Searcher;
+pub use self::sources::{is_dotenv, loaded_by};
 use crate::Env;
 
-/// Bounds what a session that keeps making secrets can cost. The oldest are then forgotten, but those
-/// from environments are counted apart, so that no flood of others pushes them out.
-const MAX_SECRETS: usize = 1000;
 /// Of a longer value, only this much is found.
 const MAX_VALUE_BYTES: usize = 16 << 10;
 /// A shorter piece of base64 is found in too much else.
@@ -41,22 +46,24 @@ const URL_SETS: [&AsciiSet; 3] = [
 static PLACEHOLDER: LazyLock<Regex> =
     LazyLock::new(|| Regex::new("<secret:[A-Za-z0-9_]+>").expect("the pattern is valid"));
 
-/// A set of secrets, which always has the well-known shapes of tokens. Its clones share it: what one
+/// A set of secrets, which always has those that a format or a place gives away. Its clones share it: what one
 /// session learns, the server's other sessions and its audit log hide too.
 #[derive(Clone, Default)]
 pub struct Secrets {
     set: Arc<Mutex<Set>>,
-    /// The set's `revision` when this handle last learnt.
-    seen: u64,
+    /// The size of the set when this handle last learnt.
+    seen: usize,
 }
 
 #[derive(Default)]
 struct Set {
-    from_environments: VecDeque<Secret>,
-    others: VecDeque<Secret>,
-    revision: u64,
-    /// It is made when it is first needed after a change.
+    /// None is ever forgotten.
+    values: HashSet<String>,
+    /// Those that the searcher has yet to be given. It is made when it is first needed.
+    pending: Vec<Secret>,
     searcher: Option<Arc<Searcher>>,
+    /// The files and folders that have been read for secrets, and a stamp of how each was then.
+    stamps: HashMap<PathBuf, u64>,
 }
 
 impl fmt::Debug for Secrets {
@@ -69,35 +76,29 @@ impl Secrets {
     /// `named` are secrets whatever they are called.
     pub fn learn_environment(&mut self, env: &Env, named: &[String]) {
         let found =
-            env.iter().filter_map(|(name, value)| in_variable(name.to_str()?, value.to_str()?, named));
-        self.add(found, |set| &mut set.from_environments);
+            env.iter().filter_map(|(name, value)| Some(in_variable(name.to_str()?, value.to_str()?, named)));
+        self.learn(found.flatten());
     }
 
     /// Returns true if the set has grown, through any handle, since this one last learnt.
     pub fn learn(&mut self, secrets: impl IntoIterator<Item = Secret>) -> bool {
-        self.add(secrets, |set| &mut set.others)
+        let secrets = Vec::from_iter(secrets);
+        let size = {
+            let Set { values, pending, .. } = &mut *self.lock();
+            pending.extend(secrets.into_iter().filter(|it| values.insert(it.value.clone())));
+            values.len()
+        };
+        std::mem::replace(&mut self.seen, size) != size
     }
 
-    fn add(
-        &mut self,
-        secrets: impl IntoIterator<Item = Secret>,
-        list: fn(&mut Set) -> &mut VecDeque<Secret>,
-    ) -> bool {
-        let secrets = Vec::from_iter(secrets.into_iter().take(MAX_SECRETS));
-        let mut set = self.lock();
-        for secret in secrets {
-            let has_it = |list: &VecDeque<Secret>| list.iter().any(|known| known.value == secret.value);
-            if has_it(&set.from_environments) || has_it(list(&mut set)) {
-                continue;
-            }
-            let list = list(&mut set);
-            list.push_back(secret);
-            list.drain(..list.len().saturating_sub(MAX_SECRETS));
-            (set.revision, set.searcher) = (set.revision + 1, None);
-        }
-        let revision = set.revision;
-        drop(set);
-        std::mem::replace(&mut self.seen, revision) != revision
+    /// Records the `stamp` of a file or folder, and returns true if that is new.
+    pub fn has_changed(&self, path: &Path, stamp: u64) -> bool {
+        self.lock().stamps.insert(path.to_owned(), stamp) != Some(stamp)
+    }
+
+    /// The dotenv files in `folder` that have a stamp.
+    pub fn files_in(&self, folder: &Path) -> Vec<PathBuf> {
+        self.lock().stamps.keys().filter(|it| is_dotenv(it) && it.parent() == Some(folder)).cloned().collect()
     }
 
     fn lock(&self) -> MutexGuard<'_, Set> {
@@ -105,11 +106,25 @@ impl Secrets {
     }
 
     fn searcher(&self) -> Arc<Searcher> {
-        let Set { from_environments, others, searcher, .. } = &mut *self.lock();
-        let named = |it: &Secret| Vec::from_iter(forms(&it.value).map(|form| (form, it.name.clone())));
-        let make =
-            || Arc::new(Searcher::new(from_environments.iter().chain(&*others).flat_map(named).collect()));
-        searcher.get_or_insert_with(make).clone()
+        let Set { pending, searcher, .. } = &mut *self.lock();
+        let searcher = searcher.get_or_insert_with(|| Arc::new(Searcher::new()));
+        for Secret { name, value } in pending.drain(..) {
+            let searcher = Arc::make_mut(searcher);
+            forms(&value).for_each(|(form, is_encoded)| searcher.add(form, &name, is_encoded));
+        }
+        searcher.clone()
+    }
+
+    /// Masks the halves of a value that was printed before it was known, where `head` and `tail` were cut apart.
+    pub fn mask_cut(&self, head: &mut String, tail: &mut String) {
+        let searcher = self.searcher();
+        let [first, second] = searcher.halves(head.as_bytes(), tail.as_bytes());
+        if let Some((length, name)) = first {
+            head.replace_range(head.floor_char_boundary(head.len() - length).., &format!("<secret:{name}>"));
+        }
+        if let Some((length, name)) = second {
+            tail.replace_range(..tail.ceil_char_boundary(length), &format!("<secret:{name}>"));
+        }
     }
 
     /// Masks a whole text.
@@ -165,8 +180,8 @@ pub fn placeholders_as_words(text: &str) -> Cow<'_, str> {
     PLACEHOLDER.replace_all(text, "SECRET")
 }
 
-/// The ways in which a value gets printed, without line breaks.
-fn forms(value: &str) -> impl Iterator<Item = Vec<u8>> {
+/// The ways in which a value gets printed, without line breaks, and whether each is base64.
+fn forms(value: &str) -> impl Iterator<Item = (Vec<u8>, bool)> {
     let value = &value[..value.floor_char_boundary(MAX_VALUE_BYTES)];
     let json = Value::from(value).to_string();
     let mut forms = vec![value.to_owned(), json[1..json.len() - 1].to_owned()];
@@ -190,10 +205,9 @@ fn forms(value: &str) -> impl Iterator<Item = Vec<u8>> {
         let inner = whole.get((offset * 8).div_ceil(6)..(offset + value.len()) * 8 / 6);
         encoded.extend(inner.map(str::to_owned));
     }
-    for form in encoded.into_iter().filter(|form| form.len() >= MIN_ENCODED_BYTES) {
-        forms.extend([form.replace('+', "-").replace('/', "_"), form]);
-    }
-    forms.sort();
-    forms.dedup();
-    forms.into_iter().map(|form| visible::of(form.as_bytes())).filter(|form| form.len() >= search::MIN_BYTES)
+    encoded.retain(|form| form.len() >= MIN_ENCODED_BYTES);
+    let encoded = encoded.into_iter().flat_map(|form| [form.replace('+', "-").replace('/', "_"), form]);
+    let all = forms.into_iter().map(|form| (form, false)).chain(encoded.map(|form| (form, true)));
+    all.map(|(form, is_encoded)| (visible::of(form.as_bytes()), is_encoded))
+        .filter(|it| it.0.len() >= search::MIN_BYTES)
 }

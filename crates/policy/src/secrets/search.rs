@@ -1,183 +1,196 @@
-//! Finds secrets in visible text: known values, and tokens and keys by their shape.
+//! Finds secrets in visible text: known values, and others by their format or their place.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind, Input, MatchKind};
+use super::formats::{self, FORMATS};
+use super::places::{self, KEYWORDS, LOGINS};
+use super::values::is_random;
+use super::visible::Text;
 
 /// The least that can be searched for.
 pub const MIN_BYTES: usize = 4;
-/// A secret is first looked for by this much of its start.
-const ANCHOR_BYTES: usize = 8;
-const MAX_TOKEN_BYTES: usize = 512;
-/// How the first and last lines of a private key end, in PEM and in PGP.
-const KEY_BOUNDARIES: [&[u8]; 2] = [b"PRIVATE KEY-----", b"PRIVATE KEY BLOCK-----"];
+/// A longer value is judged by its start.
+pub const MAX_JUDGED_BYTES: usize = 512;
+/// A start of a value that is one word of up to this length is not held back, since it may be only that word.
+const MAX_WORD_BYTES: usize = 12;
 
-struct Shape {
-    name: &'static str,
-    prefixes: &'static [&'static str],
-    /// What may follow, beside letters and digits.
-    extra: &'static [u8],
-    /// The least and most bytes that follow.
-    length: (usize, usize),
+// What a group of four bytes may begin.
+const VALUE: u8 = 1;
+const FORMAT: u8 = 2;
+const NAME: u8 = 4;
+const OTHER: u8 = 8;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum State {
+    Whole,
+    /// It is a secret as it stands, and more of it may follow.
+    Growing,
+    /// It may be the start of a secret.
+    Partial {
+        holds: bool,
+    },
 }
 
-const fn shape(
-    name: &'static str,
-    prefixes: &'static [&'static str],
-    extra: &'static [u8],
-    least: usize,
-) -> Shape {
-    Shape { name, prefixes, extra, length: (least, MAX_TOKEN_BYTES) }
+pub struct Hit {
+    /// Where the text begins by which it is recognized.
+    pub context: usize,
+    pub range: Range<usize>,
+    pub name: String,
+    /// Of hits that overlap, the highest gives the name: a known value, then a format, then a place.
+    pub rank: u8,
+    pub state: State,
 }
 
-const SHAPES: &[Shape] = &[
-    shape("GITHUB_TOKEN", &["ghp_", "gho_", "ghu_", "ghs_", "ghr_"], b"", 30),
-    shape("GITHUB_TOKEN", &["github_pat_"], b"_", 50),
-    shape("GITLAB_TOKEN", &["glpat-"], b"_-", 20),
-    shape("API_KEY", &["sk-ant-", "sk-proj-"], b"_-", 32),
-    shape("STRIPE_KEY", &["sk_live_", "rk_live_"], b"", 20),
-    shape("SLACK_TOKEN", &["xoxb-", "xoxp-"], b"-", 20),
-    shape("NPM_TOKEN", &["npm_"], b"", 36),
-    shape("PYPI_TOKEN", &["pypi-AgE"], b"_-", 50),
-    Shape { name: "AWS_ACCESS_KEY_ID", prefixes: &["AKIA", "ASIA"], extra: b"", length: (16, 16) },
-    Shape { name: "GOOGLE_API_KEY", prefixes: &["AIza"], extra: b"_-", length: (35, 35) },
-];
+impl Hit {
+    pub const KNOWN: u8 = 2;
 
-enum Kind {
-    Value(String),
-    Token(&'static Shape),
-    KeyBoundary,
+    pub fn guess(context: usize, range: Range<usize>, name: String, state: State, text: &Text) -> Self {
+        let state = if state == State::Whole && text.is_open(range.end) { State::Growing } else { state };
+        Self { context, range, name, rank: 1, state }
+    }
 }
 
-pub enum Hit<'a> {
-    Secret(Range<usize>, &'a str),
-    KeyBoundary(Range<usize>),
-    /// From here to the end, the text may be the start of a secret.
-    Partial(usize),
-}
-
-/// What the search needs to know of the stream that the text came from.
-pub trait Layout {
-    /// Whether the visible byte at this offset begins a line, or was put in its place by a cursor move.
-    fn breaks_before(&mut self, at: usize) -> bool;
-}
-
+#[derive(Clone)]
 pub struct Searcher {
-    /// Sorted, so that those with one start are together.
-    needles: Vec<(Vec<u8>, Kind)>,
-    anchors: AhoCorasick,
+    /// Each form of each known value, with its name and whether it counts inside a longer word.
+    values: BTreeMap<Vec<u8>, (String, bool)>,
+    /// Two tables of flags, by two hashes of four bytes. Nearly all text fails the first look-up, whose
+    /// cost does not grow with the number of secrets.
+    filter: Vec<u8>,
+    prefixes: Vec<(&'static str, usize)>,
+}
+
+/// Ignores case.
+#[inline(always)]
+fn slot(group: [u8; 4], table: usize) -> usize {
+    let factor: u32 = if table == 0 { 0x9E37_79B1 } else { 0x85EB_CA6B };
+    (table << 16) | ((u32::from_le_bytes(group) | 0x2020_2020).wrapping_mul(factor) >> 16) as usize
 }
 
 impl Searcher {
-    /// Takes each form of each value, with its name.
-    pub fn new(values: Vec<(Vec<u8>, String)>) -> Self {
-        let values = values.into_iter().map(|(form, name)| (form, Kind::Value(name)));
-        let tokens = SHAPES.iter().flat_map(|shape| {
-            shape.prefixes.iter().map(move |it| (it.as_bytes().into(), Kind::Token(shape)))
-        });
-        let boundaries = KEY_BOUNDARIES.map(|it| (it.into(), Kind::KeyBoundary));
-        let mut needles = Vec::from_iter(values.chain(tokens).chain(boundaries));
-        needles.sort_by(|one, other| one.0.cmp(&other.0));
-        let mut anchors = Vec::from_iter(needles.iter().map(|(it, _)| &it[..it.len().min(ANCHOR_BYTES)]));
-        anchors.dedup();
-        let anchors = AhoCorasick::builder()
-            .match_kind(MatchKind::LeftmostFirst)
-            .kind(Some(AhoCorasickKind::DFA))
-            .build(anchors)
-            .expect("a few short patterns fit");
-        Self { needles, anchors }
+    pub fn new() -> Self {
+        let prefixes =
+            FORMATS.iter().enumerate().flat_map(|(at, it)| it.1.split(' ').map(move |prefix| (prefix, at)));
+        let mut searcher =
+            Self { values: BTreeMap::new(), filter: vec![0; 2 << 16], prefixes: prefixes.clone().collect() };
+        searcher.prefixes.sort_unstable();
+        prefixes.for_each(|(prefix, _)| searcher.watch(prefix.as_bytes(), FORMAT));
+        KEYWORDS.split(' ').for_each(|word| searcher.watch(word.as_bytes(), NAME));
+        LOGINS.iter().chain(&["PRIVATE KEY"]).for_each(|start| searcher.watch(start.as_bytes(), OTHER));
+        searcher
     }
 
-    /// The first hit at or after `from`. With `is_last`, no more text will follow.
-    pub fn find(
-        &self,
-        text: &[u8],
-        mut from: usize,
-        is_last: bool,
-        layout: &mut impl Layout,
-    ) -> Option<Hit<'_>> {
-        let tail = text.len().saturating_sub(ANCHOR_BYTES);
-        while from < text.len() {
-            if from < tail {
-                let anchor = self.anchors.find(Input::new(text).range(from..));
-                from = anchor.map_or(tail, |it| it.start().min(tail));
+    fn watch(&mut self, start: &[u8], flag: u8) {
+        let next: &[u8] = match (start.first_chunk(), flag) {
+            (Some(group), _) => return (0..2).for_each(|table| self.filter[slot(*group, table)] |= flag),
+            (_, NAME) => b"=: \"'\\>_-",
+            _ if start.starts_with(b"SK") => b"0123456789abcdef",
+            _ => b"0123456789abcdefghijklmnopqrstuvwxyz_-:",
+        };
+        next.iter().for_each(|byte| self.watch(&[start, &[*byte]].concat(), flag));
+    }
+
+    pub fn add(&mut self, form: Vec<u8>, name: &str, is_encoded: bool) {
+        self.watch(&form, VALUE);
+        let counts_inside = is_encoded || form.len() >= 20 || (form.len() >= 12 && is_random(&form));
+        self.values.entry(form).or_insert_with(|| (name.to_owned(), counts_inside));
+    }
+
+    /// The next offset at which something may begin.
+    fn next(&self, text: &[u8], mut at: usize) -> Option<(usize, u8)> {
+        let filter: &[u8; 2 << 16] = self.filter.first_chunk()?;
+        while at + 3 < text.len() {
+            let group = [text[at], text[at + 1], text[at + 2], text[at + 3]];
+            let first = filter[slot(group, 0)];
+            if first != 0 && first & filter[slot(group, 1)] != 0 {
+                return Some((at, first & filter[slot(group, 1)]));
             }
-            if let Some(hit) = self.hit_at(text, from, is_last, layout) {
-                return Some(hit);
-            }
-            from += 1;
+            at += 1;
         }
         None
     }
 
-    /// The longest secret that starts at `at`.
-    fn hit_at(&self, text: &[u8], at: usize, is_last: bool, layout: &mut impl Layout) -> Option<Hit<'_>> {
-        let rest = &text[at..];
-        let start = &rest[..rest.len().min(MIN_BYTES)];
-        let first = self.needles.partition_point(|(needle, _)| &needle[..] < start);
-        let mut longest: Option<(usize, &str)> = None;
-        let mut is_partial = false;
-        for (needle, kind) in self.needles[first..].iter().take_while(|(needle, _)| needle.starts_with(start))
+    /// Every hit, in the order of their starts. They may overlap.
+    pub fn search(&self, text: &Text) -> Vec<Hit> {
+        let (mut hits, mut from) = (Vec::<Hit>::new(), 0);
+        while let Some((at, flags)) = self.next(text, from) {
+            let (rest, count) = (&text[at..], hits.len());
+            if flags & VALUE != 0 {
+                self.find_values(text, at, &mut hits);
+            }
+            if flags & FORMAT != 0 {
+                let first = self.prefixes.partition_point(|it| it.0.as_bytes() < &rest[..2]);
+                let near = self.prefixes[first..].iter().take_while(|it| it.0.as_bytes()[..2] == rest[..2]);
+                let present = near.filter(|it| rest.starts_with(it.0.as_bytes()));
+                hits.extend(
+                    present.filter_map(|(prefix, row)| formats::token(text, at, prefix, &FORMATS[*row])),
+                );
+            }
+            if flags & NAME != 0 {
+                hits.extend(places::after_name(text, at));
+            }
+            if flags & OTHER != 0 {
+                let login = LOGINS.iter().find(|it| rest.starts_with(it.as_bytes()));
+                hits.extend(login.and_then(|it| places::in_login(text, at, at + it.len())));
+                hits.extend(formats::key(text, at));
+            }
+            // Inside a long secret, only one that runs past its end matters.
+            let whole = hits[count..].iter().filter(|it| it.state == State::Whole && it.range.start == at);
+            from = whole.map(|it| it.range.end.saturating_sub(MAX_JUDGED_BYTES)).fold(at + 1, usize::max);
+        }
+        hits.sort_by_key(|hit| hit.range.start);
+        hits
+    }
+
+    fn find_values(&self, text: &Text, at: usize, hits: &mut Vec<Hit>) {
+        let (rest, start) = (&text[at..], &text[at..at + MIN_BYTES]);
+        for (form, (name, counts_inside)) in
+            self.values.range(start.to_vec()..).take_while(|it| it.0.starts_with(start))
         {
-            if !rest.starts_with(needle) {
-                is_partial |= needle.starts_with(rest);
+            let end = at + form.len().min(rest.len());
+            if !form.starts_with(&text[at..end]) {
                 continue;
             }
-            let (length, name) = match kind {
-                Kind::KeyBoundary => return Some(Hit::KeyBoundary(at..at + needle.len())),
-                // `seq` prints 12345678 too, a digit to a line.
-                Kind::Value(_)
-                    if needle.iter().all(u8::is_ascii_digit)
-                        && (at + 1..at + needle.len()).filter(|&it| layout.breaks_before(it)).count() > 1 =>
-                {
-                    continue;
-                }
-                Kind::Value(name) => (needle.len(), name.as_str()),
-                Kind::Token(shape) => {
-                    let Some(length) = shape.measure(text, at, needle.len(), layout) else { continue };
-                    is_partial |= length == rest.len() && !layout.breaks_before(text.len());
-                    if !(shape.length.0..=shape.length.1).contains(&(length - needle.len())) {
-                        continue;
-                    }
-                    (length, shape.name)
-                }
+            let is_word = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_';
+            // mysql takes a password right after its `-p`.
+            let is_inside = (is_word(&form[0]) && text.follows_word(at) && !text[..at].ends_with(b" -p"))
+                || (is_word(&text[end - 1]) && text.run(end, 1, |it| is_word(&it)) > end);
+            // `seq` prints 12345678 too, a digit to a line.
+            let is_count = form.iter().all(u8::is_ascii_digit)
+                && (at + 1..end).filter(|it| text.breaks_before(*it)).count() > 1;
+            let is_partial = end - at < form.len();
+            if (is_inside && !counts_inside) || is_count || (is_partial && text.is_last) {
+                continue;
+            }
+            let state = if is_partial {
+                let word = form
+                    .iter()
+                    .skip(1)
+                    .take_while(|it| it.is_ascii_lowercase() || b"_-".contains(it))
+                    .count()
+                    + 1;
+                State::Partial { holds: word < 5 || end - at > word.min(MAX_WORD_BYTES) }
+            } else if !counts_inside && text.is_open(end) {
+                State::Growing
+            } else {
+                State::Whole
             };
-            // The longest wins. Of equal ones, a known value has the better name.
-            if longest
-                .is_none_or(|(best, _)| length > best || (length == best && matches!(kind, Kind::Value(_))))
-            {
-                longest = Some((length, name));
-            }
-        }
-        match longest {
-            // Waiting for a longer form of what is already whole would hold up the end of a line.
-            _ if is_partial && !is_last && !(longest.is_some() && layout.breaks_before(text.len())) => {
-                Some(Hit::Partial(at))
-            }
-            _ => longest.map(|(length, name)| Hit::Secret(at..at + length, name)),
+            hits.push(Hit { context: at, range: at..end, name: name.clone(), rank: Hit::KNOWN, state });
         }
     }
-}
 
-impl Shape {
-    /// How far the token at `at` goes, within its line. None if it cannot be one.
-    fn measure(&self, text: &[u8], at: usize, prefix: usize, layout: &mut impl Layout) -> Option<usize> {
-        // Only an AWS key id has this length, and it has no lower case.
-        let is_upper_only = self.length.1 == 16;
-        let fits = |byte: &&u8| {
-            (byte.is_ascii_alphanumeric() && !(is_upper_only && byte.is_ascii_lowercase()))
-                || self.extra.contains(byte)
+    /// The known values that were cut in two: the most of one that ends `head`, and that begins `tail`.
+    pub fn halves(&self, head: &[u8], tail: &[u8]) -> [Option<(usize, &str)>; 2] {
+        let longest = |is_half: &dyn Fn(&[u8], usize) -> bool| {
+            let halves = self.values.iter().filter_map(|(form, (name, _))| {
+                Some(((MIN_BYTES..form.len()).rfind(|length| is_half(form, *length))?, name.as_str()))
+            });
+            halves.max()
         };
-        let end = at + prefix + text[at + prefix..].iter().take(MAX_TOKEN_BYTES + 1).take_while(fits).count();
-        if end < text.len() && end - at - prefix < self.length.0 {
-            return None;
-        }
-        // A prefix inside a longer run, such as base64, is a coincidence.
-        let is_inside = text[..at].last().is_some_and(u8::is_ascii_alphanumeric);
-        if is_inside && !text[..at].ends_with(b"\\n") && !layout.breaks_before(at) {
-            return None;
-        }
-        let end = (at + prefix..end).find(|&it| layout.breaks_before(it)).unwrap_or(end);
-        (end - at - prefix <= MAX_TOKEN_BYTES).then_some(end - at)
+        [
+            longest(&|form, length| head.ends_with(&form[..length])),
+            longest(&|form, length| tail.starts_with(&form[form.len() - length..])),
+        ]
     }
 }

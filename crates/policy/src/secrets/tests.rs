@@ -6,15 +6,15 @@ const VALUE: &str = "s3cr3t/Value+with=odd&chars";
 
 fn secrets(variables: &[(&str, &str)]) -> Secrets {
     let mut secrets = Secrets::default();
-    secrets.learn(variables.iter().filter_map(|(name, value)| in_variable(name, value, &[])));
+    secrets.learn(variables.iter().flat_map(|(name, value)| in_variable(name, value, &[])));
     secrets
 }
 
-fn in_pieces(mut masker: Masker, bytes: &[u8], random: &mut fastrand::Rng) -> Vec<u8> {
+pub fn in_pieces(mut masker: Masker, bytes: &[u8], random: &mut fastrand::Rng) -> Vec<u8> {
     let (mut masked, mut rest) = (Vec::new(), bytes);
     while !rest.is_empty() {
         let (piece, after) = rest.split_at(random.usize(1..=rest.len().min(12)));
-        masked.extend(masker.mask(piece.to_vec()));
+        masked.extend(masker.mask(piece));
         rest = after;
     }
     [masked, masker.mask_last(b"")].concat()
@@ -26,17 +26,20 @@ fn a_value_is_found_at_any_split_wrap_and_colour() {
         let mut random = fastrand::Rng::with_seed(seed);
         let value: String = (0..random.usize(8..60)).map(|_| random.alphanumeric()).collect();
         let mut printed = String::from("before \x1b[1m");
+        // A start that is a word is let through, and can be erased only on its own line.
+        let word = value.chars().skip(1).take_while(char::is_ascii_lowercase).count() + 1;
         for (index, letter) in value.chars().enumerate() {
             printed += match random.u8(..12) {
                 0 => "\x1b[38;5;208m",
                 1 => "\x1b(B\x1b[m",
-                2 if index > 3 => "\r\n",
+                2 if index > word.max(3) => "\r\n",
                 _ => "",
             };
             printed.push(letter);
         }
         printed += "\x1b[0m after";
-        let known = secrets(&[("API_KEY", &value)]);
+        let mut known = Secrets::default();
+        known.learn([Secret { name: "API_KEY".into(), value }]);
         for masker in [Masker::for_terminal(known.clone()), Masker::for_pipe(known)] {
             let mut screen = Screen::new(Size::DEFAULT, 0);
             screen.feed(&in_pieces(masker, printed.as_bytes(), &mut random));
@@ -105,18 +108,18 @@ fn ordinary_output_is_untouched() {
 #[test]
 fn held_text_is_released_and_its_rest_still_masked() {
     let mut masker = Masker::for_terminal(secrets(&[("TOKEN", VALUE)]));
-    assert_eq!(masker.mask(b"a s3".to_vec()), b"a s3");
+    assert_eq!(masker.mask(b"a s3"), b"a s3");
     assert_eq!(masker.hold_time(), None);
-    assert_eq!(masker.mask(b"cr3t".to_vec()), b"");
+    assert_eq!(masker.mask(b"cr3t"), b"");
     assert!(masker.hold_time().is_some());
     assert_eq!(masker.release(), b"cr3t");
-    let rest = masker.mask(format!("{}\n", &VALUE[6..]).into());
+    let rest = masker.mask(format!("{}\n", &VALUE[6..]).as_bytes());
     assert_eq!(rest, format!("{}<secret:TOKEN>\n", "\x08 \x08".repeat(6)).as_bytes());
 }
 
 #[test]
 fn a_name_says_whether_its_value_is_a_secret() {
-    let is_secret = |name| in_variable(name, "long-enough", &["CHOSEN".into()]).is_some();
+    let is_secret = |name| !in_variable(name, VALUE, &["CHOSEN".into()]).is_empty();
     assert_eq!(
         ["GITHUB_TOKEN", "PGPASSWORD", "aws_secret_access_key", "DB_PASS", "CHOSEN"].map(is_secret),
         [true; 5]
@@ -125,9 +128,9 @@ fn a_name_says_whether_its_value_is_a_secret() {
         ["PWD", "SSH_AUTH_SOCK", "TOKEN_FILE", "TOKENIZERS", "KEYBOARD", "GIT_AUTHOR_NAME"].map(is_secret),
         [false; 6]
     );
-    assert!(in_variable("TOKEN", "short", &[]).is_none());
-    assert_eq!(in_variable("DATABASE_URL", "pg://me:long-enough@db/x", &[]).unwrap().value, "long-enough");
-    let command = "export A_KEY='first one' B_KEY=second-one; C_KEY=$(cat f) D_KEY=joined-to$x; set -gx E_KEY third-one";
+    assert!(in_variable("TOKEN", "short", &[]).is_empty());
+    assert_eq!(in_variable("DATABASE_URL", "pg://me:long-enough@db/x", &[])[0].value, "long-enough");
+    let command = "export A_PASS='first one' B_PASS=second-one; C_PASS=$(cat f) D_PASS=joined-to$x; set -gx E_PASS third-one";
     let values = Vec::from_iter(assigned_in(command, &[]).into_iter().map(|it| it.value));
     assert_eq!(values, ["first one", "second-one", "third-one"]);
 }
@@ -144,11 +147,121 @@ fn clones_share_what_any_of_them_learns() {
 }
 
 #[test]
-fn a_flood_of_secrets_leaves_those_of_the_environment() {
+fn no_secret_is_forgotten() {
     let mut secrets = Secrets::default();
-    secrets.learn_environment(&Env::from([("API_TOKEN".into(), "from-the-start".into())]), &[]);
-    for round in 0..2 {
-        secrets.learn((0..MAX_SECRETS).filter_map(|number| typed(&format!("{number}-flood-{round}"))));
+    secrets.learn(typed("tiger-lily"));
+    secrets.learn((0..3000).filter_map(|number| typed(&format!("{number}-flood"))));
+    assert_eq!(secrets.mask("tiger-lily 0-flood 2999-flood"), ["<secret:PASSWORD>"; 3].join(" "));
+}
+
+#[test]
+fn only_a_value_that_looks_like_a_secret_is_learnt() {
+    let learnt =
+        |(name, value)| Vec::from_iter(in_variable(name, value, &[]).into_iter().map(|it| it.value)).concat();
+    for ordinary in [
+        ("POSTGRES_PASSWORD", "postgres"),
+        ("DATABASE_URL", "postgres://postgres:postgres@db/app"),
+        ("CACHE_KEY", "node_modules"),
+        ("AUTH_STRATEGY", "database"),
+        ("SESSION_KEY", "connect.sid"),
+        ("JWT_SECRET", "change-me-later"),
+        ("REFRESH_TOKEN", "86400000"),
+        ("SIGNING_KEY", "certs/signing.pem"),
+        ("OAUTH_TOKEN", "https://login.shop.test/token"),
+    ] {
+        assert_eq!(learnt(ordinary), "", "{ordinary:?}");
     }
-    assert_eq!(secrets.mask("from-the-start"), "<secret:API_TOKEN>");
+    let value = ["Zq8xV2mK", "9pLw4Rt7"].concat();
+    for (name, around) in [
+        ("BROKER", "amqp://app:@@@mq/"),
+        ("DB", "Server=db;Password=@@;Encrypt=true"),
+        ("DSN", "host=db password=@@ sslmode=require"),
+        ("FEED", "https://shop.test/feed?api_key=@@&page=2"),
+        ("OTEL_EXPORTER_OTLP_HEADERS", "x-team=@@,x-set=main"),
+        ("EXTRA", "Authorization=Bearer%20@@"),
+    ] {
+        let mut known = Secrets::default();
+        known.learn(in_variable(name, &around.replacen("@@", &value, 1), &[]));
+        assert_eq!(known.mask(&value), format!("<secret:{name}>"));
+    }
+}
+
+#[test]
+fn files_of_each_kind_give_their_secrets() {
+    let value = ["Zq8xV2mK", "9pLw4Rt7"].concat();
+    for file in [
+        "# keys\r\nexport A_TOKEN=\"@@\" # mine\r\nPORT=3000\r\n",
+        "A_TOKEN = @@ # mine",
+        "[default]\naws_secret_access_key = @@\n",
+        "machine shop.test login me password @@",
+        "https://me:@@@git.shop.test\n",
+        "db:5432:*:me:@@\n",
+        "users:\n- user:\n    token: @@\n",
+        &format!(r#"{{"auths":{{"shop.test":{{"auth":"{}"}}}}}}"#, STANDARD.encode(format!("me:{value}"))),
+    ] {
+        let found = in_file(&file.replacen("@@", &value, 1), &[]);
+        assert!(found.iter().any(|it| it.value == value), "{file}");
+    }
+    let loaded =
+        loaded_by("cd app && . ./vars; export A_KEY=\"$(cat key)\"; grep . notes; cat ../.env.local");
+    let expected = [("app/vars", None), ("app/key", Some("A_KEY")), ("app/../.env.local", None)];
+    assert!(expected.iter().all(|(path, name)| loaded.contains(&(path.into(), *name))), "{loaded:?}");
+    assert!(!loaded.iter().any(|it| it.0.ends_with("notes")));
+}
+
+#[test]
+fn a_short_secret_is_not_found_inside_a_word() {
+    let mut known = Secrets::default();
+    known.learn(typed("postgres"));
+    let text = b"/usr/lib/postgresql mypostgres postgres_data -U postgres\r\n";
+    for seed in 0..50 {
+        let mut screen = Screen::new(Size::DEFAULT, 0);
+        screen.feed(&in_pieces(
+            Masker::for_terminal(known.clone()),
+            text,
+            &mut fastrand::Rng::with_seed(seed),
+        ));
+        assert_eq!(
+            screen.text().trim_end(),
+            "/usr/lib/postgresql mypostgres postgres_data -U <secret:PASSWORD>"
+        );
+    }
+}
+
+#[test]
+fn prompts_and_echoes_are_not_held_back() {
+    let mut masker = Masker::for_terminal(secrets(&[("DB_PASSWORD", "postgres-2031-x")]));
+    for key in
+        "Password: npm_config github_pat_ rubygems_ ASIA token=hello psql postgres https://me@host:8080"
+            .bytes()
+    {
+        assert_eq!(masker.mask(&[key]), [key]);
+    }
+}
+
+#[test]
+fn the_rest_of_a_token_that_comes_late_is_hidden() {
+    let mut masker = Masker::for_terminal(Secrets::default());
+    let shown =
+        [masker.mask(b"token=Zq8xV2mK9pLw4"), masker.release(), masker.mask(b"Rt7Y"), masker.mask(b"b3 ok")];
+    assert_eq!(String::from_utf8_lossy(&shown.concat()), "token=<secret:TOKEN> ok");
+}
+
+#[test]
+fn a_full_screen_program_keeps_its_layout() {
+    let known =
+        secrets(&[("A_LONG_NAME_FOR_A_TOKEN", "Zq8xV2mK9pLw"), ("TOKEN", VALUE), ("DB_PASS", "hunter22")]);
+    let drawn =
+        known.mask(&format!("\x1b[?1049h|Zq8xV2mK9pLw|{VALUE}|hunter22|\x1b[?1049l hunter22")).into_owned();
+    assert_eq!(
+        drawn,
+        "\x1b[?1049h|<secret:A_L>|<secret:TOKEN>             |********|\x1b[?1049l <secret:DB_PASS>"
+    );
+}
+
+#[test]
+fn both_halves_of_a_value_that_was_cut_are_hidden() {
+    let (mut head, mut tail) = (format!("a {}", &VALUE[..9]), format!("{} b", &VALUE[12..]));
+    secrets(&[("TOKEN", VALUE)]).mask_cut(&mut head, &mut tail);
+    assert_eq!([head, tail], ["a <secret:TOKEN>", "<secret:TOKEN> b"]);
 }

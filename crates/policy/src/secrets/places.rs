@@ -1,0 +1,161 @@
+//! Secrets that are known by what they follow: a name such as `password`, or the user in a URL.
+
+use std::sync::LazyLock;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use regex::bytes::Regex;
+
+use super::names::kind_of;
+use super::search::{Hit, MAX_JUDGED_BYTES, State};
+use super::values::{Kind, is_random, is_secret};
+use super::visible::Text;
+
+/// One of these is in every name that is looked at, in any case.
+pub const KEYWORDS: &str = "pass secr toke key auth bear cred pwd cookie sig= signature= pat=";
+pub const LOGINS: [&str; 3] = ["://", " -u ", "--user "];
+const MAX_NAME_BYTES: usize = 64;
+
+/// What lies between a name and its value, in settings, code, headers, XML and lists of variables.
+static SEPARATOR: LazyLock<Regex> = LazyLock::new(|| {
+    let list = r#"(?<list>,? +\\?"?value\\?"? ?[=:] ?|,"value":)"#;
+    let scheme = "(?<scheme>(?i:bearer|basic|token|bot|apikey)(?: |%20))?";
+    let pattern = format!(
+        r#"(?-u)^(?:\\?["'])?\]?(?:{list}|[ \t]*(?<sign>=>|:=|[=:>])[ \t]*|(?: is:?)?[ \t]+)(?<quote>\\?["'`])?{scheme}"#
+    );
+    Regex::new(&pattern).expect("the pattern is valid")
+});
+
+fn is_name(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || b"_-.".contains(&byte)
+}
+
+fn is_token(byte: u8) -> bool {
+    is_name(byte) || b"+/=~%:|".contains(&byte)
+}
+
+/// The value of the name that has a keyword at `at`.
+pub fn after_name(text: &Text, at: usize) -> Option<Hit> {
+    // Most keywords are in prose or code, so the tests that need no line breaks come first.
+    let name_end = at + text[at..].iter().take(MAX_NAME_BYTES).take_while(|it| is_name(**it)).count();
+    let between = &text[name_end..text.len().min(name_end + MAX_NAME_BYTES)];
+    let from = name_end + SEPARATOR.find(between)?.end();
+    if text[from..].iter().take(7).filter(|it| it.is_ascii_graphic()).count() < 7 {
+        return None;
+    }
+    let start = text.run_back(at, MAX_NAME_BYTES, is_name);
+    let (name, parts) = (text.string(start..name_end), SEPARATOR.captures(between)?);
+    let [list, sign, quote, scheme] =
+        ["list", "sign", "quote", "scheme"].map(|it| Some(parts.name(it)?.as_bytes()));
+    let lower = name.to_ascii_lowercase();
+    let is_signature = (lower == "sig" || lower.ends_with("signature")) && text.follows(start, b"?&");
+    let is_header = lower.ends_with("authorization") || lower == "bearer" || lower.ends_with("cookie");
+    let kind = if is_signature || is_header { Kind::Token } else { kind_of(&name)? };
+    let is_variable = !name.contains(char::is_lowercase) && (between[0] != b' ' || list.is_some());
+    let is_flag = name.starts_with("--");
+    let is_assigned = list.is_some() || sign.is_some() || is_flag;
+    let is_broken = text.run(at + 1, from - at, |_| true) <= from && list.is_none();
+    if is_broken || (kind == Kind::Maybe && !(is_variable && is_assigned && name.contains('_'))) {
+        return None;
+    }
+
+    let is_setting = is_variable && between[0] == b'=';
+    let closing = quote.and_then(|it| it.last().copied());
+    let is_free = is_setting || (kind == Kind::Password && (is_assigned || name == "password"));
+    let fits = |byte: u8| match closing {
+        _ if !is_free => is_token(byte),
+        Some(closing) => byte != closing && byte != b'\\' && (byte > b' ' || (byte == b' ' && is_setting)),
+        None => byte > b' ' && !b"\"'`\\<".contains(&byte),
+    };
+    let mut end = text.run(from, MAX_JUDGED_BYTES, fits);
+    let (is_open, is_long) = (text.is_open(end), end - from == MAX_JUDGED_BYTES);
+    let whole = text.string(from..end);
+    let value = if closing.is_some() { &whole } else { without_rest(&whole) };
+    end = from + value.len();
+    let is_code = match closing {
+        Some(closing) => {
+            !is_open && !is_long && !text.get(end).is_some_and(|it| [closing, b'\\', b';', b'&'].contains(it))
+        }
+        None => {
+            is_expression(value) || (!is_free && value.len() == whole.len() && text.get(end) == Some(&b'('))
+        }
+    };
+    // Examples count up, and an ellipsis shows that the rest is left out.
+    let is_sample =
+        !is_setting && ["123456", "abcdef"].iter().any(|it| value.contains(it)) || whole.contains("...");
+    let is_found = match login_in(value) {
+        Some(password) => is_secret(&password, Kind::Password, false),
+        None if scheme.is_some() || is_assigned || name == "password" || is_header => {
+            is_secret(value, kind, is_setting)
+        }
+        None => is_secret(value, Kind::Maybe, false),
+    };
+    if is_code || is_sample || !is_found || value.contains('\u{FFFD}') {
+        return None;
+    }
+    let end = if is_long { text.run(from, usize::MAX, fits) } else { end };
+    let name = name.trim_matches(['-', '_', '.']).rsplit('.').next()?.to_ascii_uppercase().replace('-', "_");
+    Some(Hit {
+        rank: 0,
+        ..Hit::guess(start, from..end, name, if is_open { State::Growing } else { State::Whole }, text)
+    })
+}
+
+/// An unquoted value without the next field of its query or connection string, or the end of its sentence.
+fn without_rest(value: &str) -> &str {
+    let starts_field = |rest: &str| {
+        let name = rest.bytes().take_while(|it| is_name(*it)).count();
+        rest[name..].starts_with(['=', ':'])
+            || (name == rest.len() && !is_random(rest.as_bytes()) && !rest.contains(char::is_numeric))
+    };
+    let end = value.match_indices(['&', ';', ',']).find(|(at, _)| starts_field(&value[at + 1..]));
+    value[..end.map_or(value.len(), |it| it.0)].trim_end_matches(['.', ',', ';', ':', ')', ']', '}', '>'])
+}
+
+/// Whether unquoted text is a piece of code, such as `user.password2` or `&hash(x)`.
+fn is_expression(value: &str) -> bool {
+    let mut names = value.split(|it: char| !it.is_ascii_alphanumeric());
+    let has_operator =
+        ["(", "[", "{", ".", "_", "::", "->", "||", "&&", "?"].iter().any(|it| value.contains(it));
+    let is_symbolic = value.contains(['#', '%', '^', '@', '~']) && is_random(value.as_bytes());
+    (has_operator || value.starts_with(['&', '*', '!', '$', '@', '-']))
+        && !is_symbolic
+        && !names.any(|it| is_random(it.as_bytes()))
+}
+
+/// The password in the base64 of `user:password`.
+pub fn login_in(value: &str) -> Option<String> {
+    let login = String::from_utf8(STANDARD.decode(value).ok()?).ok()?;
+    let (user, password) = login.split_once(':')?;
+    user.bytes().all(is_name).then(|| if password.is_empty() { user } else { password }.to_owned())
+}
+
+/// The password after the start of a URL's host, or after curl's option for a login, which ends at `from`.
+pub fn in_login(text: &Text, at: usize, from: usize) -> Option<Hit> {
+    let is_url = text[at] == b':';
+    let from = from + usize::from(!is_url && text.get(from).is_some_and(|it| b"'\"".contains(it)));
+    let fits = |byte: u8| byte > b' ' && !b"\"'`<>\\".contains(&byte) && !(is_url && byte == b'/');
+    let has =
+        |byte| text[from..].iter().take(MAX_JUDGED_BYTES).take_while(|it| fits(**it)).any(|it| *it == byte);
+    if !has(b':') && !has(b'@') && from + MAX_JUDGED_BYTES < text.len() {
+        return None;
+    }
+    let end = text.run(from, MAX_JUDGED_BYTES, fits);
+    let (whole, is_open) = (std::str::from_utf8(&text[from..end]).ok()?, text.is_open(end));
+    let login = if is_url { whole.rsplit_once('@').map(|it| it.0) } else { Some(whole) };
+    let (user, password) = login.unwrap_or(whole).split_once(':').unwrap_or((login.unwrap_or(whole), ""));
+    let range = if is_secret(password, Kind::Password, is_url && login.is_some()) {
+        from + user.len() + 1..from + user.len() + 1 + password.len()
+    } else if is_secret(user, Kind::Maybe, false) && !user.contains('.') && (is_url || whole.contains(':')) {
+        from..from + user.len()
+    } else {
+        return None;
+    };
+    let state = match (login, is_open) {
+        (None, false) => return None,
+        (None, true) => State::Partial { holds: true },
+        (_, true) if !is_url => State::Growing,
+        _ => State::Whole,
+    };
+    Some(Hit { rank: 0, ..Hit::guess(at, range, "PASSWORD".into(), state, text) })
+}
