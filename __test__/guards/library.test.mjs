@@ -70,6 +70,6 @@ test('serve', async (t) => {
   defer(t, () => server.close());
   const { run } = await connect(t, server.url);
   denied(await run(`${dir}/wreck`));
-  assert.equal((await run(`export A_KEY=long-enough; echo $A_KEY; ${dir}/deploy`)).output, '<secret:A_KEY>\ndeploy done');
+  assert.equal((await run(`export A_KEY=Zq8xV2mK9pLw4Rt7; echo $A_KEY; ${dir}/deploy`)).output, '<secret:A_KEY>\ndeploy done');
   assert.deepEqual(ran(), ['deploy']);
 });

@@ -258,3 +258,10 @@ test('a kept session that does not mask is reached, and masked by its caller', a
   done(await run(`echo $mine; ${echo}`, { session_id: 'dev' }), 'kept\n<secret:FILE_TOKEN>');
   for (const format of ['text', 'svg']) hasNoPart((await call('takeScreenshot', { session_id: 'dev', format })).text, format);
 });
+
+test('a password that is typed in a kept session is masked in the one-shot commands of the server', async (t) => {
+  const { run, send, call } = await project(t).server(['--keep']);
+  await run('read -rsp "Password: " word');
+  await send('tiger-lily');
+  assert.equal((await call('execute_command', { command: 'echo tiger-lily' })).output, '<secret:PASSWORD>');
+});

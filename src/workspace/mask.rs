@@ -1,12 +1,19 @@
 //! Hiding the server's secrets in what comes from a terminal that may not mask them itself.
 
-use engine::protocol::{Format, Info, Kind, Mask, Op, Reply, Screenshot, mask_reply};
+use engine::protocol::{ClientView, Format, Info, Kind, Mask, Op, Reply, Screenshot, mask_reply};
+use policy::secrets::{assigned_in, typed};
 use term::error::Result;
 use term::screen::Screen;
 
 use super::{Workspace, query};
 use crate::host::Entry;
+use crate::queue::Turn;
 use crate::task::compute;
+
+/// Whether it is a session of this process, which masks by the server's own secrets.
+fn is_own(session: &Entry) -> bool {
+    session.terminal.kind() == Kind::Pty && session.terminal.joined().is_none()
+}
 
 impl Workspace {
     pub(super) fn mask_info(&self, mut info: Info) -> Info {
@@ -16,6 +23,30 @@ impl Workspace {
         info
     }
 
+    /// Calls a session, and learns the secrets in what it is given, since it may be in another process.
+    pub(super) async fn call_masked(
+        &self,
+        session: &Entry,
+        op: Op,
+        view: &ClientView,
+        turn: Turn,
+    ) -> Result<Reply> {
+        let (Some(mut secrets), false) = (self.secrets.clone(), is_own(session)) else {
+            return session.terminal.call(op, view, turn).await;
+        };
+        let (spec, text) = (&self.settings().defaults, op.text().unwrap_or_default().to_owned());
+        spec.guards.check_input(&text)?;
+        secrets.learn(
+            [assigned_in(&text, &spec.guards.secret_names), spec.secrets_near(&spec.cwd, &text)].concat(),
+        );
+        let format = if let Op::Screenshot(format) = op { Some(format) } else { None };
+        let result = session.terminal.call(op, view, turn).await;
+        if matches!(&result, Ok(Reply::Outcome(outcome)) if outcome.secret) {
+            secrets.learn(text.lines().next().and_then(typed));
+        }
+        self.mask_foreign(session, format, result).await
+    }
+
     /// A terminal in another process may not mask at all, or know less, so the server's secrets are masked here.
     pub(super) async fn mask_foreign(
         &self,
@@ -23,12 +54,8 @@ impl Workspace {
         format: Option<Format>,
         result: Result<Reply>,
     ) -> Result<Reply> {
-        let Some(secrets) = &self.secrets else { return result };
-        if session.terminal.kind() == Kind::Pty && session.terminal.joined().is_none() {
-            return result;
-        }
-        let spec = &self.settings().defaults;
-        secrets.clone().learn([spec.secrets_in_home(), spec.secrets_near(&spec.cwd, "")].concat());
+        let (Some(secrets), false) = (&self.secrets, is_own(session)) else { return result };
+        secrets.clone().learn(self.settings().defaults.secrets_in_home());
         let (shot, format) = match (mask_reply(secrets, result)?, format) {
             (Reply::Screenshot(shot), Some(format)) => (shot, format),
             (reply, _) => return Ok(reply),

@@ -174,10 +174,8 @@ impl Workspace {
             Op::Input(_) => Cause::Keys,
             _ => Cause::Reading,
         };
-        let format = if let Op::Screenshot(format) = op { Some(format) } else { None };
-        let is_text_shot = format == Some(Format::Text);
-        let result = session.terminal.call(op, &visit.cursor, turn).await;
-        let mut reply = self.mask_foreign(session, format, result).await?;
+        let is_text_shot = matches!(op, Op::Screenshot(Format::Text));
+        let mut reply = self.call_masked(session, op, &visit.cursor, turn).await?;
         match &mut reply {
             Reply::Outcome(outcome) if (call.is_delivered)(outcome) => {
                 call.client.advance(session, &visit, outcome, cause, call.as_changes)

@@ -297,7 +297,7 @@ impl Sessions {
     pub async fn unknown(&self, id: &str) -> Error {
         if self.is_out_of_reach(id).await {
             let message = format!(
-                "The kept session {id:?} lacks this server's guards, such as masking or a sandbox, so it cannot be \
+                "The kept session {id:?} lacks this server's guards, such as a sandbox, so it cannot be \
                  used here. Use it through the server or command that started it."
             );
             return Error::new(Code::NotFound, message);

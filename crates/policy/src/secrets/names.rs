@@ -12,7 +12,8 @@ use super::visible::Text;
 const MIN_TYPED_CHARS: usize = 6;
 /// A name that ends in one of these is about a secret, and does not hold it.
 const HARMLESS_ENDINGS: &str = "FILE PATH DIR SOCK ID NAME USER USERNAME TYPE MODE METHOD URL URI HOST DOMAIN ENDPOINT \
-    PROVIDER BACKEND STORE HELPER COMMAND BINDINGS HEADER HASH DIGEST FINGERPRINT ARN VERSION STRATEGY PREFIX";
+    PROVIDER BACKEND STORE HELPER COMMAND BINDINGS HEADER HASH DIGEST FINGERPRINT ARN VERSION STRATEGY \
+    PREFIX ADDRESS ACCOUNT REGION";
 /// After one of these, a key or a token says where something is.
 const HARMLESS_KINDS: &str = "CACHE SORT PARTITION PRIMARY FOREIGN IDEMPOTENCY ROUTING OBJECT S3 GPG PGP HOST SITE \
     NEXT PAGE PAGINATION CONTINUATION SYNC";
@@ -156,12 +157,14 @@ pub fn kind_of(name: &str) -> Option<Kind> {
         let ends = |list: &str| list.split(' ').any(|it| word.ends_with(it));
         match word {
             _ if is_in(HARMLESS_KINDS, before) && is_in("KEY TOKEN", word) => None,
-            _ if ends("PASSWORD PASSWD PASSPHRASE") => Some(Kind::Password),
+            _ if ends("PASSWORD PASSWD PASSPHRASE REQUIREPASS STOREPASS KEYPASS SSHPASS") => {
+                Some(Kind::Password)
+            }
             "PASS" | "PWD" if at > 0 || name == "Pwd" => Some(Kind::Password),
             _ if ends("TOKEN SECRET CREDENTIAL CREDENTIALS APIKEY SECRETKEY ACCESSKEY") => Some(Kind::Token),
             "KEY" if is_in(SECRET_KINDS, before) => Some(Kind::Token),
-            "AUTH" if words.len() == 1 => Some(Kind::Token),
-            "KEY" | "PAT" | "AUTH" | "SECRETS" if words.len() > 1 => Some(Kind::Maybe),
+            "AUTH" | "PSK" if words.len() == 1 => Some(Kind::Token),
+            "KEY" | "PAT" | "PSK" | "AUTH" | "SECRETS" if words.len() > 1 => Some(Kind::Maybe),
             _ => None,
         }
     };

@@ -12,8 +12,10 @@ use super::values::{Kind, is_random, is_secret};
 use super::visible::Text;
 
 /// One of these is in every name that is looked at, in any case.
-pub const KEYWORDS: &str = "pass secr toke key auth bear cred pwd cookie sig= signature= pat=";
+pub const KEYWORDS: &str = "pass secr toke key auth bear cred pwd psk cookie sig= signature= pat=";
 pub const LOGINS: [&str; 3] = ["://", " -u ", "--user "];
+/// The programs whose `-p` takes a password.
+const TAKE_PASSWORDS: [&str; 5] = ["mysql", "mariadb", "sshpass", "mongo", " login "];
 const MAX_NAME_BYTES: usize = 64;
 
 /// What lies between a name and its value, in settings, code, headers, XML and lists of variables.
@@ -21,7 +23,7 @@ static SEPARATOR: LazyLock<Regex> = LazyLock::new(|| {
     let list = r#"(?<list>,? +\\?"?value\\?"? ?[=:] ?|,"value":)"#;
     let scheme = "(?<scheme>(?i:bearer|basic|token|bot|apikey)(?: |%20))?";
     let pattern = format!(
-        r#"(?-u)^(?:\\?["'])?\]?(?:{list}|[ \t]*(?<sign>=>|:=|[=:>])[ \t]*|(?: is:?)?[ \t]+)(?<quote>\\?["'`])?{scheme}"#
+        r#"(?-u)^(?:\\?["'])?\]?(?:{list}|[ \t]*(?<sign>=>|:=|[=:>])[ \t]*|(?: is:?|,|[ \t]+\|)?[ \t]+)(?<quote>\\?["'`])?{scheme}"#
     );
     Regex::new(&pattern).expect("the pattern is valid")
 });
@@ -44,14 +46,18 @@ pub fn after_name(text: &Text, at: usize) -> Option<Hit> {
         return None;
     }
     let start = text.run_back(at, MAX_NAME_BYTES, is_name);
-    let (name, parts) = (text.string(start..name_end), SEPARATOR.captures(between)?);
+    // As in "API key".
+    let is_two_words = text[start..name_end].eq_ignore_ascii_case(b"key") && text.follows(start, b" ");
+    let start = if is_two_words { text.run_back(start - 1, MAX_NAME_BYTES, is_name) } else { start };
+    let (name, parts) = (text.string(start..name_end).replace(' ', "_"), SEPARATOR.captures(between)?);
     let [list, sign, quote, scheme] =
         ["list", "sign", "quote", "scheme"].map(|it| Some(parts.name(it)?.as_bytes()));
     let lower = name.to_ascii_lowercase();
     let is_signature = (lower == "sig" || lower.ends_with("signature")) && text.follows(start, b"?&");
     let is_header = lower.ends_with("authorization") || lower == "bearer" || lower.ends_with("cookie");
     let kind = if is_signature || is_header { Kind::Token } else { kind_of(&name)? };
-    let is_variable = !name.contains(char::is_lowercase) && (between[0] != b' ' || list.is_some());
+    let is_variable =
+        !is_two_words && !name.contains(char::is_lowercase) && (between[0] != b' ' || list.is_some());
     let is_flag = name.starts_with("--");
     let is_assigned = list.is_some() || sign.is_some() || is_flag;
     let is_broken = text.run(at + 1, from - at, |_| true) <= from && list.is_none();
@@ -61,7 +67,9 @@ pub fn after_name(text: &Text, at: usize) -> Option<Hit> {
 
     let is_setting = is_variable && between[0] == b'=';
     let closing = quote.and_then(|it| it.last().copied());
-    let is_free = is_setting || (kind == Kind::Password && (is_assigned || name == "password"));
+    let is_free = is_setting
+        || (closing.is_some() && is_assigned)
+        || (kind == Kind::Password && (is_assigned || name == "password"));
     let fits = |byte: u8| match closing {
         _ if !is_free => is_token(byte),
         Some(closing) => byte != closing && byte != b'\\' && (byte > b' ' || (byte == b' ' && is_setting)),
@@ -158,4 +166,18 @@ pub fn in_login(text: &Text, at: usize, from: usize) -> Option<Hit> {
         _ => State::Whole,
     };
     Some(Hit { rank: 0, ..Hit::guess(at, range, "PASSWORD".into(), state, text) })
+}
+
+/// The password after the `-p` at `at`, for a program that takes one there.
+pub fn after_option(text: &Text, at: usize) -> Option<Hit> {
+    let start = text.run_back(at, MAX_NAME_BYTES, |_| true);
+    let line = text.string(start..at + 1);
+    let from = text.run(at + " -p".len(), 2, |it| b" '\"".contains(&it));
+    let end = text.run(from, MAX_JUDGED_BYTES, |it| it > b' ' && !b"'\"".contains(&it));
+    let value = text.string(from..end);
+    let is_found = TAKE_PASSWORDS.iter().any(|it| line.contains(it))
+        && !value.contains(':')
+        && is_secret(&value, Kind::Password, false);
+    (is_found && !is_expression(&value))
+        .then(|| Hit { rank: 0, ..Hit::guess(start, from..end, "PASSWORD".into(), State::Whole, text) })
 }

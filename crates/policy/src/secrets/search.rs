@@ -77,7 +77,10 @@ impl Searcher {
         searcher.prefixes.sort_unstable();
         prefixes.for_each(|(prefix, _)| searcher.watch(prefix.as_bytes(), FORMAT));
         KEYWORDS.split(' ').for_each(|word| searcher.watch(word.as_bytes(), NAME));
-        LOGINS.iter().chain(&["PRIVATE KEY"]).for_each(|start| searcher.watch(start.as_bytes(), OTHER));
+        LOGINS
+            .iter()
+            .chain(&["PRIVATE KEY", " -p", " -p ", " -p'", " -p\""])
+            .for_each(|start| searcher.watch(start.as_bytes(), OTHER));
         searcher
     }
 
@@ -133,6 +136,7 @@ impl Searcher {
             if flags & OTHER != 0 {
                 let login = LOGINS.iter().find(|it| rest.starts_with(it.as_bytes()));
                 hits.extend(login.and_then(|it| places::in_login(text, at, at + it.len())));
+                hits.extend(rest.starts_with(b" -p").then(|| places::after_option(text, at)).flatten());
                 hits.extend(formats::key(text, at));
             }
             // Inside a long secret, only one that runs past its end matters.

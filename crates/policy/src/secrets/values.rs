@@ -110,7 +110,7 @@ pub fn is_secret(value: &str, kind: Kind, is_setting: bool) -> bool {
         Kind::Maybe => {
             (is_random && value.len() >= 16) || (is_setting && phrase >= 4 && !value.contains(' '))
         }
-        Kind::Token if is_setting => is_random || is_mixed || phrase >= 3,
+        Kind::Token if is_setting => is_random || is_mixed || phrase >= 2,
         Kind::Token => is_random && value.len() >= 12,
         Kind::Password if is_setting => is_random || is_mixed || phrase >= 2 || words.concat().len() >= 18,
         Kind::Password => is_random || is_mixed,
