@@ -10,7 +10,6 @@ const { findCircles, readCrate } = require('./lib/rust.js');
 /** What every pure crate may use. A library belongs here only if it computes, and does nothing else. */
 const LIBRARIES = [
   'ab_glyph',
-  'aho-corasick',
   'base64',
   // It depends on libc and tempfile, but parsing uses neither.
   'brush-parser',
