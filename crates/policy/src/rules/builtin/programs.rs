@@ -1,13 +1,16 @@
 //! What each program that can do lasting harm does with its arguments.
 
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
 use super::Effect::*;
 use super::{Act, Effect, Rule};
 use crate::rules::word::{ANY_WORDS, ONE_WORD};
 
-type Reader = fn(&Arguments) -> Vec<Act>;
+type Row = (&'static str, &'static str, fn(&Arguments) -> Vec<Act>);
 
 /// The names in lower case, the options that take a value, and what the program then does.
-const PROGRAMS: &[(&str, &str, Reader)] = &[
+const PROGRAMS: &[Row] = &[
     ("rm grm srm", "", |it| {
         it.on_all(if it.has("-r -R --recursive -recurse") { DeleteTree } else { DeleteFile })
     }),
@@ -106,15 +109,17 @@ impl Arguments<'_> {
     }
 }
 
-fn row(program: &str) -> Option<&'static (&'static str, &'static str, Reader)> {
+fn row(program: &str) -> Option<&'static Row> {
+    static BY_NAME: LazyLock<HashMap<&str, &Row>> = LazyLock::new(|| {
+        PROGRAMS.iter().flat_map(|row| row.0.split(' ').map(move |name| (name, row))).collect()
+    });
     // As in mkfs.ext4 and newfs_apfs.
-    let name =
-        program.split(['.', '_']).next().filter(|it| matches!(*it, "mkfs" | "newfs")).unwrap_or(program);
-    PROGRAMS.iter().find(|row| row.0.split(' ').any(|it| it.eq_ignore_ascii_case(name)))
+    let name = ["mkfs", "newfs"].into_iter().find(|it| program.starts_with(it)).unwrap_or(program);
+    BY_NAME.get(&*name.to_ascii_lowercase()).copied()
 }
 
 pub fn is_judged(program: &str) -> bool {
-    !program.is_empty() && row(program).is_some()
+    program.len() > 1 && row(program).is_some()
 }
 
 pub fn acts(program: &str, words: &[&str], is_fed_nothing: bool) -> Vec<Act> {
