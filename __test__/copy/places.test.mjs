@@ -111,7 +111,7 @@ test('what a background job prints meanwhile is kept, and a log may grow', async
   const reply = await download(server, log, 'log');
   const got = fs.readFileSync(path.join(server.cwd, 'log'));
   assert.ok(got.length >= 3_000_000 && got.equals(fs.readFileSync(log).subarray(0, got.length)), reply.text);
-  copied({ ...reply, output: '' }, got.length);
+  copied(reply, got.length);
   const ticks = (await server.call('read_output', { command_id: reply.meta.command_id, max_chars: 1e6 })).output.match(/(?<=tick )\d+/g);
   assert.equal(ticks.at(-1) - ticks[0] + 1, ticks.length);
 });

@@ -6,6 +6,7 @@ import path from 'node:path';
 import { test } from 'node:test';
 import { assertNothingShown, copied, download, randomFile, roundTrip, upload } from '../support/copy.mjs';
 import { SSH, farHost, startWithShell } from '../support/delivery.mjs';
+import { project } from '../support/kept.mjs';
 import { find, needs } from '../support/programs.mjs';
 import { enforced, startSandbox } from '../support/sandbox.mjs';
 import { startServer, tempDir, until } from '../support/server.mjs';
@@ -14,17 +15,17 @@ import { done, forEachShell, refused, startBusy } from '../support/shells.mjs';
 const SHELLS = ['bash', 'zsh', 'sh', 'fish'];
 
 /** Starts to copy a file that is too large to arrive, over `old`. Resolves once some of it has. */
-async function underWay(t, server, direction, options) {
+async function underWay(t, server, direction, options, args) {
   const [source, dir] = [randomFile(t, 3_000_000), tempDir(t, { file: 'old' })];
   fs.truncateSync(source, 300_000_000);
-  const reply = direction(server, source, `${dir}/file`, { overwrite: true }, options);
+  const reply = direction(server, source, `${dir}/file`, { overwrite: true, ...args }, options);
   const hasArrived = (name) => fs.statSync(path.join(dir, name), { throwIfNoEntry: false })?.size > 3;
   await until(() => fs.readdirSync(dir).some(hasArrived), 'data arrives');
   async function assertUntouched() {
     await until(() => fs.readdirSync(dir).length === 1, 'the draft is removed');
     assert.equal(fs.readFileSync(`${dir}/file`, 'utf8'), 'old');
   }
-  return { reply, assertUntouched };
+  return { reply, source, assertUntouched };
 }
 
 forEachShell('as the outer shell, it runs and shows nothing of an upload whose link is cut', async (t, outer) => {
@@ -57,7 +58,7 @@ forEachShell('as the far shell, it runs and shows nothing of an upload whose scr
 }, SHELLS);
 
 for (const direction of [upload, download]) {
-  test(`Ctrl+C stops an ${direction.name} behind ssh`, SSH, async (t) => {
+  test(`Ctrl+C stops the ${direction.name} behind ssh`, SSH, async (t) => {
     const [server, host] = await Promise.all([startWithShell(t), farHost(t)]);
     await host.enter(server);
     const { reply, assertUntouched } = await underWay(t, server, direction);
@@ -69,12 +70,33 @@ for (const direction of [upload, download]) {
   });
 }
 
-test('a cancelled call stops its copy', async (t) => {
-  const [server, cancel] = [await startServer(t), new AbortController()];
+test('a cancelled call stops its copy, also in a kept session', async (t) => {
+  const [server, cancel] = [await project(t).server(['--keep']), new AbortController()];
   const { reply, assertUntouched } = await underWay(t, server, download, { signal: cancel.signal });
   cancel.abort();
   await assert.rejects(reply);
   done(await server.run('echo next'), 'next');
+  await assertUntouched();
+  await assertNothingShown(server);
+});
+
+test('a file that shrinks meanwhile fails at once', async (t) => {
+  const server = await startServer(t);
+  const { reply, source, assertUntouched } = await underWay(t, server, download);
+  fs.truncateSync(source, 0);
+  refused(await reply, /Checksum mismatch. The file changed/);
+  await assertUntouched();
+  done(await server.run('echo next'), 'next');
+});
+
+test('a copy that times out on a frozen link ends when that thaws', SSH, async (t) => {
+  const [server, host] = await Promise.all([startWithShell(t), farHost(t)]);
+  await host.enter(server);
+  const { reply, assertUntouched } = await underWay(t, server, download, undefined, { timeout: 3 });
+  host.link.freeze();
+  refused(await reply, /time ran out after \d+ of 300000000 bytes. Nothing was copied/);
+  host.link.thaw();
+  done(await server.run('echo $WHERE'), 'far');
   await assertUntouched();
   await assertNothingShown(server);
 });

@@ -76,9 +76,11 @@ pub async fn copy<F: Read + Write + Send + 'static>(
             None => error.with_advice("Nothing was copied."),
         }),
         _ => {
-            let mut outcome = run::await_command(&mut watcher, id, limit, request.budget).await;
-            outcome.notices.push(Notice::Copied(flow.facts.size));
-            Ok((Outcome { timed_out: false, ..outcome }, flow.facts.clone()))
+            // What jobs printed meanwhile stays unread.
+            let Outcome { status, elapsed, .. } =
+                run::await_command(&mut watcher, id, limit, request.budget).await;
+            let notices = vec![Notice::Copied(flow.facts.size)];
+            Ok((Outcome { elapsed, notices, ..Outcome::of(status) }, flow.facts.clone()))
         }
     }
 }

@@ -30,6 +30,7 @@ pub struct Transfer {
     /// That of the script's marks.
     key: String,
     stage: Stage,
+    was_interrupted: bool,
     held: Vec<u8>,
     reports: Vec<Report>,
 }
@@ -126,16 +127,19 @@ impl ShellDriver {
 
     /// Ctrl+C stops a transfer, and a second one stops waiting for its end. Other keys would damage it.
     pub(super) fn keys_in_transfer(&mut self, has_interrupt: bool) {
-        match self.transfer.stage {
-            _ if !has_interrupt => self.show(b"\x07"),
-            Stage::Moving => self.stop_transfer(),
-            _ => self.abandon_transfer(),
+        if !has_interrupt {
+            self.show(b"\x07");
+        } else if std::mem::replace(&mut self.transfer.was_interrupted, true) {
+            self.end_transfer();
+        } else {
+            self.stop_transfer();
         }
     }
 
-    /// Stops waiting for the answer to Ctrl+C or to the last key.
+    /// Stops waiting for the echo of the last key, and for the answer to Ctrl+C unless a relay may yet bring it.
     pub(super) fn abandon_transfer(&mut self) {
-        if matches!(self.transfer.stage, Stage::Stopping | Stage::Draining(_)) {
+        let is_relayed = self.top().is_some_and(|shell| !shell.hooks.direct);
+        if matches!((&self.transfer.stage, is_relayed), (Stage::Stopping, false) | (Stage::Draining(_), _)) {
             self.end_transfer();
         }
     }

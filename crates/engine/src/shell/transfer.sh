@@ -72,7 +72,11 @@ upload() {
   {
     receive "$3" | tee "$temp" |
       while count=$(dd bs=4096 count=64 2>/dev/null | wc -c) && [ "$count" -gt 0 ]; do say "got;$count"; done
-  } 2>&1 | while read -r line; do say "failed;${line##*: }"; done
+  } 2>&1 | {
+    while read -r line; do say "failed;${line##*: }"; done
+    # It was killed, and could not tidy up.
+    kill -0 $$ 2>/dev/null || rm -f "$temp"
+  }
   case $($sum <"$temp") in "$5"*) ;; *) fail "Checksum mismatch" ;; esac
   # Some file systems have no modes.
   chmod "$4" "$temp" 2>/dev/null
@@ -93,6 +97,9 @@ download() {
   exec 4<"$file"
   # A log may grow meanwhile, so this much of it is sent and summed.
   size=$(($(wc -c <"$file")))
+  # The files in /proc give a page at a time.
+  whole=iflag=fullblock
+  dd $whole </dev/null 2>/dev/null || whole=""
   take_terminal || fail "There is no terminal"
   # Each mark is one write, so that what a background job prints falls between two.
   {
@@ -102,7 +109,9 @@ download() {
       step=0
       while [ $((step * $2)) -lt "$size" ]; do
         [ "$step" -lt "$3" ] || dd bs=1 count=1 >/dev/null || exit
-        dd bs="$2" count=1 <&4 || exit
+        # A short step is the last, also of a file that has shrunk.
+        { line=$(dd ${whole:+"$whole"} bs="$2" count=1 2>&1 <&4 >&5); } 5>&1
+        case $line in 1+0*) ;; *) exit ;; esac
         step=$((step + 1))
       done
     } | first "$size" | base64 | tr -d "\r\n" | fold -b -w 4000

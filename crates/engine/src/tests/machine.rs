@@ -150,7 +150,7 @@ impl Machine {
         }
     }
 
-    fn flush(&mut self) {
+    pub fn flush(&mut self) {
         let mut output = std::mem::take(&mut self.innermost().shell.output);
         self.output.append(&mut output);
     }

@@ -4,6 +4,7 @@ mod first_law;
 mod machine;
 pub mod shell;
 mod timeouts;
+mod transfers;
 mod world;
 
 use std::time::Instant;

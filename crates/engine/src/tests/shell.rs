@@ -83,7 +83,10 @@ impl ModelShell {
             Activity::Receiving { mut script, is_bootstrap } => {
                 while let Some(line) = read_line(input) {
                     if line == " :" {
-                        return self.received(unescape(&script), is_bootstrap);
+                        return self.received(
+                            unescape(&script, if is_bootstrap { 40 } else { usize::MAX }),
+                            is_bootstrap,
+                        );
                     }
                     script += line.strip_prefix(" : ").unwrap_or_default();
                 }
@@ -133,7 +136,11 @@ impl ModelShell {
         self.end(0);
     }
 
-    fn evaluate(&mut self, script: &str) {
+    pub fn evaluate(&mut self, script: &str) {
+        if script.starts_with("\\eval") {
+            self.activity = Activity::Waiting(script.to_owned());
+            return;
+        }
         let (next, key) = (between(script, "__tmcp_next='", "'"), self.key.as_deref().unwrap_or_default());
         self.activity = Activity::Running;
         if next == key || next.split('.').next() != key.split('.').next() {
@@ -143,7 +150,10 @@ impl ModelShell {
         self.mark("begin");
         let command = between(script, "__tmcp_text='", "'");
         self.run(command);
-        if (command.starts_with("ssh") && self.reads_file) || command.starts_with("./") {
+        if (command.starts_with("ssh") && self.reads_file)
+            || command.starts_with("./")
+            || command.starts_with(" k=")
+        {
             self.activity = Activity::Waiting(command.to_owned());
         }
     }
@@ -167,7 +177,7 @@ impl ModelShell {
         self.mark("ready");
     }
 
-    fn mark(&mut self, text: &str) {
+    pub fn mark(&mut self, text: &str) {
         if let Some(key) = &self.key {
             self.output.extend(format!("\x1b]7331;{key};{text}\x07").bytes());
         }
@@ -185,11 +195,12 @@ fn between<'a>(text: &'a str, start: &str, end: &str) -> &'a str {
     text.split_once(start).and_then(|(_, rest)| rest.split_once(end)).map_or("", |(inside, _)| inside)
 }
 
-/// As `printf %b`. Only the start is needed, which has the variables.
-fn unescape(script: &str) -> String {
-    let mut parts = script.split("\\0").take(40);
+/// As `printf %b`, up to the escape of that number. Of the hooks only the start is needed, which has the variables.
+fn unescape(script: &str, count: usize) -> String {
+    let mut parts = script.split("\\0").take(count);
     let first = parts.next().unwrap_or_default().to_owned();
-    parts.fold(first, |text, part| {
-        format!("{text}{}{}", u8::from_str_radix(&part[..3], 8).unwrap() as char, &part[3..])
+    parts.fold(first, |mut text, part| {
+        text.push(u8::from_str_radix(&part[..3], 8).unwrap().into());
+        text + &part[3..]
     })
 }
