@@ -1,5 +1,6 @@
 //! Running a command in a session's shell.
 
+use std::path::Path;
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
@@ -16,9 +17,7 @@ use super::{Io, Turn, input, wait, with};
 use crate::detect::Observation;
 use crate::driver::{Aim, Author, Delivery, Refusal, Step};
 use crate::input::Change;
-use crate::protocol::{
-    Action, ClientView, Directory, Input, Notice, Outcome, Run, Shown, State, Status, Wait, quote,
-};
+use crate::protocol::{Action, ClientView, Input, Notice, Outcome, Run, Shown, State, Status, Wait, quote};
 use crate::shell;
 
 /// What a change of directory gets, however short the call's timeout.
@@ -59,7 +58,10 @@ pub async fn run(io: &impl Io, request: Run, client: &ClientView, mut turn: Turn
     };
     let id = loop {
         let mut delivery = Delivery::new(Some(&request.command), aim.clone(), began, deadline);
-        let moved = match deliver(&mut watcher, &mut delivery, &mut turn).await? {
+        let step = deliver(&mut watcher, &mut delivery, &mut turn).await?;
+        let shell = delivery.shell.unwrap_or_else(|| io.with_state(|state| state.driver().current_shell()));
+        let command_id = if let Step::Began(id) = step { Some(id) } else { None };
+        let moved = match step {
             Step::Began(id) if delivery.changes_dir => {
                 await_command(&mut watcher, id, deadline.max(io.now() + CD_TIMEOUT), request.budget).await
             }
@@ -94,8 +96,11 @@ pub async fn run(io: &impl Io, request: Run, client: &ClientView, mut turn: Turn
                 }
             }
         };
-        check_moved(&moved, aim.cwd.take())?;
-        aim.told = Some(moved.status);
+        let is_far = moved.status.host.is_some();
+        let cwd = aim.cwd.take().map(|cwd| if is_far { cwd.given.into() } else { cwd.local });
+        check_moved(&moved, cwd.as_deref().unwrap_or(Path::new("")))?;
+        // The command is meant for where the `cd` led, whatever has happened since.
+        aim.told = Some(Status { shell, cwd, command_id, ..Status::default() });
     };
 
     let (floor, now) = (io.with_state(|state| state.echo.from), io.now());
@@ -150,16 +155,15 @@ pub(super) async fn queue<'a, I: Io>(
 }
 
 /// Fails unless `outcome` is that of a `cd` that worked. With no exit code, one that says nothing did.
-fn check_moved(outcome: &Outcome, cwd: Option<Directory>) -> Result<()> {
+fn check_moved(outcome: &Outcome, dir: &Path) -> Result<()> {
     let Outcome { status, output, .. } = outcome;
     if status.state == State::Idle && status.exit_code.map_or(output.head.trim().is_empty(), |code| code == 0)
     {
         return Ok(());
     }
-    let dir = cwd.map(|cwd| if status.host.is_some() { cwd.given } else { cwd.local.display().to_string() });
     Err(Error::new(
         Code::NotFound,
-        format!("The shell could not change to {}.", quote::name(&dir.unwrap_or_default())),
+        format!("The shell could not change to {}.", quote::name(&dir.to_string_lossy())),
     )
     .with_delivered(Delivered::NotRun)
     .with_advice("Make that directory, or give another cwd.")

@@ -84,7 +84,7 @@ pub struct Delivery<'a> {
     pub transfer: Option<&'a str>,
     aim: Aim,
     /// The shell that it is on its way to.
-    shell: Option<ShellId>,
+    pub shell: Option<ShellId>,
     stage: Stage,
     began: Instant,
     deadline: Instant,

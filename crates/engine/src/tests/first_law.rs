@@ -25,8 +25,9 @@ const STEPS: usize = 4000;
 struct Sent {
     texts: Vec<String>,
     meant: Reader,
-    /// The client has cancelled a call, which may have changed the directory, and names none.
+    /// The client has cancelled a call, which may have changed the directory or made a connection.
     follows_cancel: bool,
+    names_dir: bool,
     /// None if the call was cancelled.
     result: Option<Result<()>>,
 }
@@ -60,7 +61,7 @@ impl<'a> Trial<'a> {
         let told = client.view.last_status.clone().unwrap_or_default();
         let (mut reader, number) = (self.reader_in(&told), self.sent.len());
         let is_early = told.state == State::Running && self.random.u8(..10) == 0;
-        let mut follows_cancel = client.has_cancelled;
+        let follows_cancel = client.has_cancelled;
         let (texts, op) = if reader.program.as_ref().is_some_and(|it| it.starts_with("./"))
             && (told.is_asking() || is_early)
         {
@@ -76,7 +77,7 @@ impl<'a> Trial<'a> {
             let text = format!("{} {number}", programs[self.random.usize(..programs.len())]);
             let Op::Run(mut request) = run(&text, TIMEOUT) else { unreachable!() };
             if self.random.u8(..5) == 0 {
-                (reader.dir, follows_cancel) = (Some("/c".into()), false);
+                reader.dir = Some("/c".into());
                 request.cwd = Some(Directory { given: "/c".into(), local: "/c".into() });
             }
             // Until it says otherwise, a client that has lost its connection still means the far host.
@@ -86,7 +87,8 @@ impl<'a> Trial<'a> {
             }
             (vec![text], Op::Run(request))
         };
-        self.sent.push(Sent { texts, meant: reader, follows_cancel, result: None });
+        let names_dir = matches!(&op, Op::Run(request) if request.cwd.is_some());
+        self.sent.push(Sent { texts, meant: reader, follows_cancel, names_dir, result: None });
         client.call = Some((self.world.start(op, client.view.clone()), Some(number)));
     }
 
@@ -152,14 +154,17 @@ fn check(seed: u64) -> Vec<Sent> {
         let meant = &sent.meant;
         for reader in &readers {
             // A client that was last told of this machine may have started the relay itself.
-            let is_own_relay = meant.login == 0 && reader.login > 0 && meant.program.is_none();
+            let is_own_relay = (meant.login == 0 || sent.follows_cancel)
+                && reader.login > meant.login
+                && meant.program.is_none();
+            let is_own_move = sent.follows_cancel && !sent.names_dir;
             assert!(
                 reader.program == meant.program && (reader.login == meant.login || is_own_relay),
                 "{}",
                 context()
             );
             assert!(
-                meant.dir.is_none() || reader.dir == meant.dir || is_own_relay || sent.follows_cancel,
+                meant.dir.is_none() || reader.dir == meant.dir || is_own_relay || is_own_move,
                 "{}",
                 context()
             );
