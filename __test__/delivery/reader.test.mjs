@@ -18,7 +18,7 @@ while True:
     os.write(1, b'db> ')
     line = b''
     while (key := os.read(0, 1)) != b'\\r':
-        line = b'' if key == b'\\x15' else line + key.replace(b'\\t', b'COMPLETED')
+        line = b'' if key == b'\\x15' else b'COMPLETED' if key == b'\\t' else line + key
         os.write(1, b'\\r\\x1b[Kdb> ' + line)
     os.write(1, b'\\r\\ngot ' + line + b'\\r\\n')
 `;

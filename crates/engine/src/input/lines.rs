@@ -34,10 +34,10 @@ pub fn quote_tabs(line: &str, prompt: &str, has_signals: bool) -> String {
     if knows_quoting { line.replace('\t', "\x16\t") } else { line.into() }
 }
 
-/// Whether an editor that echoes has made something else of the tabs in `typed`. `shown` is its line.
-pub fn has_altered(typed: &str, shown: &str) -> bool {
+/// Whether an editor has made something else of the tabs in `typed`. Its line was `prompt`, and is `shown`.
+pub fn has_altered(typed: &str, prompt: &str, shown: &str) -> bool {
     let words = |text: &str| format!("{} ", Vec::from_iter(text.split_whitespace()).join(" "));
-    let echoes = typed.split_whitespace().next().is_some_and(|first| shown.contains(first));
+    let echoes = words(shown) != words(prompt);
     typed.contains('\t') && echoes && !words(&shown.replace("^I", " ")).contains(&words(typed))
 }
 
@@ -59,8 +59,9 @@ mod tests {
 
     #[test]
     fn a_tab_that_completed_or_vanished_is_noticed() {
-        assert!(!has_altered("set\ta 1", "db> set     a 1") && !has_altered("set\ta", "db> set^Ia [hint]"));
-        assert!(has_altered("set\ta 1", "db> seta 1") && has_altered("se\t a", "db> select a"));
-        assert!(!has_altered("unseen\tkeys", "Name:"));
+        let is_altered = |typed, shown| has_altered(typed, "db>", shown);
+        assert!(!is_altered("set\ta 1", "db> set     a 1") && !is_altered("set\ta", "db> set^Ia [hint]"));
+        assert!(is_altered("set\ta 1", "db> seta 1") && is_altered("se\ta", "db> SELECTa"));
+        assert!(!is_altered("unseen\tkeys", "db>"));
     }
 }

@@ -24,8 +24,8 @@ pub(super) struct HeldLines {
     next: usize,
     /// How many lines have been typed.
     sent: usize,
-    /// The line that was typed last, while its Enter is still to come.
-    open_line: Option<String>,
+    /// The line that was typed last and the prompt before it, while its Enter is still to come.
+    open_line: Option<(String, String)>,
     client: ClientId,
     /// They are for this shell, or for the command that it runs.
     shell: ShellId,
@@ -95,8 +95,9 @@ impl SessionState {
         let Some(mut held) = self.held.take() else { return };
         let mut is_altered = false;
         let keys = match held.open_line.take() {
-            Some(line) => {
-                is_altered = !self.is_full_screen() && has_altered(&line, &self.screen.last_lines(1));
+            Some((line, prompt)) => {
+                let is_shown = !self.is_full_screen() && seen.status.state != State::NeedsPassword;
+                is_altered = is_shown && has_altered(&line, &prompt, &self.screen.last_lines(1));
                 (if is_altered { "\x15" } else { "\r" }).into()
             }
             None => {
@@ -107,14 +108,12 @@ impl SessionState {
                 held.next += piece.len();
                 held.sent += 1;
                 let is_editor = matches!(prompt_kind(&seen.line), PromptKind::Repl | PromptKind::Shell);
+                // A relay is raw whatever is behind it, and what shows no prompt there only takes lines in.
+                let takes_keys = !seen.mode.canonical && !(seen.relay && seen.line.is_empty());
                 // A program that reads keys may take an Enter that comes with them for part of a paste.
                 match piece.strip_suffix('\r') {
-                    Some(line)
-                        if !line.is_empty()
-                            && !seen.mode.canonical
-                            && (!is_editor || line.contains('\t')) =>
-                    {
-                        held.open_line = Some(line.into());
+                    Some(line) if !line.is_empty() && takes_keys && (!is_editor || line.contains('\t')) => {
+                        held.open_line = Some((line.into(), self.screen.last_lines(1)));
                         quote_tabs(line, &seen.line, seen.mode.signals)
                     }
                     _ => piece.to_owned(),
