@@ -57,7 +57,9 @@ pub struct Scene {
 impl Scene {
     pub fn hint(&self) -> ScreenHint {
         if self.full_screen {
-            let is_waiting = !self.text.trim().is_empty() && !self.text.lines().any(is_gauge);
+            // Several gauges are a dashboard's.
+            let gauges = self.text.lines().filter(|row| is_gauge(row)).count();
+            let is_waiting = !self.text.trim().is_empty() && gauges != 1;
             return if is_waiting { ScreenHint::FullScreen } else { ScreenHint::NoPrompt };
         }
         let before = before_cursor(&self.line, self.x);
