@@ -84,6 +84,8 @@ test('the end of a command whose run was killed is told', async (t) => {
   await here.kill(pid);
   await pause.open();
   await here.untilState('job', 'idle');
+  const unseen = here.events('--unseen');
+  await until(() => unseen.includes('job idle 3'));
   gave(await here.cli('wait', '--sessions', '*'), 3);
 });
 

@@ -116,6 +116,7 @@ test('each command has only its own flags', async (t) => {
   assert.ok((await flags('run')).includes('timeout') && !(await flags('run')).includes('sandbox'));
   gave(await cli('send', 'y', '--record'), 125, /does not take --record/);
   gave(await cli('read', '--timeout', '1'), 125, /does not take --timeout/);
+  gave(await cli('get', 'a', 'b', '--timeout', '1'), 125, /no session/);
   gave(await cli('run', '--bad'), 125);
   gave(await cli('attach', 'run', '--bad'), 2);
 });

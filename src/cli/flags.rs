@@ -144,7 +144,7 @@ pub fn uses(command: &str, setting: &Setting) -> bool {
         // The other commands for agents, which start no session.
         _ => {
             is_among(&["cwd", "readonly", "tools", "audit_log", "Guards", "Sandbox"])
-                || (matches!(command, "send" | "keys" | "wait") && is_among(&["timeout"]))
+                || (matches!(command, "send" | "keys" | "wait" | "put" | "get") && is_among(&["timeout"]))
         }
     };
     is_used || setting.group == "Logging" || (setting.name == "config" && reads_files(command))

@@ -34,7 +34,14 @@ pub(super) async fn send(
         let sessions = daemon.reachable(find);
         followed.retain(|pid| sessions.iter().any(|held| held.session.pid() == *pid));
         for held in sessions.into_iter().filter(|held| followed.insert(held.session.pid())) {
-            let start = if from_start { Status::default() } else { held.session.status().await };
+            // What a client still waits to hear is unseen, though it came before we were asked.
+            let waiting =
+                held.kept.cursors.0.lock().last().filter(|it| only_unseen && it.awaits_end()).cloned();
+            let start = match waiting.and_then(|cursor| cursor.last_status) {
+                _ if from_start => Status::default(),
+                Some(told) => told,
+                None => held.session.status().await,
+            };
             events.push(events_of(held, start, only_unseen));
         }
         // Any session that appears from now on is new.
