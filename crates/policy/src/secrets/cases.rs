@@ -89,3 +89,35 @@ fn a_token_of_each_format_is_hidden() {
     let failures = failures(&cases, 1);
     assert!(failures.is_empty(), "{}", failures.join("\n"));
 }
+
+#[test]
+fn scrambled_cases_cause_no_panic() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let source = fill(include_str!("cases.txt"), &mut random).replace(['«', '»'], "").into_bytes();
+    let noise: [&[u8]; 8] =
+        [b"\x1b[?1049h", b"\x1b[?1049l", b"\x1b[1", b" \r", b"\r\n", b"\xff", "é".as_bytes(), b""];
+    let mut secrets = Secrets::default();
+    secrets.learn(typed("password"));
+    for mut masker in [Masker::for_terminal(secrets.clone()), Masker::for_pipe(secrets.clone())] {
+        let mut at = 0;
+        for _ in 0..8000 {
+            at = if at + 80 > source.len() || random.u8(..6) == 0 {
+                random.usize(..source.len() - 80)
+            } else {
+                at
+            };
+            let length = random.usize(..80);
+            let piece = [&source[at..at + length], noise[random.usize(..24).min(7)]].concat();
+            at += length;
+            masker.mask(&piece);
+            in_file(&String::from_utf8_lossy(&piece), &[]);
+            match random.u8(..20) {
+                0 => drop(masker.release()),
+                1 => drop(masker.mask_last(b"")),
+                _ => {}
+            }
+        }
+        masker.mask_last(b"");
+        assert_eq!(masker.hold_time(), None);
+    }
+}

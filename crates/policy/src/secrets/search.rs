@@ -192,9 +192,14 @@ impl Searcher {
             });
             halves.max()
         };
+        // A word or a number may be there by chance.
+        let is_telling =
+            |half: &[u8]| !half.iter().all(u8::is_ascii_lowercase) && !half.iter().all(u8::is_ascii_digit);
         [
-            longest(&|form, length| head.ends_with(&form[..length])),
-            longest(&|form, length| tail.starts_with(&form[form.len() - length..])),
+            longest(&|form, length| head.ends_with(&form[..length]) && is_telling(&form[..length])),
+            longest(&|form, length| {
+                tail.starts_with(&form[form.len() - length..]) && is_telling(&tail[..length])
+            }),
         ]
     }
 }

@@ -105,7 +105,7 @@ pub fn is_secret(value: &str, kind: Kind, is_setting: bool) -> bool {
     let is_mixed = value.contains(|it: char| it.is_ascii_digit() || "!#%^*+@$&".contains(it))
         && words.concat().len() >= 4
         && !value.contains(' ');
-    let phrase = if value.contains(['_', '.']) { 0 } else { words.len() };
+    let phrase = if value.contains(['_', '.', ':']) { 0 } else { words.len() };
     match kind {
         Kind::Maybe => {
             (is_random && value.len() >= 16) || (is_setting && phrase >= 4 && !value.contains(' '))
