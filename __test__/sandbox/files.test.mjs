@@ -93,6 +93,8 @@ forEachUser((user, test) => {
   test('nothing that runs later can be planted, and git commit works', needs('git'), async (t) => {
     const box = await startSandbox(t, {
       user,
+      // It is the sandbox that must refuse to move .git.
+      args: ['--builtin-rules=false'],
       policy: only({ readWrite: ['.', '~'], blocked: [] }),
       files: { '.mcp.json': '{}', '.vscode/settings.json': '{}', '.husky/_/h': '', 'apps/web/a': '' },
       dotfiles: { '.bashrc': '', '.claude.json': '{}', '.config/fish/config.fish': '' },
