@@ -157,7 +157,7 @@ impl<I: Io> PtyKeyboard<'_, '_, I> {
         let intent = Intent::of(self.action);
         // Ctrl+C is harmless wherever it lands, but on a person's line.
         let is_harmless = self.typed.strokes.iter().all(Stroke::is_ctrl_c) && state.exit_code().is_none();
-        if !self.has_begun && !(is_harmless && state.driver().person_line().is_none()) {
+        if !self.has_begun && (!is_harmless || state.driver().person_line().is_some()) {
             let text =
                 if let Action::Send { text, .. } | Action::Type(text) = self.action { text } else { "" };
             let aim = state.aim(self.client, text, self.local);

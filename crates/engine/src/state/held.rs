@@ -109,7 +109,7 @@ impl SessionState {
                 held.sent += 1;
                 let is_editor = matches!(prompt_kind(&seen.line), PromptKind::Repl | PromptKind::Shell);
                 // A relay is raw whatever is behind it, and what shows no prompt there only takes lines in.
-                let takes_keys = !seen.mode.canonical && !(seen.relay && seen.line.is_empty());
+                let takes_keys = !(seen.mode.canonical || (seen.relay && seen.line.is_empty()));
                 // A program that reads keys may take an Enter that comes with them for part of a paste.
                 match piece.strip_suffix('\r') {
                     Some(line) if !line.is_empty() && takes_keys && (!is_editor || line.contains('\t')) => {
