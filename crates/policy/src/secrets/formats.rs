@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::search::{Hit, MAX_JUDGED_BYTES, State};
+use super::hit::{Hit, MAX_JUDGED_BYTES, State};
 use super::values::{is_example, is_random, is_wordy};
 use super::visible::Text;
 

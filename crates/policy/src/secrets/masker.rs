@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use term::escape::ESC;
 
-use super::search::{Hit, State};
+use super::hit::{Hit, State};
 use super::visible::Text;
 use super::{Secrets, visible};
 

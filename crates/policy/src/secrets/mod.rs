@@ -3,6 +3,8 @@
 #[cfg(test)]
 mod cases;
 mod formats;
+mod hit;
+mod kinds;
 mod masker;
 mod names;
 mod places;

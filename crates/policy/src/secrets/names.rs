@@ -4,22 +4,13 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::kinds::kind_of;
 use super::places::login_in;
 use super::search::{MIN_BYTES, Searcher};
 use super::values::{Kind, is_secret};
 use super::visible::Text;
 
 const MIN_TYPED_CHARS: usize = 6;
-/// A name that ends in one of these is about a secret, and does not hold it.
-const HARMLESS_ENDINGS: &str = "FILE PATH DIR SOCK ID NAME USER USERNAME TYPE MODE METHOD URL URI HOST DOMAIN ENDPOINT \
-    PROVIDER BACKEND STORE HELPER COMMAND BINDINGS HEADER HASH DIGEST FINGERPRINT ARN VERSION STRATEGY \
-    PREFIX ADDRESS ACCOUNT REGION";
-/// After one of these, a key or a token says where something is.
-const HARMLESS_KINDS: &str = "CACHE SORT PARTITION PRIMARY FOREIGN IDEMPOTENCY ROUTING OBJECT S3 GPG PGP HOST SITE \
-    NEXT PAGE PAGINATION CONTINUATION SYNC";
-/// After one of these, a key is a secret.
-const SECRET_KINDS: &str =
-    "API SECRET ACCESS PRIVATE SIGNING ENCRYPTION MASTER LICENSE AUTH CLIENT ACCOUNT APP SHARED";
 
 #[derive(Clone, PartialEq, Eq)]
 pub struct Secret {
@@ -140,39 +131,4 @@ pub fn assigned_in(command: &str, named: &[String]) -> Vec<Secret> {
 /// What was typed at a password prompt.
 pub fn typed(text: &str) -> Option<Secret> {
     (text.chars().count() >= MIN_TYPED_CHARS).then(|| Secret::new("PASSWORD", text))
-}
-
-/// What a name says of its value, whether it is written `DB_PASSWORD`, `dbPassword` or `db-password`.
-pub fn kind_of(name: &str) -> Option<Kind> {
-    let mut spaced = String::new();
-    for (letter, next) in name.chars().zip(name.chars().skip(1).chain([' '])) {
-        spaced.push(letter.to_ascii_uppercase());
-        spaced.extend((letter.is_lowercase() && next.is_uppercase()).then_some('_'));
-    }
-    let mut words = Vec::from_iter(spaced.split(['_', '-', '.']).filter(|it| !it.is_empty()));
-    let is_in = |list: &str, word: &str| list.split(' ').any(|it| it == word);
-    words.pop_if(|last| is_in("DATA BASE VALUE BASE64 B64 HEX", last) || last.parse::<u32>().is_ok());
-    let kind = |at: usize| {
-        let (word, before) = (words[at], at.checked_sub(1).map_or("", |it| words[it]));
-        let ends = |list: &str| list.split(' ').any(|it| word.ends_with(it));
-        match word {
-            _ if is_in(HARMLESS_KINDS, before) && is_in("KEY TOKEN", word) => None,
-            _ if ends("PASSWORD PASSWD PASSPHRASE REQUIREPASS STOREPASS KEYPASS SSHPASS") => {
-                Some(Kind::Password)
-            }
-            "PASS" | "PWD" if at > 0 || name == "Pwd" => Some(Kind::Password),
-            _ if ends("TOKEN SECRET CREDENTIAL CREDENTIALS APIKEY SECRETKEY ACCESSKEY") => Some(Kind::Token),
-            "KEY" if is_in(SECRET_KINDS, before) => Some(Kind::Token),
-            "AUTH" | "PSK" if words.len() == 1 => Some(Kind::Token),
-            "KEY" | "PAT" | "PSK" | "AUTH" | "SECRETS" if words.len() > 1 => Some(Kind::Maybe),
-            _ => None,
-        }
-    };
-    let last = words.len().checked_sub(1)?;
-    let kind = kind(last).or_else(|| (0..last).find_map(kind).and(Some(Kind::Maybe)))?;
-    let is_harmless = is_in(HARMLESS_ENDINGS, words[last])
-        || words.iter().any(|it| is_in("PUBLIC PUBLISHABLE STARSHIP", it))
-        || name.starts_with("GIT_CONFIG_KEY_")
-        || name.starts_with("__tm");
-    (!is_harmless).then_some(kind)
 }

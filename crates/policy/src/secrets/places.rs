@@ -6,8 +6,8 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use regex::bytes::Regex;
 
-use super::names::kind_of;
-use super::search::{Hit, MAX_JUDGED_BYTES, State};
+use super::hit::{Hit, MAX_JUDGED_BYTES, State};
+use super::kinds::kind_of;
 use super::values::{Kind, is_random, is_secret};
 use super::visible::Text;
 

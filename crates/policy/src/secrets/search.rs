@@ -1,17 +1,15 @@
 //! Finds secrets in visible text: known values, and others by their format or their place.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 
 use super::formats::{self, FORMATS};
+use super::hit::{Hit, MAX_JUDGED_BYTES, State};
 use super::places::{self, KEYWORDS, LOGINS};
 use super::values::is_random;
 use super::visible::Text;
 
 /// The least that can be searched for.
 pub const MIN_BYTES: usize = 4;
-/// A longer value is judged by its start.
-pub const MAX_JUDGED_BYTES: usize = 512;
 /// A start of a value that is one word of up to this length is not held back, since it may be only that word.
 const MAX_WORD_BYTES: usize = 12;
 
@@ -20,36 +18,6 @@ const VALUE: u8 = 1;
 const FORMAT: u8 = 2;
 const NAME: u8 = 4;
 const OTHER: u8 = 8;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum State {
-    Whole,
-    /// It is a secret as it stands, and more of it may follow.
-    Growing,
-    /// It may be the start of a secret.
-    Partial {
-        holds: bool,
-    },
-}
-
-pub struct Hit {
-    /// Where the text begins by which it is recognized.
-    pub context: usize,
-    pub range: Range<usize>,
-    pub name: String,
-    /// Of hits that overlap, the highest gives the name: a known value, then a format, then a place.
-    pub rank: u8,
-    pub state: State,
-}
-
-impl Hit {
-    pub const KNOWN: u8 = 2;
-
-    pub fn guess(context: usize, range: Range<usize>, name: String, state: State, text: &Text) -> Self {
-        let state = if state == State::Whole && text.is_open(range.end) { State::Growing } else { state };
-        Self { context, range, name, rank: 1, state }
-    }
-}
 
 #[derive(Clone)]
 pub struct Searcher {

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::names::kind_of;
+use super::kinds::kind_of;
 
 /// Whether it is named like `.env`, `.env.local` or `prod.env`, and is no template for one.
 pub fn is_dotenv(path: &Path) -> bool {
