@@ -215,6 +215,11 @@ export interface Result {
   cursor?: Point;
   selected?: (Point & { text: string })[];
   changes?: boolean;
+  /** The title that the command set, and its progress from 0 to 100. */
+  title?: string;
+  progress?: number;
+  /** What it is blocked on, or else a bell or notification since the last input. */
+  attention?: 'permission' | 'question' | 'auth' | 'bell' | 'notification';
 }
 
 /** What `waitFor` waits for. Given a match and `quietMs`, whichever comes first. */
@@ -232,6 +237,10 @@ export interface Condition extends WaitOptions {
   new?: boolean;
   /** Wait until the terminal's processes listen on a TCP port. */
   listening?: boolean;
+  /** Wait for a title that contains or matches this. */
+  title?: string | RegExp;
+  /** Wait for a bell or a notification since the last input. */
+  bell?: boolean;
 }
 
 /** A cell, counted from 0. */
@@ -276,6 +285,8 @@ export interface Cell {
   inverse: boolean;
   hidden: boolean;
   strikethrough: boolean;
+  /** The target of its OSC 8 link. */
+  link?: string;
 }
 
 export interface RecordOptions {

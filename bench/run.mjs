@@ -3,6 +3,7 @@ import { execFileSync } from 'node:child_process';
 import os from 'node:os';
 import path from 'node:path';
 import { copy } from './copy.mjs';
+import { agents } from './agents.mjs';
 import { growth, memory } from './cost.mjs';
 import { guards } from './guards.mjs';
 import { jobs } from './jobs.mjs';
@@ -70,4 +71,5 @@ if (chosen.includes('jobs')) {
   (await jobs()).forEach(print);
   heading(['job', 'result', 'goal']);
   for await (const cells of workflows()) print(cells);
+  agents().forEach(print);
 }

@@ -14,11 +14,13 @@ const FIELDS = {
   quietMs: check.someMillis,
   new: check.flag,
   listening: check.flag,
+  title: check.kind('a string that is not empty, or a RegExp', isSought),
+  bell: check.flag,
   context: check.kind('a whole number from 0 to 100', (it) => Number.isInteger(it) && Number(it) >= 0 && Number(it) <= 100),
 };
 
 const anyForm = check.kind(
-  'a string that is not empty, a RegExp, or { text, regex, gone, quietMs, new, listening }',
+  'a string that is not empty, a RegExp, or { text, regex, gone, quietMs, new, listening, title, bell }',
   (value) => value == null || isSought(value) || check.isPlain(value),
 );
 
@@ -29,7 +31,7 @@ function spelledOut(until) {
 }
 
 /** @param {import('../index.js').Condition} condition */
-function request({ text, regex, gone = false, quietMs, new: onlyNew = false, listening = false, context }) {
+function request({ text, regex, gone = false, quietMs, new: onlyNew = false, listening = false, title, bell = false, context }) {
   const [sought, another] = [text, regex, gone].filter(isSought);
   if (another) throw check.invalid('Give one string or RegExp, as text, regex or gone.');
   if (gone && !sought) throw check.invalid('gone needs the text or regex that is to go.');
@@ -39,6 +41,8 @@ function request({ text, regex, gone = false, quietMs, new: onlyNew = false, lis
     shown && `${shown}${gone ? ' to go' : ''}`,
     quietMs && `${quietMs} ms of quiet`,
     listening && 'a port to open',
+    title && `the title ${typeof title === 'string' ? JSON.stringify(title) : title}`,
+    bell && 'a bell',
   ].filter(Boolean);
   return {
     ...(isRegExp(sought) ? { pattern: toPattern(sought) } : { text: sought }),
@@ -46,13 +50,16 @@ function request({ text, regex, gone = false, quietMs, new: onlyNew = false, lis
     quietMs,
     new: onlyNew,
     listening,
+    title: title && patternOf(title),
+    bell,
     context,
     wanted: wanted.join(' or ') || 'the command to end or ask for input',
   };
 }
 
-const sought = check.kind('a string that is not empty, or a RegExp', isSought, (value) =>
-  toPattern(isRegExp(value) ? value : new RegExp(value.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&'))),
-);
+/** @param {string | RegExp} value */
+const patternOf = (value) => toPattern(isRegExp(value) ? value : new RegExp(value.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&')));
+
+const sought = check.kind('a string that is not empty, or a RegExp', isSought, patternOf);
 
 module.exports = { FIELDS, request, sought, spelledOut };

@@ -7,7 +7,7 @@ import path from 'node:path';
 import { test } from 'node:test';
 import { gate } from '../support/gate.mjs';
 import { project } from '../support/kept.mjs';
-import { find, needs } from '../support/programs.mjs';
+import { find, needs, root } from '../support/programs.mjs';
 import { bin, isolatedEnv, startServer, tempDir } from '../support/server.mjs';
 import { startSshd } from '../support/sshd.mjs';
 import { blocks, read, replay, replayStep, section, steps } from './exchange.mjs';
@@ -127,6 +127,19 @@ task('A full-screen program', needs('vim'), async (t, exchange) => {
   const server = await startServer(t, { files: { 'notes.txt': 'draft\n' }, dotfiles: { '.vimrc': 'set noruler\n' } });
   await replay(server, exchange);
   assert.equal(contents(server, 'notes.txt'), 'draft, edited\n');
+});
+
+task('Several agents', {}, async (t, exchange) => {
+  const server = await startServer(t);
+  const agent = `node ${path.join(root, '__test__', 'fixtures', 'agent.mjs')} status`;
+  for (const session_id of ['review', 'fix']) {
+    await server.run(agent, { session_id, until: '^>' });
+    await server.call('wait_for', { session_id });
+  }
+  const [send, wait] = steps(exchange);
+  await replayStep(server, send, (text) => text.replace(/; busy[^;]*/, ''));
+  fs.writeFileSync(path.join(server.cwd, 'done'), '');
+  await replayStep(server, wait);
 });
 
 task('Coming back after a restart', {}, async (t, before, after) => {

@@ -19,6 +19,11 @@ impl OneShot {
     /// The outcome has all the output.
     pub async fn wait(self: &Arc<Self>, request: Wait, client: &ClientView) -> Result<Outcome> {
         let mut found = None;
+        if request.has_cue() {
+            return Err(term::error::Error::invalid(
+                "A one-shot command has no terminal, so no title or bell.",
+            ));
+        }
         let waiting = async {
             if request.has_condition() {
                 return self.pursue(&request, client, &mut found).await;

@@ -117,6 +117,9 @@ impl Reply {
             .with("exit_code", status.exit_code)
             .with("cwd", status.cwd.as_deref().map(Path::to_string_lossy))
             .with_some("command_id", status.command_id)
+            .with_some("title", status.said.title.clone())
+            .with_some("progress", status.said.progress)
+            .with_some("attention", status.said.attention.map(|it| json!(it)))
     }
 }
 

@@ -67,7 +67,7 @@ pub fn clauses(outcome: &Outcome, kind: ReplyKind, waited: Duration, hint: Optio
 pub fn news(News { session_id, status }: &News) -> String {
     let what = match (status.state, status.exit_code) {
         (State::NeedsPassword, _) => "asks for a password".into(),
-        (State::NeedsInput, _) => "is waiting for input".into(),
+        (State::NeedsInput, _) => status.said.blocked_on().unwrap_or("is waiting for input").into(),
         (_, Some(code)) => match status.failed_stages().next() {
             Some((stage, failure)) => format!("exited {code}, but its stage {stage} exited {failure}"),
             None => format!("exited {code}"),

@@ -29,6 +29,7 @@ pub fn notice(notice: &Notice) -> String {
         Notice::NotKept => "keep applies only to a new session_id",
         Notice::RestRanInShell { .. } => "send_input prevents that",
         Notice::MatchAlreadySeen => "new: true waits for another",
+        Notice::ScrolledOff => "read_output shows them",
         Notice::UnreadOutput => "read_output shows it",
         Notice::NothingNew => "from_line 1 shows the latest command's output",
         Notice::HistoryCut { .. } => "getContent reads all",

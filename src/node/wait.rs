@@ -20,6 +20,8 @@ struct Condition {
     gone: bool,
     new: bool,
     listening: bool,
+    title: Option<String>,
+    bell: bool,
     quiet_ms: Option<Millis>,
     context: Option<u64>,
     /// The condition as the caller wrote it, for an error.
@@ -29,7 +31,8 @@ struct Condition {
 pub async fn wait(link: Link, request: Value, ticket: Turn) -> Result<Value> {
     let request: Timed<Condition> = parse(request)?;
     let (as_changes, timeout) = (request.as_changes(), Millis::or(request.timeout_ms, RUN_TIMEOUT));
-    let Condition { text, pattern, gone, new, listening, quiet_ms, context, wanted } = request.what;
+    let Condition { text, pattern, gone, new, listening, title, bell, quiet_ms, context, wanted } =
+        request.what;
     let pattern = text.as_deref().map(regex::escape).or(pattern);
     let quiet = quiet_ms.map(Into::into);
     let op = Op::Wait(Wait {
@@ -37,6 +40,8 @@ pub async fn wait(link: Link, request: Value, ticket: Turn) -> Result<Value> {
         gone,
         quiet,
         context,
+        title,
+        bell,
         only_new: new && !gone,
         listening,
         ..Wait::bare(timeout, Budget::UNLIMITED)

@@ -57,6 +57,7 @@ pub fn environment(mut env: Env, cwd: &Path, extra: &[(String, Option<String>)])
     }
     os::complete_environment(&mut env);
     set(&mut env, "TERM", "xterm-256color");
+    set(&mut env, "COLORTERM", "truecolor");
     set(&mut env, "TERMINAL_MCP", "1");
     set(&mut env, "PWD", cwd);
     for (name, value) in extra {

@@ -119,6 +119,21 @@ impl Session {
     async fn read(&self, request: Read, client: &ClientView) -> Result<Outcome> {
         call::wait_for_rc(&self.link).await;
         let status = self.status().await;
+        let screen = call::rest_of_output(&self.link, &request, client);
+        if let Some(screen) = screen {
+            let (whole, screen) = (request.budget, format!("\n{screen}"));
+            let screen = whole.with_amount(whole.amount() / 2).head(&screen);
+            let budget = whole.with_amount(whole.amount() - whole.cost(screen));
+            let mut outcome = reading::read(self, Read { budget, ..request }, client).await?;
+            // A page that stops short of the last row is not followed by the screen.
+            match &mut outcome.output {
+                output if output.gap.is_none() => output.head.push_str(screen),
+                output if !output.tail.is_empty() => output.tail.push_str(screen),
+                _ => {}
+            }
+            outcome.output.source = None;
+            return Ok(Outcome { status, ..outcome });
+        }
         if matches!(request.select, Select::Unseen) && client.skipped().is_empty() {
             return Ok(call::read_unseen(&self.link, status, client, request.budget));
         }

@@ -204,9 +204,11 @@ async fn remember(client: &Client, session: &Entry) {
 fn reason(outcome: &Outcome, visit: &Visit) -> Reason {
     let status = &outcome.status;
     let has_new_text = outcome.screen.is_none() && outcome.output.total_lines > 0;
+    let was_running = visit.cursor.last_status.as_ref().is_some_and(|told| told.state == State::Running);
+    let has_stopped = was_running && status.state.is_waiting();
     let is_event = match status.is_finished() {
         true => visit.cursor.is_news(status),
-        false => !outcome.timed_out && (visit.cursor.is_news(status) || has_new_text),
+        false => !outcome.timed_out && (visit.cursor.is_news(status) || has_new_text || has_stopped),
     };
     match outcome.matched {
         Some(true) if outcome.notices.contains(&Notice::MatchAlreadySeen) && !is_event => Reason::OldMatch,

@@ -30,6 +30,8 @@ pub const TOOLS: &[Tool] = &[Tool {
             "Return only the matching line and this many around it",
         ),
         optional("quiet", Kind::Seconds, "Until nothing was printed for this many seconds"),
+        optional("title", Kind::Text, "Regex for the window title"),
+        optional("bell", Kind::Flag, "Until a bell or notification"),
         LISTENING,
         optional(
             "sessions",
@@ -50,7 +52,7 @@ pub const TOOLS: &[Tool] = &[Tool {
 
 async fn wait_for(call: &mut Call<'_>) -> Result<Reply> {
     let flag = |name| call.args.flag(name).unwrap_or(false);
-    let (gone, only_new, listening) = (flag("gone"), flag("new"), flag("listening"));
+    let [gone, only_new, listening, bell] = ["gone", "new", "listening", "bell"].map(flag);
     let pattern = match (call.args.text("text"), call.args.string("regex")) {
         (Some(_), Some(_)) => return Err(Error::invalid("Give wait_for either text or regex, not both.")),
         (None, None) if gone => return Err(Error::invalid("gone needs the text or regex that is to go.")),
@@ -74,6 +76,8 @@ async fn wait_for(call: &mut Call<'_>) -> Result<Reply> {
         gone,
         quiet,
         context,
+        title: call.args.string("title"),
+        bell,
         only_new: only_new && !gone,
         listening,
         ..Wait::bare(call.timeout(), budget)

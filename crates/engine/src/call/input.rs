@@ -231,11 +231,18 @@ async fn wait_for_effect(
     // watch mode that had gone quiet is worth waiting for until it is quiet again.
     let may_go_on = !strokes.iter().any(Stroke::may_end_program) && !before.gone_quiet;
     let was_running = before.state == State::Running;
+    // An agent draws a line that it was sent before it shows that it is at work on it.
+    let is_submitted = strokes.len() > 1 && matches!(strokes.last(), Some(Stroke::Text(_)));
+    let (io, began) = (watcher.io, watcher.io.now());
     let is_done = |it: &Observation| {
-        it.is_at_rest()
-            || (it.settled && it.since_io >= RESPONSE_QUIET && may_go_on && (was_running || it.listens))
+        let has_responded = match it.draws_screen {
+            true if is_submitted && !was_running => false,
+            true => it.since_io >= RESPONSE_QUIET || io.now() >= began + REDRAW_TIMEOUT,
+            false => it.since_io >= RESPONSE_QUIET,
+        };
+        it.is_at_rest() || (it.settled && has_responded && may_go_on && (was_running || it.listens))
     };
-    let after = watcher.until(deadline, is_done).await;
+    let after = watcher.until(deadline, |it| is_done(it) && !(is_submitted && it.may_stir)).await;
     let timed_out = !is_done(&after);
     (after, timed_out)
 }

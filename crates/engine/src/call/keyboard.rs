@@ -22,6 +22,8 @@ const MAX_QUEUED_BYTES: usize = 32 << 20;
 const KEY_EFFECT_TIMEOUT: Duration = Duration::from_millis(250);
 /// How long text waits for a pause in the output. A flood has none.
 const CATCH_UP_TIMEOUT: Duration = Duration::from_millis(50);
+/// Some programs take an Enter within 120 ms of other keys for a new line in a paste.
+const BURST: Duration = Duration::from_millis(150);
 /// How long keys are sent one at a time, however short the call's timeout.
 const MIN_PACING: Duration = Duration::from_secs(1);
 
@@ -52,9 +54,11 @@ pub async fn type_action<I: Io>(
         let mode = io.line_mode();
         let modes = Modes {
             bracketed_paste: state.screen.modes().bracketed_paste && !mode.canonical,
+            key_flags: if mode.canonical { 0 } else { state.screen.modes().key_flags },
             ..state.screen.modes()
         };
-        let strokes = plan(state, action, mode, &modes)?;
+        let strokes = plan(state, action, before, mode, &modes)?;
+        strokes.iter().try_for_each(|stroke| stroke.check(&modes))?;
         let holds = must_hold(state, action, &strokes, before, modes.bracketed_paste);
         Ok::<_, Error>((
             if holds { vec![Stroke::join(&strokes, &modes)] } else { strokes },
@@ -95,7 +99,19 @@ pub async fn type_action<I: Io>(
     Ok(Typed { notice, ..keyboard.typed })
 }
 
-fn plan(state: &SessionState, action: &Action, mode: LineMode, modes: &Modes) -> Result<Vec<Stroke>> {
+fn plan(
+    state: &SessionState,
+    action: &Action,
+    before: &Observation,
+    mode: LineMode,
+    modes: &Modes,
+) -> Result<Vec<Stroke>> {
+    // An agent's prompt may look just like a REPL's. A paste ends plainly for the one, and costs the
+    // other no pause. Anywhere else the text may be commands, or the answer to a question of one key.
+    let takes_paste = || {
+        let is_bare_prompt = matches!(state.before_cursor().trim(), ">" | "›" | "❯");
+        modes.bracketed_paste && before.status.is_asking() && !before.draws_screen && is_bare_prompt
+    };
     match action {
         Action::Mouse { action, at, to } => {
             let reports = action.encode(locate(&state.screen.snapshot(), at, *to)?, *to, modes)?;
@@ -107,6 +123,11 @@ fn plan(state: &SessionState, action: &Action, mode: LineMode, modes: &Modes) ->
         }
         // Typed, a tab would complete.
         Action::Send { text, enter: true } if text.contains('\t') && !state.is_full_screen() => {
+            Ok(vec![Stroke::Paste(text.clone()), Stroke::Text("\r".into())])
+        }
+        Action::Send { text, enter: true }
+            if text.len() > 1 && !text.contains(char::is_control) && takes_paste() =>
+        {
             Ok(vec![Stroke::Paste(text.clone()), Stroke::Text("\r".into())])
         }
         _ => input::strokes(action),
@@ -197,7 +218,13 @@ impl<I: Io> PtyKeyboard<'_, '_, I> {
 
 impl<I: Io> Keyboard for PtyKeyboard<'_, '_, I> {
     async fn press(&mut self, stroke: &Stroke) -> Result<()> {
-        let (io, bytes) = (self.watcher.io, stroke.encode(&self.modes));
+        let io = self.watcher.io;
+        // As an escape sequence an interrupt would signal nobody, and a shell's hooks would miss it.
+        let interrupt = stroke.control().filter(|key| INTERRUPT_KEYS.contains(key));
+        let bytes = match interrupt {
+            Some(key) if io.line_mode().signals || !self.before.status.is_in_program() => vec![key],
+            _ => stroke.encode(&self.modes),
+        };
         // Output that is still unread may be the end of the program or the shell that the text is for.
         let limit = io.now() + CATCH_UP_TIMEOUT;
         while Intent::of(self.action) == Intent::Text
@@ -216,7 +243,7 @@ impl<I: Io> Keyboard for PtyKeyboard<'_, '_, I> {
                 refusal => refusal_error(state, self.client, refusal, delivered),
             })?;
             // An interrupt must not wait behind input that is not being read.
-            if stroke.control().is_some_and(|key| INTERRUPT_KEYS.contains(&key)) && io.queued() > 0 {
+            if interrupt.is_some() && io.queued() > 0 {
                 state.ask_for(Effect::DiscardInput);
             } else {
                 check_room(io, bytes.len() + state.held_bytes())?;
@@ -258,6 +285,18 @@ impl<I: Io> Keyboard for PtyKeyboard<'_, '_, I> {
     async fn pause(&mut self, time: Duration) {
         let io = self.watcher.io;
         io.wait(Wake { until: Some(io.now() + time), ..Wake::default() }).await;
+    }
+
+    async fn end_burst(&mut self, stroke: &Stroke) {
+        let line = with(self.watcher.io, |state| state.screen.last_lines(1));
+        let last_word =
+            if let Stroke::Text(text) = stroke { text.split_whitespace().next_back() } else { None };
+        let is_echoed = last_word.is_none_or(|word| line.contains(word));
+        if self.before.status.is_in_program() && (self.before.draws_screen || !is_echoed) {
+            // The program counts from when it got to the text, which on a busy machine is later.
+            self.watcher.within(MIN_PACING, |it| it.settled).await;
+            self.pause(BURST).await;
+        }
     }
 
     fn is_late(&self) -> bool {

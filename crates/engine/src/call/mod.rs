@@ -3,7 +3,9 @@
 //! These are async functions that name no runtime. All that they need of the world is [`Io`].
 
 mod copy;
+mod cues;
 mod deliver;
+mod frame;
 mod input;
 mod keyboard;
 mod news;
@@ -23,7 +25,7 @@ pub use copy::copy;
 pub use input::{pass_keys, resize, send};
 pub use news::{news_since, next_news};
 pub use person::{overview, send_password};
-pub use read::{read_unseen, view};
+pub use read::{read_unseen, rest_of_output, view};
 pub use refusal::ended;
 pub use run::run;
 pub use target::{command_target, key_target};

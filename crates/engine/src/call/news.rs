@@ -64,7 +64,12 @@ fn new_question(observation: Observation, client: &ClientView) -> Option<Status>
 
 /// Whether the client knows of a question that nobody has answered, so that there can be no new one.
 fn still_asks(state: &SessionState, client: &ClientView) -> bool {
-    let again = |last: &Status| Status { inputs: state.driver().inputs(), guessed: false, ..last.clone() };
+    let again = |last: &Status| Status {
+        inputs: state.driver().inputs(),
+        guessed: false,
+        said: state.said(),
+        ..last.clone()
+    };
     client.last_status.as_ref().is_some_and(|last| last.state.is_waiting() && !client.is_news(&again(last)))
 }
 

@@ -4,7 +4,7 @@ use term::output::{Budget, Excerpt};
 
 use super::watcher::status_with_prompt;
 use super::{Io, with};
-use crate::protocol::{ClientView, Notice, Outcome, Part, Status, View};
+use crate::protocol::{ClientView, Notice, Outcome, Part, Read, Select, Status, View};
 
 /// What the client has not been shown, if no reply has passed over any.
 pub fn read_unseen(io: &impl Io, status: Status, client: &ClientView, budget: Budget) -> Outcome {
@@ -15,6 +15,22 @@ pub fn read_unseen(io: &impl Io, status: Status, client: &ClientView, budget: Bu
             outcome.notices.push(Notice::NothingNew);
         }
         outcome
+    })
+}
+
+/// The screen, if `request` reads to the end of rows that scrolled off it.
+pub fn rest_of_output(io: &impl Io, request: &Read, client: &ClientView) -> Option<String> {
+    with(io, |state| match request.select {
+        _ if request.command_id.is_some_and(|id| state.log.latest().is_none_or(|it| it.id != id)) => None,
+        Select::Unseen => state.rest_of_output(Some(client)),
+        Select::Range { from, lines: Some(lines) }
+            if from.saturating_add_unsigned(lines)
+                <= if from < 0 { 0 } else { state.log.total_lines() as i64 } =>
+        {
+            None
+        }
+        Select::Range { .. } | Select::Whole => state.rest_of_output(None),
+        Select::Search { .. } | Select::SearchAll { .. } => None,
     })
 }
 

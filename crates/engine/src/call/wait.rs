@@ -6,6 +6,8 @@ use std::time::{Duration, Instant};
 use term::error::Result;
 use term::output::Found;
 
+use super::cues::Cues;
+use super::frame::Settling;
 use super::search::{Progress, Search};
 use super::watcher::Watcher;
 use super::{Io, Turn, Wake, with};
@@ -28,6 +30,7 @@ pub async fn wait(io: &impl Io, request: Wait, client: &ClientView, turn: Turn) 
     let mut watcher = Watcher::new(io);
     let (mut notices, mut found) = (Vec::new(), None);
     let (status, matched, timed_out) = if request.has_condition() {
+        let cues = Cues::new(io, &request, client).await?;
         let mut search = match request.pattern {
             Some(pattern) => Some(Search::new(Search::compile(io, pattern).await?, floor)),
             None => None,
@@ -47,14 +50,18 @@ pub async fn wait(io: &impl Io, request: Wait, client: &ClientView, turn: Turn) 
         };
         let stop = |observation: Option<&Observation>| {
             let asks = |it: &Observation| {
-                it.is_at_rest() && it.status.state.is_waiting() && client.is_news(&it.status)
+                it.has_ended_turn() && it.status.state.is_waiting() && client.is_news(&it.status)
             };
             match is_over(io, observation, Some(ends_before)) {
+                _ if cues.are_met(io) => Some(Stop::Cued),
                 true => Some(Stop::Over),
                 false => (request.or_question && observation.is_some_and(asks)).then_some(Stop::Question),
             }
         };
         let ending = goal.pursue(&mut watcher, Some(observation), deadline, stop).await?;
+        if ending == Ending::Met && cues.met(io) == Some(false) {
+            notices.push(Notice::MatchAlreadySeen);
+        }
         found = goal.found();
         if let Some(unseen) = unseen.filter(|_| ending == Ending::Matched)
             && !unseen.matches_now(io).await?
@@ -64,7 +71,7 @@ pub async fn wait(io: &impl Io, request: Wait, client: &ClientView, turn: Turn) 
         (watcher.observe().await.status, Some(ending.is_met()), ending == Ending::TimedOut)
     } else {
         let is_done = |it: &Observation| it.is_at_rest() && !client.is_repeat(&it.status);
-        let observation = watcher.until(deadline, is_done).await;
+        let observation = watcher.until(deadline, |it| is_done(it) && it.has_ended_turn()).await;
         let timed_out = !is_done(&observation);
         (observation.status, None, timed_out)
     };
@@ -113,13 +120,15 @@ pub struct Goal {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Stop {
     Over,
+    /// A title or a bell has ended the wait.
+    Cued,
     Question,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Ending {
     Matched,
-    /// By quiet, or by a listener.
+    /// By quiet, a listener, a title or a bell.
     Met,
     Stopped,
     TimedOut,
@@ -148,14 +157,27 @@ impl Goal {
         let io = watcher.io;
         let began = io.now();
         let mut ports_due = self.ports_before.is_some().then_some(began);
+        let mut settling = Settling::default();
         loop {
             // Decided first, so that all of a command's output is searched before we call it over.
             let stop = stop(observation.as_ref());
             let prints = Some(io.with_state(|state| state.counters().prints));
-            let progress = match &mut self.search {
+            let latest =
+                io.with_state(|state| state.known_observation().unwrap_or(state.latest_observation()));
+            let mut progress = match &mut self.search {
                 Some(search) => search.step(io, Some(deadline.max(io.now()) + MAX_OVERTIME)).await?,
                 None => Progress::CaughtUp,
             };
+            if self.search.as_ref().is_some_and(|search| search.gone) {
+                let is_gone = progress == Progress::Found;
+                let is_last_look = stop.is_some() || (io.now() >= deadline && latest.settled);
+                if !settling.holds(is_gone, &latest, io.now()) && is_gone && !is_last_look {
+                    progress = Progress::CaughtUp;
+                }
+            }
+            if stop == Some(Stop::Cued) && progress != Progress::Found {
+                return Ok(Ending::Met);
+            }
             if progress == Progress::Found {
                 return Ok(Ending::Matched);
             }

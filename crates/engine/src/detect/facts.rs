@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::report::Report;
 use super::scene::Scene;
+use super::signs::Signs;
 use crate::kernel::Sample;
 use crate::protocol::Status;
 use crate::shell::Phase;
@@ -17,6 +18,8 @@ pub struct Facts {
     pub report: Option<(Report, bool)>,
     pub scene: Scene,
     pub screen: ScreenMode,
+    #[serde(default)]
+    pub signs: Signs,
     pub shell: ShellFacts,
     pub times: Times,
     /// Something came or went while the kernel was asked, a frame is half drawn, or the response to

@@ -8,6 +8,7 @@ mod observation;
 mod replay;
 mod report;
 mod scene;
+mod signs;
 mod stillness;
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
@@ -18,6 +19,7 @@ pub use facts::{Facts, ScreenMode, ShellFacts, Times};
 pub use observation::Observation;
 pub use report::Reports;
 pub use scene::{Scene, before_cursor};
+pub use signs::{MAX_STEP, MIN_STEPS, Signs};
 
 use self::candidate::{LineReader, UnnamedRelay};
 use self::classify::{Evidence, Source, Verdict, is_blind};
@@ -35,11 +37,16 @@ const CROWDED_PROMPT_QUIET: Duration = Duration::from_millis(300);
 
 /// It remembers only how long the screen and the CPU have been still, and which program is a relay.
 #[derive(Debug, Default)]
-pub struct Detector(Stillness, UnnamedRelay);
+pub struct Detector {
+    text: Stillness,
+    /// The same with colours and the title, which may be all that an animation changes.
+    look: Stillness,
+    relay: UnnamedRelay,
+}
 
 impl Detector {
     pub fn observe(&mut self, facts: &Facts) -> Observation {
-        let relayed = self.1.is_in_front(facts).then(|| {
+        let relayed = self.relay.is_in_front(facts).then(|| {
             let mut facts = facts.clone();
             facts.kernel.probe.relays = true;
             facts.kernel.probe.note_relay();
@@ -51,14 +58,15 @@ impl Detector {
         let is_still = !kernel.unread_input && !kernel.unread_output && !facts.in_flux;
         let picture = picture(facts, probe.activity);
         if probe.activity == Activity::Working {
-            self.0.saw_work(times.now);
+            self.text.saw_work(times.now);
         } else if is_still {
-            self.0.saw(picture, times.last_output, times.now);
+            self.text.saw(picture, times.last_output, times.now);
+            self.look.saw(picture ^ facts.signs.look, times.last_output, times.now);
         }
         if let Activity::Muted { cpu } = probe.activity {
-            self.0.saw_cpu(cpu, times.now);
+            self.text.saw_cpu(cpu, times.now);
         }
-        let (since_change, since_cpu) = self.0.read(times.last_input, times.now);
+        let (since_change, since_cpu) = self.text.read(times.last_input, times.now);
         let evidence = Evidence {
             activity: if is_still { probe.activity } else { Activity::Working },
             source,
@@ -70,8 +78,14 @@ impl Detector {
             since_cpu,
             answered: times.last_output >= times.last_input,
         };
-        Findings { facts, probe: &probe, verdict: evidence.verdict(), evidence, is_still, picture }
-            .observation()
+        let (since_move, _) = self.look.read(times.last_input, times.now);
+        let verdict = facts.signs.correct(&evidence, since_move);
+        let may_stir =
+            facts.signs.may_stir(&evidence, since_move, times.now.saturating_sub(times.last_input));
+        let draws_screen = facts.signs.draws_screen(&evidence);
+        let seen = Findings { facts, probe: &probe, verdict, evidence, is_still, picture }.observation();
+        let in_program = seen.status.is_in_program();
+        Observation { may_stir: may_stir && in_program, draws_screen: draws_screen && in_program, ..seen }
     }
 }
 
@@ -150,6 +164,7 @@ impl Findings<'_> {
             line: facts.scene.line.clone(),
             bare_prompt: facts.screen.bare_prompt.clone(),
             since_io: evidence.since_io,
+            ..Observation::default()
         }
     }
 

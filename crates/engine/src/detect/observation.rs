@@ -27,6 +27,10 @@ pub struct Observation {
     pub jobs_stopped: bool,
     /// The program is watching the terminal, whatever else it is doing.
     pub listens: bool,
+    /// The program lays out its own screen and reads single keys, unlike a REPL.
+    pub draws_screen: bool,
+    /// It has been still too briefly to tell whether it is waiting, or about to show its work.
+    pub may_stir: bool,
     /// The shell that the program may be, other than one whose hooks work.
     pub candidate: Option<Candidate>,
     /// It is behind a relay, and could be a shell with a prompt that we do not know.
@@ -50,6 +54,11 @@ impl Observation {
     pub fn is_at_rest(&self) -> bool {
         let status = &self.status;
         self.settled && (status.state != State::Running || status.gone_quiet || status.stopped.is_some())
+    }
+
+    /// The same, for a caller who has handed the program work and can spare a moment to be sure.
+    pub fn has_ended_turn(&self) -> bool {
+        self.is_at_rest() && !self.may_stir
     }
 
     /// What still holds of it after more input or output.

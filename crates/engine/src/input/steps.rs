@@ -1,5 +1,8 @@
 //! Splitting input at each Enter, so that the rules can judge a line before it is entered.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
 use term::error::Result;
 use term::screen::{Key, Modes};
 
@@ -9,6 +12,12 @@ use crate::protocol::Action;
 /// Enter, and what else runs the line in a shell: Ctrl+J, Ctrl+O, and Ctrl+E after Ctrl+X.
 const ENTER_KEYS: [char; 3] = ['\r', '\n', '\x0f'];
 const EDIT_AND_RUN: &str = "\x18\x05";
+/// All of those in text, and Enter, the keypad's Enter, J, M and O as kitty's protocol or xterm spells them.
+static ENTER: LazyLock<Regex> = LazyLock::new(|| {
+    let codes = "0*(13|57414|106|109|111)";
+    let pattern = format!(r"[\r\n\x0f]|{EDIT_AND_RUN}|\x1b\[({codes}([:;][0-9:;]*)?u|27;[0-9]+;{codes}~)");
+    Regex::new(&pattern).expect("the pattern is valid")
+});
 
 #[derive(Debug)]
 pub enum Step {
@@ -30,9 +39,7 @@ pub fn plain_text(action: &Action) -> Option<String> {
 pub fn has_enter(action: &Action) -> Result<bool> {
     Ok(match action {
         Action::Send { enter: true, .. } => true,
-        Action::Send { text, .. } | Action::Type(text) => {
-            text.contains(ENTER_KEYS) || text.contains(EDIT_AND_RUN)
-        }
+        Action::Send { text, .. } | Action::Type(text) => ENTER.is_match(text),
         _ => !steps(action, false)?.is_empty(),
     })
 }
@@ -59,11 +66,10 @@ pub fn steps(action: &Action, takes_paste: bool) -> Result<Vec<Step>> {
 }
 
 fn split_text(text: &str, steps: &mut Vec<Step>) {
-    for part in text.split_inclusive(ENTER_KEYS).flat_map(|part| part.split_inclusive(EDIT_AND_RUN)) {
-        let before = part.strip_suffix(ENTER_KEYS).or(part.strip_suffix(EDIT_AND_RUN)).unwrap_or(part);
-        let enter = &part[before.len()..];
+    let mut enters = ENTER.find_iter(text);
+    for before in ENTER.split(text) {
         steps.extend((!before.is_empty()).then(|| Step::Type(Action::Type(before.into()))));
-        steps.extend((!enter.is_empty()).then(|| Step::Enter(Action::Type(enter.into()))));
+        steps.extend(enters.next().map(|enter| Step::Enter(Action::Type(enter.as_str().into()))));
     }
 }
 
@@ -121,6 +127,10 @@ mod tests {
         assert_eq!(split(send("a\nb"), true), ["a\nb", "[\r]"]);
         assert_eq!(split(send("a\n"), true), ["a", "[\r]"]);
         assert_eq!(split(Action::Type("a\x0fb\x18\x05".into()), true), ["a", "[\x0f]", "b", "[\x18\x05]"]);
+        assert_eq!(
+            split(Action::Type("a\x1b[13;1u\x1b[130u".into()), true),
+            ["a", "[\x1b[13;1u]", "\x1b[130u"]
+        );
         let keys = |names: &str, repeat| Action::Keys { names: names.into(), repeat };
         assert_eq!(split(keys("Up Up Ctrl+J", 2), false), ["Up Up", "[Ctrl+J]", "Up Up", "[Ctrl+J]"]);
         assert_eq!(split(keys("Ctrl+X Ctrl+E", 1), false), ["Ctrl+X", "[Ctrl+E]"]);

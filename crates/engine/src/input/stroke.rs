@@ -32,6 +32,11 @@ impl Stroke {
         }
     }
 
+    /// Refuses a key that `modes` have no way to send.
+    pub fn check(&self, modes: &Modes) -> Result<()> {
+        if let Self::Key(key) = self { key.check(modes) } else { Ok(()) }
+    }
+
     /// One stroke that does what all of `strokes` do.
     pub fn join(strokes: &[Self], modes: &Modes) -> Self {
         let bytes = Vec::from_iter(strokes.iter().flat_map(|it| it.encode(modes)));

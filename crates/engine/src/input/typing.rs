@@ -25,6 +25,9 @@ pub trait Keyboard {
 
     async fn pause(&mut self, time: Duration);
 
+    /// Waits until an Enter can no longer be taken for a part of the text before it.
+    async fn end_burst(&mut self, _text: &Stroke) {}
+
     /// Whether there is no more time to send strokes one by one.
     fn is_late(&self) -> bool;
 
@@ -55,6 +58,9 @@ pub async fn type_paced(
             }
             if previous.ends_in_escape() {
                 keyboard.pause(ESCAPE_DELAY).await;
+            }
+            if is_reading && line.is_some_and(|text| !keyboard.took_as_answer(text)) {
+                keyboard.end_burst(previous).await;
             }
             if line.is_some_and(|text| keyboard.took_as_answer(text)) {
                 return Ok(Some(Notice::EnterNotSent));

@@ -109,7 +109,10 @@ impl ClientView {
                 self.reported_end < Some(status.ends) && last.is_none_or(|last| last.state != State::Ended)
             }
             State::NeedsInput | State::NeedsPassword if !status.guessed => last.is_none_or(|last| {
-                let is_known = last.state == status.state && !last.guessed && last.inputs == status.inputs;
+                let is_known = last.state == status.state
+                    && !last.guessed
+                    && last.inputs == status.inputs
+                    && last.said.count >= status.said.count;
                 !is_known && last.ends <= status.ends && last.inputs <= status.inputs
             }),
             State::NeedsInput | State::NeedsPassword | State::Running | State::Unknown => false,
@@ -123,7 +126,8 @@ impl ClientView {
 
     /// Whether `status` only repeats the guess in the client's last reply, or that the program has gone quiet.
     pub fn is_repeat(&self, status: &Status) -> bool {
-        let key = |it: &Status| (it.state, it.gone_quiet, it.picture, it.inputs, it.command_id);
+        let key =
+            |it: &Status| (it.state, it.gone_quiet, it.picture, it.inputs, it.command_id, it.said.count);
         (status.gone_quiet || (status.guessed && status.state.is_waiting()))
             && self.last_status.as_ref().map(key) == Some(key(status))
     }
@@ -170,9 +174,11 @@ impl ClientView {
         self.notices = self.notices.max(outcome.shown.notices);
         if let Some((start, end)) = outcome.shown.output {
             // A start-up banner is no loss, and nor is the newline that closes an unfinished line.
-            if let Some(seen) = self.seen.filter(|seen| start > seen.offset + 1) {
+            let has_scrolled = outcome.notices.contains(&Notice::ScrolledOff);
+            let seen = self.seen.or(has_scrolled.then(Position::default));
+            if let Some(seen) = seen.filter(|seen| start > seen.offset + 1) {
                 self.skipped.push(seen.offset..start);
-                outcome.notices.push(Notice::UnreadOutput);
+                outcome.notices.extend((!has_scrolled).then_some(Notice::UnreadOutput));
             }
             let shown = start..end.offset;
             let unread = |range| output::without(range, std::slice::from_ref(&shown));
@@ -192,6 +198,7 @@ impl ClientView {
         outcome.new_end = status.is_finished() && self.is_news(status);
         self.reported_end.take_if(|end| *end <= status.ends);
         let told = self.last_status.take().unwrap_or_default();
+        outcome.notices.splice(..0, status.said.clauses(&told.said).into_iter().map(Notice::Said));
         outcome.new_cwd = status.cwd.is_some() && status.cwd != told.cwd;
         outcome.new_login = status.login.is_some() && status.login != told.login;
         self.last_status = Some(Status { cwd: status.cwd.clone().or(told.cwd), ..status.clone() });
@@ -205,6 +212,7 @@ impl ClientView {
         } else if let Some(told) = &mut self.last_status {
             let Status { state, guessed, nested_shell, inputs, command_id, .. } = *news;
             *told = Status { state, guessed, nested_shell, inputs, command_id, ..told.clone() };
+            told.said.count = news.said.count;
         }
     }
 

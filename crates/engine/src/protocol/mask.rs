@@ -13,8 +13,8 @@ use term::screen::Highlight;
 
 use super::recording::{Started, Summary};
 use super::{
-    CommandInfo, Info, InputTarget, Lost, Notice, Outcome, Overview, Prompt, Reply, ScreenFacts, Screenshot,
-    Status, Stopped, Usage,
+    CommandInfo, Info, InputTarget, Lost, Notice, Outcome, Overview, Prompt, Reply, Said, ScreenFacts,
+    Screenshot, Status, Stopped, Usage,
 };
 
 pub trait Mask {
@@ -50,10 +50,11 @@ mask_fields! {
         timed_out matched elapsed secret shown new_cwd new_login new_end
     }
     Status {
-        cwd foreground login host lost stopped;
+        cwd said foreground login host lost stopped;
         state guessed exit_code nested_shell shell shell_is_guess command_id pipe_status ends inputs
         secret_prompt gone_quiet output_piped picture
     }
+    Said { title message; progress attention count }
     ScreenFacts { highlighted; cursor size is_changes }
     Screenshot { title highlighted status; content cursor size }
     Lost { host commands; shell }

@@ -79,6 +79,9 @@ pub enum Notice {
     /// A file of this many bytes.
     Copied(u64),
     UnreadOutput,
+    ScrolledOff,
+    /// A clause about what the program has said.
+    Said(String),
     NothingNew,
     MatchAlreadySeen,
     OutputLost,
@@ -193,6 +196,7 @@ impl fmt::Display for Notice {
             Self::Signalled(signal) => &format!("sent {}", quote::name(signal.trim())),
             Self::Resized(size) => &format!("resized to {}x{}", size.cols, size.rows),
             Self::UnreadOutput => "output from before this command is unread",
+            Self::ScrolledOff => "unread rows have scrolled off the screen",
             Self::NothingNew => "nothing new",
             Self::MatchAlreadySeen => "the match is in output that you have already seen",
             Self::OutputLost => "older output is gone",
@@ -221,7 +225,7 @@ impl fmt::Display for Notice {
                 "the recording reached its time limit, and goes on in a new file from the next command"
             }
             Self::Crashed => "terminal-mcp hit a bug and ended the session; please report it",
-            Self::Text(text) => text,
+            Self::Said(text) | Self::Text(text) => text,
         };
         out.write_str(clause)
     }

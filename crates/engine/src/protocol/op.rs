@@ -241,6 +241,12 @@ pub struct Wait {
     pub only_new: bool,
     /// Also stop when the session listens on a TCP port.
     pub listening: bool,
+    /// Also stop at a title that matches this regular expression.
+    #[serde(default)]
+    pub title: Option<String>,
+    /// Also stop at a bell or a notification since the last input.
+    #[serde(default)]
+    pub bell: bool,
     /// With a condition: also stop at a question that the caller has not been told of.
     pub or_question: bool,
     /// Give only the matching line, and this many on each side.
@@ -259,6 +265,8 @@ impl Wait {
             quiet: None,
             only_new: false,
             listening: false,
+            title: None,
+            bell: false,
             or_question: false,
             context: None,
             timeout,
@@ -266,8 +274,13 @@ impl Wait {
         }
     }
 
+    /// Whether it waits for something that only a terminal of our own has.
+    pub fn has_cue(&self) -> bool {
+        self.title.is_some() || self.bell
+    }
+
     pub fn has_condition(&self) -> bool {
-        self.pattern.is_some() || self.quiet.is_some() || self.listening
+        self.pattern.is_some() || self.quiet.is_some() || self.listening || self.has_cue()
     }
 }
 

@@ -43,14 +43,16 @@ impl SentScreen {
         let text = Excerpt { matched: None, ..output.clone() }.render(|_| String::new());
         let sent = Self { text, size: facts.size, highlighted: facts.highlighted.clone(), is_base };
 
-        // A selection has just moved, or is at the cursor. Title bars stay, and key labels crowd one row.
+        // A selection has just moved, or is at the cursor. Title bars stay, key labels crowd one row,
+        // and the rows of a panel begin with its border.
         let is_old = |span: &Highlight| last.is_some_and(|last| last.highlighted.contains(span));
         let is_label =
             |span: &Highlight| sent.highlighted.iter().filter(|it| it.y == span.y).count() > MAX_SELECTED;
+        let is_panel = |span: &Highlight| span.text.starts_with(['│', '┃', '▌']);
         let row = facts.cursor.y;
-        facts
-            .highlighted
-            .sort_by_key(|span| (is_label(span), span.y != row, is_old(span), Reverse(span.text.len())));
+        facts.highlighted.sort_by_key(|span| {
+            (is_label(span) || is_panel(span), span.y != row, is_old(span), Reverse(span.text.len()))
+        });
         facts.highlighted.truncate(MAX_SELECTED);
 
         if let Some(base) =

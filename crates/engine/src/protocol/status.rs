@@ -4,6 +4,8 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use super::Said;
+
 const SIGPIPE_CODE: i32 = 128 + 13;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -106,6 +108,7 @@ pub struct Status {
     pub output_piped: bool,
     /// A hash of what there is to see, to tell whether a guess is the same one again.
     pub picture: u64,
+    pub said: Said,
 }
 
 impl Status {

@@ -47,9 +47,14 @@ impl SessionState {
             Effect::DiscardInput => self.ask_for(super::Effect::DiscardInput),
             Effect::Show { bytes, transcript_from } => {
                 self.screen.feed_lazily(&bytes);
+                // Scrolled rows come before what follows the alternate screen, and after what precedes it.
+                if self.log.transcript.is_alternate() {
+                    self.keep_scrolled_rows();
+                }
                 if let Some(from) = transcript_from {
                     self.log.transcript.feed(&bytes[from..]);
                 }
+                self.keep_scrolled_rows();
                 if !bytes.is_empty() {
                     self.effects.push(Publish(Event::Output(bytes)));
                 }
@@ -66,6 +71,7 @@ impl SessionState {
                 }
                 self.log.set_host(self.driver.host());
                 self.driver.name_command(id, &text, author);
+                self.begin_drawing();
                 self.before_command.cursor_hidden = self.screen.modes().cursor_hidden;
                 self.before_command.alternate = self.screen.modes().alternate_screen;
                 // A client's own input may hold several commands, and a wait covers them all.
@@ -79,7 +85,9 @@ impl SessionState {
             Effect::Ended { id, exit_code } => {
                 self.screen.feed(CANCEL);
                 self.screen.end_frame();
+                self.keep_scrolled_rows();
                 self.keep_last_screen(exit_code);
+                self.end_drawing();
                 self.log.end(id, exit_code, self.clock.now);
                 self.check_held();
                 self.reports = Reports::None;

@@ -23,6 +23,7 @@ impl SessionState {
                 keys
             }
         };
+        self.screen.announced_mut().note_input();
         self.drive(|driver| driver.keys(keys, author, mode.canonical));
     }
 

@@ -10,6 +10,7 @@ mod outcome;
 mod output;
 mod prompt_hooks;
 mod schedule;
+mod signs;
 mod target;
 
 use std::collections::VecDeque;
@@ -26,6 +27,7 @@ use term::screen::{Screen, Size};
 use self::held::HeldLines;
 use self::prompt_hooks::PromptHooks;
 use self::schedule::Schedule;
+use self::signs::Drawing;
 use crate::command_log::CommandLog;
 use crate::detect::{self, Detector, Facts, Observation, Reports};
 use crate::driver::{Author, ShellDriver};
@@ -66,6 +68,7 @@ pub struct SessionState {
     pub(crate) runs: VecDeque<u64>,
     driver: ShellDriver,
     detector: Detector,
+    drawing: Drawing,
     schedule: Schedule,
     held: Option<HeldLines>,
     masking: Option<Masking>,
@@ -133,6 +136,7 @@ impl SessionState {
             runs: VecDeque::new(),
             driver: ShellDriver::new(setup.driver, setup.root),
             detector: Detector::default(),
+            drawing: Drawing::default(),
             schedule: Schedule::default(),
             held: None,
             masking: setup.masking,
@@ -200,6 +204,8 @@ impl SessionState {
                 self.exit_code = Some(code);
                 self.drive(ShellDriver::exit);
                 self.screen.end_frame();
+                self.keep_scrolled_rows();
+                self.screen.announced_mut().end_command();
                 self.log.end(0, Some(code), now);
                 self.drop_held();
                 self.checks_due = false;

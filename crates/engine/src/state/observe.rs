@@ -93,6 +93,9 @@ impl SessionState {
         let facts = self.facts(request, sample);
         (self.on_facts)(&facts);
         let mut observation = Observation { time: Some(request.time), ..self.detector.observe(&facts) };
+        if observation.settled {
+            self.note_pause();
+        }
         // The driver may find a new shell in it, or the end of one.
         self.drive(|driver| driver.observe(&observation));
         observation.status.shell = self.driver.current_shell();
@@ -126,6 +129,7 @@ impl SessionState {
             kernel,
             report: self.reports.current(self.revision, self.since_io(clock.now), clock.now),
             scene,
+            signs: self.signs(),
             screen: ScreenMode {
                 alternate: self.is_on_alternate_screen(),
                 painted: self.is_full_screen(),

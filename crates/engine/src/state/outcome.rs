@@ -31,6 +31,7 @@ impl SessionState {
             host: self.driver.host(),
             command_id: self.log.latest().map(|record| record.id),
             inputs: self.driver.inputs(),
+            said: self.said(),
             ..Status::default()
         };
         if status.failed_stages().next().is_none() {
@@ -49,7 +50,9 @@ impl SessionState {
     ) -> Outcome {
         self.log.transcript.settle();
         let start = self.log.transcript.resume(client.seen()).max(floor);
-        self.latest_output(status, start, budget)
+        let mut outcome = self.latest_output(status, start, budget);
+        self.pass_scrolled_rows(&mut outcome, client, start, budget);
+        outcome
     }
 
     /// What there is to see now: a full-screen program's screen, or else the output from `start`.
@@ -58,7 +61,7 @@ impl SessionState {
         let mut outcome = if self.is_full_screen() {
             let shown = Shown { output: Some((start, self.log.transcript.position())), notices: 0 };
             let snapshot = self.screen.snapshot();
-            let mut highlighted = snapshot.highlighted();
+            let mut highlighted = snapshot.selected();
             highlighted.truncate(MAX_HIGHLIGHTS);
             let transcript = &mut self.log.transcript;
             // After a plain `clear` the transcript has the same text, with no line cut where it wrapped.

@@ -55,6 +55,7 @@ impl SessionState {
 
     fn feed_output(&mut self, bytes: &[u8]) {
         self.revision += 1;
+        self.count_step();
         self.clock.last_output = self.clock.now;
         self.schedule.output(self.clock.now);
         if self.drive(|driver| driver.output(bytes)) {

@@ -166,6 +166,15 @@ impl Transcript {
         self.store().spill();
     }
 
+    /// Adds whole lines, even while the alternate screen is on or a sequence is open.
+    pub fn append_lines(&mut self, lines: &str) {
+        let alternate = std::mem::take(&mut self.actions.alternate);
+        self.actions.editor.seal();
+        self.actions.write(lines);
+        self.actions.alternate = alternate;
+        self.actions.editor.spill();
+    }
+
     /// All that is still kept.
     pub fn whole(&mut self) -> String {
         String::from_utf8_lossy(&self.store().bytes(0..u64::MAX)).into_owned()

@@ -1,8 +1,10 @@
 //! A live screen: bytes in, text and answers out.
 
 use std::borrow::Cow;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use super::announced::Announced;
 use super::backlog::{Backlog, after_first_line};
 use super::emulator::Emulator;
 use super::geometry::{Point, Size};
@@ -12,6 +14,7 @@ use super::modes::Modes;
 use super::snapshot::{Snapshot, join_rows};
 use crate::escape::Parser;
 
+const BEL: u8 = 0x07;
 const FRAME_END: &[u8] = b"\x1b[?2026l";
 /// A read this large means that the program prints faster than anyone reads.
 const FLOOD_BYTES: usize = 2048;
@@ -56,7 +59,11 @@ impl Screen {
             bytes = rest;
         }
         // Twice the rows: the first screenful may only write over what is there.
-        if !self.backlog.hold(bytes, self.scrollback_lines + 2 * usize::from(self.size().rows)) {
+        let keep = self.scrollback_lines + 2 * usize::from(self.size().rows);
+        // Only the emulator sees a bell, or a row that scrolls off the alternate screen.
+        if self.modes().alternate_screen || memchr::memchr(BEL, bytes).is_some() {
+            self.feed(bytes);
+        } else if !self.backlog.hold(bytes, keep) {
             self.catch_up();
         }
     }
@@ -84,6 +91,36 @@ impl Screen {
     /// Takes the terminal's answers to the program's queries.
     pub fn take_answers(&mut self) -> Vec<u8> {
         std::mem::take(&mut self.emulator.answers)
+    }
+
+    /// Tells it that the program has stopped drawing, so that the screen is a whole frame.
+    pub fn note_pause(&mut self) {
+        self.emulator.begin_chunk();
+        self.emulator.compare_frames();
+    }
+
+    /// A hash of the title and of each row's text and styles.
+    pub fn look(&self) -> u64 {
+        let rows = Vec::from_iter((0..self.size().rows).map(|y| self.row(y)));
+        BuildHasherDefault::<DefaultHasher>::new().hash_one((self.title(), rows))
+    }
+
+    /// Takes the lines that have scrolled off a full-screen program's view.
+    pub fn take_scrolled(&mut self) -> String {
+        std::mem::take(&mut self.emulator.scrolled.text)
+    }
+
+    pub fn announced(&self) -> &Announced {
+        &self.emulator.announced
+    }
+
+    pub fn announced_mut(&mut self) -> &mut Announced {
+        &mut self.emulator.announced
+    }
+
+    /// How many synchronized frames have been begun.
+    pub fn frames_begun(&self) -> u64 {
+        self.emulator.frames
     }
 
     pub fn resize(&mut self, size: Size) {
@@ -114,7 +151,7 @@ impl Screen {
 
     /// A number for the open frame. A timer needs it: one chunk may end a frame and begin the next.
     pub fn open_frame(&self) -> Option<u64> {
-        self.in_frame().then_some(self.emulator.frames)
+        self.emulator.frame.as_ref().map(|frame| frame.number)
     }
 
     /// Shows what has been drawn of a frame that is taking too long.

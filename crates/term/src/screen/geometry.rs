@@ -34,7 +34,7 @@ impl Size {
         Self { cols: self.cols.clamp(Self::MIN, Self::MAX), rows: self.rows.clamp(Self::MIN, Self::MAX) }
     }
 
-    pub(super) fn area(self) -> usize {
+    pub fn area(self) -> usize {
         usize::from(self.cols) * usize::from(self.rows)
     }
 }

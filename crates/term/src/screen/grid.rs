@@ -8,6 +8,7 @@
 
 use std::borrow::Cow;
 use std::ops::Range;
+use std::sync::Arc;
 
 use super::cells::{Cells, MAX_BYTES_BEFORE_MARK};
 use super::geometry::{Point, Size};
@@ -27,6 +28,7 @@ struct Row {
 impl Row {
     fn clear(&mut self, fill: Color, used: Option<u16>) {
         self.line.clear_text();
+        self.line.links.clear();
         self.used = used;
         self.line.fill = fill;
         self.line.continues = false;
@@ -94,7 +96,18 @@ impl Grid {
         }
         let (position, used) = self.materialize(at);
         self.cells.write(position, text, style);
-        self.row(at.y).used = Some(used.max(at.x + width));
+        let row = self.row(at.y);
+        row.used = Some(used.max(at.x + width));
+        row.line.unlink(at.x..at.x + width);
+    }
+
+    /// Makes a link of text that was just written.
+    pub fn link(&mut self, at: Point, width: u16, target: &Arc<str>) {
+        let links = &mut self.row(at.y).line.links;
+        match links.last_mut() {
+            Some((columns, last)) if columns.end == at.x && last == target => columns.end += width,
+            _ => links.push((at.x..at.x + width, target.clone())),
+        }
     }
 
     /// Adds a combining mark to the character that ends at `at`.
@@ -121,6 +134,7 @@ impl Grid {
         if end >= self.cols {
             return self.erase_to_end(at, bg);
         }
+        self.row(at.y).line.unlink(at.x..end);
         let (end, _) = self.materialize(Point { x: end, ..at });
         self.cells.erase(Point { x: at.x, ..end }, count, bg);
     }
@@ -130,6 +144,7 @@ impl Grid {
             return;
         }
         let row = self.row(at.y);
+        row.line.unlink(at.x..u16::MAX);
         if at.x == 0 {
             row.line.clear_text();
             row.used = row.used.and(Some(0));
@@ -151,6 +166,7 @@ impl Grid {
 
     pub fn insert_cells(&mut self, at: Point, count: u16, bg: Color) {
         let count = count.min(self.cols - at.x);
+        self.row(at.y).line.unlink(at.x..u16::MAX);
         let (position, used) = self.materialize(at);
         self.erase_split_wide_char(position, bg);
         self.cells.insert(position, count);
@@ -160,6 +176,7 @@ impl Grid {
 
     pub fn delete_cells(&mut self, at: Point, count: u16, bg: Color) {
         let count = count.min(self.cols - at.x);
+        self.row(at.y).line.unlink(at.x..u16::MAX);
         // The fill covers everything past the valid cells, so to change it the whole row must be valid.
         let end = if self.row(at.y).line.fill == bg { at.x + count } else { self.cols };
         let (end, used) = self.materialize(Point { x: end, ..at });

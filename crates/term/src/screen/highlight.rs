@@ -48,7 +48,7 @@ pub fn find(lines: &[Line], size: Size) -> Vec<Highlight> {
             let stands_out = !backdrops.contains(&span.background)
                 || (span.background != Background::Color(Color::Default)
                     && surrounding(&rows, y, i).is_some());
-            if stands_out && has_words(span) {
+            if stands_out && has_words(span) && !is_matching_bracket(span) {
                 let indent = span.text.len() - span.text.trim_start_matches(' ').len();
                 let text = span.text.trim_matches(' ').into();
                 found.push(Highlight { x: span.x + indent as u16, y: y as u16, text });
@@ -59,6 +59,34 @@ pub fn find(lines: &[Line], size: Size) -> Vec<Highlight> {
         }
     }
     found
+}
+
+/// The lowest row that has a pointer, where a row beside it has only an item in the same column.
+pub fn pointed(lines: &[Line]) -> Option<Highlight> {
+    let is_margin = |c| matches!(c, ' ' | '│' | '┃' | '║' | '▌');
+    // Whether the row has a pointer, the column of its item, and the item.
+    let item = |y: usize| {
+        let row = lines.get(y)?.text();
+        let marked = row.trim_start_matches(is_margin).strip_prefix(['›', '❯', '>', '▶', '▸', '➤']);
+        let marked = marked.filter(|rest| rest.starts_with(' '));
+        let text = marked.unwrap_or(row).trim_start_matches(is_margin);
+        let x = row[..row.len() - text.len()].chars().count();
+        (!text.is_empty()).then(|| (marked.is_some(), x, text.trim_end_matches(is_margin)))
+    };
+    (0..lines.len()).rev().find_map(|y| {
+        let (true, x, text) = item(y)? else { return None };
+        let is_word = |text: &str| text.starts_with(char::is_alphanumeric);
+        let beside = Vec::from_iter([y.wrapping_sub(1), y + 1].into_iter().filter_map(item));
+        // Several pointers in a row are a quotation or a diff.
+        let is_menu = beside.iter().any(|it| it.1 == x && is_word(it.2) == is_word(text))
+            && beside.iter().all(|it| !it.0);
+        is_menu.then(|| Highlight { x: x as u16, y: y as u16, text: text.into() })
+    })
+}
+
+/// An editor lights up the bracket at the cursor, and its partner.
+fn is_matching_bracket(span: &Span) -> bool {
+    span.width <= 2 && span.text.chars().all(|c| "()[]{}".contains(c))
 }
 
 /// Whether there is more than blanks and rules, such as the bar between vim's windows.

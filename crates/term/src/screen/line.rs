@@ -1,5 +1,8 @@
 //! One row as text with styles: far smaller than cells, and quick to add to.
 
+use std::ops::Range;
+use std::sync::Arc;
+
 use unicode_width::UnicodeWidthChar;
 
 use super::style::{Color, Style};
@@ -30,7 +33,7 @@ pub struct Glyph<'a> {
     pub style: Style,
 }
 
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Hash)]
 pub struct Line {
     text: String,
     /// Where in `text` the style changes. It starts as the default.
@@ -40,6 +43,8 @@ pub struct Line {
     pub fill: Color,
     /// Text wrapped into this row from the one above.
     pub continues: bool,
+    /// The columns of each OSC 8 link, and its target.
+    pub links: Vec<(Range<u16>, Arc<str>)>,
 }
 
 impl Line {
@@ -57,6 +62,21 @@ impl Line {
 
     pub fn width(&self) -> u16 {
         self.width
+    }
+
+    pub fn link_at(&self, x: u16) -> Option<&str> {
+        self.links.iter().find(|(columns, _)| columns.contains(&x)).map(|(_, target)| &**target)
+    }
+
+    #[inline]
+    pub fn unlink(&mut self, cut: Range<u16>) {
+        if !self.links.is_empty() {
+            let sides = |(columns, target): (Range<u16>, Arc<str>)| {
+                [columns.start..columns.end.min(cut.start), columns.start.max(cut.end)..columns.end]
+                    .map(|side| (side, target.clone()))
+            };
+            self.links = self.links.drain(..).flat_map(sides).filter(|(side, _)| !side.is_empty()).collect();
+        }
     }
 
     /// Clears the text, and keeps the allocation.

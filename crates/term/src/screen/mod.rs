@@ -10,6 +10,7 @@
 //! of the grid. A row is read back as a `Line`, which is what history, reflow, repainting and a
 //! [`Snapshot`] are made from. Where terminals differ, we do what xterm.js and Alacritty agree on.
 
+mod announced;
 mod backlog;
 mod cells;
 mod charset;
@@ -23,11 +24,13 @@ mod input;
 mod line;
 mod modes;
 mod render;
+mod scrolled;
 mod snapshot;
 mod style;
 #[cfg(test)]
 mod tests;
 
+pub use announced::{Announced, Attention, Doing};
 pub use display::{Screen, fills_row};
 pub use geometry::{Point, Size};
 pub use highlight::Highlight;

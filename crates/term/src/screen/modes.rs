@@ -36,6 +36,8 @@ pub struct Modes {
     pub mouse_encoding: MouseEncoding,
     /// The level of xterm's `modifyOtherKeys`.
     pub modify_other_keys: u8,
+    /// The flags of kitty's keyboard protocol.
+    pub key_flags: u8,
     /// The DECSCUSR number.
     pub cursor_shape: u8,
     /// A line feed also returns the carriage, and Enter sends both.
@@ -78,6 +80,9 @@ impl Modes {
         }
         if self.modify_other_keys != before.modify_other_keys {
             let _ = write!(out, "\x1b[>4;{}m", self.modify_other_keys);
+        }
+        if self.key_flags != before.key_flags {
+            let _ = write!(out, "\x1b[={}u", self.key_flags);
         }
         if self.cursor_shape != before.cursor_shape {
             let _ = write!(out, "\x1b[{} q", self.cursor_shape);

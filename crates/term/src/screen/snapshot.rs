@@ -35,6 +35,9 @@ pub struct Cell {
     pub inverse: bool,
     pub hidden: bool,
     pub strikethrough: bool,
+    /// The target of its OSC 8 link.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub link: Option<String>,
 }
 
 impl Snapshot {
@@ -55,7 +58,7 @@ impl Snapshot {
         join_rows(&self.lines)
     }
 
-    /// The text with SGR sequences. Each row starts and ends in the default style.
+    /// The text with SGR sequences and OSC 8 links. Each row starts and ends in the default style.
     pub fn ansi(&self) -> String {
         let mut out = String::new();
         for line in &self.lines {
@@ -64,12 +67,14 @@ impl Snapshot {
                 let Style { bg, flags, .. } = glyph.style;
                 glyph.text != " " || bg != Color::Default || flags & (Style::INVERSE | Style::UNDERLINE) != 0
             });
-            let mut visible = Line::default();
-            for glyph in &glyphs[..last.map_or(0, |last| last + 1)] {
-                visible.push(glyph.text, glyph.width, glyph.style);
+            let (visible, mut pen) = (&glyphs[..last.map_or(0, |last| last + 1)], Style::default());
+            for run in visible.chunk_by(|one, next| line.link_at(one.x) == line.link_at(next.x)) {
+                let (mut text, link) = (Line::default(), line.link_at(run[0].x));
+                run.iter().for_each(|glyph| text.push(glyph.text, glyph.width, glyph.style));
+                out.extend(link.map(|target| format!("\x1b]8;;{target}\x1b\\")));
+                text.write_ansi(&mut out, &mut pen);
+                out.extend(link.map(|_| "\x1b]8;;\x1b\\"));
             }
-            let mut pen = Style::default();
-            visible.write_ansi(&mut out, &mut pen);
             out.push_str(if pen == Style::default() { "\n" } else { "\x1b[0m\n" });
         }
         out.truncate(out.trim_end_matches('\n').len());
@@ -84,11 +89,18 @@ impl Snapshot {
             let is_joined = |text: &str| !split_unicode || text.is_ascii();
             glyphs.chunk_by(|a, b| a.style == b.style && is_joined(a.text) && is_joined(b.text)).count()
         };
-        self.lines.iter().map(in_row).sum()
+        // A link counts as the runs that would take as many bytes.
+        let links = self.lines.iter().flat_map(|line| &line.links).map(|(_, target)| 1 + target.len() / 50);
+        self.lines.iter().map(in_row).chain(links).sum()
     }
 
     pub fn highlighted(&self) -> Vec<Highlight> {
         highlight::find(&self.lines, self.size)
+    }
+
+    /// The item of a menu that a pointer marks, or else all that is highlighted.
+    pub fn selected(&self) -> Vec<Highlight> {
+        highlight::pointed(&self.lines).map_or_else(|| self.highlighted(), |item| vec![item])
     }
 
     pub fn cell(&self, x: u16, y: u16) -> Option<Cell> {
@@ -108,6 +120,7 @@ impl Snapshot {
             inverse: style.has(Style::INVERSE),
             hidden: style.has(Style::HIDDEN),
             strikethrough: style.has(Style::STRIKE),
+            link: self.lines[usize::from(y)].link_at(x).map(str::to_owned),
         })
     }
 

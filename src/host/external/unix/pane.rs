@@ -58,6 +58,7 @@ impl Terminal for Pane {
         }
         drop(turn);
         match op {
+            Op::Wait(request) if request.has_cue() => Err(kind.cannot("report its title or bell")),
             Op::Wait(request) => Ok(self.wait(request, cursor.seen()).await?.into()),
             Op::View(request) => Ok(self.view(request).await?.into()),
             Op::Info | Op::WaitForStart => Ok(self.target.read(Some(0)).await?.info.into()),

@@ -52,6 +52,7 @@ pub fn plan(action: &Action, pane: &Snapshot, tty: Option<Tty>) -> Result<Vec<St
             .with_delivered(Delivered::NotTyped)
             .with_advice("Send shorter lines, or put the text in a file."));
     }
+    strokes.iter().try_for_each(|stroke| stroke.check(&Modes::default()))?;
     match kind {
         Kind::TerminalApp if all.ends_with(['\r', '\n']) => Ok(vec![Stroke::Text(all)]),
         Kind::TerminalApp => {

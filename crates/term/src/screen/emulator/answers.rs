@@ -48,6 +48,7 @@ impl Emulator {
             // The colour scheme is dark.
             (b'?', 0, b'n', 996) => self.answer(format_args!("\x1b[?997;1n")),
             (b'?', 0, b'm', 4) => self.answer(format_args!("\x1b[>4;{}m", modes.modify_other_keys)),
+            (b'?', 0, b'u', _) => self.answer(format_args!("\x1b[?{}u", modes.key_flags)),
             // There are no graphics to describe.
             (b'?', 0, b'S', item) => self.answer(format_args!("\x1b[?{item};1;0S")),
             (0, b'$', b'p', 4) => self.report_mode("", 4, Some(modes.insert)),
@@ -70,7 +71,7 @@ impl Emulator {
 
     pub(super) fn answer_osc(&mut self, number: &str, arguments: &str, terminator: &str) {
         let mut arguments = arguments.split(';');
-        match number.parse::<u8>() {
+        match number.parse::<u16>() {
             Ok(4) => {
                 while let (Some(index), Some(value)) = (arguments.next(), arguments.next()) {
                     if let (Ok(index), "?") = (index.parse(), value) {
@@ -85,6 +86,8 @@ impl Emulator {
                     self.report_color(format_args!("{number}"), color, terminator);
                 }
             }
+            // Status reports are understood.
+            Ok(7501) => self.answer(format_args!("\x1b]7501;?{terminator}")),
             // The clipboard is always empty.
             Ok(52) if arguments.nth(1) == Some("?") => self.answer(format_args!("\x1b]52;c;{terminator}")),
             _ => {}

@@ -5,6 +5,8 @@ use crate::escape::{Csi, Handler};
 
 /// A title goes into every screenshot reply.
 const MAX_TITLE_CHARS: usize = 256;
+/// As in VTE and iTerm2.
+const MAX_LINK_BYTES: usize = 2083;
 /// The depth of xterm's title stack.
 const MAX_SAVED_TITLES: usize = 10;
 
@@ -29,6 +31,7 @@ impl Handler for Emulator {
                     self.cursor.at.x = 0;
                 }
             }
+            0x07 => self.announced.ring(),
             0x08 => self.move_sideways(-1),
             b'\t' => self.tab_forward(1),
             0x0e => self.cursor.charsets.shift(1),
@@ -77,6 +80,7 @@ impl Handler for Emulator {
                 self.modes.modify_other_keys = csi.param(1).min(2) as u8;
             }
             (b'>', 0, b'n') if csi.param(0) == 4 => self.modes.modify_other_keys = 0,
+            (b'>' | b'<' | b'=', 0, b'u') => self.change_key_flags(csi),
             _ => self.answer_csi(csi),
         }
         self.last_char = None;
@@ -88,7 +92,15 @@ impl Handler for Emulator {
         match body.split_once(';') {
             Some(("0" | "2", title)) => {
                 self.title = title.chars().filter(|c| !c.is_control()).take(MAX_TITLE_CHARS).collect();
+                self.announced.set_title(Some(&self.title));
             }
+            Some(("8", link)) => {
+                let target = link.split_once(';').map_or("", |(_, target)| target);
+                let is_link =
+                    (1..=MAX_LINK_BYTES).contains(&target.len()) && !target.contains(char::is_control);
+                self.link = is_link.then(|| target.into());
+            }
+            Some((number, arguments)) if self.announced.osc(number, arguments) => {}
             Some((number, arguments)) => self.answer_osc(number, arguments, terminator),
             None => {}
         }
@@ -119,7 +131,13 @@ impl Emulator {
                 self.cursor.at.x = 0;
             }
             b'G' | b'`' => self.go_to(count - 1, at.y),
-            b'H' | b'f' => self.go_to(csi.count(1) - 1, count - 1),
+            b'H' | b'f' => {
+                // A program that does not mark its frames usually begins each at the top.
+                if (count, csi.count(1)) == (1, 1) {
+                    self.compare_frames();
+                }
+                self.go_to(csi.count(1) - 1, count - 1);
+            }
             b'd' => self.go_to(at.x, count - 1),
             b'e' => self.go_to(at.x, at.y.saturating_add(count)),
             b'I' => self.tab_forward(count),
@@ -152,6 +170,7 @@ impl Emulator {
             b't' if count == 23 && csi.param(1) != 1 => {
                 if let Some(title) = self.titles.pop() {
                     self.title = title;
+                    self.announced.set_title(None);
                 }
             }
             _ => self.answer_csi(csi),

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::Emulator;
 use crate::screen::geometry::Point;
+use crate::screen::scrolled::MAX_HEADER_ROWS;
 
 impl Emulator {
     /// The rows that the cursor may be in.
@@ -91,6 +92,10 @@ impl Emulator {
         let count = count.min(region.end - region.start);
         if region.start == 0 && self.main.is_none() {
             (0..count).for_each(|y| self.buffer.grid.archive(y, &mut self.history));
+        } else if self.main.is_some() && usize::from(region.start) <= MAX_HEADER_ROWS {
+            for y in region.start..region.start + count {
+                self.scrolled.shifted(Some(&self.row_text(y)));
+            }
         }
         self.buffer.grid.scroll_up(region, count, self.cursor.pen.bg);
     }
@@ -98,6 +103,7 @@ impl Emulator {
     pub(super) fn scroll_down(&mut self, count: u16) {
         let region = self.buffer.region.clone();
         let count = count.min(region.end - region.start);
+        self.scrolled.shifted(None);
         self.buffer.grid.scroll_down(region, count, self.cursor.pen.bg);
     }
 
@@ -157,6 +163,9 @@ impl Emulator {
     /// ED.
     pub(super) fn erase_in_display(&mut self, part: u16) {
         let y = self.cursor.at.y;
+        if part == 2 {
+            self.compare_frames();
+        }
         let rows = match part {
             0 => y + 1..self.size.rows,
             1 => 0..y,

@@ -3,17 +3,21 @@
 mod answers;
 mod dispatch;
 mod edit;
+mod keyboard;
 mod print;
 mod repaint;
 mod resize;
 
 use std::ops::Range;
+use std::sync::Arc;
 
+use super::announced::Announced;
 use super::charset::Charsets;
 use super::geometry::{Point, Size};
 use super::grid::Grid;
 use super::history::History;
 use super::modes::Modes;
+use super::scrolled::Scrolled;
 use super::snapshot::Snapshot;
 use super::style::Style;
 
@@ -38,17 +42,21 @@ struct Buffer {
     /// The rows that scroll.
     region: Range<u16>,
     saved: Cursor,
+    /// The keyboard flags that were pushed over.
+    key_flags: Vec<u8>,
 }
 
 impl Buffer {
     fn new(size: Size) -> Self {
-        Self { grid: Grid::new(size), region: 0..size.rows, saved: Cursor::default() }
+        Self { grid: Grid::new(size), region: 0..size.rows, saved: Cursor::default(), key_flags: Vec::new() }
     }
 }
 
 /// What readers see while a program draws a synchronized frame.
 pub struct Frame {
     pub shown: Snapshot,
+    /// `Emulator::frames` once it had begun.
+    pub number: u64,
     /// `History::pushed` when the frame began.
     pub pushed: u64,
 }
@@ -57,10 +65,12 @@ pub struct Emulator {
     pub size: Size,
     pub modes: Modes,
     pub title: String,
+    pub announced: Announced,
     pub history: History,
+    pub scrolled: Scrolled,
     pub answers: Vec<u8>,
     pub frame: Option<Frame>,
-    /// How many times `frame` was set.
+    /// How many frames have been begun.
     pub frames: u64,
     /// The end of a frame is known to follow in this chunk, so no reader can see the frame half drawn.
     pub frame_end_follows: bool,
@@ -72,6 +82,10 @@ pub struct Emulator {
     /// The alternate screen between uses.
     spare: Option<Buffer>,
     cursor: Cursor,
+    /// The target of the open OSC 8 link.
+    link: Option<Arc<str>>,
+    /// Text was put since frames were last compared.
+    has_drawn: bool,
     tabs: Vec<bool>,
     titles: Vec<String>,
     /// What REP repeats: the last thing received, if that was a character.
@@ -86,7 +100,9 @@ impl Emulator {
             size,
             modes: Modes::default(),
             title: String::new(),
+            announced: Announced::default(),
             history,
+            scrolled: Scrolled::default(),
             answers: Vec::new(),
             frame: None,
             frames: 0,
@@ -96,6 +112,8 @@ impl Emulator {
             main: None,
             spare: None,
             cursor: Cursor::default(),
+            link: None,
+            has_drawn: false,
             tabs: default_tabs(0..size.cols).collect(),
             titles: Vec::new(),
             last_char: None,
@@ -128,13 +146,33 @@ impl Emulator {
     pub fn end_frame(&mut self) {
         self.synchronized = false;
         self.frame = None;
+        self.compare_frames();
+    }
+
+    /// Looks for rows that have scrolled off a full-screen program's view.
+    pub fn compare_frames(&mut self) {
+        if self.has_drawn && self.main.is_some() && !self.synchronized && self.try_spend(self.size.area()) {
+            self.has_drawn = false;
+            let rows = Vec::from_iter((0..self.size.rows).map(|y| self.row_text(y)));
+            self.scrolled.compare(rows);
+        }
+    }
+
+    /// Without a scroll bar or a border at its end.
+    fn row_text(&self, y: u16) -> String {
+        self.grid()
+            .line(y)
+            .text()
+            .trim_end_matches(|it| matches!(it, ' ' | '│' | '┃' | '║' | '▀'..='▕'))
+            .into()
     }
 
     fn begin_frame(&mut self) {
         self.synchronized = true;
+        self.frames += 1;
         if self.frame.is_none() && !self.frame_end_follows && self.try_spend(self.size.area()) {
-            self.frames += 1;
-            self.frame = Some(Frame { shown: self.snapshot(), pushed: self.history.pushed() });
+            self.frame =
+                Some(Frame { shown: self.snapshot(), number: self.frames, pushed: self.history.pushed() });
         }
     }
 
@@ -150,6 +188,8 @@ impl Emulator {
     fn restore_cursor(&mut self) {
         self.cursor = self.buffer.saved;
         self.clamp_cursor();
+        // As in xterm, a wrap that was pending still is.
+        self.cursor.at.x = self.buffer.saved.at.x.min(self.size.cols);
     }
 
     fn enter_alternate_screen(&mut self) {
@@ -157,14 +197,19 @@ impl Emulator {
             let mut alternate = self.spare.take().unwrap_or_else(|| Buffer::new(self.size));
             alternate.region = 0..self.size.rows;
             alternate.grid.erase_rows(0..self.size.rows, self.cursor.pen.bg);
+            alternate.key_flags.clear();
+            self.buffer.key_flags.push(std::mem::take(&mut self.modes.key_flags));
             self.main = Some(std::mem::replace(&mut self.buffer, alternate));
             self.modes.alternate_screen = true;
         }
     }
 
     fn leave_alternate_screen(&mut self) {
+        self.compare_frames();
         if let Some(main) = self.main.take() {
             self.spare = Some(std::mem::replace(&mut self.buffer, main));
+            self.modes.key_flags = self.buffer.key_flags.pop().unwrap_or(0);
+            self.scrolled.restart();
             self.modes.alternate_screen = false;
         }
     }
@@ -176,6 +221,8 @@ impl Emulator {
         self.cursor = Cursor { at: self.cursor.at, ..Cursor::default() };
         self.buffer.region = 0..self.size.rows;
         self.buffer.saved = Cursor::default();
+        self.buffer.key_flags.clear();
+        self.link = None;
     }
 
     /// RIS.

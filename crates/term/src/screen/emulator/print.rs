@@ -122,6 +122,10 @@ impl Emulator {
             self.buffer.grid.insert_cells(self.cursor.at, width, self.cursor.pen.bg);
         }
         self.buffer.grid.write(self.cursor.at, text, width, self.cursor.pen);
+        if let Some(target) = &self.link {
+            self.buffer.grid.link(self.cursor.at, width, target);
+        }
+        self.has_drawn = true;
         self.cursor.at.x += width;
     }
 }

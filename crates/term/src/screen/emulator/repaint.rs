@@ -21,6 +21,8 @@ impl Emulator {
             let _ = write!(out, "\x1b]2;{}\x07", self.title);
         }
         if let Some(main) = &self.main {
+            let key_flags = main.key_flags.last().copied().unwrap_or(0);
+            out.push_str(&Modes { key_flags, ..Modes::default() }.sequence_from(&Modes::default()));
             self.paint(&mut out, main, "\x1b[?1049h");
         }
         self.paint(&mut out, &self.buffer, "\x1b7");
@@ -81,7 +83,15 @@ impl Emulator {
         let Cursor { at, pen, charsets } = buffer.saved;
         let plain = Charsets::default();
         let (set, unset) = (charsets.sequence_from(plain), plain.sequence_from(charsets));
-        let _ = write!(out, "{}{pen}{set}{save}{unset}", cup(at.x, at.y));
+        // Only writing the last column leaves a terminal about to wrap.
+        let line = buffer.grid.line(at.y);
+        let place = match line.glyphs(self.size.cols).last() {
+            Some(last) if at.x == self.size.cols => {
+                format!("{}{}{}", cup(last.x, at.y), last.style, last.text)
+            }
+            _ => cup(at.x, at.y),
+        };
+        let _ = write!(out, "{place}{pen}{set}{save}{unset}");
     }
 
     fn paint_tabs(&self, out: &mut String) {

@@ -15,7 +15,9 @@ impl Emulator {
         if old == size {
             return;
         }
+        self.has_drawn = false;
         self.end_frame();
+        self.scrolled.shifted(None);
         self.spare = None;
         self.tabs.truncate(size.cols.into());
         self.tabs.extend(default_tabs(old.cols..size.cols));

@@ -23,8 +23,7 @@ fn each_query_gets_its_answer() {
         ("\x1bP$qr\x1b\\", "\x1bP1$r1;24r\x1b\\"),
         ("\x1bP+q436f;7878\x1b\\", "\x1bP1+r436f=323536\x1b\\\x1bP0+r\x1b\\"),
         ("\x1b[>q", concat!("\x1bP>|terminal-mcp(", env!("CARGO_PKG_VERSION"), ")\x1b\\")),
-        // Silence is how a terminal says that it lacks kitty's keyboard protocol.
-        ("\x1b[?u", ""),
+        ("\x1b[?u\x1b[c", "\x1b[?0u\x1b[?62;22c"),
     ] {
         assert_eq!(String::from_utf8(screen(80, 24, query).take_answers()).unwrap(), answer, "{query:?}");
     }

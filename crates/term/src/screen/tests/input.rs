@@ -31,7 +31,6 @@ fn keys_are_sent_as_xterm_sends_them() {
         ("Ctrl+Right Shift+F1 Ctrl+Alt+Shift+Delete", "\x1b[1;5C\x1b[1;2P\x1b[3;8~"),
         ("G g + - ^ < é 日 Alt++ M--", "Gg+-^<é日\x1b+\x1b-"),
         (" ", " "),
-        ("Shift+Enter Ctrl+1", "\r1"),
     ] {
         assert_eq!(keys(names, ""), bytes, "{names}");
     }
@@ -85,4 +84,52 @@ fn pasted_text_cannot_close_its_bracket() {
     assert_eq!(paste("a\r\nb\n\tc", &modes("")), b"a\rb\r\tc");
     let pasted = paste("a\n\x1b\x1b[201~[201~\u{9b}201~\x03b", &modes("\x1b[?2004h"));
     assert_eq!(pasted, b"\x1b[200~a\r[201~[201~201~b\x1b[201~");
+}
+
+#[test]
+fn a_key_that_would_lose_a_modifier_is_refused() {
+    for key in Key::parse_all("Shift+Enter Ctrl+Enter Ctrl+1 Ctrl+Tab Ctrl+Shift+A Shift+Space").unwrap() {
+        assert_eq!(key.check(&modes("")).unwrap_err().code, Code::Unsupported, "{key:?}");
+        assert_eq!([key.check(&modes("\x1b[>1u")), key.check(&modes("\x1b[>4;1m"))], [Ok(()), Ok(())]);
+    }
+    for key in Key::parse_all("Alt+Enter Shift+Tab Ctrl+C Shift+a Ctrl+Shift+Up Ctrl+Shift+-").unwrap() {
+        assert_eq!(key.check(&modes("")), Ok(()), "{key:?}");
+    }
+}
+
+#[test]
+fn keys_follow_kittys_flags() {
+    for (flags, names, bytes) in [
+        (1, "a A Shift+a Enter Tab Backspace Space", "aAA\r\t\x7f "),
+        (1, "Shift+Enter Escape Ctrl+C Alt+x Shift+Tab", "\x1b[13;2u\x1b[27u\x1b[99;5u\x1b[120;3u\x1b[9;2u"),
+        (1, "Up F1 F3 Shift+F3 Ctrl+Up Delete", "\x1b[A\x1b[P\x1b[13~\x1b[13;2~\x1b[1;5A\x1b[3~"),
+        (5, "Ctrl+Shift+A Ctrl+A", "\x1b[97:65;6u\x1b[97;5u"),
+        (8, "a A Enter", "\x1b[97u\x1b[97;2u\x1b[13u"),
+        (24, "A Ctrl+A", "\x1b[97;2;65u\x1b[97;5u"),
+        (2, "Escape Ctrl+C", "\x1b\x03"),
+    ] {
+        assert_eq!(keys(names, &format!("\x1b[>{flags}u")), bytes, "{names}");
+    }
+}
+
+#[test]
+fn each_screen_has_a_stack_of_keyboard_flags() {
+    let mut screen = screen(9, 2, "");
+    for (output, flags) in [
+        ("[>1u", 1),
+        ("[>5u", 5),
+        ("[?1049h", 0),
+        ("[>7u", 7),
+        ("[=2;3u", 5),
+        ("[=8;2u", 13),
+        ("[?1049l", 5),
+        ("[<u", 1),
+        ("[=3u", 3),
+        ("[<9u", 0),
+        ("[>255u", 31),
+        ("c", 0),
+    ] {
+        screen.feed(format!("\x1b{output}\x1b[?u").as_bytes());
+        assert_eq!(screen.take_answers(), format!("\x1b[?{flags}u").as_bytes(), "{output}");
+    }
 }

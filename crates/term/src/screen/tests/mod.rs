@@ -1,9 +1,11 @@
 //! Tests through the module's public interface. The comparison with xterm.js is in `__test__/`.
 
+mod announced;
 mod answers;
 mod history;
 mod input;
 mod replay;
+mod scrolled;
 mod snapshots;
 mod streams;
 

@@ -112,3 +112,33 @@ fn text_stays_text_in_an_svg() {
     assert!(svg.contains(r##"fill="#3fdc7f" font-weight="bold">&lt;script&gt;&amp;</text>"##), "{svg}");
     assert!(svg.contains(r##"<use href="#u2500" x="100""##) && !svg.contains('\u{fffe}'), "{svg}");
 }
+
+#[test]
+fn a_pointer_marks_the_selection_of_a_menu() {
+    let selected = |output: &str| {
+        Vec::from_iter(
+            screen(30, 9, output.replace('\n', "\r\n")).snapshot().selected().into_iter().map(|it| it.text),
+        )
+    };
+    assert_eq!(selected("› earlier\n\n\x1b[44m› 1. Yes\n  2. No, never"), ["1. Yes"]);
+    assert_eq!(selected("│   red   │\n│ ❯ green │\n\n> "), ["green"]);
+    assert_eq!(selected("> one\n> two\n  three"), [""; 0]);
+    assert_eq!(selected("› a question\n  • its answer"), [""; 0]);
+    assert_eq!(selected("f\x1b[46m(\x1b[mx\x1b[46m)\x1b[m \x1b[46m[]"), [""; 0]);
+}
+
+#[test]
+fn a_link_stays_with_its_text() {
+    let shot = screen(30, 2, "a \x1b]8;id=1;http://x/?a;b\x07docs\x1b]8;;\x07 z\x1b[4GO").snapshot();
+    let [open, close] = ["\x1b]8;;http://x/?a;b\x1b\\", "\x1b]8;;\x1b\\"];
+    assert_eq!(shot.ansi(), format!("a {open}d{close}O{open}cs{close} z"));
+    assert_eq!([1, 2, 3].map(|x| shot.cell(x, 0).unwrap().link), [None, Some("http://x/?a;b".into()), None]);
+    assert_eq!(screen(30, 2, "\x1b]8;;x\x07docs\r\x1b[K").snapshot().cell(0, 0).unwrap().link, None);
+}
+
+#[test]
+fn a_pending_wrap_is_restored_with_the_cursor() {
+    for away in ["\x1b[?1049h\x1b[?1049l", "\x1b7\x1b[H\x1b8", "\x1b[s\x1b[H\x1b[u"] {
+        assert_eq!(screen(10, 3, format!("0123456789{away}X")).text(), "0123456789\nX");
+    }
+}
