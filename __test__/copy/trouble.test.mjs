@@ -58,10 +58,12 @@ forEachShell('as the far shell, it runs and shows nothing of an upload whose scr
 }, SHELLS);
 
 for (const direction of [upload, download]) {
-  test(`Ctrl+C stops the ${direction.name} behind ssh`, SSH, async (t) => {
+  test(`Ctrl+C stops the ${direction.name} behind ssh, and other input is refused`, SSH, async (t) => {
     const [server, host] = await Promise.all([startWithShell(t), farHost(t)]);
     await host.enter(server);
     const { reply, assertUntouched } = await underWay(t, server, direction);
+    refused(await server.send('text'), /being copied.* Nothing was typed/);
+    refused(await server.press('Enter'), /being copied/);
     await server.press('Ctrl+C');
     refused(await reply, /interrupted. Nothing was copied/);
     await assertUntouched();
@@ -70,9 +72,12 @@ for (const direction of [upload, download]) {
   });
 }
 
-test('a cancelled call stops its copy, also in a kept session', async (t) => {
+test('in a kept session, a copy reports its progress and can be cancelled', async (t) => {
   const [server, cancel] = [await project(t).server(['--keep']), new AbortController()];
-  const { reply, assertUntouched } = await underWay(t, server, download, { signal: cancel.signal });
+  let progress = '';
+  const onprogress = ({ message = '' }) => (progress = message);
+  const { reply, assertUntouched } = await underWay(t, server, download, { signal: cancel.signal, onprogress });
+  await until(() => /^[1-9]\d* of 300000000 bytes$/.test(progress));
   cancel.abort();
   await assert.rejects(reply);
   done(await server.run('echo next'), 'next');

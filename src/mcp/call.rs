@@ -1,10 +1,11 @@
 //! One call to a tool: its arguments, its time limits, and sending it to the workspace.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use engine::protocol;
 use engine::protocol::{Kind, Op, Outcome, RUN_TIMEOUT, State};
+use parking_lot::Mutex;
 use rmcp::RoleServer;
 use rmcp::model::InputRequiredResult;
 use rmcp::service::RequestContext;
@@ -32,7 +33,7 @@ pub struct Call<'a> {
     /// None on the command line.
     pub context: Option<&'a RequestContext<RoleServer>>,
     /// What its progress notifications say.
-    pub progress_note: Arc<OnceLock<String>>,
+    pub progress_note: Arc<Mutex<Option<String>>>,
     /// Set if it ended so that the client offers a link.
     pub input_required: Option<InputRequiredResult>,
     /// Set if it is made again after that: the link's id, and whether the person agreed.

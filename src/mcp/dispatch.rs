@@ -1,8 +1,8 @@
 //! A tool call from arrival to reply: its turn, cancellation, progress, news and audit entry.
 
 use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
 use std::sync::atomic::Ordering;
-use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use futures_util::FutureExt;
@@ -240,14 +240,14 @@ fn refusal(call: &Call<'_>, error: &Error) -> Reply {
 async fn report_progress<T>(
     context: &RequestContext<RoleServer>,
     began: Instant,
-    note: &OnceLock<String>,
+    note: &Mutex<Option<String>>,
 ) -> T {
     let Some(token) = context.meta.get_progress_token() else { return std::future::pending().await };
     loop {
         tokio::time::sleep((began.elapsed() / 10).clamp(PROGRESS_INTERVAL, 10 * PROGRESS_INTERVAL)).await;
         let mut progress =
             ProgressNotificationParam::new(token.clone(), began.elapsed().as_millis() as f64 / 1000.0);
-        progress.message = note.get().cloned();
+        progress.message = note.lock().clone();
         let _ = context.peer.notify_progress(progress).await;
     }
 }

@@ -44,7 +44,7 @@ pub async fn ask_user(call: &mut Call<'_>) -> Result<Reply> {
         (link, accepted) = (Some(id.clone()), asker.ask(id, url, message).boxed());
     }
     let place = place_to_type(call, &session);
-    let _ = call.progress_note.set(format!("Type the password {place}"));
+    *call.progress_note.lock() = Some(format!("Type the password {place}"));
     if link.is_none() {
         tracing::warn!("A password is needed. Type it {place}");
     }

@@ -1,15 +1,18 @@
 //! Copying files.
 
 use std::path::Path;
+use std::time::Duration;
 
-use engine::protocol::{Direction, FileCopy, Op, Outcome};
+use engine::protocol::{Direction, FileCopy, Op, Outcome, Overview};
 use term::error::Result;
 
 use super::{Effect, SESSION, Tool};
 use crate::mcp::arguments::{Kind, optional, required};
 use crate::mcp::call::Call;
 use crate::mcp::reply::{Reply, ReplyKind};
-use crate::process;
+use crate::{process, workspace};
+
+const PROGRESS_INTERVAL: Duration = Duration::from_millis(400);
 
 pub const TOOLS: &[Tool] = &[Tool {
     name: "copy_file",
@@ -41,6 +44,22 @@ async fn copy_file(call: &mut Call<'_>) -> Result<Reply> {
         (Some(sandbox), Direction::Download) => sandbox.check_write(&copy.local)?,
         (None, _) => {}
     }
-    let outcome: Outcome = call.send(Op::Run(copy.into_run()?)).await?;
+    let (workspace, client, note) = (call.workspace(), call.inner.client, call.progress_note.clone());
+    let target = call.inner.target.clone();
+    let follow = async {
+        loop {
+            tokio::time::sleep(PROGRESS_INTERVAL).await;
+            let mut look = workspace::Call::new(client, target.clone());
+            if let Ok(Overview { copied: Some((arrived, size)), .. }) =
+                workspace.call(&mut look, Op::Overview { ports: false }).await
+            {
+                *note.lock() = Some(format!("{arrived} of {size} bytes"));
+            }
+        }
+    };
+    let outcome: Outcome = tokio::select! {
+        outcome = call.send(Op::Run(copy.into_run()?)) => outcome?,
+        never = follow => never,
+    };
     Ok(call.reply(&outcome, ReplyKind::Waited).with("bytes", outcome.copied()))
 }

@@ -109,6 +109,7 @@ impl<I: Io, F: Read + Write + Send + 'static> Flow<'_, I, F> {
         let (io, mut heard) = (self.io, self.io.now());
         loop {
             let ((reports, is_open), has_ended, seen) = with(io, |state| {
+                state.copied = Some((self.arrived, self.facts.size));
                 (state.drive(ShellDriver::take_reports), has_ended(state, id), state.counters().changes)
             });
             if !reports.is_empty() {
@@ -210,6 +211,9 @@ impl<I: Io, F: Read + Write + Send + 'static> Flow<'_, I, F> {
 
 impl<I: Io, F> Drop for Flow<'_, I, F> {
     fn drop(&mut self) {
-        with(self.io, |state| state.drive(ShellDriver::stop_transfer));
+        with(self.io, |state| {
+            state.copied = None;
+            state.drive(ShellDriver::stop_transfer);
+        });
     }
 }

@@ -37,6 +37,7 @@ pub async fn overview(io: &impl Io, wants_ports: bool) -> Overview {
                 is_password,
             }),
             ports,
+            copied: state.copied,
             revision: state.revision(),
             commands_revision: state.log.ends() + status.command_id.unwrap_or(0),
             ..Overview::default()

@@ -52,7 +52,6 @@ pub fn refusal_error(
             return Error::new(Code::Timeout, message).with_delivered(Delivered::Maybe).with_screen(screen());
         }
         Refusal::Busy => "A program holds the session",
-        Refusal::Transferring => "Data is being copied through the terminal; wait for that, or press Ctrl+C",
         Refusal::StartupQuestion => "A start-up file of the shell asks a question, to be answered first",
         Refusal::NoPrompt => "The shell has not reached its prompt yet; try again",
         Refusal::NotAShell => "What is at the prompt did not answer as a shell that we know",

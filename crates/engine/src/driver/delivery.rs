@@ -25,8 +25,6 @@ const BUSY_TIMEOUT: Duration = Duration::from_millis(400);
 pub enum Refusal {
     /// A program holds the terminal.
     Busy,
-    /// A file or a long command is passing through it.
-    Transferring,
     StartupQuestion,
     /// The time ran out before there was a prompt.
     NoPrompt,
@@ -182,7 +180,11 @@ impl<'a> Delivery<'a> {
         self.check_shell(driver)?;
         if driver.is_transferring() {
             let give_up_at = self.give_up_at(driver, now);
-            return if now < give_up_at { Ok(Step::Wait(give_up_at)) } else { Err(Refusal::Transferring) };
+            return if now < give_up_at {
+                Ok(Step::Wait(give_up_at))
+            } else {
+                Err(Refusal::Changed(Change::Transferring))
+            };
         }
         let mut is_ready = driver.is_at_clean_prompt();
         if let Some(observation) = observation.filter(|_| !is_ready) {

@@ -207,7 +207,7 @@ impl ShellDriver {
 
     /// Whether a shell is due to read a script from the terminal, and would discard what is typed.
     pub fn would_discard_keys(&self) -> bool {
-        self.is_transferring() || self.top().is_some_and(|shell| shell.owes_answer() && !shell.near)
+        self.top().is_some_and(|shell| shell.owes_answer() && !shell.near)
     }
 
     pub fn is_alive(&self, shell: ShellId) -> bool {

@@ -54,6 +54,8 @@ pub enum Change {
     /// It named a directory by a relative path, and the shell is on another host.
     RelativeDir,
     DirChanged,
+    /// A file or a long command is passing through the terminal.
+    Transferring,
 }
 
 impl Intent {
@@ -158,6 +160,9 @@ impl Change {
             Self::HalfTypedLine => {
                 let cause = "The person has a half-typed line at the prompt.";
                 return refuse(cause.into(), "Wait until they finish it, or use another session.");
+            }
+            Self::Transferring => {
+                return refuse("Data is being copied through the terminal.".into(), "Wait, or press Ctrl+C.");
             }
             Self::NotLocal => {
                 let cause = format!("It is marked local, but the shell is on another host ({host}).");

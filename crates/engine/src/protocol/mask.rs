@@ -60,7 +60,7 @@ mask_fields! {
     Lost { host commands; shell }
     CommandInfo { text host; id who has_ended exit_code duration lines }
     Info { name status shell; kind pid size tty_device last_activity window_id tab_id kept }
-    Overview { project prompt; rules scrollback ports revision commands_revision }
+    Overview { project prompt; rules scrollback ports revision commands_revision copied }
     Prompt { line; id is_password }
     InputTarget { line status; kind syntax takes_paste }
 }

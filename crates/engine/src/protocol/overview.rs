@@ -20,6 +20,8 @@ pub struct Overview {
     pub revision: u64,
     /// Changes when a command begins or ends.
     pub commands_revision: u64,
+    /// During a copy, how many bytes have arrived, and of how many.
+    pub copied: Option<(u64, u64)>,
 }
 
 /// A program's question, which a person may have to answer.

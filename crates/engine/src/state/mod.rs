@@ -66,6 +66,8 @@ pub struct SessionState {
     pub(crate) echo: Echo,
     /// The calls that have a command to run, in order.
     pub(crate) runs: VecDeque<u64>,
+    /// See [`crate::protocol::Overview::copied`].
+    pub(crate) copied: Option<(u64, u64)>,
     driver: ShellDriver,
     detector: Detector,
     drawing: Drawing,
@@ -134,6 +136,7 @@ impl SessionState {
             log: CommandLog::new(setup.size.cols, setup.open_spill),
             echo: Echo::default(),
             runs: VecDeque::new(),
+            copied: None,
             driver: ShellDriver::new(setup.driver, setup.root),
             detector: Detector::default(),
             drawing: Drawing::default(),

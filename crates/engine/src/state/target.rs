@@ -34,6 +34,9 @@ impl SessionState {
         seen: &Observation,
         mode: LineMode,
     ) -> Result<(), Change> {
+        if self.driver.is_transferring() && self.exit_code.is_none() {
+            return Err(Change::Transferring);
+        }
         let mut expected = client
             .last_status
             .clone()
