@@ -86,3 +86,18 @@ pub trait Family {
         "\n"
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_end_of_a_line_is_one_word_that_ends_in_an_escape() {
+        let lines = Bourne::Posix.encode(&"PATH=/x; rm -r é dir\n".repeat(100));
+        assert!(lines.len() > 1);
+        for line in lines.iter().filter(|line| !line.is_empty()) {
+            assert!(!line.contains([' ', '=', ';']), "{line}");
+            assert_eq!(line.rsplit('\\').next().map(str::len), Some(4), "{line}");
+        }
+    }
+}
