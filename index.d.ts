@@ -322,6 +322,9 @@ export interface RecordingSummary {
   error?: string;
 }
 
+/** Makes an animated GIF of an asciicast file, whole or not at all. A `speed` of 2 is twice as fast. */
+export function render(cast: string | URL, gif: string | URL, options?: { speed?: number; signal?: AbortSignal }): Promise<void>;
+
 export interface TerminalEvents {
   /**
    * What a terminal would be sent, escape codes included, in whole characters. The first draws the

@@ -2,7 +2,8 @@
 // JavaScript face. index.d.ts documents every name.
 'use strict';
 const { exec } = require('./exec.js');
+const { render } = require('./render.js');
 const { serve } = require('./serve.js');
 const { Terminal } = require('./terminal.js');
 
-module.exports = { Terminal, exec, serve };
+module.exports = { Terminal, exec, render, serve };

@@ -15,6 +15,7 @@ const LIBRARIES = [
   'brush-parser',
   'encoding_rs',
   'encoding_rs_io',
+  'gif',
   'jsonc-parser',
   'memchr',
   'percent-encoding',

@@ -57,6 +57,14 @@ pub enum Command {
         #[arg(long, default_value_t = 1.0)]
         speed: f64,
     },
+    /// Make an animated GIF of a recording
+    Render {
+        cast: PathBuf,
+        gif: PathBuf,
+        /// 2 is twice as fast
+        #[arg(long, default_value_t = 1.0)]
+        speed: f64,
+    },
     /// Print each setting and where it came from
     Config {
         /// Print JSON
@@ -152,7 +160,7 @@ pub fn uses(command: &str, setting: &Setting) -> bool {
 
 /// Whether the settings files apply to `command`.
 pub fn reads_files(command: &str) -> bool {
-    !matches!(command, "play" | "setup" | "skill" | "host")
+    !matches!(command, "play" | "render" | "setup" | "skill" | "host")
 }
 
 fn flag(setting: &Setting) -> Arg {

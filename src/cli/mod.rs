@@ -8,6 +8,7 @@ mod events;
 mod flags;
 pub mod log;
 mod ls;
+mod render;
 mod rules;
 mod serve;
 mod settings;
@@ -120,6 +121,9 @@ async fn run(matches: &ArgMatches, context: Context) -> Result<i32> {
         Some(Command::View { no_open }) => view::run(config, !no_open, context).await,
         Some(Command::Play { file, speed }) => {
             blocking(move || recording::play(&file, speed, &context.stop)).await?.map(|()| 0)
+        }
+        Some(Command::Render { cast, gif, speed }) => {
+            blocking(move || render::run(&cast, &gif, speed, &context.stop)).await?
         }
         Some(Command::Setup(request)) => setup::run(request, &context),
         Some(Command::Events { unseen }) => events::run(config, unseen, context).await,

@@ -15,7 +15,7 @@ use crate::task;
 #[napi]
 #[derive(Clone, Default)]
 pub struct Abort {
-    token: CancellationToken,
+    pub(super) token: CancellationToken,
 }
 
 #[napi]

@@ -1,4 +1,4 @@
-//! `Terminal.record()`, and what it resolves with.
+//! `Terminal.record()`, what it resolves with, and `render()`.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -10,10 +10,11 @@ use serde::Deserialize;
 use serde_json::json;
 use tokio::sync::OnceCell;
 
-use super::promise::promise;
+use super::promise::{Abort, promise};
 use super::request::Millis;
 use crate::process;
 use crate::recording::{Mode, Options, Started, Summary};
+use crate::task::blocking;
 use crate::workspace::Workspace;
 
 #[derive(Deserialize)]
@@ -67,4 +68,18 @@ impl Recording {
             async move { Ok(json!(summary.get_or_try_init(|| workspace.stop_recording(&id)).await?)) },
         )
     }
+}
+
+#[napi(catch_unwind)]
+pub fn render<'env>(
+    env: &'env Env,
+    cast: String,
+    gif: String,
+    speed: f64,
+    abort: Option<&Abort>,
+) -> napi::Result<Object<'env>> {
+    let stop = Abort::or_never(abort).token;
+    promise(env, async move {
+        blocking(move || crate::recording::render(cast.as_ref(), gif.as_ref(), speed, &stop, drop)).await?
+    })
 }

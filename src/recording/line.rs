@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use serde_json::{Map, Value};
+use term::screen::Size;
 
 /// What a player needs to know of a line.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -15,9 +16,17 @@ pub enum Line {
         idle_time_limit: Option<Duration>,
         /// In version 3 an event's time counts from the event before, and not from the start.
         has_intervals: bool,
+        size: Option<Size>,
     },
-    /// `output` is `None` for an event that draws nothing, such as a marker.
-    Event { time: Duration, output: Option<String> },
+    /// `change` is `None` for an event that draws nothing, such as a marker.
+    Event { time: Duration, change: Option<Change> },
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Change {
+    Output(String),
+    /// None if it is no size that a screen can have. Playing needs none.
+    Size(Option<Size>),
 }
 
 /// Parses a line. The error is a clause that says what is wrong with it.
@@ -50,20 +59,30 @@ fn header(fields: &Map<String, Value>) -> Result<Line, String> {
         None | Some(Value::Null) => None,
         Some(limit) => Some(seconds(limit, "\"idle_time_limit\"")?).filter(|limit| !limit.is_zero()),
     };
-    Ok(Line::Header { idle_time_limit, has_intervals: version == 3.0 })
+    let side = |old, new| fields.get(old).or_else(|| fields.get("term")?.get(new))?.as_f64();
+    let size = size(side("width", "cols"), side("height", "rows"));
+    Ok(Line::Header { idle_time_limit, has_intervals: version == 3.0, size })
 }
 
 fn event(parts: Vec<Value>) -> Result<Line, String> {
     let Ok([time, Value::String(code), data]) = <[Value; 3]>::try_from(parts) else {
         return Err("an event has the form [time, \"code\", \"data\"]".into());
     };
-    let output = match (code.as_str(), data) {
-        ("o", Value::String(text)) => Some(text),
+    let change = match (code.as_str(), data) {
+        ("o", Value::String(text)) => Some(Change::Output(text)),
+        ("r", data) => {
+            let mut sides = data.as_str().unwrap_or_default().splitn(2, 'x').flat_map(str::parse);
+            Some(Change::Size(size(sides.next(), sides.next())))
+        }
         ("o", _) => return Err("the output must be a string".into()),
         // The format requires players to skip the codes that they do not know.
         _ => None,
     };
-    Ok(Line::Event { time: seconds(&time, "the time")?, output })
+    Ok(Line::Event { time: seconds(&time, "the time")?, change })
+}
+
+fn size(cols: Option<f64>, rows: Option<f64>) -> Option<Size> {
+    Size::new(cols? as u64, rows? as u64).ok()
 }
 
 fn seconds(value: &Value, what: &str) -> Result<Duration, String> {

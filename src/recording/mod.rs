@@ -1,14 +1,16 @@
 //! Sessions as asciicast v2 files.
 //!
 //! A [`Recording`] follows a session's events and appends each to its file as one whole line, so the
-//! file plays whenever and however the writing stops. [`play`] reads such a file back a line at a time.
+//! file plays whenever and however the writing stops. [`play`] and [`render`] read it a line at a time.
 
 mod drawing;
 mod file;
+mod frames;
 mod line;
 mod player;
 mod reader;
 mod recorder;
+mod render;
 
 use std::time::Duration;
 
@@ -16,6 +18,7 @@ pub use engine::protocol::recording::{Mode, Options, Started, StopReason, Summar
 pub use line::{Line, parse_line};
 pub use player::play;
 pub use recorder::Recording;
+pub use render::render;
 use term::screen::Size;
 
 pub fn default_options() -> Options {

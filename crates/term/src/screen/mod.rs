@@ -36,5 +36,6 @@ pub use geometry::{Point, Size};
 pub use highlight::Highlight;
 pub use input::{Key, MouseAction, paste};
 pub use modes::{Modes, MouseEncoding, MouseTracking};
+pub use render::Animation;
 pub use snapshot::{Cell, Snapshot};
 pub use style::Color;

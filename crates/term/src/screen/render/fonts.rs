@@ -23,7 +23,7 @@ const EMOJI: usize = 3;
 const CJK: usize = 4;
 
 /// What one cell shows, apart from its colours.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy)]
 pub struct CellText<'a> {
     pub text: &'a str,
     pub columns: u32,

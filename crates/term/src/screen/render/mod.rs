@@ -1,11 +1,13 @@
-//! Pictures of a screen. PNG and SVG share their colours, their cell and their box drawing.
+//! Pictures of a screen. PNG, GIF and SVG share their colours, their cell and their box drawing.
 
+mod animation;
 mod fonts;
 mod palette;
 mod raster;
 mod shapes;
 mod vector;
 
+pub use animation::Animation;
 pub use palette::{BACKGROUND, FOREGROUND, Rgb, indexed};
 
 use super::snapshot::Snapshot;
@@ -50,6 +52,7 @@ impl Paint {
 }
 
 /// A cell to paint. `x` and `width` are in columns.
+#[derive(PartialEq)]
 struct Tile<'a> {
     x: u32,
     width: u32,

@@ -1,13 +1,16 @@
-//! PNG. It is drawn and compressed a row of cells at a time, so the whole picture is never in memory.
+//! Pixels, and PNG. It is drawn and compressed a row of cells at a time, so the whole picture is never in memory.
 
 use std::collections::HashMap;
 use std::error::Error as StdError;
 use std::io::Write;
 
+use ab_glyph::InvalidFont;
+
 use super::fonts::{CellText, Fonts};
 use super::shapes::shape;
 use super::{CELL_WIDTH, Rgb, Tile, blend, tiles};
 use crate::error::{Code, Error, Result};
+use crate::screen::geometry::Size;
 use crate::screen::snapshot::Snapshot;
 use crate::screen::style::Style;
 
@@ -25,39 +28,17 @@ pub fn png(snapshot: &Snapshot) -> Result<Vec<u8>> {
 }
 
 fn encode(snapshot: &Snapshot) -> Result<Vec<u8>, Box<dyn StdError>> {
-    let (cols, rows) = (u32::from(snapshot.size.cols), u32::from(snapshot.size.rows));
-    let cell_width = CELL_WIDTH.min(MAX_SIDE_PIXELS / cols.max(2 * rows));
-    let mut strip = Strip {
-        cell_width,
-        width: cols * cell_width,
-        pixels: vec![Rgb::default(); (cols * cell_width * 2 * cell_width) as usize],
-    };
-    let fonts = Fonts::load()?;
-    let mut masks = HashMap::new();
-
+    let mut strip = Strip::new(snapshot.size, u8::MAX)?;
     let mut file = Vec::new();
-    let mut encoder = png::Encoder::new(&mut file, strip.width, rows * strip.height());
+    let mut encoder =
+        png::Encoder::new(&mut file, strip.width, u32::from(snapshot.size.rows) * strip.height());
     encoder.set_color(png::ColorType::Rgb);
     // Text repeats exactly, which filters only hide from the compressor.
     encoder.set_filter(png::Filter::NoFilter);
     let mut writer = encoder.write_header()?;
     let mut stream = writer.stream_writer()?;
     for y in 0..snapshot.lines.len() {
-        let tiles = tiles(snapshot, y);
-        // All backgrounds are drawn first, since a letter may lean into the next cell.
-        tiles.iter().for_each(|tile| strip.draw_background(tile));
-        for tile in tiles.iter().filter(|tile| tile.text != " ") {
-            let bold = tile.paint.has(Style::BOLD);
-            let italic = tile.paint.has(Style::ITALIC);
-            let cell_text = CellText { text: tile.text, columns: tile.width, bold, italic };
-            if masks.len() == MAX_CACHED_MASKS {
-                masks.clear();
-            }
-            strip.draw_glyph(
-                tile,
-                masks.entry(cell_text).or_insert_with(|| glyph_mask(&fonts, cell_text, cell_width)),
-            );
-        }
+        strip.draw(&tiles(snapshot, y));
         stream.write_all(strip.pixels.as_flattened())?;
     }
     stream.finish()?;
@@ -65,7 +46,7 @@ fn encode(snapshot: &Snapshot) -> Result<Vec<u8>, Box<dyn StdError>> {
     Ok(file)
 }
 
-fn glyph_mask(fonts: &Fonts, cell_text: CellText<'_>, cell_width: u32) -> GlyphMask {
+fn glyph_mask(fonts: &Fonts, cell_text: CellText<'_>, cell_width: u32, shades: u8) -> GlyphMask {
     let mut glyph_mask = GlyphMask::new();
     if let Some(rects) = shape(cell_text.text, cell_width as i32, 2 * cell_width as i32) {
         for rect in rects {
@@ -76,22 +57,42 @@ fn glyph_mask(fonts: &Fonts, cell_text: CellText<'_>, cell_width: u32) -> GlyphM
     } else {
         let mut covered = HashMap::new();
         fonts.draw(cell_text, cell_width, |x, y, coverage| *covered.entry((x, y)).or_insert(0.0) += coverage);
-        glyph_mask.extend(covered.into_iter().map(|((x, y), coverage)| (x, y, (coverage * 255.0) as u8)));
+        let opacity =
+            |coverage: f32| ((coverage * f32::from(shades)).round() * 255.0 / f32::from(shades)) as u8;
+        glyph_mask.extend(covered.into_iter().map(|((x, y), coverage)| (x, y, opacity(coverage))));
         glyph_mask.retain(|&(_, _, opacity)| opacity > 0);
     }
     glyph_mask
 }
 
 /// The pixels of one row of cells.
-struct Strip {
-    cell_width: u32,
-    width: u32,
-    pixels: Vec<Rgb>,
+pub struct Strip {
+    pub cell_width: u32,
+    pub width: u32,
+    pub pixels: Vec<Rgb>,
+    /// How many steps of opacity a letter's edge may have.
+    shades: u8,
+    fonts: Fonts,
+    masks: HashMap<(String, u32, bool, bool), GlyphMask>,
 }
 
 impl Strip {
-    fn height(&self) -> u32 {
+    pub fn new(size: Size, shades: u8) -> Result<Self, InvalidFont> {
+        let (cols, rows) = (u32::from(size.cols), u32::from(size.rows));
+        let cell_width = CELL_WIDTH.min(MAX_SIDE_PIXELS / cols.max(2 * rows));
+        let width = cols * cell_width;
+        let pixels = vec![Rgb::default(); (width * 2 * cell_width) as usize];
+        Ok(Self { cell_width, width, pixels, shades, fonts: Fonts::load()?, masks: HashMap::new() })
+    }
+
+    pub fn height(&self) -> u32 {
         2 * self.cell_width
+    }
+
+    pub(super) fn draw(&mut self, tiles: &[Tile<'_>]) {
+        // All backgrounds are drawn first, since a letter may lean into the next cell.
+        tiles.iter().for_each(|tile| self.draw_background(tile));
+        tiles.iter().filter(|tile| tile.text != " ").for_each(|tile| self.draw_glyph(tile));
     }
 
     fn draw_background(&mut self, tile: &Tile<'_>) {
@@ -106,10 +107,19 @@ impl Strip {
         }
     }
 
-    fn draw_glyph(&mut self, tile: &Tile<'_>, glyph_mask: &GlyphMask) {
-        for &(x, y, opacity) in glyph_mask {
+    fn draw_glyph(&mut self, tile: &Tile<'_>) {
+        if self.masks.len() == MAX_CACHED_MASKS {
+            self.masks.clear();
+        }
+        let (bold, italic, height) =
+            (tile.paint.has(Style::BOLD), tile.paint.has(Style::ITALIC), self.height());
+        let cell_text = CellText { text: tile.text, columns: tile.width, bold, italic };
+        let mask = self.masks.entry((tile.text.into(), tile.width, bold, italic));
+        for &(x, y, opacity) in
+            &*mask.or_insert_with(|| glyph_mask(&self.fonts, cell_text, self.cell_width, self.shades))
+        {
             let x = x + (tile.x * self.cell_width) as i32;
-            if (0..self.width as i32).contains(&x) && (0..self.height() as i32).contains(&y) {
+            if (0..self.width as i32).contains(&x) && (0..height as i32).contains(&y) {
                 let pixel = &mut self.pixels[(y * self.width as i32 + x) as usize];
                 *pixel = blend(*pixel, tile.paint.foreground, opacity);
             }
