@@ -37,7 +37,7 @@ struct Table {
 #[derive(Clone)]
 enum Record {
     Whole(Arc<OneShot>),
-    Shortened(CommandInfo, Excerpt),
+    Shortened(CommandInfo, Box<Excerpt>),
 }
 
 impl Store {
@@ -118,7 +118,7 @@ impl Store {
                     Some(Record::Whole(one_shot)) => Ok(one_shot.read(request).await?.into()),
                     Some(Record::Shortened(_, output)) => {
                         let notices = Vec::from_iter(output.gap.map(|_| Notice::OutputLost));
-                        Ok(Outcome { output, notices, ..Outcome::default() }.into())
+                        Ok(Outcome { output: *output, notices, ..Outcome::default() }.into())
                     }
                     None => Err(Error::new(Code::NotFound, "That command is no longer kept.")),
                 }
@@ -142,7 +142,10 @@ impl Record {
         let Self::Whole(one_shot) = self.clone() else { return };
         let (info, mut log) = (one_shot.info(), one_shot.stdout.lock());
         let section = log.section(None);
-        *self = Self::Shortened(info, log.transcript.page(&[section.range()], section, KEPT_OUTPUT).excerpt);
+        *self = Self::Shortened(
+            info,
+            log.transcript.page(&[section.range()], section, KEPT_OUTPUT).excerpt.into(),
+        );
     }
 }
 
