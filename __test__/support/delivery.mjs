@@ -112,6 +112,8 @@ export function untilIdle(here) {
 /** Makes the calls that `start` gives while the server is stopped, so that it reads them all at once. */
 export async function together(server, start) {
   process.kill(server.pid, 'SIGSTOP');
+  // It goes on reading until one of its threads has taken the signal.
+  await until(() => stateOf(server.pid).startsWith('T'), 'the server stops');
   const calls = start();
   await new Promise(setImmediate);
   process.kill(server.pid, 'SIGCONT');
