@@ -1,6 +1,7 @@
 #!/bin/sh
 # Installs terminal-mcp for one user, without sudo. Running it again upgrades in place.
 set -eu
+package=terminal-mcp
 
 usage() {
   cat <<'USAGE'
@@ -62,7 +63,7 @@ check_node() {
 }
 
 is_our_package() {
-  grep -q '"name": *"terminal-mcp"' "$1/package.json" 2>/dev/null
+  grep -q "\"name\": *\"$package\"" "$1/package.json" 2>/dev/null
 }
 
 # npm would install a folder as a link to it, which breaks when the folder goes. Sets $tarball.
@@ -108,7 +109,7 @@ install_package() {
   # A trial first, so that a package for another platform never replaces one that works.
   run_npm install --global --ignore-scripts --prefix "$work/trial" "$tarball" >/dev/null ||
     fail "npm could not install $from."
-  is_our_package "$work/trial/lib/node_modules/terminal-mcp" || fail "$from does not hold terminal-mcp."
+  is_our_package "$work/trial/lib/node_modules/$package" || fail "$from does not hold terminal-mcp."
   installed=$("$work/trial/bin/terminal-mcp" --version) || fail "this package does not run here, so nothing was changed."
   run_npm install --global --ignore-scripts --prefix "$prefix" "$tarball" >/dev/null ||
     fail "npm could not install into $prefix."
@@ -122,8 +123,8 @@ install_package() {
 }
 
 uninstall_package() {
-  if [ -e "$prefix/lib/node_modules/terminal-mcp" ]; then
-    run_npm uninstall --global --prefix "$prefix" terminal-mcp >/dev/null || fail "npm could not remove it."
+  if [ -e "$prefix/lib/node_modules/$package" ]; then
+    run_npm uninstall --global --prefix "$prefix" "$package" >/dev/null || fail "npm could not remove it."
     printf 'Removed terminal-mcp from %s. The configuration of MCP clients is unchanged.\n' "$prefix"
   else
     printf 'terminal-mcp is not installed in %s.\n' "$prefix"

@@ -14,8 +14,11 @@ function load() {
     (name) => `${__dirname}/${name}.node`,
   );
   const failures = [];
-  for (const candidate of [...files, ...targets.map(packageOf)]) {
-    if (files.includes(candidate) && !existsSync(candidate)) continue;
+  const candidates = function* () {
+    yield* files.filter(existsSync);
+    yield* targets.map(packageOf);
+  };
+  for (const candidate of candidates()) {
     try {
       return require(candidate);
     } catch (error) {
@@ -32,7 +35,7 @@ function load() {
  * @param {string} target
  */
 function packageOf(target) {
-  return `terminal-mcp-${target.replace(/^win32-(\w+)-msvc$/, 'windows-$1')}`;
+  return `${require('../package.json').name}-${target.replace(/^win32-(\w+)-msvc$/, 'windows-$1')}`;
 }
 
 /** @param {string[]} targets */

@@ -7,15 +7,9 @@
 const fs = require('node:fs');
 const os = require('node:os');
 const path = require('node:path');
-const { addonName } = require('./lib/addon.js');
+const { addonName, targets } = require('./lib/addon.js');
 const { copyPackage } = require('./lib/npm.js');
-const { ScriptError, main, npm, readJson, root } = require('./lib/run.js');
-
-/** The platforms are the folders of npm/ that hold a package. */
-function targets() {
-  const names = fs.readdirSync(path.join(root, 'npm'));
-  return names.filter((name) => fs.existsSync(path.join(root, 'npm', name, 'package.json')));
-}
+const { ScriptError, main, npm, readJson } = require('./lib/run.js');
 
 /**
  * @param {string} folder
@@ -43,7 +37,7 @@ main(async () => {
     const notices = ['LICENSE', 'assets'].filter((name) => fs.existsSync(path.join(folder, name)));
     manifest.optionalDependencies = {};
     for (const target of targets()) {
-      const platform = { ...readJson('npm', target, 'package.json'), version: manifest.version };
+      const platform = { ...readJson('npm', target, 'package.json'), version: manifest.version, repository: manifest.repository };
       const each = path.join(staging, target);
       fs.cpSync(path.join(addons, addonName(target)), path.join(each, addonName(target)));
       for (const name of notices) fs.cpSync(path.join(folder, name), path.join(each, name), { recursive: true });

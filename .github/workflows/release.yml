@@ -23,7 +23,8 @@ jobs:
           - { target: linux-arm64-gnu, os: ubuntu-24.04-arm, image: 'almalinux:8' }
           - { target: linux-x64-musl, os: ubuntu-24.04, image: 'node:20-alpine' }
           - { target: linux-arm64-musl, os: ubuntu-24.04-arm, image: 'node:20-alpine' }
-          - { target: darwin-x64, os: macos-15-intel }
+          # GitHub's Intel Macs end in 2027, so this is cross-compiled, and tested under Rosetta.
+          - { target: darwin-x64, os: macos-15, node: x64, rust: x86_64-apple-darwin }
           - { target: darwin-arm64, os: macos-15 }
           - { target: win32-x64-msvc, os: windows-2022 }
     name: ${{ matrix.target }}
@@ -54,14 +55,23 @@ jobs:
         if: '!matrix.image'
         with:
           node-version: 20
+          architecture: ${{ matrix.node }}
       - name: Build and test
         if: '!matrix.image'
         shell: bash
+        env:
+          RUST_TARGET: ${{ matrix.rust }}
         run: |
           rustup update stable
+          if [ -n "$RUST_TARGET" ]; then
+            rustup target add "$RUST_TARGET"
+            export CARGO_BUILD_TARGET=$RUST_TARGET
+          fi
           npm run build -- --dist
           npm test -- __test__/platform
           npm run bundle
+      - if: runner.os == 'macOS'
+        run: codesign --verify --verbose npm/terminal-mcp.*.node
 
       - uses: actions/upload-artifact@v4
         with:
@@ -77,6 +87,8 @@ jobs:
     runs-on: ubuntu-24.04
     permissions:
       contents: write
+      # For npm's trusted publishing.
+      id-token: write
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-node@v4
@@ -87,6 +99,8 @@ jobs:
           pattern: build-*
           merge-multiple: true
           path: dist/built
+      # Staging needs 11.15.
+      - run: npm install --global npm@11 --loglevel=warn
       - run: node scripts/release.js dist/built/npm dist/release
 
       - name: Publish
@@ -101,9 +115,19 @@ jobs:
             echo "The tag is $GITHUB_REF_NAME, but package.json says $version." >&2
             exit 1
           fi
-          registry=$(npm config get registry)
-          npm config set "${registry#*:}:_authToken" "$NPM_TOKEN"
+          if [[ $(node -p 'JSON.stringify(require("./package.json").repository)') != *"$GITHUB_REPOSITORY"* ]]; then
+            echo "npm needs \"repository\" in package.json to name $GITHUB_REPOSITORY." >&2
+            exit 1
+          fi
           # Each step skips what is done, so the job can be run again after a failure.
-          node scripts/publish.js dist/release
+          if [ -n "$NPM_TOKEN" ]; then
+            # Only a package that exists can trust this workflow, and a token can only stage.
+            registry=$(npm config get registry)
+            npm config set "${registry#*:}:_authToken" "$NPM_TOKEN"
+            node scripts/publish.js dist/release --stage
+            echo "::notice::The packages are staged. Approve them on npm, the main one last."
+          else
+            node scripts/publish.js dist/release
+          fi
           gh release view "$GITHUB_REF_NAME" >/dev/null || gh release create "$GITHUB_REF_NAME" --generate-notes
           gh release upload "$GITHUB_REF_NAME" --clobber dist/built/dist/*.mcpb

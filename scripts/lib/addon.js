@@ -20,7 +20,8 @@ const RUSTFLAGS = {
   // Not every Windows has vcruntime140.dll.
   msvc: '-C target-feature=+crt-static',
   // macOS 27 refuses a library that Rust 1.94 to 1.97 has stripped, so the linker leaves out the symbols.
-  darwin: '-C strip=none -C link-arg=-Wl,-x',
+  // Unasked, it signs only for arm64, and a hardened Node may refuse an unsigned library.
+  darwin: '-C strip=none -C link-arg=-Wl,-x,-adhoc_codesign',
 };
 
 /** This machine, as napi-rs names platforms. */
@@ -28,6 +29,12 @@ function hostTarget() {
   const host = `${process.platform}-${process.arch}`;
   if (process.platform !== 'linux') return process.platform === 'win32' ? `${host}-msvc` : host;
   return fs.readFileSync('/proc/self/maps', 'utf8').includes('/ld-musl-') ? `${host}-musl` : `${host}-gnu`;
+}
+
+/** The platforms are the folders of npm/ that hold a package. */
+function targets() {
+  const names = fs.readdirSync(path.join(root, 'npm'));
+  return names.filter((name) => fs.existsSync(path.join(root, 'npm', name, 'package.json')));
 }
 
 /** @param {string} target */
@@ -107,4 +114,4 @@ async function buildRelease(dist) {
   fs.rmSync(DEBUG_ADDON, { force: true });
 }
 
-module.exports = { addonName, buildDebug, buildRelease, cargo, hostTarget };
+module.exports = { addonName, buildDebug, buildRelease, cargo, hostTarget, targets };
