@@ -10,6 +10,8 @@ use jsonc_parser::common::Ranged;
 use term::error::{Error, Result};
 
 use super::pattern::Pattern;
+use super::syntax::Syntax;
+use super::word::glob;
 use super::{Decision, Rules};
 use crate::jsonc;
 use crate::jsonc::Mistake;
@@ -65,10 +67,15 @@ impl RulesText<'_> {
             match (name.as_str(), decision(name.as_str())) {
                 (_, Some(decision)) => {
                     for (entry, text) in self.strings(value, name.as_str())? {
-                        rules.rules.push((
-                            decision,
-                            self.pattern(entry, bash_rule(text).as_deref().unwrap_or(text), text)?,
-                        ));
+                        // A bare name other than Bash is a program's.
+                        let is_wrapped = text.trim() == "Bash" || text.trim().starts_with("Bash(");
+                        let rule = if is_wrapped || text.trim().starts_with("PowerShell(") {
+                            shell_rule(text)
+                        } else {
+                            None
+                        };
+                        let (pattern, only) = rule.unwrap_or((text.to_owned(), None));
+                        rules.rules.push((decision, self.pattern(entry, &pattern, text)?.only_in(only)));
                     }
                 }
                 ("otherwise", _) => {
@@ -98,11 +105,16 @@ impl RulesText<'_> {
         for ObjectProp { name, value, .. } in self.object(&permissions.value, "\"permissions\"")? {
             let Some(decision) = decision(name.as_str().trim().to_lowercase().as_str()) else { continue };
             for (entry, text) in self.strings(value, name.as_str())? {
-                match bash_rule(text) {
+                let is_garbled = ["bash(", "powershell("].iter().any(|it| text.to_lowercase().contains(it));
+                match shell_rule(text) {
                     _ if decision == Decision::Allow => {}
-                    Some(pattern) => rules.rules.push((decision, self.pattern(entry, &pattern, text)?)),
-                    None if text.to_lowercase().contains("bash(") && !text.starts_with("mcp__") => {
-                        return Err(self.at(entry, "a shell rule must be Bash(...), with nothing around it"));
+                    Some((pattern, only)) => {
+                        rules.rules.push((decision, self.pattern(entry, &pattern, text)?.only_in(only)));
+                    }
+                    None if is_garbled && !text.starts_with("mcp__") => {
+                        let cause =
+                            "a shell rule must be Bash(...) or PowerShell(...), with nothing around it";
+                        return Err(self.at(entry, cause));
                     }
                     None => {}
                 }
@@ -158,13 +170,20 @@ fn decision(name: &str) -> Option<Decision> {
     Decision::ALL.into_iter().find(|it| it.to_string() == name)
 }
 
-/// The pattern of `Bash`, `Bash(git push *)` or the older `Bash(git push:*)`.
-fn bash_rule(rule: &str) -> Option<String> {
-    let inside = match rule.trim().strip_prefix("Bash")? {
-        "" | "()" => "*",
-        rest => rest.strip_prefix('(')?.strip_suffix(')')?,
+/// The pattern of `Bash`, `Bash(git push *)` or the older `Bash(git push:*)`, and the one syntax that it is
+/// for, if any. The tool may also be `PowerShell`, or a glob that matches either.
+fn shell_rule(rule: &str) -> Option<(String, Option<Syntax>)> {
+    let (tool, inside) = match rule.trim().split_once('(') {
+        Some((tool, rest)) => (tool, rest.strip_suffix(')')?),
+        None => (rule.trim(), ""),
     };
-    Some(inside.strip_suffix(":*").map_or(inside.to_owned(), |prefix| format!("{prefix} *")))
+    let only = match (glob(tool, "Bash"), glob(tool, "PowerShell")) {
+        (true, _) => None,
+        (false, true) => Some(Syntax::PowerShell),
+        (false, false) => return None,
+    };
+    let inside = if inside.is_empty() { "*" } else { inside };
+    Some((inside.strip_suffix(":*").map_or(inside.to_owned(), |prefix| format!("{prefix} *")), only))
 }
 
 fn excerpt(text: &str) -> String {

@@ -220,6 +220,7 @@ impl Rules {
                 let stops = |(it, pattern): &&(Decision, Pattern)| {
                     *it != Decision::Allow
                         && pattern.has_operator()
+                        && pattern.applies_to(syntax)
                         && pattern.matches(text, syntax == Syntax::PowerShell)
                 };
                 self.rules.iter().find(stops).map(|(it, pattern)| by_rule(*it, pattern, text, "matches"))
@@ -237,7 +238,7 @@ impl Rules {
         must_be_allowed: bool,
     ) -> Option<Verdict> {
         let (text, resolved) = (word::join(words), word::resolved(words));
-        let simple = || self.rules.iter().filter(|(_, it)| !it.has_operator());
+        let simple = || self.rules.iter().filter(|(_, it)| !it.has_operator() && it.applies_to(syntax));
         let matched = simple().find(|(decision, pattern)| {
             pattern.matches(&text, syntax == Syntax::PowerShell)
                 || pattern

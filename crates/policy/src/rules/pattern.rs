@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::shape::{Fit, Shape};
+use super::syntax::Syntax;
 use super::word::{self, Word, glob};
 
 const OPERATORS: [char; 5] = ['|', ';', '&', '<', '>'];
@@ -13,6 +14,8 @@ pub struct Pattern {
     /// A pattern that ends in ` *` has a second form without that.
     forms: Vec<String>,
     has_operator: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    only_in: Option<Syntax>,
 }
 
 impl Pattern {
@@ -33,7 +36,16 @@ impl Pattern {
             source: source.to_owned(),
             forms: [whole].into_iter().chain(bare).collect(),
             has_operator,
+            only_in: None,
         })
+    }
+
+    pub fn only_in(self, only_in: Option<Syntax>) -> Self {
+        Self { only_in, ..self }
+    }
+
+    pub fn applies_to(&self, syntax: Syntax) -> bool {
+        self.only_in.is_none_or(|only| only == syntax)
     }
 
     pub fn source(&self) -> &str {

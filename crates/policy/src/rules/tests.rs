@@ -111,6 +111,22 @@ fn claude_code_settings_give_their_deny_and_ask_rules() {
 }
 
 #[test]
+fn claude_code_rules_may_name_powershell_or_a_glob_of_tools() {
+    for (rule, expected) in [
+        ("PowerShell(git push:*)", [Allow, Deny]),
+        ("PowerShell(git pull *)", [Allow, Allow]),
+        ("PowerShell", [Allow, Deny]),
+        ("*", [Deny, Deny]),
+        ("B*", [Deny, Deny]),
+        ("mcp__*", [Allow, Allow]),
+    ] {
+        let settings = format!(r#"{{"permissions": {{"deny": ["{rule}"]}}}}"#);
+        let decide = |syntax| judge(&settings, "git push", syntax, RUN).decision;
+        assert_eq!([Syntax::Posix, Syntax::PowerShell].map(decide), expected, "{rule}");
+    }
+}
+
+#[test]
 fn a_mistake_in_the_file_is_named_with_its_line() {
     for (text, line, cause) in [
         ("{\n\"denny\": []}", 2, "no key \"denny\""),
