@@ -111,12 +111,24 @@ test('a subscription with no session is a stream', async (t) => {
   stream.destroy();
 });
 
+test('a batch is answered as one', async (t) => {
+  const { url } = await startHttp(t);
+  const { post } = await bareSession(url);
+  const run = (id, command) => message('tools/call', { name: 'persistent_shell', arguments: { command } }, id);
+  const note = { jsonrpc: '2.0', method: 'notifications/initialized' };
+  const { json } = await post([run(5, 'n=42'), note, 7, run(6, 'echo $n')]);
+  assert.deepEqual(json.map(({ id }) => id), [5, null, 6]);
+  assert.match(json[2].result.content[0].text, /^42\n/);
+  assert.equal((await post([note])).status, 202);
+});
+
 test('a bad request is told what is wrong, and the session lives on', async (t) => {
   const { url } = await startHttp(t);
   const { post } = await bareSession(url);
   const cases = [
     ['{"jsonrpc":', -32700, /not JSON/],
-    [[message('ping')], -32600, /no batch/],
+    [[], -32600, /1 to 20/],
+    [[message('initialize')], -32600, /no initialize/],
     ['"initialize"', -32600, /one JSON-RPC message/],
     [{ ...message('ping'), id: null }, -32600, /one JSON-RPC message/],
     [{ id: 1, method: 'ping' }, -32600, /"jsonrpc": "2.0"/],

@@ -20,9 +20,9 @@ export function childrenOf(pid) {
 }
 
 /** A server whose stdin takes any bytes. */
-export async function rawServer(t, args = []) {
+export async function rawServer(t, args = [], { cwd = tempDir(t), initialize = true } = {}) {
   const env = isolatedEnv(t);
-  const child = spawn(process.execPath, [bin, ...args], { cwd: tempDir(t), env, stdio: ['pipe', 'pipe', 'inherit'] });
+  const child = spawn(process.execPath, [bin, ...args], { cwd, env, stdio: ['pipe', 'pipe', 'inherit'] });
   const exited = once(child, 'exit');
   defer(t, async () => {
     child.kill();
@@ -34,6 +34,6 @@ export async function rawServer(t, args = []) {
   const post = (method, params) => child.stdin.write(`${JSON.stringify({ jsonrpc: '2.0', id: ++id, method, params })}\n`);
   const request = (method, params) => (post(method, params), next());
   const call = async (name, args) => (await request('tools/call', { name, arguments: args })).result.content[0].text;
-  await request('initialize', { protocolVersion: '2025-06-18', capabilities: {}, clientInfo: { name: 'raw', version: '0' } });
+  if (initialize) await request('initialize', { protocolVersion: '2025-06-18', capabilities: {}, clientInfo: { name: 'raw', version: '0' } });
   return { child, exited, env, next, post, request, call };
 }

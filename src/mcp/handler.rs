@@ -11,6 +11,7 @@ use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
 use rmcp::{ErrorData, Peer, RoleServer, ServerHandler};
 use term::error::{Error, Result};
 
+use super::outbox::Outbox;
 use super::resources::Subscriptions;
 use super::roots::Roots;
 use super::{Server, prompts, resources, tools, wording};
@@ -125,9 +126,16 @@ impl ServerHandler for Handler {
 
     async fn call_tool(
         &self,
-        request: CallToolRequestParams,
+        mut request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Answer<CallToolResponse> {
+        // Only stdio has an outbox. Over HTTP such clients share a handler, and one's folder is not another's.
+        if self.server.settings.prefer_roots
+            && context.extensions.get::<Outbox>().is_some()
+            && let Some(question) = self.roots.required_for(&mut request, &context).await
+        {
+            return Ok(question.into());
+        }
         Ok(self.answer(request, &context).await)
     }
 

@@ -16,6 +16,10 @@ const MAX_NAME_BYTES: usize = 1000;
 const REPEATED_PARTS: [&str; 5] =
     ["/id", "/method", "/params/name", "/params/arguments", "/params/_meta/progressToken"];
 
+/// A batch's replies are held until the last is made.
+const MAX_BATCH: usize = 20;
+pub const BATCH_RULE: &str = "A batch has 1 to 20 of them, and no initialize.";
+
 /// Why a message is refused.
 pub struct Unreadable {
     pub id: Option<Value>,
@@ -55,6 +59,21 @@ pub fn parse(bytes: &[u8], what: &str) -> Result<Value, Unreadable> {
         return Err(refuse(id_of(&message), why));
     }
     Ok(message)
+}
+
+/// The messages of a batch, which revision 2025-03-26 requires. None if it is anything else, or not allowed.
+pub fn split_batch(bytes: &[u8]) -> Option<Vec<&[u8]>> {
+    if !bytes.trim_ascii_start().starts_with(b"[") || has_too_many_values(bytes) {
+        return None;
+    }
+    let parts: Vec<&RawValue> = serde_json::from_slice(bytes).ok()?;
+    let parts = Vec::from_iter(parts.into_iter().map(|part| part.get().as_bytes()));
+    let starts = |part: &&[u8]| parse(part, "batch").is_ok_and(|it| it["method"] == "initialize");
+    ((1..=MAX_BATCH).contains(&parts.len()) && !parts.iter().any(starts)).then_some(parts)
+}
+
+pub fn join_batch(replies: &[Vec<u8>]) -> Vec<u8> {
+    [b"[", &replies.join(&b',')[..], b"]"].concat()
 }
 
 pub fn is_request(message: &Value) -> bool {

@@ -30,6 +30,7 @@ impl TimeLimit {
         };
         match name.to_ascii_lowercase().as_str() {
             "claude-code" => Self { bare_wait: Some(CLAUDE_CODE_WAIT), max_wait: Duration::MAX },
+            "gemini-cli-mcp-client" => gives_up_after(600),
             "codex-mcp-client" => gives_up_after(300),
             "claude-ai" | "cline" => gives_up_after(60),
             _ => Self::default(),

@@ -65,10 +65,43 @@ pub async fn answer(State(endpoint): State<Arc<Endpoint>>, request: Request) -> 
         ));
     }
     let bytes = body::read(&head.headers, body, &endpoint.room_for_bodies).await?;
-    let message = message::parse(&bytes, "body").map_err(|Unreadable { id, code, why }| {
+    match message::split_batch(&bytes) {
+        Some(parts) => answer_batch(&endpoint, head, parts).await,
+        None => {
+            let message = message::parse(&bytes, "body");
+            drop(bytes);
+            answer_one(&endpoint, head, message).await
+        }
+    }
+}
+
+/// Answers the messages in turn, as plain JSON.
+async fn answer_batch(endpoint: &Endpoint, mut head: Parts, parts: Vec<&[u8]>) -> Result<Response, Refusal> {
+    head.headers.remove(ACCEPT);
+    let mut replies = Vec::new();
+    for (index, part) in parts.into_iter().enumerate() {
+        let response = answer_one(endpoint, head.clone(), message::parse(part, "body")).await.into_response();
+        // By this status a client knows to start a new MCP session.
+        if index == 0 && response.status() == StatusCode::NOT_FOUND {
+            return Ok(response);
+        }
+        replies.push(collect_body(response.into_body()).await.to_vec());
+    }
+    replies.retain(|reply| !reply.is_empty());
+    if replies.is_empty() {
+        return Ok(StatusCode::ACCEPTED.into_response());
+    }
+    Ok(([(CONTENT_TYPE, JSON)], endpoint.replies.count(message::join_batch(&replies).into())).into_response())
+}
+
+async fn answer_one(
+    endpoint: &Endpoint,
+    head: Parts,
+    message: Result<Value, Unreadable>,
+) -> Result<Response, Refusal> {
+    let message = message.map_err(|Unreadable { id, code, why }| {
         Refusal::new(StatusCode::BAD_REQUEST, why).with_code(code).with_id(id)
     })?;
-    drop(bytes);
     let id = message::id_of(&message);
     let answered = tokio::select! {
         biased;
@@ -116,8 +149,8 @@ impl Endpoint {
             apply_defaults(&mut message["params"], params);
         }
         if message::to_rpc(&message).is_none() {
-            let why = r#"Send one JSON-RPC message, and no batch: {"jsonrpc": "2.0", "id": 1, "method": "tools/list", "params": {}}."#;
-            return Err(Refusal::new(StatusCode::BAD_REQUEST, why));
+            let why = r#"Send one JSON-RPC message: {"jsonrpc": "2.0", "id": 1, "method": "tools/list", "params": {}}."#;
+            return Err(Refusal::new(StatusCode::BAD_REQUEST, format!("{why} {}", message::BATCH_RULE)));
         }
         if is_initialize && !self.clients.make_room() {
             let why = "Too many clients are connected. Try again when one has left.";

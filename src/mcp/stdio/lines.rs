@@ -8,32 +8,36 @@ use serde_json::Value;
 use crate::mcp::message::{Unreadable, error_response};
 use crate::mcp::{MAX_MESSAGE_BYTES, message};
 
-/// Calls `each` with every message, or with the error response for a bad line, until it returns false.
-pub fn read_messages(
-    mut input: impl BufRead,
-    mut each: impl FnMut(Result<ClientJsonRpcMessage, Value>) -> bool,
-) {
+/// A message, or the error response for a bad one.
+pub type Parsed = Result<ClientJsonRpcMessage, Value>;
+
+/// Calls `each` with what every line holds, and whether that is a batch, until it returns false.
+pub fn read_messages(mut input: impl BufRead, mut each: impl FnMut(Vec<Parsed>, bool) -> bool) {
     loop {
         let mut line = Vec::new();
         if !matches!(input.by_ref().take(MAX_MESSAGE_BYTES as u64 + 1).read_until(b'\n', &mut line), Ok(1..))
         {
             return;
         }
-        let message = if line.len() > MAX_MESSAGE_BYTES && !line.ends_with(b"\n") {
+        let (messages, is_batch) = if line.len() > MAX_MESSAGE_BYTES && !line.ends_with(b"\n") {
             let _ = input.skip_until(b'\n');
             let why = "The message is over 16 MB. Send the text in parts, or put it in a file.";
-            Some(Err(error_response(None, ErrorCode::INVALID_REQUEST, why)))
+            (vec![Err(error_response(None, ErrorCode::INVALID_REQUEST, why))], false)
         } else {
-            parse(line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii())
+            let text = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii();
+            match message::split_batch(text) {
+                Some(parts) => (parts.into_iter().filter_map(parse).collect(), true),
+                None => (Vec::from_iter(parse(text)), false),
+            }
         };
-        if message.is_some_and(|message| !each(message)) {
+        if !each(messages, is_batch) {
             return;
         }
     }
 }
 
 /// None for what needs no answer: a blank line, or a broken notification or response.
-fn parse(line: &[u8]) -> Option<Result<ClientJsonRpcMessage, Value>> {
+fn parse(line: &[u8]) -> Option<Parsed> {
     if line.is_empty() {
         return None;
     }
@@ -47,5 +51,6 @@ fn parse(line: &[u8]) -> Option<Result<ClientJsonRpcMessage, Value>> {
     let is_answerable = message::is_request(&value)
         || !["method", "result", "error"].iter().any(|key| value.get(key).is_some());
     let why = r#"This is not a JSON-RPC request. One has "jsonrpc": "2.0", an id, a method, and params that are an object."#;
-    is_answerable.then(|| Err(error_response(message::id_of(&value), ErrorCode::INVALID_REQUEST, why)))
+    let why = format!("{why} {}", message::BATCH_RULE);
+    is_answerable.then(|| Err(error_response(message::id_of(&value), ErrorCode::INVALID_REQUEST, &why)))
 }

@@ -3,6 +3,7 @@
 //! rmcp's own transport is not used: it drops a line that is not JSON silently, fails when
 //! Node has made the descriptors non-blocking, and cannot note the order in which calls came.
 
+mod batches;
 mod lines;
 
 use std::cell::Cell;
@@ -11,13 +12,14 @@ use std::io::BufReader;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use rmcp::model::{ClientJsonRpcMessage, ClientRequest, GetExtensions, ServerJsonRpcMessage};
+use rmcp::model::*;
 use rmcp::transport::Transport;
 use rmcp::{RoleServer, ServiceExt};
 use term::error::{Error, Result};
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
+use self::batches::Batches;
 use super::dispatch::Ticket;
 use super::outbox::Outbox;
 use super::{Handler, Server};
@@ -60,36 +62,48 @@ pub async fn serve_stdio(server: Arc<Server>, stop: CancellationToken) -> Result
 struct Stdio {
     incoming: mpsc::Receiver<ClientJsonRpcMessage>,
     outbox: Outbox,
+    batches: Batches,
 }
 
 impl Stdio {
     fn start(arrivals: Queue, closed: &CancellationToken) -> io::Result<Self> {
         let (received, incoming) = mpsc::channel(MAX_READ_AHEAD);
         let outbox = Outbox::open(closed.clone())?;
-        let replies = outbox.clone();
+        let (replies, batches) = (outbox.clone(), Batches::default());
+        let open = batches.clone();
         let on_eof = closed.clone().drop_guard();
         std::thread::Builder::new().name("stdin".into()).spawn(move || {
             let _on_eof = on_eof;
             let last_read = Cell::new(Instant::now());
-            lines::read_messages(BufReader::with_capacity(64 << 10, TimedStdin(&last_read)), |message| {
-                match message {
-                    Ok(mut message) => {
-                        if let ClientJsonRpcMessage::Request(it) = &mut message
-                            && matches!(it.request, ClientRequest::CallToolRequest(_))
-                        {
-                            it.request.extensions_mut().insert(Ticket::take(&arrivals, last_read.get()));
-                            it.request.extensions_mut().insert(replies.clone());
-                        }
-                        received.blocking_send(message).is_ok()
-                    }
-                    Err(error_response) => {
-                        replies.post(error_response.to_string().into_bytes());
-                        true
-                    }
+            let input = BufReader::with_capacity(64 << 10, TimedStdin(&last_read));
+            lines::read_messages(input, |messages, is_batch| {
+                let errors =
+                    messages.iter().filter_map(|it| Some(it.as_ref().err()?.to_string().into_bytes()));
+                if is_batch {
+                    let ids = messages.iter().filter_map(|it| match it {
+                        Ok(JsonRpcMessage::Request(request)) => Some(request.id.clone()),
+                        _ => None,
+                    });
+                    open.open((ids.collect(), errors.collect()), &replies);
+                } else {
+                    errors.for_each(|line| replies.post(line));
                 }
+                messages.into_iter().flatten().all(|mut message| {
+                    if let JsonRpcMessage::Request(it) = &mut message
+                        && matches!(it.request, ClientRequest::CallToolRequest(_))
+                    {
+                        it.request.extensions_mut().insert(Ticket::take(&arrivals, last_read.get()));
+                        it.request.extensions_mut().insert(replies.clone());
+                    } else if let JsonRpcMessage::Notification(it) = &message
+                        && let ClientNotification::CancelledNotification(it) = &it.notification
+                    {
+                        open.settle(it.params.request_id.as_ref(), None, &replies);
+                    }
+                    received.blocking_send(message).is_ok()
+                })
             });
         })?;
-        Ok(Self { incoming, outbox })
+        Ok(Self { incoming, outbox, batches })
     }
 }
 
@@ -110,7 +124,13 @@ impl Transport<RoleServer> for Stdio {
         mut message: ServerJsonRpcMessage,
     ) -> impl Future<Output = io::Result<()>> + Send + 'static {
         super::message::shorten_error(&mut message);
-        let posted = serde_json::to_vec(&message).map(|line| self.outbox.post(line));
+        let id = match &message {
+            JsonRpcMessage::Response(it) => Some(&it.id),
+            JsonRpcMessage::Error(it) => it.id.as_ref(),
+            _ => None,
+        };
+        let posted =
+            serde_json::to_vec(&message).map(|line| self.batches.settle(id, Some(line), &self.outbox));
         let outbox = self.outbox.clone();
         // Whoever sends notifications is slowed to the client's pace.
         async move {
