@@ -9,6 +9,7 @@ import { done, inState, runCases } from '../support/shells.mjs';
 
 const FILES = {
   'exit.js': 'console.log("failing"); process.exit(7);',
+  'noisy.js': 'console.error("progress");',
   'gaps.js': 'console.log("one\\n\\n\\n\\ntwo");',
   'stay.js': 'require("fs").writeFileSync("pid", String(process.pid)); console.log("staying"); setInterval(() => {}, 1000);',
   'süb 日本/file': '',
@@ -23,6 +24,7 @@ const forking = (body) => (server, shell, t) => (shell.canFork ? body(server, sh
 const IN_A_SESSION = {
   'the first command': async ({ run }, shell) => ended(shell, await run('echo one'), 'one'),
   "a program's exit code": forking(async ({ run }, shell) => ended(shell, await run('node exit.js'), 'failing', 7)),
+  'redirected stderr is no failure': forking(async ({ run }, shell) => ended(shell, await run('node noisy.js 2>&1'), /progress/)),
   "the shell's own failure": async ({ run }, shell) => {
     // After a failure the hooks start stty.
     if (!shell.canFork) await run('__tmcp_mend_terminal() { :; }');
@@ -59,6 +61,12 @@ const IN_A_SESSION = {
     assert.match(asked.footer, /bin\.js'? attach /);
     assert.doesNotMatch(done(await send('hunter2', { timeout }), /7 letters/).text, /hunter2/);
   },
+  'KILL ends the program in front, and not the session': forking(async ({ run, call }, shell) => {
+    inState(await run('node stay.js', { until: 'staying' }), 'running', /staying/);
+    await call('session_manager', { action: 'signal', session_id: 'default', signal: 'KILL' });
+    inState(await call('wait_for', { session_id: 'default', timeout }), 'idle');
+    ended(shell, await run('echo alive'), 'alive');
+  }),
   'close ends the children': forking(async ({ run, call, cwd }) => {
     inState(await run('node stay.js', { until: 'staying' }), 'running', /staying/);
     const pid = Number(fs.readFileSync(path.join(cwd, 'pid'), 'utf8'));
@@ -80,6 +88,7 @@ function once(reply, output, code = 0) {
 const ONE_SHOT = {
   "a program's exit code": forking(async ({ exec }) => once(await exec('node exit.js'), 'failing', 7)),
   'text that is not ASCII': async ({ exec }) => once(await exec('echo héllo日本'), 'héllo日本'),
+  'redirected stderr is no failure': forking(async ({ exec }) => assert.equal((await exec('node noisy.js 2>&1')).meta.exit_code, 0)),
   'quotes and signs': forking(async ({ exec }) => once(await exec(`node -p "'a & b ^ c' + 1"`), 'a & b ^ c1')),
   'two lines both run': async ({ exec }) => once(await exec('echo one\necho two\nexit 7'), 'one\ntwo', 7),
   'a command too long for an argument': async ({ exec }, shell) => {

@@ -41,3 +41,9 @@ only('a conpty.dll in the project is not loaded, and without ours no terminal st
   const doctor = await attempt(process.execPath, [path.join(copy, 'npm', 'bin.js'), 'doctor'], { cwd });
   assert.match(doctor.stdout, /^FAIL +console .*missing beside the addon/m);
 });
+
+only('with --sandbox, every status line says that there is none', async (t) => {
+  const { run, client } = await start(t, { args: ['--sandbox'] });
+  assert.match(client.getInstructions(), /no sandbox on Windows/);
+  for (const word of ['one', 'two']) assert.match(done(await run(`echo ${word}`), word).footer, /NOT sandboxed/);
+});

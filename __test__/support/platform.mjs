@@ -37,8 +37,8 @@ export function bareEnv(t) {
 }
 
 /** The terminal is wide, since a console may count our marks as text and wrap them. */
-export async function start(t, { shell, args = [], env = bareEnv(t), cwd } = {}) {
-  const flags = ['--headless', '--no-rc', '--cols=400', `--timeout=${timeout}`, ...(shell ? ['--shell', shell.name] : [])];
+export async function start(t, { shell, args = [], env = bareEnv(t), cwd, rc = false } = {}) {
+  const flags = ['--headless', ...(rc ? [] : ['--no-rc']), '--cols=400', `--timeout=${timeout}`, ...(shell ? ['--shell', shell.name] : [])];
   return { ...(await connect(t, { command: process.execPath, args: [bin, ...flags, ...args], env, cwd })), env };
 }
 

@@ -102,7 +102,8 @@ impl Config {
         let sandbox = blocking(move || {
             let policy = match policy {
                 Some(policy) => policy,
-                None if dialog => sandbox::dialog(Policy::default())?,
+                // On Windows it would show limits that nothing enforces.
+                None if dialog && !cfg!(windows) => sandbox::dialog(Policy::default())?,
                 None => Policy::default(),
             };
             let policy = policy.with_read_only(rules.as_deref()).with_read_only(named.as_deref());

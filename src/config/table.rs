@@ -174,7 +174,7 @@ settings! {
         max_processes: Option<u64> = whole::<u64, 1, { u32::MAX }>, One("N");
     }
     "Sandbox" {
-        /// Confine files and network; on a terminal, review the policy first
+        /// Confine files and network (not on Windows); on a terminal, review the policy first
         sandbox: bool = switch, Bool;
         /// The policy to confine by; implies --sandbox
         sandbox_config: Option<Document> = document, One("FILE");

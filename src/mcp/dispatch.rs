@@ -142,6 +142,13 @@ impl Handler {
         if is_suspect && reply.has_status_line && !self.knows_unit.swap(true, Ordering::Relaxed) {
             reply.text.insert_str(reply.text.len() - 1, "; timeout is in seconds, not milliseconds");
         }
+        // Clients often hide stderr and the instructions.
+        if cfg!(windows)
+            && reply.has_status_line
+            && self.server.workspace.settings().defaults.sandbox.is_some()
+        {
+            reply.text.insert_str(reply.text.len() - 1, "; NOT sandboxed: Windows has no sandbox");
+        }
         if call.time_limit.may_have_passed(began.elapsed()) {
             self.client.doubt_screens();
         }

@@ -11,8 +11,10 @@ use crate::os::{Env, Launch};
 /// Linux takes 128 KB in one argument. Windows takes 32 KB in all, and quoting can double a command.
 const MAX_ARGUMENT_BYTES: usize = if cfg!(windows) { 15_000 } else { 120_000 };
 
-/// Left alone, PowerShell turns a program's code into 1, or for a file into 0.
-const POWERSHELL_EXIT: &str = "\n\nif (-not $?) { exit $(if ($LASTEXITCODE) { $LASTEXITCODE } else { 1 }) }";
+/// Left alone, PowerShell turns a program's code into 1, or for a file into 0. Before 7.2 it also takes
+/// redirected stderr for a failure.
+const POWERSHELL_EXIT: &str = "\n\nif (-not $?) { exit $(if ($LASTEXITCODE) { $LASTEXITCODE } \
+    elseif ($Error.Count -and $Error[0].FullyQualifiedErrorId -like 'NativeCommandError*') { 0 } else { 1 }) }";
 /// On Windows, what goes through a pipe is otherwise in the console's code page.
 const POWERSHELL_UTF8: &str = "$OutputEncoding = [Console]::InputEncoding = [Console]::OutputEncoding = [Text.UTF8Encoding]::new($false)";
 const COMMAND_VARIABLE: &str = "TERMINAL_MCP_COMMAND";

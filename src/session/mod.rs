@@ -170,6 +170,7 @@ impl Session {
     pub async fn close(&self) -> Result<()> {
         // First, so that the signal we are about to send is not taken for a failure.
         self.stop_recordings(StopReason::SessionExit).await;
+        self.link.pty().inspect(|pty| pty.resume_output());
         let owner = self.owner.clone();
         blocking(move || os::end_processes(&owner)).await?;
         self.wait_for_cleanup().await;

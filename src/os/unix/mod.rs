@@ -61,7 +61,7 @@ pub(super) struct Process {
     pub name: String,
     pub zombie: bool,
     pub stopped: bool,
-    /// Where its stack begins, which exec chooses at random and fork keeps. 0 where the system does not
+    /// What exec changes and fork keeps: on Linux, where its stack begins. 0 where the system does not
     /// report it.
     pub stack: u64,
 }

@@ -167,6 +167,13 @@ impl Pty {
         let _ = termios::tcflush(&self.slave, FlushArg::TCIFLUSH);
     }
 
+    /// Undoes Ctrl+S. On macOS a shell cannot finish exiting while its output is held.
+    pub fn resume_output(&self) {
+        if cfg!(target_os = "macos") {
+            let _ = termios::tcflow(&self.slave, termios::FlowArg::TCOON);
+        }
+    }
+
     /// Whether the program has input still to read.
     ///
     /// This polls and does not count with FIONREAD, because Linux moves bytes between the two ends in

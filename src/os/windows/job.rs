@@ -14,7 +14,7 @@ use windows_sys::Win32::Foundation::{INVALID_HANDLE_VALUE, WAIT_TIMEOUT};
 use windows_sys::Win32::System::Diagnostics::ToolHelp::*;
 use windows_sys::Win32::System::JobObjects::*;
 use windows_sys::Win32::System::Threading::{
-    OpenProcess, PROCESS_SYNCHRONIZE, TerminateProcess, WaitForSingleObject,
+    OpenProcess, PROCESS_SYNCHRONIZE, PROCESS_TERMINATE, TerminateProcess, WaitForSingleObject,
 };
 
 use crate::os::Owner;
@@ -146,9 +146,29 @@ pub fn is_alive(pid: u32) -> bool {
 }
 
 /// The innermost descendant of `root`. A console has no foreground group to ask.
+pub(super) fn innermost(root: u32, job: &Job) -> Option<Program> {
+    lineage(root, job).pop()
+}
+
+/// Ends the program that a shell is running, with its line of descendants, or else the innermost shell.
+pub(super) fn end_front(root: u32, job: &Job) {
+    let line = lineage(root, job);
+    let shells = line.iter().take_while(|it| engine::shell::is_shell(&it.name)).count();
+    for program in &line[shells.min(line.len().saturating_sub(1))..] {
+        // SAFETY: the handle is checked, used once and closed.
+        unsafe {
+            let handle = OpenProcess(PROCESS_TERMINATE, 0, program.pid);
+            if !handle.is_null() {
+                TerminateProcess(OwnedHandle::from_raw_handle(handle).as_raw_handle(), KILLED);
+            }
+        }
+    }
+}
+
+/// `root`, its last child, that one's last child, and so on.
 ///
 /// An orphan keeps its parent's id, which may have passed to one of ours, so only members of `job` count.
-pub(super) fn innermost(root: u32, job: &Job) -> Option<Program> {
+fn lineage(root: u32, job: &Job) -> Vec<Program> {
     let members = job.members();
     let is_member = |pid| members.contains(&pid);
     let mut table = Vec::new();
@@ -156,7 +176,7 @@ pub(super) fn innermost(root: u32, job: &Job) -> Option<Program> {
     unsafe {
         let snapshot = CreateToolhelp32Snapshot(TH32CS_SNAPPROCESS, 0);
         if snapshot == INVALID_HANDLE_VALUE {
-            return None;
+            return Vec::new();
         }
         let snapshot = OwnedHandle::from_raw_handle(snapshot);
         let mut entry = PROCESSENTRY32W { dwSize: size_of::<PROCESSENTRY32W>() as u32, ..std::mem::zeroed() };
@@ -170,13 +190,11 @@ pub(super) fn innermost(root: u32, job: &Job) -> Option<Program> {
     let child_of = |parent: &&PROCESSENTRY32W| {
         table.iter().rfind(|it| it.th32ParentProcessID == parent.th32ProcessID && is_member(it.th32ProcessID))
     };
-    let entry = std::iter::successors(first, child_of).take(table.len()).last()?;
-    let name = String::from_utf16_lossy(entry.szExeFile.split(|&unit| unit == 0).next()?);
-    let pid = entry.th32ProcessID;
-    Some(Program {
-        pid,
-        name: name.to_lowercase().trim_end_matches(".exe").to_owned(),
-        args: Vec::new(),
-        image: pid.into(),
-    })
+    let program = |entry: &PROCESSENTRY32W| {
+        let name =
+            String::from_utf16_lossy(entry.szExeFile.split(|&unit| unit == 0).next().unwrap_or_default());
+        let (pid, name) = (entry.th32ProcessID, name.to_lowercase().trim_end_matches(".exe").to_owned());
+        Program { pid, name, args: Vec::new(), image: pid.into() }
+    };
+    std::iter::successors(first, child_of).take(table.len()).map(program).collect()
 }

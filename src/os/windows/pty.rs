@@ -105,6 +105,9 @@ impl Pty {
         self.queue.lock().clear();
     }
 
+    /// A console's held output does not keep a program from ending.
+    pub fn resume_output(&self) {}
+
     /// The console takes input whether or not the program reads it, so only our queue can be seen.
     pub fn has_input(&self) -> bool {
         self.queued() > 0
@@ -144,7 +147,7 @@ impl Pty {
     pub fn signal(&self, name: &str) -> Result<()> {
         match name.trim().to_ascii_uppercase().trim_start_matches("SIG") {
             "INT" | "2" => self.write(b"\x03"),
-            "KILL" | "9" | "TERM" | "15" => self.job.terminate(),
+            "KILL" | "9" | "TERM" | "15" => job::end_front(self.pid, &self.job),
             _ => {
                 return Err(Error::new(
                     Code::Unsupported,

@@ -70,10 +70,22 @@ pub(in crate::os) fn process(pid: i32) -> Option<Process> {
         session: nix::unistd::getsid(Some(nix::unistd::Pid::from_raw(pid))).ok()?.as_raw(),
         started: full.map_or(0, |it| it.pbi_start_tvsec * 1_000_000 + it.pbi_start_tvusec),
         name: String::from_utf8_lossy(&c_text(&short.pbsi_comm)).into_owned(),
-        stack: 0,
+        stack: exec_version(&short).unwrap_or(0),
         stopped: short.pbsi_status == libc::SSTOP,
         zombie: short.pbsi_status == libc::SZOMB,
     })
+}
+
+/// A number that every exec changes. So does fork, so a process that has only forked takes its parent's.
+fn exec_version(process: &libc::proc_bsdshortinfo) -> Option<u64> {
+    const PROC_FLAG_EXEC: u32 = 0x4000;
+    const PROC_PIDUNIQIDENTIFIERINFO: i32 = 17;
+    if process.pbsi_flags & PROC_FLAG_EXEC == 0 && process.pbsi_ppid > 1 {
+        return exec_version(&info(process.pbsi_ppid as i32, libc::PROC_PIDT_SHORTBSDINFO)?);
+    }
+    // `struct proc_uniqidentifierinfo` has 56 bytes, with `p_idversion` at 32.
+    let words: [u32; 14] = info(process.pbsi_pid as i32, PROC_PIDUNIQIDENTIFIERINFO)?;
+    Some(words[8].into())
 }
 
 /// The argument count, the program's path, the arguments and the environment, each ended by NULs.

@@ -27,6 +27,10 @@ function global:__tmcp_code($succeeded) {
     if ($succeeded) { return 0 }
     $code = Get-Variable LASTEXITCODE -Scope Global -ValueOnly -ErrorAction Ignore
     $raised = -not [object]::ReferenceEquals((__tmcp_newest_error), $global:__tmcp_last_error)
+    # Before 7.2, a program's redirected stderr counts as an error, even if the program succeeds.
+    $newest = (__tmcp_newest_error) -as [Management.Automation.ErrorRecord]
+    $stderr = $raised -and $newest -and $newest.FullyQualifiedErrorId -like 'NativeCommandError*'
+    if ($stderr -and $null -ne $code -and $ErrorActionPreference -ne 'Stop') { return $code }
     if ($code -and (-not $raised -or $code -ne $global:__tmcp_last_code)) { $code } else { 1 }
 }
 

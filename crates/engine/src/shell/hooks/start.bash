@@ -5,6 +5,8 @@
 # With --rcfile bash is no login shell, so where one is due its files are read by hand.
 if [[ $__tmcp_login == 1 ]]; then
   [[ -r /etc/profile ]] && { \. /etc/profile || :; }
+  # Apple's puts the system's folders first.
+  [[ $PATH == "$__tmcp_front"* ]] || PATH=$__tmcp_front$PATH
   for __tmcp_rc in ~/.bash_profile ~/.bash_login ~/.profile ~/.bashrc; do
     [[ -r $__tmcp_rc ]] && { \. "$__tmcp_rc" || :; \break; }
   done

@@ -4,9 +4,10 @@
 
 if [ "$__tmcp_rc" = 1 ]; then
   if [ "$__tmcp_login" = 1 ]; then
-    for __tmcp_rc in /etc/profile ~/.profile; do
-      [ -r "$__tmcp_rc" ] && { \command . "$__tmcp_rc" || :; }
-    done
+    [ -r /etc/profile ] && { \command . /etc/profile || :; }
+    # Apple's puts the system's folders first.
+    case $PATH in "$__tmcp_front"*) ;; *) PATH=$__tmcp_front$PATH ;; esac
+    [ -r ~/.profile ] && { \command . ~/.profile || :; }
   fi
   \eval "__tmcp_rc=\"${ENV-}\""
   [ -r "$__tmcp_rc" ] && { \command . "$__tmcp_rc" || :; }
