@@ -288,10 +288,10 @@ impl<I: Io> Keyboard for PtyKeyboard<'_, '_, I> {
     }
 
     async fn end_burst(&mut self, stroke: &Stroke) {
-        let line = with(self.watcher.io, |state| state.screen.last_lines(1));
-        let last_word =
-            if let Stroke::Text(text) = stroke { text.split_whitespace().next_back() } else { None };
-        let is_echoed = last_word.is_none_or(|word| line.contains(word));
+        // A REPL echoes at once, and so has judged the text already.
+        let line = with(self.watcher.io, |state| state.before_cursor());
+        let last = |text: &str| text.trim_end().chars().next_back();
+        let is_echoed = !matches!(stroke, Stroke::Text(text) if last(text) != last(&line));
         if self.before.status.is_in_program() && (self.before.draws_screen || !is_echoed) {
             // The program counts from when it got to the text, which on a busy machine is later.
             self.watcher.within(MIN_PACING, |it| it.settled).await;

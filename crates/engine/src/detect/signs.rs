@@ -13,7 +13,7 @@ use crate::prompt::{PromptKind, prompt_kind};
 use crate::protocol::State;
 
 /// An animation's steps are closer together than this. A refresh, as top's is, takes longer.
-pub const MAX_STEP: Duration = Duration::from_millis(350);
+pub const MAX_STEP: Duration = Duration::from_millis(300);
 /// How many steps make an animation, in a program that draws its own screen and in one that prints lines.
 pub const MIN_STEPS: u32 = 3;
 const MIN_STEPS_IN_LINES: u32 = 8;
