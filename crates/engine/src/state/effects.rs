@@ -102,6 +102,9 @@ impl SessionState {
                 self.prompt_hooks.end(&mut self.log.transcript);
             }
             Effect::Hooked => {
+                // The titles that a shell's prompt sets are no news.
+                self.screen.announced_mut().begin_command();
+                self.screen.announced_mut().end_command();
                 let dir = self.driver.dir().unwrap_or(&self.start_dir);
                 // zsh has run the first prompt's hooks by now.
                 self.prompt_hooks.begin(self.log.origin().offset, dir);

@@ -34,7 +34,7 @@ fn a_side_panel_does_not_hide_the_move() {
 
 #[test]
 fn rows_that_repeat_are_all_kept() {
-    let row = |number: usize, _| if number % 2 == 0 { "}".into() } else { format!("f{number} {{") };
+    let row = |number: usize, _| if number.is_multiple_of(2) { "}".into() } else { format!("f{number} {{") };
     assert_eq!(kept(&[0, 2, 5], row, 1000), "}\nf1 {\n}\nf3 {\n}\n");
 }
 
