@@ -12,7 +12,7 @@ const HUGE = 'x'.repeat(1 << 20);
 const LONG = 'x'.repeat(30_000);
 /** These are a program's input, which the terminal may well echo. */
 const FREE_TEXT = ['command', 'text', 'stdin'];
-const VALID = { command: 'true', text: 'a', key: 'a', recordingId: 'a', session_id: 'default' };
+const VALID = { command: 'true', text: 'a', key: 'a', recordingId: 'a', session_id: 'default', local: 'a', remote: 'b' };
 
 test('no argument of any tool is repeated whole, and none ends the server', async (t) => {
   const { client, call, run } = await startServer(t);

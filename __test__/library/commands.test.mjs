@@ -12,7 +12,7 @@ test('history and read reach earlier commands', async (t) => {
   assert.deepEqual([first.commandId, first.pipeStatus], [1, [3, 0]]);
   await term.run('seq 3; false');
   const entries = (await term.history()).map(({ durationMs, ...rest }) => (assert.ok(durationMs >= 0), rest));
-  assert.deepEqual(entries[1], { commandId: 2, command: 'seq 3; false', who: 'agent', running: false, exitCode: 1, lines: 3 });
+  assert.deepEqual(entries[1], { commandId: 2, command: 'seq 3; false', who: 'agent', host: null, running: false, exitCode: 1, lines: 3 });
   assert.equal((await term.read({ commandId: 1 })).output, 'a.b');
   assert.equal((await term.read({ fromLine: -1 })).output, '3');
   assert.match((await term.read({ search: '.', allCommands: true })).output, /^\[command 1: .*\n1: a\.b$/);

@@ -95,7 +95,7 @@ suite('in a browser', needsBrowser, (test) => {
     await says('No sessions yet');
     await agent.run('echo first-$((0 + 1))');
     await shows('first-1');
-    await agent.run(`read -sp "Password: " p; echo "got [$p]"`, { session_id: 'deploy' });
+    await agent.run(`read -sp "Password: " p; echo "got [\${p// /-}]"`, { session_id: 'deploy' });
     await row('deploy').getByText('needs password').click();
     await shows(/^Password:/);
 
@@ -103,7 +103,7 @@ suite('in a browser', needsBrowser, (test) => {
     await page.keyboard.type('ignored');
     await button('Take the keyboard').click();
     await page.keyboard.type('in order é\n');
-    await shows('got [in order é]');
+    await shows('got [in-order-é]');
     await row('deploy').getByText('idle').waitFor();
 
     await row('default').click();
