@@ -43,8 +43,10 @@ impl Workspace {
         let mut target: InputTarget =
             query(session, if may_glance { Op::CommandTarget } else { Op::KeyTarget }).await?;
         let text = text_of(&input.action)?;
+        // Terminal.app takes only input that ends in Enter, so keys for it cannot be split there.
+        let may_split = !input.each_line && session.terminal.kind() != Kind::TerminalApp;
         let is_edited =
-            target.is_prompt() && !input.each_line && text.contains(|it: char| it.is_control() && it != '\n');
+            target.is_prompt() && may_split && text.contains(|it: char| it.is_control() && it != '\n');
         if may_glance && (is_edited || target.kind == TargetKind::UnreadablePrompt) {
             target = query(session, Op::KeyTarget).await?;
         }
