@@ -249,11 +249,11 @@ export interface Point {
   y: number;
 }
 
-/** A cell, or the first place that shows `text`, and what the mouse does there. */
+/** A cell, or the one place that shows `text`, and what the mouse does there. */
 export type ClickTarget = (Point | { text: string }) &
   WaitOptions & {
     /** Default: `click`. */
-    action?: 'click' | 'double_click' | 'right_click' | 'drag' | 'scroll_up' | 'scroll_down';
+    action?: 'click' | 'double_click' | 'right_click' | 'drag' | 'scroll_up' | 'scroll_down' | 'hover';
     /** Where a drag ends. */
     to?: Point;
   };
@@ -287,6 +287,45 @@ export interface Cell {
   strikethrough: boolean;
   /** The target of its OSC 8 link. */
   link?: string;
+}
+
+type BaseColor = 'black' | 'red' | 'green' | 'yellow' | 'blue' | 'magenta' | 'cyan' | 'white';
+export type ColorName = BaseColor | `bright${Capitalize<BaseColor>}` | 'default';
+
+/** The style is asked of each cell that is not blank. */
+export interface LocatorOptions {
+  fg?: ColorName | number | `#${string}`;
+  bg?: ColorName | number | `#${string}`;
+  bold?: boolean;
+  italic?: boolean;
+  underline?: boolean;
+  inverse?: boolean;
+  /** The row on which it starts, from 0. */
+  row?: number;
+}
+
+/** Where a match starts, its whole text and width, and the style of its first cell that is not blank. */
+export interface Match extends Point, Cell {}
+
+export type FrameOptions = Omit<WaitOptions, 'show'>;
+
+export interface MouseOptions extends FrameOptions {
+  modifiers?: ('Shift' | 'Alt' | 'Control')[];
+}
+
+/** It is looked up afresh each time. Its waits last 30 seconds by default, and reject with `TIMEOUT` or `ENDED`. */
+export interface Locator {
+  /** The matches now, in reading order. */
+  all(): Match[];
+  count(): number;
+  /** From 0; negative from the end. */
+  nth(index: number): Locator;
+  /** Waits for a screen that the program has finished drawing, on which it is `visible` (the default) or `hidden`. */
+  waitFor(options?: FrameOptions & { state?: 'visible' | 'hidden' }): Promise<void>;
+  /** Waits for it, and clicks its first cell. Rejects, listing the matches, if there are several. */
+  click(options?: MouseOptions): Promise<Result>;
+  /** As `click`, but only moves the mouse there. */
+  hover(options?: MouseOptions): Promise<Result>;
 }
 
 export interface RecordOptions {
@@ -373,7 +412,7 @@ export class Terminal extends EventEmitter<TerminalEvents> implements AsyncDispo
   send(text: string, options?: SendOptions): Promise<Result>;
 
   /** Types exactly these characters, and resolves with what that caused. */
-  type(text: string, options?: TypeOptions): Promise<Result>;
+  type(text: string, options?: TypeOptions & { /** The pause between characters. */ delayMs?: number }): Promise<Result>;
 
   /** Presses keys such as `Enter`, `ArrowUp`, `F5`, `q` or `Ctrl+C`, and resolves with what that caused. */
   press(...keys: [key: string, ...more: string[]] | [...keys: string[], options: WaitOptions]): Promise<Result>;
@@ -388,6 +427,15 @@ export class Terminal extends EventEmitter<TerminalEvents> implements AsyncDispo
    * command ends without a match.
    */
   waitFor(condition?: string | RegExp | Condition, options?: WaitOptions): Promise<Result>;
+
+  /** Waits until `holds` is true of a screen that the program has finished drawing, and gives that screen. */
+  waitFor(holds: (screen: Screen) => boolean, options?: FrameOptions): Promise<Screen>;
+
+  /** Describes cells of the screen. A line that wrapped is one line. */
+  locator(text: string | RegExp, options?: LocatorOptions): Locator;
+
+  /** The screen's text, for a test runner's snapshots. With `styles`, a list of what is not plain follows. */
+  snapshot(options?: { styles?: boolean }): string;
 
   /** The screen now, or as it was when the terminal closed. */
   screen(): Screen;

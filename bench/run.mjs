@@ -14,6 +14,7 @@ import { installPeers } from './lib/peers.mjs';
 import { rules } from './rules.mjs';
 import { crowd, echo, execute, flood, largeCommand, neighbour, question, searches, start } from './speed.mjs';
 import { states } from './states.mjs';
+import { flakes, testing } from './testing.mjs';
 import { workflows } from './workflows.mjs';
 
 /**
@@ -28,7 +29,7 @@ import { workflows } from './workflows.mjs';
  * @property {boolean} met Whether it meets its goal in docs/performance.md.
  */
 
-const PARTS = { start, echo, execute, question, flood, neighbour, crowd, searches, largeCommand, copy, memory, growth, guards, rules, kept, history };
+const PARTS = { start, echo, execute, question, flood, neighbour, crowd, searches, largeCommand, copy, memory, growth, guards, rules, kept, history, testing, flakes };
 
 const build = () => execFileSync(process.execPath, [path.join(root, 'scripts', 'build.js')], { stdio: 'inherit' });
 

@@ -20,7 +20,7 @@ const FIELDS = {
 };
 
 const anyForm = check.kind(
-  'a string that is not empty, a RegExp, or { text, regex, gone, quietMs, new, listening, title, bell }',
+  'a string that is not empty, a RegExp, a function, or { text, regex, gone, quietMs, new, listening, title, bell }',
   (value) => value == null || isSought(value) || check.isPlain(value),
 );
 

@@ -2,10 +2,13 @@
 'use strict';
 const { EventEmitter } = require('node:events');
 const path = require('node:path');
+const { isPromise } = require('node:util').types;
 const { asker } = require('./ask.js');
 const check = require('./check.js');
 const condition = require('./condition.js');
 const { Events } = require('./events.js');
+const frames = require('./frames.js');
+const { Locator } = require('./locator.js');
 const { ASYNC_DISPOSE, addon, call, here, scope, warn } = require('./native.js');
 
 /** @typedef {import('../index.js').WaitOptions} WaitOptions */
@@ -52,7 +55,7 @@ const point = (value, name) => {
 const CLICK = {
   ...POINT,
   text: check.word,
-  action: check.oneOf('click', 'double_click', 'right_click', 'drag', 'scroll_up', 'scroll_down'),
+  action: check.oneOf('click', 'double_click', 'right_click', 'drag', 'scroll_up', 'scroll_down', 'hover'),
   to: point,
 };
 const RECORD = {
@@ -174,7 +177,8 @@ class Terminal extends EventEmitter {
    * @param {WaitOptions} [options]
    */
   async type(text, options) {
-    return await this.#timed('input', { Type: check.text(text, 'text') }, undefined, check.options(options, TYPE));
+    const given = check.options(options, { ...TYPE, delayMs: check.millis });
+    return await this.#timed('input', { Type: check.text(text, 'text') }, undefined, given);
   }
 
   /** @param {(string | WaitOptions | undefined)[]} keys */
@@ -201,16 +205,40 @@ class Terminal extends EventEmitter {
   }
 
   /**
-   * @param {string | RegExp | import('../index.js').Condition} [until]
+   * @param {string | RegExp | import('../index.js').Condition | ((screen: import('../index.js').Screen) => boolean)} [until]
    * @param {WaitOptions} [options]
    */
   async waitFor(until, options) {
+    if (typeof until === 'function') {
+      const holds = (/** @type {any} */ view) => {
+        const answer = until(view.screen());
+        if (isPromise(answer)) throw check.invalid('The condition must give its answer at once. It cannot be async.');
+        return answer;
+      };
+      const goal = { holds, needsPause: true, wanted: String(until) };
+      return (await frames.settled(this.#native, goal, check.options(options, frames.OPTIONS))).screen();
+    }
     const { timeoutMs, signal, show, ...given } = check.options(condition.spelledOut(until), UNTIL);
     return await this.#timed('wait', condition.request(given), options, { timeoutMs, signal, show });
   }
 
   screen() {
-    return this.#native.screen();
+    return this.#native.view().screen();
+  }
+
+  /**
+   * @param {string | RegExp} text
+   * @param {import('../index.js').LocatorOptions} [options]
+   */
+  locator(text, options) {
+    return Locator.of(this.#native, text, options);
+  }
+
+  /** @param {{ styles?: boolean }} [options] */
+  snapshot(options) {
+    const { styles } = check.options(options, { styles: check.flag });
+    const view = this.#native.view();
+    return [view.screen().content, ...(styles ? ['--- styles ---', ...view.styles()] : [])].join('\n');
   }
 
   /**

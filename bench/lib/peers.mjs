@@ -6,8 +6,9 @@ import { Lines, Mcp, root } from './client.mjs';
 
 /** The PyPI server's program has our name, so it stays in an environment of its own. */
 const venv = path.join(root, '.cache', 'peers');
-const PACKAGES = ['tui-test==0.1.1', 'terminal-mcp==0.4.7'];
+const PACKAGES = ['tui-test==0.1.1', 'terminal-mcp==0.4.7', 'textual==8.2.8'];
 
+export const PYTHON = path.join(venv, 'bin', 'python');
 export const PYPI_SERVER = [path.join(venv, 'bin', 'terminal-mcp')];
 
 export function installPeers() {
@@ -17,7 +18,7 @@ export function installPeers() {
 
 /** @param {'bare' | 'tui-test'} contender */
 export function startWorker(contender) {
-  return new Lines([path.join(venv, 'bin', 'python'), path.join(root, 'bench', 'worker.py'), contender]);
+  return new Lines([PYTHON, path.join(root, 'bench', 'worker.py'), contender]);
 }
 
 /** The PyPI server with a shell open, driven the best way it allows: waiting on a pattern, never on time. */

@@ -9,6 +9,7 @@ mod bin;
 mod exec;
 mod feed;
 mod link;
+mod locator;
 mod outcome;
 mod promise;
 mod recording;

@@ -50,6 +50,7 @@ pub struct Timed<T> {
     pub stop_on: Option<String>,
     pub local: Option<bool>,
     pub timeout_ms: Option<Millis>,
+    pub delay_ms: Option<Millis>,
     show: Option<String>,
 }
 

@@ -17,11 +17,12 @@ use term::screen::{Size, Snapshot};
 use super::asker::Asker;
 use super::feed::Feed;
 use super::link::Link;
+use super::locator::View;
 use super::promise::{Abort, promise, to_js};
 use super::recording::{RecordRequest, Recording};
 use super::request::{Millis, StartRequest, Timed, parse};
 use super::scope::Scope;
-use super::wait::wait;
+use super::wait::{frame, wait};
 use super::{outcome, request};
 use crate::host::daemon::KeepSettings;
 use crate::process::SessionSpec;
@@ -180,8 +181,9 @@ impl Terminal {
             let each_line = request.each_line == Some(true) || request.stop_on.is_some();
             let default = if each_line { RUN_TIMEOUT } else { INPUT_TIMEOUT };
             let (as_changes, timeout) = (request.as_changes(), Millis::or(request.timeout_ms, default));
-            let Timed { what, local, stop_on, .. } = request;
-            let input = Input { each_line, local, stop_on, ..Input::new(what, timeout, BUDGET) };
+            let Timed { what, local, stop_on, delay_ms, .. } = request;
+            let delay = delay_ms.map(Duration::from);
+            let input = Input { each_line, local, stop_on, delay, ..Input::new(what, timeout, BUDGET) };
             link.send_as(Op::Input(input), ticket, as_changes).await.map(outcome::result)
         })
     }
@@ -244,8 +246,18 @@ impl Terminal {
     }
 
     #[napi(catch_unwind)]
-    pub fn screen(&self, env: &Env) -> napi::Result<Value> {
-        self.snapshot().map(|snapshot| outcome::screen(&snapshot)).map_err(|error| to_js(env, error))
+    pub fn view(&self, env: &Env) -> napi::Result<View> {
+        self.snapshot().map(|snapshot| View { snapshot }).map_err(|error| to_js(env, error))
+    }
+
+    #[napi(catch_unwind)]
+    pub fn frame<'env>(
+        &self,
+        env: &'env Env,
+        request: Value,
+        abort: Option<&Abort>,
+    ) -> napi::Result<Object<'env>> {
+        self.in_turn(env, abort, |link, ticket| frame(link, request, ticket))
     }
 
     #[napi(catch_unwind)]

@@ -1,8 +1,8 @@
 //! `Terminal.waitFor()`.
 
-use engine::protocol::{Op, Outcome, RUN_TIMEOUT, Wait};
+use engine::protocol::{Frame, FrameWait, Op, Outcome, RUN_TIMEOUT, Wait};
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 use term::error::Result;
 use term::output::Budget;
 
@@ -62,4 +62,11 @@ pub async fn wait(link: Link, request: Value, ticket: Turn) -> Result<Value> {
         }
         outcome => Ok(outcome::result(outcome)),
     }
+}
+
+/// One step of the loop in npm/frames.js.
+pub async fn frame(link: Link, request: Value, ticket: Turn) -> Result<Value> {
+    let (seen, held, needs_pause, timeout): (_, Option<Millis>, _, Millis) = parse(request)?;
+    let request = FrameWait { seen, held: held.map(Into::into), needs_pause, timeout: timeout.into() };
+    link.send(Op::Frame(request), ticket).await.map(|frame: Frame| json!(frame))
 }

@@ -40,6 +40,7 @@ impl Session {
             Op::Wait(request) => {
                 self.measured(request.listening, call::wait(link, request, client, turn)).await?.into()
             }
+            Op::Frame(request) => call::wait_for_frame(link, request).await.into(),
             Op::Keys(bytes) => self.pass_keys(&bytes).map(|()| Reply::Done)?,
             Op::Password { prompt, text } => {
                 call::send_password(link, prompt, &text).await.map(|()| Reply::Done)?

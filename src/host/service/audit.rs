@@ -93,7 +93,7 @@ fn describe(op: &Op) -> Option<(&'static str, Value)> {
             Action::Send { text, enter } => ("send", json!({"text": text, "execute": enter})),
             Action::Type(text) => ("type", json!({"text": text})),
             Action::Keys { names, repeat } => ("keys", json!({"key": names, "repeat": repeat})),
-            Action::Mouse { action, at, to } => ("mouse", json!({"action": action, "at": at, "to": to})),
+            Action::Mouse { action, at, to, .. } => ("mouse", json!({"action": action, "at": at, "to": to})),
             Action::Signal(signal) => ("signal", json!({"signal": signal})),
             Action::Resize { cols, rows } => ("resize", json!({"cols": cols, "rows": rows})),
         },

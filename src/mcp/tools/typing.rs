@@ -87,7 +87,15 @@ pub const TOOLS: &[Tool] = &[
         params: &[
             required(
                 "action",
-                Kind::Choice(&["click", "double_click", "right_click", "drag", "scroll_up", "scroll_down"]),
+                Kind::Choice(&[
+                    "click",
+                    "double_click",
+                    "right_click",
+                    "drag",
+                    "scroll_up",
+                    "scroll_down",
+                    "hover",
+                ]),
                 "",
             ),
             optional("x", CELL, ""),
@@ -139,5 +147,5 @@ async fn send_mouse(call: &mut Call<'_>) -> Result<Reply> {
     };
     let no_end = || Error::invalid("A drag needs both to_x and to_y.");
     let to = if action == MouseAction::Drag { Some(point("to_x", "to_y").ok_or_else(no_end)?) } else { None };
-    deliver(call, Action::Mouse { action, at, to }).await
+    deliver(call, Action::Mouse { action, at, to, modifiers: Vec::new() }).await
 }

@@ -15,7 +15,7 @@ const MANY_FRAMES: Duration = Duration::from_millis(300);
 /// Follows one condition on the screen.
 #[derive(Default)]
 pub struct Settling {
-    true_since: Option<Instant>,
+    pub true_since: Option<Instant>,
 }
 
 impl Settling {
@@ -26,7 +26,12 @@ impl Settling {
         self.true_since.is_some_and(|since| {
             let has_lasted = now >= since + MANY_FRAMES;
             let is_drawn = latest.since_io >= DRAWN || latest.status.is_finished() || has_lasted;
-            (latest.settled && is_drawn) || now >= since + 3 * MANY_FRAMES
+            (latest.settled && is_drawn) || self.is_beyond_doubt(now)
         })
+    }
+
+    /// Whether it has held for so long that the program's state does not matter.
+    pub fn is_beyond_doubt(&self, now: Instant) -> bool {
+        self.true_since.is_some_and(|since| now >= since + 3 * MANY_FRAMES)
     }
 }

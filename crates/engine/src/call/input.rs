@@ -94,14 +94,14 @@ async fn type_parts(
     client: &ClientView,
     mut turn: Turn,
 ) -> Result<Outcome> {
-    let Input { mut action, timeout, budget, each_line, mut judged_at, local, stop_on } = request;
+    let Input { mut action, timeout, budget, each_line, mut judged_at, local, stop_on, delay } = request;
     let io = watcher.io;
     let stop_on = match stop_on {
         Some(pattern) => Some(Search::compile(io, pattern).await?),
         None => None,
     };
     let mut now = wait_until_ready(watcher, &action, client).await;
-    let (before, deadline) = (now.status.clone(), io.now() + timeout);
+    let (before, mut deadline) = (now.status.clone(), io.now() + timeout);
     let (from, prompt, takes_paste) = with(io, |state| {
         (state.log.transcript.position(), state.before_cursor(), state.screen.modes().bracketed_paste)
     });
@@ -136,7 +136,9 @@ async fn type_parts(
             }
             program = now.status.is_asking().then_some(now.status.command_id);
         }
-        last = match type_action(watcher, &expected, part, &now, (judged_at.take(), local), deadline).await {
+        last = match type_action(watcher, &expected, part, &now, (judged_at.take(), local, delay), deadline)
+            .await
+        {
             Ok(typed) => typed,
             Err(error) if sent == 0 => return Err(error),
             Err(_) => {
@@ -145,6 +147,9 @@ async fn type_parts(
             }
         };
         turn.take();
+        if delay.is_some() {
+            deadline = io.now() + timeout;
+        }
         sent += 1;
         secret |= last.secret;
         floor.get_or_insert(last.floor);

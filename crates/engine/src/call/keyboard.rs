@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use term::error::{Code, Delivered, Error, Result};
 use term::output::Echo;
-use term::screen::{Modes, Point, Snapshot};
+use term::screen::{Filter, Match, Modes, Point, Snapshot, Sought};
 
 use super::refusal::{ended, refusal_error};
 use super::watcher::Watcher;
@@ -40,13 +40,13 @@ pub struct Typed {
 }
 
 /// `before` is the latest observation. `inputs`, if given, is the count that nobody may have added to.
-/// `local` is the call's.
+/// `local` and `delay` are the call's.
 pub async fn type_action<I: Io>(
     watcher: &mut Watcher<'_, I>,
     client: &ClientView,
     action: &Action,
     before: &Observation,
-    (inputs, local): (Option<u64>, Option<bool>),
+    (inputs, local, delay): (Option<u64>, Option<bool>, Option<Duration>),
     deadline: Instant,
 ) -> Result<Typed> {
     let io = watcher.io;
@@ -83,7 +83,10 @@ pub async fn type_action<I: Io>(
         has_begun: false,
         typed,
     };
-    let notice = input::type_paced(&mut keyboard, action, &strokes).await?;
+    let notice = match (action, delay) {
+        (Action::Type(text), Some(delay)) if !holds => input::type_slowly(&mut keyboard, text, delay).await?,
+        _ => input::type_paced(&mut keyboard, action, &strokes).await?,
+    };
     if notice.is_none() && !holds && modes.bracketed_paste && may_need_second_enter(action) {
         keyboard.watcher.within(KEY_EFFECT_TIMEOUT, Observation::is_at_rest).await;
         if with(io, |state| state.screen.cursor_line() == "...") {
@@ -113,8 +116,8 @@ fn plan(
         modes.bracketed_paste && before.status.is_asking() && !before.draws_screen && is_bare_prompt
     };
     match action {
-        Action::Mouse { action, at, to } => {
-            let reports = action.encode(locate(&state.screen.snapshot(), at, *to)?, *to, modes)?;
+        Action::Mouse { action, at, to, modifiers } => {
+            let reports = action.encode(locate(&state.screen.snapshot(), at, *to)?, *to, modifiers, modes)?;
             Ok(reports.into_iter().map(Stroke::Mouse).collect())
         }
         // In line mode the program sees nothing until Enter comes.
@@ -342,12 +345,18 @@ fn may_need_second_enter(action: &Action) -> bool {
 }
 
 fn locate(snapshot: &Snapshot, target: &MouseTarget, to: Option<Point>) -> Result<Point> {
+    let find = |text: &String| snapshot.locate(&Sought::Text(text.clone()), &Filter::default());
+    let missing =
+        |why: String| Error::new(Code::NotFound, format!("{why}, which shows:\n{}", snapshot.text()));
     let at = match target {
         MouseTarget::Cell(point) => *point,
-        MouseTarget::Text(text) => snapshot.find(text).ok_or_else(|| {
-            let message = format!("{text:?} is not on the screen, which shows:\n{}", snapshot.text());
-            Error::new(Code::NotFound, message)
-        })?,
+        MouseTarget::Text(text) => match &find(text)[..] {
+            [] => return Err(missing(format!("{text:?} is not on the screen"))),
+            [one] => one.at,
+            all => return Err(Match::several(&format!("{text:?}"), all, "Give more text, or x and y.")),
+        },
+        MouseTarget::Shown(point, text) if snapshot.shows_at(*point, text) => *point,
+        MouseTarget::Shown(_, text) => return Err(missing(format!("{text:?} keeps moving on the screen"))),
     };
     let size = snapshot.size();
     match [Some(at), to].into_iter().flatten().find(|point| point.x >= size.cols || point.y >= size.rows) {

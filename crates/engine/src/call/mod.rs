@@ -31,7 +31,7 @@ pub use run::run;
 pub use target::{command_target, key_target};
 use term::error::Result;
 use term::screen::Size;
-pub use wait::{wait, wait_for_end};
+pub use wait::{wait, wait_for_end, wait_for_frame};
 pub use watcher::{sample, status, status_with_prompt, wait_for_rc, wait_for_start};
 
 use crate::kernel::LineMode;

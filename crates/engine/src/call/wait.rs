@@ -12,7 +12,8 @@ use super::search::{Progress, Search};
 use super::watcher::Watcher;
 use super::{Io, Turn, Wake, with};
 use crate::detect::Observation;
-use crate::protocol::{ClientView, CommandInfo, Notice, Outcome, State, Wait};
+use crate::protocol::{ClientView, CommandInfo, Frame, FrameWait, Notice, Outcome, State, Wait};
+use crate::state::SessionState;
 
 /// How long past its deadline a search may go on catching up with what was printed.
 const MAX_OVERTIME: Duration = Duration::from_millis(250);
@@ -83,6 +84,38 @@ pub async fn wait(io: &impl Io, request: Wait, client: &ClientView, turn: Turn) 
     });
     outcome.notices.extend(notices);
     Ok(Outcome { matched, timed_out, ..outcome })
+}
+
+pub async fn wait_for_frame(io: &impl Io, request: FrameWait) -> Frame {
+    let FrameWait { seen, held, needs_pause, timeout } = request;
+    let (began, ends_before) = (io.now(), io.with_state(|state| state.log.ends()));
+    let revision_of = |state: &mut SessionState| state.revision() + state.counters().prints;
+    if seen.is_none() {
+        return Frame { revision: with(io, revision_of), has_settled: false, is_over: false };
+    }
+    let mut settling = Settling { true_since: held.and_then(|held| began.checked_sub(held)) };
+    let mut watcher = Watcher::new(io);
+    watcher.sample().await;
+    loop {
+        let (revision, latest, in_frame) = with(io, |state| {
+            let sampled = state.latest_observation();
+            let latest = state.known_observation().filter(|_| !sampled.settled).unwrap_or(sampled);
+            (revision_of(state), latest, state.screen.in_frame())
+        });
+        let (now, is_same) = (io.now(), seen == Some(revision));
+        let is_late = now >= began + timeout;
+        let is_over = is_same && latest.settled && is_over(io, Some(&latest), Some(ends_before));
+        let is_drawn = latest.settled && !in_frame && (!needs_pause || is_late || is_over);
+        let has_settled = held.is_some()
+            && ((is_same && (is_drawn || settling.holds(true, &latest, now)))
+                || settling.is_beyond_doubt(now));
+        // A program that never pauses is shown to the caller at intervals.
+        let is_new = !is_same && (latest.settled || now >= began + SEARCH_INTERVAL);
+        if has_settled || is_new || is_over || is_late {
+            return Frame { revision, has_settled, is_over };
+        }
+        watcher.changed((began + timeout).min(now + SEARCH_INTERVAL)).await;
+    }
 }
 
 /// Waits for a command to end, by default the latest. It takes no samples. None if there is no such one.

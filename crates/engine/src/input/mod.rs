@@ -11,4 +11,4 @@ pub use lines::{has_altered, keep_blocks_open, quote_tabs};
 pub use steps::{Step, has_enter, plain_text, steps};
 pub use stroke::{END_OF_INPUT, INTERRUPT_KEYS, Stroke, strokes};
 pub use target::{Change, Intent, Target, has_gone_on, same_target};
-pub use typing::{ESCAPE_DELAY, Keyboard, READ_TIMEOUT, type_paced};
+pub use typing::{ESCAPE_DELAY, Keyboard, READ_TIMEOUT, type_paced, type_slowly};

@@ -1,7 +1,9 @@
 //! Typing at a pace that programs can follow.
 
+use std::sync::LazyLock;
 use std::time::Duration;
 
+use regex::Regex;
 use term::error::Result;
 
 use super::stroke::Stroke;
@@ -67,6 +69,23 @@ pub async fn type_paced(
             }
         }
         keyboard.press(stroke).await?;
+    }
+    Ok(None)
+}
+
+/// Sends a character, or a key's escape sequence, at a time.
+pub async fn type_slowly(
+    keyboard: &mut impl Keyboard,
+    text: &str,
+    delay: Duration,
+) -> Result<Option<Notice>> {
+    static KEY: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?s)\x1b\[[ -?]*.|\x1bO?.|.").expect("the pattern is valid"));
+    for key in KEY.find_iter(text) {
+        if key.start() > 0 {
+            keyboard.pause(delay).await;
+        }
+        keyboard.press(&Stroke::Text(key.as_str().into())).await?;
     }
     Ok(None)
 }

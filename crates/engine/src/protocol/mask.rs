@@ -88,7 +88,7 @@ impl Mask for Reply {
             Self::RecordingStarted(Started { path, .. }) | Self::RecordingStopped(Summary { path, .. }) => {
                 path.mask(secrets)
             }
-            Self::Redacted(_) | Self::Done => {}
+            Self::Frame(_) | Self::Redacted(_) | Self::Done => {}
         }
     }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use term::output::Budget;
-use term::screen::{MouseAction, Point};
+use term::screen::{Modifier, MouseAction, Point};
 
 use crate::protocol::recording::{self, StopReason};
 
@@ -29,6 +29,8 @@ pub enum Op {
         text: String,
     },
     Wait(Wait),
+    /// Waits for the screen to change, or to settle as the caller saw it.
+    Frame(FrameWait),
     /// Reads what programs printed.
     Read(Read),
     /// Reads the screen and its history as text.
@@ -75,6 +77,7 @@ impl Op {
         matches!(
             self,
             Wait(_)
+                | Frame(_)
                 | Read(_)
                 | View(_)
                 | Screenshot(_)
@@ -197,11 +200,23 @@ pub struct Input {
     /// With `each_line`: no more is sent after a line whose output matches this pattern.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub stop_on: Option<String>,
+    /// The pause between the characters of [`Action::Type`]. It does not count towards the timeout.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub delay: Option<Duration>,
 }
 
 impl Input {
     pub fn new(action: Action, timeout: Duration, budget: Budget) -> Self {
-        Self { action, timeout, budget, each_line: false, judged_at: None, local: None, stop_on: None }
+        Self {
+            action,
+            timeout,
+            budget,
+            each_line: false,
+            judged_at: None,
+            local: None,
+            stop_on: None,
+            delay: None,
+        }
     }
 }
 
@@ -214,7 +229,13 @@ pub enum Action {
     /// Key names separated by spaces, all pressed `repeat` times.
     Keys { names: String, repeat: u32 },
     /// `to` is where a drag ends.
-    Mouse { action: MouseAction, at: MouseTarget, to: Option<Point> },
+    Mouse {
+        action: MouseAction,
+        at: MouseTarget,
+        to: Option<Point>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        modifiers: Vec<Modifier>,
+    },
     /// For the foreground program: a name such as `INT` or `SIGTERM`, or a number.
     Signal(String),
     /// A side that is left out stays as it is.
@@ -225,8 +246,10 @@ pub enum Action {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub enum MouseTarget {
     Cell(Point),
-    /// The first place where the screen shows this.
+    /// The one place where the screen shows this.
     Text(String),
+    /// This cell, if that text still starts there.
+    Shown(Point, String),
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -331,4 +354,16 @@ pub enum Format {
     Ansi,
     Png,
     Svg,
+}
+
+/// One step in a wait whose condition the caller tests on its own copy of the screen.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct FrameWait {
+    /// The [`super::Frame::revision`] that came before that copy.
+    pub seen: Option<u64>,
+    /// For how long the condition has been true, if it is.
+    pub held: Option<Duration>,
+    /// A half-drawn screen could make it true, so the program must also have been silent for a moment.
+    pub needs_pause: bool,
+    pub timeout: Duration,
 }

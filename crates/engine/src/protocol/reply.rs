@@ -25,6 +25,7 @@ pub enum Reply {
     RecordingStopped(Summary),
     #[serde(rename = "Reader")]
     InputTarget(InputTarget),
+    Frame(Frame),
     Redacted(Value),
     Done,
 }
@@ -52,6 +53,7 @@ macro_rules! reply_variants {
 }
 
 reply_variants!(
+    Frame(Frame),
     InputTarget(InputTarget),
     Outcome(Outcome),
     Screenshot(Screenshot),
@@ -61,6 +63,16 @@ reply_variants!(
     RecordingStarted(Started),
     RecordingStopped(Summary)
 );
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Frame {
+    /// It grows whenever the screen may have changed.
+    pub revision: u64,
+    /// The caller's condition holds on a settled frame.
+    pub has_settled: bool,
+    /// Nothing is left that could change the screen that the caller saw.
+    pub is_over: bool,
+}
 
 /// What a watcher of a session is sent.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::geometry::{Point, Size};
 use super::highlight;
 use super::highlight::Highlight;
-use super::line::{Line, char_width};
+use super::line::Line;
 use super::style::{Color, Style};
 
 #[derive(Debug, Clone)]
@@ -122,32 +122,6 @@ impl Snapshot {
             strikethrough: style.has(Style::STRIKE),
             link: self.lines[usize::from(y)].link_at(x).map(str::to_owned),
         })
-    }
-
-    /// The first cell of the first place that shows `text`, which may wrap from row to row.
-    pub fn find(&self, text: &str) -> Option<Point> {
-        if text.is_empty() {
-            return None;
-        }
-        let mut y = 0;
-        for rows in self.lines.chunk_by(|_, next| next.continues) {
-            let mut line: String = rows.iter().map(Line::text).collect();
-            line.extend((rows.last()?.width()..self.size.cols).map(|_| ' '));
-            // A search prepares all of `text` first, however short the row.
-            if text.len() <= line.len()
-                && let Some(mut at) = line.find(text)
-            {
-                for (row, y) in rows.iter().zip(y..) {
-                    if at < row.text().len() {
-                        let x = row.text()[..at].chars().map(char_width).sum::<u16>();
-                        return Some(Point { x: x.min(self.size.cols - 1), y });
-                    }
-                    at -= row.text().len();
-                }
-            }
-            y += rows.len() as u16;
-        }
-        None
     }
 }
 

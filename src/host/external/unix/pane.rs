@@ -73,7 +73,9 @@ impl Terminal for Pane {
             Op::Read(_) | Op::History => {
                 Err(kind.cannot("page through a command's output").with_hint(Hint::ReadScrollback))
             }
-            Op::Screenshot(_) => Err(kind.cannot("take a screenshot").with_hint(Hint::ReadScreen)),
+            Op::Screenshot(_) | Op::Frame(_) => {
+                Err(kind.cannot("take a screenshot").with_hint(Hint::ReadScreen))
+            }
             Op::StartRecording(_) | Op::StopRecording(..) => {
                 Err(kind.cannot("be recorded: only a pty or shared session can"))
             }

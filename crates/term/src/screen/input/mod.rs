@@ -6,5 +6,5 @@ mod mouse;
 mod paste;
 
 pub use key::Key;
-pub use mouse::MouseAction;
+pub use mouse::{Modifier, MouseAction};
 pub use paste::paste;

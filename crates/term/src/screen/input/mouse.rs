@@ -27,6 +27,15 @@ pub enum MouseAction {
     Drag,
     ScrollUp,
     ScrollDown,
+    Hover,
+}
+
+/// A key that is held down. Its value is its bit in a report.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub enum Modifier {
+    Shift = 4,
+    Alt = 8,
+    Control = 16,
 }
 
 #[derive(Clone, Copy)]
@@ -34,19 +43,29 @@ enum Event {
     Press(u32),
     Release(u32),
     Move,
+    Hover,
 }
 
 impl MouseAction {
     /// The reports of this action that the program has asked for, in order. `to` ends a drag.
-    pub fn encode(self, at: Point, to: Option<Point>, modes: &Modes) -> Result<Vec<Vec<u8>>> {
+    pub fn encode(
+        self,
+        at: Point,
+        to: Option<Point>,
+        held: &[Modifier],
+        modes: &Modes,
+    ) -> Result<Vec<Vec<u8>>> {
         let tracking = modes.mouse_tracking;
         if tracking == MouseTracking::Off {
             return Err(unsupported("The program has not asked for the mouse. Use keys instead."));
         }
         if tracking == MouseTracking::Presses
-            && matches!(self, Self::Drag | Self::ScrollUp | Self::ScrollDown)
+            && (matches!(self, Self::Drag | Self::ScrollUp | Self::ScrollDown) || !held.is_empty())
         {
             return Err(unsupported("The program has asked for mouse clicks only. Use keys instead."));
+        }
+        if self == Self::Hover && tracking != MouseTracking::Motion {
+            return Err(unsupported("The program has not asked to be told when the mouse moves."));
         }
         let click = |button| vec![(Event::Press(button), at), (Event::Release(button), at)];
         let mut events = match self {
@@ -55,6 +74,7 @@ impl MouseAction {
             Self::RightClick => click(RIGHT),
             Self::ScrollUp => vec![(Event::Press(WHEEL_UP), at)],
             Self::ScrollDown => vec![(Event::Press(WHEEL_DOWN), at)],
+            Self::Hover => vec![(Event::Hover, at)],
             Self::Drag => {
                 let to = to.ok_or_else(|| Error::invalid("A drag needs a place to end."))?;
                 // tmux, for one, takes the first move as the start of the drag and no more.
@@ -66,11 +86,12 @@ impl MouseAction {
             }
         };
         events.retain(|(event, _)| match event {
-            Event::Press(_) => true,
+            Event::Press(_) | Event::Hover => true,
             Event::Release(_) => tracking != MouseTracking::Presses,
             Event::Move => matches!(tracking, MouseTracking::Drags | MouseTracking::Motion),
         });
-        events.into_iter().map(|(event, at)| report(event, at, modes.mouse_encoding)).collect()
+        let held = held.iter().fold(0, |bits, key| bits | *key as u32);
+        events.into_iter().map(|(event, at)| report(event, at, held, modes.mouse_encoding)).collect()
     }
 }
 
@@ -78,13 +99,15 @@ fn toward(from: u16, to: u16) -> u16 {
     to.clamp(from.saturating_sub(1), from.saturating_add(1))
 }
 
-fn report(event: Event, at: Point, encoding: MouseEncoding) -> Result<Vec<u8>> {
+fn report(event: Event, at: Point, held: u32, encoding: MouseEncoding) -> Result<Vec<u8>> {
     let (x, y) = (u32::from(at.x) + 1, u32::from(at.y) + 1);
     let (button, old_button, end) = match event {
         Event::Press(button) => (button, button, 'M'),
         Event::Release(button) => (button, ANY_RELEASED, 'm'),
         Event::Move => (LEFT + MOVED, LEFT + MOVED, 'M'),
+        Event::Hover => (ANY_RELEASED + MOVED, ANY_RELEASED + MOVED, 'M'),
     };
+    let (button, old_button) = (button + held, old_button + held);
     let numbers = [old_button, x, y].map(|number| number + OFFSET);
     let within = |limit: u32| {
         if numbers.iter().all(|&number| number <= limit) {

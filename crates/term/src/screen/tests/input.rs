@@ -14,7 +14,7 @@ fn keys(names: &str, output: &str) -> String {
 }
 
 fn mouse(action: MouseAction, x: u16, output: &str) -> Result<Vec<u8>> {
-    Ok(action.encode(Point { x, y: 1 }, Some(Point { x: 5, y: 1 }), &modes(output))?.concat())
+    Ok(action.encode(Point { x, y: 1 }, Some(Point { x: 5, y: 1 }), &[], &modes(output))?.concat())
 }
 
 #[test]
@@ -75,7 +75,7 @@ fn the_mouse_follows_the_programs_modes() {
     {
         assert_eq!(mouse(action, x, output).unwrap_err().code, Code::Unsupported);
     }
-    let endless = Drag.encode(Point::default(), None, &modes("\x1b[?1002h"));
+    let endless = Drag.encode(Point::default(), None, &[], &modes("\x1b[?1002h"));
     assert_eq!(endless.unwrap_err().code, Code::InvalidArgument);
 }
 

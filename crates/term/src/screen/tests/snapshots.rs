@@ -3,8 +3,8 @@
 use serde_json::json;
 
 use super::screen;
+use crate::screen::Highlight;
 use crate::screen::render::{BACKGROUND, FOREGROUND, Rgb, indexed};
-use crate::screen::{Highlight, Point};
 
 /// The rows of pixels of a PNG of this output, without the cursor.
 fn pixels(cols: u16, rows: u16, output: &str) -> Vec<Vec<Rgb>> {
@@ -34,14 +34,6 @@ fn erasing_and_scrolling_leave_the_pens_background() {
     let snapshot =
         screen(4, 3, "\x1b[3Habcd\r\x1b[1;44m\x1b[P\x1b[42m\n\x1b[m\x1b[Hx\x1b[41m\x1b[K").snapshot();
     assert_eq!(snapshot.ansi(), "x\x1b[0;41m   \x1b[0m\nbcd\x1b[0;44m \x1b[0m\n\x1b[0;42m    \x1b[0m");
-}
-
-#[test]
-fn text_is_found_by_its_cell() {
-    let snapshot = screen(8, 4, "top\r\n日本 Save as").snapshot();
-    assert_eq!(snapshot.find("Save"), Some(Point { x: 5, y: 1 }));
-    assert_eq!(snapshot.find("as "), Some(Point { x: 2, y: 2 }));
-    assert_eq!([snapshot.find("save"), snapshot.find("")], [None, None]);
 }
 
 #[test]

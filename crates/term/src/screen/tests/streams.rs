@@ -58,7 +58,11 @@ fn no_stream_or_resize_panics() {
             let snapshot = emulator.snapshot();
             assert!(snapshot.lines.iter().all(|line| line.width() <= emulator.size.cols), "seed {seed}");
             assert!(snapshot.cursor.y < emulator.size.rows, "seed {seed}");
-            let _ = (snapshot.highlighted(), snapshot.find("\u{301}"), emulator.repaint());
+            let _ = (
+                snapshot.highlighted(),
+                snapshot.locate(&crate::screen::Sought::Text("\u{301}".into()), &Default::default()),
+                emulator.repaint(),
+            );
             emulator.resize(small_size(rng));
         }
     }
