@@ -217,7 +217,8 @@ __tmcp_revive() {
   __tmcp_line=$(
     \builtin echo 'unset PROMPT_COMMAND; shopt -s extglob'
     for __tl in $(IFS=; \builtin compgen -v); do
-      case $__tl in BASH* | FUNCNAME | GROUPS | DIRSTACK | LINENO | *RANDOM | *SECONDS | EPOCH* | HISTCMD | PIPESTATUS | _) ;; *) \builtin declare -p "$__tl" ;; esac
+      # Here bash 3.2 needs the opening bracket of each pattern.
+      case $__tl in (BASH* | FUNCNAME | GROUPS | DIRSTACK | LINENO | *RANDOM | *SECONDS | EPOCH* | HISTCMD | PIPESTATUS | _) ;; (*) \builtin declare -p "$__tl" ;; esac
     done
     \builtin declare -f; \builtin alias -p; \builtin shopt -p; \builtin trap -p
   )
