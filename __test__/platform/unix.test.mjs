@@ -1,4 +1,5 @@
 // What macOS does in its own way. Linux runs these too, which keeps them right.
+import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
@@ -33,6 +34,16 @@ inEachShell('close ends a shell whose output is held by Ctrl+S', async (t, shell
   await press('Ctrl+S', { timeout: 0 });
   await call('session_manager', { action: 'close', session_id: 'default' });
   await until(() => !isAlive(pid));
+});
+
+inEachShell('a file goes through the shell, both ways', async (t, shell) => {
+  const { run, call, cwd } = await start(t, { shell });
+  const bytes = Buffer.from(Array.from({ length: 70_000 }, (_, index) => index % 256));
+  fs.writeFileSync(path.join(cwd, 'sent'), bytes);
+  await run('true');
+  await call('copy_file', { direction: 'upload', local: path.join(cwd, 'sent'), remote: 'there' });
+  const { text } = await call('copy_file', { direction: 'download', local: path.join(cwd, 'back'), remote: 'there' });
+  assert.ok(fs.readFileSync(path.join(cwd, 'back')).equals(bytes), text);
 });
 
 const WATCH = `const fs = require('fs');
