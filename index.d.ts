@@ -122,6 +122,11 @@ export interface TypeOptions extends WaitOptions {
   local?: boolean;
 }
 
+export interface PaceOptions extends TypeOptions {
+  /** The pause between characters. It does not count towards the timeout. */
+  delayMs?: number;
+}
+
 export interface SendOptions extends TypeOptions {
   /** Send a line at a time, and stop after one whose output has this text, or matches this RegExp. */
   stopOn?: string | RegExp;
@@ -412,7 +417,7 @@ export class Terminal extends EventEmitter<TerminalEvents> implements AsyncDispo
   send(text: string, options?: SendOptions): Promise<Result>;
 
   /** Types exactly these characters, and resolves with what that caused. */
-  type(text: string, options?: TypeOptions & { /** The pause between characters. */ delayMs?: number }): Promise<Result>;
+  type(text: string, options?: PaceOptions): Promise<Result>;
 
   /** Presses keys such as `Enter`, `ArrowUp`, `F5`, `q` or `Ctrl+C`, and resolves with what that caused. */
   press(...keys: [key: string, ...more: string[]] | [...keys: string[], options: WaitOptions]): Promise<Result>;

@@ -10,7 +10,7 @@ const PROGRAM = String.raw`
   process.stdin.setRawMode(true).setEncoding('utf8').on('data', (keys) => {
     if (keys === 'q') process.exit(3);
     if (keys === 'g') buttons = '';
-    reads.push(keys.replaceAll('\x1b[<', ''));
+    reads.push(keys.replaceAll('\x1b[<', '').replace('\r', '⏎'));
     if (keys !== 'r') return draw();
     process.stdout.write('\x1b[2J');
     for (const until = Date.now() + 150; Date.now() < until; );
@@ -64,10 +64,10 @@ test('a half-drawn screen is not taken for one where the text has gone', async (
   assert.match((await gone).content, /r g$/);
 });
 
-test('delayMs types a key at a time, ahead of later calls', async (t) => {
-  const term = await start(t);
+test('delayMs types a key at a time, ahead of later calls, also under rules', async (t) => {
+  const term = await start(t, { rules: { deny: ['never *'] } });
   const began = performance.now();
-  await Promise.all([term.type('a🙂\x1b[<0Mb', { delayMs: 50, timeoutMs: 0 }), term.type('c')]);
+  await Promise.all([term.type('a🙂\x1b[<0Mb\r', { delayMs: 50, timeoutMs: 0 }), term.type('c')]);
   assert.ok(performance.now() - began >= 145);
-  await term.locator(/^a ?🙂 ?0M ?b ?c$/).waitFor();
+  await term.locator(/^a ?🙂 ?0M ?b ?⏎ ?c$/).waitFor();
 });

@@ -36,6 +36,7 @@ test('the declared names are the real ones, in ESM and CommonJS', async (t) => {
     'keyof lib.SendOptions': await optionsOf((options) => term.send('', options)),
     'keyof lib.WaitOptions': await optionsOf((options) => term.press('a', options)),
     'keyof lib.Condition': await optionsOf((options) => term.waitFor(options)),
+    'keyof lib.PaceOptions': await optionsOf((options) => term.type('', options)),
     'keyof lib.LocatorOptions': await optionsOf(async (options) => term.locator('a', options)),
     'keyof lib.MouseOptions': await optionsOf((options) => term.locator('a').click(options)),
     'keyof lib.RecordOptions': await optionsOf((options) => term.record(options)),

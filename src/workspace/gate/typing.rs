@@ -149,7 +149,7 @@ impl Workspace {
                         None => self.forward(call, session, Permit(Op::Input(input)), turn).await,
                     };
                 }
-                let mut permit = Permit(step_op(action, input.local));
+                let mut permit = Permit(step_op(action, input.local, input.delay));
                 if let Some(admission) = &admission
                     && admission.target.is_prompt()
                 {
@@ -207,8 +207,8 @@ fn text_of(action: &Action) -> Result<String> {
     Ok(steps(action, false)?.into_iter().map(part).collect())
 }
 
-fn step_op(action: Action, local: Option<bool>) -> Op {
-    Op::Input(Input { local, ..Input::new(action, STEP_TIMEOUT, Budget::Bytes(1000)) })
+fn step_op(action: Action, local: Option<bool>, delay: Option<Duration>) -> Op {
+    Op::Input(Input { local, delay, ..Input::new(action, STEP_TIMEOUT, Budget::Bytes(1000)) })
 }
 
 /// The strictest verdict on any way to read `text` after what is already on the line.
@@ -241,7 +241,7 @@ pub async fn clear_line(
     let is_same = |now: InputTarget| (now.kind, &now.line) == (refused.kind, &refused.line);
     if checks.deferred.is_none() && query(session, Op::KeyTarget).await.is_ok_and(is_same) {
         let key = Action::Type(if refused.is_prompt() { "\x03" } else { "\x15" }.into());
-        let _ = query::<Reply>(session, step_op(key, None)).await;
+        let _ = query::<Reply>(session, step_op(key, None, None)).await;
     }
     error
 }
