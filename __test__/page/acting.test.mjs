@@ -49,7 +49,7 @@ suite('acting', needsBrowser, (test) => {
     await row('deploy').getByText('idle').waitFor();
     assert.deepEqual(await page.evaluate('notified'), ['deploy needs a password.', 'closed']);
 
-    await agent.run('read -p "Go on? [y/N] "', { session_id: 'deploy' });
+    await agent.run('clear; read -p "Go on? [y/N] "', { session_id: 'deploy' });
     await row('deploy').getByText('Go on? [y/N]').waitFor();
     assert.equal(await page.title(), '(1 waiting) terminal-mcp');
   });
@@ -61,6 +61,28 @@ suite('acting', needsBrowser, (test) => {
     await shows(/length (9|10)$/);
     assert.doesNotMatch((await agent.call('getContent')).text, /hunter2/);
     await page.locator('#password').waitFor({ state: 'hidden' });
+  });
+
+  test('a password is sent though a background job has printed, and is joined to nothing', async (t) => {
+    const before = async (agent) => {
+      await agent.run('mkfifo job; cat job &');
+      await agent.run(ASK);
+    };
+    const { agent, page, says, shows } = await open(t, { before });
+    const field = page.getByLabel('Password for the prompt Password:');
+    await field.fill('hunter2');
+    await agent.call('execute_command', { command: 'echo all is built > job' });
+    await shows('all is built');
+    await page.keyboard.press('Enter');
+    await shows('length 7');
+
+    await agent.run(ASK);
+    await page.getByRole('button', { name: 'Take the keyboard' }).click();
+    await Promise.all([page.waitForResponse(/keys/), page.keyboard.insertText('xx')]);
+    for (let list = 0; list < 2; list++) await page.waitForResponse(/sessions/);
+    await field.fill('hunter2');
+    await page.keyboard.press('Enter');
+    await says('Something is already typed at this prompt');
   });
 
   test('a password reaches a program that reads key by key', needs('ssh-keygen'), async (t) => {
@@ -75,7 +97,8 @@ suite('acting', needsBrowser, (test) => {
     await shows('length 8');
     await agent.run('ssh-keygen -qt ed25519 -f key && ssh-keygen -yP hunter22 -f key');
     await answer('Enter passphrase');
-    await answer('again');
+    await page.getByLabel('again').waitFor();
+    await page.keyboard.type('hunter22\n');
     await shows('ssh-ed25519 AAAA');
   });
 
@@ -108,6 +131,10 @@ suite('acting', needsBrowser, (test) => {
     await says('no longer waiting');
     await page.keyboard.type('ter2');
     assert.equal(await page.getByLabel('Password for').inputValue(), 'hunter2');
+    await agent.run(ASK);
+    await says('was for an earlier prompt');
+    await page.getByLabel('Password for').fill('');
+    await page.locator('#password-result').waitFor({ state: 'hidden' });
     assert.equal(await post(page, 'password', 'two\nlines'), 400);
   });
 

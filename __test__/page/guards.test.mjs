@@ -23,6 +23,36 @@ suite('guards', needsBrowser, (test) => {
     assert.deepEqual(ran(), ['deploy <b>Allow']);
   });
 
+  test('approvals are under "Needs you", keep the focus, take one answer, and say when they run out', async (t) => {
+    const { dir, rules, ran } = standIns(t);
+    const before = async (agent) => {
+      for (const id of 'abcdef') await agent.call('session_manager', { action: 'create', session_id: id, command: 'echo ready; exec sleep 500' });
+    };
+    const { agent, page, shows, says, button, row } = await open(t, { server: ['--rules', rules], before, viewport: { width: 375, height: 667 } });
+    await shows('ready');
+    await row('f').scrollIntoViewIfNeeded();
+    const first = agent.call('execute_command', { command: `${dir}/deploy first` });
+    const waiting = page.locator('[data-key=waiting] .row', { hasText: 'needs approval' });
+    const { y, height } = await waiting.boundingBox();
+    assert.ok(y > 0 && y + height < 200);
+    await says(/Refused in \d+ s/);
+    assert.doesNotMatch(await page.locator('.reason').textContent(), /`/);
+    await button('Allow').focus();
+
+    const second = agent.call('execute_command', { command: `${dir}/deploy second`, timeout: 2 });
+    await page.locator('.question', { hasText: 'second' }).waitFor();
+    assert.ok(await button('Allow').first().evaluate((it) => it === it.ownerDocument.activeElement));
+    denied(await second, /no answer came/);
+    await says(/The time to approve .* ran out/);
+
+    let answers = 0;
+    page.on('request', (request) => (answers += request.url().includes('/answer')));
+    await button('Allow').dblclick();
+    await first;
+    await waiting.waitFor({ state: 'detached' });
+    assert.deepEqual([answers, ran()], [1, ['deploy first']]);
+  });
+
   test('with --mask-secrets, no secret reaches the page', async (t) => {
     const [token, password] = ['s3cr3t-t0ken-value', 'correct-horse-9'];
     const before = async (agent) => {

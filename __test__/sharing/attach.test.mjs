@@ -139,6 +139,15 @@ test('PageUp scrolls back to before attach began, and typing returns', async (t)
   await person.sees(/^meanwhile\nmine> echo typed-\$\(\(1 \+ 1\)\)\ntyped-2$/m);
 });
 
+test('scrollback has its colours', async (t) => {
+  const { person } = await attached(t, { before: String.raw`printf '\e[31m%s\e[m\n' $(seq -f line-%g 100)` });
+  await person.sees(/PageUp scrolls back$/);
+  await person.call('sendKey', { key: 'PageUp', timeout: 0 });
+  await person.sees(/Row 45 of 102/);
+  const { text } = await person.call('takeScreenshot', { format: 'ansi' });
+  assert.match(text, /31mline-44/);
+});
+
 test('PageUp is left to a program that pages', needs('less'), async (t) => {
   const { person } = await attached(t, { before: 'seq -f line-%g 100 > f; seq 50; less +G f' });
   await person.sees(/line-100/);

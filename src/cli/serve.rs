@@ -68,7 +68,9 @@ impl Server {
             None => mcp::serve_stdio(self.mcp, stop).await,
         };
         workspace.shut_down().await;
-        drop(publication);
+        if let Ok(publication) = publication {
+            publication.finish().await;
+        }
         os::tidy_runtime_dir();
         served
     }

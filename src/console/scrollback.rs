@@ -44,7 +44,7 @@ pub struct Scrollback {
 }
 
 impl Scrollback {
-    /// It starts at the end of `text`.
+    /// It starts at the end of `text`, in which each SGR sequence sets a whole style.
     pub fn new(text: &str, width: u16, height: u16) -> Self {
         let rows = Vec::from_iter(text.lines().flat_map(|line| wrap(line, width.into())));
         let height = usize::from(height).max(1);
@@ -75,10 +75,16 @@ impl Scrollback {
 
 fn wrap(line: &str, width: usize) -> Vec<String> {
     let (mut rows, mut row, mut x) = (Vec::new(), String::new(), 0);
-    for character in line.chars() {
-        let cells = character.width().unwrap_or(0);
+    let mut pen = String::new();
+    for character in line.trim_end_matches(' ').chars() {
+        if character == '\x1b' {
+            pen.clear();
+        }
+        let is_style = character == '\x1b' || !(pen.is_empty() || pen.ends_with('m'));
+        pen.extend(is_style.then_some(character));
+        let cells = if is_style { 0 } else { character.width().unwrap_or(0) };
         if x + cells > width {
-            rows.push(std::mem::take(&mut row));
+            rows.push(std::mem::replace(&mut row, pen.clone()));
             x = 0;
         }
         row.push(character);
@@ -100,6 +106,7 @@ mod tests {
         assert!(scrollback.press(Key::Home));
         assert_eq!(scrollback.page(), ["1", "abc"]);
         assert!(scrollback.press(Key::PageDown) && !scrollback.press(Key::PageDown));
+        assert_eq!(wrap("a\x1b[31mmm", 2), ["a\x1b[31mm", "\x1b[31mm"]);
         assert!(!Scrollback::new("short", 9, 2).press(Key::PageUp));
     }
 }

@@ -52,7 +52,10 @@ impl Viewport {
         while let Some((key, rest)) = Key::split(input) {
             if self.paging.is_none() && key == Key::PageUp && (is_watching || !self.program_pages()) {
                 self.screen.catch_up();
-                let text = self.screen.last_lines(usize::MAX);
+                let lines = self.screen.styled_lines().into_iter();
+                let styled = |(text, style)| format!("{style}{text}");
+                let text = Vec::from_iter(lines.map(|runs| String::from_iter(runs.into_iter().map(styled))))
+                    .join("\n");
                 self.paging = Some(Scrollback::new(&text, self.window.cols, self.window.rows - 1));
             }
             let Some(paging) = &mut self.paging else { break };

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use engine::command_log::{CommandLog, MAX_TEXT_BYTES};
-use engine::protocol::{ClientView, CommandInfo, Notice, Outcome, Read, State, Status, Who};
+use engine::protocol::{ClientView, CommandInfo, CommandReport, Notice, Outcome, Read, State, Status, Who};
 use parking_lot::Mutex;
 use policy::secrets::{Masker, Secrets};
 use term::error::{Error, Result};
@@ -31,6 +31,7 @@ const MIN_CATCH_UP: Duration = Duration::from_millis(10);
 pub struct OneShot {
     /// With its secrets masked, if its output has.
     pub(super) command: String,
+    cwd: String,
     /// Has stderr too, if that is interleaved. Background jobs may still add to both.
     pub(super) stdout: Mutex<CommandLog>,
     stderr: Mutex<CommandLog>,
@@ -46,6 +47,8 @@ pub(super) struct Progress {
     /// Set once it has ended and its output is complete.
     pub duration: Option<Duration>,
     pub timed_out: bool,
+    /// Why we killed it, if its timeout was not the cause.
+    ended_by: Option<&'static str>,
     /// Why it was ended, other than by its timeout.
     pub notices: Vec<Notice>,
     /// With the time that it got there, or was last read. None while it runs.
@@ -77,11 +80,13 @@ pub(super) async fn start(spec: Arc<ExecSpec>, owner: Owner) -> Result<(Arc<OneS
             Mutex::new(log)
         });
         let mut command = spec.program.command.clone().unwrap_or_default();
+        let mut cwd = spec.program.cwd.to_string_lossy().into_owned();
         if let Some(secrets) = &secrets {
+            secrets.mask_in_place(&mut cwd);
             secrets.mask_in_place(&mut command);
         }
         let (guard, pid, progress) = (KillOnDrop::new(&owner), piped.pid(), Default::default());
-        let one_shot = Arc::new(OneShot { command, stdout, stderr, pid, owner, began, progress });
+        let one_shot = Arc::new(OneShot { command, cwd, stdout, stderr, pid, owner, began, progress });
         let _ = started.send(Ok((one_shot.clone(), guard)));
         one_shot.pump(piped, spec.capture == Capture::Raw, secrets);
     })
@@ -143,6 +148,19 @@ impl OneShot {
         }
     }
 
+    pub(super) fn report(&self, budget: Budget) -> CommandReport {
+        let info = self.info();
+        let Progress { timed_out, ended_by, .. } = *self.progress.borrow();
+        let dropped = info.exit_code.is_none().then_some(CommandReport::CLOSED);
+        let why = if timed_out { Some("timed out") } else { ended_by.or(dropped) };
+        let mut log = self.stdout.lock();
+        log.transcript.settle();
+        let section = log.section(None);
+        let output = Some(log.transcript.page(&[section.range()], section, budget).excerpt);
+        let ended_by = if info.has_ended { why.map(str::to_owned) } else { None };
+        CommandReport { info, cwd: Some(self.cwd.clone()), ended_by, output }
+    }
+
     /// Records that a client gets `outcome`, after which it may want to read more.
     pub fn note_read(&self, outcome: &Outcome) {
         if outcome.status.is_finished() {
@@ -165,8 +183,27 @@ impl OneShot {
         [&self.stdout, &self.stderr].map(|log| log.lock().transcript.end()).iter().sum()
     }
 
+    /// Kills it for a person, and tells its caller so.
+    pub async fn interrupt(&self) -> Result<()> {
+        if self.note_ending("interrupted") {
+            self.add_notice(Notice::Text("the user interrupted it".into()));
+            self.kill().await?;
+        }
+        Ok(())
+    }
+
+    /// Returns false if it has exited, or is being ended already.
+    fn note_ending(&self, why: &'static str) -> bool {
+        self.progress.send_if_modified(|progress| {
+            let is_first = progress.exit_code.is_none() && progress.ended_by.is_none();
+            progress.ended_by = if is_first { Some(why) } else { progress.ended_by };
+            is_first
+        })
+    }
+
     /// Ends all that it started.
     pub async fn kill(&self) -> Result<()> {
+        self.note_ending(CommandReport::CLOSED);
         let owner = self.owner.clone();
         blocking(move || os::end_processes(&owner)).await?;
         self.exits_within(EXIT_WAIT).await;

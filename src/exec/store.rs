@@ -5,10 +5,11 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Instant;
 
-use engine::protocol::{CommandInfo, Notice, Op, Outcome, Overview, Reply};
+use engine::protocol::{CommandInfo, CommandReport, Notice, Op, Outcome, Overview, Reply};
 use parking_lot::Mutex;
 use term::error::{Code, Error, Result};
-use term::output::{Budget, Excerpt};
+use term::output::Budget;
+use tokio::sync::watch;
 
 use super::one_shot::{OneShot, Stage};
 
@@ -23,6 +24,7 @@ const KEPT_OUTPUT: Budget = Budget::Bytes(16 << 10);
 pub struct Store {
     project: PathBuf,
     table: Mutex<Table>,
+    changed: watch::Sender<()>,
 }
 
 #[derive(Default)]
@@ -37,12 +39,12 @@ struct Table {
 #[derive(Clone)]
 enum Record {
     Whole(Arc<OneShot>),
-    Shortened(CommandInfo, Box<Excerpt>),
+    Shortened(Box<CommandReport>),
 }
 
 impl Store {
     pub fn new(project: PathBuf) -> Arc<Self> {
-        Arc::new(Self { project, table: Mutex::default() })
+        Arc::new(Self { project, table: Mutex::default(), changed: Default::default() })
     }
 
     /// Returns the command's id, which is the next that is not `is_taken`.
@@ -55,6 +57,7 @@ impl Store {
             *last_number += 1;
         }
         records.insert(*last_number, Record::Whole(one_shot));
+        self.changed.send_replace(());
         id_of(*last_number)
     }
 
@@ -69,7 +72,9 @@ impl Store {
     pub fn get(&self, number: u64) -> Result<Arc<OneShot>> {
         let end = match self.table.lock().records.get(&number) {
             Some(Record::Whole(one_shot)) => return Ok(one_shot.clone()),
-            Some(Record::Shortened(CommandInfo { exit_code: Some(code), .. }, _)) => format!("exited {code}"),
+            Some(Record::Shortened(report)) => {
+                report.info.exit_code.map_or("has ended".into(), |code| format!("exited {code}"))
+            }
             _ => "has ended".into(),
         };
         Err(Error::new(Code::NotFound, format!("{} {end}, and its output is no longer kept.", id_of(number))))
@@ -84,6 +89,7 @@ impl Store {
 
     /// Shortens the output of the commands that are past [`MAX_WHOLE`], and forgets the oldest of those.
     pub fn trim(&self) {
+        self.changed.send_replace(());
         let mut table = self.table.lock();
         let stages = table.whole().map(|(number, one_shot)| (number, one_shot.progress.borrow().stage));
         for number in surplus(&Vec::from_iter(stages)) {
@@ -95,6 +101,26 @@ impl Store {
         {
             table.records.remove(&oldest);
         }
+    }
+
+    /// Notified when a command begins, and when its call returns.
+    pub fn changed(&self) -> watch::Receiver<()> {
+        self.changed.subscribe()
+    }
+
+    /// Each number, with whether its command has ended.
+    pub fn command_ids(&self) -> Vec<(u64, bool)> {
+        let is_running = |record: &Record| matches!(record, Record::Whole(it) if !it.status().is_finished());
+        self.table.lock().records.iter().map(|(&id, record)| (id, !is_running(record))).collect()
+    }
+
+    pub fn report(&self, id: u64) -> Option<CommandReport> {
+        let mut report = match self.table.lock().records.get(&id)? {
+            Record::Whole(one_shot) => one_shot.report(CommandReport::OUTPUT),
+            Record::Shortened(report) => (**report).clone(),
+        };
+        report.info.id = id;
+        Some(report)
     }
 
     /// Answers for them all as a session would for its commands.
@@ -109,16 +135,17 @@ impl Store {
             Op::History => {
                 let info = |(&id, record): (&u64, &Record)| match record {
                     Record::Whole(one_shot) => CommandInfo { id, ..one_shot.info() },
-                    Record::Shortened(info, _) => CommandInfo { id, ..info.clone() },
+                    Record::Shortened(report) => CommandInfo { id, ..report.info.clone() },
                 };
                 Ok(Vec::from_iter(self.table.lock().records.iter().map(info)).into())
             }
             Op::Read(mut request) => {
                 match request.command_id.take().and_then(|id| self.table.lock().records.get(&id).cloned()) {
                     Some(Record::Whole(one_shot)) => Ok(one_shot.read(request).await?.into()),
-                    Some(Record::Shortened(_, output)) => {
+                    Some(Record::Shortened(report)) => {
+                        let output = report.output.unwrap_or_default();
                         let notices = Vec::from_iter(output.gap.map(|_| Notice::OutputLost));
-                        Ok(Outcome { output: *output, notices, ..Outcome::default() }.into())
+                        Ok(Outcome { output, notices, ..Outcome::default() }.into())
                     }
                     None => Err(Error::new(Code::NotFound, "That command is no longer kept.")),
                 }
@@ -139,13 +166,9 @@ impl Table {
 
 impl Record {
     fn shorten(&mut self) {
-        let Self::Whole(one_shot) = self.clone() else { return };
-        let (info, mut log) = (one_shot.info(), one_shot.stdout.lock());
-        let section = log.section(None);
-        *self = Self::Shortened(
-            info,
-            log.transcript.page(&[section.range()], section, KEPT_OUTPUT).excerpt.into(),
-        );
+        if let Self::Whole(one_shot) = self {
+            *self = Self::Shortened(one_shot.report(KEPT_OUTPUT).into());
+        }
     }
 }
 

@@ -1,7 +1,7 @@
 //! Questions to the person about a command.
 
 use std::fmt;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use async_trait::async_trait;
 use parking_lot::Mutex;
@@ -74,11 +74,14 @@ impl fmt::Debug for dyn Asker {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct OpenQuestion {
     pub id: String,
+    /// When it is withdrawn, if that is known.
+    #[serde(default)]
+    pub until: Option<SystemTime>,
     #[serde(flatten)]
     pub question: Question,
 }
 
-/// The questions that wait for an answer. As an [`Asker`], it asks on a page that is open.
+/// The questions that wait for an answer.
 #[derive(Default)]
 pub struct Questions {
     open: Mutex<Vec<(OpenQuestion, oneshot::Sender<bool>)>>,
@@ -87,9 +90,13 @@ pub struct Questions {
 
 impl Questions {
     /// Adds a question, which is open until the receiver is dropped.
-    pub fn add(&self, question: &Question) -> (OpenQuestion, oneshot::Receiver<bool>) {
+    pub fn add(
+        &self,
+        question: &Question,
+        until: Option<SystemTime>,
+    ) -> (OpenQuestion, oneshot::Receiver<bool>) {
         let (sender, receiver) = oneshot::channel();
-        let question = OpenQuestion { id: random_hex(16), question: question.clone() };
+        let question = OpenQuestion { id: random_hex(16), until, question: question.clone() };
         let mut open = self.open.lock();
         open.retain(|(_, sender)| !sender.is_closed());
         open.push((question.clone(), sender));
@@ -107,14 +114,12 @@ impl Questions {
         let found = self.open.lock().extract_if(.., |(question, _)| question.id == id).next();
         found.is_some_and(|(_, sender)| sender.send(allow).is_ok())
     }
-}
 
-#[async_trait]
-impl Asker for Questions {
-    async fn ask(&self, question: &Question) -> Answer {
+    /// Asks on a page that is open.
+    pub async fn ask(&self, question: &Question, until: Option<SystemTime>) -> Answer {
         if self.last_read.lock().is_none_or(|time| time.elapsed() > PAGE_TIMEOUT) {
             return Answer::Nobody;
         }
-        if self.add(question).1.await == Ok(true) { Answer::Yes } else { Answer::No }
+        if self.add(question, until).1.await == Ok(true) { Answer::Yes } else { Answer::No }
     }
 }

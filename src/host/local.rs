@@ -71,6 +71,10 @@ impl LocalHost {
         self.changed.subscribe()
     }
 
+    pub fn is_closed(&self) -> bool {
+        self.table.lock().is_closed
+    }
+
     /// Starts a session that only its entry reaches.
     pub async fn open_unlisted(&self, spec: SessionSpec) -> Result<Entry> {
         let _reservation = self.reserve()?;
@@ -96,6 +100,8 @@ impl LocalHost {
             let named = table.named.iter().map(|(_, session)| session.clone());
             named.chain(table.unlisted.iter().filter_map(Weak::upgrade)).collect()
         };
+        self.changed.send_replace(());
+        sessions.iter().for_each(|session| session.note_closing("stopped"));
         join_all(sessions.iter().map(|session| session.stop_recordings(StopReason::ServerShutdown))).await;
         let owner = self.owner.clone();
         let _ = blocking(move || os::end_processes(&owner)).await;

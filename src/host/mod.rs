@@ -37,6 +37,7 @@ pub use records::project_of;
 pub use remote::RemoteHost;
 use term::error::{Code, Error, Result};
 use term::screen::Snapshot;
+pub use wire::Report;
 
 use crate::guard::ask::OpenQuestion;
 use crate::process::SessionSpec;
@@ -45,6 +46,9 @@ use crate::session::Pace;
 
 /// A session's screen, and then all that changes it.
 pub type Updates = BoxStream<'static, Result<Update>>;
+
+/// A session's commands, and then all that happens to them.
+pub type Reports = BoxStream<'static, Result<Report>>;
 
 /// One session of any kind.
 #[async_trait]
@@ -56,6 +60,10 @@ pub trait Terminal: Send + Sync {
 
     fn watch(&self, _pace: Pace) -> Result<Updates> {
         Err(self.kind().cannot("be watched"))
+    }
+
+    fn reports(&self) -> Result<Reports> {
+        Err(self.kind().cannot("report its commands"))
     }
 
     /// Set for a kept session.

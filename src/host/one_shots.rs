@@ -7,9 +7,9 @@ use async_trait::async_trait;
 use engine::protocol::{ClientView, Kind, Op, Outcome, Reply};
 use term::error::{Code, Error, Result};
 
-use super::remote::{RemoteHost, ask, receive_reply};
+use super::remote::{RemoteHost, ask, receive_reply, reports};
 use super::wire::Request;
-use super::{Entry, Existing, Host, Listed, Terminal};
+use super::{Entry, Existing, Host, Listed, Reports, Terminal};
 use crate::exec::{OneShot, Store};
 use crate::ipc;
 use crate::queue::Turn;
@@ -92,6 +92,18 @@ impl RemoteHost {
 
 impl OneShots {
     pub async fn call(&self, op: Op) -> Result<Reply> {
-        receive_reply(&mut ask(&self.socket, &Request::OneShots(op)).await?, Turn::default()).await?
+        self.ask(Request::OneShots(op)).await
+    }
+
+    pub async fn interrupt(&self, number: u64) -> Result<()> {
+        self.ask(Request::InterruptOneShot(number)).await.map(drop)
+    }
+
+    pub fn reports(&self) -> Reports {
+        reports(self.socket.clone(), None)
+    }
+
+    async fn ask(&self, request: Request) -> Result<Reply> {
+        receive_reply(&mut ask(&self.socket, &request).await?, Turn::default()).await?
     }
 }

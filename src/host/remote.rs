@@ -14,10 +14,12 @@ use term::error::{Code, Delivered, Error, Result};
 use tokio::time::timeout;
 
 use super::wire::{
-    DaemonRequest, DaemonResponse, Request, Response, SessionKey, WHOLE_OPS, not_understood, ops,
+    DaemonRequest, DaemonResponse, Report, Request, Response, SessionKey, WHOLE_OPS, not_understood, ops,
     wrong_answer,
 };
-use super::{Capabilities, Entry, Existing, Host, Listed, Terminal, Updates, address, parent_shares};
+use super::{
+    Capabilities, Entry, Existing, Host, Listed, Reports, Terminal, Updates, address, parent_shares,
+};
 use crate::guard::ask::OpenQuestion;
 use crate::ipc;
 use crate::ipc::{Connection, Message, SHARED_PREFIX, SocketLocation};
@@ -158,6 +160,18 @@ pub(super) async fn receive_reply(connection: &mut Connection, turn: Turn) -> Re
     }
 }
 
+/// With no `session`, they are of the one-shot commands.
+pub(super) fn reports(socket: PathBuf, session: Option<SessionKey>) -> Reports {
+    async fn next(mut connection: Connection) -> Result<Option<(Report, Connection)>> {
+        match connection.receive_json().await? {
+            Response::Commands(report) => Ok(Some((report, connection))),
+            other => Err(unexpected(other)),
+        }
+    }
+    let connected = stream::once(async move { ask(&socket, &Request::Commands(session)).await });
+    connected.map_ok(|connection| stream::try_unfold(connection, next)).try_flatten().boxed()
+}
+
 pub(super) fn unexpected(response: Response) -> Error {
     if let Response::Failed(error) = response { error.into() } else { wrong_answer() }
 }
@@ -232,6 +246,10 @@ impl Terminal for Remote {
             }
             (answered, _) => answered,
         }
+    }
+
+    fn reports(&self) -> Result<Reports> {
+        Ok(reports(self.socket.clone(), Some(self.key.clone())))
     }
 
     fn watch(&self, pace: Pace) -> Result<Updates> {

@@ -46,7 +46,7 @@ impl Asker {
 #[async_trait]
 impl ask::Asker for Asker {
     async fn ask(&self, question: &Question) -> Answer {
-        let (OpenQuestion { id, question }, answer) = self.questions.add(question);
+        let (OpenQuestion { id, question, .. }, answer) = self.questions.add(question, None);
         let Question { command, host, cwd, rule, reason, .. } = question;
         let question =
             json!({"id": id, "command": command, "host": host, "cwd": cwd, "rule": rule, "reason": reason});

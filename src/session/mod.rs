@@ -12,10 +12,12 @@ mod kernel;
 mod link;
 mod pump;
 mod recordings;
+mod reports;
 mod start;
 mod usage;
 
 use std::path::PathBuf;
+use std::sync::OnceLock;
 use std::time::{Duration, Instant, SystemTime};
 
 use engine::call::{self as calls, Io, Wake};
@@ -54,6 +56,8 @@ pub struct Session {
     limiter: Option<Mutex<Limiter>>,
     oom: Mutex<OomCounter>,
     meter: Mutex<Meter>,
+    /// Why and when we began to end it.
+    closing: OnceLock<(&'static str, Instant)>,
 }
 
 impl Session {
@@ -168,6 +172,7 @@ impl Session {
     }
 
     pub async fn close(&self) -> Result<()> {
+        self.note_closing("closed");
         // First, so that the signal we are about to send is not taken for a failure.
         self.stop_recordings(StopReason::SessionExit).await;
         self.link.pty().inspect(|pty| pty.resume_output());

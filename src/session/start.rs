@@ -102,6 +102,7 @@ fn spawn(spec: SessionSpec, owner: Owner) -> Result<(Arc<Session>, Arc<Pty>)> {
         link: Link::new(SessionState::new(setup, Instant::now()), &pty, folder),
         recordings: Default::default(),
         meter: Default::default(),
+        closing: Default::default(),
     };
     Ok((Arc::new(session), pty))
 }

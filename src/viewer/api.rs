@@ -2,6 +2,7 @@
 
 use std::future::ready;
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use axum::body::{Body, Bytes};
 use axum::extract::{FromRequestParts, Query, State};
@@ -63,6 +64,8 @@ pub fn routes(board: Arc<Board>, stop: CancellationToken) -> Router {
         .route("/stream", get(stream))
         .route("/commands", get(commands))
         .route("/output", get(output))
+        .route("/find", get(find))
+        .route("/interrupt", post(interrupt))
         .route("/keys", post(keys))
         .route("/password", post(password))
         .route("/close", post(close))
@@ -81,6 +84,11 @@ async fn sessions(State(Api { board, stop }): State<Api>) -> Json<Value> {
         [command, reason, host].into_iter().chain(cwd).for_each(|text| *text = legible(text));
     }
     list["questions"] = json!(questions);
+    // The browser may be on a machine with another clock.
+    for (index, until) in questions.iter().map(|it| it.until).enumerate() {
+        let left = until.map(|until| until.duration_since(SystemTime::now()).unwrap_or_default());
+        list["questions"][index]["seconds_left"] = json!(left.map(|left| left.as_secs_f64()));
+    }
     Json(list)
 }
 
@@ -116,6 +124,14 @@ async fn commands(Chosen(chosen): Chosen) -> Json<Value> {
 
 async fn output(Chosen(chosen): Chosen, Query(arguments): Query<Arguments>) -> Answer<Json<Output>> {
     Ok(Json(chosen.output(arguments.id, &arguments.search).await?))
+}
+
+async fn find(Chosen(chosen): Chosen, Query(arguments): Query<Arguments>) -> Json<Vec<u64>> {
+    Json(chosen.find_commands(&arguments.search).await)
+}
+
+async fn interrupt(Chosen(chosen): Chosen, Query(arguments): Query<Arguments>) -> Answer {
+    Ok(chosen.subject.interrupt(arguments.id).await?)
 }
 
 async fn keys(chosen: Chosen, input: Bytes) -> Answer {

@@ -32,20 +32,27 @@ pub struct Board {
     /// Of the latest list. None before the first.
     warnings: watch::Sender<Option<Vec<String>>>,
     wanted: Notify,
+    sessions_changed: Arc<Notify>,
 }
 
 impl Board {
     pub fn new(workspace: Arc<Workspace>, servers: RemoteHost, readonly: bool) -> Self {
-        let (followed, warnings, wanted) = Default::default();
-        Self { workspace, servers, readonly, followed, warnings, wanted }
+        let (followed, warnings, wanted, sessions_changed) = Default::default();
+        Self { workspace, servers, readonly, followed, warnings, wanted, sessions_changed }
     }
 
     /// It never returns.
     pub async fn keep_fresh(&self) {
         loop {
             self.refresh().await;
-            sleep(INTERVAL).await;
-            let _ = timeout(IDLE_INTERVAL, self.wanted.notified()).await;
+            let pause = async {
+                sleep(INTERVAL).await;
+                let _ = timeout(IDLE_INTERVAL, self.wanted.notified()).await;
+            };
+            tokio::select! {
+                () = pause => {}
+                () = self.sessions_changed.notified() => {}
+            }
         }
     }
 
@@ -56,7 +63,7 @@ impl Board {
         let _ = timeout(FRESH_TIMEOUT, warnings.changed()).await;
         let warnings = warnings.wait_for(Option::is_some).await.ok().and_then(|it| it.clone());
         let (mut sessions, mut others) = (Vec::new(), Vec::new());
-        for followed in self.followed.lock().iter() {
+        for followed in self.followed.lock().iter().filter(|it| !it.is_empty()) {
             let is_listed = followed.link() == Link::Open && followed.subject.is_session();
             if is_listed { &mut sessions } else { &mut others }.push(followed.row());
         }
@@ -76,7 +83,8 @@ impl Board {
     async fn refresh(&self) {
         let (sessions, errors) = self.workspace.list().await;
         let sessions = sessions.into_iter().map(|it| Subject::of_session(&self.workspace, it, self.readonly));
-        let listed = sessions.chain(self.servers.one_shots().into_iter().map(Subject::of_one_shots));
+        let listed = sessions
+            .chain(self.servers.one_shots().into_iter().map(|it| Subject::of_one_shots(it, self.readonly)));
         let found = join_all(listed.map(|(subject, row)| self.update(subject, row))).await;
 
         let mut all = self.followed.lock();
@@ -88,9 +96,12 @@ impl Board {
         for absent in all.iter().filter(|known| !found.iter().flatten().any(|it| Arc::ptr_eq(known, it))) {
             absent.mark_missing(errors.is_empty());
         }
-        let is_closed = |followed: &mut Arc<Followed>| followed.link() == Link::Closed;
-        let extra = all.iter().filter(|it| it.link() == Link::Closed).count().saturating_sub(MAX_CLOSED);
-        all.extract_if(.., is_closed).take(extra).for_each(drop);
+        all.retain(|it| !it.is_empty() || it.link() != Link::Closed);
+        let mut closed = Vec::from_iter(all.iter().filter_map(|it| Some((it.closed()?, it.clone()))));
+        closed.sort_by_key(|(time, _)| *time);
+        for (_, longest_closed) in closed.iter().rev().skip(MAX_CLOSED) {
+            all.retain(|it| !Arc::ptr_eq(it, longest_closed));
+        }
         self.warnings.send_replace(Some(errors.iter().map(Error::to_string).collect()));
     }
 
@@ -100,7 +111,7 @@ impl Board {
                 followed.update(row).await;
                 Some(followed)
             }
-            Err(_) => Followed::start(subject, row).await,
+            Err(_) => Followed::start(subject, row, self.sessions_changed.clone()).await,
         }
     }
 }

@@ -30,6 +30,7 @@ pub const VIEW: Files = &[
     ("/main.js", SCRIPT, include_str!("page/main.js")),
     ("/api.js", SCRIPT, include_str!("page/api.js")),
     ("/attention.js", SCRIPT, include_str!("page/attention.js")),
+    ("/colours.js", SCRIPT, include_str!("page/colours.js")),
     ("/commands.js", SCRIPT, include_str!("page/commands.js")),
     ("/keyboard.js", SCRIPT, include_str!("page/keyboard.js")),
     ("/list.js", SCRIPT, include_str!("page/list.js")),

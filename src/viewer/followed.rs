@@ -1,30 +1,31 @@
 //! One row of the list, with a copy of its screen and its commands that outlasts the session.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use engine::protocol::{CommandInfo, Notice, Op, Outcome, Overview, Read, Select, Update};
+use engine::protocol::{CommandInfo, CommandReport, Notice, Op, Outcome, Overview, Read, Select, Update};
 use futures_util::StreamExt;
 use parking_lot::Mutex;
 use serde::Serialize;
 use serde_json::{Value, json};
 use term::error::{Code, Error, Result};
-use term::output::Budget;
+use term::output::{Budget, Excerpt};
 use term::screen::{Screen, Size};
 use tokio::sync::Notify;
 use tokio_util::task::AbortOnDropHandle;
 
+use super::colours;
+use super::commands::Commands;
 use super::subject::Subject;
+use crate::host::Report;
 use crate::session::Pace;
 
 /// Finding a session's ports reads all of /proc.
 const PORTS_INTERVAL: Duration = Duration::from_secs(2);
 const OVERVIEW_TIMEOUT: Duration = Duration::from_secs(2);
 const SHOWN_OUTPUT: Budget = Budget::Bytes(512 << 10);
-/// This much is copied of the output of this many commands.
-const COPIED_OUTPUT: Budget = Budget::Bytes(32 << 10);
-const MAX_COPIED_OUTPUTS: usize = 100;
+/// A host from an earlier release sends no reports, and is asked for its history this often.
+const HISTORY_INTERVAL: Duration = Duration::from_secs(1);
 const SEARCH_CONTEXT_LINES: u64 = 2;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -47,27 +48,18 @@ struct Latest {
     link: Link,
     row: Value,
     overview: Overview,
-    ports_read: Instant,
+    ports_read: Option<Instant>,
+    closed: Option<Instant>,
 }
 
 struct Mirror {
     screen: Mutex<CopiedScreen>,
-    commands: Mutex<CopiedCommands>,
-    commands_changed: Notify,
+    commands: Mutex<Commands>,
 }
 
 struct CopiedScreen {
     screen: Screen,
     is_final: bool,
-}
-
-#[derive(Default)]
-struct CopiedCommands {
-    /// Oldest first, as they were at that time.
-    list: Vec<CommandInfo>,
-    time: Option<Instant>,
-    revision: u64,
-    outputs: BTreeMap<u64, Output>,
 }
 
 #[derive(Clone, Serialize)]
@@ -76,22 +68,21 @@ pub struct Output {
     is_cut: bool,
     /// There is no more of it to search.
     is_copy: bool,
+    styles: Vec<Value>,
 }
 
 impl Followed {
-    /// None if it does not answer, or is a server with no one-shot command yet.
-    pub async fn start(subject: Subject, row: Value) -> Option<Arc<Self>> {
-        let overview = overview(&subject, true).await?;
-        if !subject.is_session() && overview.commands_revision == 0 {
-            return None;
-        }
+    /// None if it does not answer. `sessions_changed` is notified when a server opens or closes a session.
+    pub async fn start(subject: Subject, row: Value, sessions_changed: Arc<Notify>) -> Option<Arc<Self>> {
+        let overview = overview(&subject, false).await?;
         let scrollback = overview.scrollback;
         let screen = Mutex::new(CopiedScreen { screen: Screen::new(Size::DEFAULT, 0), is_final: false });
-        let mirror = Arc::new(Mirror { screen, commands: Mutex::default(), commands_changed: Notify::new() });
+        let mirror = Arc::new(Mirror { screen, commands: Mutex::default() });
         let (from, to) = (subject.clone(), mirror.clone());
-        let copying =
-            async move { tokio::join!(to.follow_screen(&from, scrollback), to.follow_commands(&from)) };
-        let latest = Mutex::new(Latest { link: Link::Open, row, overview, ports_read: Instant::now() });
+        let copying = async move {
+            tokio::join!(to.follow_screen(&from, scrollback), to.follow_commands(&from, &sessions_changed))
+        };
+        let latest = Mutex::new(Latest { link: Link::Open, row, overview, ports_read: None, closed: None });
         Some(Arc::new(Self {
             subject,
             latest,
@@ -104,18 +95,25 @@ impl Followed {
         self.latest.lock().link
     }
 
+    /// When it was found to be closed.
+    pub fn closed(&self) -> Option<Instant> {
+        self.latest.lock().closed
+    }
+
+    /// It is a server that has run no one-shot command.
+    pub fn is_empty(&self) -> bool {
+        !self.subject.is_session() && self.mirror.commands.lock().by_id.is_empty()
+    }
+
     pub async fn update(&self, row: Value) {
-        let wants_ports = self.latest.lock().ports_read.elapsed() >= PORTS_INTERVAL;
+        let wants_ports = self.latest.lock().ports_read.is_none_or(|at| at.elapsed() >= PORTS_INTERVAL);
         let Some(mut overview) = overview(&self.subject, wants_ports).await else {
             return self.mark_missing(false);
         };
         let mut latest = self.latest.lock();
-        if overview.commands_revision != latest.overview.commands_revision || latest.link != Link::Open {
-            self.mirror.commands_changed.notify_one();
-        }
         overview.ports = overview.ports.or(latest.overview.ports.take());
-        let ports_read = if wants_ports { Instant::now() } else { latest.ports_read };
-        *latest = Latest { link: Link::Open, row, overview, ports_read };
+        let ports_read = if wants_ports { Some(Instant::now()) } else { latest.ports_read };
+        *latest = Latest { link: Link::Open, row, overview, ports_read, closed: None };
     }
 
     /// It was absent from the latest list. That proves it closed only if the list `is_complete`.
@@ -123,6 +121,7 @@ impl Followed {
         let is_gone = is_complete || (self.subject.is_session() && self.mirror.screen.lock().is_final);
         let mut latest = self.latest.lock();
         latest.link = if is_gone || latest.link == Link::Closed { Link::Closed } else { Link::Silent };
+        latest.closed = latest.closed.or(is_gone.then(Instant::now));
         (latest.overview.prompt, latest.overview.ports) = (None, None);
     }
 
@@ -131,7 +130,7 @@ impl Followed {
         let (mut row, overview) = (latest.row.clone(), &latest.overview);
         if !self.subject.is_session() {
             row["state"] =
-                json!(if commands.list.iter().all(|it| it.has_ended) { "idle" } else { "running" });
+                json!(if commands.by_id.values().all(|it| it.info.has_ended) { "idle" } else { "running" });
         }
         if row["project"].is_null() {
             row["project"] = json!(overview.project.to_string_lossy());
@@ -141,31 +140,48 @@ impl Followed {
         row["prompt"] = json!(overview.prompt);
         row["scrollback"] = json!(overview.scrollback);
         row["revision"] = json!(overview.revision);
-        row["commands_revision"] = json!(commands.revision + u64::from(latest.link == Link::Closed));
-        row["failed"] =
-            json!(commands.list.iter().filter(|it| it.exit_code.is_some_and(|code| code != 0)).count());
+        row["commands_revision"] = json!(commands.revision);
+        row["failed"] = json!(commands.failed());
+        row["end"] = json!(commands.end);
         row
     }
 
     pub fn commands(&self) -> Value {
-        let is_closed = self.link() == Link::Closed;
-        let commands = self.mirror.commands.lock();
-        let since =
-            if !is_closed && let Some(time) = commands.time { time.elapsed() } else { Duration::ZERO };
-        let describe = |CommandInfo { id, text, who, has_ended, exit_code, duration, .. }: &CommandInfo| {
-            let seconds = (*duration + if *has_ended { Duration::ZERO } else { since }).as_secs_f64();
-            let has_ended = *has_ended || is_closed;
-            json!({"id": id, "text": text, "who": who, "has_ended": has_ended, "exit_code": exit_code, "seconds": seconds})
-        };
-        commands.list.iter().map(describe).collect()
+        self.mirror.commands.lock().describe()
+    }
+
+    /// The commands that have `search` in their text or their output, in any case.
+    pub async fn find_commands(&self, search: &str) -> Vec<u64> {
+        let (wanted, mut found) = (search.to_lowercase(), Vec::new());
+        let has = |text: &String| text.to_lowercase().contains(&wanted);
+        let all = Vec::from_iter(self.mirror.commands.lock().by_id.values().cloned());
+        for CommandReport { info, output, .. } in all {
+            let is_whole = info.has_ended && output.as_ref().is_some_and(|it| it.gap.is_none());
+            if has(&info.text)
+                || output.is_some_and(|it| has(&it.head) || has(&it.tail))
+                || (!is_whole && self.read(info.id, search).await.is_ok_and(|it| has(&it.text)))
+            {
+                found.push(info.id);
+            }
+        }
+        found
     }
 
     /// With a `search`, only the lines around that text.
     pub async fn output(&self, id: u64, search: &str) -> Result<Output> {
+        let mut output = self.read(id, search).await?;
+        let command = self.mirror.commands.lock().by_id.get(&id).map(|it| it.info.text.clone());
+        let screen = &mut self.mirror.screen.lock().screen;
+        screen.catch_up();
+        output.styles = colours::find(screen, &command.unwrap_or_default(), &output.text);
+        Ok(output)
+    }
+
+    async fn read(&self, id: u64, search: &str) -> Result<Output> {
+        let copy = || self.mirror.commands.lock().output(id).map(|it| Output::new(&it, true));
         if self.link() != Link::Open {
-            let copied = self.mirror.commands.lock().outputs.get(&id).cloned();
-            let message = "This output was not copied in time. The last screen may have it.";
-            return copied.ok_or_else(|| Error::new(Code::NotFound, message));
+            let message = "This output is no longer kept. The last screen may have it.";
+            return copy().ok_or_else(|| Error::new(Code::NotFound, message));
         }
         let pattern = format!("(?i){}", regex::escape(search));
         let search = (!search.is_empty()).then_some(Select::Search {
@@ -174,7 +190,16 @@ impl Followed {
             from: 1,
             lines: None,
         });
-        read(&self.subject, id, search.unwrap_or(Select::Whole), SHOWN_OUTPUT).await
+        let select = search.unwrap_or(Select::Whole);
+        match self.subject.call(Op::Read(Read { select, command_id: Some(id), budget: SHOWN_OUTPUT })).await {
+            Ok(Outcome { output, notices, .. }) => {
+                let is_lost = notices.contains(&Notice::OutputLost);
+                let output = Output::new(&output, is_lost && !self.subject.is_session());
+                Ok(Output { is_cut: output.is_cut || is_lost, ..output })
+            }
+            // It may have closed since the last list.
+            Err(error) => copy().ok_or(error),
+        }
     }
 
     /// What a watcher of the session would have been sent at its end.
@@ -199,46 +224,37 @@ impl Mirror {
         self.screen.lock().is_final = true;
     }
 
-    async fn follow_commands(&self, subject: &Subject) {
-        loop {
-            let _ = self.copy_commands(subject).await;
-            self.commands_changed.notified().await;
-        }
-    }
-
-    async fn copy_commands(&self, subject: &Subject) -> Result<()> {
-        let list: Vec<CommandInfo> = subject.call(Op::History).await?;
-        let wanted = Vec::from_iter(
-            list.iter().rev().take(MAX_COPIED_OUTPUTS).filter(|it| it.has_ended).map(|it| it.id),
-        );
-        {
-            let mut commands = self.commands.lock();
-            (commands.list, commands.time) = (list, Some(Instant::now()));
-            commands.revision += 1;
-            commands.outputs.retain(|id, _| wanted.contains(id));
-        }
-        for id in wanted {
-            let is_copied = self.commands.lock().outputs.contains_key(&id);
-            if !is_copied {
-                let output = read(subject, id, Select::Whole, COPIED_OUTPUT).await?;
-                self.commands.lock().outputs.insert(id, Output { is_copy: true, ..output });
+    async fn follow_commands(&self, subject: &Subject, sessions_changed: &Notify) {
+        let following = async {
+            let mut reports = subject.reports()?;
+            while let Some(report) = reports.next().await.transpose()? {
+                if report.sessions_changed {
+                    sessions_changed.notify_one();
+                }
+                self.commands.lock().apply(report);
+            }
+            Ok::<_, Error>(())
+        };
+        if following.await.is_err_and(|error| error.code == Code::Unsupported) {
+            while let Ok(history) = subject.call::<Vec<CommandInfo>>(Op::History).await {
+                let bare = |info| CommandReport { info, cwd: None, ended_by: None, output: None };
+                self.commands
+                    .lock()
+                    .apply(Report { commands: history.into_iter().map(bare).collect(), ..Report::default() });
+                tokio::time::sleep(HISTORY_INTERVAL).await;
             }
         }
-        Ok(())
+        self.commands.lock().finish("lost".into());
+    }
+}
+
+impl Output {
+    fn new(output: &Excerpt, is_copy: bool) -> Self {
+        let text = output.render(|gap| format!("[… {} lines are left out …]", gap.lines));
+        Self { text, is_cut: output.gap.is_some(), is_copy, styles: Vec::new() }
     }
 }
 
 async fn overview(subject: &Subject, ports: bool) -> Option<Overview> {
     tokio::time::timeout(OVERVIEW_TIMEOUT, subject.call(Op::Overview { ports })).await.ok()?.ok()
-}
-
-async fn read(subject: &Subject, id: u64, select: Select, budget: Budget) -> Result<Output> {
-    let Outcome { output, notices, .. } =
-        subject.call(Op::Read(Read { select, command_id: Some(id), budget })).await?;
-    let is_lost = notices.contains(&Notice::OutputLost);
-    Ok(Output {
-        text: output.render(|gap| format!("[… {} lines are left out …]", gap.lines)),
-        is_cut: output.gap.is_some() || is_lost,
-        is_copy: is_lost && !subject.is_session(),
-    })
 }

@@ -7,6 +7,8 @@
 mod api;
 mod auth;
 mod board;
+mod colours;
+mod commands;
 mod files;
 mod followed;
 mod password;

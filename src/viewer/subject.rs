@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use term::error::{Code, Error, Result};
 
 use crate::host;
-use crate::host::{Listed, OneShots, Updates};
+use crate::host::{Listed, OneShots, Reports, Updates};
 use crate::session::Pace;
 use crate::workspace::{Call, Client, Handle, Workspace};
 
@@ -41,15 +41,16 @@ impl Subject {
         listed.readonly |= readonly;
         let mut row = listed.row();
         row["login"] = json!(listed.info.status.login);
+        row["said"] = json!(listed.info.status.said);
         let Listed { address, readonly, session, info, .. } = listed;
         let target = Target::Session(workspace.clone(), session);
         (Self { address, pid: info.pid.unwrap_or(0), readonly, target }, row)
     }
 
-    pub fn of_one_shots(one_shots: OneShots) -> (Self, Value) {
+    pub fn of_one_shots(one_shots: OneShots, readonly: bool) -> (Self, Value) {
         let address = host::address(ONE_SHOT_ID, &one_shots.server);
-        let row = json!({"address": address, "pid": 0, "session_id": ONE_SHOT_ID, "kind": "one-shot", "readonly": true});
-        (Self { address, pid: 0, readonly: true, target: Target::OneShots(one_shots) }, row)
+        let row = json!({"address": address, "pid": 0, "session_id": ONE_SHOT_ID, "kind": "one-shot", "readonly": readonly});
+        (Self { address, pid: 0, readonly, target: Target::OneShots(one_shots) }, row)
     }
 
     pub fn is(&self, address: &str, pid: u32) -> bool {
@@ -64,6 +65,24 @@ impl Subject {
         match &self.target {
             Target::Session(_, session) => session.watch(pace),
             Target::OneShots(_) => Err(Error::new(Code::NotFound, "One-shot commands have no screen.")),
+        }
+    }
+
+    pub fn reports(&self) -> Result<Reports> {
+        match &self.target {
+            Target::Session(_, session) => session.reports(),
+            Target::OneShots(one_shots) => Ok(one_shots.reports()),
+        }
+    }
+
+    /// Ends a one-shot command.
+    pub async fn interrupt(&self, id: u64) -> Result<()> {
+        match &self.target {
+            Target::OneShots(one_shots) if !self.readonly => one_shots.interrupt(id).await,
+            _ => Err(Error::new(
+                Code::Denied,
+                "Only a one-shot command can be ended, and not from a read-only page.",
+            )),
         }
     }
 

@@ -12,7 +12,7 @@ use term::screen::{Screen, Size, Snapshot};
 
 use super::client::{Told, Visit};
 use super::{Checks, Client};
-use crate::host::{Entry, Listed, Updates};
+use crate::host::{Entry, Listed, Reports, Updates};
 use crate::queue::Turn;
 use crate::session::Pace;
 
@@ -38,6 +38,10 @@ impl Handle {
 
     pub fn watch(&self, pace: Pace) -> Result<Updates> {
         self.0.terminal.watch(pace)
+    }
+
+    pub fn reports(&self) -> Result<Reports> {
+        self.0.terminal.reports()
     }
 
     /// The screen of a session in this process.

@@ -4,6 +4,7 @@ mod audit;
 mod call;
 mod cursors;
 mod lending;
+pub mod reports;
 
 use std::sync::{Arc, Weak};
 
@@ -72,10 +73,16 @@ impl Service for OwnSessions {
             Request::WatchWithHistory(key) => {
                 return watch(connection, self.find(&key)?, Pace::WITH_HISTORY).await;
             }
+            Request::Commands(Some(key)) => return reports::of_session(connection, self.find(&key)?).await,
+            Request::Commands(None) => return reports::of_one_shots(connection, self.host()?).await,
             Request::OneShots(op) => {
-                let Sessions::Server { host, .. } = &self.sessions else { return Err(gone()) };
-                let history = host.upgrade().ok_or_else(gone)?.one_shots.clone();
-                Response::Reply(connection.while_open(history.call(op)).await??.into())
+                let store = self.host()?.one_shots.clone();
+                Response::Reply(connection.while_open(store.call(op)).await??.into())
+            }
+            Request::InterruptOneShot(number) => {
+                self.admit(&Op::Close).await?;
+                self.host()?.one_shots.get(number)?.interrupt().await?;
+                Response::Reply(Reply::Done.into())
             }
             Request::Kept(request) if matches!(*request, DaemonRequest::Hello) => {
                 Response::Kept(DaemonResponse::Hello(Hello::ours(self.sessions().len())))
@@ -105,6 +112,11 @@ impl Service for OwnSessions {
 }
 
 impl OwnSessions {
+    fn host(&self) -> Result<Arc<LocalHost>> {
+        let Sessions::Server { host, .. } = &self.sessions else { return Err(gone()) };
+        host.upgrade().ok_or_else(gone)
+    }
+
     fn sessions(&self) -> Vec<(String, Arc<Session>)> {
         match &self.sessions {
             Sessions::Server { host, .. } => {

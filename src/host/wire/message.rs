@@ -1,6 +1,6 @@
 //! What is said on a connection: one [`Request`], then its [`Response`]s.
 
-use engine::protocol::{ClientView, Info, Op, Reply, Update};
+use engine::protocol::{ClientView, CommandReport, Info, Op, Reply, Update};
 use serde::{Deserialize, Serialize};
 
 use super::daemon::{DaemonRequest, DaemonResponse};
@@ -23,6 +23,10 @@ pub enum Request {
     WatchWithHistory(SessionKey),
     /// Lists or reads a server's one-shot commands.
     OneShots(Op),
+    /// Ends the one-shot command with this number.
+    InterruptOneShot(u64),
+    /// Answered with reports until the session ends. With no session, they are of the one-shot commands.
+    Commands(Option<SessionKey>),
     /// Starting a recording is answered again, with its summary, when the session ends. Hanging up
     /// before that stops the recording.
     Call {
@@ -46,6 +50,7 @@ pub enum Response {
     Delivered,
     Reply(#[serde(with = "notices")] Box<Reply>),
     Update(Update),
+    Commands(Report),
     Kept(#[serde(with = "notices")] DaemonResponse),
     Failed(Failure),
 }
@@ -56,4 +61,16 @@ pub struct Listing {
     pub server: Option<String>,
     pub readonly: bool,
     pub sessions: Vec<(String, Info)>,
+}
+
+/// What has happened to the commands since the last report.
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Report {
+    /// Those that have ended since, and all that are running.
+    pub commands: Vec<CommandReport>,
+    /// The server has opened or closed a session.
+    pub sessions_changed: bool,
+    /// Nothing follows. It says why: `closed`, `stopped` with its server, or `exited`.
+    pub end: Option<String>,
 }

@@ -25,7 +25,7 @@ mod tests;
 use std::collections::BTreeSet;
 
 pub use daemon::{DaemonRequest, DaemonResponse, Find, Found, Open, Rights, Spec};
-pub use message::{Listing, Request, Response};
+pub use message::{Listing, Report, Request, Response};
 use serde::{Deserialize, Serialize};
 use term::error::{Code, Delivered, Error};
 

@@ -24,6 +24,8 @@
  * @property {number} revision changes with any input or output
  * @property {number} commands_revision changes with the list of commands
  * @property {number} failed how many commands have failed
+ * @property {'closed' | 'stopped' | 'exited' | 'lost' | null} end why it has no more commands
+ * @property {{ title: string | null, progress: number | null, attention: string | null, message: string | null }} [said] by its program
  *
  * @typedef {{ id: number, line: string, is_password: boolean }} Prompt
  *
@@ -33,6 +35,8 @@
  * @property {'agent' | 'person'} who
  * @property {boolean} has_ended
  * @property {number | null} exit_code
+ * @property {string | null} ended_by why it did not end by itself
+ * @property {string | null} cwd of a one-shot command
  * @property {number} seconds
  *
  * @typedef {object} Question
@@ -42,8 +46,11 @@
  * @property {string | null} cwd
  * @property {string | null} session_id
  * @property {string} reason
+ * @property {number | null} seconds_left
  *
- * @typedef {{ text: string, is_cut: boolean, is_copy: boolean }} Output
+ * @typedef {number | string | null} Colour
+ * @typedef {[line: number, from: number, to: number, fg: Colour, bg: Colour, flags: number]} Stretch
+ * @typedef {{ text: string, is_cut: boolean, is_copy: boolean, styles: Stretch[] }} Output
  * @typedef {{ cols: number, rows: number }} Size
  * @typedef {{ reset?: Size, history?: string, resize?: Size, output?: string, exit?: number | null }} Update
  */
@@ -94,6 +101,18 @@ async function post(path, body) {
  */
 export const keyOf = ({ address, pid }) => `${pid} ${address}`;
 
+/** @type {Record<string, string>} */
+const BLOCKED_ON = { permission: 'approval', question: 'input', auth: 'sign-in' };
+
+/**
+ * What it needs from the person, if anything.
+ * @param {Session} session
+ */
+export function needOf({ link, prompt, said }) {
+  if (prompt?.is_password) return 'password';
+  return (link === 'open' && BLOCKED_ON[said?.attention ?? '']) || (prompt ? 'input' : '');
+}
+
 /** Trades the address's secret for a token, which outlasts a reload and no other tab can read. */
 export async function enter() {
   const secret = location.hash.slice(1);
@@ -131,6 +150,20 @@ export const commands = async (session) => (await request(pathOf('commands', ses
  * @returns {Promise<Output>}
  */
 export const output = async (session, id, search) => (await request(pathOf('output', session, { id, search }))).json();
+
+/**
+ * The ids of the commands that have `search` in their text or output.
+ * @param {Session} session
+ * @param {string} search
+ * @returns {Promise<number[]>}
+ */
+export const find = async (session, search) => (await request(pathOf('find', session, { search }))).json();
+
+/**
+ * @param {Session} session
+ * @param {number} id of a one-shot command
+ */
+export const interrupt = (session, id) => post(pathOf('interrupt', session, { id }));
 
 /**
  * A session's updates, in the batches in which they arrive.

@@ -1,6 +1,6 @@
 // Calls a person who is looking elsewhere: by the tab's title, and by a notification if they allow it.
 
-import { keyOf } from './api.js';
+import { keyOf, needOf } from './api.js';
 import { element } from './dom.js';
 
 /** @import { Question, Session } from './api.js' */
@@ -26,8 +26,9 @@ export function callPerson(sessions, questions, choose) {
   const needs = [
     ...questions.map(({ id }) => ({ tag: id, body: 'A command needs your approval.', delay: 0, key: '' })),
     ...sessions.flatMap((session) => {
-      if (!session.prompt) return [];
-      const [what, delay] = session.prompt.is_password ? ['a password', 0] : ['input', AGENTS_TURN_MS];
+      const need = needOf(session);
+      if (!need) return [];
+      const [what, delay] = [need === 'password' ? 'a password' : need, need === 'input' ? AGENTS_TURN_MS : 0];
       return { tag: `${what} ${keyOf(session)}`, body: `${session.session_id} needs ${what}.`, delay, key: keyOf(session) };
     }),
   ];

@@ -5,16 +5,19 @@ import { dotted, element, fromTemplate, setText, showItems } from './dom.js';
 
 /** @import { Command, Session } from './api.js' */
 
-const MARKS = { running: '●', passed: '✓', failed: '✕', unknown: '?' };
+const MARKS = { running: '●', passed: '✓', failed: '✕', stopped: '■', unknown: '?' };
 /** The output pane shows the rest. */
 const MAX_TEXT_LENGTH = 300;
 
 /** @type {HTMLInputElement} */
 const onlyFailed = element('#only-failed');
+/** @type {HTMLInputElement} */
+export const filter = element('#filter');
 
 /** @param {Command} command */
-export function resultOf({ has_ended, exit_code }) {
+export function resultOf({ has_ended, exit_code, ended_by }) {
   if (!has_ended) return 'running';
+  if (ended_by) return 'stopped';
   if (exit_code === null) return 'unknown';
   return exit_code === 0 ? 'passed' : 'failed';
 }
@@ -34,12 +37,15 @@ export class Commands {
   chosenId;
   #revision = -1;
   #loadedAt = 0;
+  /** @type {{ version: string, ids: number[] } | undefined} What the filter last found. */
+  #found;
+  #isFinding = false;
   #changed;
 
   /** @param {() => void} changed */
   constructor(changed) {
     this.#changed = changed;
-    onlyFailed.onchange = changed;
+    onlyFailed.onchange = filter.oninput = changed;
     element('#commands').replaceChildren();
   }
 
@@ -48,16 +54,18 @@ export class Commands {
   }
 
   /** @param {Command} command */
-  facts({ has_ended, exit_code, seconds, who }) {
+  facts({ has_ended, exit_code, ended_by, seconds, who }) {
     if (!has_ended) return dotted('running', duration(Math.floor(seconds + (performance.now() - this.#loadedAt) / 1000) || 1), who);
-    return dotted(exit_code === null ? 'no exit code' : `exit ${exit_code}`, duration(seconds), who);
+    return dotted(ended_by ?? (exit_code === null ? 'no exit code' : `exit ${exit_code}`), duration(seconds), who);
   }
 
   /** @param {Session} session */
   show(session) {
     if (session.commands_revision !== this.#revision) this.#load(session);
-    const shown = this.all.filter((command) => !onlyFailed.checked || resultOf(command) === 'failed').reverse();
-    const none = this.all.length > 0 ? 'None has failed.' : 'None yet.';
+    if (filter.value) this.#find(session);
+    const found = filter.value ? this.#found?.ids : undefined;
+    const shown = this.all.filter((it) => (!onlyFailed.checked || resultOf(it) === 'failed') && (found?.includes(it.id) ?? true)).reverse();
+    const none = this.all.length === 0 ? 'None yet.' : found ? 'None matches.' : 'None has failed.';
     setText(element('#no-commands'), shown.length > 0 || !this.#loadedAt ? '' : none);
     showItems(
       element('#commands'),
@@ -81,6 +89,18 @@ export class Commands {
         setText(element('.facts', row), this.facts(command));
       },
     );
+  }
+
+  /** @param {Session} session */
+  async #find(session) {
+    const version = `${session.commands_revision} ${filter.value}`;
+    if (this.#isFinding || version === this.#found?.version) return;
+    this.#isFinding = true;
+    const ids = await api.find(session, filter.value).catch(() => undefined);
+    this.#isFinding = false;
+    if (!ids) return;
+    this.#found = { version, ids };
+    this.#changed();
   }
 
   /** @param {Session} session */

@@ -25,6 +25,17 @@ export function setText(target, text) {
 /** @param {unknown[]} parts those that are empty are left out */
 export const dotted = (...parts) => parts.filter(Boolean).join(' · ');
 
+const PASSING_MS = 15_000;
+
+/**
+ * A remark about one moment. The function gives it until it is old, and then nothing.
+ * @param {string} text
+ */
+export function passing(text) {
+  const until = performance.now() + PASSING_MS;
+  return () => (performance.now() < until ? text : '');
+}
+
 /** @param {unknown} error */
 export const messageOf = (error) => (error instanceof Error ? error.message : String(error));
 

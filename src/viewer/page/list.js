@@ -1,16 +1,17 @@
 // The list of sessions: those that need the person, and then each project's.
 
-import { keyOf } from './api.js';
+import { keyOf, needOf } from './api.js';
 import { dotted, element, fromTemplate, setText, showItems } from './dom.js';
 
-/** @import { Session } from './api.js' */
+/** @import { Question, Session } from './api.js' */
 
-/** @typedef {{ key: string, title: string, sessions: Session[] }} Group */
+/** @typedef {{ key: string, title: string, sessions: (Session | Question)[] }} Group */
 
 /** @param {Session} session */
-function stateOf({ link, state, prompt, kind, exit_code: code }) {
+function stateOf(session) {
+  const { link, state, kind, exit_code: code } = session;
   if (link !== 'open') return link === 'closed' ? 'closed' : 'not answering';
-  if (prompt) return prompt.is_password ? 'needs password' : 'needs input';
+  if (needOf(session)) return `needs ${needOf(session)}`;
   if (state === 'ended') return `ended, exit ${code}`;
   if (state.startsWith('needs_')) return 'interactive';
   return state === 'unknown' || (kind === 'one-shot' && state === 'idle') ? '' : state;
@@ -33,40 +34,49 @@ function shortName(project, projects) {
 
 /**
  * @param {Session[]} sessions
+ * @param {Question[]} questions
  * @param {Session | undefined} chosen
  * @param {(key: string) => void} choose
  */
-export function showList(sessions, chosen, choose) {
+export function showList(sessions, questions, chosen, choose) {
   const projects = [...new Set(sessions.map(({ project }) => project))].sort();
   /** @type {Group[]} */
   const groups = [
-    { key: 'waiting', title: 'Needs you', sessions: sessions.filter(({ prompt }) => prompt) },
+    { key: 'waiting', title: 'Needs you', sessions: [...questions, ...sessions.filter(needOf)] },
     ...projects.map((project) => ({
       key: `in ${project}`,
       title: shortName(project, projects),
-      sessions: sessions.filter((session) => session.project === project && !session.prompt),
+      sessions: sessions.filter((session) => session.project === project && !needOf(session)),
     })),
   ];
 
-  /** @param {Session} session */
-  function createRow(session) {
+  /** @param {Session | Question} item */
+  function createRow(item) {
     const row = fromTemplate('#row');
-    row.addEventListener('click', () => choose(keyOf(session)));
+    row.addEventListener('click', () => ('link' in item ? choose(keyOf(item)) : element(`.question[data-key="${CSS.escape(item.id)}"]`).focus()));
+    if ('link' in item) return row;
+    element('button', row).dataset.state = 'needs approval';
+    setText(element('.id', row), item.session_id ?? 'one-shot');
+    setText(element('.state', row), 'needs approval');
+    setText(element('.name', row), item.command);
     return row;
   }
 
-  /** @type {(row: HTMLElement, session: Session) => void} */
+  /** @type {(row: HTMLElement, session: Session | Question) => void} */
   function updateRow(row, session) {
-    const { address, session_id: id, project, prompt, foreground, name, login, kept, kind, ports, failed } = session;
+    if (!('link' in session)) return;
+    const { address, session_id: id, project, prompt, foreground, name, login, kept, kind, ports, failed, said, link } = session;
     const isAmbiguous = sessions.some((it) => it.session_id === id && it.project === project && it.address !== address);
     const button = element('button', row);
     button.dataset.state = stateOf(session);
     button.setAttribute('aria-current', String(session === chosen));
     setText(element('.id', row), isAmbiguous ? address : id);
     setText(element('.state', row), stateOf(session));
-    setText(element('.name', row), prompt ? dotted(shortName(project, projects), prompt.line || foreground) : dotted(...new Set([foreground, name])));
+    const about = needOf(session) ? [shortName(project, projects), said?.message || prompt?.line || foreground, said?.title] : new Set([foreground, name]);
+    setText(element('.name', row), dotted(...about));
+    const progress = link === 'open' && typeof said?.progress === 'number' && `${said.progress}%`;
     const failures = failed > 0 && `${failed} failed`;
-    const tags = [login, kept && 'kept', kind === 'shared' && 'shared', ...ports.map((port) => `:${port}`), failures];
+    const tags = [progress, login, kept && 'kept', kind === 'shared' && 'shared', ...ports.map((port) => `:${port}`), failures];
     showItems(element('.tags', row), tags.filter(Boolean).map(String), String, (textContent) =>
       Object.assign(document.createElement('span'), { textContent, className: textContent === failures ? 'failed' : '' }),
     );
@@ -80,8 +90,8 @@ export function showList(sessions, chosen, choose) {
     () => fromTemplate('#group'),
     (section, group) => {
       setText(element('h2', section), group.title);
-      element('h2', section).title = group.key === 'waiting' ? '' : group.sessions[0].project;
-      showItems(element('ul', section), group.sessions, keyOf, createRow, updateRow);
+      element('h2', section).title = group.key === 'waiting' ? '' : group.key.slice('in '.length);
+      showItems(element('ul', section), group.sessions, (it) => ('link' in it ? keyOf(it) : it.id), createRow, updateRow);
     },
   );
   // A row that has moved keeps the focus.

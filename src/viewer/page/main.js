@@ -2,7 +2,7 @@
 
 import * as api from './api.js';
 import { callPerson } from './attention.js';
-import { element, setText } from './dom.js';
+import { element, passing, setText } from './dom.js';
 import { showList } from './list.js';
 import { showQuestions } from './questions.js';
 import { SessionPane } from './session.js';
@@ -22,22 +22,16 @@ let questions = [];
 let warnings = [];
 /** Why the list is not fresh. */
 let outage = '';
-/** Why the last answer to a question had no effect. */
-let refusal = '';
+/** What became of a question that has gone with no answer from here. */
+let remark = passing('');
 /** @type {SessionPane | undefined} */
 let pane;
 
 /** @param {string} key */
 function choose(key) {
   sessionStorage.setItem('chosen', key);
-  refusal = '';
-  pane?.showScreen();
-  render();
-}
-
-/** @param {string} problem */
-function reportRefusal(problem) {
-  refusal = problem;
+  remark = passing('');
+  if (pane && api.keyOf(pane.session) === key) pane.showScreen();
   render();
 }
 
@@ -46,14 +40,14 @@ function render() {
   const hasJustClosed = chosen?.link === 'closed' && pane?.session.pid === chosen.pid && pane.session.link !== 'closed';
   const mayFollow = hasJustClosed && !pane?.isReadingOutput;
   const successor = mayFollow ? sessions.find(({ address, link }) => address === chosen.address && link === 'open') : undefined;
-  const session = successor ?? chosen ?? sessions.find(({ prompt }) => prompt) ?? sessions[0];
+  const session = successor ?? chosen ?? sessions.find(api.needOf) ?? sessions[0];
 
-  const notices = outage ? [outage] : [refusal, ...warnings].filter(Boolean);
+  showQuestions(questions, (text) => (remark = passing(text)));
+  const notices = outage ? [outage] : [remark(), ...warnings].filter(Boolean);
   setText(element('#notice'), notices.join('\n') || (session ? '' : NO_SESSIONS));
   document.body.classList.toggle('cut-off', outage !== '');
-  showQuestions(questions, reportRefusal);
   callPerson(sessions, questions, choose);
-  showList(sessions, session, choose);
+  showList(sessions, questions, session, choose);
 
   element('#session').hidden = element('#history').hidden = !session;
   if (pane && (!session || api.keyOf(pane.session) !== api.keyOf(session))) {
@@ -64,13 +58,14 @@ function render() {
   sessionStorage.setItem('chosen', api.keyOf(session));
   pane ??= new SessionPane(session, successor ? FRESH_SHELL : '');
   pane.show(session, outage === '');
+  for (const row of document.querySelectorAll('.row')) row.ariaDisabled = outage ? 'true' : null;
 }
 
 /** @param {string} why */
 function giveUp(why) {
   outage = why;
   questions = [];
-  sessions = sessions.map((session) => ({ ...session, prompt: null }));
+  sessions = sessions.map((session) => ({ ...session, prompt: null, said: undefined }));
   render();
 }
 
@@ -89,6 +84,9 @@ async function keepFresh() {
     }
   }
 }
+
+// Such a button keeps the focus, which one that is disabled would lose.
+addEventListener('click', (event) => event.target instanceof Element && event.target.closest('[aria-disabled=true]') && event.stopPropagation(), true);
 
 // A new address on the same port differs only after the #, which loads nothing by itself.
 addEventListener('hashchange', () => location.reload());

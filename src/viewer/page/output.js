@@ -1,6 +1,7 @@
 // One command's output, as text to search and copy.
 
 import * as api from './api.js';
+import { painter } from './colours.js';
 import { resultOf } from './commands.js';
 import { element, messageOf, setText } from './dom.js';
 
@@ -18,8 +19,11 @@ const search = element('#search');
 export class Output {
   /** @type {api.Output | undefined} */
   #whole;
-  #text = '';
-  /** What `#text` was loaded for. */
+  /** @type {api.Output} */
+  #shown = { text: '', is_cut: false, is_copy: false, styles: [] };
+  /** @type {number | undefined} Where to scroll to once it is loaded. */
+  #top;
+  /** What `#shown` was loaded for. */
   #version = '';
   #isLoading = false;
   #isClosed = false;
@@ -32,15 +36,16 @@ export class Output {
   /**
    * @param {Session} session
    * @param {Command} command
+   * @param {{ search: string, top?: number, match?: number }} place
    */
-  constructor(session, command) {
+  constructor(session, command, place) {
     this.#session = session;
     this.command = command;
-    search.value = '';
+    [search.value, this.#top, this.#match] = [place.search, place.top, place.match ?? 0];
     for (const selector of ['#output-text', '#output-note', '#matches']) setText(element(selector), '');
     search.oninput = () => {
       this.#match = 0;
-      this.#draw();
+      this.#draw(true);
       this.#load();
     };
     search.onkeydown = ({ key, shiftKey }) => {
@@ -63,6 +68,10 @@ export class Output {
     if (getSelection()?.isCollapsed !== false || !pane.contains(getSelection()?.anchorNode ?? null)) this.#load();
   }
 
+  get place() {
+    return { search: search.value, top: this.#top ?? pane.scrollTop, match: this.#match };
+  }
+
   close() {
     this.#isClosed = true;
   }
@@ -73,6 +82,7 @@ export class Output {
     const version = `${has_ended ? 'ended' : this.#session.revision} ${wanted}`;
     if (this.#isLoading || version === this.#version) return;
     this.#isLoading = true;
+    const isNewSearch = this.#version === '' || this.#version.replace(/^\S* /, '') !== wanted;
     const output = await api.output(this.#session, id, wanted).catch((error) => /** @type {Error} */ (error));
     this.#isLoading = false;
     if (this.#isClosed) return;
@@ -82,39 +92,48 @@ export class Output {
     const isAtEnd = pane.scrollHeight - pane.scrollTop - pane.clientHeight < 20;
     const isSearched = wanted && !output.is_copy;
     if (!isSearched) this.#whole = output;
-    this.#text = output.text;
+    this.#shown = output;
     const cut = output.is_copy ? COPY : CUT;
     const nothing = has_ended ? 'It printed nothing.' : 'It has printed nothing yet.';
     setText(element('#output-note'), isSearched ? AROUND_MATCHES : output.is_cut ? cut : output.text ? '' : nothing);
-    this.#draw();
+    this.#draw(isNewSearch);
     // Errors and summaries come last.
     if (isAtEnd && !search.value) pane.scrollTop = pane.scrollHeight;
+    if (this.#top !== undefined) [pane.scrollTop, this.#top] = [this.#top, undefined];
   }
 
-  #draw() {
+  /** @param {boolean} scrolls to the current match */
+  #draw(scrolls) {
     const literal = search.value.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
-    const parts = literal ? this.#text.split(new RegExp(`(${literal})`, 'i')) : [this.#text];
+    const { text } = this.#shown;
+    const parts = literal ? text.split(new RegExp(`(${literal})`, 'i')) : [text];
     const rest = parts.splice(2 * MAX_MARKS + 1).join('');
-    const nodes = parts.map((part, index) => (index % 2 ? Object.assign(document.createElement('mark'), { textContent: part }) : part));
-    pane.replaceChildren(...nodes, rest);
-    this.#marks = nodes.filter((node) => typeof node !== 'string');
-    this.#goTo(this.#match);
+    const [paint, top] = [painter(this.#shown), pane.scrollTop];
+    const nodes = parts.map((part, index) => {
+      const painted = paint(part.length);
+      return index % 2 ? Object.assign(document.createElement('mark'), { textContent: part }) : painted;
+    });
+    pane.replaceChildren(...nodes, paint(rest.length));
+    pane.scrollTop = top;
+    this.#marks = nodes.filter((node) => node instanceof HTMLElement);
+    this.#goTo(this.#match, scrolls);
   }
 
   /** @param {number} match */
-  #goTo(match) {
+  #goTo(match, scrolls = true) {
     const count = this.#marks.length;
     this.#marks[this.#match]?.classList.remove('current');
     this.#match = count && (match + count) % count;
     this.#marks[this.#match]?.classList.add('current');
-    this.#marks[this.#match]?.scrollIntoView({ block: 'nearest' });
+    if (scrolls) this.#marks[this.#match]?.scrollIntoView({ block: 'nearest' });
     const place = count ? `${this.#match + 1} of ${count}${count === MAX_MARKS ? '+' : ''}` : 'No match';
     setText(element('#matches'), search.value ? place : '');
   }
 
   async #copy() {
+    if (!this.#shown.text) return setText(element('#output-note'), 'There is nothing to copy.');
     const copied = this.#whole?.is_cut ? 'Copied what is shown, which is not all of the output.' : 'Copied.';
-    const result = await navigator.clipboard.writeText(this.#text).then(() => copied, messageOf);
+    const result = await navigator.clipboard.writeText(this.#shown.text).then(() => copied, messageOf);
     setText(element('#output-note'), result);
   }
 }

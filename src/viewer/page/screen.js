@@ -11,7 +11,7 @@ const vendored = (name) => import(`./vendor/${name}.mjs`);
 /** @type {[typeof import('@xterm/xterm'), typeof import('@xterm/addon-unicode11')]} */
 const [{ Terminal }, { Unicode11Addon }] = await Promise.all([vendored('xterm'), vendored('addon-unicode11')]);
 
-const FONT_SIZES = { smallest: 12, largest: 15 };
+const FONT_SIZES = { smallestFullScreen: 7, smallest: 12, largest: 15 };
 const FONTS = 'ui-monospace, Menlo, Consolas, "DejaVu Sans Mono", monospace';
 /** The colours that programs are told of. */
 const THEME = { background: '#141414', foreground: '#e5e5e5' };
@@ -27,9 +27,13 @@ export class Screen {
   /** The person has scrolled the box away from the cursor. */
   #isAway = false;
   #wheelRows = 0;
+  #isFullScreen = false;
 
-  /** @param {Session} session */
-  constructor(session) {
+  /**
+   * @param {Session} session
+   * @param {number} [top] the row of scrollback to show first
+   */
+  constructor(session, top) {
     this.#session = session;
     const terminal = (this.terminal = new Terminal({
       // For the Unicode addon, without which an emoji takes one cell here and two in the session.
@@ -46,12 +50,27 @@ export class Screen {
     terminal.open(box);
     terminal.onCursorMove(() => this.#showCursor());
     terminal.onKey(() => (this.#isAway = false));
+    terminal.onWriteParsed(() => {
+      const { modes, buffer } = terminal;
+      // One on the main screen, such as top, asks for cursor keys as some shells do, but not for pastes.
+      const isFullScreen = buffer.active.type === 'alternate' || (modes.applicationCursorKeysMode && !modes.bracketedPasteMode);
+      if (isFullScreen === this.#isFullScreen) return;
+      this.#isFullScreen = isFullScreen;
+      this.#fit();
+    });
     this.#observer.observe(box);
     const { signal } = this.#closing;
     box.addEventListener('wheel', (event) => this.#wheel(event), { signal, capture: true, passive: false });
     // A browser allows six connections for all its tabs, so one that is out of sight holds none.
     document.addEventListener('visibilitychange', () => this.#follow(), { signal });
-    this.#follow();
+    if (top !== undefined) box.scrollTop = 0;
+    this.#follow(top);
+  }
+
+  /** The row of scrollback at the top, if the person has scrolled back. */
+  get top() {
+    const { baseY, viewportY } = this.terminal.buffer.normal;
+    return viewportY < baseY ? viewportY + Math.round(box.scrollTop / this.#cell.height) : undefined;
   }
 
   close() {
@@ -88,10 +107,11 @@ export class Screen {
     return (this.terminal.buffer.active.cursorY + 1) * this.#cell.height;
   }
 
-  #follow() {
+  /** @param {number} [top] */
+  #follow(top) {
     this.#following.abort();
     this.#following = new AbortController();
-    if (!document.hidden) follow(this.#session, this.terminal, () => this.#fit(), this.#following.signal);
+    if (!document.hidden) follow(this.#session, this.terminal, () => this.#fit(), this.#following.signal, top);
   }
 
   /** @param {WheelEvent} event */
@@ -109,11 +129,15 @@ export class Screen {
 
   #fit() {
     if (box.clientWidth === 0) return;
-    const { options, cols } = this.terminal;
+    const { options, cols, rows } = this.terminal;
     // Each change of font draws every row again, so the size is worked out, and not searched for.
     const widthForEachPixel = (this.#cell.width * cols) / Number(options.fontSize);
     const size = Math.floor(box.clientWidth / widthForEachPixel - 0.1);
-    options.fontSize = Math.max(FONT_SIZES.smallest, Math.min(FONT_SIZES.largest, size));
+    const tallest = Math.floor(box.clientHeight / ((this.#cell.height * rows) / Number(options.fontSize)));
+    const least = this.#isFullScreen ? FONT_SIZES.smallestFullScreen : FONT_SIZES.smallest;
+    options.fontSize = Math.min(FONT_SIZES.largest, Math.max(FONT_SIZES.smallest, size), Math.max(least, tallest));
+    // A row's height is rounded up.
+    if (this.#cell.height * rows > box.clientHeight && options.fontSize > least) options.fontSize--;
     this.#showCursor();
   }
 

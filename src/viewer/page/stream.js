@@ -34,8 +34,9 @@ const costOf = (output) => output.length + (output.length > MAX_BACKLOG ? 0 : LI
  * @param {Terminal} terminal
  * @param {() => void} redrawn called after a change of size or a fresh start
  * @param {AbortSignal} signal
+ * @param {number} [top] the row of scrollback to show first
  */
-export async function follow(session, terminal, redrawn, signal) {
+export async function follow(session, terminal, redrawn, signal, top) {
   /** @param {string | Uint8Array} data */
   const write = (data) => new Promise((resolve) => terminal.write(data, () => resolve(undefined)));
   /** How far the person had scrolled back before the stream started again. */
@@ -72,7 +73,9 @@ export async function follow(session, terminal, redrawn, signal) {
             if (!history) calm ??= setTimeout(() => leaving.abort(), CALM_MS);
             terminal.write(bytes(text), () => {
               if (signal.aborted) return;
-              terminal.scrollLines(-scrolledBack);
+              if (top === undefined) terminal.scrollLines(-scrolledBack);
+              else terminal.scrollToLine(top);
+              top = undefined;
               redrawn();
             });
             continue;

@@ -1,6 +1,7 @@
 //! Asking the person about a command that the rules do not allow.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::LazyLock;
+use std::time::{Duration, SystemTime};
 
 use engine::protocol::{RUN_TIMEOUT, Status};
 use engine::shell;
@@ -9,7 +10,7 @@ use policy::rules::{Decision, Verdict};
 use serde_json::json;
 use term::error::{Code, Delivered, Error, Result};
 
-use crate::guard::ask::{Answer, Asker, OpenQuestion, Question};
+use crate::guard::ask::{Answer, OpenQuestion, Question};
 use crate::os;
 use crate::workspace::{Checks, Deferred, Workspace};
 
@@ -73,7 +74,7 @@ impl Workspace {
             Some((_, false)) => Some(Answer::No),
             _ => {
                 checks.log_verdict("asked", verdict, &question);
-                tokio::time::timeout(timeout, self.ask_anyone(checks, &question)).await.ok()
+                tokio::time::timeout(timeout, self.ask_anyone(checks, &question, timeout)).await.ok()
             }
         };
         let cause = match answer {
@@ -120,16 +121,16 @@ impl Workspace {
         shown
     }
 
-    async fn ask_anyone(&self, checks: &Checks, question: &Question) -> Answer {
-        let page: Arc<dyn Asker> = self.questions.clone();
+    async fn ask_anyone(&self, checks: &Checks, question: &Question, timeout: Duration) -> Answer {
+        let until = SystemTime::now().checked_add(timeout);
         let shown = self.masked(question);
-        for asker in [&checks.asker, &self.settings().asker, &Some(page)].into_iter().flatten() {
+        for asker in [&checks.asker, &self.settings().asker].into_iter().flatten() {
             match asker.ask(&shown).await {
                 Answer::Nobody => {}
                 answer => return answer,
             }
         }
-        Answer::Nobody
+        self.questions.ask(&shown, until).await
     }
 }
 

@@ -28,14 +28,19 @@ pub async fn overview(io: &impl Io, wants_ports: bool) -> Overview {
     let status = Watcher::new(io).observe().await.status;
     with(io, |state| {
         let line = state.screen.cursor_line();
-        let is_password = status.state == State::NeedsPassword;
-        let is_question = is_password || (!state.is_full_screen() && is_question(&status, &line));
-        Overview {
-            prompt: (is_question && state.revision() == before).then_some(Prompt {
+        let prompt = if state.revision() != before {
+            None
+        } else if status.state == State::NeedsPassword {
+            Some(state.password_prompt(&status))
+        } else {
+            (!state.is_drawn_on() && is_question(&status, &line)).then_some(Prompt {
                 id: before,
                 line,
-                is_password,
-            }),
+                is_password: false,
+            })
+        };
+        Overview {
+            prompt,
             ports,
             copied: state.copied,
             revision: state.revision(),
@@ -63,9 +68,15 @@ pub async fn send_password(io: &impl Io, prompt: u64, password: &str) -> Result<
     // Under one lock, so that nothing is read or typed between the check and the keys.
     let has_entered = with(io, |state| {
         let mode = io.line_mode();
-        if asking.state != State::NeedsPassword || state.revision() != prompt || mode.echo || io.has_output()
-        {
+        let Observation { status, settled, .. } = state.latest_observation();
+        let is_waiting = settled && status.state == State::NeedsPassword && !mode.echo && !io.has_output();
+        if !is_waiting || state.password_prompt(&status).id != prompt {
             return Err(Error::new(Code::Busy, "That prompt is no longer waiting. Nothing was sent."));
+        }
+        if state.has_unsent_text() {
+            let message = "Something is already typed at this prompt, so nothing was sent. Take the keyboard, and \
+                finish it there or erase it with Ctrl+U.";
+            return Err(Error::new(Code::Busy, message));
         }
         // A program that reads keys may take an Enter that comes with them for part of a paste.
         let has_entered = mode.canonical || password.is_empty();

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use term::output::{Budget, Excerpt};
 
 /// How much of a command's text a listing shows.
 const SHORT_TEXT_BYTES: usize = 120;
@@ -28,6 +29,26 @@ pub struct CommandInfo {
     pub duration: Duration,
     /// Of output.
     pub lines: u64,
+}
+
+/// A command as it is sent to a process that follows them all.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct CommandReport {
+    pub info: CommandInfo,
+    /// Of a one-shot command.
+    pub cwd: Option<String>,
+    /// Why it did not end by itself, in a word or two.
+    pub ended_by: Option<String>,
+    /// None for all but the latest commands.
+    pub output: Option<Excerpt>,
+}
+
+impl CommandReport {
+    /// This much is sent of the output of this many commands.
+    pub const OUTPUT: Budget = Budget::Bytes(32 << 10);
+    pub const MAX_OUTPUTS: usize = 100;
+    /// It was ended with its session or its server, or by a call to close it.
+    pub const CLOSED: &str = "closed";
 }
 
 impl CommandInfo {

@@ -25,7 +25,7 @@ mod status;
 
 pub use behavior::Behavior;
 pub use client_view::{ClientId, ClientView, Shown};
-pub use command::{CommandInfo, Who};
+pub use command::{CommandInfo, CommandReport, Who};
 pub use copy::{Direction, FileCopy};
 pub use info::{Info, KeptInfo, Kind};
 pub use input_target::{InputTarget, TargetKind};

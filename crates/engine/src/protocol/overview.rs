@@ -27,7 +27,7 @@ pub struct Overview {
 /// A program's question, which a person may have to answer.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Prompt {
-    /// It names this prompt only until something is typed or printed.
+    /// It names this prompt only until something is typed, or something else is asked.
     pub id: u64,
     pub line: String,
     pub is_password: bool,

@@ -12,9 +12,11 @@ impl SessionState {
         self.drop_held();
         let (latest, revision) = &self.observation;
         let is_asked = latest.status.state == State::NeedsPassword && *revision == self.revision;
+        let is_hidden =
+            (is_asked || hides_input(mode, &self.screen.cursor_line())) && !self.driver.is_at_prompt();
+        self.count_unsent(keys, is_hidden || mode.canonical);
         if let Some(masking) = &mut self.masking {
-            let is_hidden = is_asked || hides_input(mode, &self.screen.cursor_line());
-            masking.typed(keys, is_hidden && !self.driver.is_at_prompt());
+            masking.typed(keys, is_hidden);
         }
         let keys = match author {
             Author::Client(_) if mode.canonical => &push_long_lines(keys, &mut self.open_line, LINE_LIMIT),

@@ -8,6 +8,7 @@ mod masking;
 mod observe;
 mod outcome;
 mod output;
+mod password;
 mod prompt_hooks;
 mod schedule;
 mod signs;
@@ -25,6 +26,7 @@ use term::output::{Echo, OpenSpill};
 use term::screen::{Screen, Size};
 
 use self::held::HeldLines;
+use self::password::PasswordLine;
 use self::prompt_hooks::PromptHooks;
 use self::schedule::Schedule;
 use self::signs::Drawing;
@@ -75,6 +77,7 @@ pub struct SessionState {
     held: Option<HeldLines>,
     masking: Option<Masking>,
     variable_reports: Option<VariableReports>,
+    password: PasswordLine,
     prompt_hooks: PromptHooks,
     reports: Reports,
     report_scanner: Scanner,
@@ -144,6 +147,7 @@ impl SessionState {
             held: None,
             masking: setup.masking,
             variable_reports: setup.variable_reports,
+            password: PasswordLine::default(),
             prompt_hooks: PromptHooks::default(),
             reports: Reports::None,
             report_scanner: Scanner::of_reports(),

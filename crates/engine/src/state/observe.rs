@@ -158,13 +158,18 @@ impl SessionState {
         }
     }
 
-    fn scene(&mut self) -> Scene {
+    /// Whether a program draws on the screen. One that was only cleared goes on as lines, unless its program
+    /// has taken over the keypad.
+    pub(crate) fn is_drawn_on(&self) -> bool {
         let modes = self.screen.modes();
-        // A screen that was only cleared goes on as lines, unless its program has taken over the keypad.
         let is_lines = !modes.alternate_screen
             && self.log.transcript.cleared_at().is_some()
             && !modes.application_cursor;
-        let full_screen = self.is_full_screen() && !is_lines;
+        self.is_full_screen() && !is_lines
+    }
+
+    fn scene(&mut self) -> Scene {
+        let (modes, full_screen) = (self.screen.modes(), self.is_drawn_on());
         let origin = self.log.origin().offset;
         let transcript = &mut self.log.transcript;
         let end = transcript.end();

@@ -12,6 +12,7 @@ use super::history::History;
 use super::line::{Line, char_width};
 use super::modes::Modes;
 use super::snapshot::{Snapshot, join_rows};
+use super::style::Style;
 use crate::escape::Parser;
 
 const BEL: u8 = 0x07;
@@ -180,6 +181,23 @@ impl Screen {
     }
 
     fn last_lines_keeping(&self, count: usize, keeps_spaces: impl Fn(&str) -> bool) -> String {
+        let join = |rows: &[Line]| {
+            let mut line: String = rows.iter().map(Line::text).collect();
+            if !keeps_spaces(&line) {
+                line.truncate(line.trim_end_matches(' ').len());
+            }
+            line
+        };
+        self.join_last_lines(count, join).join("\n")
+    }
+
+    /// All the lines of history and screen, each in stretches of one style.
+    pub fn styled_lines(&self) -> Vec<Vec<(String, Style)>> {
+        let owned = |(text, style): (&str, Style)| (text.to_owned(), style);
+        self.join_last_lines(usize::MAX, |rows| rows.iter().flat_map(Line::runs).map(owned).collect())
+    }
+
+    fn join_last_lines<T>(&self, count: usize, join: impl Fn(&[Line]) -> T) -> Vec<T> {
         let screen = (0..self.size().rows).rev().map(|y| {
             let mut row = self.row(y).into_owned();
             row.continues &= y > 0 || !self.modes().alternate_screen;
@@ -191,14 +209,11 @@ impl Screen {
         while lines.len() < count && rows.peek().is_some() {
             let mut parts: Vec<Line> = std::iter::from_fn(|| rows.next_if(|row| row.continues)).collect();
             parts.extend(rows.next());
-            let mut line: String = parts.iter().rev().map(Line::text).collect();
-            if !keeps_spaces(&line) {
-                line.truncate(line.trim_end_matches(' ').len());
-            }
-            lines.push(line);
+            parts.reverse();
+            lines.push(join(&parts));
         }
         lines.reverse();
-        lines.join("\n")
+        lines
     }
 
     /// That many rows of history, from just above the screen.
@@ -221,7 +236,9 @@ impl Screen {
             // The terminal must wrap by itself to know that two rows are one line.
             let next = rows.last().filter(|next| next.continues).and_then(|next| next.text().chars().next());
             row.pad_to(next.map_or(0, |first| (cols + 1).saturating_sub(char_width(first).max(1))));
-            out.push_str(row.text());
+            let mut pen = Style::default();
+            row.write_ansi(&mut out, &mut pen);
+            out.extend((pen != Style::default()).then_some("\x1b[0m"));
             let line_feeds = if rows.is_empty() { height.into() } else { usize::from(next.is_none()) };
             out.push_str(&"\r\n".repeat(line_feeds));
         }

@@ -1,16 +1,20 @@
-//! The rows that scrolled off the main screen, as plain text in one buffer.
+//! The rows that scrolled off the main screen, as text in one buffer and its styles in another.
 
 use std::collections::VecDeque;
 
 use super::line::Line;
+use super::style::Style;
 
 /// The minimum free space in the buffer after it is compacted.
 const MIN_FREE_BYTES: usize = 4096;
+/// They take 1.5 MB. Past this, the oldest rows become plain.
+const MAX_STYLE_CHANGES: usize = 1 << 17;
 
 #[derive(Clone, Copy)]
 struct Row {
     /// 1,000 cells of at most 18 bytes each fit.
     len: u16,
+    changes: u16,
     continues: bool,
 }
 
@@ -21,6 +25,8 @@ pub struct History {
     /// How much of the start of `text` belongs to rows that were dropped.
     dropped: usize,
     rows: VecDeque<Row>,
+    /// The latest changes of style, each with its place in its row.
+    changes: VecDeque<(u16, Style)>,
     /// How many rows ever came in.
     pushed: u64,
 }
@@ -56,7 +62,14 @@ impl History {
             self.make_room(text.len());
         }
         self.text.push_str(text);
-        self.rows.push_back(Row { len: text.len() as u16, continues: line.continues });
+        for &(at, style) in line.changes() {
+            if self.changes.len() == MAX_STYLE_CHANGES {
+                self.changes.pop_front();
+            }
+            self.changes.push_back((at as u16, style));
+        }
+        let changes = line.changes().len() as u16;
+        self.rows.push_back(Row { len: text.len() as u16, changes, continues: line.continues });
         self.pushed += 1;
     }
 
@@ -64,6 +77,7 @@ impl History {
     pub fn pop(&mut self) -> Option<Line> {
         let line = self.newest_first().next()?;
         self.text.truncate(self.text.len() - line.text().len());
+        self.changes.truncate(self.changes.len() - line.changes().len());
         self.rows.pop_back();
         Some(line)
     }
@@ -74,19 +88,29 @@ impl History {
 
     /// Removes every row, and returns them oldest first.
     pub fn take(&mut self) -> impl Iterator<Item = Line> + use<> {
-        let text = std::mem::take(&mut self.text);
-        let mut end = std::mem::take(&mut self.dropped);
-        std::mem::take(&mut self.rows).into_iter().map(move |row| {
-            end += usize::from(row.len);
-            Line::plain(&text[end - usize::from(row.len)..end], row.continues)
+        let old = std::mem::replace(self, Self { pushed: self.pushed, ..Self::new(self.limit) });
+        let (mut end, mut later) = (old.dropped, old.rows.iter().map(|row| usize::from(row.changes)).sum());
+        (0..old.rows.len()).map(move |index| {
+            let row = old.rows[index];
+            (end, later) = (end + usize::from(row.len), later - usize::from(row.changes));
+            old.line(row, end, later)
         })
     }
 
     pub fn newest_first(&self) -> impl Iterator<Item = Line> {
-        self.rows.iter().rev().scan(self.text.len(), |start, row| {
-            let end = std::mem::replace(start, *start - usize::from(row.len));
-            Some(Line::plain(&self.text[*start..end], row.continues))
+        self.rows.iter().rev().scan((self.text.len(), 0), |(end, later), &row| {
+            let line = self.line(row, *end, *later);
+            (*end, *later) = (*end - usize::from(row.len), *later + usize::from(row.changes));
+            Some(line)
         })
+    }
+
+    /// The row whose text ends at `end`, and after which the style changes `later` times.
+    fn line(&self, row: Row, end: usize, later: usize) -> Line {
+        let last = self.changes.len().saturating_sub(later);
+        let changes = self.changes.range(last.saturating_sub(row.changes.into())..last);
+        let changes = changes.map(|&(at, style)| (at.into(), style)).collect();
+        Line::plain(&self.text[end - usize::from(row.len)..end], row.continues).with_changes(changes)
     }
 
     /// Grows by half, since the usual doubling would leave a full history taking twice its size.

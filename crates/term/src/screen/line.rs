@@ -52,6 +52,14 @@ impl Line {
         Self { text: text.into(), width: text.chars().map(char_width).sum(), continues, ..Self::default() }
     }
 
+    pub fn with_changes(self, changes: Vec<(u32, Style)>) -> Self {
+        Self { changes, ..self }
+    }
+
+    pub fn changes(&self) -> &[(u32, Style)] {
+        &self.changes
+    }
+
     pub fn text(&self) -> &str {
         &self.text
     }

@@ -2,7 +2,7 @@
 //!
 //! ```text
 //! bytes -> escape -> emulator -> grid -> cells (vt100)
-//!                       |          '---> history (plain text)
+//!                       |          '---> history (text and styles)
 //!                       '-> answers to queries
 //! ```
 //!

@@ -118,6 +118,9 @@ impl Service for Daemon {
             Request::WatchWithHistory(key) => {
                 return service::watch(connection, self.by_key(&key)?.session, Pace::WITH_HISTORY).await;
             }
+            Request::Commands(Some(key)) => {
+                return service::reports::of_session(connection, self.by_key(&key)?.session).await;
+            }
             Request::List => {
                 let row = |held: DaemonSession| async move {
                     (held.kept.id.clone(), held.as_kept(held.session.info().await))

@@ -123,3 +123,18 @@ fn history_is_repainted_with_its_wrapped_lines() {
         assert_eq!((copy.last_lines(usize::MAX), copy.above(100)), (text.to_owned(), screen.above(100)));
     }
 }
+
+#[test]
+fn history_keeps_the_styles_of_its_latest_rows_through_reflow_and_repaint() {
+    let size = crate::screen::Size { cols: 40, rows: 3 };
+    let [mut screen, mut copy] = [(); 2].map(|()| crate::screen::Screen::new(size, 10_000));
+    screen.feed(format!("{}\r\n", "\x1b[31mr\x1b[mp".repeat(15)).repeat(9000).as_bytes());
+    screen.resize(crate::screen::Size { cols: 31, ..size });
+    screen.resize(size);
+    copy.feed(screen.repaint_history().as_bytes());
+    copy.feed(&screen.repaint());
+    let lines = copy.styled_lines();
+    assert_eq!((lines.len(), lines[0].len(), lines[5000].len()), (9000, 1, 30));
+    assert_eq!((&*lines[5000][2].0, lines[5000][2].1.fg), ("r", crate::screen::Color::Indexed(1)));
+    assert_eq!(lines, screen.styled_lines());
+}
