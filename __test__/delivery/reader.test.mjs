@@ -57,6 +57,17 @@ suite('lines for a program', { ...needs('python3'), concurrency: 3 }, (test) => 
 done(await run('ls'), '');
   });
 
+  for (const flags of ['-p', '-sp']) {
+    test(`do not answer a question that has taken the place of theirs, by read ${flags}`, async (t) => {
+      const { run, send, json, cwd } = await startServer(t);
+      await run(`(trap 'echo; exit' ALRM; echo $BASHPID >pid; read ${flags} 'Keep? '); read ${flags} 'Delete? '; echo "got $REPLY"`);
+      process.kill(Number(fs.readFileSync(path.join(cwd, 'pid'), 'utf8')), 'SIGALRM');
+      await until(async () => /^Delete\?/m.test((await json('takeScreenshot')).content));
+      refusedWith(await send('y'), /no longer waiting/, NOT_TYPED);
+      done(await send('n'), /got n/);
+    });
+  }
+
   test('all arrive at one that discards what is typed ahead, and a tab that it would complete does not', async (t) => {
     const { run, send } = await startServer(t, { files: { 'db.py': FLUSHES } });
     await run('python3 db.py');
@@ -90,6 +101,7 @@ done(await run('ls'), '');
     const { run, send } = await startServer(t);
     await run('sqlite3');
     assert.match((await send("select\thex('se\t');", { timeout: 30 })).output, /^736509$/m);
+    assert.match((await send('.mode csv\nselect 1, 2;', { timeout: 30 })).output, /^1,2$/m);
     const reply = await send("select 'no rror here' is null; -- error\nselect absent;\nselect 6 * 7;", { each_line: true, stop_on: '[Ee]rror' });
     assert.match(reply.output, /is null; -- error\n0\n.*select absent;\n.*error/);
     assert.doesNotMatch(reply.output, /42/);

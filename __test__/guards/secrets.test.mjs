@@ -53,7 +53,7 @@ test('a value at random splits, wraps and colours is in no reply, search, pictur
   for (const seed of [1, 22, 333]) {
     const command = `node print.mjs ${seed} # ${VALUE}`;
     for (const reply of [await run(command), await call('execute_command', { command })]) {
-      assert.equal(reply.text.split(MASK).length - 1, 12, reply.text);
+      assert.equal(reply.output.split(MASK).length - 1, 12, reply.text);
       hasNoPart(reply.text, 'a reply');
     }
     assert.match((await call('read_output', { search: VALUE.slice(6, 14), all_commands: true })).footer, /0 matches/);

@@ -1,5 +1,6 @@
 //! What kind of prompt a line is, by its shape alone.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -71,6 +72,12 @@ pub fn is_far_shell(line: &str, above: &[&str]) -> bool {
         }
         _ => sign == '>' && left.ends_with(" >") && left.contains(['@', '~']),
     }
+}
+
+/// A hash of a prompt's letters, which a countdown or a spinner in it leaves the same. None if it has none.
+pub fn question_in(line: &str) -> Option<u64> {
+    let letters = String::from_iter(line.chars().filter(|it| it.is_alphabetic()));
+    (!letters.is_empty()).then(|| BuildHasherDefault::<DefaultHasher>::new().hash_one(letters))
 }
 
 fn is_repl(line: &str) -> bool {

@@ -52,8 +52,10 @@ pub async fn type_action<I: Io>(
     let io = watcher.io;
     let (strokes, modes, ends, holds) = with(io, |state| {
         let mode = io.line_mode();
+        let by_line =
+            matches!(action, Action::Send { text, .. } if input::has_repl_command(text, &before.line));
         let modes = Modes {
-            bracketed_paste: state.screen.modes().bracketed_paste && !mode.canonical,
+            bracketed_paste: state.screen.modes().bracketed_paste && !mode.canonical && !by_line,
             key_flags: if mode.canonical { 0 } else { state.screen.modes().key_flags },
             ..state.screen.modes()
         };

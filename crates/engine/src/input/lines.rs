@@ -27,6 +27,17 @@ pub fn keep_blocks_open(text: &str, prompt: &str) -> Option<String> {
     Some(lines.join("\n"))
 }
 
+/// Whether a line before the last is one of a REPL's own commands, such as `.mode csv` or `\d`. Those take
+/// all the rest of a paste for their arguments.
+pub fn has_repl_command(text: &str, prompt: &str) -> bool {
+    let is_command =
+        |line: &str| line.strip_prefix(['.', '\\']).is_some_and(|rest| rest.starts_with(char::is_alphabetic));
+    // A bare `>` may be an input box, where the lines are one message.
+    prompt_kind(prompt) == PromptKind::Repl
+        && prompt.contains(char::is_alphabetic)
+        && text.lines().rev().skip(1).any(is_command)
+}
+
 /// `line` for a line editor, which would complete at a tab. readline and libedit take one as text after
 /// Ctrl+V. They are told from the editors that know no Ctrl+V by leaving the terminal's signals on.
 pub fn quote_tabs(line: &str, prompt: &str, has_signals: bool) -> String {

@@ -7,7 +7,7 @@ mod stroke;
 mod target;
 mod typing;
 
-pub use lines::{has_altered, keep_blocks_open, quote_tabs};
+pub use lines::{has_altered, has_repl_command, keep_blocks_open, quote_tabs};
 pub use steps::{Step, has_enter, plain_text, steps};
 pub use stroke::{END_OF_INPUT, INTERRUPT_KEYS, Stroke, strokes};
 pub use target::{Change, Intent, Target, has_gone_on, same_target};

@@ -41,6 +41,7 @@ pub enum Change {
     /// A pane's relay is no longer in front.
     RelayEnded,
     QuestionGone,
+    QuestionReplaced,
     /// The program that was running has ended.
     ProgramEnded,
     /// Someone else has started a program where the client meant the shell.
@@ -82,6 +83,7 @@ pub fn same_target(expected: &Status, now: &Target, intent: Intent) -> Result<()
         None if !expected.is_asking() => Ok(()),
         // A shell would run the answer, show it and log it.
         None if !now.still_asks(expected) => Err(Change::QuestionGone),
+        None if expected.is_replaced_in(&now.status) => Err(Change::QuestionReplaced),
         None if now.others_typed => Err(Change::OthersTyped),
         None => Ok(()),
     }
@@ -146,6 +148,9 @@ impl Change {
                 ("The password prompt is no longer waiting.".into(), ANY_READER)
             }
             Self::QuestionGone => ("The program that asked is no longer waiting.".into(), ANY_READER),
+            Self::QuestionReplaced => {
+                ("The question that you saw is no longer waiting, and another is.".into(), "that one")
+            }
             Self::ProgramEnded => ("The program that was running has ended.".into(), ANY_READER),
             Self::ProgramStarted => {
                 ("Someone else has started a program in this session.".into(), "that program")
@@ -177,7 +182,12 @@ impl Change {
             Self::ConnectionLost => {
                 let Lost { host: far, commands, .. } = now.lost.clone().unwrap_or_default();
                 let commands = Vec::from_iter(commands.iter().map(|it| format!("`{}`", it.trim())));
-                let far = if far.is_empty() { "the other host".into() } else { quote::name(&far) };
+                // Until a far shell has said where it is, its host is known only by the command.
+                let far = if far.is_empty() || far.contains(' ') {
+                    "the other host".into()
+                } else {
+                    quote::name(&far)
+                };
                 let cause = format!(
                     "The shell on {far} has ended, and its connection is lost. It was reached by {}.",
                     commands.join(", then ")

@@ -210,8 +210,8 @@ impl ClientView {
         if news.is_finished() {
             self.reported_end = Some(news.ends);
         } else if let Some(told) = &mut self.last_status {
-            let Status { state, guessed, nested_shell, inputs, command_id, .. } = *news;
-            *told = Status { state, guessed, nested_shell, inputs, command_id, ..told.clone() };
+            let Status { state, guessed, nested_shell, inputs, command_id, question, .. } = *news;
+            *told = Status { state, guessed, nested_shell, inputs, command_id, question, ..told.clone() };
             told.said.count = news.said.count;
         }
     }

@@ -52,7 +52,7 @@ mask_fields! {
     Status {
         cwd said foreground login host lost stopped;
         state guessed exit_code nested_shell shell shell_is_guess command_id pipe_status ends inputs
-        secret_prompt gone_quiet output_piped picture
+        secret_prompt gone_quiet output_piped picture question
     }
     Said { title message; progress attention count }
     ScreenFacts { highlighted; cursor size is_changes }

@@ -108,6 +108,8 @@ pub struct Status {
     pub output_piped: bool,
     /// A hash of what there is to see, to tell whether a guess is the same one again.
     pub picture: u64,
+    /// A hash of the words before the cursor, if a program asks with any, to tell one question from the next.
+    pub question: Option<u64>,
     pub said: Said,
 }
 
@@ -138,9 +140,16 @@ impl Status {
         (1..).zip(earlier.iter().copied()).filter(|(_, code)| !matches!(*code, 0 | SIGPIPE_CODE))
     }
 
+    /// Whether another question has taken the place of this one, though nobody answered.
+    pub fn is_replaced_in(&self, later: &Self) -> bool {
+        self.inputs == later.inputs
+            && self.question.zip(later.question).is_some_and(|(asked, now)| asked != now)
+    }
+
     /// Whether input that was meant for this status would reach the same shell or question in `later`.
     pub fn has_same_target(&self, later: &Self) -> bool {
-        let is_same_question = self.state == later.state && self.command_id == later.command_id;
+        let is_same_question =
+            self.state == later.state && self.command_id == later.command_id && !self.is_replaced_in(later);
         let is_same_pane = self.secret_prompt == later.secret_prompt && self.foreground == later.foreground;
         self.shell == later.shell
             && (!self.is_asking() || is_same_question)

@@ -4,9 +4,10 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use super::{Effect, SampleRequest, SessionState, ShellCheck, ShellReport};
-use crate::detect::{Facts, Observation, Scene, ScreenMode, ShellFacts, Times};
+use crate::detect::{Facts, Observation, Scene, ScreenMode, ShellFacts, Times, before_cursor};
 use crate::driver::ShellDriver;
 use crate::kernel::Sample;
+use crate::prompt::question_in;
 
 /// How much of the end of the output is looked at.
 const SCENE_BYTES: u64 = 2 << 10;
@@ -99,6 +100,9 @@ impl SessionState {
         // The driver may find a new shell in it, or the end of one.
         self.drive(|driver| driver.observe(&observation));
         observation.status.shell = self.driver.current_shell();
+        if observation.status.is_asking() && !facts.scene.full_screen {
+            observation.status.question = question_in(before_cursor(&facts.scene.line, facts.scene.x));
+        }
         observation.status.host = self.driver.host();
         observation.status.shell_is_guess = self.driver.shell_is_guess();
         let (before, after) = (self.observation.0.status.state, &observation.status);
