@@ -7,8 +7,8 @@ use super::style::Style;
 
 /// The minimum free space in the buffer after it is compacted.
 const MIN_FREE_BYTES: usize = 4096;
-/// They take 1.5 MB. Past this, the oldest rows become plain.
-const MAX_STYLE_CHANGES: usize = 1 << 17;
+/// They take 768 KB. Past this, the oldest rows become plain.
+const MAX_STYLE_CHANGES: usize = 1 << 16;
 
 #[derive(Clone, Copy)]
 struct Row {

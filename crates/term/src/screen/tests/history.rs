@@ -134,7 +134,7 @@ fn history_keeps_the_styles_of_its_latest_rows_through_reflow_and_repaint() {
     copy.feed(screen.repaint_history().as_bytes());
     copy.feed(&screen.repaint());
     let lines = copy.styled_lines();
-    assert_eq!((lines.len(), lines[0].len(), lines[5000].len()), (9000, 1, 30));
-    assert_eq!((&*lines[5000][2].0, lines[5000][2].1.fg), ("r", crate::screen::Color::Indexed(1)));
+    assert_eq!((lines.len(), lines[0].len(), lines[7000].len()), (9000, 1, 30));
+    assert_eq!((&*lines[7000][2].0, lines[7000][2].1.fg), ("r", crate::screen::Color::Indexed(1)));
     assert_eq!(lines, screen.styled_lines());
 }
