@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use engine::protocol::{
     ClientId, ClientView, Kind, Notice, Outcome, Screenshot, SentScreen, State as SessionState, Status,
@@ -15,6 +15,10 @@ use crate::host::Entry;
 
 /// Past this many ids, the cursor that was used longest ago is forgotten, those of ended one-shot commands first.
 const MAX_CURSORS: usize = 1024;
+
+/// A client writes calls that it sends together one by one. A loss is told this much later, so that the
+/// reply to the first does not come between them.
+const LOSS_DELAY: Duration = Duration::from_millis(50);
 
 pub struct Client {
     id: ClientId,
@@ -141,11 +145,15 @@ impl Client {
         state.last_used.take_if(|last| last == id);
     }
 
-    /// For a session that the client is told is lost. Its id stays the one that calls go to.
-    pub(super) fn note_loss(&self, id: &str, error: &Error) {
-        let mut state = self.state.lock();
-        state.cursors.remove(id);
-        state.losses.insert(id.to_owned(), (Instant::now(), error.clone()));
+    /// For a session that the client is told is lost, once this returns. Its id stays the one that calls go to.
+    pub(super) async fn note_loss(&self, id: &str, error: &Error) {
+        let told = Instant::now() + LOSS_DELAY;
+        {
+            let mut state = self.state.lock();
+            state.cursors.remove(id);
+            state.losses.insert(id.to_owned(), (told, error.clone()));
+        }
+        tokio::time::sleep_until(told.into()).await;
     }
 
     /// Refuses a call that came before the client was told of the loss, since it too was meant for that session.

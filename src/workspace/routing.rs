@@ -152,7 +152,7 @@ impl Workspace {
             // A session that has gone, such as a person's closed window, must not stay active. One that
             // could not start, for want of its shell or directory, does.
             Err(error) if error.code == Code::NotFound && !may_start => call.client.forget(id),
-            Err(error) if error.code == Code::Ended => call.client.note_loss(id, error),
+            Err(error) if error.code == Code::Ended => call.client.note_loss(id, error).await,
             Err(_) => {}
         }
         found

@@ -10,6 +10,7 @@ use std::time::Duration;
 use term::error::{Code, Error, Result};
 
 use super::sockets;
+use crate::ipc::Connection;
 use crate::task::blocking;
 use crate::{os, process};
 
@@ -43,15 +44,14 @@ pub fn set_program(node: PathBuf, script: PathBuf) {
 
 /// The socket of a host that is not one of those that `declined`.
 pub async fn find_or_start(declined: &[PathBuf]) -> Result<PathBuf> {
-    let find = || sockets().into_iter().find(|socket| !declined.contains(socket));
     let starting = async {
         loop {
-            if let Some(socket) = find() {
+            if let Some(socket) = find(declined).await {
                 return Ok(socket);
             }
             match Lock::try_take()? {
                 // Whoever had it last may have just started one.
-                Some(_lock) if find().is_none() => blocking(start).await??,
+                Some(_lock) if find(declined).await.is_none() => blocking(start).await??,
                 _ => tokio::time::sleep(LOCK_INTERVAL).await,
             }
         }
@@ -59,6 +59,16 @@ pub async fn find_or_start(declined: &[PathBuf]) -> Result<PathBuf> {
     tokio::time::timeout(START_TIMEOUT, starting)
         .await
         .unwrap_or_else(|_| Err(failed("it was not ready in time")))
+}
+
+/// A new host's socket is there an instant before it listens. Asked then, it would seem to decline.
+async fn find(declined: &[PathBuf]) -> Option<PathBuf> {
+    for socket in sockets().into_iter().filter(|socket| !declined.contains(socket)) {
+        if !Connection::connect(&socket).await.is_err_and(|error| error.code == Code::Ended) {
+            return Some(socket);
+        }
+    }
+    None
 }
 
 struct Lock {
