@@ -176,3 +176,12 @@ test('calls that were sent together to a lost session are all refused', async (t
   for (const reply of await Promise.all(sent)) refused(reply, /was lost/);
   done(await server.run('ls'), '');
 });
+
+test("the command line's advice names its own commands", async (t) => {
+  const here = project(t);
+  const { stdout } = await here.cli('run', 'seq 5000');
+  const [, from, read] = stdout.match(/(\d+)\n\[… \d+ lines left out; `(read [^`]*)`/);
+  gave(await here.cli(...read.split(' ')), 0, new RegExp(`^${Number(from) + 1}\n`));
+  gave(await here.cli('run', 'sleep 600', '--timeout', '0.05'), 124, /`wait`, `read` or `keys Ctrl\+C`/);
+  gave(await here.cli('run', 'true', '--timeout', '0.05'), 125, /Wait for it \(`wait`\)/);
+});

@@ -13,7 +13,7 @@ use term::error::{Code, Delivered, Error, Result};
 use super::flags::{self, typed};
 use super::{Context, say, tell};
 use crate::config::Config;
-use crate::mcp::{Handler, Kind, Param, Reply};
+use crate::mcp::{Face, Handler, Kind, Param, Reply};
 use crate::task::blocking;
 use crate::workspace::{DEFAULT, Workspace};
 use crate::{mcp, os};
@@ -188,7 +188,9 @@ impl AgentCommand {
     pub async fn run(&self, matches: &ArgMatches, config: Config, context: Context) -> i32 {
         let cancelled = || Error::new(Code::Aborted, "The wait was interrupted. The session goes on.");
         let called = context.stop.run_until_cancelled(self.call(matches, config)).await;
-        let reply = called.unwrap_or_else(|| Err(cancelled())).unwrap_or_else(|error| Reply::error(&error));
+        let reply = called
+            .unwrap_or_else(|| Err(cancelled()))
+            .unwrap_or_else(|error| Reply::error(&error, Face::CommandLine));
         os::tidy_runtime_dir();
         let code = self.exit_code(&reply);
         match is_set(matches, "raw") && !reply.is_error {

@@ -14,7 +14,7 @@ use term::output::Budget;
 
 use super::arguments::Arguments;
 use super::attach_hint::attach_command;
-use super::reply::{Reply, ReplyKind};
+use super::reply::{Face, Reply, ReplyKind};
 use super::time_limit::TimeLimit;
 use super::{Server, reply};
 use crate::workspace;
@@ -80,6 +80,10 @@ impl<'a> Call<'a> {
         &self.server.workspace
     }
 
+    pub fn face(&self) -> Face {
+        if self.context.is_some() { Face::Tools } else { Face::CommandLine }
+    }
+
     /// The call's `timeout`, or else the server's, or else `default`.
     pub fn timeout_or(&self, default: Duration) -> Duration {
         self.args.seconds("timeout").or(self.server.settings.timeout).unwrap_or(default)
@@ -115,20 +119,22 @@ impl<'a> Call<'a> {
 
     pub fn reply(&self, outcome: &Outcome, kind: ReplyKind) -> Reply {
         let ours = self.inner.session.as_ref().filter(|session| session.kind() == Kind::Pty);
+        let face = self.face();
+        let send = face.pick("send_input", "`send`");
         let hint = match (outcome.status.state, ours) {
             _ if kind == ReplyKind::Read => None,
             (State::NeedsPassword, Some(session)) => {
                 let attach = attach_command(&self.workspace().address_of(session));
-                Some(format!("send_input types it unseen, or the user can type it after: {attach}"))
+                Some(format!("{send} types it unseen, or the user can type it after: {attach}"))
             }
             (State::NeedsPassword, None) => {
-                Some("send_input types it unseen, or the user can type it in their window".into())
+                Some(format!("{send} types it unseen, or the user can type it in their window"))
             }
             (State::Ended, Some(_)) if outcome.matched != Some(true) => {
-                Some("persistent_shell starts a fresh shell".into())
+                Some(format!("{} starts a fresh shell", face.pick("persistent_shell", "`run`")))
             }
             _ => None,
         };
-        Reply::of(self.id(), outcome, kind, self.began.elapsed(), hint)
+        Reply::of(self.id(), outcome, kind, self.began.elapsed(), hint, face)
     }
 }

@@ -232,7 +232,7 @@ impl Handler {
 
 /// An error that is about a session's state also says what that is.
 fn refusal(call: &Call<'_>, error: &Error) -> Reply {
-    let plain = Reply::error(error);
+    let plain = Reply::error(error, call.face());
     match (&call.inner.refused_in, &call.inner.session) {
         (Some(outcome), _) => {
             let state = call.reply(outcome, ReplyKind::Read);

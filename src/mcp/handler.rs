@@ -239,7 +239,10 @@ impl ServerHandler for Handler {
                 &args,
             ))
         };
-        Ok(filled.await.map_err(|error| ErrorData::invalid_params(wording::error(&error), None))?.into())
+        Ok(filled
+            .await
+            .map_err(|error| ErrorData::invalid_params(wording::error(&error, wording::Face::Tools), None))?
+            .into())
     }
 
     async fn complete(

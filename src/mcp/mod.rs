@@ -31,7 +31,7 @@ use std::time::Duration;
 
 pub use arguments::{Kind, Param};
 pub use handler::Handler;
-pub use reply::Reply;
+pub use reply::{Face, Reply};
 pub use stdio::serve_stdio;
 use term::error::Result;
 use tokio::sync::OnceCell;

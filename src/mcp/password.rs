@@ -81,7 +81,7 @@ pub async fn ask_user(call: &mut Call<'_>) -> Result<Reply> {
         true => None,
     };
     outcome.notices.extend(note.map(Notice::Text));
-    Ok(Reply::of(call.id(), &outcome, ReplyKind::Waited, call.began.elapsed(), None))
+    Ok(Reply::of(call.id(), &outcome, ReplyKind::Waited, call.began.elapsed(), None, call.face()))
 }
 
 /// Whether the prompt in `asking` has passed, by an answer from anywhere or by itself.

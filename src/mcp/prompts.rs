@@ -9,7 +9,7 @@ use term::error::{Error, Result};
 use term::output::Budget;
 
 use super::arguments::{Arguments, Kind, Param, optional};
-use super::reply::{Reply, ReplyKind};
+use super::reply::{Face, Reply, ReplyKind};
 use super::resources;
 use crate::workspace::Workspace;
 
@@ -78,7 +78,7 @@ pub fn view(args: &Arguments) -> View {
 
 impl Prompt {
     pub fn fill(&self, id: &str, outcome: &Outcome, args: &Arguments) -> GetPromptResult {
-        let content = Reply::of(id, outcome, ReplyKind::Read, Duration::ZERO, None).text;
+        let content = Reply::of(id, outcome, ReplyKind::Read, Duration::ZERO, None, Face::Tools).text;
         // Longer than any run of backticks inside, so that the content cannot close it.
         let fence = "`".repeat(content.split(|it| it != '`').map(str::len).max().unwrap_or(0).max(2) + 1);
         let goal = args

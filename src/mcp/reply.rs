@@ -4,12 +4,14 @@ use std::path::Path;
 use std::time::Duration;
 
 use engine::protocol::{Outcome, Status, quote};
+use engine::shell::quote_word;
 use rmcp::model::{CallToolResult, ContentBlock, MetaObject};
 use serde_json::{Map, Value, json};
 use term::error::Error;
 use term::output::{Budget, Gap};
 
 pub use super::status_line::ReplyKind;
+pub use super::wording::Face;
 use super::{status_line, wording};
 use crate::workspace::News;
 
@@ -42,8 +44,8 @@ impl Reply {
         Self { text: json!(value).to_string(), ..Self::default() }
     }
 
-    pub fn error(error: &Error) -> Self {
-        let mut text = wording::error(error);
+    pub fn error(error: &Error, face: Face) -> Self {
+        let mut text = wording::error(error, face);
         // It may end by quoting a screen, whose last row must not pass for our last line.
         if text.ends_with(']') {
             let last = text.split_off(text.rfind('\n').map_or(0, |at| at + 1));
@@ -61,11 +63,18 @@ impl Reply {
     }
 
     /// `waited` is how long the call took, and `hint` is one more clause.
-    pub fn of(id: &str, outcome: &Outcome, kind: ReplyKind, waited: Duration, hint: Option<String>) -> Self {
+    pub fn of(
+        id: &str,
+        outcome: &Outcome,
+        kind: ReplyKind,
+        waited: Duration,
+        hint: Option<String>,
+        face: Face,
+    ) -> Self {
         let status = &outcome.status;
-        let clauses = status_line::clauses(outcome, kind, waited, hint);
+        let clauses = status_line::clauses(outcome, kind, waited, hint, face);
         let parts = [&outcome.output, &outcome.stderr];
-        let texts = parts.map(|part| part.render(|gap| gap_line(id, gap)));
+        let texts = parts.map(|part| part.render(|gap| gap_line(id, gap, face)));
         // Appending, since each copy of a large reply is megabytes.
         let body = texts.into_iter().filter(|text| !text.is_empty()).reduce(|all, text| all + "\n" + &text);
         let reply =
@@ -133,19 +142,25 @@ impl From<Reply> for CallToolResult {
     }
 }
 
-fn gap_line(id: &str, gap: Gap) -> String {
+fn gap_line(id: &str, gap: Gap, face: Face) -> String {
     let Gap { lines, from_line, command_id } = gap;
     let mut call =
         json!({"session_id": id, "command_id": command_id, "from_line": from_line, "lines": lines});
     if let Some(arguments) = call.as_object_mut() {
         arguments.retain(|_, value| !value.is_null());
     }
-    let way = match from_line {
-        Some(_) if lines == 1 => {
-            format!("read_output {call} with a larger max_chars shows it, or add search")
+    let read = |from| match face {
+        Face::Tools => format!("read_output {call}"),
+        Face::CommandLine => {
+            let command = command_id.map(|it| format!(" --command-id {it}")).unwrap_or_default();
+            format!("`read --session={}{command} --from-line {from} --lines {lines}`", quote_word(id))
         }
-        Some(_) => format!("read_output {call} pages through them, or add search"),
-        None => "a larger max_chars shows more".into(),
+    };
+    let (max_chars, search) = (face.pick("max_chars", "--max-chars"), face.pick("search", "--search"));
+    let way = match from_line.map(read) {
+        Some(read) if lines == 1 => format!("{read} with a larger {max_chars} shows it, or add {search}"),
+        Some(read) => format!("{read} pages through them, or add {search}"),
+        None => format!("a larger {max_chars} shows more"),
     };
     format!("[… {} left out; {way} …]", status_line::lines(lines))
 }

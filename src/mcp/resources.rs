@@ -31,7 +31,7 @@ pub fn id_of(uri: &str) -> Result<String, ErrorData> {
 }
 
 pub fn missing(error: Error) -> ErrorData {
-    ErrorData::resource_not_found(wording::error(&error), None)
+    ErrorData::resource_not_found(wording::error(&error, wording::Face::Tools), None)
 }
 
 /// Every id that can be read, which `default` always can.

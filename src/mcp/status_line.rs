@@ -6,7 +6,7 @@ use std::time::Duration;
 use engine::protocol::{CommandInfo, Outcome, ScreenFacts, State, Usage, quote};
 use term::error::without_end;
 
-use super::wording;
+use super::wording::{self, Face};
 use crate::workspace::News;
 
 /// A longer directory is shown by its end.
@@ -30,9 +30,15 @@ pub enum ReplyKind {
 }
 
 /// `waited` is how long the call took, and `hint` is one more clause.
-pub fn clauses(outcome: &Outcome, kind: ReplyKind, waited: Duration, hint: Option<String>) -> Vec<String> {
+pub fn clauses(
+    outcome: &Outcome,
+    kind: ReplyKind,
+    waited: Duration,
+    hint: Option<String>,
+    face: Face,
+) -> Vec<String> {
     let status = &outcome.status;
-    let (mut state, next) = describe(outcome, kind, waited);
+    let (mut state, next) = describe(outcome, kind, waited, face);
     if status.guessed {
         state.insert_str(0, "probably ");
     }
@@ -56,7 +62,7 @@ pub fn clauses(outcome: &Outcome, kind: ReplyKind, waited: Duration, hint: Optio
     clauses.extend(usage(&outcome.usage));
     clauses.extend(outcome.screen.iter().flat_map(screen));
     clauses.extend(outcome.command.as_ref().map(command));
-    clauses.extend(outcome.notices.iter().map(wording::notice).chain(hint));
+    clauses.extend(outcome.notices.iter().map(|it| wording::notice(it, face)).chain(hint));
     let is_changes = outcome.screen.as_ref().is_some_and(|facts| facts.is_changes);
     if kind != ReplyKind::Read && outcome.matched != Some(true) && !is_changes {
         clauses.extend(next.map(str::to_owned));
@@ -113,8 +119,13 @@ pub fn lines(count: u64) -> String {
 }
 
 /// The state in words, and the next move.
-fn describe(outcome: &Outcome, kind: ReplyKind, waited: Duration) -> (String, Option<&'static str>) {
-    const WAIT: Option<&str> = Some("wait_for, read_output or sendKey Ctrl+C");
+fn describe(
+    outcome: &Outcome,
+    kind: ReplyKind,
+    waited: Duration,
+    face: Face,
+) -> (String, Option<&'static str>) {
+    let wait = Some(face.pick("wait_for, read_output or sendKey Ctrl+C", "`wait`, `read` or `keys Ctrl+C`"));
     let Outcome { status, timed_out, .. } = outcome;
     let took = outcome.elapsed.unwrap_or(waited);
     match (status.state, status.exit_code) {
@@ -134,21 +145,28 @@ fn describe(outcome: &Outcome, kind: ReplyKind, waited: Duration) -> (String, Op
         (State::Idle, None) => ("idle".into(), None),
         (State::NeedsInput, _) if status.nested_shell => (
             "waiting for input at a nested shell's prompt".into(),
-            Some("persistent_shell runs commands in it"),
+            Some(face.pick("persistent_shell runs commands in it", "`run` runs commands in it")),
         ),
-        (State::NeedsInput, _) if outcome.screen.is_some() => {
-            ("waiting for input".into(), Some("this is its screen; use sendKey, type or send_input"))
+        (State::NeedsInput, _) if outcome.screen.is_some() => (
+            "waiting for input".into(),
+            Some(face.pick(
+                "this is its screen; use sendKey, type or send_input",
+                "this is its screen; use `keys` or `send`",
+            )),
+        ),
+        (State::NeedsInput, _) => {
+            ("waiting for input".into(), Some(face.pick("answer with send_input", "answer with `send`")))
         }
-        (State::NeedsInput, _) => ("waiting for input".into(), Some("answer with send_input")),
         (State::NeedsPassword, _) => ("waiting for a password".into(), None),
         (State::Running, _) if status.stopped.is_some() => ("running".into(), None),
-        (State::Running, _) if status.gone_quiet => {
-            ("running".into(), Some("wait_for waits for its next run"))
-        }
+        (State::Running, _) if status.gone_quiet => (
+            "running".into(),
+            Some(face.pick("wait_for waits for its next run", "`wait` waits for its next run")),
+        ),
         (State::Running, _) if *timed_out && took.as_millis() >= 50 => {
-            (format!("still running after {}", seconds(took)), WAIT)
+            (format!("still running after {}", seconds(took)), wait)
         }
-        (State::Running, _) => ("running".into(), WAIT),
+        (State::Running, _) => ("running".into(), wait),
         (State::Ended, code) => {
             let code = code.map(|code| format!(", exit {code}")).unwrap_or_default();
             (format!("ended{code}"), None)

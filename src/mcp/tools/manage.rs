@@ -67,7 +67,7 @@ pub(super) fn row(listed: &Listed<Handle>, active: &str) -> Value {
 pub(super) fn listing(sessions: Vec<Value>, errors: &[Error]) -> Reply {
     let mut listing = json!({"sessions": sessions});
     if !errors.is_empty() {
-        listing["warnings"] = errors.iter().map(wording::error).collect();
+        listing["warnings"] = errors.iter().map(|it| wording::error(it, wording::Face::Tools)).collect();
     }
     Reply::json(&listing)
 }

@@ -85,6 +85,6 @@ async fn execute_command(call: &mut Call<'_>) -> Result<Reply> {
     };
     let (id, mut outcome) = call.workspace().execute(call.inner.client, spec, &mut call.inner.checks).await?;
     outcome.notices.splice(..0, moved);
-    let reply = Reply::of(&id, &outcome, ReplyKind::OneShot, call.began.elapsed(), None);
+    let reply = Reply::of(&id, &outcome, ReplyKind::OneShot, call.began.elapsed(), None, call.face());
     Ok(Reply { is_error: outcome.timed_out && outcome.status.is_finished(), ..reply })
 }
