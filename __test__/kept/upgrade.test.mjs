@@ -65,7 +65,8 @@ async function playHost(t, here, answer) {
   const host = net.createServer(async (connection) => {
     connection.on('error', () => {});
     const { value: request } = await messages(connection).next();
-    connection.end(Buffer.concat(answer(request).map(frame)));
+    // A client may connect only to see that the host listens.
+    connection.end(Buffer.concat((request ? answer(request) : []).map(frame)));
   });
   await once(host.listen(path.join(here.runtime, `host-${process.pid}.sock`)), 'listening');
   defer(t, () => once(host.close(), 'close'));
