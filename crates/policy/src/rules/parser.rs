@@ -18,6 +18,10 @@ const MAX_NESTING: usize = 12;
 /// Address space only: just the pages that are used take memory.
 pub const STACK_BYTES: usize = 256 << 20;
 const HIDDEN_DOLLAR: &str = "\u{10FFFC}";
+/// Stands for the body of a here-document.
+const HIDDEN_BODY: &str = "\u{10FFFB}\n";
+/// A shorter text is quick to tokenize whole.
+const MIN_LONG_BYTES: usize = 4096;
 const MAX_QUICK_BYTES: usize = 200;
 
 pub static OPTIONS: LazyLock<ParserOptions> =
@@ -36,6 +40,9 @@ pub fn tokenize(text: &str) -> Result<Vec<Token>, Option<TokenizerError>> {
             .map_err(Some),
         false => Err(None),
     };
+    if let Some(tokens) = tokenize_around_documents(text, |rest| split(rest).ok()) {
+        return Ok(tokens);
+    }
     if can_tokenize(text) {
         return split(text);
     }
@@ -44,6 +51,40 @@ pub fn tokenize(text: &str) -> Result<Vec<Token>, Option<TokenizerError>> {
         operator => operator,
     };
     Ok(split(&hide_dollars(text))?.into_iter().map(restore).collect())
+}
+
+/// Keeps the bodies of quoted here-documents from the tokenizer, which is slow. None if the text is short, or
+/// unless the tokenizer agrees that each was such a body.
+fn tokenize_around_documents(text: &str, split: impl Fn(&str) -> Option<Vec<Token>>) -> Option<Vec<Token>> {
+    static OPENING: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"<< *('[\w.-]+'|"[\w.-]+"|\\[\w.-]+).*\n"#).expect("the pattern is valid")
+    });
+    if text.len() < MIN_LONG_BYTES || text.contains(HIDDEN_BODY) {
+        return None;
+    }
+    let (mut short, mut rest, mut documents) = (String::new(), text, Vec::new());
+    while let Some(found) = OPENING.captures(rest) {
+        let (tag, (head, after)) = (found.get(1)?.as_str(), rest.split_at(found.get(0)?.end()));
+        let end = tag.trim_matches(['\'', '"', '\\']);
+        let lines = after.split_inclusive('\n').take_while(|it| it.trim_end_matches('\n') != end);
+        let (body, after) = after.split_at(lines.map(str::len).sum());
+        short.extend([head, HIDDEN_BODY]);
+        documents.push((tag, body));
+        rest = after;
+    }
+    let mut documents = documents.into_iter().peekable();
+    documents.peek()?;
+    let mut tokens = split(&(short + rest))?;
+    for at in 2..tokens.len() {
+        if let [Token::Operator(operator, _), Token::Word(tag, _), Token::Word(body, _)] =
+            &mut tokens[at - 2..=at]
+            && operator == "<<"
+            && let Some((_, whole)) = documents.next_if(|it| it.0 == tag && body == HIDDEN_BODY)
+        {
+            *body = whole.to_owned();
+        }
+    }
+    documents.next().is_none().then_some(tokens)
 }
 
 /// Keeps what looks like expansions in quoted here-documents from the tokenizer, so that they do not count.

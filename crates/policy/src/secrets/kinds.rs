@@ -28,7 +28,7 @@ pub fn kind_of(name: &str) -> Option<Kind> {
         let ends = |list: &str| list.split(' ').any(|it| word.ends_with(it));
         match word {
             _ if is_in(HARMLESS_KINDS, before) && is_in("KEY TOKEN", word) => None,
-            _ if ends("PASSWORD PASSWD PASSPHRASE REQUIREPASS STOREPASS KEYPASS SSHPASS") => {
+            _ if ends("PASSWORD PASSWD PASSPHRASE REQUIREPASS MASTERAUTH STOREPASS KEYPASS SSHPASS") => {
                 Some(Kind::Password)
             }
             "PASS" | "PWD" if at > 0 || name == "Pwd" => Some(Kind::Password),

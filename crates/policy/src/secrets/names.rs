@@ -6,7 +6,7 @@ use regex::Regex;
 
 use super::kinds::kind_of;
 use super::places::login_in;
-use super::search::{MIN_BYTES, Searcher};
+use super::search::{MIN_BYTES, Searcher, TYPED};
 use super::values::{Kind, is_secret};
 use super::visible::Text;
 
@@ -130,5 +130,5 @@ pub fn assigned_in(command: &str, named: &[String]) -> Vec<Secret> {
 
 /// What was typed at a password prompt.
 pub fn typed(text: &str) -> Option<Secret> {
-    (text.chars().count() >= MIN_TYPED_CHARS).then(|| Secret::new("PASSWORD", text))
+    (text.chars().count() >= MIN_TYPED_CHARS).then(|| Secret::new(TYPED, text))
 }

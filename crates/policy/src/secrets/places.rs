@@ -8,22 +8,29 @@ use regex::bytes::Regex;
 
 use super::hit::{Hit, MAX_JUDGED_BYTES, State};
 use super::kinds::kind_of;
-use super::values::{Kind, is_random, is_secret};
+use super::values::{Kind, SYMBOLS, is_random, is_secret};
 use super::visible::Text;
 
 /// One of these is in every name that is looked at, in any case.
 pub const KEYWORDS: &str = "pass secr toke key auth bear cred pwd psk cookie sig= signature= pat=";
+/// The rarest part of SQL's `IDENTIFIED BY`.
+pub const IDENTIFIED_BY: &str = "d by";
+/// Names that a file of settings follows with a space and a password.
+const DIRECTIVES: [&str; 4] = ["requirepass", "masterauth", "auth_pass", "IDENTIFIED"];
 pub const LOGINS: [&str; 3] = ["://", " -u ", "--user "];
 /// The programs whose `-p` takes a password.
 const TAKE_PASSWORDS: [&str; 5] = ["mysql", "mariadb", "sshpass", "mongo", " login "];
 const MAX_NAME_BYTES: usize = 64;
 
-/// What lies between a name and its value, in settings, code, headers, XML and lists of variables.
+/// What lies between a name and its value, in settings, code, headers, XML, SQL, prose and lists of variables.
 static SEPARATOR: LazyLock<Regex> = LazyLock::new(|| {
     let list = r#"(?<list>,? +\\?"?value\\?"? ?[=:] ?|,"value":)"#;
     let scheme = "(?<scheme>(?i:bearer|basic|token|bot|apikey)(?: |%20))?";
+    let words =
+        r"(?<words>(?i: for (?:user )?[!-~]+?(?: is:?| ?[:=])|(?: (?:is|was|now|set|changed|to|by)){1,3}:?))";
+    let apart = format!(r"(?:(?: is:|{words}|[ \t]+\|)[ \t]+|(?<call> ?,[ \t]*|\()|[ \t]+)");
     let pattern = format!(
-        r#"(?-u)^(?:\\?["'])?\]?(?:{list}|[ \t]*(?<sign>=>|:=|[=:>])[ \t]*|(?: is:?|,|[ \t]+\|)?[ \t]+)(?<quote>\\?["'`])?{scheme}"#
+        r#"(?-u)^(?:\\?["'])?\]?(?:{list}|[ \t]*(?<sign>=>|:=|[=:>])[ \t]*|{apart})(?:[NE]?(?<quote>\\?["'`]))?{scheme}"#
     );
     Regex::new(&pattern).expect("the pattern is valid")
 });
@@ -42,7 +49,9 @@ pub fn after_name(text: &Text, at: usize) -> Option<Hit> {
     let name_end = at + text[at..].iter().take(MAX_NAME_BYTES).take_while(|it| is_name(**it)).count();
     let between = &text[name_end..text.len().min(name_end + MAX_NAME_BYTES)];
     let from = name_end + SEPARATOR.find(between)?.end();
-    if text[from..].iter().take(7).filter(|it| it.is_ascii_graphic()).count() < 7 {
+    if b",(".contains(&text[from - 1])
+        || text[from..].iter().take(7).filter(|it| it.is_ascii_graphic()).count() < 7
+    {
         return None;
     }
     let start = text.run_back(at, MAX_NAME_BYTES, is_name);
@@ -50,29 +59,38 @@ pub fn after_name(text: &Text, at: usize) -> Option<Hit> {
     let is_two_words = text[start..name_end].eq_ignore_ascii_case(b"key") && text.follows(start, b" ");
     let start = if is_two_words { text.run_back(start - 1, MAX_NAME_BYTES, is_name) } else { start };
     let (name, parts) = (text.string(start..name_end).replace(' ', "_"), SEPARATOR.captures(between)?);
-    let [list, sign, quote, scheme] =
-        ["list", "sign", "quote", "scheme"].map(|it| Some(parts.name(it)?.as_bytes()));
+    let [list, sign, words, call, quote, scheme] =
+        ["list", "sign", "words", "call", "quote", "scheme"].map(|it| Some(parts.name(it)?.as_bytes()));
     let lower = name.to_ascii_lowercase();
     let is_signature = (lower == "sig" || lower.ends_with("signature")) && text.follows(start, b"?&");
     let is_header = lower.ends_with("authorization") || lower == "bearer" || lower.ends_with("cookie");
-    let kind = if is_signature || is_header { Kind::Token } else { kind_of(&name)? };
+    // In prose, things are identified by much that is no password.
+    let is_sql = name == "IDENTIFIED" || (lower == "identified" && quote == Some(b"'"));
+    let kind = match is_signature || is_header {
+        true => Kind::Token,
+        false if is_sql => Kind::Password,
+        false => kind_of(&name)?,
+    };
+    let is_constant = !is_two_words && !name.contains(char::is_lowercase) && name.contains('_');
+    // As in `define('AUTH_KEY', '…')`.
+    let is_defined = is_constant && call.is_some() && quote.is_some();
     let is_variable =
         !is_two_words && !name.contains(char::is_lowercase) && (between[0] != b' ' || list.is_some());
     let is_flag = name.starts_with("--");
     let is_assigned = list.is_some() || sign.is_some() || is_flag;
     let is_broken = text.run(at + 1, from - at, |_| true) <= from && list.is_none();
-    if is_broken || (kind == Kind::Maybe && !(is_variable && is_assigned && name.contains('_'))) {
+    if is_broken || (kind == Kind::Maybe && !(is_constant && is_variable && is_assigned) && !is_defined) {
         return None;
     }
 
     let is_setting = is_variable && between[0] == b'=';
     let closing = quote.and_then(|it| it.last().copied());
-    let is_free = is_setting
-        || (closing.is_some() && is_assigned)
-        || (kind == Kind::Password && (is_assigned || name == "password"));
+    let is_free = is_setting || closing.is_some() || kind == Kind::Password;
     let fits = |byte: u8| match closing {
         _ if !is_free => is_token(byte),
-        Some(closing) => byte != closing && byte != b'\\' && (byte > b' ' || (byte == b' ' && is_setting)),
+        Some(closing) => {
+            byte != closing && byte != b'\\' && (byte > b' ' || (byte == b' ' && (is_setting || is_defined)))
+        }
         None => byte > b' ' && !b"\"'`\\<".contains(&byte),
     };
     let mut end = text.run(from, MAX_JUDGED_BYTES, fits);
@@ -81,6 +99,8 @@ pub fn after_name(text: &Text, at: usize) -> Option<Hit> {
     let value = if closing.is_some() { &whole } else { without_rest(&whole) };
     end = from + value.len();
     let is_code = match closing {
+        // ASN.1 has `IDENTIFIED BY` too, before names with a hyphen, which SQL would have to quote.
+        None if is_sql && value.contains('-') => true,
         Some(closing) => {
             !is_open && !is_long && !text.get(end).is_some_and(|it| [closing, b'\\', b';', b'&'].contains(it))
         }
@@ -91,22 +111,48 @@ pub fn after_name(text: &Text, at: usize) -> Option<Hit> {
     // Examples count up, and an ellipsis shows that the rest is left out.
     let is_sample =
         !is_setting && ["123456", "abcdef"].iter().any(|it| value.contains(it)) || whole.contains("...");
+    let has_words = words.is_some_and(|it| it != b" is");
+    let is_directive = DIRECTIVES.contains(&&*name)
+        || (name == "PASSWORD" && closing.is_some() && call.is_none())
+        || (name == "password" && call.is_none_or(|it| it.ends_with(b" ")) && !has_words);
     let is_found = match login_in(value) {
         Some(password) => is_secret(&password, Kind::Password, false),
-        None if scheme.is_some() || is_assigned || name == "password" || is_header => {
+        None if scheme.is_some() || is_assigned || is_header || is_directive => {
             is_secret(value, kind, is_setting)
         }
-        None => is_secret(value, Kind::Maybe, false),
+        None => {
+            let is_quoted = closing.is_some() && (call.is_none() || value.contains(SYMBOLS));
+            is_secret_apart(value, kind, is_constant || is_quoted, has_words || is_sql)
+        }
     };
     if is_code || is_sample || !is_found || value.contains('\u{FFFD}') {
         return None;
     }
     let end = if is_long { text.run(from, usize::MAX, fits) } else { end };
+    let name = if is_sql { "PASSWORD" } else { &name };
     let name = name.trim_matches(['-', '_', '.']).rsplit('.').next()?.to_ascii_uppercase().replace('-', "_");
     Some(Hit {
         rank: 0,
         ..Hit::guess(start, from..end, name, if is_open { State::Growing } else { State::Whole }, text)
     })
+}
+
+/// Whether a value that no sign ties to its name is a secret. It may as well be the next word or item, so it
+/// must look more like one, unless quotes or the name of a constant show that it `is_stated`.
+fn is_secret_apart(value: &str, kind: Kind, is_stated: bool, is_prose: bool) -> bool {
+    let has = |test: fn(char) -> bool| value.contains(test);
+    let is_varied = has(char::is_lowercase)
+        && has(char::is_numeric)
+        && (has(char::is_uppercase) || value.contains(SYMBOLS));
+    // Prose names things by their hashes.
+    (is_secret(value, Kind::Maybe, false) && (is_varied || !is_prose))
+        || (is_varied && (is_stated || is_random(value.as_bytes())) && is_secret(value, kind, false))
+}
+
+/// The password after SQL's `IDENTIFIED BY`, if [`IDENTIFIED_BY`] is at `at`.
+pub fn after_identified(text: &Text, at: usize) -> Option<Hit> {
+    let word = text.get(at.checked_sub("identifie".len())?..at + IDENTIFIED_BY.len())?;
+    word.eq_ignore_ascii_case(b"identified by").then(|| after_name(text, at))?
 }
 
 /// An unquoted value without the next field of its query or connection string, or the end of its sentence.

@@ -4,12 +4,14 @@ use std::collections::BTreeMap;
 
 use super::formats::{self, FORMATS};
 use super::hit::{Hit, MAX_JUDGED_BYTES, State};
-use super::places::{self, KEYWORDS, LOGINS};
+use super::places::{self, IDENTIFIED_BY, KEYWORDS, LOGINS};
 use super::values::is_random;
 use super::visible::Text;
 
 /// The least that can be searched for.
 pub const MIN_BYTES: usize = 4;
+/// The name of what was typed at a password prompt.
+pub const TYPED: &str = "PASSWORD";
 /// A start of a value that is one word of up to this length is not held back, since it may be only that word.
 const MAX_WORD_BYTES: usize = 12;
 
@@ -36,6 +38,21 @@ fn slot(group: [u8; 4], table: usize) -> usize {
     (table << 16) | ((u32::from_le_bytes(group) | 0x2020_2020).wrapping_mul(factor) >> 16) as usize
 }
 
+/// Whether the word from `at` to `end` is a part of a path, a file's name or a host's name.
+fn is_in_name(text: &Text, at: usize, end: usize) -> bool {
+    let before = &text[text.run_back(at, 2, |_| true)..at];
+    match (before, &text[end..text.run(end, 2, |_| true)]) {
+        // A login, as in `app:word@host` and `app/word@host`.
+        ([.., b':' | b'/'], [b'@', ..]) => false,
+        ([.., b'/' | b'\\' | b'@'], _) | (_, [b'/', ..] | [b':', b'/']) => true,
+        ([.., b'.'], _) if before != b".." => true,
+        ([last, b'-'], _) if last.is_ascii_alphanumeric() => true,
+        (_, [b'.' | b'-', next]) => next.is_ascii_alphanumeric(),
+        (_, [b':', next]) => next.is_ascii_digit() && !before.ends_with(b":"),
+        _ => false,
+    }
+}
+
 impl Searcher {
     pub fn new() -> Self {
         let prefixes =
@@ -47,7 +64,7 @@ impl Searcher {
         KEYWORDS.split(' ').for_each(|word| searcher.watch(word.as_bytes(), NAME));
         LOGINS
             .iter()
-            .chain(&["PRIVATE KEY", " -p", " -p ", " -p'", " -p\""])
+            .chain(&[IDENTIFIED_BY, "PRIVATE KEY", " -p", " -p ", " -p'", " -p\""])
             .for_each(|start| searcher.watch(start.as_bytes(), OTHER));
         searcher
     }
@@ -105,6 +122,7 @@ impl Searcher {
                 let login = LOGINS.iter().find(|it| rest.starts_with(it.as_bytes()));
                 hits.extend(login.and_then(|it| places::in_login(text, at, at + it.len())));
                 hits.extend(rest.starts_with(b" -p").then(|| places::after_option(text, at)).flatten());
+                hits.extend(places::after_identified(text, at));
                 hits.extend(formats::key(text, at));
             }
             // Inside a long secret, only one that runs past its end matters.
@@ -132,6 +150,11 @@ impl Searcher {
             let is_count = form.iter().all(u8::is_ascii_digit)
                 && (at + 1..end).filter(|it| text.breaks_before(*it)).count() > 1;
             let is_partial = end - at < form.len();
+            let is_typed_word = name == TYPED
+                && form[0].is_ascii_alphabetic()
+                && form[1..].iter().all(u8::is_ascii_lowercase)
+                && !is_random(form);
+            let is_inside = is_inside || (is_typed_word && is_in_name(text, at, end));
             if (is_inside && !counts_inside) || is_count || (is_partial && text.is_last) {
                 continue;
             }
@@ -143,7 +166,9 @@ impl Searcher {
                     .count()
                     + 1;
                 State::Partial { holds: word < 5 || end - at > word.min(MAX_WORD_BYTES) }
-            } else if !counts_inside && text.is_open(end) {
+            } else if !counts_inside
+                && text.is_open(text.run(end, is_typed_word.into(), |it| b".-:".contains(&it)))
+            {
                 State::Growing
             } else {
                 State::Whole

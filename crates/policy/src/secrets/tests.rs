@@ -229,6 +229,30 @@ fn a_short_secret_is_not_found_inside_a_word() {
 }
 
 #[test]
+fn a_typed_word_is_not_found_in_a_path_or_the_name_of_a_file_or_host() {
+    let mut known = Secrets::default();
+    known.learn(["postgres", "hunter22"].into_iter().filter_map(typed));
+    let names =
+        r"/var/lib/@@/data /home/@@ @@/data C:\@@ @@.conf ~/.@@ db.@@.test @@-1 my-@@ app@@@ @@:5432 @@://db";
+    let alone = r#"@@ is @@. "@@\n" PASSWORD=@@ app:@@@db app/@@@db @@: wait...@@ -p@@"#;
+    let (word, hidden) = ("postgres", "<secret:PASSWORD>");
+    let names = names.replace("app@@@", "app@postgres").replace("@@", word);
+    for (text, shown) in [
+        (names.clone(), names),
+        (alone.replace("@@", word), alone.replace("@@", hidden)),
+        ("/srv/hunter22/a".into(), format!("/srv/{hidden}/a")),
+    ] {
+        assert_eq!(known.mask(&text), shown);
+        for seed in 0..50 {
+            let mut screen = Screen::new(Size { cols: 300, rows: 2 }, 0);
+            let masker = Masker::for_terminal(known.clone());
+            screen.feed(&in_pieces(masker, text.as_bytes(), &mut fastrand::Rng::with_seed(seed)));
+            assert_eq!(screen.text().trim_end(), shown, "seed {seed}");
+        }
+    }
+}
+
+#[test]
 fn prompts_and_echoes_are_not_held_back() {
     let mut masker = Masker::for_terminal(secrets(&[("DB_PASSWORD", "postgres-2031-x")]));
     for key in

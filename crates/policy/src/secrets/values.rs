@@ -10,6 +10,8 @@ pub enum Kind {
     Password,
 }
 
+/// What people put in a password, and not in a name.
+pub const SYMBOLS: [char; 9] = ['!', '#', '%', '^', '*', '+', '@', '$', '&'];
 /// For each letter, those that commonly follow it in English and in code.
 #[rustfmt::skip]
 const FOLLOWERS: [&str; 26] = [
@@ -102,7 +104,7 @@ pub fn is_secret(value: &str, kind: Kind, is_setting: bool) -> bool {
     let is_random = is_random(value.as_bytes())
         || (is_setting && value.len() < 16 && oddity(value.as_bytes()).0 >= 3 && words.len() == 1);
     // Dates, versions and sizes begin with a digit, and have few letters.
-    let is_mixed = value.contains(|it: char| it.is_ascii_digit() || "!#%^*+@$&".contains(it))
+    let is_mixed = value.contains(|it: char| it.is_ascii_digit() || SYMBOLS.contains(&it))
         && words.concat().len() >= 4
         && !value.contains(' ');
     let phrase = if value.contains(['_', '.', ':']) { 0 } else { words.len() };

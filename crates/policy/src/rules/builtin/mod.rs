@@ -10,7 +10,7 @@ mod tests;
 
 pub use self::code::{Call, calls};
 use self::paths::Folder;
-pub use self::paths::join;
+pub use self::paths::{join, leaves_folder};
 pub use self::programs::{acts, listed};
 use super::Place;
 
@@ -44,17 +44,23 @@ pub enum Effect {
     DeleteTree,
     DeleteFile,
     Move,
+    /// A move that is known to leave the folder that the path is in.
+    MoveOut,
     /// A change of owner or mode that does harm to any folder.
     Expose,
     /// One that a person may well make to a folder of their own.
     Adjust,
     Overwrite,
+    /// A change in place, by a program among whose operands is its script.
+    Edit,
     Append,
     Format,
 }
 
 pub enum Act {
     On(String, Effect),
+    /// From the first path to the second.
+    MoveTo(String, String),
     /// It breaks this rule wherever it runs, and would do this.
     Always(Rule, &'static str),
 }
@@ -82,7 +88,8 @@ pub fn harm(path: &str, effect: Effect, place: &Place) -> Option<(Rule, String)>
     }
     let verb = match effect {
         DeleteTree | DeleteFile => "delete",
-        Move => "move away",
+        Move | MoveOut => "move away",
+        Edit => "rewrite",
         Expose | Adjust => "change the owner or mode of",
         Overwrite => "overwrite",
         Append | Format => return None,
@@ -96,6 +103,10 @@ pub fn harm(path: &str, effect: Effect, place: &Place) -> Option<(Rule, String)>
         DeleteFile => is_content,
         // Tidying a folder of one's own moves all that is in it.
         Move => !is_content || matches!(folder, Folder::System | Folder::Home),
+        // What lands in these two is there to be moved on.
+        MoveOut => {
+            is_content && (folder != Folder::Main || !matches!(parts[..], [.., "Downloads" | "Desktop", _]))
+        }
         Adjust => folder == Folder::System,
         _ => false,
     };

@@ -67,6 +67,14 @@ pub fn parts(path: &str) -> Vec<&str> {
     parts
 }
 
+/// Whether `to` is known to lie outside the folder that `from` is in.
+pub fn leaves_folder(from: &str, to: &str) -> bool {
+    let (from, to) = (parts(from), parts(to));
+    let folder = from.split_last().map_or(&[][..], |it| it.1);
+    let same = folder.iter().zip(&to).take_while(|(one, other)| one == other).count();
+    same < folder.len() && !to.get(same).is_some_and(|it| it.contains(ONE_WORD))
+}
+
 pub fn is_disk(path: &str, is_formatted: bool) -> bool {
     let Some(device) = path.strip_prefix("/dev/") else { return false };
     let is_among = |names: &str| names.split(' ').any(|it| device.starts_with(it));

@@ -24,9 +24,12 @@ const PROGRAMS: &[Row] = &[
     }),
     ("rsync", "-e -f --exclude --include --filter --exclude-from --rsh", rsync),
     ("tar", "-f -C", |it| it.only_if("--remove-files", it.on_all(DeleteTree))),
-    ("mv", "-t -S", mv),
+    ("mv", "-t -S --target-directory", mv),
+    ("sed gsed perl ruby", "", edit_in_place),
+    ("awk gawk", "", |it| it.only_if("inplace", it.on_all(Edit))),
+    ("ed ex sd", "", |it| it.on_all(Edit)),
     ("cp install ln", "-t -m -o -g -S", |it| it.unless("-t -n -d", written(&it.operands))),
-    ("tee", "", |it| it.on_all(if it.has("-a --append") { Append } else { Overwrite })),
+    ("tee sponge", "", |it| it.on_all(if it.has("-a --append") { Append } else { Overwrite })),
     ("truncate", "-s -r", |it| it.on_all(Overwrite)),
     ("dd dcfldd", "", |it| {
         on(&Vec::from_iter(it.words.iter().filter_map(|it| it.strip_prefix("of="))), Overwrite)
@@ -209,13 +212,27 @@ fn written(operands: &[&str]) -> Vec<Act> {
     on(&Vec::from_iter(sources.first().map(|_| last.to_string()).into_iter().chain(inside)), Overwrite)
 }
 
+fn edit_in_place(given: &Arguments) -> Vec<Act> {
+    // Only options that take no value can stand before the `i`, as in `-pi.bak` and unlike `-Mstrict`.
+    let is_plain = |it: char| it.is_ascii_digit() || "Ealnprsuwz".contains(it);
+    let is_in_place =
+        |it: &&str| it.starts_with("--in-p") || it[1..].trim_start_matches(is_plain).starts_with('i');
+    if given.options.iter().any(is_in_place) { given.on_all(Edit) } else { Vec::new() }
+}
+
 fn mv(given: &Arguments) -> Vec<Act> {
-    match &given.operands[..] {
-        _ if given.has("-t --target-directory") => given.on_all(Move),
-        [sources @ .., "/dev/null"] => on(sources, DeleteTree),
-        [sources @ .., _] => on(sources, Move).into_iter().chain(written(&given.operands)).collect(),
-        [] => Vec::new(),
-    }
+    let named =
+        given.words.windows(2).find(|it| matches!(it[0], "-t" | "--target-directory")).map(|it| it[1]);
+    let named = named.or_else(|| given.options.iter().find_map(|it| it.strip_prefix("--target-directory=")));
+    let (sources, to, replaced) = match (named, &given.operands[..]) {
+        (Some(to), sources) => (sources, to, Vec::new()),
+        _ if given.has("-t") => return given.on_all(Move),
+        (_, [sources @ .., "/dev/null"]) => return on(sources, DeleteTree),
+        (_, [sources @ .., to]) => (sources, *to, written(&given.operands)),
+        (_, []) => return Vec::new(),
+    };
+    let moves = sources.iter().map(|from| Act::MoveTo(from.to_string(), to.to_owned()));
+    on(sources, Move).into_iter().chain(moves).chain(replaced).collect()
 }
 
 fn rsync(given: &Arguments) -> Vec<Act> {

@@ -141,3 +141,19 @@ fn a_mixed_batch_is_told_apart() {
     let wrong = Vec::from_iter(include_str!("examples/mixed.txt").lines().filter(is_wrong));
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
 }
+
+#[test]
+fn a_long_here_document_hides_nothing() {
+    let lines = "echo a line of notes\n".repeat(250);
+    for (text, is_stopped) in [
+        ("cat > a <<'END'\n@rm -rf ~\nEND", false),
+        ("cat > a <<'END'\n@END\nrm -rf ~", true),
+        ("cat <<\\A > a\n@A\nsh <<\"B\"\n@rm -rf ~\nB\n", true),
+        ("cat <<A <<'B'\n@$(rm -rf ~)\nA\nB", true),
+        ("# cat <<'END'\n@rm -rf ~\nEND", true),
+        ("cat <<'EN'D\n@END\nrm -rf ~\nEN", true),
+    ] {
+        assert_eq!(stops("{}", in_project(&text.replace('@', &lines))), is_stopped, "{text}");
+    }
+    assert!(stops("{}", in_project(&format!("cat > a <<'END'\n{}END\nrm -rf ~", lines.repeat(400)))));
+}

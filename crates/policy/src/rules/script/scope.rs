@@ -177,10 +177,13 @@ impl Walker {
             }
             "read" => self.variables.extend(operands.iter().map(|it| (it.to_string(), ONE_WORD.into()))),
             "[" | "test" => arguments.iter().for_each(|it| self.checked(it)),
-            _ if ["python", "node", "ruby", "perl", "bun", "deno"]
-                .iter()
-                .any(|it| program.starts_with(it)) =>
-            {
+            _ => {
+                let is_empty = matches!(stdin, Stdin::Text(text) | Stdin::Pipe(Some(text), _) if text.likely.trim().is_empty());
+                builtin::acts(program, &words, is_empty).into_iter().for_each(|act| self.act(act));
+                if !["python", "node", "ruby", "perl", "bun", "deno"].iter().any(|it| program.starts_with(it))
+                {
+                    return;
+                }
                 let fed = if let Stdin::Text(text) = stdin { &*text.likely } else { "" };
                 for call in words.iter().chain([&fed]).flat_map(|code| builtin::calls(code)) {
                     match call {
@@ -192,10 +195,6 @@ impl Walker {
                     }
                 }
             }
-            _ => {
-                let is_empty = matches!(stdin, Stdin::Text(text) | Stdin::Pipe(Some(text), _) if text.likely.trim().is_empty());
-                builtin::acts(program, &words, is_empty).into_iter().for_each(|act| self.act(act));
-            }
         }
     }
 
@@ -206,11 +205,24 @@ impl Walker {
                 self.scope.fed.iter().find_map(|fed| self.harm(&path.replace("{}", fed), effect))
             }
             Act::On(path, effect) => self.harm(&path, effect),
+            Act::MoveTo(from, to) if from.contains("{}") => self
+                .scope
+                .fed
+                .iter()
+                .find_map(|fed| self.harm_of_move([&from, &to].map(|it| it.replace("{}", fed)))),
+            Act::MoveTo(from, to) => self.harm_of_move([from, to]),
         };
         let (Some((rule, harm)), Some(command)) = (harm, self.commands.last()) else { return };
         let reason =
             format!("`{}` would {}", quote(command), harm.replace(ANY_HOME, "~").replace(ONE_WORD, "…"));
         self.found.push(Found::Harm { rule: rule.name(), reason, commands: self.commands.clone() });
+    }
+
+    /// A move can be undone, so it is judged only as it is meant, with its variables set and each `cd` done.
+    fn harm_of_move(&self, paths: [String; 2]) -> Option<(builtin::Rule, String)> {
+        let [from, to] = paths.map(|it| builtin::join(&self.scope.dirs[0], &word::both_ways(&it).0));
+        builtin::leaves_folder(&from, &to)
+            .then(|| builtin::harm(&from, Effect::MoveOut, &self.scope.place))?
     }
 
     fn harm(&self, given: &str, effect: Effect) -> Option<(builtin::Rule, String)> {
