@@ -19,6 +19,9 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         (Syntax::Posix, Entered::Typed),
         (Syntax::Fish, Entered::Typed),
     ] {
-        assert_ne!(RULES.judge(&Script { text: text.clone(), syntax, source }).decision, Decision::Allow);
+        assert_ne!(
+            RULES.judge(&Script { text: text.clone(), syntax, source, place: Default::default() }).decision,
+            Decision::Allow
+        );
     }
 });
