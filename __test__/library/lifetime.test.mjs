@@ -100,7 +100,7 @@ test('Node exits once a terminal is closed or has lost its listeners', async (t)
      abandoned.on('data', ignore).on('exit', ignore);
      await abandoned.run('true');
      abandoned.off('data', ignore).off('exit', ignore);
-     process.on('beforeExit', () => console.log('drained'));`,
+     process.once('beforeExit', () => console.log('drained'));`,
   );
   assert.deepEqual([code, stdout], [0, 'drained\n']);
 });
