@@ -197,14 +197,14 @@ impl Workspace {
 
 /// What `action` types, with a newline for each Enter, and an escape for keys that are given by name.
 fn text_of(action: &Action) -> Result<String> {
-    let part = |step| match step {
-        Step::Enter(_) => "\n".to_owned(),
+    let lines = |text: &str| text.replace("\r\n", "\n").replace('\r', "\n");
+    let sign = |step| if matches!(step, Step::Enter(_)) { '\n' } else { '\x1b' };
+    Ok(match action {
         // A tab in a paste completes nothing.
-        Step::Type(Action::Type(text)) if matches!(action, Action::Send { .. }) => text.replace('\t', " "),
-        Step::Type(Action::Type(text)) => text,
-        Step::Type(_) => "\x1b".to_owned(),
-    };
-    Ok(steps(action, false)?.into_iter().map(part).collect())
+        Action::Send { text, enter } => lines(text).replace('\t', " ") + if *enter { "\n" } else { "" },
+        Action::Type(text) => lines(text),
+        _ => steps(action, false)?.into_iter().map(sign).collect(),
+    })
 }
 
 fn step_op(action: Action, local: Option<bool>, delay: Option<Duration>) -> Op {
