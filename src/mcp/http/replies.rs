@@ -14,9 +14,9 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::SMALL_BYTES;
 
-const MAX_UNREAD_BYTES: usize = 16 << 20;
+const MAX_UNREAD_BYTES: usize = 4 << 20;
 /// A call that takes longer is waiting for its terminal, and the next one may start.
-const REPLY_TIME: Duration = Duration::from_millis(250);
+const REPLY_TIME: Duration = Duration::from_millis(500);
 
 #[derive(Default)]
 pub struct Replies {
