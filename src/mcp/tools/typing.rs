@@ -12,6 +12,7 @@ use crate::mcp::reply::{Reply, ReplyKind};
 use crate::mcp::time_limit::MAX_TYPING_WAIT;
 
 const EFFECT: Param = optional("timeout", Kind::AnySeconds, "Most seconds to wait for the effect. Default 2");
+const MAX_TARGET_BYTES: usize = 64 << 10;
 const CELL: Kind = Kind::Whole(0, Size::MAX as i64 - 1);
 
 pub const TOOLS: &[Tool] = &[
@@ -136,6 +137,9 @@ async fn deliver(call: &mut Call<'_>, action: Action) -> Result<Reply> {
 }
 
 async fn send_mouse(call: &mut Call<'_>) -> Result<Reply> {
+    if call.args.text("text").is_some_and(|text| text.len() > MAX_TARGET_BYTES) {
+        return Err(Error::invalid("text is over 64 KB. Give a few words that are on the screen."));
+    }
     let point = |x, y| Some(Point { x: call.args.whole(x)?, y: call.args.whole(y)? });
     let action = call.args.choice("action").unwrap_or(MouseAction::Click);
     let at = match (call.args.string("text"), point("x", "y")) {

@@ -42,7 +42,7 @@ impl Workspace {
             !is_strict && call.checks.audit.is_none() && tracks_commands(session.terminal.kind());
         let mut target: InputTarget =
             query(session, if may_glance { Op::CommandTarget } else { Op::KeyTarget }).await?;
-        let text = text_of(&input.action)?;
+        let text = if target.kind == TargetKind::Program { String::new() } else { text_of(&input.action)? };
         // Terminal.app takes only input that ends in Enter, so keys for it cannot be split there.
         let may_split = !input.each_line && session.terminal.kind() != Kind::TerminalApp;
         let is_edited =
