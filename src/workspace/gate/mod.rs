@@ -161,8 +161,7 @@ impl Workspace {
                 return Ok(Admission { target, verdict: None });
             };
             if let Intent::Command(Run { cwd: Some(cwd), .. }) = intent {
-                let is_far = target.status.host.is_some();
-                target.status.cwd = Some(if is_far { cwd.given.clone().into() } else { cwd.local.clone() });
+                target.status.cwd = Some(cwd.path(target.status.host.is_some()).to_owned());
             }
             let place = self.place_of(&target.status);
             let (verdict, shown, typed) = match intent {

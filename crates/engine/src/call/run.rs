@@ -97,7 +97,7 @@ pub async fn run(io: &impl Io, request: Run, client: &ClientView, mut turn: Turn
             }
         };
         let is_far = moved.status.host.is_some();
-        let cwd = aim.cwd.take().map(|cwd| if is_far { cwd.given.into() } else { cwd.local });
+        let cwd = aim.cwd.take().map(|cwd| cwd.path(is_far).to_owned());
         check_moved(&moved, cwd.as_deref().unwrap_or(Path::new("")))?;
         // The command is meant for where the `cd` led, whatever has happened since.
         aim.told = Some(Status { shell, cwd, command_id, ..Status::default() });

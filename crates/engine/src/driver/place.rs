@@ -78,7 +78,7 @@ impl ShellDriver {
         if is_far && !cwd.given.starts_with('/') && cwd.given.get(1..2) != Some(":") {
             return Err(Change::RelativeDir);
         }
-        let dir = if is_far { Path::new(&cwd.given) } else { &cwd.local };
+        let dir = cwd.path(is_far);
         let name = dir.to_string_lossy();
         let dialect = self.top().filter(|shell| !shell.is_running()).and_then(|shell| shell.dialect);
         Ok((now != Some(dir)).then(|| match dialect {

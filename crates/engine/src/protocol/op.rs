@@ -1,6 +1,6 @@
 //! What can be asked of a terminal.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -161,6 +161,13 @@ pub struct Directory {
     pub given: String,
     /// What that means on this machine.
     pub local: PathBuf,
+}
+
+impl Directory {
+    /// Its path for a shell that is on another host, or on this machine.
+    pub fn path(&self, is_far: bool) -> &Path {
+        if is_far { Path::new(&self.given) } else { &self.local }
+    }
 }
 
 impl Run {
