@@ -115,10 +115,14 @@ impl SessionState {
                 observation.candidate
             );
         }
-        self.observation = (observation.clone(), self.revision);
-        self.check_held();
-        self.release_held(&mut observation);
-        self.observation.0 = observation;
+        let revision = self.revision;
+        if self.held.is_some() {
+            // Typing a held line goes by the latest observation, to tell a password.
+            self.observation = (observation.clone(), revision);
+            self.check_held();
+            self.release_held(&mut observation);
+        }
+        self.observation = (observation, revision);
         self.observations += 1;
         self.mark_changed();
     }
