@@ -42,6 +42,10 @@ pub fn set_program(node: PathBuf, script: PathBuf) {
     let _ = PROGRAM.set((node, script));
 }
 
+pub fn program() -> Option<&'static (PathBuf, PathBuf)> {
+    PROGRAM.get()
+}
+
 /// The socket of a host that is not one of those that `declined`.
 pub async fn find_or_start(declined: &[PathBuf]) -> Result<PathBuf> {
     let starting = async {
@@ -71,32 +75,39 @@ async fn find(declined: &[PathBuf]) -> Option<PathBuf> {
     None
 }
 
+/// The right to start a host. Its file is removed afterwards, so that the folder can be.
 struct Lock {
     path: PathBuf,
-    _file: File,
+    file: File,
 }
 
 impl Lock {
     fn try_take() -> Result<Option<Self>> {
         let path = os::runtime_dir().map_err(failed)?.join(LOCK_NAME);
-        match File::options().create(true).append(true).read(true).open(&path) {
-            Ok(file) => Ok(file.try_lock().is_ok().then(|| Self { path, _file: file })),
+        match File::options().create(true).truncate(false).write(true).open(&path) {
+            Ok(file) => Ok(Self::try_lock(path, file)),
             // A process that exits removes the folder if it is empty.
             Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(None),
             Err(error) => Err(failed(format_args!("{}: {error}", path.display()))),
         }
     }
+
+    fn try_lock(path: PathBuf, file: File) -> Option<Self> {
+        file.try_lock().ok()?;
+        (file.metadata().ok()?.len() == 0).then(|| Self { path, file })
+    }
 }
 
 impl Drop for Lock {
+    /// A removed file gets a length, since whoever has opened it already can lock it next, beside its successor.
     fn drop(&mut self) {
-        let _ = std::fs::remove_file(&self.path);
+        let _ = std::fs::remove_file(&self.path).and_then(|()| self.file.set_len(1));
     }
 }
 
 /// Blocks until the host listens.
 fn start() -> Result<()> {
-    let (node, script) = PROGRAM.get().ok_or_else(|| failed("our own path is not known"))?;
+    let (node, script) = program().ok_or_else(|| failed("our own path is not known"))?;
     let (reader, writer) = std::io::pipe().map_err(failed)?;
     let mut command = Command::new(node);
     command.arg(script).arg("host").env_clear();
@@ -123,4 +134,22 @@ fn failed(cause: impl std::fmt::Display) -> Error {
         cause.trim_end_matches('.')
     );
     Error::new(Code::Io, message)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_lock_file_that_was_opened_before_its_removal_gives_no_lock() {
+        let dir = tempfile::tempdir().unwrap();
+        let path = dir.path().join(LOCK_NAME);
+        let (open, lock) = (|| File::create(&path).unwrap(), |file| Lock::try_lock(path.clone(), file));
+        let (first, early, late) = (open(), open(), open());
+        let held = lock(first);
+        assert!(held.is_some() && lock(early).is_none());
+        drop(held);
+        let next = lock(open());
+        assert!(next.is_some() && lock(late).is_none() && path.exists());
+    }
 }
