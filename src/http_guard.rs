@@ -3,8 +3,8 @@
 //! A web page reaches a local port either from its own origin, which the browser names in `Origin`,
 //! or by pointing its own domain at this machine (DNS rebinding), which shows in `Host`.
 //!
-//! MCP serves any client, so it accepts [`AllowedHosts`] and [`Bearer::Lenient`]. The live page serves
-//! only its own script, so it requires [`is_same_origin_localhost`] and [`Bearer::Exact`].
+//! MCP serves any client, so it accepts [`AllowedHosts`]. The live page serves only its own script, so it
+//! requires [`is_same_origin_localhost`].
 
 use std::net::IpAddr;
 
@@ -13,24 +13,12 @@ use axum::http::uri::Authority;
 use subtle::ConstantTimeEq;
 use term::error::{Error, Result};
 
-/// How an `Authorization` header may be spelled.
-#[derive(Clone, Copy)]
-pub enum Bearer {
-    /// `Bearer`, one space and the token.
-    Exact,
-    /// The scheme in any case, and any blanks around the token.
-    Lenient,
-}
-
 /// Whether the request carries `token`. The time taken does not reveal how much of a guess is right.
-pub fn has_token(headers: &HeaderMap, token: &str, syntax: Bearer) -> bool {
+pub fn has_token(headers: &HeaderMap, token: &str) -> bool {
     let header = headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
-    let given = match (syntax, header) {
-        (Bearer::Exact, Some(("Bearer", given))) => given,
-        (Bearer::Lenient, Some((scheme, given))) if scheme.eq_ignore_ascii_case("bearer") => given.trim(),
-        _ => return false,
-    };
-    given.as_bytes().ct_eq(token.as_bytes()).into()
+    header.is_some_and(|(scheme, given)| {
+        scheme.eq_ignore_ascii_case("bearer") && given.trim().as_bytes().ct_eq(token.as_bytes()).into()
+    })
 }
 
 /// Whether `Host` is spelled exactly `127.0.0.1` or `localhost`, and any `Origin` is that same host.
@@ -40,13 +28,6 @@ pub fn is_same_origin_localhost(headers: &HeaderMap) -> bool {
     let Some(address) = HostPort::parse(host) else { return false };
     ["127.0.0.1", "localhost"].iter().any(|&name| address.host == name && host.starts_with(name))
         && headers.get(ORIGIN).is_none_or(|origin| *origin == format!("http://{host}"))
-}
-
-/// The header for which a request was refused.
-#[derive(Debug, PartialEq, Eq)]
-pub enum BadHeader {
-    Host,
-    Origin,
 }
 
 /// Loopback, and the hosts and origins that the user added.
@@ -119,12 +100,16 @@ impl AllowedHosts {
         self.hosts.extend(HostPort::parse(name));
     }
 
-    pub fn check(&self, headers: &HeaderMap) -> std::result::Result<(), BadHeader> {
-        let host = single_value(headers, HOST).and_then(|host| self.host(host)).ok_or(BadHeader::Host)?;
+    pub fn check(&self, headers: &HeaderMap) -> Result<(), String> {
+        let refusal = |what, flag| {
+            format!("This server does not answer to that {what}. Start it with {flag} if it should.")
+        };
+        let host = single_value(headers, HOST).and_then(|host| self.host(host));
+        let host = host.ok_or_else(|| refusal("Host", "--allow-host NAME"))?;
         if headers.contains_key(ORIGIN)
             && !single_value(headers, ORIGIN).is_some_and(|origin| self.allows_origin(origin, &host))
         {
-            return Err(BadHeader::Origin);
+            return Err(refusal("Origin", "--allow-origin ORIGIN"));
         }
         Ok(())
     }
@@ -180,20 +165,20 @@ mod tests {
     }
 
     #[test]
-    fn the_page_is_stricter_than_mcp() {
+    fn only_the_whole_token_passes() {
         for (value, expected) in [
-            ("Bearer t", [true, true]),
-            ("bearer t", [false, true]),
-            ("Bearer  t", [false, true]),
-            ("Bearer tt", [false, false]),
+            ("Bearer t", true),
+            ("bearer  t", true),
+            ("Bearer tt", false),
+            ("Bearer ", false),
+            ("Basic t", false),
         ] {
-            let headers = headers(&[(AUTHORIZATION, value)]);
-            assert_eq!(
-                [Bearer::Exact, Bearer::Lenient].map(|it| has_token(&headers, "t", it)),
-                expected,
-                "{value}"
-            );
+            assert_eq!(has_token(&headers(&[(AUTHORIZATION, value)]), "t"), expected, "{value}");
         }
+    }
+
+    #[test]
+    fn the_page_is_stricter_than_mcp() {
         assert!(is_same_origin_localhost(&headers(&[(HOST, "localhost:1"), (ORIGIN, "http://localhost:1")])));
         for request in [
             headers(&[(HOST, "LOCALHOST")]),

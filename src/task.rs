@@ -2,6 +2,7 @@
 
 use std::sync::{LazyLock, OnceLock};
 
+use futures_util::FutureExt;
 use term::error::{Code, Error, Result};
 use tokio::runtime::{Builder, Runtime};
 use tokio::sync::oneshot;
@@ -18,6 +19,13 @@ pub fn runtime() -> Result<&'static Runtime> {
         .get_or_init(|| build().map_err(|error| Error::io("start threads", error)))
         .as_ref()
         .map_err(Error::clone)
+}
+
+/// Starts `work` at once. It goes on if its result is no longer awaited, and a panic in it becomes an error.
+pub fn spawn<T: Send + 'static>(
+    work: impl Future<Output = Result<T>> + Send + 'static,
+) -> impl Future<Output = Result<T>> {
+    tokio::spawn(work).map(|joined| joined.map_err(join_error)?)
 }
 
 /// Runs `work` where it may block. A panic in it becomes an error.

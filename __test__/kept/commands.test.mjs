@@ -30,6 +30,9 @@ test('each command prints what its tool would, and exits by the state', async (t
   const { text, exit_code, command_id } = JSON.parse((await cli('run', '--json', 'echo x')).stdout);
   assert.deepEqual([text.split('\n')[0], exit_code, command_id], ['x', 0, 4]);
   gave(await cli('run', 'rm', 'a b'), 125, /unexpected argument/);
+  gave(await cli('-s', 'a', 'run', 'true'), 125, /unexpected argument/);
+  gave(await cli('--record', 'run', 'true'), 125, /error: /);
+  gave(await cli('ls', '--unknown', 'run'), 2, /unexpected argument/);
   gave(await cli('wait', '-s', 'nope'), 125, /no session "nope"/);
   gave(await cli('close', '-s', 'job'), 0, /^\[job: closed\]/);
 });

@@ -4,11 +4,12 @@ use std::path::{Path, PathBuf};
 
 use clap::builder::PossibleValuesParser;
 use clap::parser::ValueSource;
-use clap::{Arg, ArgAction, ArgMatches, Args, CommandFactory, Parser, Subcommand};
+use clap::{Arg, ArgAction, ArgMatches, CommandFactory, Parser, Subcommand};
 use serde_json::Value;
 
 use super::rules::RulesCommand;
 use crate::config::{Form, Layer, Origin, SETTINGS, Setting};
+use crate::setup;
 
 /// A real terminal for AI agents.
 ///
@@ -77,7 +78,7 @@ pub enum Command {
     /// Print what the rules say of a command, and run nothing
     Rules(RulesCommand),
     /// Add the server to the MCP clients found
-    Setup(Setup),
+    Setup(setup::Request),
     /// Check shells, sandbox, permissions and clients, and say how to fix each
     Doctor,
     /// Print a JSON line whenever a command in a kept session ends or asks
@@ -91,19 +92,6 @@ pub enum Command {
     /// The background host. It is started when it is needed.
     #[command(hide = true)]
     Host,
-}
-
-#[derive(Debug, Args)]
-pub struct Setup {
-    /// Only this client; may be repeated
-    #[arg(long, value_name = "NAME", value_delimiter = ',')]
-    pub client: Vec<String>,
-    /// Say what would change, and change nothing
-    #[arg(long)]
-    pub dry_run: bool,
-    /// Take the server out again
-    #[arg(long)]
-    pub uninstall: bool,
 }
 
 /// The whole command line, with the commands in `more`. A setting's flag may stand before a command or after it.

@@ -50,9 +50,11 @@ pub async fn main(args: Vec<String>, context: Context) -> i32 {
         Ok(matches) => matches,
         Err(error) => {
             let _ = error.print();
-            let as_far_as_valid = definition().ignore_errors(true).try_get_matches_from(words());
-            let is_agent =
-                as_far_as_valid.is_ok_and(|it| it.subcommand_name().and_then(agent::find).is_some());
+            // Parsing stops at the mistake, which may come before the command.
+            let lenient = definition().ignore_errors(true);
+            let named = args.iter().find(|word| lenient.find_subcommand(word).is_some()).map(String::as_str);
+            let parsed = lenient.try_get_matches_from(words()).unwrap_or_default();
+            let is_agent = parsed.subcommand_name().or(named).and_then(agent::find).is_some();
             return if is_agent && error.use_stderr() { agent::NOT_DONE } else { error.exit_code() };
         }
     };
@@ -125,7 +127,7 @@ async fn run(matches: &ArgMatches, context: Context) -> Result<i32> {
         Some(Command::Render { cast, gif, speed }) => {
             blocking(move || render::run(&cast, &gif, speed, &context.stop)).await?
         }
-        Some(Command::Setup(request)) => setup::run(request, &context),
+        Some(Command::Setup(request)) => setup::run(&request, &context.program),
         Some(Command::Events { unseen }) => events::run(config, unseen, context).await,
         Some(Command::Skill) => {
             say(SKILL.trim_end());

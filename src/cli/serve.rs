@@ -16,10 +16,8 @@ use crate::{mcp, os};
 
 pub(super) async fn run(config: Config, context: Context) -> Result<i32> {
     let server = Server::start(&config, None, config.http && std::io::stdin().is_terminal()).await?;
-    if let Some(token) = server.made_token() {
-        tell(format_args!("token: {token}"));
-    }
-    if let Some(url) = server.url() {
+    if let Some(Listener { url, made_token, .. }) = &server.listener {
+        made_token.iter().for_each(|token| tell(format_args!("token: {token}")));
         tell(format_args!("listening on {url}"));
     }
     server.serve(context.stop).await.map(|()| 0)
@@ -28,7 +26,7 @@ pub(super) async fn run(config: Config, context: Context) -> Result<i32> {
 /// A server that is ready, and listening if it is for HTTP.
 pub struct Server {
     mcp: Arc<mcp::Server>,
-    listener: Option<Listener>,
+    pub listener: Option<Listener>,
 }
 
 impl Server {
@@ -44,23 +42,14 @@ impl Server {
         if config.offers_external() {
             hosts.extend(external::hosts());
         }
-        let listener = if config.http { Some(Listener::bind(config.http_options()).await?) } else { None };
+        let listener = if config.http { Some(Listener::bind(config).await?) } else { None };
         Ok(Self { mcp: mcp::Server::new(tools, Workspace::new(settings, hosts))?, listener })
-    }
-
-    pub fn url(&self) -> Option<&str> {
-        self.listener.as_ref().map(|listener| listener.url.as_str())
-    }
-
-    /// The token, if one was required and had to be made.
-    pub fn made_token(&self) -> Option<&str> {
-        self.listener.as_ref()?.made_token.as_deref()
     }
 
     /// Serves until `stop`, or until the stdio client leaves, and then ends all that it started.
     pub async fn serve(self, stop: CancellationToken) -> Result<()> {
         let workspace = self.mcp.workspace.clone();
-        let publication = workspace.publish(self.mcp.is_readonly()).inspect_err(|error| {
+        let publication = workspace.publish(self.mcp.settings.readonly).inspect_err(|error| {
             tracing::warn!("`ls`, `attach` and `view` will not see this server: {error}")
         });
         let served = match self.listener {

@@ -18,8 +18,6 @@ use crate::task::blocking;
 use crate::workspace::Workspace;
 use crate::{mcp, os, process, recording, sandbox, workspace};
 
-const PORT: u16 = 8080;
-
 impl Config {
     /// `dialog`: a person is there to review the default sandbox policy.
     pub async fn sessions(&self, dialog: bool) -> Result<workspace::Settings> {
@@ -27,8 +25,9 @@ impl Config {
         let cwd = self.cwd.as_deref().filter(|dir| !dir.is_empty());
         // Desktop clients start us in `/`, which is no place to work. A sandbox is never given the home
         // folder unasked.
-        let home =
-            dirs::home_dir().filter(|home| here.parent().is_none() && home.is_dir() && !self.is_sandboxed());
+        let home = process::own_environment()
+            .home_dir()
+            .filter(|home| here.parent().is_none() && home.is_dir() && !self.is_sandboxed());
         let cwd = cwd
             .map_or(Ok(home.unwrap_or(here.clone())), |dir| process::existing_dir(dir, &here))
             .map_err(|it| self.blame("cwd", flag_error("--cwd", it)))?;
@@ -130,7 +129,8 @@ impl Config {
     pub fn tools(&self) -> Result<mcp::Settings> {
         let tools = self.tools.as_deref().map(str::parse).transpose();
         let here = process::current_dir();
-        let is_no_project = here.parent().is_none() || Some(&here) == dirs::home_dir().as_ref();
+        let is_no_project =
+            here.parent().is_none() || Some(&here) == process::own_environment().home_dir().as_ref();
         Ok(mcp::Settings {
             prefer_roots: self.cwd.as_deref().is_none_or(str::is_empty)
                 && is_no_project
@@ -143,18 +143,6 @@ impl Config {
             recording: self.recording(),
             audit_log: self.audit_log.clone(),
         })
-    }
-
-    pub fn http_options(&self) -> mcp::http::Options {
-        mcp::http::Options {
-            host: self.host.clone(),
-            port: self.port.unwrap_or(PORT),
-            token: self.token.clone(),
-            token_file: self.token_file.clone(),
-            token_required: self.is_sandboxed(),
-            allow_hosts: self.allow_host.clone(),
-            allow_origins: self.allow_origin.clone(),
-        }
     }
 }
 

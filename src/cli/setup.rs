@@ -2,15 +2,13 @@
 
 use term::error::Result;
 
-use super::flags::Setup;
-use super::{Context, say};
+use super::say;
 use crate::setup;
-use crate::setup::Request;
 
-pub fn run(Setup { client, dry_run, uninstall }: Setup, context: &Context) -> Result<i32> {
-    let reports = setup::run(&Request { clients: client, dry_run, uninstall }, &context.program)?;
-    for report in &reports {
-        say(format_args!("{}: {}", report.client, report.message));
+pub fn run(request: &setup::Request, server: &setup::Server) -> Result<i32> {
+    let reports = setup::run(request, server)?;
+    for (client, outcome) in &reports {
+        say(format_args!("{client}: {}", outcome.as_ref().unwrap_or_else(|error| &error.message)));
     }
-    Ok(reports.iter().any(|report| !report.ok).into())
+    Ok(reports.iter().any(|(_, outcome)| outcome.is_err()).into())
 }

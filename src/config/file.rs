@@ -11,8 +11,8 @@ use policy::rules::Rules;
 use term::error::{Error, Result};
 
 use super::layer::{Layer, Origin};
-use super::resolve::{Config, resolve};
-use super::table::{SETTINGS, Setting, Values};
+use super::resolve::resolve;
+use super::table::{Config, SETTINGS, Setting};
 use super::value::Document;
 use crate::host;
 use crate::os::{self, Environment};
@@ -115,7 +115,7 @@ pub(super) fn parse(bytes: &[u8], mut layer: Layer, env: &Environment) -> Result
         if key == "rules" {
             check_rules(&text, node, is_project)?;
         }
-        let (given, mut alone) = (layer.given(&value, env), Values::default());
+        let (given, mut alone) = (layer.given(&value, env), Config::default());
         setting.read(&given, &mut alone).map_err(|cause| refuse(format!("{name}: {cause}, not {value}")))?;
         alone.guards().map_err(|error| refuse(error.message))?;
         if let Some(Document::Inline(policy)) = alone.sandbox_config {

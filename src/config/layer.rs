@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value};
 
-use super::table::{SETTINGS, Setting};
 use super::value::Given;
 use crate::os::Environment;
 
@@ -15,7 +14,7 @@ pub struct Layer {
     pub origin: Origin,
     /// Where its relative paths start.
     pub base: PathBuf,
-    /// By [`Setting::key`], in the flags' units.
+    /// By each setting's key, in the flags' units.
     pub values: Map<String, Value>,
     /// Where each key stands, in a file.
     pub(super) lines: HashMap<String, usize>,
@@ -43,27 +42,6 @@ impl Layer {
 
     pub(super) fn given<'a>(&'a self, value: &'a Value, env: &'a Environment) -> Given<'a> {
         Given { value, base: &self.base, is_in_file: self.origin.file().is_some(), env }
-    }
-
-    /// Where `setting` is written here.
-    pub fn name_of(&self, setting: &Setting) -> String {
-        match &self.origin {
-            Origin::Flags => format!("--{}", setting.flag()),
-            Origin::Options => setting.key(),
-            Origin::Variables => setting.variable.unwrap_or_default().into(),
-            Origin::File(file) | Origin::Project(file) => {
-                format!("{}, line {}", file.display(), self.lines.get(&setting.key()).unwrap_or(&1))
-            }
-        }
-    }
-
-    pub fn of_variables(env: &Environment, here: &Path) -> Self {
-        let given = |setting: &Setting| {
-            // Clients pass a setting that was left blank as an empty variable.
-            let value = env.get(setting.variable?).filter(|value| !value.is_empty())?;
-            Some((setting.key(), value.to_string_lossy().into()))
-        };
-        Self::new(Origin::Variables, here, SETTINGS.iter().filter_map(given))
     }
 
     /// From the library's options, a few of which have other names or units than the flags.

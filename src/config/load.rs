@@ -6,7 +6,7 @@ use std::sync::Arc;
 use policy::rules::Rules;
 use term::error::{Error, Result};
 
-use super::resolve::Config;
+use super::table::Config;
 use super::value::Document;
 use crate::os;
 use crate::sandbox::Policy;

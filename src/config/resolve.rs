@@ -1,38 +1,35 @@
 //! Which place decides each setting.
 
-use std::ops::{Deref, DerefMut};
 use std::path::{Path, PathBuf};
 
-use policy::rules::Rules;
 use serde_json::Value;
 use term::error::{Error, Result};
 
-use super::layer::Layer;
-use super::table::{SETTINGS, Setting, Values};
+use super::layer::{Layer, Origin};
+use super::table::{Config, SETTINGS, Setting};
 use super::value::Given;
 use crate::os::Environment;
 
-/// Every setting's value, and where it came from.
-pub struct Config {
-    values: Values,
-    layers: Vec<Layer>,
-    /// The project's files, which add to what the layers say.
-    pub(super) additions: Vec<Layer>,
-    /// Those of the session that this process runs in.
-    pub(super) outer_rules: Option<Rules>,
-}
-
-impl Deref for Config {
-    type Target = Values;
-
-    fn deref(&self) -> &Values {
-        &self.values
+impl Layer {
+    /// Where `setting` is written here.
+    pub fn name_of(&self, setting: &Setting) -> String {
+        match &self.origin {
+            Origin::Flags => format!("--{}", setting.flag()),
+            Origin::Options => setting.key(),
+            Origin::Variables => setting.variable.unwrap_or_default().into(),
+            Origin::File(file) | Origin::Project(file) => {
+                format!("{}, line {}", file.display(), self.lines.get(&setting.key()).unwrap_or(&1))
+            }
+        }
     }
-}
 
-impl DerefMut for Config {
-    fn deref_mut(&mut self) -> &mut Values {
-        &mut self.values
+    pub fn of_variables(env: &Environment, here: &Path) -> Self {
+        let given = |setting: &Setting| {
+            // Clients pass a setting that was left blank as an empty variable.
+            let value = env.get(setting.variable?).filter(|value| !value.is_empty())?;
+            Some((setting.key(), value.to_string_lossy().into()))
+        };
+        Self::new(Origin::Variables, here, SETTINGS.iter().filter_map(given))
     }
 }
 
@@ -77,15 +74,15 @@ pub fn resolve(layers: &[Layer], env: &Environment) -> Result<Config> {
     if let Some(key) = keys.find(|key| SETTINGS.iter().all(|setting| setting.key() != **key)) {
         return Err(Error::invalid(format!("There is no setting {key:?}.")));
     }
-    let mut values = Values::default();
+    let mut config = Config { layers: layers.to_vec(), ..Config::default() };
     for setting in SETTINGS {
         if let Some((layer, value)) = source(layers, setting) {
             let refuse = |cause| Error::invalid(format!("{}: {cause}, not {value}.", layer.name_of(setting)));
-            setting.read(&layer.given(value, env), &mut values).map_err(refuse)?;
+            setting.read(&layer.given(value, env), &mut config).map_err(refuse)?;
         } else if let Some(default) = setting.default {
             let given = Given { value: &default.into(), base: Path::new(""), is_in_file: false, env };
-            setting.read(&given, &mut values).map_err(|cause| Error::bug(&cause))?;
+            setting.read(&given, &mut config).map_err(|cause| Error::bug(&cause))?;
         }
     }
-    Ok(Config { values, layers: layers.to_vec(), additions: Vec::new(), outer_rules: None })
+    Ok(config)
 }

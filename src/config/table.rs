@@ -5,19 +5,21 @@ use std::time::Duration;
 
 use engine::protocol::recording::Mode;
 use policy::limits::Limits;
+use policy::rules::Rules;
 use policy::{Guards, Secrecy};
 use term::error::Result;
 use term::screen::Size;
 use tracing::level_filters::LevelFilter;
 
 use self::Form::{Bool, Choice, ChoiceOrBare, Many, One, Secret, Switch};
+use super::layer::Layer;
 use super::value::{
     Document, Given, Read, bytes, document, folder, level, list, mode, path, path_as_written, program,
     seconds, switch, text, whole,
 };
 
 pub struct Setting {
-    /// Its field in [`Values`].
+    /// Its field in [`Config`].
     pub name: &'static str,
     /// Its heading in `--help`.
     pub group: &'static str,
@@ -26,7 +28,7 @@ pub struct Setting {
     /// As it would be typed. Without one, a setting is off, empty or `None`.
     pub default: Option<&'static str>,
     pub variable: Option<&'static str>,
-    read: fn(&Given, &mut Values) -> Read<()>,
+    read: fn(&Given, &mut Config) -> Read<()>,
 }
 
 /// How a setting is written as a flag. A text here is what `--help` calls the value.
@@ -61,7 +63,7 @@ impl Setting {
         self.form != Form::Secret && self.name != "config"
     }
 
-    pub(super) fn read(&self, given: &Given, config: &mut Values) -> Read<()> {
+    pub(super) fn read(&self, given: &Given, config: &mut Config) -> Read<()> {
         if let Choice(_, choices) | ChoiceOrBare(_, choices) = self.form
             && !choices.iter().any(|choice| given.value == choice)
         {
@@ -71,7 +73,7 @@ impl Setting {
     }
 }
 
-/// Makes [`Values`] and [`SETTINGS`] from lines of `name: Type = reader, Form, default = …, variable = …;`.
+/// Makes [`Config`] and [`SETTINGS`] from lines of `name: Type = reader, Form, default = …, variable = …;`.
 macro_rules! settings {
     (@some) => { None };
     (@some $text:literal) => { Some($text) };
@@ -79,9 +81,15 @@ macro_rules! settings {
         $(#[doc = $help:literal])+
         $name:ident: $type:ty = $read:expr, $form:expr $(, default = $default:literal)? $(, variable = $variable:literal)?;
     )* })*) => {
+        /// Every setting's value, and where it came from.
         #[derive(Default)]
-        pub struct Values {
+        pub struct Config {
             $($(pub $name: $type,)*)*
+            pub(super) layers: Vec<Layer>,
+            /// The project's files, which add to what the layers say.
+            pub(super) additions: Vec<Layer>,
+            /// Those of the session that this process runs in.
+            pub(super) outer_rules: Option<Rules>,
         }
 
         pub const SETTINGS: &[Setting] = &[$($(Setting {
@@ -205,7 +213,7 @@ settings! {
     }
 }
 
-impl Values {
+impl Config {
     pub fn is_sandboxed(&self) -> bool {
         self.sandbox || self.sandbox_config.is_some()
     }

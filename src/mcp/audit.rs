@@ -7,11 +7,11 @@ use super::call::Call;
 use super::reply::Reply;
 
 pub async fn record(call: &mut Call<'_>, reply: &Reply) {
+    call.workspace().redact(&mut call.inner).await;
+    let Some(audit) = &mut call.inner.checks.audit else { return };
     let mut outcome = reply.facts.clone();
     // A command sent to a password prompt is refused, but may be the password.
     let is_misdirected = reply.is_error && outcome.get("state") == Some(&json!(State::NeedsPassword));
-    call.workspace().redact(&mut call.inner).await;
-    let Some(audit) = &mut call.inner.checks.audit else { return };
     if let Some(password) = call.args.text("text")
         && call.secret
         && !reply.is_error

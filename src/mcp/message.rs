@@ -18,18 +18,27 @@ const REPEATED_PARTS: [&str; 5] =
 
 /// A batch's replies are held until the last is made.
 const MAX_BATCH: usize = 20;
-pub const BATCH_RULE: &str = "A batch has 1 to 20 of them, and no initialize.";
+const NOT_RPC: &str = r#"Send one JSON-RPC message, such as {"jsonrpc": "2.0", "id": 1, "method": "tools/list", "params": {}}. A batch has 1 to 20 of them, and no initialize."#;
 
-/// Why a message is refused.
-pub struct Unreadable {
+/// Why a message is refused, as a JSON-RPC error.
+pub struct Rejection {
     pub id: Option<Value>,
     pub code: ErrorCode,
     pub why: String,
 }
 
+impl Rejection {
+    pub fn new(id: Option<Value>, why: impl Into<String>) -> Self {
+        Self { id, code: ErrorCode::INVALID_REQUEST, why: why.into() }
+    }
+
+    pub fn to_json(&self) -> Value {
+        json!({"jsonrpc": "2.0", "id": self.id, "error": {"code": self.code, "message": self.why}})
+    }
+}
+
 /// `what` names the bytes in an error: "line" or "body".
-pub fn parse(bytes: &[u8], what: &str) -> Result<Value, Unreadable> {
-    let refuse = |id, why| Unreadable { id, code: ErrorCode::INVALID_REQUEST, why };
+pub fn parse(bytes: &[u8], what: &str) -> Result<Value, Rejection> {
     let cut = end_of_allowed_values(bytes);
     let message: Value = match serde_json::from_slice(&bytes[..cut.unwrap_or(bytes.len())]) {
         Ok(message) if cut.is_none() => message,
@@ -37,26 +46,22 @@ pub fn parse(bytes: &[u8], what: &str) -> Result<Value, Unreadable> {
             let why = format!(
                 "The {what} is not JSON that can be read: {error}. Send one JSON-RPC message a {what}."
             );
-            return Err(Unreadable { id: id_alone(bytes), code: ErrorCode::PARSE_ERROR, why });
+            return Err(Rejection { id: id_alone(bytes), code: ErrorCode::PARSE_ERROR, why });
         }
         _ => {
-            return Err(refuse(
-                id_alone(bytes),
-                format!("The message has over {MAX_VALUES} JSON values. Send fewer."),
-            ));
+            let why = format!("The message has over {MAX_VALUES} JSON values. Send fewer.");
+            return Err(Rejection::new(id_alone(bytes), why));
         }
     };
     let is_too_long = |part: &&str| message.pointer(part).is_some_and(is_too_long);
     if let Some(part) = REPEATED_PARTS.into_iter().find(is_too_long) {
         let name = part.rsplit('/').next().unwrap_or(part);
-        return Err(refuse(
-            id_of(&message),
-            format!("The {name} is over {MAX_NAME_BYTES} bytes of text. Check the request."),
-        ));
+        let why = format!("The {name} is over {MAX_NAME_BYTES} bytes of text. Check the request.");
+        return Err(Rejection::new(id_of(&message), why));
     }
     if bytes.len() > MAX_KEPT_BYTES && KEPT_METHODS.iter().any(|&kept| message["method"] == kept) {
         let why = format!("That request may have at most {} KB.", MAX_KEPT_BYTES >> 10);
-        return Err(refuse(id_of(&message), why));
+        return Err(Rejection::new(id_of(&message), why));
     }
     Ok(message)
 }
@@ -80,15 +85,12 @@ pub fn is_request(message: &Value) -> bool {
     message.get("id").is_some() && message.get("method").is_some()
 }
 
-/// None if it is not JSON-RPC. rmcp alone takes a request with a bad id for a notification, and would
-/// leave its sender waiting.
-pub fn to_rpc(message: &Value) -> Option<ClientJsonRpcMessage> {
-    let read = ClientJsonRpcMessage::deserialize(message).ok();
-    read.filter(|read| !is_request(message) || matches!(read, ClientJsonRpcMessage::Request(_)))
-}
-
-pub fn error_response(id: Option<Value>, code: ErrorCode, message: &str) -> Value {
-    json!({"jsonrpc": "2.0", "id": id, "error": {"code": code, "message": message}})
+/// rmcp alone takes a request with a bad id for a notification, and would leave its sender waiting.
+pub fn to_rpc(message: &Value) -> Result<ClientJsonRpcMessage, Rejection> {
+    match ClientJsonRpcMessage::deserialize(message) {
+        Ok(read) if !is_request(message) || matches!(read, ClientJsonRpcMessage::Request(_)) => Ok(read),
+        _ => Err(Rejection::new(id_of(message), NOT_RPC)),
+    }
 }
 
 /// rmcp's own errors quote the whole of a parameter that they refuse.

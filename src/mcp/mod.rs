@@ -62,7 +62,7 @@ pub struct Settings {
 
 pub struct Server {
     pub workspace: Arc<Workspace>,
-    settings: Settings,
+    pub settings: Settings,
     audit: Option<Audit>,
     waiting_calls: WaitingCalls,
     /// Started when it is first needed.
@@ -80,9 +80,5 @@ impl Server {
             waiting_calls: WaitingCalls::default(),
             password_page: OnceCell::new(),
         }))
-    }
-
-    pub fn is_readonly(&self) -> bool {
-        self.settings.readonly
     }
 }

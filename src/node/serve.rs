@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
+use futures_util::future::{BoxFuture, FutureExt, Shared};
 use napi::Env;
 use napi::bindgen_prelude::Object;
 use napi_derive::napi;
 use serde_json::Value;
-use term::error::{Error, Result};
-use tokio::sync::watch;
+use term::error::Result;
 use tokio_util::sync::CancellationToken;
 
 use super::asker::Asker;
@@ -16,7 +16,7 @@ use super::request::parse;
 use super::scope::Scope;
 use crate::config::Layer;
 use crate::guard::ask;
-use crate::{cli, config, process};
+use crate::{cli, config, process, task};
 
 #[napi]
 pub struct Server {
@@ -26,7 +26,7 @@ pub struct Server {
     #[napi(readonly)]
     pub token: Option<String>,
     stop: CancellationToken,
-    served: watch::Receiver<Option<Result<()>>>,
+    served: Shared<BoxFuture<'static, Result<()>>>,
 }
 
 #[napi(catch_unwind)]
@@ -43,18 +43,11 @@ async fn start(scope: Scope, request: Value, asker: Option<Arc<dyn ask::Asker>>)
     let config = config::load(Layer::of_options(parse(request)?, &process::current_dir()))?;
     cli::log::start(config.log_level());
     let server = cli::Server::start(&config, asker, false).await?;
-    let (done, served) = watch::channel(None);
-    let handle = Server {
-        url: server.url().map(str::to_owned),
-        token: server.made_token().map(str::to_owned),
-        stop: scope.stop_token(),
-        served,
-    };
-    let serving = server.serve(handle.stop.clone());
-    tokio::spawn(scope.delay_end(async move {
-        done.send_replace(Some(serving.await));
-    }));
-    Ok(handle)
+    let url = server.listener.as_ref().map(|it| it.url.clone());
+    let token = server.listener.as_ref().and_then(|it| it.made_token.clone());
+    let stop = scope.stop_token();
+    let served = task::spawn(scope.delay_end(server.serve(stop.clone()))).boxed().shared();
+    Ok(Server { url, token, stop, served })
 }
 
 #[napi]
@@ -67,10 +60,6 @@ impl Server {
     /// Resolves once it has stopped and its sessions are gone. Until then it keeps Node alive.
     #[napi(catch_unwind)]
     pub fn stopped<'env>(&self, env: &'env Env) -> napi::Result<Object<'env>> {
-        let mut served = self.served.clone();
-        promise(env, async move {
-            let result = served.wait_for(Option::is_some).await.ok().and_then(|result| result.clone());
-            result.unwrap_or_else(|| Err(Error::bug("the server's task ended early")))
-        })
+        promise(env, self.served.clone())
     }
 }

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use term::error::{Error, Result};
 
 use super::ENTRY;
-use super::format::{Fields, Format};
+use super::format::{Fields, Format, JSON, TOML, YAML};
 
 /// The seconds that Goose allows a call. This is its own default, which it writes into every entry.
 const GOOSE_TIMEOUT: u32 = 300;
@@ -21,8 +21,8 @@ pub struct Client {
     program_key: Option<&'static str>,
     /// What a new entry needs beside the command.
     base: fn() -> Value,
-    /// Where the file may be, the usual place last. `None` if the user has no home folder.
-    locations: fn() -> Option<Vec<Location>>,
+    /// `None` if the user has no home folder.
+    locate: fn() -> Option<Location>,
 }
 
 struct Location {
@@ -31,22 +31,25 @@ struct Location {
     file: PathBuf,
 }
 
-impl Location {
-    fn new(folder: PathBuf, file: &str) -> Self {
-        Self { file: folder.join(file), folder }
-    }
+fn in_folder(folder: PathBuf, file: &str) -> Option<Location> {
+    Some(Location { file: folder.join(file), folder })
 }
 
-const fn json_client(name: &'static str, locations: fn() -> Option<Vec<Location>>) -> Client {
-    let format = Format::Json;
-    let program_key = Some("command");
-    Client { name, format, section: "mcpServers", program_key, base: || json!({}), locations }
+const fn json_client(name: &'static str, locate: fn() -> Option<Location>) -> Client {
+    Client {
+        name,
+        format: JSON,
+        section: "mcpServers",
+        program_key: Some("command"),
+        base: || json!({}),
+        locate,
+    }
 }
 
 static CLIENTS: [Client; 9] = [
     Client { base: || json!({ "type": "stdio" }), ..json_client("claude-code", claude_code) },
     json_client("claude-desktop", claude_desktop),
-    Client { format: Format::Toml, section: "mcp_servers", ..json_client("codex", codex) },
+    Client { format: TOML, section: "mcp_servers", ..json_client("codex", codex) },
     json_client("gemini", gemini),
     Client { base: || json!({ "type": "local", "tools": ["*"] }), ..json_client("copilot", copilot) },
     Client {
@@ -59,14 +62,14 @@ static CLIENTS: [Client; 9] = [
     Client { section: "servers", base: || json!({ "type": "stdio" }), ..json_client("vscode", vscode) },
     Client {
         name: "goose",
-        format: Format::Yaml,
+        format: YAML,
         section: "extensions",
         program_key: Some("cmd"),
         base: || {
             let description = "A real terminal";
             json!({ "enabled": true, "type": "stdio", "name": ENTRY, "description": description, "timeout": GOOSE_TIMEOUT })
         },
-        locations: goose,
+        locate: goose,
     },
 ];
 
@@ -97,19 +100,11 @@ impl Client {
             None => list("command").map(word).collect(),
         }
     }
-
-    /// The first file that exists, else the first whose folder does, else the usual one.
-    fn locate(&self) -> Option<Location> {
-        let mut all = (self.locations)()?;
-        let index = all.iter().position(|each| each.file.exists());
-        let index = index.or_else(|| all.iter().position(|each| each.folder.is_dir()));
-        Some(all.swap_remove(index.unwrap_or(all.len() - 1)))
-    }
 }
 
 /// The clients that have run under this user. PATH is no guide: `goose` and `copilot` are also other tools.
 pub fn found() -> Vec<(&'static Client, PathBuf)> {
-    let located = CLIENTS.iter().filter_map(|client| Some((client, client.locate()?)));
+    let located = CLIENTS.iter().filter_map(|client| Some((client, (client.locate)()?)));
     let used = located.filter(|(_, location)| location.folder.is_dir() || location.file.exists());
     used.map(|(client, location)| (client, location.file)).collect()
 }
@@ -125,7 +120,7 @@ pub fn named(wanted: &[String]) -> Result<Vec<(&'static Client, PathBuf)>> {
     }
     let no_home = || Error::invalid("This user has no home folder to look in. Set HOME.");
     let chosen = CLIENTS.iter().filter(|client| wanted.iter().any(|name| is(client, name)));
-    chosen.map(|client| Ok((client, client.locate().ok_or_else(no_home)?.file))).collect()
+    chosen.map(|client| Ok((client, (client.locate)().ok_or_else(no_home)?.file))).collect()
 }
 
 pub fn names() -> String {
@@ -145,14 +140,14 @@ fn xdg_config() -> Option<PathBuf> {
     variable("XDG_CONFIG_HOME").or_else(|| in_home(".config"))
 }
 
-fn claude_code() -> Option<Vec<Location>> {
-    Some(vec![match variable("CLAUDE_CONFIG_DIR") {
-        Some(folder) => Location::new(folder, ".claude.json"),
-        None => Location { folder: in_home(".claude")?, file: in_home(".claude.json")? },
-    }])
+fn claude_code() -> Option<Location> {
+    match variable("CLAUDE_CONFIG_DIR") {
+        Some(folder) => in_folder(folder, ".claude.json"),
+        None => Some(Location { folder: in_home(".claude")?, file: in_home(".claude.json")? }),
+    }
 }
 
-fn claude_desktop() -> Option<Vec<Location>> {
+fn claude_desktop() -> Option<Location> {
     let mut folders = Vec::new();
     if cfg!(windows) {
         // Windows gives the packaged app a private AppData, and it never sees the real one's file.
@@ -161,42 +156,45 @@ fn claude_desktop() -> Option<Vec<Location>> {
         folders.push(local.join(r"Packages\Claude_pzs8sxrjxfjjc\LocalCache\Roaming\Claude"));
     }
     folders.push(dirs::config_dir()?.join("Claude"));
-    Some(folders.into_iter().map(|folder| Location::new(folder, "claude_desktop_config.json")).collect())
+    let file = "claude_desktop_config.json";
+    let with_file = folders.iter().find(|folder| folder.join(file).exists());
+    let used = with_file.or_else(|| folders.iter().find(|folder| folder.is_dir()));
+    in_folder(used.or(folders.last())?.clone(), file)
 }
 
-fn codex() -> Option<Vec<Location>> {
-    Some(vec![Location::new(variable("CODEX_HOME").or_else(|| in_home(".codex"))?, "config.toml")])
+fn codex() -> Option<Location> {
+    in_folder(variable("CODEX_HOME").or_else(|| in_home(".codex"))?, "config.toml")
 }
 
-fn gemini() -> Option<Vec<Location>> {
+fn gemini() -> Option<Location> {
     let home = variable("GEMINI_CLI_HOME").or_else(dirs::home_dir)?;
-    Some(vec![Location::new(home.join(".gemini"), "settings.json")])
+    in_folder(home.join(".gemini"), "settings.json")
 }
 
-fn copilot() -> Option<Vec<Location>> {
-    Some(vec![Location::new(variable("COPILOT_HOME").or_else(|| in_home(".copilot"))?, "mcp-config.json")])
+fn copilot() -> Option<Location> {
+    in_folder(variable("COPILOT_HOME").or_else(|| in_home(".copilot"))?, "mcp-config.json")
 }
 
-fn opencode() -> Option<Vec<Location>> {
+fn opencode() -> Option<Location> {
     let folder = xdg_config()?.join("opencode");
     let commented = "opencode.jsonc";
     let file = if folder.join(commented).exists() { commented } else { "opencode.json" };
-    Some(vec![Location::new(folder, file)])
+    in_folder(folder, file)
 }
 
-fn cursor() -> Option<Vec<Location>> {
-    Some(vec![Location::new(in_home(".cursor")?, "mcp.json")])
+fn cursor() -> Option<Location> {
+    in_folder(in_home(".cursor")?, "mcp.json")
 }
 
-fn vscode() -> Option<Vec<Location>> {
-    Some(vec![Location::new(dirs::config_dir()?.join("Code").join("User"), "mcp.json")])
+fn vscode() -> Option<Location> {
+    in_folder(dirs::config_dir()?.join("Code").join("User"), "mcp.json")
 }
 
-fn goose() -> Option<Vec<Location>> {
+fn goose() -> Option<Location> {
     let folder = match variable("GOOSE_PATH_ROOT") {
         Some(root) => root.join("config"),
         None if cfg!(windows) => dirs::config_dir()?.join(r"Block\goose\config"),
         None => xdg_config()?.join("goose"),
     };
-    Some(vec![Location::new(folder, "config.yaml")])
+    in_folder(folder, "config.yaml")
 }

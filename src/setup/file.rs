@@ -15,7 +15,7 @@ pub struct ConfigFile {
     path: PathBuf,
     /// `None` for a file that does not exist yet.
     stored: Option<(String, Metadata)>,
-    text: String,
+    pub text: String,
 }
 
 impl ConfigFile {
@@ -24,10 +24,6 @@ impl ConfigFile {
         let raw = stored.as_ref().map_or("", |(raw, _)| raw);
         let text = raw.trim_start_matches(BYTE_ORDER_MARK).replace("\r\n", "\n");
         Ok(Self { path: path.to_owned(), stored, text })
-    }
-
-    pub fn text(&self) -> &str {
-        &self.text
     }
 
     pub fn refuse(&self, why: impl Display) -> Error {

@@ -23,33 +23,26 @@ use term::error::{Code, Error, Result};
 /// The name of our entry in a client's table of servers.
 const ENTRY: &str = "terminal-mcp";
 
-#[derive(Debug, Clone, Default)]
+// The comments are the text of `--help`.
+#[derive(Debug, clap::Args)]
 pub struct Request {
-    /// Names such as `claude-code`. Empty means every client that is found.
-    pub clients: Vec<String>,
-    pub dry_run: bool,
-    pub uninstall: bool,
+    /// Only this client; may be repeated
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    client: Vec<String>,
+    /// Say what would change, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Take the server out again
+    #[arg(long)]
+    uninstall: bool,
 }
 
-/// What happened to one client, or what state it is in.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Report {
-    pub client: &'static str,
-    pub ok: bool,
-    pub message: String,
-}
-
-impl Report {
-    fn new(client: &Client, outcome: Result<String>) -> Self {
-        let ok = outcome.is_ok();
-        Self { client: client.name, ok, message: outcome.unwrap_or_else(|error| error.message) }
-    }
-}
+/// A client's name, and what happened to it or what state it is in.
+pub type Report = (&'static str, Result<String>);
 
 /// Adds, updates or removes our entry. An error means that no file was touched.
 pub fn run(request: &Request, server: &Server) -> Result<Vec<Report>> {
-    let chosen =
-        if request.clients.is_empty() { clients::found() } else { clients::named(&request.clients)? };
+    let chosen = if request.client.is_empty() { clients::found() } else { clients::named(&request.client)? };
     if chosen.is_empty() {
         let message = format!("No MCP client was found. Name one with --client: {}.", clients::names());
         return Err(Error::new(Code::NotFound, message));
@@ -60,7 +53,7 @@ pub fn run(request: &Request, server: &Server) -> Result<Vec<Report>> {
             Some(command) => config.install(command, request.dry_run),
             None => config.uninstall(request.dry_run),
         });
-        Report::new(client, outcome)
+        (client.name, outcome)
     };
     Ok(chosen.iter().map(report).collect())
 }
@@ -68,7 +61,7 @@ pub fn run(request: &Request, server: &Server) -> Result<Vec<Report>> {
 /// The state of each client that is found. One that was never set up is not an error.
 pub fn inspect(server: &Server) -> Vec<Report> {
     let report = |(client, file): &(&Client, PathBuf)| {
-        Report::new(client, Config::open(client, file).and_then(|config| config.inspect(server)))
+        (client.name, Config::open(client, file).and_then(|config| config.inspect(server)))
     };
     clients::found().iter().map(report).collect()
 }
@@ -83,8 +76,7 @@ struct Config<'a> {
 impl<'a> Config<'a> {
     fn open(client: &'a Client, path: &Path) -> Result<Self> {
         let file = ConfigFile::read(path)?;
-        let entry =
-            client.format.entry(file.text(), client.section, ENTRY).map_err(|why| file.refuse(why))?;
+        let entry = client.format.entry(&file.text, client.section, ENTRY).map_err(|why| file.refuse(why))?;
         Ok(Self { client, file, entry })
     }
 
@@ -126,8 +118,7 @@ impl<'a> Config<'a> {
 
     fn apply(&self, edit: &Edit, dry_run: bool) -> Result<()> {
         let Client { format, section, .. } = self.client;
-        let text =
-            format.edit(self.file.text(), section, ENTRY, edit).map_err(|why| self.file.refuse(why))?;
+        let text = format.edit(&self.file.text, section, ENTRY, edit).map_err(|why| self.file.refuse(why))?;
         self.file.check_writable()?;
         if dry_run { Ok(()) } else { self.file.replace(&text) }
     }
@@ -203,9 +194,10 @@ mod tests {
         ] {
             let file = folder.path().join("mcp.json");
             std::fs::write(&file, json!({ "mcpServers": servers }).to_string()).unwrap();
-            let report = Report::new(client, Config::open(client, &file).unwrap().inspect(&server));
-            assert_eq!(report.ok, ok, "{report:?}");
-            assert!(report.message.contains(state) && report.message.ends_with(ending), "{report:?}");
+            let report = Config::open(client, &file).unwrap().inspect(&server);
+            assert_eq!(report.is_ok(), ok, "{report:?}");
+            let message = report.unwrap_or_else(|error| error.message);
+            assert!(message.contains(state) && message.ends_with(ending), "{message}");
         }
     }
 }

@@ -13,15 +13,14 @@ mod files;
 mod followed;
 mod password;
 mod renewal;
+mod site;
 mod subject;
 
-use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::middleware::{from_fn, from_fn_with_state};
+use axum::middleware::from_fn_with_state;
 use axum::routing::post;
-use axum::serve::ListenerExt;
 pub use password::PasswordPage;
 pub use renewal::{Scope, ask as ask_for_address};
 use term::error::{Error, Result};
@@ -30,10 +29,9 @@ use tokio_util::sync::CancellationToken;
 
 use self::auth::Auth;
 use self::board::Board;
+use self::site::Site;
 use crate::host::RemoteHost;
 use crate::ipc::{Socket, SocketLocation};
-use crate::os::user;
-use crate::task::blocking;
 use crate::workspace::Workspace;
 
 /// How long open pages get to hear that we are stopping, and not take it for a lost connection.
@@ -52,11 +50,9 @@ impl Viewer {
         let failed = |error| {
             Error::io(format_args!("listen on port {port}"), format_args!("{error}. Give another --port"))
         };
-        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await.map_err(failed)?;
-        let address = listener.local_addr().map_err(failed)?;
-        let can_identify_users = blocking(move || user::is_ours(address, None)).await?;
-        let auth = Arc::new(Auth::new(address, can_identify_users, offer));
-        Ok(Self { listener, renewals: renewal::listen(address.port())?, auth, scope })
+        let (site, listener) = Site::bind(port).await.map_err(failed)?;
+        let renewals = renewal::listen(site.address.port())?;
+        Ok(Self { listener, renewals, auth: Arc::new(Auth::new(site, offer)), scope })
     }
 
     /// An address that opens once.
@@ -68,21 +64,17 @@ impl Viewer {
         let Self { listener, renewals, auth, scope } = self;
         let servers = RemoteHost::all(SocketLocation::new(scope.socket.as_deref()));
         let board = Arc::new(Board::new(workspace, servers, scope.readonly));
-        let service = api::routes(board.clone(), stop.clone())
+        let routes = api::routes(board.clone(), stop.clone())
             .route_layer(from_fn_with_state(auth.clone(), auth::require_token))
             .route("/enter", post(auth::enter).with_state(auth.clone()))
             .route("/renew", post(auth::renew).with_state(auth.clone()))
-            .merge(files::routes(files::VIEW))
-            .layer(from_fn(auth::guard))
-            .into_make_service_with_connect_info::<SocketAddr>();
-        // An echo is a few bytes, which Nagle's algorithm would hold back.
-        let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
+            .merge(files::routes(files::VIEW));
         let stopping = async {
             stop.cancelled().await;
             tokio::time::sleep(SHUTDOWN_DELAY).await;
         };
         tokio::select! {
-            served = axum::serve(listener, service) => served.map_err(|error| Error::io("serve the page", error))?,
+            served = site::serve(listener, routes) => served.map_err(|error| Error::io("serve the page", error))?,
             () = board.keep_fresh() => {}
             () = renewal::serve(renewals, &auth, &scope) => {}
             () = stopping => {}

@@ -4,12 +4,11 @@
 //! system cannot tell, give a code that the person was shown.
 
 use std::collections::VecDeque;
-use std::net::{Ipv4Addr, SocketAddr};
+use std::net::SocketAddr;
 use std::sync::Arc;
 
 use axum::extract::{ConnectInfo, Path, State};
 use axum::http::{HeaderMap, StatusCode};
-use axum::middleware::from_fn;
 use axum::response::Result as Answer;
 use axum::routing::{get, post};
 use axum::{Json, Router};
@@ -17,14 +16,13 @@ use engine::protocol::{Op, Overview, Reply};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use term::error::{Error, Result};
-use tokio::net::TcpListener;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{auth, files};
+use super::files;
+use super::site::{self, Site};
 use crate::guard::ask::legible;
-use crate::http_guard::{Bearer, has_token};
-use crate::os::{random_hex, user};
-use crate::task::blocking;
+use crate::http_guard::has_token;
+use crate::os::random_hex;
 use crate::workspace::{Call, Client, Handle, Workspace};
 
 const MAX_OPEN: usize = 64;
@@ -38,8 +36,7 @@ pub struct PasswordPage {
 
 struct Shared {
     workspace: Arc<Workspace>,
-    address: SocketAddr,
-    can_identify_users: bool,
+    site: Site,
     open: Mutex<VecDeque<Link>>,
 }
 
@@ -57,27 +54,23 @@ pub struct Link {
 
 impl PasswordPage {
     pub async fn start(workspace: Arc<Workspace>) -> Result<Self> {
-        let failed = |error| Error::io("serve the page for a password", error);
-        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.map_err(failed)?;
-        let address = listener.local_addr().map_err(failed)?;
-        let can_identify_users = blocking(move || user::is_ours(address, None)).await?;
-        let shared = Arc::new(Shared { workspace, address, can_identify_users, open: Mutex::default() });
-        let service = Router::new()
+        let (site, listener) =
+            Site::bind(0).await.map_err(|error| Error::io("serve the page for a password", error))?;
+        let shared = Arc::new(Shared { workspace, site, open: Mutex::default() });
+        let routes = Router::new()
             .route("/prompt/{id}", get(prompt))
             .route("/prompt/{id}/{prompt}", post(send))
             .with_state(shared.clone())
-            .merge(files::routes(files::PASSWORD))
-            .layer(from_fn(auth::guard))
-            .into_make_service_with_connect_info::<SocketAddr>();
-        let serving = tokio::spawn(async { drop(axum::serve(listener, service).await) });
+            .merge(files::routes(files::PASSWORD));
+        let serving = tokio::spawn(async { drop(site::serve(listener, routes).await) });
         Ok(Self { shared, _serving: AbortOnDropHandle::new(serving) })
     }
 
     /// `now` has the prompt, and `about` tells the person who is asking.
     pub fn open(&self, session: Handle, now: &Overview, about: String) -> Link {
         let id = random_hex(8);
-        let url = format!("http://{}/#{id}", self.shared.address);
-        let code = (!self.shared.can_identify_users).then(|| random_hex(5));
+        let url = format!("http://{}/#{id}", self.shared.site.address);
+        let code = (!self.shared.site.can_identify_users).then(|| random_hex(5));
         let link = Link { id, url, code, about, session, commands_revision: now.commands_revision };
         let mut open = self.shared.open.lock();
         open.truncate(MAX_OPEN - 1);
@@ -98,13 +91,11 @@ impl PasswordPage {
 impl Shared {
     async fn admit(&self, id: &str, theirs: SocketAddr, headers: &HeaderMap) -> Answer<Link> {
         let link = self.open.lock().iter().find(|link| link.id == id).cloned().ok_or(GONE)?;
-        let ours = Some(self.address);
-        match &link.code {
-            Some(code) if has_token(headers, code, Bearer::Lenient) => Ok(link),
-            Some(_) => Err((StatusCode::UNAUTHORIZED, "Enter the code that came with this address."))?,
-            None if blocking(move || user::is_ours(theirs, ours)).await.unwrap_or(false) => Ok(link),
-            None => Err((StatusCode::FORBIDDEN, "Only the user who runs terminal-mcp may open this page."))?,
+        self.site.check_user(theirs).await?;
+        if link.code.as_ref().is_some_and(|code| !has_token(headers, code)) {
+            return Err((StatusCode::UNAUTHORIZED, "Enter the code that came with this address.").into());
         }
+        Ok(link)
     }
 
     async fn call(&self, link: &Link, op: Op) -> Answer<Reply> {

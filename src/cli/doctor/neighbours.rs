@@ -42,7 +42,7 @@ pub fn check_clients(server: &setup::Server, report: &mut Report) {
             "none was found; to add one, run: terminal-mcp setup --client NAME",
         );
     }
-    for setup::Report { client, ok, message } in clients {
-        report.add(if ok { Verdict::Works } else { Verdict::Warning }, &format!("client {client}"), message);
+    for (client, state) in clients {
+        report.add_result(&format!("client {client}"), state, Verdict::Warning);
     }
 }

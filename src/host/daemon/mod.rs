@@ -21,7 +21,7 @@ use std::time::{Duration, Instant};
 use async_trait::async_trait;
 use engine::protocol::Notice;
 use futures_util::future::join_all;
-pub use launch::set_program;
+pub use launch::{program, set_program};
 use parking_lot::Mutex;
 pub use server::run_host;
 pub use session::Joined;

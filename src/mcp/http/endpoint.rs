@@ -22,7 +22,7 @@ use super::refusal::Refusal;
 use super::replies::Replies;
 use super::{SMALL_BYTES, body};
 use crate::mcp::arguments::number;
-use crate::mcp::message::Unreadable;
+use crate::mcp::message::Rejection;
 use crate::mcp::{Handler, Server, message};
 use crate::workspace::DEFAULT;
 
@@ -97,11 +97,9 @@ async fn answer_batch(endpoint: &Endpoint, mut head: Parts, parts: Vec<&[u8]>) -
 async fn answer_one(
     endpoint: &Endpoint,
     head: Parts,
-    message: Result<Value, Unreadable>,
+    message: Result<Value, Rejection>,
 ) -> Result<Response, Refusal> {
-    let message = message.map_err(|Unreadable { id, code, why }| {
-        Refusal::new(StatusCode::BAD_REQUEST, why).with_code(code).with_id(id)
-    })?;
+    let message = message.map_err(|rejection| Refusal(StatusCode::BAD_REQUEST, rejection))?;
     let id = message::id_of(&message);
     let answered = tokio::select! {
         biased;
@@ -110,7 +108,7 @@ async fn answer_one(
         }
         answered = endpoint.post(head, message) => answered,
     };
-    answered.map_err(|refusal| refusal.with_id(id))
+    answered.map_err(|Refusal(status, rejection)| Refusal(status, Rejection { id, ..rejection }))
 }
 
 impl Endpoint {
@@ -148,10 +146,7 @@ impl Endpoint {
             let params = json!({"protocolVersion": "2025-03-26", "capabilities": {}, "clientInfo": client});
             apply_defaults(&mut message["params"], params);
         }
-        if message::to_rpc(&message).is_none() {
-            let why = r#"Send one JSON-RPC message: {"jsonrpc": "2.0", "id": 1, "method": "tools/list", "params": {}}."#;
-            return Err(Refusal::new(StatusCode::BAD_REQUEST, format!("{why} {}", message::BATCH_RULE)));
-        }
+        message::to_rpc(&message).map_err(|rejection| Refusal(StatusCode::BAD_REQUEST, rejection))?;
         if is_initialize && !self.clients.make_room() {
             let why = "Too many clients are connected. Try again when one has left.";
             return Err(Refusal::new(StatusCode::SERVICE_UNAVAILABLE, why));
@@ -257,9 +252,9 @@ fn last_event(events: &Bytes) -> Result<Bytes, Refusal> {
     }
     let last = events.rsplit(|byte| *byte == b'\n').find_map(|line| line.strip_prefix(b"data:"));
     let is_answer = |data: &&[u8]| serde_json::from_slice(data).is_ok_and(|it: Event| it.method.is_none());
-    let answer = last.filter(is_answer).ok_or_else(|| {
-        Refusal::new(StatusCode::OK, "The call was cancelled.").with_code(ErrorCode::INTERNAL_ERROR)
-    })?;
+    let cancelled =
+        Rejection { id: None, code: ErrorCode::INTERNAL_ERROR, why: "The call was cancelled.".into() };
+    let answer = last.filter(is_answer).ok_or(Refusal(StatusCode::OK, cancelled))?;
     Ok(events.slice_ref(answer.trim_ascii()))
 }
 

@@ -11,7 +11,7 @@ use axum::response::{IntoResponse, Response};
 use super::HEALTH_PATH;
 use super::connection::Peer;
 use super::refusal::Refusal;
-use crate::http_guard::{AllowedHosts, BadHeader, Bearer, has_token};
+use crate::http_guard::{AllowedHosts, has_token};
 
 pub struct Guard {
     pub hosts: AllowedHosts,
@@ -32,8 +32,8 @@ pub async fn check(
     next: Next,
 ) -> Response {
     let origin = request.headers().get(header::ORIGIN).cloned();
-    let mut response = if let Err(refusal) = guard.check_hosts(request.headers()) {
-        return close_connection(refusal.into_response());
+    let mut response = if let Err(why) = guard.hosts.check(request.headers()) {
+        return close_connection(Refusal::new(StatusCode::FORBIDDEN, why).into_response());
     } else if origin.is_some() && request.method() == Method::OPTIONS {
         close_connection(preflight(request.headers()))
     } else if request.uri().path() == HEALTH_PATH {
@@ -56,21 +56,9 @@ pub async fn check(
 }
 
 impl Guard {
-    fn check_hosts(&self, headers: &HeaderMap) -> Result<(), Refusal> {
-        self.hosts.check(headers).map_err(|header| {
-            let (what, flag) = match header {
-                BadHeader::Host => ("Host", "--allow-host NAME"),
-                BadHeader::Origin => ("Origin", "--allow-origin ORIGIN"),
-            };
-            let why =
-                format!("This server does not answer to that {what}. Start it with {flag} if it should.");
-            Refusal::new(StatusCode::FORBIDDEN, why)
-        })
-    }
-
     async fn authenticate(&self, headers: &HeaderMap, peer: &Peer) -> Result<(), Refusal> {
         match &self.credential {
-            Credential::Token(token) if !has_token(headers, token, Bearer::Lenient) => Err(Refusal::new(
+            Credential::Token(token) if !has_token(headers, token) => Err(Refusal::new(
                 StatusCode::UNAUTHORIZED,
                 "The token is missing or wrong. Send it as `Authorization: Bearer TOKEN`.",
             )),

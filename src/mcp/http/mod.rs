@@ -21,7 +21,6 @@ mod token;
 
 use std::io::ErrorKind;
 use std::net::{Ipv4Addr, SocketAddr};
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -42,10 +41,12 @@ use self::guard::{Credential, Guard};
 use self::refusal::Refusal;
 use self::replies::Replies;
 use super::Server;
+use crate::config::Config;
 use crate::http_guard::AllowedHosts;
 use crate::os::user;
 use crate::task::blocking;
 
+const PORT: u16 = 8080;
 const MCP_PATH: &str = "/mcp";
 const HEALTH_PATH: &str = "/health";
 /// Up to this size a request's head is accepted, and a body or a reply is not counted against any total.
@@ -54,20 +55,6 @@ const SMALL_BYTES: usize = 64 << 10;
 const STALL_TIMEOUT: Duration = Duration::from_secs(1);
 /// After `stop`, replies in flight get this long to finish. Cancelled calls then get as long to unwind.
 const SHUTDOWN_GRACE: Duration = Duration::from_millis(200);
-
-/// Not `Debug`, so that the token cannot be logged by accident.
-#[derive(Clone)]
-pub struct Options {
-    pub host: String,
-    pub port: u16,
-    /// From `TERMINAL_MCP_TOKEN`.
-    pub token: Option<String>,
-    pub token_file: Option<PathBuf>,
-    /// Need a token on loopback too, because sandboxed programs can reach the port.
-    pub token_required: bool,
-    pub allow_hosts: Vec<String>,
-    pub allow_origins: Vec<String>,
-}
 
 /// A bound port.
 pub struct Listener {
@@ -79,12 +66,13 @@ pub struct Listener {
 }
 
 impl Listener {
-    pub async fn bind(options: Options) -> Result<Self> {
-        let given = blocking(move || token::load(options.token_file.as_deref(), options.token)).await??;
-        let host = options.host.trim().trim_start_matches('[').trim_end_matches(']');
-        let wanted = resolve(host, options.port).await?;
+    pub async fn bind(config: &Config) -> Result<Self> {
+        let (file, variable) = (config.token_file.clone(), config.token.clone());
+        let given = blocking(move || token::load(file.as_deref(), variable)).await??;
+        let host = config.host.trim().trim_start_matches('[').trim_end_matches(']');
+        let wanted = resolve(host, config.port.unwrap_or(PORT)).await?;
         let is_local = wanted.ip().to_canonical().is_loopback();
-        let mut hosts = AllowedHosts::new(is_local, &options.allow_hosts, &options.allow_origins)?;
+        let mut hosts = AllowedHosts::new(is_local, &config.allow_host, &config.allow_origin)?;
 
         let socket = TcpListener::bind(wanted).await.map_err(|error| cannot_listen(wanted, &error))?;
         let address = socket.local_addr().map_err(|error| cannot_listen(wanted, &error))?;
@@ -95,7 +83,8 @@ impl Listener {
             format!("http://{host}:{}{MCP_PATH}", address.port())
         };
 
-        let made_token = (given.is_none() && (options.token_required || !is_local)).then(token::generate);
+        // Sandboxed programs can reach the port, even on loopback.
+        let made_token = (given.is_none() && (config.is_sandboxed() || !is_local)).then(token::generate);
         let credential = match given.or(made_token.clone()) {
             Some(token) => Credential::Token(token),
             None if blocking(move || user::is_ours(address, None)).await? => Credential::SameUser,

@@ -2,14 +2,12 @@
 
 use std::io::{BufRead, Read};
 
-use rmcp::model::{ClientJsonRpcMessage, ErrorCode};
-use serde_json::Value;
+use rmcp::model::ClientJsonRpcMessage;
 
-use crate::mcp::message::{Unreadable, error_response};
+use crate::mcp::message::Rejection;
 use crate::mcp::{MAX_MESSAGE_BYTES, message};
 
-/// A message, or the error response for a bad one.
-pub type Parsed = Result<ClientJsonRpcMessage, Value>;
+type Parsed = Result<ClientJsonRpcMessage, Rejection>;
 
 /// Calls `each` with what every line holds, and whether that is a batch, until it returns false.
 pub fn read_messages(mut input: impl BufRead, mut each: impl FnMut(Vec<Parsed>, bool) -> bool) {
@@ -22,7 +20,7 @@ pub fn read_messages(mut input: impl BufRead, mut each: impl FnMut(Vec<Parsed>, 
         let (messages, is_batch) = if line.len() > MAX_MESSAGE_BYTES && !line.ends_with(b"\n") {
             let _ = input.skip_until(b'\n');
             let why = "The message is over 16 MB. Send the text in parts, or put it in a file.";
-            (vec![Err(error_response(None, ErrorCode::INVALID_REQUEST, why))], false)
+            (vec![Err(Rejection::new(None, why))], false)
         } else {
             let text = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii();
             match message::split_batch(text) {
@@ -43,14 +41,9 @@ fn parse(line: &[u8]) -> Option<Parsed> {
     }
     let value = match message::parse(line, "line") {
         Ok(value) => value,
-        Err(Unreadable { id, code, why }) => return Some(Err(error_response(id, code, &why))),
+        Err(rejection) => return Some(Err(rejection)),
     };
-    if let Some(message) = message::to_rpc(&value) {
-        return Some(Ok(message));
-    }
     let is_answerable = message::is_request(&value)
         || !["method", "result", "error"].iter().any(|key| value.get(key).is_some());
-    let why = r#"This is not a JSON-RPC request. One has "jsonrpc": "2.0", an id, a method, and params that are an object."#;
-    let why = format!("{why} {}", message::BATCH_RULE);
-    is_answerable.then(|| Err(error_response(message::id_of(&value), ErrorCode::INVALID_REQUEST, &why)))
+    Some(message::to_rpc(&value)).filter(|parsed| parsed.is_ok() || is_answerable)
 }

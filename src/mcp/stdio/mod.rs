@@ -77,8 +77,9 @@ impl Stdio {
             let last_read = Cell::new(Instant::now());
             let input = BufReader::with_capacity(64 << 10, TimedStdin(&last_read));
             lines::read_messages(input, |messages, is_batch| {
-                let errors =
-                    messages.iter().filter_map(|it| Some(it.as_ref().err()?.to_string().into_bytes()));
+                let errors = messages
+                    .iter()
+                    .filter_map(|it| Some(it.as_ref().err()?.to_json().to_string().into_bytes()));
                 if is_batch {
                     let ids = messages.iter().filter_map(|it| match it {
                         Ok(JsonRpcMessage::Request(request)) => Some(request.id.clone()),

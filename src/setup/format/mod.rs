@@ -16,13 +16,17 @@ pub type Fields = serde_json::Map<String, Value>;
 /// The error finishes the sentence "The file is left untouched: …".
 type EditResult<T> = Result<T, String>;
 
-#[derive(Debug, Clone, Copy)]
-pub enum Format {
-    /// With comments and trailing commas, which several clients allow.
-    Json,
-    Toml,
-    Yaml,
+#[derive(Clone, Copy)]
+pub struct Format {
+    parse: fn(text: &str) -> EditResult<Value>,
+    set: fn(text: &str, parents: &[&str], key: &str, value: &Value) -> Option<String>,
+    remove: fn(text: &str, section: &str, name: &str) -> Option<String>,
 }
+
+/// With comments and trailing commas, which several clients allow.
+pub const JSON: Format = Format { parse: json::parse, set: json::set, remove: json::remove };
+pub const TOML: Format = Format { parse: toml::parse, set: toml::set, remove: toml::remove };
+pub const YAML: Format = Format { parse: yaml::parse, set: yaml::set, remove: yaml::remove };
 
 pub enum Edit {
     Add(Fields),
@@ -42,17 +46,17 @@ impl Format {
         let edited = match edit {
             Edit::Add(fields) => {
                 servers.insert(name.into(), fields.clone().into());
-                self.set(text, &[section], name, &servers[name])
+                (self.set)(text, &[section], name, &servers[name])
             }
             Edit::Update(fields) => fields.iter().try_fold(text.to_owned(), |text, (key, value)| {
                 let old = servers.get_mut(name)?.as_object_mut()?.insert(key.clone(), value.clone());
                 if old.as_ref() == Some(value) {
                     Some(text)
                 } else {
-                    self.set(&text, &[section, name], key, value)
+                    (self.set)(&text, &[section, name], key, value)
                 }
             }),
-            Edit::Remove => servers.remove(name).and_then(|_| self.remove(text, section, name)),
+            Edit::Remove => servers.remove(name).and_then(|_| (self.remove)(text, section, name)),
         };
         let lacks_final_newline = !text.is_empty() && !text.ends_with('\n');
         let edited =
@@ -73,30 +77,9 @@ impl Format {
 
     /// The table of servers, and all the other settings.
     fn split(self, text: &str, section: &str) -> EditResult<(Fields, Fields)> {
-        let root = match self {
-            Self::Json => json::parse(text),
-            Self::Toml => toml::parse(text),
-            Self::Yaml => yaml::parse(text),
-        }?;
-        let mut rest = as_table(root, "its top level")?;
+        let mut rest = as_table((self.parse)(text)?, "its top level")?;
         let servers = as_table(rest.remove(section).unwrap_or_default(), &format!("\"{section}\""))?;
         Ok((servers, rest))
-    }
-
-    fn set(self, text: &str, parents: &[&str], key: &str, value: &Value) -> Option<String> {
-        match self {
-            Self::Json => json::set(text, parents, key, value),
-            Self::Toml => toml::set(text, parents, key, value),
-            Self::Yaml => yaml::set(text, parents, key, value),
-        }
-    }
-
-    fn remove(self, text: &str, section: &str, name: &str) -> Option<String> {
-        match self {
-            Self::Json => json::remove(text, section, name),
-            Self::Toml => toml::remove(text, section, name),
-            Self::Yaml => yaml::remove(text, section, name),
-        }
     }
 }
 

@@ -1,6 +1,5 @@
 use serde_json::json;
 
-use super::Format::{Json, Toml, Yaml};
 use super::*;
 
 fn fields(value: Value) -> Fields {
@@ -22,19 +21,19 @@ fn remove(format: Format, text: &str) -> String {
 #[test]
 fn adding_then_removing_gives_the_same_bytes() {
     for (format, text) in [
-        (Json, "// top\n{\n\t\"servers\": {\n\t\t\"b\": { \"x\": 1.50 }, // why\n\t},\n\t\"a\": 1e3,\n}\n"),
-        (Json, "{\n  \"servers\": {\n    \"b\": {} // why\n  },\n  \"big\": 12345678901234567890123\n}"),
+        (JSON, "// top\n{\n\t\"servers\": {\n\t\t\"b\": { \"x\": 1.50 }, // why\n\t},\n\t\"a\": 1e3,\n}\n"),
+        (JSON, "{\n  \"servers\": {\n    \"b\": {} // why\n  },\n  \"big\": 12345678901234567890123\n}"),
         (
-            Toml,
+            TOML,
             "# top\nmodel = 'x' # why\n\n[servers.b]\ncmd = \"b\"\n\n# next\n[[other]]\nat = 2024-01-02\n",
         ),
-        (Toml, "model = 'x'\n# last\n"),
-        (Toml, "# only a comment\n"),
-        (Toml, "servers.b.cmd = 'b'\n"),
-        (Yaml, "# top\nservers: # why\n    b:\n        args:\n        - x\n\n# next\nmodel: x\n"),
-        (Yaml, "---\n\"servers\":\n  b: {cmd: b}\n...\n"),
-        (Yaml, "servers: {b: {cmd: b}}\n"),
-        (Yaml, "servers: {} # none\nmodel: x\n"),
+        (TOML, "model = 'x'\n# last\n"),
+        (TOML, "# only a comment\n"),
+        (TOML, "servers.b.cmd = 'b'\n"),
+        (YAML, "# top\nservers: # why\n    b:\n        args:\n        - x\n\n# next\nmodel: x\n"),
+        (YAML, "---\n\"servers\":\n  b: {cmd: b}\n...\n"),
+        (YAML, "servers: {b: {cmd: b}}\n"),
+        (YAML, "servers: {} # none\nmodel: x\n"),
     ] {
         let added = add(format, text).unwrap();
         assert_eq!(format.entry(&added, "servers", "us").unwrap().unwrap()["args"], json!(["a"]), "{added}");
@@ -45,24 +44,24 @@ fn adding_then_removing_gives_the_same_bytes() {
 #[test]
 fn an_empty_file_gets_a_table() {
     let json = "{\n  \"servers\": {\n    \"us\": {\n      \"cmd\": \"node\",\n      \"args\": [\"a\"]\n    }\n  }\n}\n";
-    assert_eq!(add(Json, "").unwrap(), json);
-    assert_eq!(add(Toml, "").unwrap(), "[servers.us]\ncmd = \"node\"\nargs = [\"a\"]\n");
-    assert_eq!(add(Yaml, "").unwrap(), "servers:\n  us:\n    cmd: \"node\"\n    args: [\"a\"]\n");
+    assert_eq!(add(JSON, "").unwrap(), json);
+    assert_eq!(add(TOML, "").unwrap(), "[servers.us]\ncmd = \"node\"\nargs = [\"a\"]\n");
+    assert_eq!(add(YAML, "").unwrap(), "servers:\n  us:\n    cmd: \"node\"\n    args: [\"a\"]\n");
 }
 
 #[test]
 fn other_ways_to_write_the_table_take_an_entry() {
     for (format, text) in [
-        (Json, "{\"servers\":null}"),
-        (Json, "{\"servers\":{\"a\":1},\"servers\":{\"b\":1}}"),
-        (Json, "// only a comment"),
-        (Toml, "servers = { b = { cmd = 'b' } }"),
-        (Toml, "[servers]\nb = { cmd = 'b' }"),
-        (Yaml, "servers:\nmodel: x"),
-        (Yaml, "servers: ~\n"),
-        (Yaml, "{}\n"),
-        (Yaml, "# only a comment"),
-        (Yaml, "note: |\n  servers:\n  # text\n"),
+        (JSON, "{\"servers\":null}"),
+        (JSON, "{\"servers\":{\"a\":1},\"servers\":{\"b\":1}}"),
+        (JSON, "// only a comment"),
+        (TOML, "servers = { b = { cmd = 'b' } }"),
+        (TOML, "[servers]\nb = { cmd = 'b' }"),
+        (YAML, "servers:\nmodel: x"),
+        (YAML, "servers: ~\n"),
+        (YAML, "{}\n"),
+        (YAML, "# only a comment"),
+        (YAML, "note: |\n  servers:\n  # text\n"),
     ] {
         let added = add(format, text).unwrap_or_else(|why| panic!("{text}: {why}"));
         assert_eq!(format.entry(&added, "servers", "us").unwrap().unwrap()["cmd"], "node");
@@ -72,16 +71,16 @@ fn other_ways_to_write_the_table_take_an_entry() {
 #[test]
 fn an_update_keeps_the_entrys_other_fields_and_comments() {
     assert_eq!(
-        update(Json, r#"{"servers":{"us":{"cmd":"old" /* why */,"args":[],"env":{"A":"1"}}}}"#),
+        update(JSON, r#"{"servers":{"us":{"cmd":"old" /* why */,"args":[],"env":{"A":"1"}}}}"#),
         r#"{"servers":{"us":{"cmd":"new" /* why */,"args":["b"],"env":{"A":"1"}}}}"#
     );
     assert_eq!(
-        update(Toml, "[servers.us]\n# above\ncmd = 'old' # why\n[servers.us.env]\nA = '1'\n"),
+        update(TOML, "[servers.us]\n# above\ncmd = 'old' # why\n[servers.us.env]\nA = '1'\n"),
         "[servers.us]\n# above\ncmd = \"new\" # why\nargs = [\"b\"]\n[servers.us.env]\nA = '1'\n"
     );
     assert_eq!(
         update(
-            Yaml,
+            YAML,
             "servers:\n  us:\n    cmd: 'o #ld'  # why\n    args:\n    - a\n    # on\n    enabled: false\n"
         ),
         "servers:\n  us:\n    cmd: \"new\"  # why\n    args: [\"b\"]\n    # on\n    enabled: false\n"
@@ -91,7 +90,7 @@ fn an_update_keeps_the_entrys_other_fields_and_comments() {
 #[test]
 fn any_path_stays_text() {
     let entry = fields(json!({ "cmd": "C:\\new \"x\" 'y' #z: {é}\t\n", "args": ["- a", "null", "1"] }));
-    for format in [Json, Toml, Yaml] {
+    for format in [JSON, TOML, YAML] {
         let text = format.edit("", "servers", "us", &Edit::Add(entry.clone())).unwrap();
         assert_eq!(format.entry(&text, "servers", "us"), Ok(Some(entry.clone().into())));
     }
@@ -100,18 +99,18 @@ fn any_path_stays_text() {
 #[test]
 fn a_mistake_is_refused_by_line() {
     for (format, text) in
-        [(Json, "{\n\"a\": 1,\n\"b\": ?\n}"), (Toml, "a = 1\nb = 2\nc = \n"), (Yaml, "a: 1\nb: 2\nc: d: e\n")]
+        [(JSON, "{\n\"a\": 1,\n\"b\": ?\n}"), (TOML, "a = 1\nb = 2\nc = \n"), (YAML, "a: 1\nb: 2\nc: d: e\n")]
     {
         let why = add(format, text).unwrap_err();
         assert!(why.starts_with("line 3 "), "{why}");
     }
-    assert!(add(Json, "{\"a\": 1 \"b\": 2}").unwrap_err().starts_with("line 1 "));
-    assert!(add(Json, "{\"servers\": [1]}").unwrap_err().starts_with("\"servers\" should hold names"));
+    assert!(add(JSON, "{\"a\": 1 \"b\": 2}").unwrap_err().starts_with("line 1 "));
+    assert!(add(JSON, "{\"servers\": [1]}").unwrap_err().starts_with("\"servers\" should hold names"));
 }
 
 #[test]
 fn an_edit_that_would_change_other_data_is_refused() {
-    let why = add(Yaml, "servers: &all\n  b: 1\ncopy: *all\n").unwrap_err();
+    let why = add(YAML, "servers: &all\n  b: 1\ncopy: *all\n").unwrap_err();
     assert!(why.contains(r#"{"cmd":"node","args":["a"]} there by hand"#), "{why}");
 }
 
@@ -119,12 +118,12 @@ fn an_edit_that_would_change_other_data_is_refused() {
 fn what_a_merge_key_brings_is_never_hidden() {
     let base = "base: &base\n  servers:\n    b: {cmd: b}\n";
     for merged in ["<<: *base\n", "<<: [*base]\n", "<<:\n  servers:\n    b: {cmd: b}\n"] {
-        assert!(add(Yaml, &format!("{base}{merged}")).unwrap_err().contains("cannot edit safely"));
+        assert!(add(YAML, &format!("{base}{merged}")).unwrap_err().contains("cannot edit safely"));
     }
     let inner = "base: &base\n  b: {cmd: b}\nservers:\n  <<: *base\n";
-    let added = add(Yaml, inner).unwrap();
-    assert_eq!(Yaml.entry(&added, "servers", "b").unwrap().unwrap()["cmd"], "b");
-    assert!(Yaml.edit(inner, "servers", "b", &Edit::Remove).unwrap_err().contains("by hand"));
+    let added = add(YAML, inner).unwrap();
+    assert_eq!(YAML.entry(&added, "servers", "b").unwrap().unwrap()["cmd"], "b");
+    assert!(YAML.edit(inner, "servers", "b", &Edit::Remove).unwrap_err().contains("by hand"));
     let update = Edit::Update(fields(json!({"args": []})));
-    assert!(Yaml.edit(inner, "servers", "b", &update).unwrap_err().contains("by hand"));
+    assert!(YAML.edit(inner, "servers", "b", &update).unwrap_err().contains("by hand"));
 }
