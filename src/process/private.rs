@@ -1,6 +1,7 @@
 //! What keeps an agent's programs apart from the person's, and makes their output readable.
 
 use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
 
 use engine::shell::{MULTIPLEXER_FOLDERS, MULTIPLEXER_SIGNS};
 use policy::is_same_name;
@@ -10,10 +11,18 @@ use crate::os::{self, Env};
 
 /// Changes `env`, but for the variables that the caller gave. A person's shared shell keeps all of theirs.
 pub fn make_private(env: &mut Env, spec: &SessionSpec) {
-    if !spec.behavior.private_shell || cfg!(windows) {
+    if !spec.behavior.private_shell {
         return;
     }
     let is_ours = |name: &OsStr| !spec.env.iter().any(|(given, _)| is_same_name(name, given));
+    drop_launchers(env, is_ours);
+    if cfg!(windows) {
+        return;
+    }
+    // A variable such as GPG_TTY would send a program's questions to the terminal that the client is in.
+    let is_terminal = |value: &str| value.starts_with("/dev/pts/") || value.starts_with("/dev/ttys");
+    let terminals = env.iter_mut().filter(|(name, it)| is_ours(name) && it.to_str().is_some_and(is_terminal));
+    terminals.for_each(|(_, value)| value.clear());
     env.retain(|name, _| !is_ours(name) || MULTIPLEXER_SIGNS.iter().all(|(sign, _)| name != *sign));
     // Given a folder that does not exist, tmux turns to the person's. Given this file, it fails.
     let base = os::runtime_dir().unwrap_or("/dev/null".into());
@@ -30,6 +39,42 @@ pub fn make_private(env: &mut Env, spec: &SessionSpec) {
             *value = in_utf8(&value.to_string_lossy(), has_locale).into();
         }
     }
+}
+
+/// What a launcher sets for the one program that it starts, after the variable that shows its work.
+/// zsh gives every command ARGV0 as its name, nvm refuses npm's prefix, and `npx -y` would answer for
+/// every later npx.
+#[rustfmt::skip]
+const LAUNCHERS: &[(&str, Option<&str>, &[&str])] = &[
+    ("ELECTRON_RUN_AS_NODE", None, &["ELECTRON_NO_ATTACH_CONSOLE", "ELECTRON_NO_ASAR"]),
+    ("APPIMAGE", None, &["APPDIR", "ARGV0", "OWD"]),
+    ("npm_lifecycle_event", Some("npx"), &[
+        "npm_command", "npm_lifecycle_script", "npm_execpath", "npm_package_json", "npm_package_name",
+        "npm_package_version", "npm_config_yes", "npm_config_package", "npm_config_call", "npm_config_prefix",
+        "npm_config_global_prefix", "npm_config_local_prefix", "npm_config_user_agent", "INIT_CWD",
+    ]),
+];
+
+/// Removes what was set in order to start the client, or us, and would mislead any other program.
+fn drop_launchers(env: &mut Env, is_ours: impl Fn(&OsStr) -> bool) {
+    let get = |name: &str| env.iter().find(|(it, _)| is_same_name(it, name)).map(|(_, value)| value);
+    let used =
+        LAUNCHERS.iter().filter(|(sign, value, _)| get(sign).is_some_and(|it| value.is_none_or(|v| it == v)));
+    let names = Vec::from_iter(used.flat_map(|(sign, _, others)| others.iter().chain([sign])));
+    let image = get("APPIMAGE").and(get("APPDIR")).map(PathBuf::from).filter(|it| it.parent().is_some());
+    env.retain(|name, _| !is_ours(name) || !names.iter().any(|it| is_same_name(name, it)));
+    // An AppImage puts its own programs and libraries first in every list of folders.
+    let Some(image) = image else { return };
+    env.retain(|name, value| {
+        let all = Vec::from_iter(std::env::split_paths(value));
+        let is_given = !is_ours(name) && name != "PATH";
+        if is_given || name == "PWD" || !all.iter().any(|it| it.starts_with(&image)) {
+            return true;
+        }
+        let others = all.iter().filter(|it| !it.starts_with(&image) && *it != Path::new(""));
+        *value = std::env::join_paths(others).unwrap_or_default();
+        !value.is_empty()
+    });
 }
 
 const CATEGORIES: &[&str] = &["LC_MESSAGES", "LC_TIME", "LC_MONETARY", "LC_NUMERIC", "LC_COLLATE"];

@@ -45,7 +45,7 @@ pub struct Pty {
 }
 
 impl Pty {
-    pub fn spawn(launch: Launch, owner: &Owner, cols: u16, rows: u16) -> Result<Self> {
+    pub fn spawn(mut launch: Launch, owner: &Owner, cols: u16, rows: u16) -> Result<Self> {
         let open = || -> std::io::Result<_> {
             let OpenptyResult { master, slave } = openpty(&window_size(cols, rows), None)?;
             for end in [&master, &slave] {
@@ -69,6 +69,8 @@ impl Pty {
             let hint = "Close some sessions, or raise the limit on open files or terminals.";
             Error::new(Code::Limit, format!("Could not open a terminal: {cause}. {hint}"))
         })?;
+        // Whoever sets this wants gpg to ask on the terminal in use.
+        launch.env.entry("GPG_TTY".into()).and_modify(|it| *it = name.as_str().into());
         let child = Child::spawn(launch, owner, stdio, true)?;
         Ok(Self { master, slave, name, child, queue: Mutex::default(), wake, remaining: Mutex::default() })
     }
