@@ -32,7 +32,7 @@ pub async fn run(config: Config, context: Context) -> Result<i32> {
         .chain([host::shell_variable()])
         .map(|(name, value)| (name, Some(value)))
         .collect();
-    spec.shell = spec.shell.or_else(Shell::users_own);
+    spec.shell = spec.shell.or_else(Shell::persons);
     spec.size = window_size(spec.size);
     spec.behavior = Behavior::PERSON;
     let may = if config.readonly { "read" } else { "read and type into" };

@@ -32,8 +32,13 @@ impl Shell {
         Ok(Self { dialect: Dialect::of(&path.to_string_lossy()), path })
     }
 
-    /// `$SHELL`, if it is one that can be used: a service account's is often `nologin`.
+    /// `$SHELL`, if it suits an agent: without hooks there are no exit codes, and no scripts.
     pub fn users_own() -> Option<String> {
+        Self::persons().filter(|path| Dialect::of(path).is_some())
+    }
+
+    /// `$SHELL`, if it is one that can be used: a service account's is often `nologin`.
+    pub fn persons() -> Option<String> {
         let is_usable = |path: &String| {
             which::which(path).is_ok() && !path.ends_with("nologin") && !path.ends_with("/false")
         };

@@ -21,7 +21,7 @@ const SYSTEM_FOLDERS: &[&str] = &["/opt/homebrew/bin", "/usr/local/bin", "/usr/b
 /// Whether a session with `spec` gets those folders by reading the same files itself.
 pub fn is_read_by(spec: &SessionSpec) -> bool {
     let is_bash = |shell: Option<String>| shell.is_none_or(|it| Dialect::of(&it) == Some(Dialect::Bash));
-    spec.command.is_none() && is_bash(spec.shell.clone()) && is_bash(Shell::users_own())
+    spec.command.is_none() && is_bash(spec.shell.clone()) && is_bash(Shell::persons())
 }
 
 /// Our PATH with those folders, or None if there is nothing to add.
@@ -29,11 +29,13 @@ pub async fn ask(defaults: &SessionSpec) -> Option<String> {
     if !defaults.rc || cfg!(windows) {
         return None;
     }
-    let own = Shell::users_own().unwrap_or("bash".into());
-    let login = match Dialect::of(&own)? {
+    let own = Shell::persons().unwrap_or("bash".into());
+    let login = match Dialect::of(&own) {
         // On Linux the desktop has read the login files, and those need not lead to .bashrc.
-        Dialect::Bash | Dialect::Posix if !cfg!(target_os = "macos") => "",
-        Dialect::PowerShell => return None,
+        Some(Dialect::Bash | Dialect::Posix) if !cfg!(target_os = "macos") => "",
+        Some(Dialect::PowerShell) => return None,
+        // The C shells take -l only alone.
+        None if own.ends_with("csh") => "",
         _ => "-l",
     };
     let command = format!("exec {} {login} -i -c 'printf {LABEL}; /usr/bin/printenv PATH'", quote_word(&own));

@@ -51,10 +51,15 @@ pub fn after_shell_prompt(row: &str, or_angle: bool) -> Option<&str> {
     PROMPTS[usize::from(or_angle)].find(row).map(|prompt| &row[prompt.end()..])
 }
 
+/// `line` without the part of a prompt that is at its right edge.
+pub fn left_prompt(line: &str) -> &str {
+    line.trim().split(RIGHT_PROMPT_GAP).next().unwrap_or_default().trim_end()
+}
+
 /// Whether a line behind a relay may be the prompt of a shell, themed or not. `above` has the lines
 /// before it, the nearest first.
 pub fn is_far_shell(line: &str, above: &[&str]) -> bool {
-    let left = line.trim().split(RIGHT_PROMPT_GAP).next().unwrap_or_default().trim_end();
+    let left = left_prompt(line);
     let Some(sign) = left.chars().last() else { return false };
     let has_place = |text: &str| text.contains(['@', '~', '/']);
     let is_bare = !left.contains(char::is_alphanumeric);
@@ -89,7 +94,7 @@ fn is_repl(line: &str) -> bool {
 
 /// Whether a line looks like a shell's prompt, and not like that of Python, Node, psql or gdb.
 fn is_shell(line: &str) -> bool {
-    let left = line.split(RIGHT_PROMPT_GAP).next().unwrap_or_default().trim_end();
+    let left = left_prompt(line);
     let Some(sign) = left.chars().last() else { return false };
     let before = &left[..left.len() - sign.len_utf8()];
     match sign {

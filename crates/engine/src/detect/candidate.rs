@@ -5,7 +5,7 @@
 
 use super::Facts;
 use crate::kernel::{Activity, LineMode, Program};
-use crate::prompt::{PromptKind, is_far_shell, prompt_kind};
+use crate::prompt::{PromptKind, is_far_shell, left_prompt, prompt_kind};
 use crate::shell::{self, Dialect};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -122,7 +122,7 @@ impl LineReader<'_> {
 
     /// For a shell that we have no hooks for. Behind a relay, a bare `>` may be a REPL's.
     pub fn is_foreign_prompt(&self) -> bool {
-        prompt_kind(self.line) == PromptKind::Shell || (self.line.ends_with('>') && !self.relay)
+        prompt_kind(self.line) == PromptKind::Shell || (left_prompt(self.line).ends_with('>') && !self.relay)
     }
 }
 
