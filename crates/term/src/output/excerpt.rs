@@ -16,6 +16,12 @@ pub enum Budget {
     Chars(usize),
 }
 
+impl Default for Budget {
+    fn default() -> Self {
+        Self::UNLIMITED
+    }
+}
+
 impl Budget {
     pub const UNLIMITED: Self = Self::Bytes(usize::MAX);
 

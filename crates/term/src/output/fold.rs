@@ -3,8 +3,9 @@
 /// A run is folded only if its repeats take this many bytes.
 const MIN_SAVING: usize = 80;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Direction {
+    #[default]
     Forward,
     /// From the end: the chunks come last first, each with its bytes reversed.
     Backward,
@@ -33,14 +34,7 @@ impl Folded {
 
 /// Reads `chunks` until it has `reach` bytes of folded text.
 pub fn fold(chunks: impl Iterator<Item = Vec<u8>>, direction: Direction, reach: usize) -> Folded {
-    let mut folder = Folder {
-        direction,
-        text: Vec::new(),
-        folds: Vec::new(),
-        line: Vec::new(),
-        count: 0,
-        partial: Vec::new(),
-    };
+    let mut folder = Folder { direction, ..Folder::default() };
     let is_whole = chunks.chain([b"\n".to_vec()]).all(|chunk| folder.feed(&chunk, reach));
     folder.end_run();
     let Folder { mut text, folds, partial, .. } = folder;
@@ -52,6 +46,7 @@ pub fn fold(chunks: impl Iterator<Item = Vec<u8>>, direction: Direction, reach: 
     Folded { text: text.utf8_chunks().map(|chunk| chunk.valid()).collect(), is_whole, folds }
 }
 
+#[derive(Default)]
 struct Folder {
     direction: Direction,
     text: Vec<u8>,

@@ -28,14 +28,18 @@ pub struct Slice(Vec<u8>, u64);
 impl Search {
     pub fn new(regex: Regex, context: u64, budget: Budget) -> Self {
         let section = Section::open(Default::default());
-        Self { regex, range: 0..0, section, lost: false, listing: Listing::new(context, budget) }
+        let listing = Listing { context, left: budget, ..Listing::default() };
+        Self { regex, range: 0..0, section, lost: false, listing }
     }
 
     /// Goes on to `range`, a part of `section`. `heading` is listed before its first line.
     pub fn begin(&mut self, section: Section, range: Range<u64>, heading: Option<String>) {
         self.section = section;
         self.range = range;
-        self.listing.begin(section.command_id, heading);
+        self.listing.command_id = section.command_id;
+        self.listing.heading = heading;
+        self.listing.last_match = None;
+        self.listing.before.clear();
     }
 
     pub fn next_slice(&mut self, transcript: &mut Transcript) -> Option<Slice> {
@@ -61,6 +65,7 @@ impl Search {
 }
 
 /// Matches with their context, until the budget is spent.
+#[derive(Default)]
 struct Listing {
     context: u64,
     left: Budget,
@@ -76,28 +81,6 @@ struct Listing {
 }
 
 impl Listing {
-    fn new(context: u64, left: Budget) -> Self {
-        Self {
-            context,
-            left,
-            text: String::new(),
-            before: VecDeque::new(),
-            last_listed: 0,
-            last_match: None,
-            matches: 0,
-            gap: None,
-            command_id: None,
-            heading: None,
-        }
-    }
-
-    fn begin(&mut self, command_id: Option<u64>, heading: Option<String>) {
-        self.command_id = command_id;
-        self.heading = heading;
-        self.last_match = None;
-        self.before.clear();
-    }
-
     fn line(&mut self, number: u64, line: &str, found: Option<usize>) {
         self.matches += u64::from(found.is_some());
         if let Some(gap) = &mut self.gap {
@@ -139,11 +122,10 @@ impl Listing {
                 (self.left, self.last_listed) = (self.left.with_amount(left), number);
                 self.text += &entry;
             }
-            _ => drop(self.gap.get_or_insert(Gap {
-                lines: 1,
-                from_line: Some(number),
-                command_id: self.command_id,
-            })),
+            _ => {
+                let gap = Gap { lines: 1, from_line: Some(number), command_id: self.command_id };
+                self.gap.get_or_insert(gap);
+            }
         }
     }
 }

@@ -5,6 +5,7 @@ use std::fmt::Write;
 use super::{Buffer, Cursor, Emulator, default_tabs};
 use crate::screen::charset::Charsets;
 use crate::screen::geometry::Point;
+use crate::screen::line::Line;
 use crate::screen::modes::Modes;
 use crate::screen::style::{Color, Style};
 
@@ -35,13 +36,7 @@ impl Emulator {
         let row = y.saturating_sub(self.cursor_rows().start);
         let line = self.grid().line(y);
         let before = line.glyphs(x).last().filter(|glyph| glyph.x + glyph.width == x);
-        // Only writing the last column leaves a terminal about to wrap.
-        match before {
-            Some(last) if x == self.size.cols => {
-                _ = write!(out, "{}{}{}", cup(last.x, row), last.style, last.text)
-            }
-            _ => out.push_str(&cup(x, row)),
-        }
+        out.push_str(&self.place(&line, x, row));
         out.push_str(&self.modes.sequence_from(&origin));
         let _ = write!(out, "{}{}", self.cursor.pen, self.cursor.charsets.sequence_from(Charsets::default()));
         // A REP may come next, and repeats a character only if nothing came between them.
@@ -83,15 +78,16 @@ impl Emulator {
         let Cursor { at, pen, charsets } = buffer.saved;
         let plain = Charsets::default();
         let (set, unset) = (charsets.sequence_from(plain), plain.sequence_from(charsets));
-        // Only writing the last column leaves a terminal about to wrap.
-        let line = buffer.grid.line(at.y);
-        let place = match line.glyphs(self.size.cols).last() {
-            Some(last) if at.x == self.size.cols => {
-                format!("{}{}{}", cup(last.x, at.y), last.style, last.text)
-            }
-            _ => cup(at.x, at.y),
-        };
+        let place = self.place(&buffer.grid.line(at.y), at.x, at.y);
         let _ = write!(out, "{place}{pen}{set}{save}{unset}");
+    }
+
+    /// Moves the cursor into `line`. Only writing the last column leaves a terminal about to wrap.
+    fn place(&self, line: &Line, x: u16, y: u16) -> String {
+        match line.glyphs(x).last() {
+            Some(last) if x == self.size.cols => format!("{}{}{}", cup(last.x, y), last.style, last.text),
+            _ => cup(x, y),
+        }
     }
 
     fn paint_tabs(&self, out: &mut String) {
