@@ -5,9 +5,7 @@
 use std::path::Path;
 
 use jsonc_parser::ast::Value;
-use jsonc_parser::common::Ranged;
-use policy::jsonc;
-use policy::jsonc::Mistake;
+use policy::jsonc::{self, Mistake, Text};
 use term::error::{Error, Result};
 
 use super::domain::Domain;
@@ -18,18 +16,6 @@ const MODES: [&str; 3] = ["all", "none", "allowlist"];
 /// How alike (Jaro-Winkler, 0 to 1) two words are before one is suggested for the other.
 const MIN_SIMILARITY: f64 = 0.8;
 
-#[derive(Debug)]
-struct ParseError {
-    line: usize,
-    cause: String,
-}
-
-impl From<Mistake> for ParseError {
-    fn from((line, cause): Mistake) -> Self {
-        Self { line, cause: cause + "." }
-    }
-}
-
 impl Policy {
     /// Reads a policy file. A mistake in it is an error that gives the line.
     pub fn load(path: &Path) -> Result<Self> {
@@ -37,8 +23,8 @@ impl Policy {
             Error::invalid(format!("Could not read the sandbox policy {}: {cause}.", path.display()))
         };
         let bytes = crate::os::read_small_file(path).map_err(|cause| refuse(&cause))?;
-        let policy = parse(&bytes).map_err(|ParseError { line, cause }| {
-            Error::invalid(format!("Sandbox policy {}, line {line}: {cause}", path.display()))
+        let policy = parse(&bytes).map_err(|(line, cause)| {
+            Error::invalid(format!("Sandbox policy {}, line {line}: {}", path.display(), sentence(cause)))
         })?;
         let file = std::path::absolute(path).map_err(|cause| refuse(&cause))?;
         Ok(Self { file: Some(file), ..policy })
@@ -47,114 +33,82 @@ impl Policy {
     /// Takes the same shape as a policy file, and is as strict.
     pub fn from_json(value: serde_json::Value) -> Result<Self> {
         parse(value.to_string().as_bytes())
-            .map_err(|error| Error::invalid(format!("Sandbox policy: {}", error.cause)))
+            .map_err(|(_, cause)| Error::invalid(format!("Sandbox policy: {}", sentence(cause))))
     }
 }
 
-fn parse(bytes: &[u8]) -> Result<Policy, ParseError> {
+fn sentence(cause: String) -> String {
+    if cause.ends_with(['.', '?']) { cause } else { cause + "." }
+}
+
+fn parse(bytes: &[u8]) -> Result<Policy, Mistake> {
     let text = jsonc::decode(bytes)?;
-    let empty = || ParseError { line: 1, cause: "it is empty; write {} for the default policy.".into() };
-    PolicyText(&text).policy(&jsonc::parse(&text)?.ok_or_else(empty)?)
+    let root = jsonc::parse(&text)?.ok_or((1, "it is empty; write {} for the default policy".to_owned()))?;
+    let (text, mut policy) = (&Text(&text), Policy::default());
+    let [filesystem, network, _] = values(text, &root, "the policy", ["filesystem", "network", "$schema"])?;
+    if let Some(filesystem) = filesystem {
+        let keys = ["readWrite", "readOnly", "blocked"];
+        let given = values(text, filesystem, "\"filesystem\"", keys)?;
+        let paths = |at: usize| given[at].map(|it| list(text, it, keys[at], PolicyPath::parse)).transpose();
+        // A list that is left out opens nothing: no path is allowed, and the usual ones stay blocked.
+        policy.read_write = paths(0)?.unwrap_or_default();
+        policy.read_only = paths(1)?.unwrap_or_default();
+        policy.blocked = paths(2)?.unwrap_or(policy.blocked);
+        policy.default_paths = false;
+    }
+    if let Some(network) = network {
+        policy.network = parse_network(text, network)?;
+    }
+    Ok(policy)
 }
 
-struct PolicyText<'a>(&'a str);
-
-impl PolicyText<'_> {
-    fn policy(&self, root: &Value) -> Result<Policy, ParseError> {
-        let mut policy = Policy::default();
-        let [filesystem, network, _] =
-            self.object(root, "the policy", ["filesystem", "network", "$schema"])?;
-        if let Some(filesystem) = filesystem {
-            let keys = ["readWrite", "readOnly", "blocked"];
-            let given = self.object(filesystem, "\"filesystem\"", keys)?;
-            // A list that is left out opens nothing: no path is allowed, and the usual ones stay blocked.
-            policy.read_write.clear();
-            policy.read_only.clear();
-            policy.default_paths = false;
-            let lists = [&mut policy.read_write, &mut policy.read_only, &mut policy.blocked];
-            for ((key, value), list) in keys.into_iter().zip(given).zip(lists) {
-                if let Some(value) = value {
-                    *list = self.list(value, key, PolicyPath::parse)?;
-                }
-            }
+fn parse_network(text: &Text, network: &Value) -> Result<Network, Mistake> {
+    let [mode, allowed] = values(text, network, "\"network\"", ["mode", "allowedDomains"])?;
+    let domains = allowed.map(|value| list(text, value, "allowedDomains", Domain::parse)).transpose()?;
+    let Some(mode) = mode else {
+        return Err(text.at(network, &format!("\"network\" needs a \"mode\": {}", MODES.join(", "))));
+    };
+    let cause = match (mode.as_string_lit().map(|it| &*it.value), domains) {
+        (Some("all"), Some(domains)) if !domains.is_empty() => {
+            "the mode \"all\" would ignore \"allowedDomains\"; make it \"allowlist\", or drop the list"
         }
-        if let Some(network) = network {
-            policy.network = self.network(network)?;
-        }
-        Ok(policy)
-    }
+        (Some("all"), _) => return Ok(Network::All),
+        (Some("none"), _) => return Ok(Network::None),
+        (Some("allowlist"), Some(domains)) => return Ok(Network::Allowlist(domains)),
+        (Some("allowlist"), None) => "the mode \"allowlist\" needs \"allowedDomains\"",
+        (Some(other), _) => &format!("unknown mode {other:?}. {}", choices(other, &MODES)),
+        (None, _) => "\"mode\" must be a string in quotes",
+    };
+    Err(text.at(mode, cause))
+}
 
-    fn network(&self, network: &Value) -> Result<Network, ParseError> {
-        let [mode, allowed] = self.object(network, "\"network\"", ["mode", "allowedDomains"])?;
-        let domains = allowed.map(|value| self.list(value, "allowedDomains", Domain::parse)).transpose()?;
-        let Some(mode) = mode else {
-            return Err(self.at(network, format!("\"network\" needs a \"mode\": {}.", MODES.join(", "))));
-        };
-        match (self.string(mode, "\"mode\"")?, domains) {
-            ("all", Some(domains)) if !domains.is_empty() => Err(self.at(
-                mode,
-                "the mode \"all\" would ignore \"allowedDomains\"; make it \"allowlist\", or drop the list.",
-            )),
-            ("all", _) => Ok(Network::All),
-            ("none", _) => Ok(Network::None),
-            ("allowlist", Some(domains)) => Ok(Network::Allowlist(domains)),
-            ("allowlist", None) => Err(self.at(mode, "the mode \"allowlist\" needs \"allowedDomains\".")),
-            (other, _) => Err(self.at(mode, format!("unknown mode {other:?}. {}", choices(other, &MODES)))),
-        }
+/// The value of each of `keys`, in an object that has no others.
+fn values<'v, const N: usize>(
+    text: &Text,
+    object: &'v Value<'v>,
+    what: &str,
+    keys: [&str; N],
+) -> Result<[Option<&'v Value<'v>>; N], Mistake> {
+    let given = text.object(object, what)?;
+    if let Some(other) = given.iter().find(|it| !keys.contains(&it.name.as_str())) {
+        let name = other.name.as_str();
+        return Err(text.at(other, &format!("unknown key {name:?} in {what}. {}", choices(name, &keys))));
     }
+    Ok(keys.map(|key| given.iter().find(|it| it.name.as_str() == key).map(|it| &it.value)))
+}
 
-    /// The value of each of `keys`, in an object that has no others.
-    fn object<'v, 't, const N: usize>(
-        &self,
-        value: &'v Value<'t>,
-        what: &str,
-        keys: [&str; N],
-    ) -> Result<[Option<&'v Value<'t>>; N], ParseError> {
-        let Value::Object(object) = value else {
-            return Err(self.at(value, format!("{what} must be an object, with {}.", keys.join(", "))));
-        };
-        let mut found = [None; N];
-        for property in &object.properties {
-            let name = property.name.as_str();
-            let Some(index) = keys.iter().position(|key| *key == name) else {
-                let cause = format!("unknown key {name:?} in {what}. {}", choices(name, &keys));
-                return Err(self.at(property, cause));
-            };
-            if found[index].replace(&property.value).is_some() {
-                return Err(self.at(property, format!("{name:?} is given twice; merge the two.")));
-            }
-        }
-        Ok(found)
-    }
-
-    fn list<T>(
-        &self,
-        value: &Value,
-        key: &str,
-        parse: fn(&str) -> Result<T, String>,
-    ) -> Result<Vec<T>, ParseError> {
-        let Value::Array(array) = value else {
-            return Err(self.at(value, format!("{key:?} must be a list, like [\"a\", \"b\"].")));
-        };
-        let what = format!("each entry of {key:?}");
-        let entry = |item| parse(self.string(item, &what)?).map_err(|cause| self.at(item, cause));
-        array.elements.iter().map(entry).collect()
-    }
-
-    fn string<'v>(&self, value: &'v Value, what: &str) -> Result<&'v str, ParseError> {
-        match value {
-            // In a comment a stray byte does no harm; in a path it would name another file.
-            Value::StringLit(text) if text.value.contains('\u{FFFD}') => {
-                Err(self.at(value, format!("{:?} is not UTF-8; save the file as UTF-8.", text.value)))
-            }
-            Value::StringLit(text) => Ok(&text.value),
-            _ => Err(self.at(value, format!("{what} must be a string in quotes."))),
-        }
-    }
-
-    fn at(&self, node: &impl Ranged, cause: impl Into<String>) -> ParseError {
-        ParseError { line: jsonc::line_of(self.0, node), cause: cause.into() }
-    }
+fn list<T>(
+    text: &Text,
+    value: &Value,
+    key: &str,
+    parse: fn(&str) -> Result<T, String>,
+) -> Result<Vec<T>, Mistake> {
+    let entry = |(node, entry): (&Value, &str)| match entry.contains('\u{FFFD}') {
+        // In a comment a stray byte does no harm; in a path it would name another file.
+        true => Err(text.at(node, &format!("{entry:?} is not UTF-8; save the file as UTF-8"))),
+        false => parse(entry).map_err(|cause| text.at(node, &cause)),
+    };
+    text.strings(value, key)?.into_iter().map(entry).collect()
 }
 
 fn choices(wrong: &str, known: &[&str]) -> String {
@@ -202,7 +156,7 @@ mod tests {
         for bytes in texts.map(String::into_bytes).into_iter().chain(encoded) {
             assert_eq!(parse(&bytes).unwrap(), expected, "{}", String::from_utf8_lossy(&bytes));
         }
-        assert!(parse(&utf16(PLAIN, u16::to_le_bytes)).unwrap_err().cause.contains("save it as UTF-8"));
+        assert!(parse(&utf16(PLAIN, u16::to_le_bytes)).unwrap_err().1.contains("save it as UTF-8"));
     }
 
     #[test]
@@ -229,11 +183,11 @@ mod tests {
             ("\n}", "\n}\n{}", 5, "more than one"),
         ] {
             let error = parse(PLAIN.replace(from, to).as_bytes()).unwrap_err();
-            assert!(error.line == line && error.cause.contains(cause), "{to}: {error:?}");
+            assert!(error.0 == line && error.1.contains(cause), "{to}: {error:?}");
         }
         let latin1: Vec<u8> = PLAIN.chars().map(|c| c as u8).collect();
-        assert!(parse(&latin1).unwrap_err().cause.contains("not UTF-8"));
-        assert!(parse(b" // nothing\n").unwrap_err().cause.contains("empty"));
+        assert!(parse(&latin1).unwrap_err().1.contains("not UTF-8"));
+        assert!(parse(b" // nothing\n").unwrap_err().1.contains("empty"));
     }
 
     #[test]
@@ -254,7 +208,7 @@ mod tests {
             }
             bytes.truncate(random.usize(..bytes.len() * 4));
             if let Err(error) = parse(&bytes) {
-                assert!((1..=8).contains(&error.line), "{error:?}");
+                assert!((1..=8).contains(&error.0), "{error:?}");
             }
         }
     }

@@ -6,22 +6,18 @@
 use std::path::Path;
 
 use jsonc_parser::ast::{ObjectProp, Value};
-use jsonc_parser::common::Ranged;
 use term::error::{Error, Result};
 
 use super::pattern::Pattern;
 use super::syntax::Syntax;
 use super::word::glob;
 use super::{Decision, Rules};
-use crate::jsonc;
-use crate::jsonc::Mistake;
+use crate::jsonc::{self, Mistake, Text, excerpt};
 
 const MAX_PATTERN_BYTES: usize = 1000;
 const KEYS: [&str; 5] = ["version", "deny", "ask", "allow", "otherwise"];
 /// Keys by which a Claude Code settings file is known.
 const CLAUDE_KEYS: &[&str] = &["permissions", "hooks", "env", "model", "statusLine", "enabledPlugins"];
-/// How much of a wrong key is quoted.
-const MAX_QUOTED_CHARS: usize = 20;
 
 impl Rules {
     /// `bytes` are the content of the file at `path`.
@@ -46,7 +42,7 @@ impl Rules {
 
     fn parse_as(bytes: &[u8], is_claude: bool) -> Result<Self, Mistake> {
         let text = jsonc::decode(bytes)?;
-        let file = RulesText(&text);
+        let file = Text(&text);
         let root =
             jsonc::parse(&text)?.ok_or((1, r#"it is empty; write {"version": 1, "deny": []}"#.to_owned()))?;
         let keys = file.object(&root, "the file")?;
@@ -58,9 +54,7 @@ impl Rules {
     }
 }
 
-struct RulesText<'a>(&'a str);
-
-impl RulesText<'_> {
+impl Text<'_> {
     fn own(&self, keys: &[ObjectProp]) -> Result<Rules, Mistake> {
         let mut rules = Rules::default();
         for ObjectProp { name, value, .. } in keys {
@@ -138,32 +132,6 @@ impl RulesText<'_> {
         }
         Pattern::new(pattern, source.trim()).ok_or_else(|| self.at(entry, "a pattern is empty"))
     }
-
-    fn object<'v>(&self, value: &'v Value<'v>, what: &str) -> Result<&'v [ObjectProp<'v>], Mistake> {
-        let keys = &value
-            .as_object()
-            .ok_or_else(|| self.at(value, &format!("{what} must be an object")))?
-            .properties;
-        let mut seen = std::collections::HashSet::new();
-        match keys.iter().find(|key| !seen.insert(key.name.as_str())) {
-            Some(again) => {
-                Err(self.at(again, &format!("{:?} is given twice; keep one", excerpt(again.name.as_str()))))
-            }
-            None => Ok(keys),
-        }
-    }
-
-    fn strings<'v>(&self, value: &'v Value<'v>, key: &str) -> Result<Vec<(&'v Value<'v>, &'v str)>, Mistake> {
-        let mistake = |at| self.at(at, &format!("{key:?} must be a list of strings"));
-        let entries = value.as_array().ok_or_else(|| mistake(value))?.elements.iter();
-        entries
-            .map(|entry| Ok((entry, &*entry.as_string_lit().ok_or_else(|| mistake(entry))?.value)))
-            .collect()
-    }
-
-    fn at(&self, node: &impl Ranged, cause: &str) -> Mistake {
-        (jsonc::line_of(self.0, node), cause.to_owned())
-    }
 }
 
 fn decision(name: &str) -> Option<Decision> {
@@ -184,8 +152,4 @@ fn shell_rule(rule: &str) -> Option<(String, Option<Syntax>)> {
     };
     let inside = if inside.is_empty() { "*" } else { inside };
     Some((inside.strip_suffix(":*").map_or(inside.to_owned(), |prefix| format!("{prefix} *")), only))
-}
-
-fn excerpt(text: &str) -> String {
-    text.chars().take_while(|it| *it != '\n').take(MAX_QUOTED_CHARS).collect()
 }
