@@ -1,14 +1,16 @@
 //! What a recording draws, and when.
 
 use std::io;
-use std::io::{BufRead, BufReader, Read};
+use std::io::{BufReader, Read};
 use std::path::Path;
 use std::time::Duration;
 
 use term::error::{Code, Error, Result};
 
 use super::line::{Change, Line, parse_line};
-use super::reader::LineReader;
+
+/// Far past any real event, and keeps a file that is no recording from filling memory.
+const MAX_LINE_BYTES: usize = 64 << 20;
 
 pub fn check_speed(speed: f64) -> Result<()> {
     if speed > 0.0 { Ok(()) } else { Err(Error::invalid(format!("The speed must be above 0, not {speed}."))) }
@@ -27,7 +29,8 @@ pub fn unreadable(path: &Path, cause: io::Error) -> Error {
 /// A file's output and sizes, each with the time at which to show it.
 pub struct Frames<'a> {
     path: &'a Path,
-    lines: LineReader<Box<dyn BufRead + 'a>>,
+    bytes: io::Bytes<BufReader<Box<dyn Read + 'a>>>,
+    after_cr: bool,
     number: u64,
     /// Set by the header.
     max_pause: Option<Duration>,
@@ -40,9 +43,11 @@ pub struct Frames<'a> {
 
 impl<'a> Frames<'a> {
     pub fn new(path: &'a Path, reader: impl Read + 'a) -> Self {
+        let text: Box<dyn Read> = Box::new(term::utf8::decode_stream(reader));
         Self {
             path,
-            lines: LineReader::new(Box::new(BufReader::new(term::utf8::decode_stream(reader)))),
+            bytes: BufReader::new(text).bytes(),
+            after_cr: false,
             number: 0,
             max_pause: None,
             has_intervals: false,
@@ -53,9 +58,9 @@ impl<'a> Frames<'a> {
     }
 
     pub fn next_frame(&mut self) -> Result<Option<(Duration, Change)>> {
-        while let Some(line) = self.lines.next_line().map_err(|cause| unreadable(self.path, cause))? {
+        while let Some((line, has_end)) = self.next_line().map_err(|cause| unreadable(self.path, cause))? {
             self.number += 1;
-            match (parse_line(&line.text), self.max_pause) {
+            match (parse_line(&String::from_utf8_lossy(&line)), self.max_pause) {
                 // A second header is that of another recording, joined on with `cat`.
                 (Ok(Line::Header { idle_time_limit, has_intervals, size }), _) => {
                     self.has_intervals = has_intervals;
@@ -78,7 +83,7 @@ impl<'a> Frames<'a> {
                 }
                 (Ok(Line::Blank), _) => {}
                 // Its writer was stopped in the middle of this line, or is still writing it.
-                (Ok(Line::Truncated), Some(_)) if !line.ended => {}
+                (Ok(Line::Truncated), Some(_)) if !has_end => {}
                 (Ok(Line::Truncated), _) => return Err(self.line_error("its JSON is cut short")),
                 (Err(cause), _) => return Err(self.line_error(&cause)),
             }
@@ -90,6 +95,23 @@ impl<'a> Frames<'a> {
                 self.path.display()
             ))),
         }
+    }
+
+    /// A line, and whether it has its LF, CRLF or CR.
+    fn next_line(&mut self) -> io::Result<Option<(Vec<u8>, bool)>> {
+        let mut line = Vec::new();
+        while let Some(byte) = self.bytes.next().transpose()? {
+            let after_cr = std::mem::replace(&mut self.after_cr, byte == b'\r');
+            match byte {
+                b'\n' if after_cr => {}
+                b'\n' | b'\r' => return Ok(Some((line, true))),
+                _ if line.len() == MAX_LINE_BYTES => {
+                    return Err(io::Error::other(format!("a line is over {} MB", MAX_LINE_BYTES >> 20)));
+                }
+                _ => line.push(byte),
+            }
+        }
+        Ok((!line.is_empty()).then_some((line, false)))
     }
 
     pub fn line_error(&self, cause: &str) -> Error {

@@ -8,7 +8,6 @@ mod file;
 mod frames;
 mod line;
 mod player;
-mod reader;
 mod recorder;
 mod render;
 
