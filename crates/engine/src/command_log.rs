@@ -48,7 +48,7 @@ impl CommandLog {
         Self { transcript: Transcript::new(cols, open_spill), records: VecDeque::new(), ends: 0 }
     }
 
-    pub fn begin(&mut self, id: u64, text: &str, who: Who, now: Instant) {
+    pub fn begin(&mut self, id: u64, text: &str, who: Who, host: Option<String>, began: Instant) {
         if self.records.len() == MAX_RECORDS {
             self.records.pop_front();
             self.transcript.unpin_before(self.records[0].start.offset);
@@ -56,33 +56,14 @@ impl CommandLog {
         let text = text[..text.floor_char_boundary(MAX_TEXT_BYTES)].to_owned();
         let start = self.transcript.begin_section();
         self.transcript.pin();
-        self.records.push_back(CommandRecord {
-            id,
-            text,
-            began: now,
-            who,
-            host: None,
-            start,
-            pipe_status: Vec::new(),
-            end: None,
-        });
-    }
-
-    /// Says where the latest command runs.
-    pub fn set_host(&mut self, host: Option<String>) {
-        if let Some(record) = self.records.back_mut() {
-            record.host = host;
-        }
+        let record = CommandRecord { id, text, began, who, host, start, pipe_status: Vec::new(), end: None };
+        self.records.push_back(record);
     }
 
     pub fn set_pipe_status(&mut self, id: u64, codes: Vec<i32>) {
         // A shell keeps the last pipeline's codes through commands that have none.
-        if let Some(record) = self
-            .records
-            .iter_mut()
-            .rev()
-            .find(|it| it.id == id)
-            .filter(|it| it.text.contains('|') || it.text.len() + 4 > MAX_TEXT_BYTES)
+        if let Some(record) = self.records.iter_mut().rfind(|it| it.id == id)
+            && (record.text.contains('|') || record.text.len() + 4 > MAX_TEXT_BYTES)
         {
             record.pipe_status = codes;
         }
@@ -95,12 +76,8 @@ impl CommandLog {
         self.ends += 1;
         let (position, number) = (self.transcript.position(), self.ends);
         for record in self.records.iter_mut().rev().take_while(|record| record.id >= id) {
-            record.end.get_or_insert(CommandEnd {
-                exit_code,
-                duration: now - record.began,
-                position,
-                number,
-            });
+            let duration = now - record.began;
+            record.end.get_or_insert(CommandEnd { exit_code, duration, position, number });
         }
     }
 

@@ -65,11 +65,10 @@ impl SessionState {
             Effect::Began { id, text, author, wrapped } => {
                 let text = text.unwrap_or_else(|| self.typed_line());
                 let who = if author == Author::Person { Who::Person } else { Who::Agent };
-                self.log.begin(id, &text, who, self.clock.now);
+                self.log.begin(id, &text, who, self.driver.host(), self.clock.now);
                 if wrapped {
                     self.drop_held();
                 }
-                self.log.set_host(self.driver.host());
                 self.driver.name_command(id, &text, author);
                 self.begin_drawing();
                 self.before_command.cursor_hidden = self.screen.modes().cursor_hidden;
@@ -90,10 +89,7 @@ impl SessionState {
                 self.end_drawing();
                 self.log.end(id, exit_code, self.clock.now);
                 self.check_held();
-                self.reports = Reports::None;
-                let dir = self.driver.dir().unwrap_or(&self.start_dir);
-                self.prompt_hooks.begin(self.log.transcript.end(), dir);
-                self.checks_due = true;
+                self.await_prompt(self.log.transcript.end());
                 self.effects.extend(exit_code.map(|code| Publish(Event::Finished(code))));
             }
             Effect::PromptDrawn => {
@@ -105,16 +101,20 @@ impl SessionState {
                 // The titles that a shell's prompt sets are no news.
                 self.screen.announced_mut().begin_command();
                 self.screen.announced_mut().end_command();
-                let dir = self.driver.dir().unwrap_or(&self.start_dir);
                 // zsh has run the first prompt's hooks by now.
-                self.prompt_hooks.begin(self.log.origin().offset, dir);
-                self.checks_due = true;
-                self.reports = Reports::None;
+                self.await_prompt(self.log.origin().offset);
             }
             Effect::ShellEnded => {
                 self.last_output_of_shell = Some(quote(&self.screen.last_lines(LAST_OUTPUT_LINES)))
             }
         }
+    }
+
+    /// The shell is on its way to a prompt, and what its hooks print begins at the offset `from`.
+    fn await_prompt(&mut self, from: u64) {
+        self.prompt_hooks.begin(from, self.driver.dir().unwrap_or(&self.start_dir));
+        self.checks_due = true;
+        self.reports = Reports::None;
     }
 
     /// Adds what a command leaves on the alternate screen to its output. If the command failed, that

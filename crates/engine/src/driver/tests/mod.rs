@@ -60,6 +60,7 @@ impl Rig {
                     id,
                     &text.unwrap_or_default(),
                     crate::protocol::Who::Agent,
+                    None,
                     crate::tests::start_of_time(),
                 ),
                 Effect::Discard => self.log.discard_latest(),
