@@ -222,7 +222,7 @@ impl AgentCommand {
         Ok(Handler::call_directly(server, self.tool, arguments, stdin).await)
     }
 
-    /// None without `--stdin`. Data that is waiting there was meant for the session, so it is not passed over.
+    /// None without `--stdin`. Data that comes there was meant for the session, so it is not passed over.
     async fn read_stdin(&self, matches: &ArgMatches) -> Result<Option<Vec<u8>>> {
         let refusal = |message: String| Err(Error::invalid(message).with_delivered(Delivered::No));
         if !is_set(matches, "stdin") {
@@ -231,7 +231,7 @@ impl AgentCommand {
             }
             let name = self.name;
             return refusal(format!(
-                "Data is waiting on stdin. `{name} --stdin` passes it to the session, and `< /dev/null` leaves it out."
+                "Data is coming on stdin. `{name} --stdin` passes it to the session, and `< /dev/null` leaves it out."
             ));
         }
         let read = blocking(|| {

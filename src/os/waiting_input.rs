@@ -1,10 +1,27 @@
-//! Whether stdin has data, found out without reading it or waiting for it.
+//! Whether stdin has data or is about to, found out without reading it or waiting for it.
 
 use std::io::{self, IsTerminal};
 
 /// What a person has typed ahead does not count.
 pub fn stdin_has_data() -> bool {
-    !io::stdin().is_terminal() && waiting_bytes() > 0
+    // In this order, since a writer that ends meanwhile leaves its data.
+    !io::stdin().is_terminal() && (is_in_pipeline() || waiting_bytes() > 0)
+}
+
+/// Whether another program writes to our stdin. Many callers hold a pipe to it themselves, and never write.
+#[cfg(target_os = "linux")]
+fn is_in_pipeline() -> bool {
+    use super::unix::linux::{pids, writes_to};
+    let pipe = std::fs::read_link("/proc/self/fd/0").unwrap_or_default();
+    nix::sys::stat::fstat(io::stdin()).is_ok_and(|it| it.st_mode & libc::S_IFMT == libc::S_IFIFO)
+        && !super::family::ancestors().any(|pid| writes_to(pid as i32, &pipe))
+        && pids().into_iter().any(|pid| writes_to(pid, &pipe))
+}
+
+/// Only Linux shows another process's descriptors.
+#[cfg(not(target_os = "linux"))]
+fn is_in_pipeline() -> bool {
+    false
 }
 
 #[cfg(unix)]

@@ -7,7 +7,7 @@ pub(super) mod threads;
 use std::fs;
 use std::io::Read;
 use std::os::fd::{FromRawFd, OwnedFd};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 pub(in crate::os) use foreground::foreground;
 pub(in crate::os) use spawn::spawn;
@@ -32,6 +32,16 @@ pub fn reading_own_stderr(leader: u32) -> Option<String> {
     };
     let members = pids().into_iter().filter_map(process).filter(|member| member.session == leader as i32);
     members.filter(|member| reads_stderr(&member.pid)).map(|member| member.name).next()
+}
+
+/// Whether `pid` has `file` open only for writing. `file` is what a descriptor's link reads.
+pub(in crate::os) fn writes_to(pid: i32, file: &Path) -> bool {
+    use std::os::unix::fs::MetadataExt;
+    let mut descriptors = fs::read_dir(format!("/proc/{pid}/fd")).into_iter().flatten().flatten();
+    descriptors.any(|it| {
+        fs::read_link(it.path()).is_ok_and(|target| target == file)
+            && it.metadata().is_ok_and(|link| link.mode() & 0o600 == 0o200)
+    })
 }
 
 pub(in crate::os) fn pids() -> Vec<i32> {
