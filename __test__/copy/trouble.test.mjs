@@ -72,6 +72,18 @@ for (const direction of [upload, download]) {
   });
 }
 
+test('what a job prints as a copy is stopped is said to be left out', needs('stty'), async (t) => {
+  // The script restores the terminal just before it says that it has stopped.
+  const bin = tempDir(t, { stty: `#!/bin/sh\ncase $1 in *:*) echo from-a-job > /dev/tty ;; esac\nexec ${find('stty')} "$@"\n` });
+  fs.chmodSync(`${bin}/stty`, 0o755);
+  const server = await startServer(t);
+  done(await server.run(`PATH=${bin}:$PATH`));
+  const { reply } = await underWay(t, server, upload);
+  await server.press('Ctrl+C');
+  refused(await reply, /interrupted\. Nothing was copied\. Some text .* is left out/);
+  assert.match((await server.call('read_output', { command_id: 2, from_line: 1 })).text, /is left out/);
+});
+
 test('in a kept session, a copy reports its progress and can be cancelled', async (t) => {
   const [server, cancel] = [await project(t).server(['--keep']), new AbortController()];
   let progress = '';

@@ -70,11 +70,16 @@ pub async fn copy<F: Read + Write + Send + 'static>(
     let is_unsure =
         is_upload && flow.is_ready && flow.sent == flow.facts.size && !last_words.contains(&Report::Stopped);
     match result {
-        Err(error) if !is_whole => Err(match error.advice {
-            Some(_) => error,
-            None if is_unsure => error.with_advice("The remote file is as it was, or else the whole copy."),
-            None => error.with_advice("Nothing was copied."),
-        }),
+        Err(error) if !is_whole => {
+            let error = match error.advice {
+                Some(_) => error,
+                None if is_unsure => {
+                    error.with_advice("The remote file is as it was, or else the whole copy.")
+                }
+                None => error.with_advice("Nothing was copied."),
+            };
+            Err(with(io, |state| state.driver().transfer_loss()).into_iter().fold(error, Error::with_advice))
+        }
         _ => {
             // What jobs printed meanwhile stays unread.
             let Outcome { status, elapsed, .. } =

@@ -1,7 +1,7 @@
 //! The terminal while it carries a file or a long command. See [`crate::shell::transfer`].
 //!
 //! If the far end dies, a shell echoes the rest of the data before any mark can say so. So text is held back
-//! until the script next shows that it is alive, and is dropped if it never does.
+//! until the script next shows that it is alive, and is replaced by [`LEFT_OUT`] if it never does.
 
 use super::echo::EchoSuppressor;
 use super::{Effect, ShellDriver};
@@ -11,6 +11,7 @@ use crate::shell::transfer::{self, ERASE, Report};
 const MAX_HELD_BYTES: usize = 1 << 20;
 /// It is not in the data, so its echo shows that a shell has read all of that.
 const LAST_KEY: u8 = b'`';
+const LEFT_OUT: &str = "Some text printed during the transfer is left out, since it may hold the data.";
 
 #[derive(Debug, Default)]
 enum Stage {
@@ -31,6 +32,7 @@ pub struct Transfer {
     key: String,
     stage: Stage,
     was_interrupted: bool,
+    has_left_out: bool,
     held: Vec<u8>,
     reports: Vec<Report>,
 }
@@ -45,6 +47,11 @@ impl ShellDriver {
     /// Whether data may be on its way, so that nothing else can be typed.
     pub fn is_transferring(&self) -> bool {
         !matches!(self.transfer.stage, Stage::Over | Stage::Offered)
+    }
+
+    /// What to tell the caller, if the latest transfer has cost some output.
+    pub fn transfer_loss(&self) -> Option<&'static str> {
+        self.transfer.has_left_out.then_some(LEFT_OUT)
     }
 
     /// What the script has said since the last call, and whether it may say more.
@@ -91,12 +98,14 @@ impl ShellDriver {
             // The signal was not ours, so data may follow it.
             (_, Report::Stopped) => {}
             (_, report) => {
-                let held = std::mem::take(&mut transfer.held);
                 if matches!(report, Report::Done(_)) {
                     transfer.stage = Stage::Over;
                 }
                 // With the key in it, it is a part of the file that the terminal has damaged.
-                if !held.is_empty() && memchr::memmem::find(&held, key.as_bytes()).is_none() {
+                if memchr::memmem::find(&transfer.held, key.as_bytes()).is_some() {
+                    self.leave_out_held();
+                } else if !transfer.held.is_empty() {
+                    let held = std::mem::take(&mut transfer.held);
                     self.pass_text(&held);
                 }
             }
@@ -107,6 +116,7 @@ impl ShellDriver {
     /// A shell has printed a mark, so the script is gone.
     pub(super) fn transfer_outlived(&mut self) {
         if matches!(self.transfer.stage, Stage::Moving | Stage::Stopping) {
+            self.leave_out_held();
             self.transfer.stage = Stage::Draining(EchoSuppressor::default());
             self.effects.extend([Effect::DiscardInput, Effect::Write(vec![ERASE, LAST_KEY])]);
         }
@@ -144,8 +154,15 @@ impl ShellDriver {
         }
     }
 
+    fn leave_out_held(&mut self) {
+        if !std::mem::take(&mut self.transfer.held).trim_ascii().is_empty() {
+            self.transfer.has_left_out = true;
+            self.pass_text(format!("[{LEFT_OUT}]\r\n").as_bytes());
+        }
+    }
+
     fn end_transfer(&mut self) {
-        self.transfer.held = Vec::new();
+        self.leave_out_held();
         if matches!(std::mem::take(&mut self.transfer.stage), Stage::Draining(_)) {
             self.signalled();
             self.clear_line();
