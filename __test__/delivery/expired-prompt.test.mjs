@@ -144,3 +144,16 @@ test('in a tmux pane, a password is refused once', needs('tmux'), async (t) => {
   refusedWith(await server.send(ANSWER, pane), NO_LONGER, NOT_TYPED);
   assert.equal((await server.send('second', pane)).isError, false);
 });
+
+for (const [printed, isSame] of [['built 3 files', true], ['\rbuilding 40%', true], ['\nPIN> ', false], ['\nOther password: ', false]]) {
+  test(`after ${JSON.stringify(printed)} with no line end, a password is ${isSame ? 'typed' : 'refused'}`, async (t) => {
+    const { here, server } = await start(t);
+    await server.run('mkfifo job; cat job &');
+    inState(await server.run('read -sp "Password: " word; echo "length ${#word}"'), 'needs_password');
+    fs.writeFileSync(path.join(here.cwd, 'job'), printed);
+    await until(async () => (await server.json('takeScreenshot')).content.includes(printed.trim()));
+    const reply = await server.send(ANSWER);
+    if (isSame) done(reply, /length 7$/m);
+    else refusedWith(reply, NOT_TYPED);
+  });
+}

@@ -65,7 +65,7 @@ suite('acting', needsBrowser, (test) => {
 
   test('a password is sent though a background job has printed, and is joined to nothing', async (t) => {
     const before = async (agent) => {
-      await agent.run('mkfifo job; cat job &');
+      await agent.run('mkfifo job; cat <> job &');
       await agent.run(ASK);
     };
     const { agent, page, says, shows } = await open(t, { before });
@@ -73,6 +73,10 @@ suite('acting', needsBrowser, (test) => {
     await field.fill('hunter2');
     await agent.call('execute_command', { command: 'echo all is built > job' });
     await shows('all is built');
+    for (const text of ['still busy', ' at 40%']) {
+      await agent.call('execute_command', { command: `printf %s '${text}' > job` });
+      await shows(text);
+    }
     await page.keyboard.press('Enter');
     await shows('length 7');
 

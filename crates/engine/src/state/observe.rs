@@ -8,6 +8,7 @@ use crate::detect::{Facts, Observation, Scene, ScreenMode, ShellFacts, Times, be
 use crate::driver::ShellDriver;
 use crate::kernel::Sample;
 use crate::prompt::question_in;
+use crate::protocol::State;
 
 /// How much of the end of the output is looked at.
 const SCENE_BYTES: u64 = 2 << 10;
@@ -101,7 +102,10 @@ impl SessionState {
         self.drive(|driver| driver.observe(&observation));
         observation.status.shell = self.driver.current_shell();
         if observation.status.is_asking() && !facts.scene.full_screen {
-            observation.status.question = question_in(before_cursor(&facts.scene.line, facts.scene.x));
+            observation.status.question = match observation.status.state {
+                State::NeedsPassword => question_in(&self.password_prompt(&observation.status).line),
+                _ => question_in(before_cursor(&facts.scene.line, facts.scene.x)),
+            };
         }
         observation.status.host = self.driver.host();
         observation.status.shell_is_guess = self.driver.shell_is_guess();

@@ -26,29 +26,34 @@ struct Asked {
 }
 
 impl SessionState {
-    /// The prompt of a `status` that needs a password. It stays the same through whole lines that ask nothing,
+    /// The prompt of a `status` that needs a password. It stays the same through text that asks nothing,
     /// such as a background job prints.
     pub(crate) fn password_prompt(&mut self, status: &Status) -> Prompt {
         let asker = (self.clock.last_input, self.log.ends(), status.foreground.clone());
         let (line, offset) = (self.screen.cursor_line(), self.log.transcript.end());
         let same = self.password.asked.take().filter(|known| {
+            let added = line.strip_prefix(&known.prompt.line).unwrap_or(&line);
             known.asker == asker
-                && (known.revision == self.revision
-                    || (line.is_empty() && self.asked_nothing_since(known.offset)))
+                && (known.revision == self.revision || self.asked_nothing_since(known.offset, added))
         });
         let prompt = same.map_or(Prompt { id: self.revision, line, is_password: true }, |it| it.prompt);
         self.password.asked = Some(Asked { prompt: prompt.clone(), asker, revision: self.revision, offset });
         prompt
     }
 
-    fn asked_nothing_since(&mut self, offset: u64) -> bool {
+    /// `added` is what the cursor's line has beyond the prompt.
+    fn asked_nothing_since(&mut self, offset: u64, added: &str) -> bool {
         let end = self.log.transcript.end();
         let asks = |line: &str| {
             is_about_a_secret(line) || matches!(prompt_kind(line), PromptKind::Question | PromptKind::Label)
         };
-        (offset + 1..offset + MAX_INTERRUPTION_BYTES).contains(&end)
+        // A line that is left open may be a prompt of any shape, unless it reads as a sentence or as progress.
+        let is_remark =
+            !asks(added) && (prompt_kind(added) == PromptKind::Text || added.ends_with(['%', '.']));
+        (if added.is_empty() { end > offset } else { is_remark })
+            && end < offset + MAX_INTERRUPTION_BYTES
             && !self.is_full_screen()
-            && !self.log.transcript.text_in(offset..end).lines().any(asks)
+            && !self.log.transcript.text_in(offset.min(end)..end).lines().any(asks)
     }
 
     /// Whether a password that was typed now would be joined to other text.
