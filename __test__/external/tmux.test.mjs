@@ -5,6 +5,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { gate } from '../support/gate.mjs';
 import { needs, suite } from '../support/programs.mjs';
+import { isAlive } from '../support/processes.mjs';
 import { defer, startServer, tempDir, until } from '../support/server.mjs';
 import { SHELL, startWithTmux } from '../support/tmux.mjs';
 
@@ -58,6 +59,21 @@ suite('tmux', { ...needs('tmux'), concurrency: 3 }, (test) => {
     assert.equal((await send('echo mine')).meta.session_id, 'default');
     assert.equal(tmux('capture-pane', '-p'), '>');
     assert.deepEqual(await (await startWithTmux(t, { args: ['--external', 'off'] })).panes(), []);
+  });
+
+  test('input for a pane of an earlier tmux server is refused once', async (t) => {
+    const { send, tmux, shows, panes } = await startWithTmux(t);
+    const pane = { session_id: 'tmux:%0' };
+    await send('echo first', pane);
+    const [{ pid }] = await panes();
+    tmux('kill-server');
+    await until(() => !isAlive(pid));
+    tmux('new-session', '-d', SHELL);
+    await shows('%0', '>');
+    assert.match((await send('echo second', pane)).text, /another has its id\. Nothing was typed/);
+    assert.equal(tmux('capture-pane', '-p'), '>');
+    await send('echo th""ird', pane);
+    await shows('%0', 'third');
   });
 
   test('input gives what it caused, once, without its echo', async (t) => {

@@ -9,7 +9,7 @@ use engine::protocol::{
     ClientId, ClientView, Kind, Notice, Outcome, Screenshot, SentScreen, State as SessionState, Status,
 };
 use parking_lot::Mutex;
-use term::error::{Error, Result};
+use term::error::{Code, Delivered, Error, Result};
 
 use crate::host::Entry;
 
@@ -164,6 +164,17 @@ impl Client {
         }
         losses.remove(id);
         Ok(())
+    }
+
+    /// Refuses input that was meant for an earlier pane of this id, as before tmux restarted.
+    pub(super) fn check_same_pane(&self, session: &Entry) -> Result<()> {
+        let known = self.state.lock().cursors.get(&session.id).map(|it| it.generation);
+        if session.terminal.kind() != Kind::Tmux || known.is_none_or(|it| it == session.generation) {
+            return Ok(());
+        }
+        Err(Error::new(Code::Ended, "The pane that you last used has ended, and another has its id.")
+            .with_delivered(Delivered::NotTyped)
+            .with_advice("Look at it with get_screen, and send this again if it still applies."))
     }
 
     /// Records `cwd`; returns true if it changed.

@@ -144,6 +144,9 @@ impl Workspace {
         if let (Err(error), Some(kept), true) = (&mut found, self.kept(), types || matches!(op, Op::Run(_))) {
             kept.refuse_once(id, error);
         }
+        if types {
+            found = found.and_then(|it| call.client.check_same_pane(&it.0).map(|()| it));
+        }
         match &found {
             Ok((session, _)) => {
                 call.client.set_last_used(session);
