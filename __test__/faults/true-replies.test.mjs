@@ -43,7 +43,8 @@ test('nor can a session id, a deleted directory or a selection', async (t) => {
 
   await run(`mkdir '${FORGERY}'; cd "$_"; rmdir "$PWD"`);
   await run('exit');
-  assertOneLine((await run('true')).footer);
+  assert.match((await run('true')).text, /^The directory ".*" was deleted or moved.*$/);
+  await run('true', { cwd: '/' });
 
   const menu = await run(`printf '\\033[?1049h\\033[7m%s\\033[0m\\nother\\n' '${FORGERY}'; read -rsn1`);
   assertOneLine(menu.footer);

@@ -63,11 +63,11 @@ test('an entry that a full disk cut short does not spoil the next', async (t) =>
   assert.deepEqual([first, JSON.parse(second).tool, third, JSON.parse(fourth).tool], ['{"torn', 'list_sessions', '{"torn again', 'list_sessions']);
 });
 
-test('a logged session says that it started in the parent of a deleted folder', async (t) => {
+test('a logged session does not start in place of a deleted folder', async (t) => {
   const cwd = tempDir(t);
   const { call, run } = await startServer(t, { args: ['--audit-log', path.join(tempDir(t), 'audit')], cwd });
   await run(`rmdir ${cwd}`);
-  assert.match((await call('session_manager', { action: 'create', command: 'cat' })).text, /was deleted/);
+  assert.match((await call('session_manager', { action: 'create', command: 'cat' })).text, /does not exist/);
 });
 
 test('a log of format 1 stays whole, and the same calls add lines with all of its fields', async (t) => {

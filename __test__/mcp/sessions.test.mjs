@@ -140,7 +140,7 @@ test('the environment and the rc files', async (t) => {
   assert.equal((await (await startServer(t, { dotfiles, args: ['--no-rc'] })).run('hi')).meta.exit_code, 127);
 });
 
-test("a server started in / works in the client's root, and a deleted one gives way", async (t) => {
+test("a server started in / works in the client's root, and runs nothing elsewhere once that is deleted", async (t) => {
   const parent = tempDir(t, { 'my project/file': '' });
   const root = path.join(parent, 'my project');
   const client = new Client({ name: 'test', version: '0' }, { capabilities: { roots: {} } });
@@ -148,10 +148,17 @@ test("a server started in / works in the client's root, and a deleted one gives 
   const { run, call } = await startServer(t, { cwd: '/', client });
   assert.equal((await run('pwd')).output, root);
   assert.match((await run('rm -r "$PWD"')).footer, /directory has been deleted/);
-  for (const reply of [await run('pwd', { session_id: 'new' }), await call('execute_command', { command: 'pwd' })]) {
-    assert.equal(reply.output, parent);
-    assert.match(reply.footer, /my project was deleted/);
+  await call('sendKey', { key: 'Ctrl+D', timeout: 30 });
+  await until(async () => (await call('read_output')).meta.state === 'ended');
+  const starts = [['persistent_shell'], ['persistent_shell', { session_id: 'new' }], ['execute_command'], ['session_manager', { action: 'create' }]];
+  for (const [tool, args] of starts) {
+    const refusal = await call(tool, { command: 'touch made', ...args });
+    assert.ok(refusal.isError, refusal.text);
+    assert.match(refusal.text, /my project (was deleted|does not exist).* cwd/);
   }
+  assert.deepEqual(fs.readdirSync(parent), []);
+  assert.equal((await run('pwd', { cwd: parent })).output, parent);
+  assert.equal((await call('execute_command', { command: 'pwd', cwd: parent })).output, parent);
 });
 
 test('a flag beats its variable, and a bad one exits 2 by name', async (t) => {

@@ -9,7 +9,7 @@ suite('endings', needsBrowser, (test) => {
   const before = (agent) => agent.run('true');
 
   for (const [how, end, result, why] of [
-    ['session is closed', (agent) => agent.call('session_manager', { action: 'close', session_id: 'default' }), 'closed', 'This session was closed.'],
+    ['session is closed', (agent) => agent.call('session_manager', { action: 'close', session_id: 'default' }), 'closed', 'An agent closed this session.'],
     ['server stops', (agent) => agent.client.close(), 'closed', 'because its server stopped'],
     ['server is killed', (agent) => process.kill(agent.pid, 'SIGKILL'), 'lost', 'was killed, or crashed'],
   ]) {
@@ -26,6 +26,30 @@ suite('endings', needsBrowser, (test) => {
       await command('true').click();
       await button('Copy').click();
       await says('There is nothing to copy.');
+    });
+  }
+
+  for (const keep of [false, true]) {
+    test(`it says who closed a session, or that nobody used it (keep: ${keep})`, async (t) => {
+      const ids = ['by-agent', 'by-person'];
+      const before = (agent) => Promise.all(ids.map((session_id) => agent.run(`echo in-${session_id}`, { session_id, keep })));
+      const { here, agent, says, shows, button, row } = await open(t, { before });
+      await row('by-person').click();
+      await shows('in-by-person');
+      await button('Close').click();
+      await button('Close the session').click();
+      await says('with the Close button');
+      await row('by-agent').click();
+      await shows('in-by-agent');
+      await agent.call('session_manager', { action: 'close', session_id: 'by-agent' });
+      await says('An agent closed this session.');
+
+      const brief = await here.server(keep ? '--keep-for=1' : '--session-idle-timeout=1');
+      await brief.run('until [ -e go ]; do echo busy; sleep 0.1; done', { session_id: 'unused', keep, timeout: 0.1 });
+      await row('unused').click();
+      await shows('busy');
+      await agent.call('execute_command', { command: 'touch go' });
+      await says('nobody had used it');
     });
   }
 

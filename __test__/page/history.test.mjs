@@ -113,7 +113,7 @@ suite('the past', needsBrowser, (test) => {
     const { agent, page, errors, shows, says, button, row, command } = await open(t, { before });
     await shows('kept-1');
     await agent.call('session_manager', { action: 'close', session_id: 'default' });
-    await says('This session was closed');
+    await says('An agent closed this session');
     await shows('kept-1');
 
     await agent.client.close();
@@ -170,7 +170,7 @@ suite('the past', needsBrowser, (test) => {
     await until(async () => (await here.ls())[0].kept_until < Date.now() / 1000 + 117);
     await button('Close').click();
     await button('Close the session').click();
-    await says('This session was closed');
+    await says('with the Close button');
     assert.deepEqual(await here.ls(), []);
   });
 });

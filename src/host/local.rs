@@ -128,7 +128,7 @@ impl LocalHost {
 }
 
 /// `dir` or, if it was deleted, its nearest parent and a notice that says so.
-pub fn nearest_dir(dir: &Path) -> (PathBuf, Option<Notice>) {
+fn nearest_dir(dir: &Path) -> (PathBuf, Option<Notice>) {
     let parent = dir.ancestors().find(|it| it.is_dir()).unwrap_or(Path::new("/")).to_owned();
     let notice =
         (parent != dir).then(|| Notice::StartedInParent { deleted: dir.to_owned(), parent: parent.clone() });

@@ -29,7 +29,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use engine::protocol::{ClientView, Info, Kind, Notice, Op, Reply, Update};
 use futures_util::stream::BoxStream;
-pub use local::{LocalHost, nearest_dir};
+pub use local::LocalHost;
 pub use one_shots::OneShots;
 pub use parent_shares::{shared_id, shell_variable};
 pub use publish::Publication;

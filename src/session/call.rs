@@ -84,7 +84,10 @@ impl Session {
                 call::sample(link).await;
                 self.recordings.stop(&id, reason).await?.into()
             }
-            Op::Close => self.close().await.map(|()| Reply::Done)?,
+            Op::Close => {
+                self.note_closing("agent");
+                self.close().await.map(|()| Reply::Done)?
+            }
         };
         let Reply::Outcome(mut outcome) = reply else { return Ok(reply) };
         let status = &mut outcome.status;

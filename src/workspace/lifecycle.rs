@@ -22,12 +22,11 @@ impl Workspace {
             _ => self.sessions.unused_id(),
         };
         call.start.command.iter_mut().for_each(engine::statements::mend_line_ends);
-        let mut moved = None;
         if let Some(command) = call.start.command.clone().filter(|_| self.has_checks(&call.checks)) {
-            let (spec, notice) = self.spec_for(&mut call.start).await?;
+            let spec = self.spec_for(&mut call.start).await?;
             // It is to start in the directory that was checked, or not at all.
             if let Some(cwd) = spec.cwd.to_str() {
-                (call.start.cwd, moved) = (Some(cwd.to_owned()), notice);
+                call.start.cwd = Some(cwd.to_owned());
             }
             let shell = spec.shell.clone().or_else(|| Shell::users_own().filter(|_| id == DEFAULT));
             let start =
@@ -44,7 +43,7 @@ impl Workspace {
         call.client.set_last_used(&session);
         call.client.follow(&session);
         call.target = Target::Session(Handle(session));
-        Ok((self.call(call, Op::WaitForStart).await?, moved.into_iter().chain(notices).collect()))
+        Ok((self.call(call, Op::WaitForStart).await?, notices))
     }
 
     /// Starts a session that is in no listing, and that only its handle reaches.
@@ -124,6 +123,7 @@ impl Workspace {
             match limit.checked_sub(session.quiet_for()) {
                 Some(left) => next = next.min(left),
                 None if turn.is_first() && session.is_unused().await => {
+                    session.note_closing("unused");
                     drop(self.close_session(&entry).await)
                 }
                 None => {}

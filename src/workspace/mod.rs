@@ -25,7 +25,7 @@ use std::time::Duration;
 pub use call::{Call, Handle, StartOptions, Target};
 pub use checks::{Checks, Deferred};
 pub use client::{Client, Told};
-use engine::protocol::{Kind, Notice, Op, Reply};
+use engine::protocol::{Kind, Op, Reply};
 use parking_lot::Mutex;
 use policy::rules::Rules;
 use policy::secrets::Secrets;
@@ -120,8 +120,8 @@ impl Workspace {
         self.sessions.kept.as_ref()
     }
 
-    /// The settings with `options` on top, and a notice if the directory is not the one that was set.
-    pub async fn spec_for(&self, options: &mut StartOptions<'_>) -> Result<(SessionSpec, Option<Notice>)> {
+    /// The settings with `options` on top.
+    pub async fn spec_for(&self, options: &mut StartOptions<'_>) -> Result<SessionSpec> {
         self.sessions.spec_for(options).await
     }
 

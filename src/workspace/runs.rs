@@ -7,6 +7,7 @@ use term::error::{Code, Error, Result};
 
 use super::client::Cause;
 use super::gate::{EndLogger, Start};
+use super::sessions::check_still_there;
 use super::{Checks, Client, Workspace};
 use crate::exec::{self, ExecSpec};
 use crate::host::Entry;
@@ -23,6 +24,7 @@ impl Workspace {
         if let (Some(command), None) = (&mut spec.program.command, &spec.program.args) {
             engine::statements::mend_line_ends(command);
         }
+        check_still_there(&spec.program.cwd)?;
         let checked = self.check_start(checks, Start::of_exec(&spec), Turn::default());
         let aborted = || Error::new(Code::Aborted, "The call was aborted.");
         spec.cancel.run_until_cancelled(checked).await.ok_or_else(aborted)??;

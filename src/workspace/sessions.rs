@@ -5,14 +5,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use engine::protocol::{Directory, Notice, Op, Reply};
+use engine::protocol::{Directory, Notice, Op, Reply, quote};
 use futures_util::future::{OptionFuture, join_all};
-use term::error::{Code, Error, Hint, Result};
+use term::error::{Code, Delivered, Error, Hint, Result};
 use tokio::sync::OnceCell;
 
 use super::{Settings, StartOptions, query, user_path};
 use crate::host::daemon::DaemonClient;
-use crate::host::{Capabilities, Entry, Existing, Host, Listed, LocalHost, Opened, nearest_dir};
+use crate::host::{Capabilities, Entry, Existing, Host, Listed, LocalHost, Opened};
 use crate::process::{self, SessionSpec, Shell};
 
 /// The session that any call creates at first use.
@@ -113,8 +113,8 @@ impl Sessions {
                 && on_missing == OnMissing::Restart
                 && may_restart(existing.entry.clone()).await
             {
-                let cwd =
-                    if options.cwd.is_some() { Some(self.spec_for(options).await?.0.cwd) } else { None };
+                let cwd = if options.cwd.is_some() { Some(self.spec_for(options).await?.cwd) } else { None };
+                cwd.as_ref().or(existing.dir.as_ref()).map_or(Ok(()), |dir| check_still_there(dir))?;
                 return host.restart(id, options.shell.clone(), cwd).await;
             }
             let notices = self.ignored_options(&**host, &existing, options);
@@ -192,7 +192,8 @@ impl Sessions {
         id: &str,
         options: &mut StartOptions<'_>,
     ) -> Result<(Opened, Vec<Notice>)> {
-        let (mut spec, notice) = self.settings_with(options).await?;
+        let mut spec = self.settings_with(options).await?;
+        check_still_there(&spec.cwd)?;
         let own = Shell::users_own().filter(|_| id == DEFAULT && spec.shell.is_none());
         if spec.command.is_some() || (own.is_none() && !user_path::is_read_by(&spec)) {
             self.add_user_path(&mut spec).await;
@@ -201,17 +202,17 @@ impl Sessions {
         let has_other = self.is_out_of_reach(id).await;
         let opened = host.open(id, spec).await?;
         let other = (has_other && opened.is_new).then_some(Notice::OtherOutOfReach);
-        Ok((opened, notice.into_iter().chain(other).collect()))
+        Ok((opened, Vec::from_iter(other)))
     }
 
     async fn is_out_of_reach(&self, id: &str) -> bool {
         join_all(self.hosts.iter().map(|host| host.is_out_of_reach(id))).await.contains(&true)
     }
 
-    pub async fn spec_for(&self, options: &mut StartOptions<'_>) -> Result<(SessionSpec, Option<Notice>)> {
-        let (mut spec, notice) = self.settings_with(options).await?;
+    pub async fn spec_for(&self, options: &mut StartOptions<'_>) -> Result<SessionSpec> {
+        let mut spec = self.settings_with(options).await?;
         self.add_user_path(&mut spec).await;
-        Ok((spec, notice))
+        Ok(spec)
     }
 
     /// It goes first, so that a PATH which the caller gave wins.
@@ -234,25 +235,23 @@ impl Sessions {
         Some(Directory { local: process::expand(Path::new(&given), &self.base(options).await), given })
     }
 
-    async fn settings_with(&self, options: &mut StartOptions<'_>) -> Result<(SessionSpec, Option<Notice>)> {
+    async fn settings_with(&self, options: &mut StartOptions<'_>) -> Result<SessionSpec> {
         let (mut defaults, base) = (self.settings.defaults.clone(), self.base(options).await);
         if base != defaults.cwd {
             (self.settings.tighten)(&mut defaults, &base)?;
         }
-        let (base, moved) = nearest_dir(&base);
-        let (cwd, moved) = match &options.cwd {
-            Some(cwd) => (process::existing_dir(cwd, &base)?, None),
-            None => (base, moved),
+        let cwd = match &options.cwd {
+            Some(cwd) => process::existing_dir(cwd, &base)?,
+            None => base,
         };
-        let spec = SessionSpec {
+        Ok(SessionSpec {
             shell: options.shell.clone().or(defaults.shell.clone()),
             command: options.command.clone(),
             cwd,
             env: options.env.clone(),
             size: options.size.unwrap_or(defaults.size),
             ..defaults
-        };
-        Ok((spec, moved))
+        })
     }
 
     pub async fn list(&self) -> (Vec<Listed>, Vec<Error>) {
@@ -319,6 +318,15 @@ impl Sessions {
             false => Error::new(Code::NotFound, message + "."),
         }
     }
+}
+
+/// What was meant for a starting directory must not run in another.
+pub fn check_still_there(dir: &Path) -> Result<()> {
+    if dir.is_dir() {
+        return Ok(());
+    }
+    let message = format!("The directory {} was deleted or moved.", quote::name(&dir.to_string_lossy()));
+    Err(Error::new(Code::NotFound, message).with_delivered(Delivered::No).with_advice("Give a cwd."))
 }
 
 pub fn check_id(id: &str) -> Result<&str> {

@@ -100,6 +100,9 @@ impl Service for OwnSessions {
                 };
                 let turn = self.admit(&op).await?;
                 connection.while_open(turn.wait()).await?;
+                if matches!(op, Op::Close) {
+                    session.note_closing("person");
+                }
                 if let Some(logged) = &mut logged {
                     logged.start(&op).await;
                 }

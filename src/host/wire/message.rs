@@ -71,6 +71,7 @@ pub struct Report {
     pub commands: Vec<CommandReport>,
     /// The server has opened or closed a session.
     pub sessions_changed: bool,
-    /// Nothing follows. It says why: `closed`, `stopped` with its server, or `exited`.
+    /// Nothing follows. It says why: `exited`, `stopped` with its server, or `closed`, in whose place it may
+    /// say by whom, `agent` or `person`, or that it was left `unused`.
     pub end: Option<String>,
 }

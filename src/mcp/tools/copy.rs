@@ -30,7 +30,7 @@ pub const TOOLS: &[Tool] = &[Tool {
 }];
 
 async fn copy_file(call: &mut Call<'_>) -> Result<Reply> {
-    let (place, _) = call.workspace().spec_for(&mut call.inner.start).await?;
+    let place = call.workspace().spec_for(&mut call.inner.start).await?;
     let copy = FileCopy {
         direction: call.args.choice("direction").unwrap_or(Direction::Upload),
         local: process::expand(Path::new(call.args.text("local").unwrap_or_default()), &place.cwd),

@@ -70,7 +70,7 @@ async fn persistent_shell(call: &mut Call<'_>) -> Result<Reply> {
 
 async fn execute_command(call: &mut Call<'_>) -> Result<Reply> {
     call.inner.release_ticket();
-    let (place, moved) = call.workspace().spec_for(&mut call.inner.start).await?;
+    let place = call.workspace().spec_for(&mut call.inner.start).await?;
     let budget = reply::budget(call.args.whole("max_chars"), LONG_ID);
     let is_apart = call.args.flag("capture_stderr") == Some(true);
     let spec = ExecSpec {
@@ -83,8 +83,7 @@ async fn execute_command(call: &mut Call<'_>) -> Result<Reply> {
             if is_apart { Capture::Sections(budget) } else { Capture::Interleaved(budget) },
         )
     };
-    let (id, mut outcome) = call.workspace().execute(call.inner.client, spec, &mut call.inner.checks).await?;
-    outcome.notices.splice(..0, moved);
+    let (id, outcome) = call.workspace().execute(call.inner.client, spec, &mut call.inner.checks).await?;
     let reply = Reply::of(&id, &outcome, ReplyKind::OneShot, call.began.elapsed(), None, call.face());
     Ok(Reply { is_error: outcome.timed_out && outcome.status.is_finished(), ..reply })
 }

@@ -24,7 +24,7 @@
  * @property {number} revision changes with any input or output
  * @property {number} commands_revision changes with the list of commands
  * @property {number} failed how many commands have failed
- * @property {'closed' | 'stopped' | 'exited' | 'lost' | null} end why it has no more commands
+ * @property {'closed' | 'agent' | 'person' | 'unused' | 'stopped' | 'exited' | 'lost' | null} end why it has no more commands
  * @property {{ title: string | null, progress: number | null, attention: string | null, message: string | null }} [said] by its program
  *
  * @typedef {{ id: number, line: string, is_password: boolean }} Prompt

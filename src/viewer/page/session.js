@@ -23,6 +23,9 @@ function noticeOf({ link, state, kind, end, exit_code: code }) {
   if (kind === 'one-shot') return link === 'closed' ? 'Their server has stopped. These are the commands that were seen.' : '';
   const why = {
     closed: 'This session was closed.',
+    agent: 'An agent closed this session.',
+    person: 'This session was closed with the Close button.',
+    unused: 'This session was closed because nobody had used it for too long.',
     stopped: 'This session ended because its server stopped.',
     exited: link === 'closed' && "This session's shell or program exited.",
     lost: link === 'closed' && 'This session was lost: the process that had it was killed, or crashed.',

@@ -188,6 +188,8 @@ impl Daemon {
     ) -> Result<()> {
         let held = self.by_key(key)?;
         if matches!(op, Op::Close) {
+            // Only the page calls without having its view remembered.
+            held.session.note_closing(if remember { "agent" } else { "person" });
             self.close(&held).await?;
             return connection.send(&Response::Reply(Reply::Done.into())).await;
         }
@@ -329,6 +331,7 @@ impl Daemon {
                             held.kept.is_lost.store(true, Ordering::Relaxed);
                             held.kept.record.keep_as_lost();
                         }
+                        held.session.note_closing("unused");
                         drop(self.close(&held).await);
                     }
                     left => next = next.min(left.unwrap_or(Duration::MAX)),
