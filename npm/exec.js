@@ -2,7 +2,7 @@
 'use strict';
 const { asker } = require('./ask.js');
 const check = require('./check.js');
-const { addon, call, here, scope, warn } = require('./native.js');
+const { addon, call, origin, scope, warn } = require('./native.js');
 
 const OPTIONS = { ...check.START, stdin: check.text, raw: check.flag, timeoutMs: check.someMillis };
 
@@ -10,7 +10,7 @@ const OPTIONS = { ...check.START, stdin: check.text, raw: check.flag, timeoutMs:
 async function exec(command, options) {
   check.word(command, 'command');
   const { signal, onAsk, ...given } = check.options(options, OPTIONS);
-  const request = { ...given, command, here: here() };
+  const request = { ...given, command, ...origin() };
   const { warnings, notes, ...result } = await call(signal, (abort) => addon.exec(scope(), request, abort, asker(onAsk)));
   warn(warnings);
   return notes.length ? { ...result, notes } : result;

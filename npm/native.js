@@ -1,5 +1,6 @@
 // Calling the addon: who owns what it starts, AbortSignals, and errors that point at the caller.
 'use strict';
+const { isMainThread } = require('node:worker_threads');
 const addon = require('./addon.js');
 
 /** @type {{ end(): void } | undefined} */
@@ -52,6 +53,9 @@ function here() {
   }
 }
 
+/** What a program that this thread starts inherits. */
+const origin = () => ({ here: here(), ...(!isMainThread && { variables: { ...process.env } }) });
+
 /** @type {Set<string>} */
 const warned = new Set();
 
@@ -71,4 +75,4 @@ const ASYNC_DISPOSE = /** @type {typeof Symbol.asyncDispose} */ (
   Symbol.asyncDispose ?? Symbol.for('Symbol.asyncDispose')
 );
 
-module.exports = { ASYNC_DISPOSE, addon, call, here, scope, warn };
+module.exports = { ASYNC_DISPOSE, addon, call, here, origin, scope, warn };

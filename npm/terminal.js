@@ -9,7 +9,7 @@ const condition = require('./condition.js');
 const { Events } = require('./events.js');
 const frames = require('./frames.js');
 const { Locator } = require('./locator.js');
-const { ASYNC_DISPOSE, addon, call, here, scope, warn } = require('./native.js');
+const { ASYNC_DISPOSE, addon, call, here, origin, scope, warn } = require('./native.js');
 
 /** @typedef {import('../index.js').WaitOptions} WaitOptions */
 /** @typedef {import('../index.js').SendOptions} SendOptions */
@@ -89,7 +89,7 @@ class Terminal extends EventEmitter {
     const { signal, onAsk, ...given } = check.options(options, OPEN);
     if (given.args && !given.command) throw check.invalid('args needs command: the program to start.');
     const startDir = path.resolve(here(), given.cwd ?? '');
-    const native = await call(signal, (abort) => addon.open(scope(), { ...given, here: here() }, abort, asker(onAsk)));
+    const native = await call(signal, (abort) => addon.open(scope(), { ...given, ...origin() }, abort, asker(onAsk)));
     warn(native.warnings);
     const terminal = new Terminal(native);
     terminal.#isKept = given.keep !== undefined;

@@ -12,7 +12,11 @@ use crate::task::{blocking, compute};
 
 /// The file has no name, so that not even SIGKILL leaves it behind.
 pub fn open_spill() -> std::io::Result<Box<dyn output::Spill>> {
-    let file = tempfile::tempfile().or_else(|error| match crate::os::runtime_dir() {
+    let dir = match cfg!(unix) {
+        true => crate::os::own_environment().path("TMPDIR").unwrap_or_else(|| "/tmp".into()),
+        false => std::env::temp_dir(),
+    };
+    let file = tempfile::tempfile_in(dir).or_else(|error| match crate::os::runtime_dir() {
         // A server or a host can outlive the TMPDIR that it was started with.
         Ok(dir) if error.kind() == std::io::ErrorKind::NotFound => tempfile::tempfile_in(dir),
         _ => Err(error),

@@ -1,5 +1,6 @@
 // The command line's input reaches the session that was meant, and its exit code is that of the command meant.
 import assert from 'node:assert/strict';
+import { spawnSync } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
@@ -7,7 +8,7 @@ import { SSH, farHost, suspend } from '../support/delivery.mjs';
 import { gate } from '../support/gate.mjs';
 import { gave, project } from '../support/kept.mjs';
 import { needs } from '../support/programs.mjs';
-import { until } from '../support/server.mjs';
+import { bin, until } from '../support/server.mjs';
 import { done, refused } from '../support/shells.mjs';
 
 const ids = async (server) => (await server.json('list_sessions')).sessions.map((row) => row.session_id);
@@ -77,6 +78,24 @@ test('data on stdin is passed on with --stdin, and refused without', async (t) =
   assert.equal(String(config()), 'old');
   gave(await here.cliWith({ input: '' }, 'run', 'read -r line; echo "<$line>"'), 0, /waiting/);
   gave(await here.cliWith({ input: 'a $b\r\n' }, 'send', '--stdin', '--timeout', '30'), 0, /^<a \$b>\n\[/);
+});
+
+test('a pipeline that has yet to write is refused too', { skip: process.platform !== 'linux' }, async (t) => {
+  const { cwd, env } = project(t, { files: { config: 'old' } });
+  const bash = (script) => spawnSync('bash', ['-c', script, process.execPath, bin], { cwd, env, encoding: 'utf8' });
+  const slow = 'until [ -e go ]; do sleep 0.02; done';
+  assert.match(bash(`${slow} | { "$0" "$1" run 'cat > config'; touch go; }`).stderr, /--stdin.*Nothing was run/s);
+  assert.equal(fs.readFileSync(path.join(cwd, 'config'), 'utf8'), 'old');
+  // A caller that holds the other end itself, as an agent's shell tool may.
+  assert.match(bash('mkfifo held; exec 3<> held 4> held; "$0" "$1" run "echo ran" < held 3>&- 4>&-; true').stdout, /^ran\n/);
+});
+
+test("a kept session has the umask of whoever made it, not the host's", async (t) => {
+  const { cwd, env } = project(t);
+  for (const mask of ['0022', '0077', '0002']) {
+    const script = `umask ${mask}; exec "$0" "$1" run -s ${mask} umask`;
+    assert.equal(spawnSync('sh', ['-c', script, process.execPath, bin], { cwd, env, encoding: 'utf8' }).stdout.split('\n')[0], mask);
+  }
 });
 
 const BYTES = Buffer.from(Array.from({ length: 70_000 }, (_, n) => (n * 7) % 256));

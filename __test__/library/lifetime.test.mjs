@@ -83,6 +83,23 @@ test('a terminated worker takes its own processes with it, and no others', needs
   assertNothingLeft(result);
 });
 
+test("a worker's programs get its own process.env", async (t) => {
+  const { stdout, stderr } = await script(
+    t,
+    `import { Worker, isMainThread } from 'node:worker_threads';
+     if (isMainThread) {
+       process.env.MAIN = 'main';
+       new Worker(new URL(import.meta.url), { env: { ...process.env, OWN: 'own' } });
+     } else {
+       delete process.env.MAIN;
+       const term = await Terminal.open({ rc: false });
+       console.log((await term.run('echo "$OWN,$MAIN"')).output, (await exec('printf "$OWN,$MAIN"')).stdout);
+       await term.close();
+     }`,
+  );
+  assert.equal(stdout, 'own, own,\n', stderr);
+});
+
 test("process.exit() on the main thread ends a worker's processes", async (t) => {
   const ending = 'if (isMainThread) { console.log(JSON.stringify((await startWorker()).pids)); process.exit(0); }';
   const result = await script(t, `${IN_WORKER} ${ending}`);

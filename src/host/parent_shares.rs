@@ -25,5 +25,5 @@ pub(super) fn ids() -> Vec<String> {
 }
 
 fn inherited() -> Vec<String> {
-    std::env::var(VARIABLE).unwrap_or_default().split_terminator(',').map(Into::into).collect()
+    crate::process::variable(VARIABLE).unwrap_or_default().split_terminator(',').map(Into::into).collect()
 }

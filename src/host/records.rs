@@ -30,7 +30,7 @@ static SPARE_FOLDER: LazyLock<Option<PathBuf>> = LazyLock::new(|| {
     let base = process::variable("XDG_RUNTIME_DIR").map(PathBuf::from);
     let base = base.or_else(|| Some(os::runtime_dir().ok()?.parent()?.to_owned()))?;
     let name = format!("{}{}", os::user_at_host(), base.display()).replace('/', "-");
-    cfg!(unix).then_some(dirs::home_dir()?.join(".local/state/terminal-mcp/kept").join(name))
+    cfg!(unix).then_some(os::own_environment().home_dir()?.join(".local/state/terminal-mcp/kept").join(name))
 });
 
 /// The files that this process has written for one session. A session works without them.

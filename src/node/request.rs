@@ -13,6 +13,7 @@ use term::error::{Error, Result};
 
 use super::scope::Scope;
 use crate::config::Layer;
+use crate::os::Env;
 use crate::process::SessionSpec;
 use crate::sandbox::{Policy, Sandbox};
 use crate::task::blocking;
@@ -70,13 +71,15 @@ pub struct StartRequest {
     args: Option<Vec<String>>,
     /// Node's directory when the call was made. It may have moved on by the time the call runs.
     here: PathBuf,
+    /// A worker's `process.env`, which is not the process's.
+    variables: Option<BTreeMap<String, String>>,
     #[serde(flatten)]
     others: Map<String, Value>,
 }
 
 impl StartRequest {
     pub async fn resolve(self, scope: Scope) -> Result<(SessionSpec, Option<Arc<Rules>>)> {
-        let Self { shell, cwd, env, args, here, mut others } = self;
+        let Self { shell, cwd, env, args, here, variables, mut others } = self;
         others.retain(|name, _| SETTINGS.contains(&name.as_str()));
         // These calls give data to a program, so their guards are opt-in.
         for name in ["builtinRules", "maskSecrets"] {
@@ -84,7 +87,9 @@ impl StartRequest {
         }
         blocking(move || {
             let cwd = process::existing_dir(cwd.as_deref().unwrap_or("."), &here)?;
-            let own = process::own_environment();
+            let own = variables.map_or_else(process::own_environment, |all| {
+                Env::from_iter(all.into_iter().map(|(name, value)| (name.into(), value.into()))).into()
+            });
             let config = config::resolve(&[Layer::of_options(others, &here)], &own)?;
             let (guards, rules) = (config.guards()?, config.load_rules()?);
             let rules_file = rules.as_ref().and_then(|rules| Some(rules.path()?.as_path()));
@@ -102,6 +107,7 @@ impl StartRequest {
                     sandbox,
                     guards,
                     rules: rules.clone(),
+                    inherited: process::inheritable(&own).into(),
                     ..SessionSpec::new(cwd)
                 },
                 rules,

@@ -4,12 +4,27 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use parking_lot::Mutex;
 use policy::is_same_name;
 
 use super::Env;
 
 /// A project's settings file.
 pub const PROJECT_SETTINGS: &str = ".terminal-mcp.json";
+
+static REMEMBERED: Mutex<Option<Environment>> = Mutex::new(None);
+
+/// Copies the environment for later use. The library calls this on the JavaScript thread: a write to
+/// `process.env` frees the C library's table, which crashes any other thread that is reading it.
+pub fn remember_environment() {
+    *REMEMBERED.lock() = Some(Env::from_iter(std::env::vars_os()).into());
+}
+
+/// This process's variables. A background host serves many servers, so what it does for a session
+/// goes by the variables that came with that session instead.
+pub fn own_environment() -> Environment {
+    REMEMBERED.lock().get_or_insert_with(|| Env::from_iter(std::env::vars_os()).into()).clone()
+}
 
 /// It never changes, and is cheap to clone.
 #[derive(Debug, Clone, Default)]

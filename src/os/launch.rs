@@ -12,6 +12,8 @@ pub struct Launch {
     pub args: Vec<OsString>,
     pub cwd: PathBuf,
     pub env: Env,
+    /// None is this process's.
+    pub umask: Option<u32>,
     /// Files that stay open in the child, under the descriptor numbers that they have here.
     pub inherit: Vec<std::fs::File>,
     /// Start with SIGINT and SIGQUIT ignored, for a wrapper that shares its child's process group.

@@ -53,7 +53,7 @@ mod unix;
 mod windows;
 
 pub use detach::spawn_detached;
-pub use environment::{Environment, PROJECT_SETTINGS};
+pub use environment::{Environment, PROJECT_SETTINGS, own_environment, remember_environment};
 pub use folder::{FolderLock, file_id};
 pub use kill_on_drop::KillOnDrop;
 pub use launch::Launch;
@@ -106,6 +106,20 @@ pub fn lower_thread_priority() {
     unsafe {
         libc::nice(5);
     }
+}
+
+/// None on Windows. To read it is to set it, so a file that is made at that instant is private.
+pub fn umask() -> Option<u32> {
+    #[cfg(unix)]
+    {
+        static ONE_AT_A_TIME: parking_lot::Mutex<()> = parking_lot::Mutex::new(());
+        let _turn = ONE_AT_A_TIME.lock();
+        let mask = nix::sys::stat::umask(nix::sys::stat::Mode::from_bits_truncate(0o077));
+        nix::sys::stat::umask(mask);
+        Some(mask.bits() as _)
+    }
+    #[cfg(windows)]
+    None
 }
 
 /// Only the probe for macOS has a trial to pass.

@@ -3,12 +3,11 @@
 use std::ffi::OsStr;
 use std::path::Path;
 
-use parking_lot::Mutex;
 use policy::is_same_name;
 use policy::rules::Rules;
 use term::error::{Error, Result};
 
-use crate::os::{self, Env, Environment};
+use crate::os::{self, Env, Environment, own_environment};
 
 /// The HTTP token, and what describes the terminal that the server itself may be running in. Given
 /// Terminal.app's variables, Apple's start-up files would save an agent's commands in the user's history.
@@ -23,23 +22,13 @@ const RULES: &str = "TERMINAL_MCP_SESSION_RULES";
 /// Windows takes no longer variable.
 const MAX_VALUE_BYTES: usize = if cfg!(windows) { 32_000 } else { 128_000 };
 
-static REMEMBERED: Mutex<Option<Environment>> = Mutex::new(None);
-
-/// Copies the environment for later use. The library calls this on the JavaScript thread: a write to
-/// `process.env` frees the C library's table, which crashes any other thread that is reading it.
-pub fn remember_environment() {
-    *REMEMBERED.lock() = Some(Env::from_iter(std::env::vars_os()).into());
-}
-
-/// This process's variables. A background host serves many servers, so what it does for a session
-/// goes by [`super::SessionSpec::inherited`] instead.
-pub fn own_environment() -> Environment {
-    REMEMBERED.lock().get_or_insert_with(|| Env::from_iter(std::env::vars_os()).into()).clone()
-}
-
 /// This process's variables, without those that no program gets.
 pub fn inherited() -> Env {
-    let mut env = own_environment().all().clone();
+    inheritable(&own_environment())
+}
+
+pub fn inheritable(all: &Environment) -> Env {
+    let mut env = all.all().clone();
     env.retain(|name, _| !WITHHELD.iter().any(|it| is_same_name(name, it)));
     env
 }

@@ -8,7 +8,8 @@ mod program;
 mod resolve;
 mod spec;
 
-pub use environment::{environment, inherited, outer_rules, own_environment, remember_environment, variable};
+pub use crate::os::{own_environment, remember_environment};
+pub use environment::{environment, inheritable, inherited, outer_rules, variable};
 pub use folder::Folder;
 pub use one_shot::hide_command;
 pub use program::{Program, spawn};

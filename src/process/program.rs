@@ -59,6 +59,7 @@ pub fn spawn<T>(
     folder: Option<&Folder>,
     start: impl FnOnce(Launch) -> Result<T>,
 ) -> Result<T> {
+    let launch = Launch { umask: spec.umask, ..launch };
     match &spec.sandbox {
         Some(sandbox) => start(sandbox.wrap(launch, folder.map(|it| it.path().to_owned()).as_slice())?),
         None => start(launch),

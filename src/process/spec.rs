@@ -27,6 +27,8 @@ pub struct SessionSpec {
     pub project: PathBuf,
     /// The environment of the server that asked for it, which may be another process.
     pub inherited: Environment,
+    /// That server's, if it is another process.
+    pub umask: Option<u32>,
     /// A variable with no value is removed.
     pub env: Vec<(String, Option<String>)>,
     pub size: Size,
@@ -57,6 +59,7 @@ impl SessionSpec {
             project: cwd.clone(),
             cwd,
             inherited: super::inherited().into(),
+            umask: None,
             env: Vec::new(),
             size: Size::DEFAULT,
             scrollback: Self::SCROLLBACK,

@@ -130,6 +130,8 @@ pub struct Spec {
     record_dir: PathBuf,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     rules: Option<Rules>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    umask: Option<u32>,
 }
 
 impl Spec {
@@ -153,6 +155,7 @@ impl Spec {
             guards: _,
             rules,
             secrets: _,
+            umask,
         } = spec.clone();
         let inherited =
             inherited.all().clone().into_iter().map(|(name, value)| (name.into(), value.into())).collect();
@@ -169,6 +172,7 @@ impl Spec {
             record,
             record_dir,
             rules: rules.map(Arc::unwrap_or_clone),
+            umask: umask.or_else(crate::os::umask),
         }
     }
 
@@ -187,6 +191,7 @@ impl Spec {
             record,
             record_dir,
             rules,
+            umask,
         } = self;
         let inherited =
             Env::from_iter(inherited.into_iter().map(|(name, value)| (name.into(), value.into()))).into();
@@ -209,6 +214,7 @@ impl Spec {
             guards: rights.guards,
             rules: rules.map(Arc::new),
             secrets,
+            umask,
         })
     }
 }

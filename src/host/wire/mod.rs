@@ -34,7 +34,7 @@ use crate::ipc;
 /// It refuses an op that has a field which it does not know.
 pub const WHOLE_OPS: &str = "whole-ops";
 /// What this release does beyond protocol 1.
-const FEATURES: &[&str] = &[WHOLE_OPS, "locked-records"];
+const FEATURES: &[&str] = &[WHOLE_OPS, "locked-records", "umask"];
 
 /// What a process with sessions says of itself.
 #[derive(Debug, Serialize, Deserialize)]

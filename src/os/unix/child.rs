@@ -29,10 +29,12 @@ impl Child {
     pub fn spawn(mut launch: Launch, owner: &Owner, stdio: [OwnedFd; 3], on_terminal: bool) -> Result<Self> {
         launch.env.insert(Owner::VARIABLE.into(), owner.as_str().into());
         let inherit: Vec<_> = launch.inherit.iter().map(AsRawFd::as_raw_fd).collect();
-        let ignore_interrupts = launch.ignore_interrupts;
+        let Launch { ignore_interrupts, umask, .. } = launch;
         let tag = Tag::for_child(owner);
         let spawned = kernel::spawn(&launch, stdio, move || {
             tag.apply();
+            // SAFETY: it takes no pointer.
+            umask.map(|mask| unsafe { libc::umask(mask as libc::mode_t) });
             prepare(on_terminal, ignore_interrupts, &inherit)
         });
         let pid = spawned.map_err(|error| explain(&launch, &error))?;

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use nix::unistd::geteuid;
 use term::error::{Code, Error, Result};
 
-use crate::os::FolderLock;
+use crate::os::{FolderLock, own_environment};
 
 const ADVICE: &str = "Set XDG_RUNTIME_DIR to a folder of your own";
 
@@ -18,8 +18,10 @@ const ADVICE: &str = "Set XDG_RUNTIME_DIR to a folder of your own";
 /// `/run/user/UID` is tried also when `XDG_RUNTIME_DIR` is not set, and `TMPDIR` plays no part.
 pub fn runtime_dir() -> Result<PathBuf> {
     let uid = geteuid().as_raw();
-    let bases =
-        [std::env::var_os("XDG_RUNTIME_DIR").map(PathBuf::from), Some(format!("/run/user/{uid}").into())];
+    let bases = [
+        own_environment().get("XDG_RUNTIME_DIR").map(PathBuf::from),
+        Some(format!("/run/user/{uid}").into()),
+    ];
     create_private(
         bases
             .into_iter()

@@ -58,7 +58,7 @@ fn has_reader(pipe: &PipeWriter) -> bool {
 fn start() -> io::Result<PipeWriter> {
     let (reader, mut writer) = io::pipe()?;
     writer.write_all(SCRIPT.as_bytes())?;
-    let path = std::env::var("PATH").unwrap_or_default();
+    let path = crate::os::own_environment().text("PATH").unwrap_or_default().to_owned();
     let launch = Launch {
         program: "/bin/sh".into(),
         // A background command's stdin is /dev/null unless it is redirected.
