@@ -15,8 +15,8 @@ main(async () => {
   const folder = fs.mkdtempSync(path.join(os.tmpdir(), 'terminal-mcp-bundle-'));
   try {
     await copyPackage(folder);
-    fs.copyFileSync(path.join(root, 'mcpb', 'launch.sh'), path.join(folder, 'launch.sh'));
-    const manifest = readJson('mcpb', 'manifest.json');
+    fs.copyFileSync(path.join(root, 'deploy', 'mcpb', 'launch.sh'), path.join(folder, 'launch.sh'));
+    const manifest = readJson('deploy', 'mcpb', 'manifest.json');
     manifest.compatibility.platforms = [process.platform];
     fs.writeFileSync(path.join(folder, 'manifest.json'), JSON.stringify(manifest, null, 2));
 

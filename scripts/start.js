@@ -1,5 +1,6 @@
 // `npm start`: builds if needed, then becomes the server, so that its stdio, signals and exit code are the
 // server's own. package.json starts this with `exec` for the same reason: dash would keep npm's signals.
+// It does that from this folder, where cmd finds exec.cmd.
 //
 // Never touch process.stdin or process.stdout here: that makes them non-blocking under the server.
 'use strict';

@@ -34,13 +34,13 @@ main(async () => {
     const own = `${name}-${target.replace(/^win32-(\w+)-msvc$/, 'windows-$1')}`;
     set(`npm/${target}/package.json`, first('name', own), first('version', version));
   }
-  for (const file of ['mcpb/manifest.json', '.claude-plugin/plugin.json']) set(file, first('version', version));
+  for (const file of ['deploy/mcpb/manifest.json', '.claude-plugin/plugin.json']) set(file, first('version', version));
   for (const file of ['Cargo.toml', 'Cargo.lock', 'fuzz/Cargo.lock']) {
     set(file, [/(name = "terminal-mcp"\nversion = ")[^"]*/, version]);
   }
   set('package.json', first('mcpName', mcpName));
   set('package-lock.json', first('name', name), [/("": \{\s*"name": ")[^"]*/, name]);
-  set('server.json', first('name', mcpName), first('identifier', name), [/("version": ")[^"]*/g, version]);
+  set('deploy/server.json', first('name', mcpName), first('identifier', name), [/("version": ")[^"]*/g, version]);
   set('deploy/kubernetes/server.yaml', [/(image: terminal-mcp:)\S*/, version]);
   set('install.sh', [/^(package=).*/m, name]);
 });

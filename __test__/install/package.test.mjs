@@ -51,7 +51,7 @@ test('the tarball holds the release addon and the licences, and stays small', ()
 });
 
 test('every manifest has the same version, and none a runtime dependency', () => {
-  const manifests = ['package-lock.json', 'mcpb/manifest.json', ...targets.map((name) => `npm/${name}/package.json`)];
+  const manifests = ['package-lock.json', 'deploy/mcpb/manifest.json', ...targets.map((name) => `npm/${name}/package.json`)];
   for (const file of manifests) assert.equal(readJson(file).version, version, file);
   assert.equal(/^version = "(.*)"/m.exec(fs.readFileSync(path.join(root, 'Cargo.toml'), 'utf8'))[1], version);
   const kinds = Object.keys(readJson('package.json')).filter((key) => /dependencies$/i.test(key));
@@ -198,7 +198,7 @@ test('when no addon fits, the loader names the platform, the cause and the fix',
 });
 
 test('the shell scripts pass shellcheck', needs('shellcheck'), async () => {
-  await succeed(find('shellcheck'), ['install.sh', 'mcpb/launch.sh'], { cwd: root });
+  await succeed(find('shellcheck'), ['install.sh', 'deploy/mcpb/launch.sh'], { cwd: root });
 });
 
 test('the workflows pass actionlint, and release every platform', needs('actionlint'), async () => {

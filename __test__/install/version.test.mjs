@@ -8,7 +8,7 @@ import { root } from '../support/programs.mjs';
 import { tempDir } from '../support/server.mjs';
 
 const HOOKS = 'crates/engine/src/shell/hooks';
-const FILES = ['.gitattributes', '.claude-plugin', 'Cargo.lock', 'Cargo.toml', 'deploy', 'fuzz/Cargo.lock', 'install.sh', 'mcpb', 'npm', 'package-lock.json', 'package.json', 'scripts', 'server.json', HOOKS];
+const FILES = ['.gitattributes', '.claude-plugin', 'Cargo.lock', 'Cargo.toml', 'deploy', 'fuzz/Cargo.lock', 'install.sh', 'npm', 'package-lock.json', 'package.json', 'scripts', HOOKS];
 
 async function repository(t) {
   const cwd = tempDir(t);
@@ -34,7 +34,7 @@ test('`npm version` carries the name, address and version everywhere, commits an
   const { version } = JSON.parse(fs.readFileSync(path.join(root, 'package.json'), 'utf8'));
   const holding = (text, commit) => run('git', 'grep', '-lF', text, commit).then((names) => names.replaceAll(`${commit}:`, ''));
   assert.equal(await holding('77.8.9', 'HEAD'), await holding(version, 'HEAD~'));
-  const server = JSON.parse(read('server.json'));
+  const server = JSON.parse(read('deploy/server.json'));
   assert.deepEqual([server.name, server.packages[0].identifier], ['io.github.someone/terminal-mcp', '@some/terminal']);
   assert.equal(JSON.parse(read('npm/win32-x64-msvc/package.json')).name, '@some/terminal-windows-x64');
   assert.match(read('install.sh'), /^package=@some\/terminal$/m);

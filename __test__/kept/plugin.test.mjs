@@ -10,7 +10,7 @@ import { root } from '../support/programs.mjs';
 import { bin, defer, until } from '../support/server.mjs';
 
 const read = (file) => JSON.parse(fs.readFileSync(path.join(root, file), 'utf8').replaceAll('${CLAUDE_PLUGIN_ROOT}', root));
-const [plugin, entry, manifest] = ['.claude-plugin/plugin.json', 'server.json', 'package.json'].map(read);
+const [plugin, entry, manifest] = ['.claude-plugin/plugin.json', 'deploy/server.json', 'package.json'].map(read);
 
 test('names and versions agree, and the package has what the plugin needs', () => {
   const [{ identifier, version }] = entry.packages;
