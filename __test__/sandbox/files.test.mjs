@@ -148,6 +148,23 @@ forEachUser((user, test) => {
     assert.doesNotMatch(box.log(), /git cannot commit/);
   });
 
+  test('every submodule is guarded, however many and deep, and so is the hooksPath beside them', needs('git'), async (t) => {
+    const modules = [...Array.from({ length: 70 }, (_, n) => `m${n}`), 'a/b/c/d/e', 'm0/modules/f/g/h'].map((name) => `.git/modules/${name}`);
+    const box = await startSandbox(t, {
+      user,
+      files: {
+        '.husky/pre-push': '',
+        ...Object.fromEntries(modules.flatMap((folder) => ['HEAD', 'config'].map((name) => [`${folder}/${name}`, '']))),
+      },
+      prepare({ cwd }) {
+        git(cwd, 'init');
+        git(cwd, 'config', 'core.hooksPath', '.husky');
+      },
+    });
+    const [anyConfig, work] = ['find .git -name config -exec test -w {} \\; -print | grep .', 'touch .git/modules/m1/index'];
+    assert.deepEqual(await box.succeeding(anyConfig, 'touch .husky/pre-commit', work), [work]);
+  });
+
   for (const [place, prepare] of Object.entries({
     'a subfolder': (top) => path.join(top, 'app'),
     'a linked worktree': (top) => (git(top, 'worktree', 'add', '../linked'), path.join(top, '../linked/app')),

@@ -32,10 +32,17 @@ impl Settings {
         Self::read(files, home)
     }
 
-    pub fn read(mut files: Vec<PathBuf>, home: &Path) -> Self {
+    pub fn read(files: Vec<PathBuf>, home: &Path) -> Self {
         let mut settings = Self::default();
+        files.into_iter().for_each(|file| settings.add(file, home));
+        settings
+    }
+
+    /// Each file has its own limit on includes, so that none can keep another from being read.
+    fn add(&mut self, file: PathBuf, home: &Path) {
+        let (mut files, limit) = (vec![file], self.files.len() + MAX_FILES);
         while let Some(file) = files.pop() {
-            if settings.files.len() == MAX_FILES || !settings.files.insert(file.clone()) {
+            if self.files.len() == limit || !self.files.insert(file.clone()) {
                 continue;
             }
             for (section, key, value) in entries(&text(&file).unwrap_or_default()) {
@@ -43,12 +50,11 @@ impl Settings {
                     value.strip_prefix("~/").map_or_else(|| PathBuf::from(&value), |rest| home.join(rest));
                 match (section.as_str(), key.as_str()) {
                     ("include" | "includeif", "path") => files.extend(file.parent().map(|at| at.join(path))),
-                    ("core", "hookspath") => settings.hooks.push(path),
+                    ("core", "hookspath") => self.hooks.push(path),
                     _ => {}
                 }
             }
         }
-        settings
     }
 }
 

@@ -72,7 +72,7 @@ pub fn paths(view: &View, working: [&Path; 2], repositories: &[PathBuf]) -> BTre
     found.extend(folders.iter().map(|folder| folder.join(".git")).filter(|git| git.is_file()));
     for Repository { top, own, common } in folders.into_iter().filter_map(Repository::at) {
         let mut git = BTreeSet::from([own.join("commondir"), own.join("config.worktree")]);
-        add_git_folder(&common, MAX_SEARCH_DEPTH, &mut git);
+        add_git_folder(&common, &mut git);
         let named = |name| git.iter().filter(move |path| path.ends_with(name)).cloned();
         let local = Settings::read(named("config").chain(named("config.worktree")).collect(), &view.home);
         hooks.extend(named("hooks"));
@@ -113,19 +113,17 @@ pub fn runs_automatically(path: &Path, home: &Path) -> bool {
         || RC_FILES.iter().any(|name| path == home.join(name))
 }
 
-fn add_git_folder(git: &Path, depth: usize, found: &mut BTreeSet<PathBuf>) {
+fn add_git_folder(git: &Path, found: &mut BTreeSet<PathBuf>) {
+    let mut below = Vec::from_iter(["modules", "worktrees"].iter().flat_map(|it| subfolders(&git.join(it))));
     found.extend(IN_GIT.iter().map(|name| git.join(name)));
-    // A submodule's folder is named after its path, so it may lie some levels down.
-    let mut below = vec![(git.join("modules"), depth), (git.join("worktrees"), 1)];
-    while let Some((folder, depth)) = below.pop() {
-        for inner in subfolders(&folder).take(if depth == 0 { 0 } else { MAX_REPOSITORIES }) {
-            if inner.join("commondir").is_file() {
-                found.extend(["commondir", "config.worktree"].map(|name| inner.join(name)));
-            } else if inner.join("HEAD").is_file() {
-                add_git_folder(&inner, depth - 1, found);
-            } else {
-                below.push((inner, depth - 1));
-            }
+    while let Some(inner) = below.pop() {
+        if inner.join("commondir").is_file() {
+            found.extend(["commondir", "config.worktree"].map(|name| inner.join(name)));
+        } else if inner.join("HEAD").is_file() {
+            add_git_folder(&inner, found);
+        } else {
+            // A submodule's folder is named after its path, so it may lie any number of levels down.
+            below.extend(subfolders(&inner));
         }
     }
 }
