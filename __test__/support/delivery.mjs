@@ -73,10 +73,14 @@ export const untilGone = (pid) => until(() => !isAlive(pid), `process ${pid} end
 export function suspend(t, pid) {
   const resume = () => isAlive(pid) && process.kill(pid, 'SIGCONT');
   defer(t, resume);
+  stop(pid);
+  return resume;
+}
+
+function stop(pid) {
   process.kill(pid, 'SIGSTOP');
   // Its other threads go on working until one has taken the signal.
   while (isAlive(pid) && !stateOf(pid).startsWith('T'));
-  return resume;
 }
 
 /** An sshd behind a link that can be broken. `login` starts `shell` there, with WHERE=far. */
@@ -111,9 +115,7 @@ export function untilIdle(here) {
 
 /** Makes the calls that `start` gives while the server is stopped, so that it reads them all at once. */
 export async function together(server, start) {
-  process.kill(server.pid, 'SIGSTOP');
-  // It goes on reading until one of its threads has taken the signal.
-  await until(() => stateOf(server.pid).startsWith('T'), 'the server stops');
+  stop(server.pid);
   const calls = start();
   await new Promise(setImmediate);
   process.kill(server.pid, 'SIGCONT');
