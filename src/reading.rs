@@ -64,9 +64,7 @@ pub async fn read(owner: &impl LogOwner, request: Read, cursor: &ClientView) -> 
     })?;
     let mut outcome = match select {
         Select::Unseen => owner.with_log(|log| unseen(log, cursor, budget)),
-        Select::Whole => {
-            owner.with_log(|log| Outcome::of_page(log.transcript.page(&[section.range()], section, budget)))
-        }
+        Select::Whole => owner.with_log(|log| Outcome::of_page(log.page(section.command_id, budget))),
         Select::Range { from, lines } => owner.with_log(|log| range(log, section, from, lines, budget)),
         Select::Search { pattern, context, from, lines } => {
             let mut search =

@@ -12,7 +12,7 @@ use std::time::Duration;
 use engine::protocol::{ClientView, Notice, Outcome, State, Status, Wait};
 pub use one_shot::OneShot;
 use parking_lot::Mutex;
-use regex::bytes::Regex;
+use regex::bytes::regex;
 pub use spec::{Capture, ExecSpec};
 pub use store::Store;
 use term::error::{Code, Error, Result};
@@ -55,15 +55,13 @@ impl Started {
         let mut finishing = Box::pin(self.finish());
         let outcome = match spec.capture.budget() {
             Some(budget) if spec.max_wait < spec.timeout => {
-                match tokio::time::timeout(spec.max_wait, &mut finishing).await {
-                    Ok(outcome) => outcome?,
-                    Err(_) => {
-                        tokio::spawn(finishing);
-                        let so_far = Wait::bare(Duration::ZERO, budget);
-                        let outcome = one_shot.wait(so_far, &ClientView::default()).await?;
-                        return Ok(Outcome { elapsed: Some(one_shot.began.elapsed()), ..outcome });
-                    }
-                }
+                let Ok(outcome) = tokio::time::timeout(spec.max_wait, &mut finishing).await else {
+                    tokio::spawn(finishing);
+                    let so_far =
+                        one_shot.wait(Wait::bare(Duration::ZERO, budget), &ClientView::default()).await?;
+                    return Ok(Outcome { elapsed: Some(one_shot.began.elapsed()), ..so_far });
+                };
+                outcome?
             }
             _ => finishing.await?,
         };
@@ -126,13 +124,12 @@ impl Drop for Started {
 }
 
 fn wants_a_terminal(outcome: &Outcome, command: &str) -> bool {
-    static COMPLAINT: LazyLock<Regex> = LazyLock::new(|| {
-        let pattern = r"(?i-u)\b(tty|terminal|askpass|pass(word|phrase)|editor|EOFError|stdin|interactive|Inappropriate ioctl)\b";
-        Regex::new(pattern).expect("the pattern is valid")
-    });
+    let complaint = regex!(
+        r"(?i-u)\b(tty|terminal|askpass|pass(word|phrase)|editor|EOFError|stdin|interactive|Inappropriate ioctl)\b"
+    );
     let mut texts = [&outcome.output, &outcome.stderr].into_iter().flat_map(|it| [&it.head, &it.tail]);
     // The shell's own `read` fails with no message.
-    texts.any(|text| COMPLAINT.is_match(text.as_bytes()))
+    texts.any(|text| complaint.is_match(text.as_bytes()))
         || (command.contains("read -") && !command.contains("while"))
 }
 

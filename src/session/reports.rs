@@ -35,10 +35,8 @@ impl Session {
     pub fn report(&self, id: u64, with_output: bool) -> Option<CommandReport> {
         let (mut info, began, mut output) = self.with_log(|log| {
             log.transcript.settle();
-            let section = log.section(Some(id));
-            let page =
-                with_output.then(|| log.transcript.page(&[section.range()], section, CommandReport::OUTPUT));
-            Some((log.info(id, Instant::now())?, log.get(id)?.began, page.map(|page| page.excerpt)))
+            let output = with_output.then(|| log.page(Some(id), CommandReport::OUTPUT).excerpt);
+            Some((log.info(id, Instant::now())?, log.get(id)?.began, output))
         })?;
         if let Some(secrets) = guarded::secrets_to_mask(self) {
             info.mask(&secrets);
@@ -46,11 +44,7 @@ impl Session {
         }
         let was_closed =
             info.has_ended && self.closing.get().is_some_and(|(_, at)| began + info.duration >= *at);
-        Some(CommandReport {
-            info,
-            cwd: None,
-            ended_by: was_closed.then(|| CommandReport::CLOSED.into()),
-            output,
-        })
+        let ended_by = was_closed.then(|| CommandReport::CLOSED.into());
+        Some(CommandReport { info, cwd: None, ended_by, output })
     }
 }

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
-use term::output::{self, Budget, Found, LineOffset, OpenSpill, Position, Section, Transcript};
+use term::output::{self, Budget, Found, LineOffset, OpenSpill, Page, Position, Section, Transcript};
 
 use crate::protocol::{CommandInfo, Notice, Outcome, Shown, Who};
 
@@ -139,6 +139,13 @@ impl CommandLog {
             duration: record.end.map_or(now.saturating_duration_since(record.began), |end| end.duration),
             lines,
         })
+    }
+
+    /// All the output of a command, or with None of the latest.
+    pub fn page(&mut self, id: Option<u64>, budget: Budget) -> Page {
+        self.transcript.settle();
+        let section = self.section(id);
+        self.transcript.page(&[section.range()], section, budget)
     }
 
     /// The output from `start` up to `end`, without `holes`.

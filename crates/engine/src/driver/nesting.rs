@@ -1,9 +1,8 @@
 //! Which nested shells there are, hooked or not, so that input goes only to the one it was meant for.
 
-use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use regex::bytes::Regex;
+use regex::bytes::regex;
 
 use super::Author;
 use crate::protocol::{ClientId, Lost, ShellId};
@@ -11,12 +10,6 @@ use crate::statements;
 
 /// How many ended connections are remembered for clients that have yet to hear of them.
 const MAX_LOSSES: usize = 64;
-
-/// What bash and ssh print when they end unasked.
-static EXIT_MESSAGE: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r"(?-u)auto-logout|[Cc]onnection to \S+ closed|client_loop: |Timeout, server \S+ not responding|(?m)^(Killed|Terminated)\r?$";
-    Regex::new(pattern).expect("the pattern is valid")
-});
 
 /// A prompt with no marks that seems to be a shell's.
 #[derive(Debug, Clone, Copy)]
@@ -29,7 +22,7 @@ pub struct Sighting<'a> {
     pub prompt: &'a str,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 struct Nested {
     id: ShellId,
     image: u64,
@@ -142,7 +135,11 @@ impl Nesting {
     /// `depth` is how many hooked shells there are.
     pub fn printed(&mut self, bytes: &[u8], depth: usize) {
         if let Some(unhooked) = self.shells.last_mut().filter(|shell| shell.depth == depth) {
-            unhooked.has_lost_a_hop |= EXIT_MESSAGE.is_match(bytes);
+            // What bash and ssh print when they end unasked.
+            let exit_message = regex!(
+                r"(?-u)auto-logout|[Cc]onnection to \S+ closed|client_loop: |Timeout, server \S+ not responding|(?m)^(Killed|Terminated)\r?$"
+            );
+            unhooked.has_lost_a_hop |= exit_message.is_match(bytes);
         }
         self.scrolled = self.scrolled || bytes.contains(&b'\n');
     }
@@ -209,14 +206,11 @@ impl Nesting {
             image: sighting.image,
             depth,
             started_by,
-            prompt: None,
             is_guess: true,
-            has_lost_a_hop: false,
-            is_foreign: false,
             command: self.command.clone(),
             is_connection: (sighting.leads_away && !is_far)
                 || (sighting.relay && statements::connects(&self.command)),
-            login: None,
+            ..Nested::default()
         }
     }
 }
