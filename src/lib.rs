@@ -29,6 +29,7 @@ pub mod recording;
 pub mod sandbox;
 pub mod session;
 pub mod setup;
+mod spill;
 pub mod task;
 pub mod viewer;
 pub mod workspace;

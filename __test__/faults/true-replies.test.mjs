@@ -92,16 +92,26 @@ test('a command that ended while the server was paused did not time out', { skip
 const unshare = ['unshare', '--user', '--map-root-user', '--mount'];
 const withMounts = spawnSync(unshare[0], [...unshare.slice(1), 'true']).status === 0 ? {} : { skip: 'needs user namespaces' };
 
-test('execute_command says when a full disk cost it the start of its output', withMounts, async (t) => {
+test('a full disk loses no output', withMounts, async (t) => {
   const script = 'mkdir small; mount -t tmpfs -o size=64k tmpfs small; TMPDIR=$PWD/small exec "$@"';
   const { call } = await startWrapped(t, { command: () => [...unshare, 'sh', '-ec', script, 'sh', process.execPath, bin] });
-  for (const args of [{ command: 'seq 500000' }, { command: 'seq 500000 >&2', capture_stderr: true }]) {
-    assert.match((await call('execute_command', { ...args, timeout: 100 })).text, /\n500000\n.*older output is gone/);
+  for (const [tool, args] of [
+    ['execute_command', { command: 'seq 500000' }],
+    ['execute_command', { command: 'seq 500000 >&2', capture_stderr: true }],
+    ['persistent_shell', { command: 'seq 500000' }],
+  ]) {
+    const { text, meta } = await call(tool, { ...args, timeout: 100 });
+    assert.match(text, /\n500000\n/);
+    assert.doesNotMatch(text, /gone/);
+    // One from before the disk filled, and one from after.
+    const found = await call('read_output', { session_id: meta.session_id, search: '^(5000|250000)$' });
+    assert.match(found.output, /^\d+: 5000\n\d+: 250000$/);
   }
 });
 
 test('execute_command says when its output was too long to keep', async (t) => {
   const { call } = await startServer(t);
-  const { footer } = await call('execute_command', { command: `yes ${'x'.repeat(999)} | head -n 80000`, timeout: 100 });
+  const { footer, output } = await call('execute_command', { command: 'seq -f %0999g 80000', timeout: 100 });
+  assert.match(output, /pages through those that are kept/);
   assert.match(footer, /exit 0.*older output is gone/);
 });

@@ -95,12 +95,13 @@ export async function fullDisk() {
     await carriesOn(server);
     await server.run('cat /dev/zero > small/filler');
     const flood = await server.run('seq 500000');
-    assert.match(flood.text, /\n500000\n.*exit 0.*older output is gone/);
+    assert.match(flood.text, /\n500000\n.*exit 0/);
+    assert.equal((await server.call('read_output', { search: '^250000$' })).output, '250000: 250000');
     assert.match((await server.run('true', { session_id: 'new' })).text, /No space left.*Free some space/);
     await carriesOn(server);
     await server.run('rm small/filler');
     assert.equal((await server.run('echo room', { session_id: 'new' })).output, 'room');
-    return 'old output was dropped and said to be, and a new session was refused by cause';
+    return 'output was kept in memory, and a new session was refused by cause';
   } finally {
     await server.close();
   }

@@ -75,7 +75,7 @@ pub(super) async fn start(spec: Arc<ExecSpec>, owner: Owner) -> Result<(Arc<OneS
             Err(error) => return drop(started.send(Err(error))),
         };
         let [stdout, stderr] = [(); 2].map(|()| {
-            let mut log = CommandLog::new(Size::MAX, crate::reading::open_spill);
+            let mut log = CommandLog::new(Size::MAX, crate::spill::open);
             log.transcript.keep_alternate_text();
             Mutex::new(log)
         });

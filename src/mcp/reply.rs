@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
-use engine::protocol::{Outcome, Status, quote};
+use engine::protocol::{Notice, Outcome, Status, quote};
 use engine::shell::quote_word;
 use rmcp::model::{CallToolResult, ContentBlock, MetaObject};
 use serde_json::{Map, Value, json};
@@ -74,7 +74,8 @@ impl Reply {
         let status = &outcome.status;
         let clauses = status_line::clauses(outcome, kind, waited, hint, face);
         let parts = [&outcome.output, &outcome.stderr];
-        let texts = parts.map(|part| part.render(|gap| gap_line(id, gap, face)));
+        let is_lost = outcome.notices.contains(&Notice::OutputLost);
+        let texts = parts.map(|part| part.render(|gap| gap_line(id, gap, is_lost, face)));
         // Appending, since each copy of a large reply is megabytes.
         let body = texts.into_iter().filter(|text| !text.is_empty()).reduce(|all, text| all + "\n" + &text);
         let reply =
@@ -142,7 +143,7 @@ impl From<Reply> for CallToolResult {
     }
 }
 
-fn gap_line(id: &str, gap: Gap, face: Face) -> String {
+fn gap_line(id: &str, gap: Gap, is_lost: bool, face: Face) -> String {
     let Gap { lines, from_line, command_id } = gap;
     let mut call =
         json!({"session_id": id, "command_id": command_id, "from_line": from_line, "lines": lines});
@@ -159,6 +160,7 @@ fn gap_line(id: &str, gap: Gap, face: Face) -> String {
     let (max_chars, search) = (face.pick("max_chars", "--max-chars"), face.pick("search", "--search"));
     let way = match from_line.map(read) {
         Some(read) if lines == 1 => format!("{read} with a larger {max_chars} shows it, or add {search}"),
+        Some(read) if is_lost => format!("{read} pages through those that are kept, or add {search}"),
         Some(read) => format!("{read} pages through them, or add {search}"),
         None => format!("a larger {max_chars} shows more"),
     };

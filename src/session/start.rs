@@ -88,7 +88,7 @@ fn spawn(spec: SessionSpec, owner: Owner) -> Result<(Arc<Session>, Arc<Pty>)> {
         driver: config,
         masking: secrets.map(|secrets| Masking::new(guards, secrets)),
         variable_reports: report_key.map(|key| VariableReports::new(key, guards)),
-        open_spill: crate::reading::open_spill,
+        open_spill: crate::spill::open,
         on_facts: record_facts,
     };
     let session = Session {
