@@ -5,7 +5,7 @@ import path from 'node:path';
 import { attempt } from '../support/install.mjs';
 import { root } from '../support/programs.mjs';
 import { tempDir } from '../support/server.mjs';
-import { forEachShell } from '../support/shells.mjs';
+import { OFFLINE, SETTLED_HOME, forEachShell } from '../support/shells.mjs';
 
 const PATH_HELPER = 'PATH=/usr/local/bin:/usr/bin:/bin:/venv:/brew\n';
 const OWN = 'PATH=/own:$PATH\n';
@@ -20,3 +20,14 @@ forEachShell("the system's profile does not put its folders before the user's", 
   const { stdout, stderr } = await attempt(shell.path, args, { env: { HOME, PATH: '/venv:/brew:/usr/bin:/bin' } });
   assert.match(stdout, /^\/own:\/venv:\/brew:\/usr\/local\/bin:\/usr\/bin:/, stderr);
 }, ['bash', 'zsh', 'sh']);
+
+forEachShell("the user's folders go back in front of the system's, behind what start-up files put there", async (t, shell) => {
+  const mend = fs.readFileSync(path.join(root, 'crates/engine/src/shell/hooks', shell.say({ fish: 'path.fish', pwsh: 'path.ps1' })), 'utf8');
+  const [front, reordered] = ['/venv:/dropped:/my brew:', '/own:/usr/local/bin:/usr/bin:/bin:/venv:/my brew'];
+  const script = shell.say({
+    fish: `set -g __tmcp_front '${front}'; set -gx PATH '${reordered}'\n${mend}printenv PATH`,
+    pwsh: `$global:__tmcp_front = '${front}'; $env:PATH = '${reordered}'\n${mend}printenv PATH`,
+  });
+  const { stdout, stderr } = await attempt(shell.path, ['-c', script], { env: { ...OFFLINE, HOME: tempDir(t, SETTLED_HOME) } });
+  assert.equal(stdout, '/own:/venv:/my brew:/usr/local/bin:/usr/bin:/bin\n', stderr);
+}, ['fish', 'pwsh']);

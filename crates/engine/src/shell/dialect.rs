@@ -138,9 +138,14 @@ impl Dialect {
                 Some(self.family().export(name, env.get(OsStr::new(name))?.to_str()?))
             }));
         }
+        let path = env.get(OsStr::new("PATH")).filter(|_| LOGIN && rc).and_then(|it| it.to_str());
+        let front = &super::family::before_system(path.unwrap_or_default());
+        if !front.is_empty() {
+            script += &(self.assign(&[("front", front)]) + self.family().mend_path());
+        }
         startup.files.push((HOOKS_FILE, script + &self.script(folder, hooks)));
         let hooks = folder.join(HOOKS_FILE);
-        let start = Start { folder, env, hooks: &hooks.to_string_lossy(), rc, login: LOGIN && rc };
+        let start = Start { folder, env, hooks: &hooks.to_string_lossy(), rc, login: LOGIN && rc, front };
         self.family().start(&mut startup, &start);
         startup
     }

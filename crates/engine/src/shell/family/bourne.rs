@@ -14,9 +14,7 @@ impl Family for Bourne {
     fn start(&self, launch: &mut Startup, start: &Start) {
         let load = format!("\\. {}", quote(start.hooks));
         let (rc, login) = (u8::from(start.rc), u8::from(start.login));
-        let path =
-            if start.login { start.env.get(OsStr::new("PATH")).and_then(|it| it.to_str()) } else { None };
-        let (front, load_quoted) = (quote(&before_system(path.unwrap_or_default())), quote(&load));
+        let (front, load_quoted) = (quote(start.front), quote(&load));
         let settings =
             format!("__tmcp_rc={rc} __tmcp_login={login} __tmcp_front={front} __tmcp_load={load_quoted}\n");
         // The variable that we borrow to get in is put back before the user's files see it.
@@ -91,22 +89,6 @@ impl Family for Bourne {
     }
 }
 
-/// The folders of `path` that come before the system's, each with a colon after it. On macOS the system's
-/// profile moves them to the end, which would run Apple's `python3` and `git` in place of the user's.
-fn before_system(path: &str) -> String {
-    let folders = path.split(':').take_while(|folder| !["/usr/bin", "/bin"].contains(folder));
-    folders.filter(|folder| !folder.is_empty()).flat_map(|folder| [folder, ":"]).collect()
-}
-
 fn quote(text: &str) -> String {
     format!("'{}'", text.replace('\'', r"'\''"))
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn the_users_folders_are_those_before_the_systems() {
-        let paths = ["/venv:/opt/brew:/usr/bin:/late", "/usr/bin:/bin", "/only", ""];
-        assert_eq!(paths.map(super::before_system), ["/venv:/opt/brew:", "", "/only:", ""]);
-    }
 }

@@ -25,6 +25,10 @@ impl Family for Fish {
         format!("test \"${name}\" = {}; and set -e {name}\n", quote(value))
     }
 
+    fn mend_path(&self) -> &'static str {
+        include_str!("../hooks/path.fish")
+    }
+
     fn hooks(&self) -> &'static str {
         include_str!("../hooks/hooks.fish")
     }

@@ -23,6 +23,8 @@ pub struct Start<'a> {
     pub hooks: &'a str,
     pub rc: bool,
     pub login: bool,
+    /// [`before_system`] for a login shell, and otherwise empty.
+    pub front: &'a str,
 }
 
 /// What is added to a shell's launch, and the files to put in its folder first.
@@ -46,6 +48,11 @@ pub trait Family {
     /// A line of script that removes an environment variable if it has this value.
     fn unset_if(&self, _name: &str, _value: &str) -> String {
         String::new()
+    }
+
+    /// Script that puts `__tmcp_front` back in PATH, if [`Self::start`] cannot see to that.
+    fn mend_path(&self) -> &'static str {
+        ""
     }
 
     fn hooks(&self) -> &'static str;
@@ -87,9 +94,22 @@ pub trait Family {
     }
 }
 
+/// The folders of `path` that come before the system's, each with a colon after it. On macOS the system's
+/// profile moves them to the end, which would run Apple's `python3` and `git` in place of the user's.
+pub fn before_system(path: &str) -> String {
+    let folders = path.split(':').take_while(|folder| !["/usr/bin", "/bin"].contains(folder));
+    folders.filter(|folder| !folder.is_empty()).flat_map(|folder| [folder, ":"]).collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_users_folders_are_those_before_the_systems() {
+        let paths = ["/venv:/opt/brew:/usr/bin:/late", "/usr/bin:/bin", "/only", ""];
+        assert_eq!(paths.map(before_system), ["/venv:/opt/brew:", "", "/only:", ""]);
+    }
 
     #[test]
     fn the_end_of_a_line_is_one_word_that_ends_in_an_escape() {

@@ -24,11 +24,15 @@ impl Family for PowerShell {
         format!("$env:{name} = {}\n", quote(value))
     }
 
+    fn mend_path(&self) -> &'static str {
+        include_str!("../hooks/path.ps1")
+    }
+
     fn hooks(&self) -> &'static str {
         include_str!("../hooks/hooks.ps1")
     }
 
-    /// PSReadLine keeps a line that sets a "secret" out of the history file.
+    /// From 2.0.0-beta6, PSReadLine keeps a line that sets a "secret" out of the history file.
     fn bootstrap(&self, key: &str) -> String {
         format!(
             "$__secret='{key}'; $__tm=''; [Console]::Write([char]27+\"]7331;$__secret;send\"+[char]7); \
