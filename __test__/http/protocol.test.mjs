@@ -40,6 +40,23 @@ test('a server started at home asks its client for a root', async (t) => {
   assert.equal((await (await connect(t, url, { client })).run('pwd')).output, project);
 });
 
+test('with no MCP session, each call brings its own root, also past a question to the person', async (t) => {
+  const home = tempDir(t, { 'rules.json': '{"ask": ["echo *"]}' });
+  const { url } = await startHttp(t, { cwd: home, env: { HOME: home }, args: ['--rules', 'rules.json'] });
+  const run = async (command, project) => {
+    for (let again = {}, round = 0; round < 3; round++) {
+      const call = sessionless('tools/call', { name: 'execute_command', arguments: { command }, ...again });
+      call.body.params._meta['io.modelcontextprotocol/clientCapabilities'] = { elicitation: { form: {} }, ...(project && { roots: {} }) };
+      const { inputRequests, requestState, content } = (await request(url, call)).json.result;
+      if (content) return content[0].text.split('\n')[0];
+      const answer = ({ method }) => (method === 'roots/list' ? { roots: [{ uri: pathToFileURL(project).href }] } : { action: 'accept' });
+      again = { requestState, inputResponses: Object.fromEntries(Object.entries(inputRequests).map(([key, it]) => [key, answer(it)])) };
+    }
+  };
+  const [one, two] = [tempDir(t), tempDir(t)];
+  assert.deepEqual([await run('pwd', one), await run('echo $PWD', two), await run('pwd')], [one, two, home]);
+});
+
 for (const [mode, version] of Object.entries({ legacy: '2025-11-25', auto: '2026-07-28' })) {
   test(`the Python client answers a question in revision ${version}`, needs('python-mcp'), async (t) => {
     const { url, env } = await startHttp(t);

@@ -17,6 +17,7 @@ use super::ask::{Elicitation, take_link_answer};
 use super::call::Call;
 use super::outbox::Outbox;
 use super::reply::{Reply, ReplyKind};
+use super::roots::Roots;
 use super::time_limit::{SUSPECT_TIMEOUT, TimeLimit};
 use super::{Handler, Server, audit, status_line, tools};
 use crate::host::daemon::DaemonClient;
@@ -56,13 +57,14 @@ impl Handler {
     pub(super) async fn answer(
         &self,
         mut request: CallToolRequestParams,
+        roots: &Roots,
         context: &RequestContext<RoleServer>,
     ) -> CallToolResponse {
         let ticket = match context.extensions.get::<Ticket>() {
             Some(ticket) => std::mem::take(&mut *ticket.0.lock()),
             None => self.arrivals.join(),
         };
-        let mut call = Call::new(&self.server, self.new_call(Some(&context.peer), ticket));
+        let mut call = Call::new(&self.server, self.new_call(Some((roots, &context.peer)), ticket));
         let began = call.began;
         (call.context, call.link_answer) = (Some(context), take_link_answer(&mut request));
         let note = call.progress_note.clone();

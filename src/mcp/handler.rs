@@ -13,6 +13,7 @@ use term::error::{Error, Result};
 
 use super::outbox::Outbox;
 use super::resources::Subscriptions;
+use super::roots;
 use super::roots::Roots;
 use super::{Server, prompts, resources, tools, wording};
 use crate::process;
@@ -66,12 +67,16 @@ impl Handler {
     }
 
     /// A call of this client, to its active session.
-    pub(super) fn new_call<'a>(&'a self, peer: Option<&'a Peer<RoleServer>>, ticket: Turn) -> Call<'a> {
+    pub(super) fn new_call<'a>(
+        &'a self,
+        from: Option<(&'a Roots, &'a Peer<RoleServer>)>,
+        ticket: Turn,
+    ) -> Call<'a> {
         let mut call = Call { ticket, ..Call::new(&self.client, Target::Active) };
-        if let Some(peer) = peer
+        if let Some((roots, peer)) = from
             && self.server.settings.prefer_roots
         {
-            call.start.root = Some(Box::pin(self.roots.first(peer)));
+            call.start.root = Some(Box::pin(roots.first(peer)));
         }
         call
     }
@@ -84,7 +89,7 @@ impl Handler {
         view: View,
         context: &RequestContext<RoleServer>,
     ) -> Result<(Handle, Outcome)> {
-        let mut call = self.new_call(Some(&context.peer), Turn::default());
+        let mut call = self.new_call(Some((&self.roots, &context.peer)), Turn::default());
         call.target = Target::Id(id);
         call.is_delivered = |_| false;
         let outcome = self.server.workspace.call(&mut call, Op::View(view)).await?;
@@ -129,14 +134,18 @@ impl ServerHandler for Handler {
         mut request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Answer<CallToolResponse> {
-        // Only stdio has an outbox. Over HTTP such clients share a handler, and one's folder is not another's.
-        if self.server.settings.prefer_roots
-            && context.extensions.get::<Outbox>().is_some()
-            && let Some(question) = self.roots.required_for(&mut request, &context).await
-        {
+        let asks = self.server.settings.prefer_roots && roots::come_with_calls(&context);
+        // Only stdio has an outbox. Over HTTP such clients share a handler, so each call brings its own folder.
+        let own = (asks && context.extensions.get::<Outbox>().is_none()).then(Roots::default);
+        let roots = own.as_ref().unwrap_or(&self.roots);
+        if asks && let Some(question) = roots.required_for(&mut request).await {
             return Ok(question.into());
         }
-        Ok(self.answer(request, &context).await)
+        let mut response = self.answer(request, roots, &context).await;
+        if let (Some(_), CallToolResponse::InputRequired(question)) = (&own, &mut response) {
+            question.input_requests.get_or_insert_default().extend([roots::request()]);
+        }
+        Ok(response)
     }
 
     async fn on_cancelled(&self, cancelled: CancelledNotificationParam, _: NotificationContext<RoleServer>) {

@@ -31,32 +31,30 @@ impl Roots {
         known.clone().flatten()
     }
 
-    /// From revision 2026-07-28 a server can ask only by ending a call, which the client makes again with the
-    /// answer. This gives that ending if one is due, and takes the answer out of `call`.
-    pub async fn required_for(
-        &self,
-        call: &mut CallToolRequestParams,
-        context: &RequestContext<RoleServer>,
-    ) -> Option<InputRequiredResult> {
-        if context.protocol_version()? < ProtocolVersion::V_2026_07_28 {
-            return None;
-        }
-        context.client_capabilities()?.roots?;
+    /// Gives the ending that asks for them if one is due, and takes the answer out of `call`.
+    pub async fn required_for(&self, call: &mut CallToolRequestParams) -> Option<InputRequiredResult> {
         let mut known = self.0.lock().await;
-        if call.request_state.take_if(|state| state == KEY).is_some() {
-            let answer = call.input_responses.take().and_then(|mut responses| responses.remove(KEY));
+        let answer = call.input_responses.as_mut().and_then(|responses| responses.remove(KEY));
+        if call.request_state.take_if(|state| state == KEY).is_some() || answer.is_some() {
             *known = Some(answer.and_then(|it| first_folder(&ListRootsResult::deserialize(it).ok()?)));
         }
-        if known.is_some() || call.request_state.is_some() {
-            return None;
-        }
-        let request = InputRequest::ListRoots(ListRootsRequest::default());
-        Some(InputRequiredResult::new(Some([(KEY.to_owned(), request)].into()), Some(KEY.into())))
+        (known.is_none() && call.request_state.is_none())
+            .then(|| InputRequiredResult::new(Some([request()].into()), Some(KEY.into())))
     }
 
     pub async fn changed(&self) {
         *self.0.lock().await = None;
     }
+}
+
+/// From revision 2026-07-28 a server can ask only by ending a call, which the client makes again with the answer.
+pub fn come_with_calls(context: &RequestContext<RoleServer>) -> bool {
+    context.protocol_version().is_some_and(|it| it >= ProtocolVersion::V_2026_07_28)
+        && context.client_capabilities().is_some_and(|it| it.roots.is_some())
+}
+
+pub fn request() -> (String, InputRequest) {
+    (KEY.into(), InputRequest::ListRoots(ListRootsRequest::default()))
 }
 
 async fn ask(peer: &Peer<RoleServer>) -> Option<PathBuf> {
