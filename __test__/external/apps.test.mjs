@@ -66,7 +66,6 @@ describe('Terminal.app and iTerm2', { concurrency: 2 }, () => {
     for (const reply of [await type('a', terminal), await send('a', { execute: false, ...terminal })]) {
       assert.match(reply.text, /terminal-app session cannot be typed into without Enter/);
     }
-    assert.match((await send('x'.repeat(200_000), terminal)).text, /in parts/);
     await press('Ctrl+C Enter', terminal);
     assert.deepEqual([left, logs].map((pane) => pane(desktop.read()).received), [['a', '\x1b[A\x03'], ['\x03\r']]);
   });

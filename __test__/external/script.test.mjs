@@ -8,7 +8,7 @@ import { root } from '../support/programs.mjs';
 
 const source = fs.readFileSync(path.join(root, 'src', 'host', 'external', 'unix', 'apps.js'), 'utf8');
 const ask = (desktop, request, beforeEvent) =>
-  JSON.parse(runScript(source, [JSON.stringify(request)], desktop, beforeEvent));
+  JSON.parse(runScript(`${source}var REQUEST = "${encodeURIComponent(JSON.stringify(request))}";`, desktop, beforeEvent));
 const list = (desktop, app) => ask(desktop, { app, action: 'list' });
 
 /** The panes that were typed into, as { tty: what they got }. */

@@ -118,12 +118,12 @@ function application(bundle, app, beforeEvent) {
 }
 
 /** Runs a script as osascript would. `beforeEvent` may change the desktop under it. */
-export function runScript(source, argv, desktop, beforeEvent = () => {}) {
+export function runScript(source, desktop, beforeEvent = () => {}) {
   const Application = (bundle) =>
     application(bundle, desktop[bundle] ?? fail(-2700, "Application can't be found."), beforeEvent);
   const context = vm.createContext({ Application });
   vm.runInContext(source, context);
-  return context.run(argv);
+  return context.run();
 }
 
 function save(file, desktop) {
@@ -131,14 +131,13 @@ function save(file, desktop) {
   fs.renameSync(`${file}.${process.pid}`, file);
 }
 
-/** `osascript -l JavaScript - ARGUMENT...` on the desktop in `file`. */
+/** `osascript -l JavaScript -` on the desktop in `file`. It takes no argument, which every user could see. */
 export function osascript(file) {
-  const [flag, language, script, ...argv] = process.argv.slice(2);
-  if (`${flag} ${language} ${script}` !== '-l JavaScript -') throw new Error('osascript: unexpected arguments');
+  if (process.argv.slice(2).join(' ') !== '-l JavaScript -') throw new Error('osascript: unexpected arguments');
   const before = fs.readFileSync(file, 'utf8');
   const desktop = JSON.parse(before);
   try {
-    console.log(runScript(fs.readFileSync(0, 'utf8'), argv, desktop));
+    console.log(runScript(fs.readFileSync(0, 'utf8'), desktop));
   } catch (error) {
     console.error(`execution error: Error: ${error.message} (${error.errorNumber ?? -2700})`);
     process.exitCode = 1;

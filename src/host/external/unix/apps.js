@@ -1,9 +1,9 @@
 // Lists, reads and types into Terminal.app and iTerm2. osascript runs this as JavaScript for Automation,
-// with one request in JSON as its argument, and prints the answer in JSON.
+// with a line added that sets REQUEST, and prints the answer in JSON.
 //
 // `a.b` only names something. `a.b()` asks the app, which takes milliseconds, and on a collection it
 // asks about every member at once.
-/* global Application */
+/* global Application, REQUEST */
 'use strict';
 
 /**
@@ -181,11 +181,10 @@ function visit(request) {
   return null;
 }
 
-/** @param {string[]} argv */
 // eslint-disable-next-line no-unused-vars -- osascript calls it.
-function run(argv) {
+function run() {
   /** @type {Request} */
-  const request = JSON.parse(argv[0]);
+  const request = JSON.parse(decodeURIComponent(REQUEST));
   // A pane that moves while it is looked for is missed, so only a second miss means that it is gone.
   const answer = request.action === 'list' ? list(request) : (visit(request) ?? visit(request));
   // Half of a surrogate pair is not text to a strict parser.

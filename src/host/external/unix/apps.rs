@@ -1,6 +1,7 @@
 //! Terminal.app and iTerm2, through `osascript` and the script in `apps.js`.
 
 use engine::protocol::{Info, Kind, State, Status};
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -9,9 +10,6 @@ use term::screen::Size;
 
 use super::backend::{Address, Backend, ListedPane, Snapshot, Stroke, Text};
 use super::program;
-
-/// A request is one argument of a program, and systems refuse one much longer.
-const REQUEST_BYTES: usize = 100_000;
 
 /// Apple's codes for an Automation permission that was refused, or that could not be asked for.
 const NOT_PERMITTED: [&str; 2] = ["(-1743)", "(-1744)"];
@@ -84,20 +82,12 @@ impl App {
         let Some(osascript) = program::find("osascript") else { return Ok(None) };
         let name = self.name;
         request["app"] = self.kind.name().into();
-        let request = request.to_string();
-        if request.len() > REQUEST_BYTES {
-            let message =
-                format!("{name} takes about {REQUEST_BYTES} bytes at once. Send the text in parts.");
-            return Err(Error::new(Code::Limit, message));
-        }
+        // Every user can see an argument, and text may be a password. Escaped, it is the same in any encoding.
+        let request = utf8_percent_encode(&request.to_string(), NON_ALPHANUMERIC).to_string();
+        let script = format!("{}var REQUEST = '{request}';\n", include_str!("apps.js"));
         let if_stuck = format!("Look for a dialog that asks for permission to control {name}.");
         let failure = |cause: &dyn std::fmt::Display| Error::io(format_args!("control {name}"), cause);
-        match program::run(
-            &osascript,
-            &["-l", "JavaScript", "-", &request],
-            include_str!("apps.js"),
-            &if_stuck,
-        )? {
+        match program::run(&osascript, &["-l", "JavaScript", "-"], &script, &if_stuck)? {
             Ok(answer) => serde_json::from_str(&answer).map_err(|cause| failure(&cause)),
             Err(complaint) if NOT_PERMITTED.iter().any(|code| complaint.contains(code)) => Err(Error::new(
                 Code::Denied,
