@@ -46,9 +46,11 @@ impl Enforcer {
         Ok(Self)
     }
 
-    /// None: Seatbelt checks a path when it is used, so its rules cover paths that are created later.
-    pub fn warnings(&self, _view: &View, _network: &Network) -> Vec<String> {
-        Vec::new()
+    /// None about files: Seatbelt checks a path when it is used, so its rules cover paths that are created later.
+    pub fn warnings(&self, _view: &View, network: &Network) -> Vec<String> {
+        let listens = matches!(network, Network::Allowlist(it) if Allowlist(it.clone()).opens_loopback());
+        let text = "With localhost allowed, commands can listen on any of this Mac's addresses.";
+        Vec::from_iter(listens.then(|| text.into()))
     }
 
     pub fn wrap(&self, mut launch: Launch, view: &View, network: &Network) -> Result<Launch> {
@@ -61,10 +63,15 @@ impl Enforcer {
                 let port = listener.local_addr().map_err(failed)?.port();
                 let allowlist = Allowlist(domains.clone());
                 allowlist.set_proxy_env(port, &mut launch.env);
+                let access = if allowlist.opens_loopback() {
+                    NetworkAccess::Local
+                } else {
+                    NetworkAccess::Proxy(port)
+                };
                 // There is no way from here to the session's terminal, so refusals are only logged.
                 let socket = ProxySocket { listener, notify: Box::new(|_| {}) };
                 launch.keep.push(Box::new(Proxy::start(allowlist, || Some(socket))?));
-                NetworkAccess::Proxy(port)
+                access
             }
         };
         let mut args = Profile::new(view, network_access).arguments();

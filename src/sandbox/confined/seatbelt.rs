@@ -21,12 +21,18 @@ const ALL_NETWORK: &str = r#"(allow network-bind network-inbound (local ip))
 (allow mach-lookup (global-name "com.apple.dnssd.service" "com.apple.SystemConfiguration.configd"
                                 "com.apple.SystemConfiguration.DNSConfiguration"))"#;
 
+/// There is one loopback for the whole machine, and to Seatbelt any of its addresses is `localhost`.
+const LOCAL_PORTS: &str = r#"(allow network-bind network-inbound (local ip "localhost:*"))
+(allow network-outbound (remote ip "localhost:*"))"#;
+
 #[derive(Clone, Copy)]
 pub enum NetworkAccess {
     All,
     Nothing,
     /// Only this port on loopback.
     Proxy(u16),
+    /// Every port of this machine, to listen on or to reach.
+    Local,
 }
 
 pub struct Profile {
@@ -67,6 +73,7 @@ impl Profile {
         profile.text += &match network_access {
             NetworkAccess::All => format!("{CERTIFICATES}\n{ALL_NETWORK}\n"),
             NetworkAccess::Nothing => String::new(),
+            NetworkAccess::Local => format!("{CERTIFICATES}\n{LOCAL_PORTS}\n"),
             NetworkAccess::Proxy(port) => {
                 format!("{CERTIFICATES}\n(allow network-outbound (remote tcp \"localhost:{port}\"))\n")
             }
@@ -159,6 +166,15 @@ mod tests {
         let mut rules = rules(&View::default(), NetworkAccess::Proxy(4321));
         rules.retain(|rule| rule.contains("remote") || rule.contains("local "));
         assert_eq!(rules, ["(allow network-outbound (remote tcp \"localhost:4321\"))"]);
+    }
+
+    #[test]
+    fn local_ports_can_be_listened_on_and_no_other_machine_can_be_reached() {
+        let rules = rules(&View::default(), NetworkAccess::Local);
+        assert!(rules.iter().any(|rule| rule.contains("network-bind network-inbound (local ip")));
+        // A filter on the local end would match every outgoing connection.
+        let outbound = Vec::from_iter(rules.iter().filter(|rule| rule.contains("network-outbound")));
+        assert_eq!(outbound, ["(allow network-outbound (remote ip \"localhost:*\"))"]);
     }
 
     #[test]

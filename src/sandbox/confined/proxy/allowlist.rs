@@ -32,13 +32,16 @@ impl Allowlist {
         lists(&address.to_string()) || (!is_link_local && (!is_local || lists(host) || is_localhost(host)))
     }
 
+    pub fn opens_loopback(&self) -> bool {
+        self.0.iter().any(|Domain(entry)| {
+            is_localhost(entry) || entry.parse().is_ok_and(|address: IpAddr| address.is_loopback())
+        })
+    }
+
     /// Points programs at the proxy, replacing any proxy that they had.
     pub fn set_proxy_env(&self, port: u16, env: &mut Env) {
         // Unless the policy opens this machine's loopback, `localhost` means the sandbox's own.
-        let opens_loopback = self.0.iter().any(|Domain(entry)| {
-            is_localhost(entry) || entry.parse().is_ok_and(|address: IpAddr| address.is_loopback())
-        });
-        let direct = if opens_loopback { "" } else { "localhost,127.0.0.1,::1" };
+        let direct = if self.opens_loopback() { "" } else { "localhost,127.0.0.1,::1" };
         let url = format!("http://127.0.0.1:{port}");
         for (name, value) in [
             ("http_proxy", url.as_str()),
