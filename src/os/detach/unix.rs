@@ -4,12 +4,14 @@ use std::io;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 
-use super::unix::{Tag, kernel};
+use super::unix::{kernel, tag};
 
 /// It is not our child, and is in a session of its own, so a client that kills our tree or our
 /// process group passes it by.
 pub fn spawn_detached(mut command: Command) -> io::Result<()> {
-    let untagged = Tag::none();
+    #[cfg(target_os = "macos")]
+    command.arg0(tag::DETACHED);
+    let untagged = tag::Tag::none();
     let detach = move || {
         // SAFETY: both calls are async-signal-safe, and the child that goes on has only this thread.
         match unsafe { libc::fork() } {

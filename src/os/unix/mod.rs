@@ -7,6 +7,9 @@ mod fork;
 #[cfg(target_os = "linux")]
 pub(super) mod inspect;
 pub(super) mod ipc;
+#[cfg(any(test, target_os = "macos"))]
+#[path = "tag/lineage.rs"]
+mod lineage;
 #[cfg(target_os = "linux")]
 pub(super) mod linux;
 #[cfg(target_os = "macos")]
@@ -16,8 +19,8 @@ mod pty;
 mod runtime_dir;
 mod stdio;
 #[cfg_attr(target_os = "linux", path = "tag/linux.rs")]
-#[cfg_attr(not(target_os = "linux"), path = "tag/unsupported.rs")]
-mod tag;
+#[cfg_attr(not(target_os = "linux"), path = "tag/macos.rs")]
+pub(super) mod tag;
 pub(super) mod terminal;
 mod tree;
 
@@ -36,7 +39,6 @@ pub use piped::Piped;
 pub use pty::Pty;
 pub use runtime_dir::{private_dirs, restore_runtime_dir, runtime_dir, tidy_runtime_dir};
 pub use stdio::{Stdin, Stdout};
-pub(super) use tag::Tag;
 use term::error::Result;
 pub use tree::end_processes;
 pub(super) use tree::{is_living, processes_of, take_trees, wait_until_gone};

@@ -2,7 +2,7 @@
 //!
 //! A process is the owner's if we started it, if it shares a session with or descends from one that
 //! is, or if its [tag](super::tag) or its environment says so. Daemons leave the session and are
-//! reparented, `env -i` drops the variable, and the tag is only on Linux, where `su` may reset it.
+//! reparented, `env -i` drops the variable, and `su` may reset the tag.
 
 use std::collections::HashMap;
 use std::sync::LazyLock;
@@ -34,6 +34,8 @@ fn identity(process: &Process) -> Identity {
 }
 
 pub(super) fn adopt(owner: &Owner, pid: u32) {
+    #[cfg(target_os = "macos")]
+    tag::follow(pid as i32, owner);
     let started = kernel::process(pid as i32).map_or(UNKNOWN_START, |it| it.started);
     ROOTS.lock().entry(owner.clone()).or_default().push((pid as i32, started));
 }

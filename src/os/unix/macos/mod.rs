@@ -15,6 +15,9 @@ pub use foreground::prove_probe;
 
 use super::Process;
 
+/// Its struct has 56 bytes: `p_uniqueid` at 16, `p_puniqueid` at 24 and `p_idversion` at 32.
+const PROC_PIDUNIQIDENTIFIERINFO: i32 = 17;
+
 pub fn utf8_locale() -> &'static str {
     "en_US.UTF-8"
 }
@@ -79,13 +82,16 @@ pub(in crate::os) fn process(pid: i32) -> Option<Process> {
 /// A number that every exec changes. So does fork, so a process that has only forked takes its parent's.
 fn exec_version(process: &libc::proc_bsdshortinfo) -> Option<u64> {
     const PROC_FLAG_EXEC: u32 = 0x4000;
-    const PROC_PIDUNIQIDENTIFIERINFO: i32 = 17;
     if process.pbsi_flags & PROC_FLAG_EXEC == 0 && process.pbsi_ppid > 1 {
         return exec_version(&info(process.pbsi_ppid as i32, libc::PROC_PIDT_SHORTBSDINFO)?);
     }
-    // `struct proc_uniqidentifierinfo` has 56 bytes, with `p_idversion` at 32.
     let words: [u32; 14] = info(process.pbsi_pid as i32, PROC_PIDUNIQIDENTIFIERINFO)?;
     Some(words[8].into())
+}
+
+/// Its own and its parent's.
+pub(super) fn unique_ids(pid: i32) -> Option<[u64; 2]> {
+    info(pid, PROC_PIDUNIQIDENTIFIERINFO).map(|words: [u64; 7]| [words[2], words[3]])
 }
 
 /// The argument count, the program's path, the arguments and the environment, each ended by NULs.
