@@ -10,20 +10,6 @@ use term::output::{self, Budget, Excerpt, Lend, Search, Section, Transcript};
 
 use crate::task::{blocking, compute};
 
-/// The file has no name, so that not even SIGKILL leaves it behind.
-pub fn open_spill() -> std::io::Result<Box<dyn output::Spill>> {
-    let dir = match cfg!(unix) {
-        true => crate::os::own_environment().path("TMPDIR").unwrap_or_else(|| "/tmp".into()),
-        false => std::env::temp_dir(),
-    };
-    let file = tempfile::tempfile_in(dir).or_else(|error| match crate::os::runtime_dir() {
-        // A server or a host can outlive the TMPDIR that it was started with.
-        Ok(dir) if error.kind() == std::io::ErrorKind::NotFound => tempfile::tempfile_in(dir),
-        _ => Err(error),
-    });
-    Ok(Box::new(file?))
-}
-
 /// Whatever holds a log behind a lock. The lock is taken for one slice at a time.
 pub trait LogOwner: Send + Sync + 'static {
     fn with_log<T>(&self, then: impl FnOnce(&mut CommandLog) -> T) -> T;

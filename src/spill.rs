@@ -10,7 +10,21 @@ const MAX_IN_MEMORY: usize = 128 << 20;
 static IN_MEMORY: AtomicUsize = AtomicUsize::new(0);
 
 pub fn open() -> io::Result<Box<dyn Spill>> {
-    Ok(Box::new(Overflow { file: crate::reading::open_spill().ok(), memory: Cursor::default() }))
+    Ok(Box::new(Overflow { file: open_file().ok(), memory: Cursor::default() }))
+}
+
+/// The file has no name, so that not even SIGKILL leaves it behind.
+fn open_file() -> io::Result<Box<dyn Spill>> {
+    let dir = match cfg!(unix) {
+        true => crate::os::own_environment().path("TMPDIR").unwrap_or_else(|| "/tmp".into()),
+        false => std::env::temp_dir(),
+    };
+    let file = tempfile::tempfile_in(dir).or_else(|error| match crate::os::runtime_dir() {
+        // A server or a host can outlive the TMPDIR that it was started with.
+        Ok(dir) if error.kind() == ErrorKind::NotFound => tempfile::tempfile_in(dir),
+        _ => Err(error),
+    });
+    Ok(Box::new(file?))
 }
 
 /// It is in `file` until that fails, and from then on in `memory`.
