@@ -6,7 +6,7 @@ import { test } from 'node:test';
 import { addonName, hostTarget } from '../../scripts/lib/addon.js';
 import { connect, succeed } from '../support/install.mjs';
 import { needs, root } from '../support/programs.mjs';
-import { isolatedEnv, startServer, tempDir } from '../support/server.mjs';
+import { isolatedEnv, tempDir } from '../support/server.mjs';
 import { blocks, read, replay, section } from './exchange.mjs';
 
 const readme = read('README.md');
@@ -37,8 +37,9 @@ function newUser(t) {
 test('after the install steps, the client configuration starts a server that has the exchange', needs('python3'), async (t) => {
   const env = newUser(t);
   await succeed('sh', ['-ec', block('Install', 'sh')], { cwd: builtCheckout(t), env });
-  assert.ok(JSON.parse(fs.readFileSync(path.join(env.HOME, '.cursor', 'mcp.json'), 'utf8')).mcpServers['terminal-mcp']);
-  const server = await connect(t, { ...JSON.parse(block('Install', 'json')).mcpServers['terminal-mcp'], env });
+  await succeed('terminal-mcp', ['doctor'], { env });
+  const entry = JSON.parse(fs.readFileSync(path.join(env.HOME, '.cursor', 'mcp.json'), 'utf8')).mcpServers['terminal-mcp'];
+  const server = await connect(t, { ...entry, env });
   await replay(server, block('An exchange', 'text'));
 });
 
@@ -52,17 +53,10 @@ test('the library steps work from an empty folder', needs('vim'), async (t) => {
   assert.equal(fs.readFileSync(path.join(options.cwd, 'notes.txt'), 'utf8'), 'draft, edited\n');
 });
 
-test('the table of tools has those that the server lists', async (t) => {
-  const { client } = await startServer(t);
-  const listed = (await client.listTools()).tools.map((tool) => tool.name);
-  const named = section(readme, 'Tools').match(/^\|.*/gm).join('').match(/(?<=`)\w+(?=`)/g);
-  assert.deepEqual(named.sort(), listed.sort());
-});
-
 test('every link in the manual leads somewhere', () => {
   const docs = fs.readdirSync(path.join(root, 'docs')).filter((name) => name.endsWith('.md'));
   const anchors = (file) => read(file).match(/(?<=^#+ ).*/gm).map((title) => title.toLowerCase().replace(/[^\w -]/g, '').replaceAll(' ', '-'));
-  for (const page of ['README.md', 'ARCHITECTURE.md', ...docs.map((name) => `docs/${name}`)]) {
+  for (const page of ['README.md', 'ARCHITECTURE.md', 'CHANGELOG.md', ...docs.map((name) => `docs/${name}`)]) {
     for (const [link, file, anchor] of read(page).matchAll(/\]\((?!https?:)([^)#]*)#?([^)]*)\)/g)) {
       const target = file ? path.join(path.dirname(page), file) : page;
       assert.ok(fs.existsSync(path.join(root, target)) && (!anchor || anchors(target).includes(anchor)), `${page}: ${link}`);

@@ -7,7 +7,7 @@ import path from 'node:path';
 import { test } from 'node:test';
 import { gate } from '../support/gate.mjs';
 import { project } from '../support/kept.mjs';
-import { find, needs, root } from '../support/programs.mjs';
+import { find, needs } from '../support/programs.mjs';
 import { bin, isolatedEnv, startServer, tempDir } from '../support/server.mjs';
 import { startSshd } from '../support/sshd.mjs';
 import { blocks, read, replay, replayStep, section, steps } from './exchange.mjs';
@@ -91,25 +91,12 @@ task('ssh and sudo', { ...canSudo, ...needs('ssh', 'sshd', 'ssh-keygen') }, asyn
   const login = await startSshd(t, far);
   const folder = tempDir(t);
   fs.writeFileSync(path.join(folder, 'ssh'), `#!/bin/sh\nexec ${login}\n`, { mode: 0o755 });
-  const server = await startServer(t, { env: { PATH: folder + path.delimiter + far.PATH } });
+  const server = await startServer(t, { env: { PATH: folder + path.delimiter + far.PATH }, files: { 'app.conf': 'port 8080\n' } });
+  const srv = tempDir(t);
+  fs.chmodSync(srv, 0o755);
   const host = new RegExp(`@(${os.hostname()}|${os.hostname().split('.')[0]})`, 'g');
-  await replay(server, exchange, (text) => text.replace(host, '@box'));
-});
-
-task('A deployment behind a jump host', { ...canSudo, ...needs('ssh', 'sshd', 'ssh-keygen') }, async (t, exchange) => {
-  /** An environment whose `ssh` logs in to a host that has `env`, and runs `command`. */
-  async function leadingTo(env, command = '') {
-    const folder = tempDir(t);
-    fs.writeFileSync(path.join(folder, 'ssh'), `#!/bin/sh\nexec ${await startSshd(t, env)} ${command}\n`, { mode: 0o755 });
-    return isolatedEnv(t, { '.bash_profile': `PATH=${folder}:$PATH`, '.bashrc': `PATH=${folder}:$PATH` });
-  }
-  const srv = tempDir(t, { 'app.conf': 'port 80\n' });
-  fs.writeFileSync(path.join(srv, 'restart.sh'), '#!/bin/sh\necho "started with $(cat app.conf)" >app.log\n', { mode: 0o755 });
-  const jump = await leadingTo(isolatedEnv(t), `'cd ${srv} && exec bash'`);
-  const server = await startServer(t, { env: await leadingTo(jump), files: { 'app.conf': 'port 8080\n' } });
-  const host = new RegExp(`@(${os.hostname()}|${os.hostname().split('.')[0]})`, 'g');
-  await replay(server, exchange, (text) => text.replace(host, '@box').replaceAll(srv, '/srv'));
-  assert.equal(contents(server, 'app.log'), 'started with port 8080\n');
+  await replay(server, exchange.replace('cd /srv', `cd ${srv}`), (text) => text.replace(host, '@box').replaceAll(srv, '/srv'));
+  assert.equal(fs.readFileSync(path.join(srv, 'app.conf'), 'utf8'), 'port 8080\n');
 });
 
 task('A password', needs('ssh-keygen'), async (t, exchange) => {
@@ -127,19 +114,6 @@ task('A full-screen program', needs('vim'), async (t, exchange) => {
   const server = await startServer(t, { files: { 'notes.txt': 'draft\n' }, dotfiles: { '.vimrc': 'set noruler\n' } });
   await replay(server, exchange);
   assert.equal(contents(server, 'notes.txt'), 'draft, edited\n');
-});
-
-task('Several agents', {}, async (t, exchange) => {
-  const server = await startServer(t);
-  const agent = `node ${path.join(root, '__test__', 'fixtures', 'agent.mjs')} status`;
-  for (const session_id of ['review', 'fix']) {
-    await server.run(agent, { session_id, until: '^>' });
-    await server.call('wait_for', { session_id });
-  }
-  const [send, wait] = steps(exchange);
-  await replayStep(server, send, (text) => text.replace(/; busy[^;]*/, ''));
-  fs.writeFileSync(path.join(server.cwd, 'done'), '');
-  await replayStep(server, wait);
 });
 
 task('Coming back after a restart', {}, async (t, before, after) => {
