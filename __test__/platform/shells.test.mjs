@@ -13,6 +13,7 @@ const FILES = {
   'gaps.js': 'console.log("one\\n\\n\\n\\ntwo");',
   'stay.js': 'require("fs").writeFileSync("pid", String(process.pid)); console.log("staying"); setInterval(() => {}, 1000);',
   'süb 日本/file': '',
+  "it's/file": '',
 };
 
 /** cmd has no hooks, so it gives no exit code. */
@@ -43,6 +44,11 @@ const IN_A_SESSION = {
     assert.doesNotMatch(reply.footer, /deleted/);
     await run('echo here > made');
     assert.ok(fs.existsSync(path.join(cwd, 'süb 日本', 'made')));
+    await run('cd ..');
+  },
+  "a call's cwd": async ({ run, cwd }, shell) => {
+    ended(shell, await run('echo here > made', { cwd: "it's" }));
+    assert.ok(fs.existsSync(path.join(cwd, "it's", 'made')));
     await run('cd ..');
   },
   'a question': async ({ run, send }, shell) => {

@@ -5,7 +5,7 @@ use std::path::Path;
 use super::{Author, ShellDriver};
 use crate::input::Change;
 use crate::protocol::{ClientId, Directory, Lost, ShellId, Status};
-use crate::shell::{Dialect, quote_word};
+use crate::shell::Dialect;
 use crate::statements;
 
 /// What a client means a command for.
@@ -86,8 +86,12 @@ impl ShellDriver {
                 format!("Set-Location -LiteralPath {}", crate::shell::quote_for_powershell(&name))
             }
             // A user's own `cd` may go to the nearest match of a folder that does not exist.
-            Some(Dialect::Bash | Dialect::Zsh | Dialect::Fish) => format!("builtin cd {}", quote_word(&name)),
-            Some(Dialect::Posix) | None => format!("cd {}", quote_word(&name)),
+            Some(it @ (Dialect::Bash | Dialect::Zsh | Dialect::Fish)) => {
+                format!("builtin cd {}", it.quote(&name))
+            }
+            // cmd, which has no hooks. No name on Windows has a double quote.
+            None if cfg!(windows) && !is_far => format!("cd /d \"{}\"", name.replace('"', "")),
+            Some(Dialect::Posix) | None => format!("cd {}", Dialect::Posix.quote(&name)),
         }))
     }
 }

@@ -106,6 +106,11 @@ impl Dialect {
         }
     }
 
+    /// Quotes one word for this shell, whatever our own platform.
+    pub fn quote(self, word: &str) -> String {
+        super::quote::quote(word, self == Self::PowerShell)
+    }
+
     /// From a shell's answer to [`Hooks::probe`].
     pub fn of_answer(answer: &str) -> Option<Self> {
         match answer.rsplit_once(';')? {
