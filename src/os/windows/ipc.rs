@@ -17,10 +17,10 @@ use windows_sys::Win32::Security::Authorization::{
     ConvertStringSecurityDescriptorToSecurityDescriptorW, SDDL_REVISION_1,
 };
 use windows_sys::Win32::Security::SECURITY_ATTRIBUTES;
-use windows_sys::Win32::System::Pipes::GetNamedPipeServerProcessId;
+use windows_sys::Win32::System::Pipes::{GetNamedPipeServerProcessId, WaitNamedPipeW};
 
+use crate::os::random_hex;
 use crate::os::stream::Stream;
-use crate::os::{is_alive, random_hex};
 
 const PREFIX: &str = r"\\.\pipe\terminal-mcp-";
 /// All access for the owner, and none for anyone else. The default would let everyone read.
@@ -95,8 +95,12 @@ pub async fn connect(path: &Path) -> io::Result<Stream> {
     Err(ErrorKind::TimedOut.into())
 }
 
+/// The pipe is asked, since Windows soon gives a dead listener's id to another process.
 pub fn is_stale(path: &Path) -> bool {
-    read_pipe_file(path).is_ok_and(|(_, listener)| !is_alive(listener))
+    // SAFETY: the name ends in a NUL.
+    let is_free = |name: String| unsafe { WaitNamedPipeW(super::wide(name).as_ptr(), 1) } != 0;
+    read_pipe_file(path)
+        .is_ok_and(|(name, _)| !is_free(name) && io::Error::last_os_error().kind() == ErrorKind::NotFound)
 }
 
 /// The pipe's name, and the process that made it.

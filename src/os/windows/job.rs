@@ -140,8 +140,11 @@ pub fn is_alive(pid: u32) -> bool {
     // SAFETY: the handle is checked, used once and closed.
     unsafe {
         let handle = OpenProcess(PROCESS_SYNCHRONIZE, 0, pid);
-        !handle.is_null()
-            && WaitForSingleObject(OwnedHandle::from_raw_handle(handle).as_raw_handle(), 0) == WAIT_TIMEOUT
+        if handle.is_null() {
+            // Such as the same user's, in an elevated login over ssh.
+            return io::Error::last_os_error().kind() == io::ErrorKind::PermissionDenied;
+        }
+        WaitForSingleObject(OwnedHandle::from_raw_handle(handle).as_raw_handle(), 0) == WAIT_TIMEOUT
     }
 }
 
