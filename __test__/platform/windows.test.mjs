@@ -3,10 +3,10 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
-import { attempt } from '../support/install.mjs';
-import { bareEnv, isWindows, start } from '../support/platform.mjs';
+import { attempt, connect } from '../support/install.mjs';
+import { bareEnv, cli, isWindows, start, timeout } from '../support/platform.mjs';
 import { root } from '../support/programs.mjs';
-import { tempDir } from '../support/server.mjs';
+import { bin, defer, tempDir } from '../support/server.mjs';
 import { done, refused } from '../support/shells.mjs';
 
 const only = isWindows ? test : () => {};
@@ -42,8 +42,47 @@ only('a conpty.dll in the project is not loaded, and without ours no terminal st
   assert.match(doctor.stdout, /^FAIL +console .*missing beside the addon/m);
 });
 
+only("a dead listener's file is replaced, though its process id is in use", async (t) => {
+  const plant = `const fs = require('fs');
+    const folder = process.env.LOCALAPPDATA + '/terminal-mcp/run';
+    fs.mkdirSync(folder, { recursive: true });
+    fs.writeFileSync(folder + '/server-' + process.pid + '.sock', ${JSON.stringify('\\\\.\\pipe\\terminal-mcp-')} + process.pid + '-gone');`;
+  const [cwd, env] = [tempDir(t, { 'plant.js': plant }), bareEnv(t)];
+  const { run } = await connect(t, { command: process.execPath, args: ['--require', './plant.js', bin, '--headless', '--shell=cmd'], env, cwd });
+  await run('echo up', { session_id: 'replaced', timeout });
+  assert.match((await cli(['ls'], { env })).stdout, /^replaced/m);
+});
+
+const UNCONFINED = /NOT sandboxed|no sandbox on Windows/;
+
 only('with --sandbox, every status line says that there is none', async (t) => {
-  const { run, client } = await start(t, { args: ['--sandbox'] });
-  assert.match(client.getInstructions(), /no sandbox on Windows/);
-  for (const word of ['one', 'two']) assert.match(done(await run(`echo ${word}`), word).footer, /NOT sandboxed/);
+  const { run, call, client } = await start(t, { args: ['--sandbox'] });
+  assert.match(client.getInstructions(), UNCONFINED);
+  for (const word of ['one', 'two']) assert.match(done(await run(`echo ${word}`), word).footer, UNCONFINED);
+  assert.match((await call('execute_command', { command: 'echo once' })).footer, UNCONFINED);
+  assert.match((await call('type', { text: 'echo typed' })).text, UNCONFINED);
+});
+
+only('with --sandbox, so do the command line and the library', async (t) => {
+  const place = { cwd: tempDir(t), env: { ...bareEnv(t), CLAUDE_CONFIG_DIR: tempDir(t) } };
+  defer(t, () => cli(['close', '-s', 'open'], place));
+  const entry = { command: process.execPath, args: [bin, '--sandbox'] };
+  fs.writeFileSync(path.join(place.env.CLAUDE_CONFIG_DIR, '.claude.json'), JSON.stringify({ mcpServers: { 'terminal-mcp': entry } }));
+  for (const args of [
+    ['--headless', '--sandbox'],
+    ['run', '--sandbox', '-s', 'open', `--timeout=${timeout}`, 'echo hi'],
+    ['config', '--sandbox'],
+  ]) {
+    const { stdout, stderr } = await cli(args, place);
+    assert.match(stdout + stderr, UNCONFINED, `${args[0]}: ${stdout}${stderr}`);
+  }
+  assert.match((await cli(['doctor', '--no-rc', '--cols=400'], place)).stdout, /guards: --sandbox \(NOT sandboxed/);
+  for (const use of [
+    `Terminal.open({ sandbox: true, shell: 'cmd' }).then((term) => term.close())`,
+    `exec('echo hi', { sandbox: true, shell: 'cmd' })`,
+    'serve({ sandbox: true })',
+  ]) {
+    const script = `const { Terminal, exec, serve } = require(${JSON.stringify(root)}); ${use}`;
+    assert.match((await attempt(process.execPath, ['-e', script], place)).stderr, UNCONFINED, use);
+  }
 });

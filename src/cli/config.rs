@@ -9,6 +9,9 @@ use crate::guard::ask::legible;
 
 pub fn run(config: &Config, as_json: bool, as_schema: bool) -> Result<i32> {
     let settings = SETTINGS.iter().map(|setting| (setting.key(), describe(config, setting)));
+    if cfg!(windows) && config.is_sandboxed() {
+        super::tell("terminal-mcp: warning: There is no sandbox on Windows: commands run unconfined.");
+    }
     if as_schema {
         say(format_args!("{:#}", crate::config::schema()));
     } else if as_json {

@@ -23,7 +23,9 @@ pub fn describe(flags: &[String]) -> String {
     let known = Vec::from_iter(SETTINGS.iter().filter(is_guard).map(|it| format!("--{}", it.flag())));
     let names = flags.iter().filter_map(|flag| flag.split('=').next());
     let guards = Vec::from_iter(names.filter(|name| known.iter().any(|flag| flag == name)));
-    if guards.is_empty() { String::new() } else { format!("; guards: {}", guards.join(" ")) }
+    let is_unconfined = cfg!(windows) && guards.iter().any(|it| it.starts_with("--sandbox"));
+    let note = if is_unconfined { " (NOT sandboxed: Windows has no sandbox)" } else { "" };
+    if guards.is_empty() { String::new() } else { format!("; guards: {}{note}", guards.join(" ")) }
 }
 
 fn claude_settings() -> Option<PathBuf> {
