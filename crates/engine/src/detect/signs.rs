@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use term::screen::{Attention, Doing};
 
-use super::classify::{Evidence, Verdict};
+use super::classify::{Evidence, Verdict, is_blind};
 use super::scene::{ScreenHint, is_spinner};
 use crate::kernel::Activity;
 use crate::prompt::{PromptKind, prompt_kind};
@@ -53,6 +53,10 @@ impl Signs {
             Some(Doing::Nothing) if takes_keys => sure(State::NeedsInput),
             Some(Doing::Nothing) => verdict,
             None if is_waiting && self.blocked_on().is_some() => sure(State::NeedsInput),
+            // With only the screen to go by, as on Windows, nothing else may show that it waits.
+            None if is_blind(evidence.activity) && self.blocked_on().is_some() && evidence.has_settled() => {
+                Verdict { guessed: true, ..sure(State::NeedsInput) }
+            }
             None if self.shows_work() && !(is_waiting && self.asks(evidence)) => sure(State::Running),
             None if is_waiting && since_move < MAX_STEP && self.animates(evidence) => {
                 Verdict { guessed: true, ..sure(State::Running) }
@@ -158,6 +162,13 @@ mod tests {
         ] {
             assert_eq!(judge(&signs, activity, screen, 10), (state, true), "{signs:?}");
         }
+    }
+
+    #[test]
+    fn a_title_that_asks_is_believed_where_the_kernel_shows_nothing() {
+        let asking = Signs { title: "Action Required".into(), ..Signs::default() };
+        assert_eq!(judge(&asking, Activity::Opaque, &scene(""), 1000), (State::NeedsInput, false));
+        assert_eq!(judge(&asking, Activity::Asleep, &scene(""), 1000).0, State::Running);
     }
 
     #[test]

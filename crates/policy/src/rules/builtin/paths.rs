@@ -60,6 +60,7 @@ pub fn parts(path: &str) -> Vec<&str> {
     for part in without_drive(path).split(['/', '\\']) {
         match part {
             "" | "." => {}
+            _ if part.eq_ignore_ascii_case("%USERPROFILE%") => parts = vec!["Users", part],
             ".." if !parts.last().is_some_and(|it| it.contains(ONE_WORD) || *it == "..") => drop(parts.pop()),
             _ => parts.push(part),
         }
