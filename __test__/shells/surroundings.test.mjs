@@ -93,18 +93,15 @@ forEachShell('what a command or something else leaves amiss', async (t, shell) =
   assert.doesNotMatch(done(await run(`${hidden.match(/`(.*)`/)[1]}; echo back`), 'back').footer, /build\.log/);
 }, UNIX);
 
-forEachShell('a strict script that breaks stops, and the shell lives', async (t, shell) => {
-  if (shell.name === 'bash-3.2') return t.skip('it ends');
+forEachShell('a strict script hands back its directory and variables', async (t, shell) => {
   const { run, cwd } = await start(t, shell, { files: { 'sub/lib': 'echo "$UNSET"\n' } });
-  const strict = shell.say({ sh: 'set -eu', bash: 'set -euo pipefail', zsh: 'set -euo pipefail' });
   done(await run(`cd sub; kept='a b'; f() { echo "$kept"; }`));
   for (const broken of ['echo "$UNSET"', 'if then', '. ./lib', 'g() { echo "${UNSET:?}"; }; g', '(false; touch after)']) {
-    if (shell.family === 'zsh' && broken === '. ./lib') continue;
-    failed(await run(`${strict}\n${broken}\ntouch after`));
+    failed(await run(`set -eu\n${broken}\ntouch after`));
     assert.equal(done(await run('false; f; ls'), 'a b\nlib').meta.cwd, path.join(cwd, 'sub'));
   }
   inState(await run('head -n 1'), 'needs_input');
-}, ['bash', 'zsh', 'sh']);
+}, ['sh']);
 
 forEachShell('an ERR trap from a sourced file runs once', async (t, shell) => {
   const files = { lib: `trap 'echo trapped' ERR\n`, later: 'arm() { . ./lib; }' };

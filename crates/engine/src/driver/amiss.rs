@@ -17,10 +17,6 @@ impl ShellDriver {
             "dir" => Notice::DirDeleted,
             "path" => Notice::PathLost { in_zsh: shell.dialect == Some(Dialect::Zsh) },
             "stdout" | "stderr" => Notice::Redirected { stream: what.into(), to: detail.into() },
-            "revived" => {
-                shell.process = None;
-                Notice::ShellReplaced
-            }
             _ => return,
         };
         // One notice serves for both streams.

@@ -66,8 +66,6 @@ pub enum Notice {
         stream: String,
         to: String,
     },
-    /// `set -e` ended bash, and another took its place.
-    ShellReplaced,
     NotBash(String),
     NoExitCodes,
     NoEndOfCommand,
@@ -181,9 +179,6 @@ impl fmt::Display for Notice {
             Self::Redirected { stream, to } => {
                 let to = if to.starts_with('/') { quote::name(to) } else { "a file or a pipe".into() };
                 &format!("the shell's {stream} goes to {to}; `exec >/dev/tty 2>&1` brings it back")
-            }
-            Self::ShellReplaced => {
-                "set -e ended bash, and a new one has its variables and functions but not its jobs"
             }
             Self::NotBash(name) => &format!("this shell is {name}, not bash"),
             Self::NoExitCodes => "this shell does not report exit codes",
