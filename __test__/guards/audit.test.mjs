@@ -67,7 +67,7 @@ test('a logged session does not start in place of a deleted folder', async (t) =
   const cwd = tempDir(t);
   const { call, run } = await startServer(t, { args: ['--audit-log', path.join(tempDir(t), 'audit')], cwd });
   await run(`rmdir ${cwd}`);
-  assert.match((await call('session_manager', { action: 'create', command: 'cat' })).text, /does not exist/);
+  assert.match((await call('session_manager', { action: 'create', command: 'cat' })).text, /was deleted/);
 });
 
 test('a log of format 1 stays whole, and the same calls add lines with all of its fields', async (t) => {

@@ -1,7 +1,10 @@
 // Guards on sessions in the background host.
 import assert from 'node:assert/strict';
+import fs from 'node:fs';
+import path from 'node:path';
 import { test } from 'node:test';
 import { denied, standIns } from '../support/guards.mjs';
+import { project } from '../support/kept.mjs';
 import { machine } from '../support/person.mjs';
 import { defer } from '../support/server.mjs';
 import { done, refused } from '../support/shells.mjs';
@@ -33,4 +36,11 @@ test('a server says when a kept session is out of its reach, so that its job is 
   assert.match((await guarded.run('true', { session_id: 'dev' })).footer, /another kept session has this id/);
   assert.doesNotMatch((await guarded.run('true', { session_id: 'other' })).footer, /another/);
   assert.equal((await plain.json('list_sessions')).warnings, undefined);
+});
+
+test("a command's stdin is in the audit log of the command line too", async (t) => {
+  const { cwd, cliWith } = project(t);
+  await cliWith({ input: 'echo hi' }, 'run', '--audit-log', 'audit', '--stdin', 'sh');
+  const lines = fs.readFileSync(path.join(cwd, 'audit'), 'utf8').trimEnd().split('\n').map(JSON.parse);
+  assert.deepEqual(lines.map(({ input }) => input.stdin), ['echo hi', 'echo hi']);
 });

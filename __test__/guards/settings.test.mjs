@@ -102,6 +102,10 @@ test("a server that is started in / reads the file in its client's root", async 
   denied(await run('wreck it', { session_id: 'own', keep: false }));
   denied(await call('execute_command', { command: 'wreck it' }));
   denied(await call('session_manager', { action: 'create', command: 'wreck it' }));
+  const unguarded = new Client({ name: 'test', version: '0' }, { capabilities: { roots: {} } });
+  unguarded.setRequestHandler(ListRootsRequestSchema, () => ({ roots: [{ uri: pathToFileURL(here.cwd).href }] }));
+  const other = await here.server(['--builtin-rules=false'], { cwd: '/', client: unguarded });
+  denied(await other.call('session_manager', { action: 'create', command: 'wreck it' }));
   // With no repository, the kept session marks the project.
   assert.match((await here.cli('rules', '--cwd', 'web', 'wreck it')).stdout, /^deny/);
   assert.deepEqual(ran(), []);

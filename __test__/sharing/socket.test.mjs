@@ -99,7 +99,7 @@ test('bad frames get an error, and the host lives on', async (t) => {
   const session = { id: 'default', pid: (await here.ls())[0].pid };
   const cursor = { client: 1, seen: null, skipped: [], notices: 0, told: null };
   const call = JSON.stringify({ Call: { session, op: 'ReaderOfKeys', cursor } });
-  assert.match(await exchange(socket, frame(call)), /not a shared terminal/);
+  assert.match(await exchange(socket, frame(call)), /socket of a server/);
   assert.equal((await here.ls())[0].state, 'idle');
 });
 

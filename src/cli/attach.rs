@@ -20,7 +20,7 @@ use crate::os::console::RawMode;
 use crate::os::{Stdout, console};
 use crate::session::Pace;
 use crate::task::blocking;
-use crate::workspace::{Call, Client, Handle, Workspace};
+use crate::workspace::{Handle, Workspace};
 
 /// Ctrl+].
 const LEAVE: u8 = 0x1d;
@@ -41,9 +41,7 @@ pub async fn run(config: Config, id: &str, watch: bool, mut context: Context) ->
     }
     let watch = watch || config.readonly || session.readonly;
     let caption = format!("Ctrl+] leaves {}{}", session.address, if watch { "; watching only" } else { "" });
-    let overview: Overview = workspace
-        .call(&mut Call::to(&Client::default(), &session.session), Op::Overview { ports: false })
-        .await?;
+    let overview: Overview = workspace.call_once(&session.session, Op::Overview { ports: false }).await?;
     let viewport = Mutex::new(Viewport::new(window_size(session.info.size), caption, overview.scrollback));
     let watcher = session.session.watch(Pace::WITH_HISTORY)?;
     let scrolled = Notify::new();
@@ -153,10 +151,7 @@ async fn keyboard(
         while let Some(keys) = unsent.recv().await {
             if let Some(session) = session {
                 // An end is for the watcher to report, which knows the exit code.
-                match workspace
-                    .call::<Reply>(&mut Call::to(&Client::default(), session), Op::Keys(keys))
-                    .await
-                {
+                match workspace.call_once::<Reply>(session, Op::Keys(keys)).await {
                     Err(error) if error.code != Code::Ended => return Err(error),
                     _ => {}
                 }

@@ -60,7 +60,6 @@ impl Config {
             keep: Some(KeepSettings { project: defaults.cwd.clone(), by_default, keep_for: self.keep_for }),
             defaults,
             headless: self.headless,
-            rules,
             tighten: crate::config::tighten,
             asker: None,
             max_sessions: self.max_sessions,

@@ -20,5 +20,5 @@ pub use layer::{Layer, Origin};
 pub use load::load_rules;
 pub use resolve::resolve;
 pub use schema::schema;
-pub use table::{Config, Form, SETTINGS, Setting};
+pub use table::{Config, Form, SETTINGS, Setting, camel_case};
 pub use value::Document;

@@ -54,9 +54,7 @@ impl Setting {
 
     /// Its name in JSON: the flag in camelCase.
     pub fn key(&self) -> String {
-        let mut words = self.name.split('_');
-        let first = words.next().unwrap_or_default().to_owned();
-        words.fold(first, |key, word| key + &word[..1].to_uppercase() + &word[1..])
+        camel_case(self.name)
     }
 
     pub fn is_in_files(&self) -> bool {
@@ -71,6 +69,12 @@ impl Setting {
         }
         (self.read)(given, config)
     }
+}
+
+pub fn camel_case(snake_case: &str) -> String {
+    let mut words = snake_case.split('_');
+    let first = words.next().unwrap_or_default().to_owned();
+    words.fold(first, |key, word| key + &word[..1].to_uppercase() + &word[1..])
 }
 
 /// Makes [`Config`] and [`SETTINGS`] from lines of `name: Type = reader, Form, default = …, variable = …;`.

@@ -9,7 +9,6 @@ use futures_util::future::join_all;
 use futures_util::{StreamExt, stream};
 use parking_lot::Mutex;
 use term::error::{Code, Error, Hint, Result};
-use term::screen::Snapshot;
 use tokio::sync::watch;
 
 use super::{Capabilities, Entry, Existing, Host, Listed, Opened, Terminal, Updates};
@@ -208,7 +207,7 @@ impl Host for LocalHost {
         let (_, ended) = self.get(id).ok_or_else(crate::ipc::gone)?;
         let (cwd, moved) = nearest_dir(&cwd.unwrap_or_else(|| ended.local_dir()));
         let old = ended.spec().clone();
-        let size = Session::snapshot(&ended).size();
+        let size = ended.snapshot().size();
         let spec =
             SessionSpec { shell: shell.or(old.shell.clone()), command: None, args: None, cwd, size, ..old };
         let restarted = Notice::Restarted { exit_code: ended.exit_code().unwrap_or_default() };
@@ -235,7 +234,7 @@ impl Terminal for Arc<Session> {
         Ok(stream::unfold((feed, Arc::downgrade(self)), next).boxed())
     }
 
-    fn snapshot(&self) -> Option<Snapshot> {
-        Some(Session::snapshot(self))
+    fn local(&self) -> Option<&Session> {
+        Some(self)
     }
 }

@@ -13,6 +13,7 @@
 //! holds up nobody, and there is nothing to reconnect: either side may start first.
 
 pub mod daemon;
+mod end_log;
 pub mod external;
 mod local;
 mod one_shots;
@@ -27,6 +28,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use async_trait::async_trait;
+pub use end_log::EndLogger;
 use engine::protocol::{ClientView, Info, Kind, Notice, Op, Reply, Update};
 use futures_util::stream::BoxStream;
 pub use local::LocalHost;
@@ -36,13 +38,11 @@ pub use publish::Publication;
 pub use records::project_of;
 pub use remote::RemoteHost;
 use term::error::{Code, Error, Result};
-use term::screen::Snapshot;
 pub use wire::Report;
 
-use crate::guard::ask::OpenQuestion;
 use crate::process::SessionSpec;
 use crate::queue::Turn;
-use crate::session::Pace;
+use crate::session::{Pace, Session};
 
 /// A session's screen, and then all that changes it.
 pub type Updates = BoxStream<'static, Result<Update>>;
@@ -74,8 +74,8 @@ pub trait Terminal: Send + Sync {
     /// Has a kept session remember `cursor`, after a reply that it could not know would be passed on.
     async fn remember(&self, _cursor: ClientView) {}
 
-    /// The screen, if it can be had without waiting.
-    fn snapshot(&self) -> Option<Snapshot> {
+    /// Set for a session in this process.
+    fn local(&self) -> Option<&Session> {
         None
     }
 }
@@ -87,6 +87,13 @@ pub struct Entry {
     pub terminal: Arc<dyn Terminal>,
     /// Changes when the id passes to another session.
     pub generation: u64,
+}
+
+impl Entry {
+    /// Asks the session something that no client hears of. `T` is what its [`Reply`] holds, or the reply itself.
+    pub async fn query<T: TryFrom<Reply, Error: Into<Error>>>(&self, op: Op) -> Result<T> {
+        self.terminal.call(op, &Default::default(), Turn::default()).await?.try_into().map_err(Into::into)
+    }
 }
 
 /// A session that a host has, with what decides whether a call can use it as it is.
@@ -154,16 +161,6 @@ pub trait Host: Send + Sync {
     /// Its sessions, and an error for each place that could not be asked. A program that is not
     /// installed or not running has neither.
     async fn list(&self) -> Vec<Result<Listed>>;
-
-    /// What its servers' rules are asking. Calling this tells them that someone is there to answer.
-    async fn questions(&self) -> Vec<OpenQuestion> {
-        Vec::new()
-    }
-
-    /// Returns false if it has no such question open.
-    async fn answer(&self, _id: &str, _allow: bool) -> bool {
-        false
-    }
 
     async fn find(&self, id: &str) -> Result<Option<Existing>> {
         let listed = self.list().await.into_iter().collect::<Result<Vec<_>, Error>>()?;

@@ -4,14 +4,12 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
-use serde::Deserialize;
-use serde_json::Value;
 use term::error::Result;
 use tokio_util::task::{AbortOnDropHandle, TaskTracker};
 
 use super::LocalHost;
-use super::service::{OwnSessions, Service, Sessions};
-use super::wire::{Request, Response, not_understood};
+use super::service::{Server, Service, Shared, answer};
+use super::wire::Response;
 use crate::guard::ask::Questions;
 use crate::guard::audit::Audit;
 use crate::ipc::{Connection, HOST_PREFIX, SERVER_PREFIX, Socket, SocketLocation};
@@ -32,7 +30,7 @@ pub struct Publication {
 impl Publication {
     /// Lets `ls`, `attach` and `view` reach a server's sessions. Also returns the server's label.
     pub fn of_server(
-        host: &Arc<LocalHost>,
+        host: Arc<LocalHost>,
         questions: Arc<Questions>,
         readonly: bool,
     ) -> Result<(Self, String)> {
@@ -45,12 +43,8 @@ impl Publication {
         let socket = SocketLocation::Folder.listen(&format!("{SERVER_PREFIX}{label}"))?;
         // Listing removes stale sockets. It is spawned so as not to delay the first reply.
         tokio::spawn(async { SocketLocation::Folder.sockets() });
-        let sessions = Sessions::Server {
-            label: label.clone(),
-            host: Arc::downgrade(host),
-            lending: Default::default(),
-        };
-        Ok((Self::start(socket, Arc::new(OwnSessions { sessions, questions, readonly })), label))
+        let server = Server { label: label.clone(), host, questions, readonly, cursors: Default::default() };
+        Ok((Self::start(socket, Arc::new(server)), label))
     }
 
     pub(super) fn of_host(daemon: Arc<dyn Service>) -> Result<Self> {
@@ -60,8 +54,7 @@ impl Publication {
 
     /// Opens a person's session to servers as well.
     pub fn of_shared(socket: Socket, session: Arc<Session>, readonly: bool, audit: Option<Audit>) -> Self {
-        let sessions = Sessions::Shared { session, calls: Queue::default(), audit };
-        Self::start(socket, Arc::new(OwnSessions { sessions, questions: Arc::default(), readonly }))
+        Self::start(socket, Arc::new(Shared { session, calls: Queue::default(), audit, readonly }))
     }
 
     fn start((mut listener, claim): Socket, service: Arc<dyn Service>) -> Self {
@@ -71,12 +64,7 @@ impl Publication {
             loop {
                 let (mut connection, service) = (Connection::accept(&mut listener).await, service.clone());
                 tracker.spawn(async move {
-                    let answered = async {
-                        let request = Request::deserialize(connection.receive_json::<Value>().await?)
-                            .map_err(not_understood)?;
-                        service.answer(&mut connection, request).await
-                    };
-                    if let Err(error) = answered.await {
+                    if let Err(error) = answer(&*service, &mut connection).await {
                         let _ = connection.send(&Response::Failed(error.into())).await;
                     }
                 });

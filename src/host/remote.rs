@@ -8,13 +8,14 @@ use std::time::Duration;
 use async_trait::async_trait;
 use engine::protocol::{ClientView, Kind, Op, Reply, Update};
 use futures_util::future::join_all;
+use futures_util::stream::BoxStream;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use parking_lot::Mutex;
 use term::error::{Code, Delivered, Error, Result};
 use tokio::time::timeout;
 
 use super::wire::{
-    DaemonRequest, DaemonResponse, Report, Request, Response, SessionKey, WHOLE_OPS, not_understood, ops,
+    DaemonRequest, DaemonResponse, Request, Response, SessionKey, WHOLE_OPS, not_understood, ops,
     wrong_answer,
 };
 use super::{
@@ -48,6 +49,18 @@ impl RemoteHost {
         Self { location, shared_except: None }
     }
 
+    /// What the servers' rules are asking. Calling this tells them that someone is there to answer.
+    pub async fn questions(&self) -> Vec<OpenQuestion> {
+        let open = |response| if let Response::Questions(open) = response { open } else { Vec::new() };
+        self.ask_all(&Request::Questions).await.into_iter().flat_map(open).collect()
+    }
+
+    /// Returns false if the question is no longer open.
+    pub async fn answer(&self, id: &str, allow: bool) -> bool {
+        let responses = self.ask_all(&Request::Answer { id: id.to_owned(), allow }).await;
+        responses.iter().any(|response| matches!(response, Response::Answered(true)))
+    }
+
     async fn ask_all(&self, request: &Request) -> Vec<Response> {
         let sockets = self.location.sockets().unwrap_or_default();
         let awake = sockets.iter().filter(|socket| !ipc::is_suspended(socket));
@@ -74,16 +87,6 @@ impl RemoteHost {
 impl Host for RemoteHost {
     fn capabilities(&self) -> Capabilities {
         Capabilities { is_shared: true, ..Capabilities::default() }
-    }
-
-    async fn questions(&self) -> Vec<OpenQuestion> {
-        let open = |response| if let Response::Questions(open) = response { open } else { Vec::new() };
-        self.ask_all(&Request::Questions).await.into_iter().flat_map(open).collect()
-    }
-
-    async fn answer(&self, id: &str, allow: bool) -> bool {
-        let responses = self.ask_all(&Request::Answer { id: id.to_owned(), allow }).await;
-        responses.iter().any(|response| matches!(response, Response::Answered(true)))
     }
 
     fn claims(&self, id: &str) -> bool {
@@ -160,16 +163,25 @@ pub(super) async fn receive_reply(connection: &mut Connection, turn: Turn) -> Re
     }
 }
 
+/// What `pick` makes of each message that answers `request`.
+pub(super) fn follow<T: Send + 'static>(
+    socket: PathBuf,
+    request: Request,
+    pick: fn(Message<Response>) -> Result<T>,
+) -> BoxStream<'static, Result<T>> {
+    let next = move |mut connection: Connection| async move {
+        Ok(Some((pick(connection.receive().await?)?, connection)))
+    };
+    let connected = stream::once(async move { ask(&socket, &request).await });
+    connected.map_ok(move |connection| stream::try_unfold(connection, next)).try_flatten().boxed()
+}
+
 /// With no `session`, they are of the one-shot commands.
 pub(super) fn reports(socket: PathBuf, session: Option<SessionKey>) -> Reports {
-    async fn next(mut connection: Connection) -> Result<Option<(Report, Connection)>> {
-        match connection.receive_json().await? {
-            Response::Commands(report) => Ok(Some((report, connection))),
-            other => Err(unexpected(other)),
-        }
-    }
-    let connected = stream::once(async move { ask(&socket, &Request::Commands(session)).await });
-    connected.map_ok(|connection| stream::try_unfold(connection, next)).try_flatten().boxed()
+    follow(socket, Request::Commands(session), |message| match message.into_json()? {
+        Response::Commands(report) => Ok(report),
+        other => Err(unexpected(other)),
+    })
 }
 
 pub(super) fn unexpected(response: Response) -> Error {
@@ -254,16 +266,10 @@ impl Terminal for Remote {
 
     fn watch(&self, pace: Pace) -> Result<Updates> {
         let watch = if pace.history { Request::WatchWithHistory } else { Request::Watch };
-        let (socket, request) = (self.socket.clone(), watch(self.key.clone()));
-        let next = |mut connection: Connection| async {
-            let update = match connection.receive().await? {
-                Message::Output(bytes) => Update::Output(bytes),
-                Message::Json(Response::Update(update)) => update,
-                Message::Json(other) => return Err(unexpected(other)),
-            };
-            Ok(Some((update, connection)))
-        };
-        let connected = stream::once(async move { ask(&socket, &request).await });
-        Ok(connected.map_ok(move |connection| stream::try_unfold(connection, next)).try_flatten().boxed())
+        Ok(follow(self.socket.clone(), watch(self.key.clone()), |message| match message {
+            Message::Output(bytes) => Ok(Update::Output(bytes)),
+            Message::Json(Response::Update(update)) => Ok(update),
+            Message::Json(other) => Err(unexpected(other)),
+        }))
     }
 }

@@ -24,6 +24,12 @@ pub enum Message<T> {
     Output(Vec<u8>),
 }
 
+impl<T> Message<T> {
+    pub fn into_json(self) -> Result<T> {
+        if let Self::Json(message) = self { Ok(message) } else { Err(garbled("output in place of JSON")) }
+    }
+}
+
 pub struct Connection {
     stream: Stream,
     unread: Vec<u8>,
@@ -79,10 +85,7 @@ impl Connection {
     }
 
     pub async fn receive_json<T: DeserializeOwned>(&mut self) -> Result<T> {
-        match self.receive().await? {
-            Message::Json(message) => Ok(message),
-            Message::Output(_) => Err(garbled("output in place of JSON")),
-        }
+        self.receive().await?.into_json()
     }
 
     /// The result of `work`, unless the client hangs up first. A client sends nothing after its request.

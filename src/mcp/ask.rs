@@ -5,7 +5,6 @@
 
 use std::collections::VecDeque;
 use std::net::SocketAddr;
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
@@ -34,31 +33,13 @@ const ANSWER_TIMEOUT: Duration = Duration::from_secs(600);
 /// Asks the client that made one call.
 pub struct Elicitation {
     /// None if the client is to be asked by `input_required`.
-    peer: Option<Peer<RoleServer>>,
-    /// The question as the person is to see it, if it was put off.
-    deferred: Mutex<Option<Question>>,
-}
-
-impl Elicitation {
-    /// None if the client cannot show a form.
-    pub fn of(context: &RequestContext<RoleServer>) -> Option<Arc<Self>> {
-        context.client_capabilities()?.elicitation.filter(ElicitationCapability::supports_form)?;
-        Some(Arc::new(Self { peer: peer_to_ask(context), deferred: Mutex::default() }))
-    }
-}
-
-fn peer_to_ask(context: &RequestContext<RoleServer>) -> Option<Peer<RoleServer>> {
-    let is_stateless = context.protocol_version().is_some_and(|it| it >= ProtocolVersion::V_2026_07_28);
-    (!is_stateless).then(|| context.peer.clone())
+    pub peer: Option<Peer<RoleServer>>,
 }
 
 #[async_trait]
 impl Asker for Elicitation {
     async fn ask(&self, question: &Question) -> Answer {
-        let Some(peer) = &self.peer else {
-            *self.deferred.lock() = Some(question.clone());
-            return Answer::Later;
-        };
+        let Some(peer) = &self.peer else { return Answer::Later };
         match elicit(peer, request(question)).await {
             Some(result) if is_yes(&result) => Answer::Yes,
             Some(_) => Answer::No,
@@ -77,15 +58,19 @@ async fn elicit(peer: &Peer<RoleServer>, request: Option<ElicitRequest>) -> Opti
     serde_json::to_value(response.ok()?).ok()
 }
 
-/// Has the client that made one call offer the person a link.
-pub struct LinkAsker {
-    /// None if it is to be asked by [`link_required`].
-    pub peer: Option<Peer<RoleServer>>,
-}
+impl Elicitation {
+    fn new(context: &RequestContext<RoleServer>) -> Self {
+        let is_stateless = context.protocol_version().is_some_and(|it| it >= ProtocolVersion::V_2026_07_28);
+        Self { peer: (!is_stateless).then(|| context.peer.clone()) }
+    }
 
-impl LinkAsker {
+    /// None if the client cannot show a form.
+    pub fn for_forms(context: &RequestContext<RoleServer>) -> Option<Self> {
+        context.client_capabilities()?.elicitation?.supports_form().then(|| Self::new(context))
+    }
+
     /// None if the client cannot open a link, or its browser could not reach our loopback.
-    pub fn of(context: &RequestContext<RoleServer>) -> Option<Self> {
+    pub fn for_links(context: &RequestContext<RoleServer>) -> Option<Self> {
         context.client_capabilities()?.elicitation.filter(ElicitationCapability::supports_url)?;
         let is_here = match context.extensions.get::<Parts>() {
             Some(http) => {
@@ -94,11 +79,11 @@ impl LinkAsker {
             }
             None => process::variable("SSH_CONNECTION").is_none(),
         };
-        is_here.then(|| Self { peer: peer_to_ask(context) })
+        is_here.then(|| Self::new(context))
     }
 
     /// Whether the person agreed to open it. None if the question reached nobody.
-    pub async fn ask(&self, id: String, url: String, message: String) -> Option<bool> {
+    pub async fn offer_link(&self, id: String, url: String, message: String) -> Option<bool> {
         Some(is_yes(&elicit(self.peer.as_ref()?, link_request(&id, &url, &message)).await?))
     }
 
@@ -169,9 +154,9 @@ impl WaitingCalls {
         &self,
         call: CallToolRequestParams,
         deferred: Deferred,
-        asker: &Elicitation,
+        shown: &Question,
     ) -> Option<InputRequiredResult> {
-        let request = InputRequest::Elicitation(request(&asker.deferred.lock().take()?)?);
+        let request = InputRequest::Elicitation(request(shown)?);
         let state = random_hex(16);
         let mut waiting = self.0.lock();
         if waiting.len() == MAX_WAITING_CALLS {

@@ -25,7 +25,6 @@ pub struct Call<'a> {
     pub args: Arguments,
     pub inner: workspace::Call<'a>,
     pub began: Instant,
-    pub time_limit: TimeLimit,
     /// What it types must not be logged, unless the session says otherwise.
     pub secret: bool,
     /// For its command, from the command line.
@@ -43,17 +42,15 @@ pub struct Call<'a> {
 impl<'a> Call<'a> {
     /// One that begins now, and whose arguments are still to be read.
     pub fn new(server: &'a Server, inner: workspace::Call<'a>) -> Self {
-        let (args, time_limit, secret, context, progress_note, input_required, link_answer) =
-            Default::default();
+        let (args, secret, stdin, context, progress_note, input_required, link_answer) = Default::default();
         let began = Instant::now();
         Self {
             server,
             args,
             inner,
             began,
-            stdin: None,
-            time_limit,
             secret,
+            stdin,
             context,
             progress_note,
             input_required,
@@ -84,6 +81,16 @@ impl<'a> Call<'a> {
         if self.context.is_some() { Face::Tools } else { Face::CommandLine }
     }
 
+    /// The name that the client gives for itself.
+    pub fn client_name(&self) -> String {
+        let Some(context) = self.context else { return "command line".into() };
+        context.client_info().map(|info| info.name).unwrap_or_default()
+    }
+
+    pub fn time_limit(&self) -> TimeLimit {
+        TimeLimit::of(&self.client_name())
+    }
+
     /// The call's `timeout`, or else the server's, or else `default`.
     pub fn timeout_or(&self, default: Duration) -> Duration {
         self.args.seconds("timeout").or(self.server.settings.timeout).unwrap_or(default)
@@ -94,9 +101,14 @@ impl<'a> Call<'a> {
         self.timeout_or(RUN_TIMEOUT).min(self.max_wait())
     }
 
+    /// For a wait that takes all the time that a known client has.
+    pub fn long_timeout_or(&self, default: Duration) -> Duration {
+        self.timeout_or(self.time_limit().bare_wait.unwrap_or(default)).min(self.max_wait())
+    }
+
     /// The longest that the client can be kept waiting. `--timeout` says that it can wait that long.
     pub fn max_wait(&self) -> Duration {
-        self.time_limit.max_wait.max(self.server.settings.timeout.unwrap_or_default())
+        self.time_limit().max_wait.max(self.server.settings.timeout.unwrap_or_default())
     }
 
     /// How much output the reply has room for.

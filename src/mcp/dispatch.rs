@@ -18,14 +18,12 @@ use super::call::Call;
 use super::outbox::Outbox;
 use super::reply::{Reply, ReplyKind};
 use super::roots::Roots;
-use super::time_limit::{SUSPECT_TIMEOUT, TimeLimit};
+use super::time_limit::SUSPECT_TIMEOUT;
 use super::{Handler, Server, audit, status_line, tools};
 use crate::host::daemon::DaemonClient;
 use crate::queue::{Queue, Turn};
 use crate::workspace::{Client, News};
 
-/// The command line's name in the audit log.
-const COMMAND_LINE: &str = "command line";
 /// News that does not begin within this much of a last line is left for the next reply.
 const MAX_NEWS_BYTES: usize = 300;
 /// A cancellation can cross its call's reply, so this many calls are remembered.
@@ -68,29 +66,24 @@ impl Handler {
         let began = call.began;
         (call.context, call.link_answer) = (Some(context), take_link_answer(&mut request));
         let note = call.progress_note.clone();
-        let client_name = context.client_info().map(|info| info.name).unwrap_or_default();
-        call.time_limit = TimeLimit::of(&client_name);
-        let asker = Elicitation::of(context);
-        call.inner.checks.asker = asker.clone().map(|it| it as _);
-        let repeatable = asker.as_ref().map(|_| request.clone());
+        call.inner.checks.asker = Elicitation::for_forms(context).map(|it| Arc::new(it) as _);
+        let repeatable = call.inner.checks.asker.as_ref().map(|_| request.clone());
         let name = request.name.clone();
-        let work = AssertUnwindSafe(self.dispatch(request, &client_name, context, &mut call));
+        let work = AssertUnwindSafe(self.dispatch(request, context, &mut call));
         let result = tokio::select! {
             biased;
             () = context.ct.cancelled() => Err(Error::new(Code::Aborted, "The call was cancelled.")),
             result = work.catch_unwind() => result.unwrap_or_else(|panic| Err(Error::from_panic(&*panic))),
             never = report_progress(context, began, &note) => never,
         };
-        if let Some(link) = call.input_required.take() {
-            return link.into();
+        if let (Some(deferred), Some(request)) = (call.inner.checks.deferred.take(), repeatable) {
+            let shown = self.server.workspace.masked(&deferred.question);
+            call.input_required = self.server.waiting_calls.add(request, deferred, &shown);
         }
-        if let (Some(deferred), Some(asker), Some(request)) =
-            (call.inner.checks.deferred.take(), asker, repeatable)
-            && let Some(question) = self.server.waiting_calls.add(request, deferred, &asker)
-        {
+        if let Some(question) = call.input_required.take() {
             return question.into();
         }
-        let reply = self.finish(&mut call, result, &name, &client_name).await;
+        let reply = self.finish(&mut call, result, &name).await;
         {
             let session = call.inner.session.map(|session| session.id().to_owned());
             let mut answered = self.answered.lock();
@@ -104,41 +97,29 @@ impl Handler {
     }
 
     /// Finds the tool, and gives `call` its checked arguments.
-    fn prepare(
-        &self,
-        call: &mut Call<'_>,
-        client_name: &str,
-        name: &str,
-        given: JsonObject,
-    ) -> Result<&'static tools::Tool> {
+    fn prepare(&self, call: &mut Call<'_>, name: &str, given: JsonObject) -> Result<&'static tools::Tool> {
         let tool = tools::find(name, &self.server.settings)?;
         call.set_args(Arguments::read(tool.name, tool.params, given)?);
         call.secret = tool.effect == tools::Effect::Types;
         call.inner.checks.ask_timeout = Some(call.timeout().max(MIN_ASK_TIMEOUT));
-        self.start_audit(call, client_name, tool.name);
+        self.start_audit(call, tool.name);
         Ok(tool)
     }
 
     /// Begins the call's entries in the audit log, if there is one.
-    fn start_audit(&self, call: &mut Call<'_>, client_name: &str, tool: &str) {
-        let client = || format!("{client_name}#{}", self.number);
+    fn start_audit(&self, call: &mut Call<'_>, tool: &str) {
+        let Some(audit) = &self.server.audit else { return };
+        let mut input = call.args.0.clone();
+        input
+            .extend(call.stdin.as_deref().map(|data| ("stdin".into(), String::from_utf8_lossy(data).into())));
         call.inner.checks.audit =
-            self.server.audit.as_ref().map(|it| it.call(client(), tool, call.args.0.clone().into()));
+            Some(audit.call(format!("{}#{}", call.client_name(), self.number), tool, input.into()));
     }
 
-    async fn finish(
-        &self,
-        call: &mut Call<'_>,
-        result: Result<Reply>,
-        tool: &str,
-        client_name: &str,
-    ) -> Reply {
+    async fn finish(&self, call: &mut Call<'_>, result: Result<Reply>, tool: &str) -> Reply {
         let began = call.began;
         call.inner.release_ticket();
-        let reply = match result {
-            Ok(reply) => reply,
-            Err(error) => refusal(call, &error),
-        };
+        let reply = result.unwrap_or_else(|error| refusal(call, &error));
         let mut reply = self.with_news(reply, call).await;
         let is_suspect = call.args.seconds("timeout").is_some_and(|timeout| timeout >= SUSPECT_TIMEOUT);
         if is_suspect && reply.has_status_line && !self.knows_unit.swap(true, Ordering::Relaxed) {
@@ -151,17 +132,15 @@ impl Handler {
         {
             reply.text.insert_str(reply.text.len() - 1, "; NOT sandboxed: Windows has no sandbox");
         }
-        if call.time_limit.may_have_passed(began.elapsed()) {
+        if call.time_limit().may_have_passed(began.elapsed()) {
             self.client.doubt_screens();
         }
         let reply = reply.with("duration_ms", began.elapsed().as_millis() as u64);
         tracing::debug!(tool, error = reply.is_error, "call took {:?}", began.elapsed());
         if call.inner.checks.audit.is_none() {
-            self.start_audit(call, client_name, tool);
+            self.start_audit(call, tool);
         }
-        if call.inner.checks.audit.is_some() {
-            audit::record(call, &reply).await;
-        }
+        audit::record(call, &reply).await;
         reply
     }
 
@@ -176,12 +155,12 @@ impl Handler {
         let mut call = Call::new(&handler.server, handler.new_call(None, Turn::default()));
         call.stdin = stdin;
         let calling = async {
-            let tool = handler.prepare(&mut call, COMMAND_LINE, name, given)?;
+            let tool = handler.prepare(&mut call, name, given)?;
             handler.server.workspace.resume_following(&handler.client).await;
             (tool.run)(&mut call).await
         };
         let result = calling.await;
-        handler.finish(&mut call, result, name, COMMAND_LINE).await
+        handler.finish(&mut call, result, name).await
     }
 
     async fn with_news(&self, reply: Reply, call: &mut Call<'_>) -> Reply {
@@ -214,12 +193,11 @@ impl Handler {
     async fn dispatch(
         &self,
         request: CallToolRequestParams,
-        client_name: &str,
         context: &RequestContext<RoleServer>,
         call: &mut Call<'_>,
     ) -> Result<Reply> {
         let answered = self.server.waiting_calls.answer_in(&request);
-        let tool = self.prepare(call, client_name, &request.name, request.arguments.unwrap_or_default())?;
+        let tool = self.prepare(call, &request.name, request.arguments.unwrap_or_default())?;
         call.inner.checks.answered = answered?;
         call.inner.ticket.wait().await;
         if let Some(outbox) = context.extensions.get::<Outbox>() {

@@ -7,7 +7,7 @@ use engine::protocol::{Notice, Op, Outcome, Overview, State, Status, Wait};
 use futures_util::FutureExt;
 use term::error::{Code, Delivered, Error, Result};
 
-use super::ask::{self, LinkAsker};
+use super::ask::{self, Elicitation};
 use super::attach_hint::attach_command;
 use super::call::Call;
 use super::reply::{Reply, ReplyKind};
@@ -30,7 +30,7 @@ pub async fn ask_user(call: &mut Call<'_>) -> Result<Reply> {
     if !is_password(&asking.status) && resumed.is_none() {
         return refuse(call, Code::Busy, "No password prompt is waiting, so the user was not asked.").await;
     }
-    let asker = call.context.and_then(LinkAsker::of);
+    let asker = call.context.and_then(Elicitation::for_links);
     let (mut link, mut accepted) = (None, pending().boxed());
     if let Some((id, is_accepted)) = resumed {
         (link, accepted) = (Some(id), std::future::ready(Some(is_accepted)).boxed());
@@ -41,7 +41,7 @@ pub async fn ask_user(call: &mut Call<'_>) -> Result<Reply> {
             call.input_required = ask::link_required(&id, &url, &message);
             return Ok(Reply::default());
         }
-        (link, accepted) = (Some(id.clone()), asker.ask(id, url, message).boxed());
+        (link, accepted) = (Some(id.clone()), asker.offer_link(id, url, message).boxed());
     }
     let place = place_to_type(call, &session);
     *call.progress_note.lock() = Some(format!("Type the password {place}"));
@@ -50,7 +50,7 @@ pub async fn ask_user(call: &mut Call<'_>) -> Result<Reply> {
     }
 
     let page = call.server.password_page.get().zip(link.as_deref());
-    let timeout = call.timeout_or(call.time_limit.bare_wait.unwrap_or(TIMEOUT)).min(call.max_wait());
+    let timeout = call.long_timeout_or(TIMEOUT);
     let declined = async {
         if accepted.await != Some(false) {
             pending().await

@@ -1,9 +1,8 @@
 //! Replies: the output, then one line in brackets, for a model that pays for every byte.
 
-use std::path::Path;
 use std::time::Duration;
 
-use engine::protocol::{Notice, Outcome, Status, quote};
+use engine::protocol::{Notice, Outcome, quote};
 use engine::shell::quote_word;
 use rmcp::model::{CallToolResult, ContentBlock, MetaObject};
 use serde_json::{Map, Value, json};
@@ -71,32 +70,16 @@ impl Reply {
         hint: Option<String>,
         face: Face,
     ) -> Self {
-        let status = &outcome.status;
         let clauses = status_line::clauses(outcome, kind, waited, hint, face);
         let parts = [&outcome.output, &outcome.stderr];
         let is_lost = outcome.notices.contains(&Notice::OutputLost);
         let texts = parts.map(|part| part.render(|gap| gap_line(id, gap, is_lost, face)));
         // Appending, since each copy of a large reply is megabytes.
         let body = texts.into_iter().filter(|text| !text.is_empty()).reduce(|all, text| all + "\n" + &text);
-        let reply =
-            Self { new_end: outcome.new_end, ..Self::bracketed(body.unwrap_or_default(), id, &clauses) }
-                .with_status(status)
-                .with("timed_out", outcome.timed_out)
-                .with("truncated", parts.iter().any(|part| part.gap.is_some()))
-                .with("total_lines", outcome.output.total_lines);
-        let ports = outcome.usage.ports();
-        let reply = reply
-            .with_some("matched", outcome.matched)
-            .with_some("ports", (!ports.is_empty()).then_some(ports))
-            .with_some("cpu_percent", outcome.usage.cpu_percent)
-            .with_some("cursor", outcome.screen.as_ref().map(|facts| json!(facts.cursor)))
-            .with_some("changes", outcome.screen.as_ref().map(|facts| facts.is_changes));
-        match &outcome.command {
-            Some(command) => reply.with("command_id", command.id).with("exit_code", command.exit_code),
-            None => {
-                reply.with_some("pipe_status", Some(status.pipe_status.clone()).filter(|it| !it.is_empty()))
-            }
-        }
+        Self { new_end: outcome.new_end, ..Self::bracketed(body.unwrap_or_default(), id, &clauses) }
+            .with_facts(outcome.facts())
+            .with("truncated", parts.iter().any(|part| part.gap.is_some()))
+            .with("total_lines", outcome.output.total_lines)
     }
 
     /// Adds to the last line.
@@ -109,27 +92,14 @@ impl Reply {
         self.with("news", Value::from_iter(news.iter().map(News::to_json)))
     }
 
-    fn with_some(self, name: &str, value: Option<impl Into<Value>>) -> Self {
-        match value {
-            Some(value) => self.with(name, value),
-            None => self,
-        }
-    }
-
     pub fn with(mut self, name: &str, value: impl Into<Value>) -> Self {
         self.facts.insert(name.to_owned(), value.into());
         self
     }
 
-    pub fn with_status(self, status: &Status) -> Self {
-        self.with("state", json!(status.state))
-            .with("certain", !status.guessed)
-            .with("exit_code", status.exit_code)
-            .with("cwd", status.cwd.as_deref().map(Path::to_string_lossy))
-            .with_some("command_id", status.command_id)
-            .with_some("title", status.said.title.clone())
-            .with_some("progress", status.said.progress)
-            .with_some("attention", status.said.attention.map(|it| json!(it)))
+    pub fn with_facts(mut self, facts: Map<String, Value>) -> Self {
+        self.facts.extend(facts);
+        self
     }
 }
 

@@ -14,7 +14,7 @@ use term::output::Budget;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::wording;
-use crate::workspace::{Call, Client, DEFAULT, Handle, Workspace};
+use crate::workspace::{DEFAULT, Handle, Workspace};
 
 const PREFIX: &str = "terminal://session/";
 const MIME_TYPE: &str = "text/plain";
@@ -71,9 +71,8 @@ pub async fn follow<F: Future<Output = bool>>(
     mut handle: Handle,
     tell: impl Fn() -> F,
 ) {
-    let onlooker = Client::default();
     loop {
-        if workspace.call::<Reply>(&mut Call::to(&onlooker, &handle), Op::WaitForChange).await.is_err() {
+        if workspace.call_once::<Reply>(&handle, Op::WaitForChange).await.is_err() {
             // The id may get a fresh shell.
             match workspace.successor(&handle).await {
                 Some(next) => handle = next,

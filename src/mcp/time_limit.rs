@@ -33,18 +33,12 @@ impl TimeLimit {
             "gemini-cli-mcp-client" => gives_up_after(600),
             "codex-mcp-client" => gives_up_after(300),
             "claude-ai" | "cline" => gives_up_after(60),
-            _ => Self::default(),
+            _ => Self { bare_wait: None, max_wait: Duration::MAX },
         }
     }
 
     /// Whether the client may have given up, without saying so, on a call that took this long.
     pub fn may_have_passed(self, took: Duration) -> bool {
         took > self.bare_wait.map_or(USUAL_LIMIT, |_| self.max_wait.saturating_add(MARGIN))
-    }
-}
-
-impl Default for TimeLimit {
-    fn default() -> Self {
-        Self { bare_wait: None, max_wait: Duration::MAX }
     }
 }

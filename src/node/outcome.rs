@@ -7,6 +7,8 @@ use serde_json::{Value, json};
 use term::error::{Code, Error, Hint};
 use term::screen::Snapshot;
 
+use crate::config::camel_case;
+
 /// The error's text, with its way out in terms of methods and options.
 pub fn error_text(error: &Error) -> String {
     error.worded(|hint| match hint {
@@ -22,36 +24,13 @@ pub fn error_text(error: &Error) -> String {
 }
 
 pub fn result(outcome: Outcome) -> Value {
-    let Outcome { output, status, timed_out, notices, matched, usage, screen, command, .. } = outcome;
-    let notes =
-        Vec::from_iter(notices.iter().filter(|it| **it != Notice::UnreadOutput).map(Notice::to_string));
-    let mut result = json!({
-        "output": output.render(|gap| format!("[{} lines are left out]", gap.lines)),
-        "exitCode": command.as_ref().map_or(status.exit_code, |command| command.exit_code),
-        "state": status.state,
-        "certain": !status.guessed,
-        "cwd": status.cwd.as_deref().map(|dir| dir.to_string_lossy()),
-        "timedOut": timed_out,
-        "notes": notes,
-    });
-    let optional = [
-        ("commandId", json!(command.as_ref().map(|command| command.id).or(status.command_id))),
-        (
-            "pipeStatus",
-            json!(Some(&status.pipe_status).filter(|codes| !codes.is_empty() && command.is_none())),
-        ),
-        ("title", json!(status.said.title)),
-        ("progress", json!(status.said.progress)),
-        ("attention", json!(status.said.attention)),
-        ("matched", json!(matched)),
-        ("ports", json!(Some(usage.ports()).filter(|ports| !ports.is_empty()))),
-        ("cpuPercent", json!(usage.cpu_percent)),
-        ("cursor", json!(screen.as_ref().map(|facts| facts.cursor))),
-        ("selected", json!(screen.as_ref().map(|facts| &facts.highlighted))),
-        ("changes", json!(screen.as_ref().map(|facts| facts.is_changes))),
-    ];
-    for (name, value) in optional.into_iter().filter(|(_, value)| !value.is_null()) {
-        result[name] = value;
+    let mut result =
+        Value::from_iter(outcome.facts().into_iter().map(|(name, value)| (camel_case(&name), value)));
+    result["output"] = outcome.output.render(|gap| format!("[{} lines are left out]", gap.lines)).into();
+    result["notes"] =
+        outcome.notices.iter().filter(|it| **it != Notice::UnreadOutput).map(Notice::to_string).collect();
+    if let Some(screen) = outcome.screen {
+        result["selected"] = json!(screen.highlighted);
     }
     result
 }

@@ -79,7 +79,7 @@ async fn sessions(State(Api { board, stop }): State<Api>) -> Json<Value> {
         return Json(json!({"sessions": [], "warnings": [], "stopped": true}));
     };
     // Servers take being asked for their questions as the sign that a page can answer them.
-    let mut questions = if board.readonly { Vec::new() } else { board.workspace.open_questions().await };
+    let mut questions = if board.readonly { Vec::new() } else { board.servers.questions().await };
     for Question { command, reason, host, cwd, .. } in questions.iter_mut().map(|it| &mut it.question) {
         [command, reason, host].into_iter().chain(cwd).for_each(|text| *text = legible(text));
     }
@@ -160,14 +160,8 @@ async fn answer(
     if board.readonly {
         return Err(Error::new(Code::Denied, "This page is read-only.").into());
     }
-    if !board.workspace.answer(&id, allow).await {
-        return Err(Error::new(
-            Code::NotFound,
-            "The question is no longer open, so this answer had no effect.",
-        )
-        .into());
-    }
-    Ok(())
+    let closed = Error::new(Code::NotFound, "The question is no longer open, so this answer had no effect.");
+    if board.servers.answer(&id, allow).await { Ok(()) } else { Err(closed.into()) }
 }
 
 impl Chosen {

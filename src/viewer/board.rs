@@ -24,8 +24,8 @@ const FRESH_TIMEOUT: Duration = Duration::from_secs(1);
 const MAX_CLOSED: usize = 20;
 
 pub struct Board {
-    pub workspace: Arc<Workspace>,
-    servers: RemoteHost,
+    workspace: Arc<Workspace>,
+    pub servers: RemoteHost,
     pub readonly: bool,
     /// In the order that they were found.
     followed: Mutex<Vec<Arc<Followed>>>,

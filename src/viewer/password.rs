@@ -23,7 +23,7 @@ use super::site::{self, Site};
 use crate::guard::ask::legible;
 use crate::http_guard::has_token;
 use crate::os::random_hex;
-use crate::workspace::{Call, Client, Handle, Workspace};
+use crate::workspace::{Handle, Workspace};
 
 const MAX_OPEN: usize = 64;
 const GONE: (StatusCode, &str) = (StatusCode::GONE, "That prompt is no longer waiting. Nothing was sent.");
@@ -99,7 +99,7 @@ impl Shared {
     }
 
     async fn call(&self, link: &Link, op: Op) -> Answer<Reply> {
-        let reply = self.workspace.call(&mut Call::to(&Client::default(), &link.session), op).await;
+        let reply = self.workspace.call_once(&link.session, op).await;
         Ok(reply.map_err(|error| (StatusCode::CONFLICT, error.to_string()))?)
     }
 }

@@ -10,7 +10,7 @@ use term::error::{Code, Error, Result};
 use crate::host;
 use crate::host::{Listed, OneShots, Reports, Updates};
 use crate::session::Pace;
-use crate::workspace::{Call, Client, Handle, Workspace};
+use crate::workspace::{Handle, Workspace};
 
 /// Closing is the slowest call: it waits for programs that ignore a signal.
 const CALL_TIMEOUT: Duration = Duration::from_secs(15);
@@ -86,24 +86,18 @@ impl Subject {
         }
     }
 
-    pub async fn call<T>(&self, op: Op) -> Result<T>
-    where
-        T: TryFrom<Reply>,
-        Error: From<T::Error>,
-    {
+    pub async fn call<T: TryFrom<Reply, Error: Into<Error>>>(&self, op: Op) -> Result<T> {
         if self.readonly && !op.only_reads() {
             return Err(Error::new(Code::Denied, "The session is read-only."));
         }
         let reply = async {
             match &self.target {
-                Target::Session(workspace, session) => {
-                    workspace.call::<Reply>(&mut Call::to(&Client::default(), session), op).await
-                }
+                Target::Session(workspace, session) => workspace.call_once::<Reply>(session, op).await,
                 Target::OneShots(one_shots) => one_shots.call(op).await,
             }
         };
         let silent =
             |_| Error::new(Code::Timeout, "Its process does not answer. What was sent may still arrive.");
-        Ok(tokio::time::timeout(CALL_TIMEOUT, reply).await.map_err(silent)??.try_into()?)
+        tokio::time::timeout(CALL_TIMEOUT, reply).await.map_err(silent)??.try_into().map_err(Into::into)
     }
 }

@@ -46,7 +46,7 @@ impl Handle {
 
     /// The screen of a session in this process.
     pub fn snapshot(&self) -> Option<Snapshot> {
-        self.0.terminal.snapshot()
+        Some(self.0.terminal.local()?.snapshot())
     }
 
     /// The screen of a session in any process.

@@ -6,11 +6,10 @@ use std::time::Duration;
 use engine::protocol::{Info, Notice, Op};
 use term::error::{Error, Result};
 
-use super::gate::Start;
 use super::{Call, Checks, DEFAULT, Handle, Target, Workspace, check_id, gate};
 use crate::host::daemon::{DaemonClient, KeepSettings};
 use crate::host::{Entry, Host};
-use crate::process::{SessionSpec, Shell};
+use crate::process::SessionSpec;
 use crate::queue::Turn;
 use crate::recording::StopReason;
 
@@ -22,20 +21,13 @@ impl Workspace {
             _ => self.sessions.unused_id(),
         };
         call.start.command.iter_mut().for_each(engine::statements::mend_line_ends);
-        if let Some(command) = call.start.command.clone().filter(|_| self.has_checks(&call.checks)) {
-            let spec = self.spec_for(&mut call.start).await?;
-            // It is to start in the directory that was checked, or not at all.
-            if let Some(cwd) = spec.cwd.to_str() {
-                call.start.cwd = Some(cwd.to_owned());
-            }
-            let shell = spec.shell.clone().or_else(|| Shell::users_own().filter(|_| id == DEFAULT));
-            let start =
-                Start { session_id: Some(&id), shell: shell.as_deref(), ..Start::of(&command, &spec) };
-            let ticket = std::mem::take(&mut call.ticket);
-            call.ticket = self.check_start(&mut call.checks, start, ticket).await?;
+        let mut turn = self.take_turn(call, &id).await;
+        let spec = self.sessions.spec_of_session(&id, &mut call.start).await?;
+        let permit = self.admit_session(&mut call.checks, spec, Some(&id), &mut turn).await?;
+        if turn.joined().is_none() {
+            turn = self.take_turn(call, &id).await;
         }
-        let turn = self.take_turn(call, &id).await;
-        let (session, notices) = self.sessions.create(&id, &mut call.start).await?;
+        let (session, notices) = self.sessions.create(&id, call.start.keep, permit).await?;
         if let Some(audit) = call.checks.audit.clone().filter(|_| call.start.command.is_some()) {
             gate::log_exit(audit, session.clone());
         }
@@ -48,10 +40,8 @@ impl Workspace {
 
     /// Starts a session that is in no listing, and that only its handle reaches.
     pub async fn open(&self, spec: SessionSpec, checks: &mut Checks) -> Result<Handle> {
-        if let Some(command) = &spec.command {
-            self.check_start(checks, Start::of(command, &spec), Turn::default()).await?;
-        }
-        self.sessions.local.open_unlisted(spec).await.map(Handle)
+        let permit = self.admit_session(checks, spec, None, &mut Turn::default()).await?;
+        self.sessions.local.open_unlisted(permit.into_inner()).await.map(Handle)
     }
 
     /// Rejoins the kept session `id` of the project that `spec` starts in, or starts it. `aborted` ends
@@ -73,14 +63,13 @@ impl Workspace {
         if let Some(existing) = found? {
             return Ok(Handle(existing.entry));
         }
-        if let Some(command) = &spec.command {
-            tokio::select! {
-                biased;
-                error = aborted => return Err(error),
-                checked = self.check_start(checks, Start::of(command, &spec), Turn::default()) => checked?,
-            };
-        }
-        Ok(Handle(kept.open(id, spec).await?.entry))
+        let mut turn = Turn::default();
+        let permit = tokio::select! {
+            biased;
+            error = aborted => return Err(error),
+            permit = self.admit_session(checks, spec, None, &mut turn) => permit?,
+        };
+        Ok(Handle(kept.open(id, permit.into_inner()).await?.entry))
     }
 
     /// Ends all that the session started, and frees its id. Returns the id.

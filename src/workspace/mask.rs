@@ -1,19 +1,14 @@
 //! Hiding the server's secrets in what comes from a terminal that may not mask them itself.
 
-use engine::protocol::{ClientView, Format, Info, Kind, Mask, Op, Reply, Screenshot, mask_reply};
+use engine::protocol::{ClientView, Format, Info, Mask, Op, Reply, Screenshot, mask_reply};
 use policy::secrets::{assigned_in, typed};
 use term::error::Result;
 use term::screen::Screen;
 
-use super::{Workspace, query};
+use super::Workspace;
 use crate::host::Entry;
 use crate::queue::Turn;
 use crate::task::compute;
-
-/// Whether it is a session of this process, which masks by the server's own secrets.
-fn is_own(session: &Entry) -> bool {
-    session.terminal.kind() == Kind::Pty && session.terminal.joined().is_none()
-}
 
 impl Workspace {
     pub(super) fn mask_info(&self, mut info: Info) -> Info {
@@ -31,7 +26,7 @@ impl Workspace {
         view: &ClientView,
         turn: Turn,
     ) -> Result<Reply> {
-        let (Some(mut secrets), false) = (self.secrets.clone(), is_own(session)) else {
+        let (Some(mut secrets), None) = (self.secrets.clone(), session.terminal.local()) else {
             return session.terminal.call(op, view, turn).await;
         };
         let (spec, text) = (&self.settings().defaults, op.text().unwrap_or_default().to_owned());
@@ -54,7 +49,7 @@ impl Workspace {
         format: Option<Format>,
         result: Result<Reply>,
     ) -> Result<Reply> {
-        let (Some(secrets), false) = (&self.secrets, is_own(session)) else { return result };
+        let (Some(secrets), None) = (&self.secrets, session.terminal.local()) else { return result };
         secrets.clone().learn(self.settings().defaults.secrets_in_home());
         let (shot, format) = match (mask_reply(secrets, result)?, format) {
             (Reply::Screenshot(shot), Some(format)) => (shot, format),
@@ -62,7 +57,7 @@ impl Workspace {
         };
         let mut text = match format {
             Format::Text => shot.content.clone(),
-            _ => query::<Screenshot>(session, Op::Screenshot(Format::Text)).await?.content,
+            _ => session.query::<Screenshot>(Op::Screenshot(Format::Text)).await?.content,
         };
         if !secrets.mask_in_place(&mut text) {
             return Ok(shot.into());

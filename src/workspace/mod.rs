@@ -25,9 +25,8 @@ use std::time::Duration;
 pub use call::{Call, Handle, StartOptions, Target};
 pub use checks::{Checks, Deferred};
 pub use client::{Client, Told};
-use engine::protocol::{Kind, Op, Reply};
+use engine::protocol::Kind;
 use parking_lot::Mutex;
-use policy::rules::Rules;
 use policy::secrets::Secrets;
 pub use sessions::DEFAULT;
 pub use several::News;
@@ -39,7 +38,7 @@ use crate::guard::ask::{Asker, Questions};
 use crate::host::daemon::{DaemonClient, KeepSettings};
 use crate::host::{Entry, Host, Listed, Publication};
 use crate::process::SessionSpec;
-use crate::queue::{Queue, Turn};
+use crate::queue::Queue;
 use crate::recording::{StopReason, Summary};
 use crate::{host, process};
 
@@ -53,7 +52,6 @@ pub struct Settings {
     pub idle_timeout: Option<Duration>,
     /// None if kept sessions are out of reach.
     pub keep: Option<KeepSettings>,
-    pub rules: Option<Arc<Rules>>,
     /// Adds the guards that the project in a client's own folder asks for.
     pub tighten: fn(&mut SessionSpec, &Path) -> Result<()>,
     /// Who is asked about a command if its client cannot be.
@@ -68,7 +66,6 @@ impl Default for Settings {
             max_sessions: usize::MAX,
             idle_timeout: None,
             keep: None,
-            rules: None,
             tighten: |_, _| Ok(()),
             asker: None,
         }
@@ -174,7 +171,7 @@ impl Workspace {
     /// Lets `ls`, `attach` and `view` reach this process's sessions.
     pub fn publish(&self, readonly: bool) -> Result<Publication> {
         let (publication, label) =
-            Publication::of_server(&self.sessions.local, self.questions.clone(), readonly)?;
+            Publication::of_server(self.sessions.local.clone(), self.questions.clone(), readonly)?;
         let _ = self.label.set(label);
         Ok(publication)
     }
@@ -194,13 +191,4 @@ impl Workspace {
 /// Whether output passes through a terminal-mcp process, unlike that of a tmux pane or a Mac app's tab.
 fn tracks_commands(kind: Kind) -> bool {
     matches!(kind, Kind::Pty | Kind::Shared)
-}
-
-/// Asks a session something that the client does not hear of.
-async fn query<T>(session: &Entry, op: Op) -> Result<T>
-where
-    T: TryFrom<Reply>,
-    Error: From<T::Error>,
-{
-    Ok(session.terminal.call(op, &Default::default(), Turn::default()).await?.try_into()?)
 }

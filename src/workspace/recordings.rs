@@ -8,7 +8,6 @@ use futures_util::future::join_all;
 use parking_lot::Mutex;
 use term::error::{Code, Error, Hint, Result};
 
-use super::query;
 use crate::host::Entry;
 use crate::recording::{StopReason, Summary};
 
@@ -44,7 +43,7 @@ impl Recordings {
             Some(RecordingState::Stopped(summary)) => return Ok(summary),
             None => return Err(self.unknown(id)),
         };
-        let summary: Summary = query(&session, Op::StopRecording(id.to_owned(), reason)).await?;
+        let summary: Summary = session.query(Op::StopRecording(id.to_owned(), reason)).await?;
         if let Some((_, state)) = self.0.lock().iter_mut().find(|(known, _)| known == id) {
             *state = RecordingState::Stopped(summary.clone());
         }

@@ -7,17 +7,17 @@ use term::error::{Code, Delivered, Error, Result};
 use super::client::Cause;
 use super::gate::Permit;
 use super::sessions::OnMissing;
-use super::{Call, DEFAULT, Handle, Target, Workspace, check_id};
+use super::{Call, Client, DEFAULT, Handle, Target, Workspace, check_id};
 use crate::host::Entry;
 use crate::queue::Turn;
 
 impl Workspace {
     /// Carries out `op`. `T` is what its [`Reply`] holds, or the reply itself.
-    pub async fn call<T>(&self, call: &mut Call<'_>, mut op: Op) -> Result<T>
-    where
-        T: TryFrom<Reply>,
-        Error: From<T::Error>,
-    {
+    pub async fn call<T: TryFrom<Reply, Error: Into<Error>>>(
+        &self,
+        call: &mut Call<'_>,
+        mut op: Op,
+    ) -> Result<T> {
         let id = self.id_of(call).await?;
         let turn = if op.is_ordered() { self.take_turn(call, &id).await } else { Turn::default() };
         if let Op::Run(run) = &mut op {
@@ -83,7 +83,16 @@ impl Workspace {
             }
             Ok(_) => {}
         }
-        Ok(result?.try_into()?)
+        result?.try_into().map_err(Into::into)
+    }
+
+    /// Carries out `op` for an onlooker, of whom nothing is remembered.
+    pub async fn call_once<T: TryFrom<Reply, Error: Into<Error>>>(
+        &self,
+        session: &Handle,
+        op: Op,
+    ) -> Result<T> {
+        self.call(&mut Call::to(&Client::default(), session), op).await
     }
 
     /// The id that the call is for.
@@ -169,7 +178,7 @@ impl Workspace {
         permit: Permit,
         turn: Turn,
     ) -> Result<Reply> {
-        let (op, visit) = (permit.into_op(), call.visit(session));
+        let (op, visit) = (permit.into_inner(), call.visit(session));
         let cause = match &op {
             Op::Run(_) | Op::Input(Input { action: Action::Send { .. } | Action::Type(_), .. }) => {
                 Cause::Text

@@ -6,12 +6,10 @@ use engine::protocol::Outcome;
 use term::error::{Code, Error, Result};
 
 use super::client::Cause;
-use super::gate::{EndLogger, Start};
 use super::sessions::check_still_there;
 use super::{Checks, Client, Workspace};
 use crate::exec::{self, ExecSpec};
-use crate::host::Entry;
-use crate::queue::Turn;
+use crate::host::{EndLogger, Entry};
 
 impl Workspace {
     /// Returns the command's id too. One whose reply has no budget is not kept, and its id is empty.
@@ -25,9 +23,9 @@ impl Workspace {
             engine::statements::mend_line_ends(command);
         }
         check_still_there(&spec.program.cwd)?;
-        let checked = self.check_start(checks, Start::of_exec(&spec), Turn::default());
-        let aborted = || Error::new(Code::Aborted, "The call was aborted.");
-        spec.cancel.run_until_cancelled(checked).await.ok_or_else(aborted)??;
+        let (cancel, aborted) = (spec.cancel.clone(), || Error::new(Code::Aborted, "The call was aborted."));
+        let admitted = cancel.run_until_cancelled(self.admit_one_shot(checks, spec));
+        let spec = admitted.await.ok_or_else(aborted)??.into_inner();
         let (budget, cwd, local) = (spec.capture.budget(), spec.program.cwd.clone(), &self.sessions.local);
         let started = exec::start(spec, local.new_owner()).await?;
         if budget.is_none() {
@@ -38,7 +36,7 @@ impl Workspace {
         let mut outcome = started.outcome().await?;
         local.one_shots.trim();
         if !outcome.status.is_finished() {
-            drop(EndLogger::new(checks, &entry, None));
+            drop(EndLogger::new(checks.audit.clone(), &entry, None));
         }
         client.advance(&entry, &client.visit(&entry, Instant::now()), &mut outcome, Cause::Text, false);
         outcome.new_cwd = client.set_exec_dir(&cwd);

@@ -7,7 +7,7 @@ use engine::protocol::{Op, Overview};
 use policy::rules::Rules;
 use term::error::Result;
 
-use super::{Checks, Workspace, query, tracks_commands};
+use super::{Checks, Workspace, tracks_commands};
 use crate::host::Entry;
 
 /// Those of the sessions in other processes, by id and generation.
@@ -17,7 +17,7 @@ impl Workspace {
     /// Has a call meet the stricter of its own rules and those of `session`.
     pub(super) async fn add_session_rules(&self, checks: &mut Checks, session: &Entry) -> Result<()> {
         let Some(theirs) = self.rules_of(session).await? else { return Ok(()) };
-        checks.rules = Some(match checks.rules.as_ref().or(self.settings().rules.as_ref()) {
+        checks.rules = Some(match checks.rules.as_ref().or(self.settings().defaults.rules.as_ref()) {
             Some(own) if *own != theirs => Arc::new(Rules::clone(own).and(&theirs)),
             _ => theirs,
         });
@@ -26,8 +26,7 @@ impl Workspace {
 
     /// Another process is asked only once.
     async fn rules_of(&self, session: &Entry) -> Result<Option<Arc<Rules>>> {
-        let local = self.sessions.local.get(&session.id);
-        if let Some((_, local)) = local.filter(|(it, _)| Arc::ptr_eq(&it.terminal, &session.terminal)) {
+        if let Some(local) = session.terminal.local() {
             return Ok(local.spec().rules.clone());
         }
         let key = (session.id.clone(), session.generation);
@@ -35,7 +34,7 @@ impl Workspace {
         if known.is_some() || !tracks_commands(session.terminal.kind()) {
             return Ok(known.flatten());
         }
-        let rules = query::<Overview>(session, Op::Overview { ports: false }).await?.rules.map(Arc::new);
+        let rules = session.query::<Overview>(Op::Overview { ports: false }).await?.rules.map(Arc::new);
         self.session_rules.lock().insert(key, rules.clone());
         Ok(rules)
     }

@@ -10,7 +10,8 @@ use futures_util::future::{OptionFuture, join_all};
 use term::error::{Code, Delivered, Error, Hint, Result};
 use tokio::sync::OnceCell;
 
-use super::{Settings, StartOptions, query, user_path};
+use super::gate::Permit;
+use super::{Settings, StartOptions, user_path};
 use crate::host::daemon::DaemonClient;
 use crate::host::{Capabilities, Entry, Existing, Host, Listed, LocalHost, Opened};
 use crate::process::{self, SessionSpec, Shell};
@@ -123,10 +124,10 @@ impl Sessions {
         if on_missing == OnMissing::Refuse {
             return Err(self.unknown(id).await);
         }
-        let host = self.host_for(options);
-        let (Opened { entry, is_new }, mut notices) = self.start(host, id, options).await?;
+        let (host, spec) = (self.host_for(options.keep), self.spec_of_session(id, options).await?);
+        let (Opened { entry, is_new }, mut notices) = self.start(host, id, Permit::of_shell(spec)).await?;
         if on_missing == OnMissing::StartAndWait {
-            query::<Reply>(&entry, Op::WaitForStart).await?;
+            entry.query::<Reply>(Op::WaitForStart).await?;
         }
         // A mistyped id would otherwise pass for the session that was meant.
         // So would a kept `default` that has expired, or that is of another folder.
@@ -154,12 +155,17 @@ impl Sessions {
     }
 
     /// Starts a session under an id that is free or whose session has ended.
-    pub async fn create(&self, id: &str, options: &mut StartOptions<'_>) -> Result<(Entry, Vec<Notice>)> {
+    pub async fn create(
+        &self,
+        id: &str,
+        keep: Option<bool>,
+        permit: Permit<SessionSpec>,
+    ) -> Result<(Entry, Vec<Notice>)> {
         let taken = || {
             let message = format!("There is already a session {id:?}. Use it, close it, or give another id.");
             Error::new(Code::Busy, message)
         };
-        let host = self.host_for(options);
+        let host = self.host_for(keep);
         match self.locate(id).await {
             Ok(Some((_, existing))) if !existing.has_ended => return Err(taken()),
             // Close it first: two hosts must not share an id.
@@ -169,29 +175,24 @@ impl Sessions {
             Err(error) if error.code != Code::Ended || self.reserving(id).is_some() => return Err(error),
             _ => drop(self.free_lost(id)),
         }
-        let (Opened { entry, is_new }, notices) = self.start(host, id, options).await?;
+        let (Opened { entry, is_new }, notices) = self.start(host, id, permit).await?;
         if is_new { Ok((entry, notices)) } else { Err(taken()) }
     }
 
     /// Ends all that the session started, and frees its id.
     pub async fn close(&self, session: &Entry) -> Result<()> {
-        query::<Reply>(session, Op::Close).await?;
+        session.query::<Reply>(Op::Close).await?;
         self.local.remove(session);
         Ok(())
     }
 
     /// Where a new session is to live.
-    fn host_for(&self, options: &StartOptions<'_>) -> &Arc<dyn Host> {
-        let keeps = options.keep.unwrap_or(self.settings.keep.as_ref().is_some_and(|keep| keep.by_default));
+    fn host_for(&self, keep: Option<bool>) -> &Arc<dyn Host> {
+        let keeps = keep.unwrap_or(self.settings.keep.as_ref().is_some_and(|keep| keep.by_default));
         self.openers().find(|host| host.capabilities().keeps == keeps).unwrap_or(&self.hosts[0])
     }
 
-    async fn start(
-        &self,
-        host: &Arc<dyn Host>,
-        id: &str,
-        options: &mut StartOptions<'_>,
-    ) -> Result<(Opened, Vec<Notice>)> {
+    pub async fn spec_of_session(&self, id: &str, options: &mut StartOptions<'_>) -> Result<SessionSpec> {
         let mut spec = self.settings_with(options).await?;
         check_still_there(&spec.cwd)?;
         let own = Shell::users_own().filter(|_| id == DEFAULT && spec.shell.is_none());
@@ -199,8 +200,17 @@ impl Sessions {
             self.add_user_path(&mut spec).await;
         }
         spec.shell = own.or(spec.shell);
+        Ok(spec)
+    }
+
+    async fn start(
+        &self,
+        host: &Arc<dyn Host>,
+        id: &str,
+        permit: Permit<SessionSpec>,
+    ) -> Result<(Opened, Vec<Notice>)> {
         let has_other = self.is_out_of_reach(id).await;
-        let opened = host.open(id, spec).await?;
+        let opened = host.open(id, permit.into_inner()).await?;
         let other = (has_other && opened.is_new).then_some(Notice::OtherOutOfReach);
         Ok((opened, Vec::from_iter(other)))
     }

@@ -10,7 +10,7 @@ use futures_util::stream::FuturesUnordered;
 use term::error::{Code, Error, Result};
 
 use super::client::{Cause, Told, Visit};
-use super::{Call, Client, Handle, Workspace, check_id, query, tracks_commands};
+use super::{Call, Client, Handle, Workspace, check_id, tracks_commands};
 use crate::host::{Entry, Listed};
 use crate::queue::Turn;
 
@@ -104,7 +104,7 @@ impl Workspace {
         let _others_wait = client.has_resumed.lock().await;
         let follow = |id: String| async move {
             let session = self.sessions.find(&id).await.ok()??;
-            let outcome: Outcome = query(&session, Op::Status).await.ok()?;
+            let outcome: Outcome = session.query(Op::Status).await.ok()?;
             client.abandon(&session, &outcome.status);
             remember(client, &session).await;
             Some(())

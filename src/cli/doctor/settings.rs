@@ -14,7 +14,7 @@ pub fn check_guards(config: &Config, settings: &Settings, report: &mut Report) {
 
     let guards = &settings.defaults.guards;
     let limits = guards.limits;
-    let rules = settings.rules.as_ref();
+    let rules = settings.defaults.rules.as_ref();
     let all = [
         ("builtin-rules", rules.filter(|it| it.has_builtin()).map(|_| String::new())),
         ("rules", rules.filter(|it| it.restricts()).map(|it| format!(" ({})", it.summary()))),

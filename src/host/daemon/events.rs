@@ -1,18 +1,18 @@
 //! Following the ends and questions of a project's kept sessions, on every host.
 
 use std::collections::HashSet;
+use std::future::ready;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use engine::protocol::{State, Status};
 use futures_util::stream::{BoxStream, SelectAll};
-use futures_util::{FutureExt, StreamExt, stream};
-use term::error::Result;
+use futures_util::{StreamExt, stream};
 
-use super::{DaemonClient, receive, sockets};
-use crate::host::wire::{DaemonRequest, DaemonResponse, Request};
+use super::{DaemonClient, sockets};
+use crate::host::wire::{DaemonRequest, DaemonResponse, Request, Response};
 use crate::host::{records, remote};
-use crate::ipc::Connection;
+use crate::ipc::Message;
 use crate::{ipc, os};
 
 /// There is no event for a host's start.
@@ -38,7 +38,7 @@ impl DaemonClient {
             let running = sockets();
             for socket in running.iter().filter(|socket| !followed.contains(socket)) {
                 let ask = DaemonRequest::Events { find: self.find_request(), from_start, only_unseen };
-                events.push(subscribe(socket.clone(), ask).flatten_stream().boxed());
+                events.push(subscribe(socket.clone(), ask));
             }
             // A host whose socket was deleted still has our connection.
             followed
@@ -55,14 +55,11 @@ impl DaemonClient {
 }
 
 /// It ends with the host.
-async fn subscribe(socket: PathBuf, ask: DaemonRequest) -> Events {
-    let next = |connection: Result<Connection>| async {
-        let mut connection = connection.ok()?;
-        loop {
-            if let DaemonResponse::Event { id, status } = receive(&mut connection).await.ok()? {
-                return Some(((id, *status), Ok(connection)));
-            }
-        }
+fn subscribe(socket: PathBuf, ask: DaemonRequest) -> Events {
+    let responses = remote::follow(socket, Request::Kept(ask.into()), Message::into_json);
+    let event = |response| match response {
+        Ok(Response::Kept(DaemonResponse::Event { id, status })) => ready(Some((id, *status))),
+        _ => ready(None),
     };
-    stream::unfold(remote::ask(&socket, &Request::Kept(ask.into())).await, next).boxed()
+    responses.filter_map(event).boxed()
 }

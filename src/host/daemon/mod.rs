@@ -31,7 +31,7 @@ use self::session::KeptSession;
 use super::remote::Remote;
 pub use super::wire::Hello;
 use super::wire::{
-    DaemonRequest, DaemonResponse, Find, Found, Open, Request, Response, Rights, Spec, wrong_answer,
+    DaemonRequest, DaemonResponse, Find, Found, Open, Request, Response, Rights, wrong_answer,
 };
 use super::{Capabilities, Entry, Existing, Host, Listed, Opened, address, records, remote};
 use crate::ipc::{Connection, HOST_PREFIX, SERVER_PREFIX, SocketLocation};
@@ -321,7 +321,7 @@ impl Host for Arc<DaemonClient> {
             project: self.project(),
             id: id.to_owned(),
             rights: Rights::of(&spec),
-            spec: Spec::of(&spec),
+            spec: SessionSpec { umask: spec.umask.or_else(os::umask), ..spec.clone() },
             keep_for: self.keep_for,
             max_sessions: self.max_sessions,
         };

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use crate::guard::audit::{Audit, CallAudit};
 use crate::host::parent_shares::shared_id;
+use crate::host::{EndLogger, Entry};
 use crate::queue::Turn;
 use crate::session::Session;
 
@@ -27,7 +28,9 @@ impl LoggedCall {
         let (name, input) = describe(op)?;
         let mut audit = audit.call(format!("agent#{}", client.0), name, input);
         // Start-up files may set more secrets, and this waits for them.
-        if let Some(Reply::Redacted(input)) = ask(session, Op::Redact(audit.input.clone())).await {
+        let redacted =
+            session.call(Op::Redact(audit.input.clone()), &Default::default(), Turn::default()).await;
+        if let Ok(Reply::Redacted(input)) = redacted {
             audit.input = input;
         }
         let is_command = matches!(op, Op::Run(_));
@@ -69,21 +72,11 @@ impl Drop for LoggedCall {
             self.audit.hide_typing();
         }
         self.audit.write(Some(&shared_id()), self.outcome.take().unwrap_or(json!({"is_error": true})));
-        let (Some(before), Ok(runtime)) = (self.unended_after, tokio::runtime::Handle::try_current()) else {
-            return;
-        };
-        let (audit, session) = (self.audit.clone(), self.session.clone());
-        runtime.spawn(async move {
-            let Some(Reply::History(ended)) = ask(&session, Op::WaitForEnd(None)).await else { return };
-            for command in ended.iter().filter(|command| command.id > before) {
-                audit.write_end(&shared_id(), Some(command.id), command.exit_code, command.duration);
-            }
-        });
+        if self.unended_after.is_some() {
+            let entry = Entry { id: shared_id(), terminal: Arc::new(self.session.clone()), generation: 0 };
+            drop(EndLogger::new(Some(self.audit.clone()), &entry, self.unended_after));
+        }
     }
-}
-
-async fn ask(session: &Arc<Session>, op: Op) -> Option<Reply> {
-    session.call(op, &Default::default(), Turn::default()).await.ok()
 }
 
 fn describe(op: &Op) -> Option<(&'static str, Value)> {

@@ -64,7 +64,7 @@ pub async fn of_session(connection: &mut Connection, session: Arc<Session>) -> R
     }
 }
 
-pub async fn of_one_shots(connection: &mut Connection, host: Arc<LocalHost>) -> Result<()> {
+pub async fn of_one_shots(connection: &mut Connection, host: &LocalHost) -> Result<()> {
     let (mut told, store) = (Told::default(), &host.one_shots);
     let (mut sessions, mut commands, mut sessions_changed) = (host.changed(), store.changed(), false);
     loop {

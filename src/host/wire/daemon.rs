@@ -9,15 +9,15 @@ use engine::protocol::{Behavior, ClientView, Info, Notice, Status};
 use policy::Guards;
 use policy::rules::Rules;
 use policy::secrets::Secrets;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use term::error::Result;
 use term::screen::Size;
 
 use super::{Hello, SessionKey};
-use crate::os::Env;
+use crate::os::{Env, Environment};
 use crate::process::SessionSpec;
 use crate::recording;
-use crate::sandbox::Recipe;
+use crate::sandbox::{Recipe, Sandbox};
 
 #[derive(Debug, Serialize, Deserialize)]
 pub enum DaemonRequest {
@@ -83,7 +83,8 @@ pub struct Open {
     pub project: PathBuf,
     pub id: String,
     pub rights: Rights,
-    pub spec: Spec,
+    #[serde(with = "Spec")]
+    pub spec: SessionSpec,
     pub keep_for: Duration,
     /// In the project.
     pub max_sessions: usize,
@@ -106,6 +107,12 @@ impl Rights {
         }
     }
 
+    /// Puts them back on a spec that has crossed a socket. It sets up the sandbox, so it blocks.
+    pub fn restrict(self, spec: SessionSpec) -> Result<SessionSpec> {
+        let sandbox = self.sandbox.map(|recipe| recipe.build(&spec.inherited).map(Arc::new)).transpose()?;
+        Ok(SessionSpec { sandbox, guards: self.guards, ..spec })
+    }
+
     /// Whether a server with the rights `wider` may reach a session with these.
     pub fn is_within(&self, wider: &Self) -> bool {
         let is_confined = |wider| self.sandbox.as_ref().is_some_and(|own| own.is_within(wider));
@@ -113,15 +120,19 @@ impl Rights {
     }
 }
 
-/// A [`SessionSpec`] without its [`Rights`], and with the whole environment of its server.
-#[derive(Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Spec {
+/// A [`SessionSpec`] with the whole environment of its server. The compiler checks that no field is forgotten
+/// here. One that is skipped must be in [`Rights`], or be the host's own to set.
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "SessionSpec", deny_unknown_fields)]
+struct Spec {
     shell: Option<String>,
     command: Option<String>,
     args: Option<Vec<String>>,
     cwd: PathBuf,
-    inherited: Vec<(OsText, OsText)>,
+    #[serde(serialize_with = "write_variables", deserialize_with = "read_variables")]
+    inherited: Environment,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    umask: Option<u32>,
     env: Vec<(String, Option<String>)>,
     size: Size,
     scrollback: usize,
@@ -129,94 +140,21 @@ pub struct Spec {
     record: Option<recording::Options>,
     record_dir: PathBuf,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    rules: Option<Rules>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    umask: Option<u32>,
+    rules: Option<Arc<Rules>>,
+    #[serde(skip)]
+    project: PathBuf,
+    #[serde(skip, default = "for_agents")]
+    behavior: Behavior,
+    #[serde(skip)]
+    sandbox: Option<Arc<Sandbox>>,
+    #[serde(skip)]
+    guards: Guards,
+    #[serde(skip)]
+    secrets: Secrets,
 }
 
-impl Spec {
-    pub fn of(spec: &SessionSpec) -> Self {
-        // With no `..`, so that a new field cannot be forgotten here or in `Rights`.
-        let SessionSpec {
-            shell,
-            command,
-            args,
-            cwd,
-            env,
-            size,
-            scrollback,
-            rc,
-            record,
-            record_dir,
-            project: _,
-            inherited,
-            behavior: _,
-            sandbox: _,
-            guards: _,
-            rules,
-            secrets: _,
-            umask,
-        } = spec.clone();
-        let inherited =
-            inherited.all().clone().into_iter().map(|(name, value)| (name.into(), value.into())).collect();
-        Self {
-            shell,
-            command,
-            args,
-            cwd,
-            inherited,
-            env,
-            size,
-            scrollback,
-            rc,
-            record,
-            record_dir,
-            rules: rules.map(Arc::unwrap_or_clone),
-            umask: umask.or_else(crate::os::umask),
-        }
-    }
-
-    /// Sets up the sandbox, so it blocks.
-    pub fn resolve(self, rights: Rights, secrets: Secrets) -> Result<SessionSpec> {
-        let Self {
-            shell,
-            command,
-            args,
-            cwd,
-            inherited,
-            env,
-            size,
-            scrollback,
-            rc,
-            record,
-            record_dir,
-            rules,
-            umask,
-        } = self;
-        let inherited =
-            Env::from_iter(inherited.into_iter().map(|(name, value)| (name.into(), value.into()))).into();
-        let sandbox = rights.sandbox.map(|recipe| recipe.build(&inherited).map(Arc::new)).transpose()?;
-        Ok(SessionSpec {
-            project: cwd.clone(),
-            shell,
-            command,
-            args,
-            cwd,
-            env,
-            size,
-            scrollback,
-            rc,
-            record,
-            record_dir,
-            inherited,
-            behavior: Behavior::AGENT,
-            sandbox,
-            guards: rights.guards,
-            rules: rules.map(Arc::new),
-            secrets,
-            umask,
-        })
-    }
+fn for_agents() -> Behavior {
+    Behavior::AGENT
 }
 
 /// A name or value of a variable, which need not be Unicode.
@@ -227,17 +165,16 @@ enum OsText {
     Raw(OsString),
 }
 
-impl From<OsString> for OsText {
-    fn from(raw: OsString) -> Self {
-        raw.into_string().map_or_else(Self::Raw, Self::Text)
-    }
+fn write_variables<S: Serializer>(variables: &Environment, serializer: S) -> Result<S::Ok, S::Error> {
+    let write = |raw: &OsString| raw.clone().into_string().map_or_else(OsText::Raw, OsText::Text);
+    serializer.collect_seq(variables.all().iter().map(|(name, value)| (write(name), write(value))))
 }
 
-impl From<OsText> for OsString {
-    fn from(text: OsText) -> Self {
-        match text {
-            OsText::Text(text) => text.into(),
-            OsText::Raw(raw) => raw,
-        }
-    }
+fn read_variables<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Environment, D::Error> {
+    let read = |text| match text {
+        OsText::Text(text) => text.into(),
+        OsText::Raw(raw) => raw,
+    };
+    let variables = Vec::<(OsText, OsText)>::deserialize(deserializer)?.into_iter();
+    Ok(Env::from_iter(variables.map(|(name, value)| (read(name), read(value)))).into())
 }

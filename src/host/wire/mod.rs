@@ -1,7 +1,8 @@
 //! The host's protocol: what terminal-mcp's processes say to each other.
 //!
 //! Hosts outlive upgrades, so the JSON is a stored format, protocol 1. `__test__/fixtures/host-1.json` has
-//! each of its shapes, and the tests here fail if one is no longer read or written.
+//! its first shapes and `host-1-page.json` those for the page. The tests here fail if one is no longer read or
+//! written.
 //!
 //! | to | do only this |
 //! |---|---|
@@ -24,7 +25,7 @@ mod tests;
 
 use std::collections::BTreeSet;
 
-pub use daemon::{DaemonRequest, DaemonResponse, Find, Found, Open, Rights, Spec};
+pub use daemon::{DaemonRequest, DaemonResponse, Find, Found, Open, Rights};
 pub use message::{Listing, Report, Request, Response};
 use serde::{Deserialize, Serialize};
 use term::error::{Code, Delivered, Error};

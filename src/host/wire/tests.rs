@@ -8,9 +8,13 @@ use term::error::Hint;
 
 use super::*;
 
-/// What release 1 was asked, with what it answered.
+/// What protocol 1 was asked, with what it answered.
 fn fixture() -> Vec<Value> {
-    serde_json::from_str(include_str!("../../../__test__/fixtures/host-1.json")).unwrap()
+    let files = [
+        include_str!("../../../__test__/fixtures/host-1.json"),
+        include_str!("../../../__test__/fixtures/host-1-page.json"),
+    ];
+    files.into_iter().flat_map(|text| serde_json::from_str::<Vec<Value>>(text).unwrap()).collect()
 }
 
 fn read<T: DeserializeOwned>(json: &Value) -> T {
@@ -47,7 +51,11 @@ fn received(response: &Value) -> Outcome {
 
 #[test]
 fn all_that_release_1_said_is_read_and_written_as_it_was() {
-    for step in fixture() {
+    for mut step in fixture() {
+        // Variables are written in the order of their names.
+        if let Some(Value::Array(variables)) = step.pointer_mut("/request/Kept/Open/spec/inherited") {
+            variables.sort_by_key(Value::to_string);
+        }
         let request: Request = read(&step["request"]);
         assert!(covers(&json!(request), &step["request"]), "{} became {}", step["request"], json!(request));
         if let Request::Call { op, .. } = request {

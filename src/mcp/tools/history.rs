@@ -14,11 +14,11 @@ pub async fn history(call: &mut Call<'_>) -> Result<Reply> {
     let mut room = budget.amount();
     let fits = |line: &String| room.checked_sub(budget.cost(line) + 1).inspect(|left| room = *left).is_some();
     let mut shown = Vec::from_iter(commands.iter().rev().map(line).take_while(fits));
-    let left_out = commands.len() - shown.len();
+    let (left_out, max_chars) = (commands.len() - shown.len(), call.face().pick("max_chars", "--max-chars"));
     match left_out {
         0 if commands.is_empty() => shown.push("No commands yet.".into()),
         0 => {}
-        _ => shown.push(format!("[… {left_out} earlier left out; a larger max_chars shows them …]")),
+        _ => shown.push(format!("[… {left_out} earlier left out; a larger {max_chars} shows them …]")),
     }
     shown.reverse();
     let status: Outcome = call.send(Op::Status).await?;

@@ -56,7 +56,7 @@ async fn create_session(call: &mut Call<'_>) -> Result<Reply> {
     let shell = info.shell.as_deref().map(|path| path.to_string_lossy());
     let created =
         json!({"sessionId": call.id(), "shell": shell, "cols": info.size.cols, "rows": info.size.rows});
-    Ok(Reply::json(&created).with("session_id", call.id()).with_status(&info.status))
+    Ok(Reply::json(&created).with("session_id", call.id()).with_facts(info.status.facts()))
 }
 
 async fn sessions(call: &mut Call<'_>, lines: Option<usize>) -> Result<Reply> {

@@ -151,5 +151,5 @@ async fn take_screenshot(call: &mut Call<'_>) -> Result<Reply> {
             "highlighted": shot.highlighted,
         })),
     };
-    Ok(reply.with("session_id", call.id()).with_status(&shot.status))
+    Ok(reply.with("session_id", call.id()).with_facts(shot.status.facts()))
 }

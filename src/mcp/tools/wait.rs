@@ -83,8 +83,7 @@ async fn wait_for(call: &mut Call<'_>) -> Result<Reply> {
         ..Wait::bare(call.timeout(), budget)
     };
     if !request.has_condition() {
-        request.timeout =
-            call.timeout_or(call.time_limit.bare_wait.unwrap_or(RUN_TIMEOUT)).min(call.max_wait());
+        request.timeout = call.long_timeout_or(RUN_TIMEOUT);
     }
     let outcome: Outcome = match sessions {
         None => call.send(Op::Wait(request)).await?,

@@ -5,12 +5,11 @@ use std::time::{Duration, SystemTime};
 
 use engine::protocol::{RUN_TIMEOUT, Status};
 use engine::shell;
-use futures_util::future::join_all;
-use policy::rules::{Decision, Verdict};
+use policy::rules::{Decision, Entered, Script, Verdict};
 use serde_json::json;
 use term::error::{Code, Delivered, Error, Result};
 
-use crate::guard::ask::{Answer, OpenQuestion, Question};
+use crate::guard::ask::{Answer, Question};
 use crate::os;
 use crate::workspace::{Checks, Deferred, Workspace};
 
@@ -49,16 +48,6 @@ pub(super) fn question(
 }
 
 impl Workspace {
-    /// The open questions of other servers. While this is polled, they take it that a page can answer.
-    pub async fn open_questions(&self) -> Vec<OpenQuestion> {
-        join_all(self.sessions.hosts.iter().map(|host| host.questions())).await.concat()
-    }
-
-    /// Returns false if the question is no longer open.
-    pub async fn answer(&self, id: &str, allow: bool) -> bool {
-        join_all(self.sessions.hosts.iter().map(|host| host.answer(id, allow))).await.contains(&true)
-    }
-
     /// For a verdict other than allow: an error, unless the person allows it. `typed` is for [`Deferred`].
     pub(super) async fn ask(
         &self,
@@ -108,8 +97,9 @@ impl Workspace {
             .with_advice(advice))
     }
 
-    /// The command may have been read from the screen of a terminal that does not mask.
-    fn masked(&self, question: &Question) -> Question {
+    /// The question as the person is to see it. Its command may have been read from the screen of a terminal
+    /// that does not mask.
+    pub fn masked(&self, question: &Question) -> Question {
         let mut shown = question.clone();
         if let Some(mut secrets) = self.secrets.clone() {
             let names = &self.settings().defaults.guards.secret_names;
@@ -135,6 +125,7 @@ impl Workspace {
 }
 
 /// A command as the person is shown it.
-pub(super) fn with_stdin(command: &str, stdin: Option<&str>) -> String {
-    stdin.map_or(command.into(), |stdin| format!("{command}\n\nWith this on stdin:\n{stdin}"))
+pub(super) fn with_stdin(Script { text, source, .. }: &Script) -> String {
+    let Entered::Command { stdin: Some(stdin) } = source else { return text.clone() };
+    format!("{text}\n\nWith this on stdin:\n{stdin}")
 }

@@ -1,8 +1,8 @@
 //! The one place that admits input.
 //!
-//! A session is sent only what has a [`Permit`], and only this module makes one. For a command or a typed
-//! line, [`Workspace::admit`] learns who would read it, has the rules judge it, and asks the person if
-//! they say so.
+//! Only what has a [`Permit`] is started or sent to a session, and only this module makes one. For a command
+//! or a typed line, [`Workspace::admit`] learns who would read it, has the rules judge it, and asks the person
+//! if they say so.
 
 mod ask;
 mod audit;
@@ -12,27 +12,26 @@ mod typing;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use audit::{EndLogger, log_exit};
-use engine::protocol::{InputTarget, Op, Reply, Run, State, Status};
+pub use audit::log_exit;
+use engine::protocol::{Directory, InputTarget, Op, Reply, State, Status};
 use engine::shell;
 use policy::rules::{Decision, Entered, Place, Rules, Script, Syntax, Verdict};
-pub use start::Start;
 use term::error::Result;
 
 use self::ask::question;
-use super::{Call, Checks, Workspace, query, tracks_commands};
+use super::{Call, Checks, Workspace, tracks_commands};
 use crate::guard::{judge, local_place};
-use crate::host::Entry;
+use crate::host::{EndLogger, Entry};
 use crate::queue::Turn;
 
 /// How long a command whose verdict depends on the directory waits for the one before it, which may be a `cd`.
 const CD_TIMEOUT: Duration = Duration::from_secs(2);
 
-/// An operation that the gate has let through.
-pub struct Permit(Op);
+/// An operation, or a program to start, that the gate has let through.
+pub struct Permit<T = Op>(T);
 
-impl Permit {
-    pub fn into_op(self) -> Op {
+impl<T> Permit<T> {
+    pub fn into_inner(self) -> T {
         self.0
     }
 }
@@ -40,12 +39,10 @@ impl Permit {
 /// What is to be admitted.
 #[derive(Clone, Copy)]
 enum Intent<'a> {
-    Command(&'a Run),
+    /// The script lacks the syntax and the place of its reader.
+    Command(&'a Script, Option<&'a Directory>),
     /// `text` and Enter, after what is on the line. `typed` counts the steps of the input so far.
-    Line {
-        text: &'a str,
-        typed: usize,
-    },
+    Line { text: &'a str, typed: usize },
 }
 
 /// The reader that an intent was admitted for. `verdict` is None if there are no rules.
@@ -73,9 +70,8 @@ fn noted(rules: &Rules, verdict: Verdict) -> Option<Verdict> {
     (rules.restricts() || verdict.decision != Decision::Allow).then_some(verdict)
 }
 
-fn script_of(run: &Run, syntax: Syntax) -> Script {
-    let stdin = run.stdin.as_ref().map(|data| String::from_utf8_lossy(data).into());
-    Script { source: Entered::Command { stdin }, ..Script::command(&run.command, syntax) }
+fn script_of(command: &str, syntax: Syntax, stdin: Option<String>) -> Script {
+    Script { source: Entered::Command { stdin }, ..Script::command(command, syntax) }
 }
 
 impl Workspace {
@@ -91,33 +87,29 @@ impl Workspace {
             self.settings().defaults.guards.check_input(text)?;
         }
 
+        let (rules, is_logged) = (self.rules_for(&call.checks), call.checks.audit.is_some());
         match op {
-            Op::Run(mut run)
-                if self.must_admit(&call.checks, &run) && tracks_commands(session.terminal.kind()) =>
-            {
+            Op::Run(mut run) if tracks_commands(session.terminal.kind()) => {
+                let stdin = run.stdin.as_ref().map(|data| String::from_utf8_lossy(data).into());
+                let script = script_of(&run.command, Syntax::USUAL, stdin);
+                // The session need not even be asked where its shell is.
+                if !is_logged && !rules.is_some_and(|rules| rules.may_stop(&script)) {
+                    return self.forward(call, session, Permit(Op::Run(run)), turn).await;
+                }
                 self.redact(call).await;
-                let admission = self.admit(call, session, Intent::Command(&run), None, &mut turn).await?;
+                let intent = Intent::Command(&script, run.cwd.as_ref());
+                let admission = self.admit(call, session, intent, None, &mut turn).await?;
                 // The time that the person took is not the command's.
                 if call.checks.answered.is_some() {
                     run.waited = Duration::ZERO;
                 }
                 self.start_command(call, session, Op::Run(run), &admission, turn).await
             }
-            Op::Input(input) if self.has_checks(&call.checks) => {
+            Op::Input(input) if is_logged || rules.is_some() => {
                 self.type_checked(call, session, input, turn).await
             }
             op => self.forward(call, session, Permit(op), turn).await,
         }
-    }
-
-    pub(super) fn has_checks(&self, checks: &Checks) -> bool {
-        checks.audit.is_some() || self.rules_for(checks).is_some()
-    }
-
-    /// If not, the session need not even be asked where its shell is.
-    fn must_admit(&self, checks: &Checks, run: &Run) -> bool {
-        checks.audit.is_some()
-            || self.rules_for(checks).is_some_and(|it| it.may_stop(&script_of(run, Syntax::USUAL)))
     }
 
     /// Where the shell that `status` tells of is.
@@ -132,7 +124,7 @@ impl Workspace {
     }
 
     fn rules_for(&self, checks: &Checks) -> Option<Arc<Rules>> {
-        checks.rules.clone().or_else(|| self.settings().rules.clone())
+        checks.rules.clone().or_else(|| self.settings().defaults.rules.clone())
     }
 
     /// Returns once the rules or the person allow `intent`. `known` is its reader, if that was just looked up.
@@ -151,22 +143,22 @@ impl Workspace {
         loop {
             let mut target: InputTarget = match (known.take(), intent) {
                 (Some(target), _) => target,
-                (None, Intent::Command(_)) => query(session, Op::CommandTarget).await?,
-                (None, Intent::Line { .. }) => query(session, Op::KeyTarget).await?,
+                (None, Intent::Command(..)) => session.query(Op::CommandTarget).await?,
+                (None, Intent::Line { .. }) => session.query(Op::KeyTarget).await?,
             };
-            if matches!(intent, Intent::Command(_)) && target.status.state == State::NeedsPassword {
+            if matches!(intent, Intent::Command(..)) && target.status.state == State::NeedsPassword {
                 call.checks.hide_typing();
             }
             let Some(rules) = self.rules_for(&call.checks) else {
                 return Ok(Admission { target, verdict: None });
             };
-            if let Intent::Command(Run { cwd: Some(cwd), .. }) = intent {
+            if let Intent::Command(_, Some(cwd)) = intent {
                 target.status.cwd = Some(cwd.path(target.status.host.is_some()).to_owned());
             }
             let place = self.place_of(&target.status);
             let (verdict, shown, typed) = match intent {
-                Intent::Command(run @ Run { command: text, cwd, stdin, .. }) => {
-                    let script = script_of(run, target.syntax).at(place);
+                Intent::Command(script, cwd) => {
+                    let script = Script { syntax: target.syntax, place, ..script.clone() };
                     if target.status.state == State::Running
                         && cwd.is_none()
                         && !has_waited
@@ -174,12 +166,12 @@ impl Workspace {
                     {
                         has_waited = true;
                         let _ =
-                            tokio::time::timeout(CD_TIMEOUT, query::<Reply>(session, Op::WaitForEnd(None)))
+                            tokio::time::timeout(CD_TIMEOUT, session.query::<Reply>(Op::WaitForEnd(None)))
                                 .await;
                         continue;
                     }
-                    let stdin = stdin.as_deref().map(String::from_utf8_lossy);
-                    (judge(&rules, script).await, ask::with_stdin(text, stdin.as_deref()), 0)
+                    let shown = ask::with_stdin(&script);
+                    (judge(&rules, script).await, shown, 0)
                 }
                 Intent::Line { text, typed } => {
                     (typing::judge_line(&rules, &target, text, &place).await, target.line_with(text), typed)
@@ -200,7 +192,7 @@ impl Workspace {
             }
             match (answer, intent) {
                 (Ok(()), _) => {}
-                (Err(error), Intent::Command(_)) => return Err(error),
+                (Err(error), Intent::Command(..)) => return Err(error),
                 (Err(error), Intent::Line { .. }) => {
                     return Err(typing::clear_line(&call.checks, session, &target, typed, error).await);
                 }
@@ -218,7 +210,7 @@ impl Workspace {
         turn: Turn,
     ) -> Result<Reply> {
         call.checks.log_start(Some(&session.id), admission.verdict.as_ref());
-        let end = EndLogger::new(&call.checks, session, admission.target.status.command_id);
+        let end = EndLogger::new(call.checks.audit.clone(), session, admission.target.status.command_id);
         let result = self.forward(call, session, admission.permit(op), turn).await;
         end.finish(&result);
         result

@@ -19,7 +19,7 @@ use super::{Admission, Checks, Intent, Permit};
 use crate::guard::judge;
 use crate::host::Entry;
 use crate::queue::Turn;
-use crate::workspace::{Call, Workspace, query, tracks_commands};
+use crate::workspace::{Call, Workspace, tracks_commands};
 
 /// How long a step before the last waits for its effect.
 const STEP_TIMEOUT: Duration = Duration::from_secs(1);
@@ -41,14 +41,14 @@ impl Workspace {
         let may_glance =
             !is_strict && call.checks.audit.is_none() && tracks_commands(session.terminal.kind());
         let mut target: InputTarget =
-            query(session, if may_glance { Op::CommandTarget } else { Op::KeyTarget }).await?;
+            session.query(if may_glance { Op::CommandTarget } else { Op::KeyTarget }).await?;
         let text = if target.kind == TargetKind::Program { String::new() } else { text_of(&input.action)? };
         // Terminal.app takes only input that ends in Enter, so keys for it cannot be split there.
         let may_split = !input.each_line && session.terminal.kind() != Kind::TerminalApp;
         let is_edited =
             target.is_prompt() && may_split && text.contains(|it: char| it.is_control() && it != '\n');
         if may_glance && (is_edited || target.kind == TargetKind::UnreadablePrompt) {
-            target = query(session, Op::KeyTarget).await?;
+            target = session.query(Op::KeyTarget).await?;
         }
         // The session refuses an answer whose question has gone. It may be a password, so until then it is
         // neither shown to the person nor logged.
@@ -239,9 +239,9 @@ pub async fn clear_line(
         return error.with_advice("What was typed before is still on the line.");
     }
     let is_same = |now: InputTarget| (now.kind, &now.line) == (refused.kind, &refused.line);
-    if checks.deferred.is_none() && query(session, Op::KeyTarget).await.is_ok_and(is_same) {
+    if checks.deferred.is_none() && session.query(Op::KeyTarget).await.is_ok_and(is_same) {
         let key = Action::Type(if refused.is_prompt() { "\x03" } else { "\x15" }.into());
-        let _ = query::<Reply>(session, step_op(key, None, None)).await;
+        let _ = session.query::<Reply>(step_op(key, None, None)).await;
     }
     error
 }

@@ -8,6 +8,7 @@ mod changes;
 mod client_view;
 mod command;
 mod copy;
+mod facts;
 mod info;
 mod input_target;
 mod mask;

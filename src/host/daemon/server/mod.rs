@@ -20,14 +20,15 @@ use tokio_util::sync::CancellationToken;
 
 use super::launch;
 use crate::host::records::{self, Files};
-use crate::host::service::{Cursors, Service};
+use crate::host::service::{Cursors, Service, wrong_socket};
 use crate::host::wire::{
     DaemonRequest, DaemonResponse, Find, Found, Hello, Listing, Open, Request, Response, Rights, SessionKey,
 };
-use crate::host::{Entry, Host, LocalHost, Publication, service};
+use crate::host::{Entry, Host, LocalHost, Publication};
 use crate::ipc::Connection;
+use crate::process::SessionSpec;
 use crate::queue::{Queue, Turn};
-use crate::session::{Pace, Session};
+use crate::session::Session;
 use crate::task::blocking;
 use crate::{ipc, os};
 
@@ -106,36 +107,25 @@ struct DaemonSession {
 
 #[async_trait]
 impl Service for Daemon {
-    async fn answer(&self, connection: &mut Connection, request: Request) -> Result<()> {
-        let response = match request {
-            Request::Kept(request) => return self.manage(connection, *request).await,
-            Request::Call { session, op, cursor, remember } => {
-                return self.call(connection, &session, op, *cursor, remember).await;
-            }
-            Request::Watch(key) => {
-                return service::watch(connection, self.by_key(&key)?.session, Pace::WATCHER).await;
-            }
-            Request::WatchWithHistory(key) => {
-                return service::watch(connection, self.by_key(&key)?.session, Pace::WITH_HISTORY).await;
-            }
-            Request::Commands(Some(key)) => {
-                return service::reports::of_session(connection, self.by_key(&key)?.session).await;
-            }
-            Request::List => {
-                let row = |held: DaemonSession| async move {
-                    (held.kept.id.clone(), held.as_kept(held.session.info().await))
-                };
-                let sessions = join_all(self.all().into_iter().map(row)).await;
-                Response::Listing(Listing { server: None, readonly: false, sessions })
-            }
-            _ => {
-                return Err(Error::new(
-                    Code::Unsupported,
-                    "This is a background host's socket, not a server's.",
-                ));
-            }
+    fn sessions(&self) -> Vec<(String, Arc<Session>)> {
+        self.all().into_iter().map(|held| (held.kept.id.clone(), held.session)).collect()
+    }
+
+    async fn listing(&self) -> Listing {
+        let row = |held: DaemonSession| async move {
+            (held.kept.id.clone(), held.as_kept(held.session.info().await))
         };
-        connection.send(&response).await
+        Listing { server: None, readonly: false, sessions: join_all(self.all().into_iter().map(row)).await }
+    }
+
+    async fn answer(&self, connection: &mut Connection, request: Request) -> Result<()> {
+        match request {
+            Request::Kept(request) => self.manage(connection, *request).await,
+            Request::Call { session, op, cursor, remember } => {
+                self.call(connection, &session, op, *cursor, remember).await
+            }
+            _ => Err(wrong_socket("a background host")),
+        }
     }
 }
 
@@ -256,7 +246,8 @@ impl Daemon {
 
         let rights = find.rights.clone();
         let secrets = self.table.lock().secrets.entry(find.project.clone()).or_default().clone();
-        let spec = blocking(move || spec.resolve(rights, secrets)).await??;
+        let spec = SessionSpec { project: spec.cwd.clone(), secrets, ..spec };
+        let spec = blocking(move || rights.restrict(spec)).await??;
         let number = {
             let mut table = self.table.lock();
             table.count += 1;

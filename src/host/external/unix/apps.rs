@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use term::error::{Code, Error, Result};
 use term::screen::Size;
 
-use super::backend::{Address, Backend, ListedPane, Snapshot, Stroke, Text};
+use super::backend::{Address, Backend, ListedPane, Snapshot, Text};
 use super::program;
 
 /// Apple's codes for an Automation permission that was refused, or that could not be asked for.
@@ -69,9 +69,8 @@ impl Backend for App {
         }))
     }
 
-    fn write(&self, address: &Address, stroke: &Stroke) -> Result<()> {
-        let written =
-            self.ask::<bool>(json!({ "action": "write", "name": address.name, "text": stroke.text }))?;
+    fn write(&self, address: &Address, text: &str, _is_paste: bool) -> Result<()> {
+        let written = self.ask::<bool>(json!({ "action": "write", "name": address.name, "text": text }))?;
         written.map(drop).ok_or_else(|| Error::io("type into the tab", "it has been closed"))
     }
 }

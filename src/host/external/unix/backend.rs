@@ -21,7 +21,8 @@ pub trait Backend: Send + Sync {
     /// The screen with `history` rows from above it, or with all of them. `None` if the pane is gone.
     fn read(&self, address: &Address, history: Option<usize>) -> Result<Option<Snapshot>>;
 
-    fn write(&self, address: &Address, stroke: &Stroke) -> Result<()>;
+    /// Delivers `text` in one piece. A paste is bracketed, if the backend can and the program has asked for that.
+    fn write(&self, address: &Address, text: &str, is_paste: bool) -> Result<()>;
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -36,14 +37,6 @@ pub struct ListedPane {
     pub address: Address,
     pub info: Info,
     pub frontmost: bool,
-}
-
-/// Input that is delivered in one piece.
-#[derive(Debug, PartialEq, Eq)]
-pub struct Stroke {
-    pub text: String,
-    /// Bracket it, if the backend can and the program has asked for that.
-    pub paste: bool,
 }
 
 #[derive(Clone)]

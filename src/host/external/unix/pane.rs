@@ -9,7 +9,7 @@ use engine::protocol::{
 };
 use parking_lot::Mutex;
 use regex::Regex;
-use term::error::{Error, Hint, Result};
+use term::error::{Hint, Result};
 use term::output;
 use term::output::{Excerpt, Position};
 
@@ -20,19 +20,19 @@ use super::typing;
 use super::watch::Watch;
 use crate::host::Terminal;
 use crate::queue::Turn;
-use crate::task::blocking;
+use crate::task::{self, blocking};
 
 /// How long an input waits on a pane that shows no effect yet, or whose program seems to be at work.
 const EFFECT_TIMEOUT: Duration = Duration::from_millis(1500);
 
 pub struct Pane {
     pub target: Target,
-    memory: Arc<Mutex<Memory>>,
+    memory: Mutex<Memory>,
 }
 
 impl Pane {
     pub fn new(backend: Arc<dyn Backend>, address: Address) -> Self {
-        Self { target: Target { backend, address }, memory: Arc::default() }
+        Self { target: Target { backend, address }, memory: Mutex::default() }
     }
 
     async fn recent(&self) -> Result<Arc<Snapshot>> {
@@ -100,11 +100,11 @@ impl Pane {
         self.memory.lock().note_input(before.clone(), &echoed);
         let (target, pane) = (self.target.clone(), before.clone());
         // In a task of its own, so that a cancelled call cannot leave text without its Enter.
-        let delivery = tokio::spawn(async move {
+        let delivery = task::spawn(async move {
             let _turn = turn;
             typing::deliver(target, &pane.info, &request.action, &strokes).await
         });
-        delivery.await.map_err(|error| Error::bug(&error.to_string()))??;
+        delivery.await?;
         if request.timeout.is_zero() {
             return Ok(Outcome { secret, ..Outcome::default() });
         }

@@ -1,16 +1,16 @@
 //! Runs tmux or osascript, for a limited time.
 
-use std::fs::File;
 use std::io;
-use std::io::{Read, Write};
-use std::os::fd::{AsFd, OwnedFd};
+use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use nix::fcntl::{FcntlArg, OFlag, fcntl};
-use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use term::error::{Code, Error, Result};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::unix::pipe::{Receiver, Sender};
+use tokio::runtime::Handle;
+use tokio::time::timeout;
 
 /// A stopped tmux server, or an app behind a dialog, never answers.
 const TIME_LIMIT: Duration = Duration::from_secs(10);
@@ -37,7 +37,8 @@ pub fn run(program: &Path, args: &[&str], input: &str, if_stuck: &str) -> Result
     command.env_remove("TERMINAL_MCP_TOKEN");
     command.args(args).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     let mut child = command.spawn().map_err(failure)?;
-    let printed = converse(&mut child, input.as_bytes());
+    let printed = Handle::current()
+        .block_on(async { timeout(TIME_LIMIT, converse(&mut child, input.as_bytes())).await? });
     if printed.is_err() {
         let _ = child.kill();
     }
@@ -49,41 +50,19 @@ pub fn run(program: &Path, args: &[&str], input: &str, if_stuck: &str) -> Result
 
 /// Feeds and drains the child until it closes both outputs. A thread for each pipe would outlive the
 /// time limit: tmux hands its pipes to its server, so killing it does not close them.
-fn converse(child: &mut Child, mut input: &[u8]) -> io::Result<[Vec<u8>; 2]> {
-    let deadline = Instant::now() + TIME_LIMIT;
-    let mut stdin = non_blocking(child.stdin.take())?;
-    let mut outputs = [non_blocking(child.stdout.take())?, non_blocking(child.stderr.take())?];
-    let mut printed = [Vec::new(), Vec::new()];
-    loop {
-        match stdin.as_mut().map(|pipe| pipe.write(input)) {
-            Some(Ok(count)) if count < input.len() => input = &input[count..],
-            Some(Err(error)) if error.kind() == io::ErrorKind::WouldBlock => {}
-            // A child that stopped reading says why on stderr.
-            _ => stdin = None,
-        }
-        for (pipe, bytes) in outputs.iter_mut().zip(&mut printed) {
-            match pipe.as_mut().map(|pipe| pipe.read_to_end(bytes)) {
-                Some(Err(error)) if error.kind() == io::ErrorKind::WouldBlock => {}
-                Some(Err(error)) => return Err(error),
-                _ => *pipe = None,
-            }
-        }
-        if outputs.iter().all(Option::is_none) {
-            return Ok(printed);
-        }
-        let left = deadline.checked_duration_since(Instant::now()).ok_or(io::ErrorKind::TimedOut)?;
-        let readable = outputs.iter().flatten().map(|pipe| PollFd::new(pipe.as_fd(), PollFlags::POLLIN));
-        let writable = stdin.iter().map(|pipe| PollFd::new(pipe.as_fd(), PollFlags::POLLOUT));
-        let left = PollTimeout::try_from(left).unwrap_or(PollTimeout::MAX);
-        match poll(&mut readable.chain(writable).collect::<Vec<_>>(), left) {
-            Ok(_) | Err(nix::Error::EINTR) => {}
-            Err(error) => return Err(error.into()),
-        }
-    }
+async fn converse(child: &mut Child, input: &[u8]) -> io::Result<[Vec<u8>; 2]> {
+    let (Some(stdin), Some(stdout), Some(stderr)) =
+        (child.stdin.take(), child.stdout.take(), child.stderr.take())
+    else {
+        return Err(io::ErrorKind::BrokenPipe.into());
+    };
+    // A child that stopped reading says why on stderr.
+    let write = async { Ok(Sender::from_owned_fd(stdin.into())?.write_all(input).await) };
+    let (_, stdout, stderr) = tokio::try_join!(write, read(stdout.into()), read(stderr.into()))?;
+    Ok([stdout, stderr])
 }
 
-fn non_blocking(pipe: Option<impl Into<OwnedFd>>) -> io::Result<Option<File>> {
-    let Some(pipe) = pipe.map(Into::into) else { return Ok(None) };
-    fcntl(&pipe, FcntlArg::F_SETFL(OFlag::O_NONBLOCK))?;
-    Ok(Some(pipe.into()))
+async fn read(pipe: OwnedFd) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    Receiver::from_owned_fd(pipe)?.read_to_end(&mut bytes).await.map(|_| bytes)
 }

@@ -7,7 +7,7 @@ use nix::sys::signal::Signal;
 use term::error::{Code, Error, Result};
 use term::screen::Size;
 
-use super::backend::{Address, Backend, ListedPane, Snapshot, Stroke, Text};
+use super::backend::{Address, Backend, ListedPane, Snapshot, Text};
 use super::program;
 
 /// What tmux is asked about each pane.
@@ -106,7 +106,7 @@ impl Backend for Tmux {
 
     /// Through a buffer, because `send-keys` would steer copy mode if the person has scrolled back, would
     /// reach every synchronized pane, and would show the text in the process list.
-    fn write(&self, address: &Address, stroke: &Stroke) -> Result<()> {
+    fn write(&self, address: &Address, text: &str, is_paste: bool) -> Result<()> {
         let (buffer, pane) = (mark()?, address.name.as_str());
         let paste = |flags: &str| {
             let paste = format!("paste-buffer -d {flags} -b {buffer} -t {pane}");
@@ -116,11 +116,11 @@ impl Backend for Tmux {
                 &["load-buffer", "-b", &buffer, "-"][..],
                 &["if-shell", "-F", "-t", pane, "#{pane_dead}", &discard, &paste],
             ];
-            tmux(&commands.join(&";"), &stroke.text)
+            tmux(&commands.join(&";"), text)
         };
-        let pasted = if stroke.paste {
+        let pasted = if is_paste {
             paste("-r -p")
-        } else if stroke.text.contains(|c: char| c.is_control() && c != '\r') {
+        } else if text.contains(|c: char| c.is_control() && c != '\r') {
             // From 3.7 on, tmux spells out control characters unless given -S, which older ones refuse.
             match paste("-r -S") {
                 Err(error) if error.code == Code::Unsupported => paste("-r"),

@@ -7,7 +7,7 @@ use engine::protocol::{Action, Info, Kind, State, Status};
 use term::error::{Code, Delivered, Error, Hint, Result};
 use term::screen::Modes;
 
-use super::backend::{self, Snapshot, Target};
+use super::backend::{Snapshot, Target};
 use super::tty::{LINE_BYTES, Tty};
 use crate::task::blocking;
 
@@ -96,7 +96,7 @@ impl Keyboard for PaneKeyboard<'_> {
         // tmux adds the brackets, and a control character could end them early.
         text.retain(|c| !paste || !c.is_control() || matches!(c, '\r' | '\t'));
         let Target { backend, address } = self.target.clone();
-        blocking(move || backend.write(&address, &backend::Stroke { text, paste })).await?
+        blocking(move || backend.write(&address, &text, paste)).await?
     }
 
     async fn wait_until_read(&mut self) -> bool {
