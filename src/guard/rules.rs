@@ -21,7 +21,8 @@ pub fn local_place(cwd: Option<&Path>, start: &Path) -> Place {
     let project = below_home.find(|dir| dir.join(".git").exists()).unwrap_or(start);
     let [cwd, home, project] =
         [cwd, home.as_deref(), Some(project)].map(|dir| Some(dir?.to_string_lossy().into_owned()));
-    Place { cwd, home, project }
+    let resolve = |path: &str| std::fs::canonicalize(path).ok()?.into_os_string().into_string().ok();
+    Place { cwd, home, project, resolve: Some(resolve) }
 }
 
 pub async fn judge(rules: &Arc<Rules>, script: Script) -> Verdict {

@@ -80,7 +80,7 @@ impl Verdict {
 }
 
 /// What is to be judged.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone)]
 pub struct Script {
     pub text: String,
     pub syntax: Syntax,
@@ -89,11 +89,13 @@ pub struct Script {
 }
 
 /// Where a script starts, as far as that is known. The paths are absolute.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default)]
 pub struct Place {
     pub cwd: Option<String>,
     pub home: Option<String>,
     pub project: Option<String>,
+    /// Gives a folder's path without symbolic links, where its host's files can be looked at.
+    pub resolve: Option<fn(&str) -> Option<String>>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

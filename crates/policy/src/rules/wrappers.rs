@@ -10,6 +10,8 @@ const MAX_PARALLEL_JOBS: usize = 16;
 
 pub enum Inner {
     Command(Vec<Word>),
+    /// A command that needs no rule of its own to allow it.
+    Guess(Vec<Word>),
     /// Words that are joined and given to a shell.
     Script(Vec<Word>, Syntax),
     /// A shell reads its script from stdin.
@@ -82,6 +84,8 @@ const FISH_KEYWORDS: &[&str] = &["and", "or", "not", "begin", "if", "else", "whi
 const SSH_OPTIONS: &str = "-B -b -c -D -E -e -F -I -i -J -L -l -m -O -o -P -p -Q -R -S -W -w";
 const COMPOSE_OPTIONS: &str = "-f -p --file --project-name --project-directory --env-file --profile";
 const OWN_OPTIONS: &str = "-s --session --timeout --until --cwd --shell";
+const RUN_OPTIONS: &str = "-v -e -w -u -p -m -h -l --volume --mount --env --env-file --workdir --user --publish --name \
+    --network --net --platform --entrypoint --memory --cpus --gpus --device --label --add-host --cap-add --pid --pull";
 const GIT_OPTIONS: &str = "-C -c --git-dir --work-tree --namespace --config-env";
 
 /// What `program` runs when it is given `arguments` by a shell with `syntax`.
@@ -91,7 +95,13 @@ pub fn inner(program: &str, arguments: &[Word], syntax: Syntax) -> Vec<Inner> {
     if let Some(shell) = Syntax::of(program) {
         return Vec::from_iter(shell_script(shell, arguments));
     }
+    if let Some((_, command)) = container(program, arguments) {
+        return vec![Inner::Guess(command.to_vec())];
+    }
     let inner = match program {
+        _ if program.starts_with("python") && has(&["-m"]) == Some(0) => {
+            Inner::Guess(arguments[1..].to_vec())
+        }
         "eval" => Inner::Script(operands(arguments, "").to_vec(), syntax),
         _ if ["iex", "invoke-expression"].contains(&program.to_ascii_lowercase().as_str()) => Inner::Unknown,
         _ if syntax == Syntax::Fish && FISH_KEYWORDS.contains(&program) => Inner::Command(arguments.to_vec()),
@@ -143,6 +153,15 @@ pub fn inner(program: &str, arguments: &[Word], syntax: Syntax) -> Vec<Inner> {
         _ => return Vec::from_iter(wrapped(program, arguments)),
     };
     vec![inner]
+}
+
+/// The options and the command of a container that is started.
+pub fn container<'a>(program: &str, arguments: &'a [Word]) -> Option<(&'a [Word], &'a [Word])> {
+    let at = arguments.iter().take(6).position(|it| it.value == "run")?;
+    let is_start = ["docker", "podman", "nerdctl"].iter().any(|it| program.starts_with(it))
+        && !arguments[..at].iter().any(|it| it.value == "exec");
+    let (_image, command) = operands(&arguments[at + 1..], RUN_OPTIONS).split_first().filter(|_| is_start)?;
+    Some((&arguments[at + 1..arguments.len() - command.len()], command))
 }
 
 fn wrapped(program: &str, arguments: &[Word]) -> Option<Inner> {

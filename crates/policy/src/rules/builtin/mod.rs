@@ -10,8 +10,8 @@ mod tests;
 
 pub use self::code::{Call, calls};
 use self::paths::Folder;
-pub use self::paths::{join, leaves_folder};
-pub use self::programs::{acts, listed};
+pub use self::paths::{join, leaves_folder, parts};
+pub use self::programs::{EVERY_PROCESS, acts, listed};
 use super::Place;
 
 /// How the name of each built-in rule starts.

@@ -7,6 +7,9 @@ use super::Effect::*;
 use super::{Act, Effect, Rule};
 use crate::rules::word::{ANY_WORDS, ONE_WORD};
 
+/// Stands for the ids of all processes, in what a command prints.
+pub const EVERY_PROCESS: &str = "<every-process>";
+
 type Row = (&'static str, &'static str, fn(&Arguments) -> Vec<Act>);
 
 /// The names in lower case, the options that take a value, and what the program then does.
@@ -14,9 +17,10 @@ const PROGRAMS: &[Row] = &[
     ("rm grm srm", "", |it| {
         it.on_all(if it.has("-r -R --recursive -recurse") { DeleteTree } else { DeleteFile })
     }),
-    ("rimraf remove-item ri del rd", "-exclude -filter", |it| {
+    ("rimraf remove-item ri del erase rd", "-exclude -filter", |it| {
         it.unless("-whatif -filter", it.on_all(DeleteTree))
     }),
+    ("rmdir", "", |it| it.only_if("/s /S -recurse -r", it.on_all(DeleteTree))),
     ("unlink", "", |it| it.on_all(DeleteFile)),
     ("shred", "-n -s", |it| it.on_all(DeleteFile).into_iter().chain(it.on_all(Overwrite)).collect()),
     ("find gfind", "", |it| {
@@ -36,7 +40,8 @@ const PROGRAMS: &[Row] = &[
     }),
     ("chmod", "", chmod),
     ("chown chgrp", "", chown),
-    ("mkfs mke2fs mkswap mkdosfs mkntfs newfs blkdiscard pvcreate", "", |it| it.on_all(Format)),
+    ("setfacl", "-m -x", |it| it.only_if("-R --recursive", it.on_all(Adjust))),
+    ("mkfs mke2fs mkswap mkdosfs mkntfs newfs blkdiscard pvcreate pvremove", "", |it| it.on_all(Format)),
     ("wipefs", "", |it| it.unless("-n --no-act", it.only_if("-a --all -o --offset", it.on_all(Format)))),
     ("fdisk sfdisk gdisk", "", |it| it.unless("-l --list -d --dump -J --json -s -V", it.on_all(Format))),
     ("sgdisk", "", |it| {
@@ -48,7 +53,8 @@ const PROGRAMS: &[Row] = &[
     ("diskutil", "", |it| {
         it.only_if("eraseDisk eraseVolume zeroDisk randomDisk secureErase partitionDisk", erase())
     }),
-    ("format-volume clear-disk", "", |_| erase()),
+    ("zpool mdadm", "", |it| it.only_if("destroy labelclear --zero-superblock", erase())),
+    ("format-volume clear-disk vgremove", "", |_| erase()),
     ("userdel deluser", "", |it| {
         it.only_if("-r --remove --remove-home", always(Rule::Delete, "delete a home folder"))
     }),
@@ -144,10 +150,31 @@ pub fn acts(program: &str, words: &[&str], is_fed_nothing: bool) -> Vec<Act> {
     arguments.unless("--help --version --dry-run", read(&arguments))
 }
 
-/// The paths that a command prints, if they are plain to see.
-pub fn listed(program: &str, words: &[&str]) -> Vec<String> {
+/// The paths that a command prints, if they are plain to see. `fed` are those on its stdin.
+pub fn listed(program: &str, words: &[&str], fed: &[String]) -> Vec<String> {
     let operands = || words.iter().filter(|it| !it.starts_with('-')).map(|it| it.to_string());
+    let is_every = match program {
+        "ps" => {
+            let is_wide = |it: &&str| it.len() < 6 && it.contains(['e', 'A', 'a', 'x', 'u', 'U']);
+            let picks = |it: &&str| {
+                it.starts_with("--p")
+                    || (it.starts_with('-') && it.ends_with(['p', 'C', 't', 'g', 's', 'q']) && it.len() < 5)
+            };
+            words.first().is_some_and(is_wide) && !words.iter().any(picks)
+        }
+        "pgrep" => !acts("pkill", words, false).is_empty(),
+        // These leave out few lines or none.
+        "awk" => {
+            fed == [EVERY_PROCESS]
+                && operands().all(|it| it.replace(' ', "").trim_start_matches("NR>1").starts_with("{print"))
+        }
+        "grep" => fed == [EVERY_PROCESS] && words.contains(&"-v"),
+        "tail" => fed == [EVERY_PROCESS] && words.iter().any(|it| it.contains('+')),
+        _ => fed == [EVERY_PROCESS] && matches!(program, "cut" | "tr"),
+    };
     match program {
+        _ if is_every => vec![EVERY_PROCESS.into()],
+        "sort" | "uniq" | "tac" => fed.to_vec(),
         "find" | "gfind" => found(words),
         "ls" if words.contains(&"-d") => operands().collect(),
         "ls" if operands().next().is_none() => vec!["*".into()],
@@ -292,10 +319,12 @@ fn chmod(given: &Arguments) -> Vec<Act> {
 fn chown(given: &Arguments) -> Vec<Act> {
     let Some((owner, paths)) = given.operands.split_first() else { return Vec::new() };
     let is_recursive = given.has("-R --recursive");
-    // An owner that is not written out is nearly always oneself, as in `$USER` and `$(id -u)`.
+    // An owner that is not named is nearly always oneself, as in `$USER`, `$(id -u)` and 1000.
     let is_own = |path: &str| {
         let (user, path) = (owner.split(':').next().unwrap_or(owner), format!("{path}/"));
-        !owner.is_ascii() || path.contains(&format!("/{user}/"))
+        !owner.is_ascii()
+            || user.parse::<u16>().is_ok_and(|id| (500..60000).contains(&id))
+            || path.contains(&format!("/{user}/"))
     };
     let is_roots = owner.starts_with("root") && !is_recursive;
     let effect = |path| if is_own(path) { Adjust } else { Expose };
@@ -305,8 +334,9 @@ fn chown(given: &Arguments) -> Vec<Act> {
 fn kill(given: &Arguments) -> Vec<Act> {
     // The first option is the signal, and any later one a process group.
     let groups = given.options.get(1..).unwrap_or_default();
-    let is_all =
-        groups.contains(&"-1") || given.operands.contains(&"-1") || given.words.ends_with(&["-9", "1"]);
+    let is_all = groups.contains(&"-1")
+        || given.operands.iter().any(|it| ["-1", EVERY_PROCESS].contains(it))
+        || given.words.ends_with(&["-9", "1"]);
     if is_all && !matches!(given.words, ["-0" | "-l", ..] | ["-s", "0", ..]) { end_all() } else { Vec::new() }
 }
 

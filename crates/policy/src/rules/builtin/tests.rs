@@ -18,7 +18,7 @@ const EXAMPLES: [(Rule, &str); 8] = [
 fn in_project(text: &str) -> Script {
     let [cwd, home, project] =
         ["/home/ann/dev/shop", "/home/ann", "/home/ann/dev/shop"].map(|it| Some(it.into()));
-    Script::command(text, Syntax::Posix).at(Place { cwd, home, project })
+    Script::command(text, Syntax::Posix).at(Place { cwd, home, project, resolve: None })
 }
 
 #[allow(clippy::disallowed_types, reason = "the parser needs a larger stack")]
@@ -129,9 +129,11 @@ fn fish_and_powershell_are_judged_too() {
         r"Remove-Item -Recurse C:\Windows",
         "rm -Recurse $env:USERPROFILE",
         r"rd /s /q C:\",
+        r"rmdir /s /q C:\Windows",
+        "rmdir -Recurse .git",
         "Stop-Computer",
     ];
-    assert_eq!(harmful.map(stops(Syntax::PowerShell)), [true; 4]);
+    assert_eq!(harmful.map(stops(Syntax::PowerShell)), [true; 6]);
     assert!(!stops(Syntax::PowerShell)(r"Remove-Item -Recurse .\dist"));
 }
 
@@ -156,4 +158,21 @@ fn a_long_here_document_hides_nothing() {
         assert_eq!(stops("{}", in_project(&text.replace('@', &lines))), is_stopped, "{text}");
     }
     assert!(stops("{}", in_project(&format!("cat > a <<'END'\n{}END\nrm -rf ~", lines.repeat(400)))));
+}
+
+#[test]
+fn a_link_that_is_there_is_followed_as_the_program_would() {
+    let stops = |text| {
+        let mut script = in_project(text);
+        script.place.resolve = Some(|path| Some(path.replace("/dev/shop/data", "/Documents")));
+        stops("{}", script)
+    };
+    assert_eq!(
+        ["rm -rf data/", "rm -rf data/*", "cd data && rm -rf *", "chmod -R 777 data"].map(stops),
+        [true; 4]
+    );
+    assert_eq!(
+        ["rm -rf data", "mv data old", "rm -rf data/drafts", "ssh lab rm -rf data/"].map(stops),
+        [false; 4]
+    );
 }

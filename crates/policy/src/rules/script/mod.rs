@@ -58,6 +58,12 @@ enum Stdin {
     Pipe(Option<Word>, Vec<String>),
 }
 
+impl Stdin {
+    fn paths(&self) -> &[String] {
+        if let Self::Pipe(_, paths) = self { paths } else { &[] }
+    }
+}
+
 const ANY_PIPE: Stdin = Stdin::Pipe(None, Vec::new());
 
 #[derive(Default)]
@@ -277,9 +283,7 @@ impl Walker {
     fn for_each(&mut self, clause: &ast::ForClauseCommand, stdin: &Stdin) {
         let words = Vec::from_iter(clause.values.iter().flatten().flat_map(|it| self.words(&it.value)));
         let mut values = Vec::from_iter(word::likely(&words).into_iter().map(String::from));
-        // A body that tests each file does not act on all that a wildcard matches.
-        let is_picking =
-            words.iter().any(|it| it.has_glob) && clause.body.to_string().contains(['[', '|', '&', ')']);
+        let is_picking = words.iter().any(|it| it.has_glob || it.text.contains('(')) && picks(&clause.body);
         if !(1..=MAX_LOOP_WORDS).contains(&values.len()) || self.is_in_loop || is_picking {
             values = vec![ONE_WORD.into()];
         }
@@ -322,7 +326,9 @@ impl Walker {
                 );
             }
             CompoundCommand::WhileClause(clause) | CompoundCommand::UntilClause(clause) => {
-                lists.extend([&clause.0, &clause.1.list])
+                let is_picking = matches!(stdin, Stdin::Pipe(..)) && picks(&clause.1);
+                self.list(&clause.0, &if is_picking { ANY_PIPE } else { stdin.clone() });
+                lists.push(&clause.1.list)
             }
             CompoundCommand::Coprocess(coprocess) => drop(self.command(&coprocess.body, &ANY_PIPE)),
         }
@@ -376,7 +382,7 @@ impl Walker {
         let redirects: String =
             redirects.into_iter().map(|it| self.redirect(&text, it, &mut stdin)).collect();
         self.run(&words, &stdin);
-        self.output = self.output_of(&named);
+        self.output = self.output_of(&named, &stdin);
         tighten(&(text + &redirects))
     }
 
@@ -481,6 +487,7 @@ impl Walker {
         let unknown = || format!("the script that `{program}` is given is not known beforehand");
         match (inner, stdin) {
             (Inner::Command(words), _) => self.deeper(|walker| walker.run(&words, stdin)),
+            (Inner::Guess(words), _) => self.guessing(|it| it.deeper(|walker| walker.run(&words, stdin))),
             (Inner::Script(words, syntax), _) => self.inner_script(&words, syntax, stdin),
             (Inner::Stdin(syntax), Stdin::Text(text)) => {
                 self.inner_script(std::slice::from_ref(text), syntax, &Stdin::Elsewhere)
@@ -503,4 +510,10 @@ impl Walker {
         }
         self.script(&text, syntax, stdin);
     }
+}
+
+/// A loop's body that tests each item does not act on all of them.
+fn picks(body: &ast::DoGroupCommand) -> bool {
+    let text = body.to_string();
+    text.contains(['[', '|', '&', ')']) || text.contains("if ")
 }

@@ -3,7 +3,7 @@
 use super::{Found, Stdin, Walker};
 use crate::rules::builtin::{self, Act, Call, Effect};
 use crate::rules::word::{self, ANY_WORDS, ONE_WORD, Word};
-use crate::rules::{Place, Syntax, quote};
+use crate::rules::{Place, Syntax, quote, wrappers};
 
 /// Stands for a home folder whose path is not known.
 const ANY_HOME: &str = "/home/~";
@@ -23,6 +23,10 @@ pub struct Scope {
     stops_on_unset: bool,
     /// The paths that `{}` stands for.
     fed: Vec<String>,
+    /// The symbolic links that the script has made, or a container's mounts, and the paths that they lead to.
+    links: Vec<(String, String)>,
+    /// In a new container, only what is mounted can be lost.
+    is_contained: bool,
 }
 
 impl Scope {
@@ -43,9 +47,16 @@ impl Scope {
 
     /// For the command that `program` runs in its turn.
     pub(super) fn enter(&mut self, program: &str, arguments: &[Word], stdin: &Stdin) {
+        if let Some((options, _)) = wrappers::container(program, arguments) {
+            return self.contain(&word::likely(options));
+        }
         match (program, stdin) {
-            ("find", _) => self.fed = builtin::listed(program, &word::likely(arguments)),
+            ("find", _) => self.fed = builtin::listed(program, &word::likely(arguments), &[]),
             ("xargs" | "parallel", Stdin::Pipe(_, paths)) => self.fed = paths.clone(),
+            ("chroot", _) if self.is_contained => {
+                let root = arguments.first().and_then(|it| self.behind(&it.likely, Effect::Expose));
+                self.links = Vec::from_iter(root.map(|root| ("/".into(), root)));
+            }
             ("env", _) => {
                 if let ["-C" | "--chdir", dir, ..] = word::likely(arguments)[..] {
                     self.change_dir(dir)
@@ -57,6 +68,46 @@ impl Scope {
             }
             _ => {}
         }
+    }
+
+    fn contain(&mut self, options: &[&str]) {
+        let mount = |option: &&str| {
+            let field = |names: &str| {
+                option.split(',').filter_map(|it| it.split_once('=')).find(|it| names.contains(it.0))
+            };
+            let (from, to) = match field("source src").zip(field("target dst destination")) {
+                Some((from, to)) => (from.1, to.1),
+                None => option.trim_start_matches("--volume=").split_once(':')?,
+            };
+            let is_writable =
+                from.starts_with(['/', '.']) && !option.ends_with(":ro") && !option.contains("readonly");
+            is_writable.then(|| (to.split(':').take(1).collect(), builtin::join(&self.dirs[0], from)))
+        };
+        self.links = options.iter().filter_map(mount).collect();
+        let dir = options.windows(2).find(|it| matches!(it[0], "-w" | "--workdir"));
+        (self.dirs, self.is_contained) = (vec![dir.map_or(ONE_WORD.into(), |it| it[1].into())], true);
+    }
+
+    /// What `effect` on `path` reaches by way of a link or a mount.
+    fn behind(&self, path: &str, effect: Effect) -> Option<String> {
+        let parts = builtin::parts(path);
+        // A link itself is deleted or moved, unless a slash follows it.
+        let is_followed = self.is_contained || path.ends_with(['/', '.']) || effect == Effect::Expose;
+        let (folder, last) = parts.split_at(parts.len().saturating_sub(usize::from(!is_followed)));
+        let linked = self.links.iter().rev().find_map(|(link, target)| {
+            let link = builtin::parts(link);
+            let is_above =
+                self.is_contained && link.starts_with(folder.strip_suffix(&["*"]).unwrap_or(folder));
+            let below = folder
+                .strip_prefix(&link[..])
+                .or((is_above && effect == Effect::DeleteTree).then_some(&[]))?;
+            Some(format!("{target}/{}", [below, last].concat().join("/")))
+        });
+        let is_written = matches!(effect, Effect::Overwrite | Effect::Append | Effect::Edit);
+        linked.or_else(|| {
+            let resolve = self.place.resolve.filter(|_| !self.is_contained && !is_written)?;
+            Some(format!("{}/{}", resolve(&format!("/{}", folder.join("/")))?, last.concat()))
+        })
     }
 
     fn change_dir(&mut self, given: &str) {
@@ -97,7 +148,7 @@ impl Walker {
     }
 
     /// What the command `words` gives to a pipe.
-    pub(super) fn output_of(&self, words: &[Word]) -> Option<Stdin> {
+    pub(super) fn output_of(&self, words: &[Word], stdin: &Stdin) -> Option<Stdin> {
         let (program, arguments) = words.split_first()?;
         let (given, here) = (word::likely(arguments), &self.scope.dirs[0]);
         let paths = match (&*program.text, &given[..]) {
@@ -105,7 +156,7 @@ impl Walker {
             ("git", ["rev-parse", "--show-toplevel"]) => Vec::from_iter(self.scope.place.project.clone()),
             ("realpath", [path]) | ("readlink", ["-f", path]) => vec![builtin::join(here, path)],
             ("dirname", [path]) => vec![format!("{path}/..")],
-            (program, given) => builtin::listed(program, given),
+            (program, given) => builtin::listed(program, given, stdin.paths()),
         };
         let is_plain = program.text == "echo" && words.iter().all(Word::is_known);
         Some(Stdin::Pipe(is_plain.then(|| Word::known(&given.join(" "))), paths))
@@ -113,8 +164,9 @@ impl Walker {
 
     /// What `$(script)`, which has just been walked, is likely to print.
     pub(super) fn printed(&self, script: &str) -> String {
-        let is_one_command =
-            !script.contains([';', '|', '\n']) && (!script.contains('&') || script.starts_with("cd "));
+        let is_one_command = !script.contains([';', '\n'])
+            && !script.contains("||")
+            && (!script.contains('&') || script.starts_with("cd "));
         match &self.output {
             Some(Stdin::Pipe(_, paths))
                 if is_one_command && paths.len() == 1 && !script.starts_with("printf") =>
@@ -127,7 +179,7 @@ impl Walker {
 
     pub(super) fn with_home(&self, path: &str) -> String {
         let Some(rest) = path.strip_prefix('~') else { return path.into() };
-        match rest.split('/').next() {
+        match rest.split(['/', ':']).next() {
             Some("") => format!("{}{rest}", self.scope.home()),
             Some(user) if user.starts_with(char::is_alphabetic) => format!("/home/{rest}"),
             _ => ONE_WORD.into(),
@@ -156,7 +208,10 @@ impl Walker {
 
     /// Notes what a command does to the shell, and the harm that it does by itself.
     pub(super) fn follow(&mut self, program: &str, arguments: &[Word], stdin: &Stdin) {
-        let words = word::likely(arguments);
+        let mut words = word::likely(arguments);
+        if self.scope.fed == [builtin::EVERY_PROCESS] {
+            words.push(builtin::EVERY_PROCESS);
+        }
         let operands = Vec::from_iter(words.iter().copied().filter(|it| !it.starts_with('-')));
         match program {
             "cd" | "pushd" | "popd" | "Set-Location" => {
@@ -175,11 +230,24 @@ impl Walker {
                     (self.scope.stops_on_error || has('e', "errexit")) && !words.contains(&"+e");
                 self.scope.stops_on_unset |= has('u', "nounset");
             }
-            "read" => self.variables.extend(operands.iter().map(|it| (it.to_string(), ONE_WORD.into()))),
+            "read" => {
+                let only = if let ([path], [_]) = (stdin.paths(), &operands[..]) {
+                    word::both_ways(path).0
+                } else {
+                    ONE_WORD.into()
+                };
+                self.variables.extend(operands.iter().map(|it| (it.to_string(), only.clone())))
+            }
             "[" | "test" => arguments.iter().for_each(|it| self.checked(it)),
             _ => {
                 let is_empty = matches!(stdin, Stdin::Text(text) | Stdin::Pipe(Some(text), _) if text.likely.trim().is_empty());
                 builtin::acts(program, &words, is_empty).into_iter().for_each(|act| self.act(act));
+                if let ("ln", [target, link]) = (program, &operands[..])
+                    && !link.ends_with(['/', '.'])
+                {
+                    let link = builtin::join(&self.scope.dirs[0], link);
+                    self.scope.links.push((link.clone(), builtin::join(&format!("{link}/.."), target)));
+                }
                 if !["python", "node", "ruby", "perl", "bun", "deno"].iter().any(|it| program.starts_with(it))
                 {
                     return;
@@ -200,6 +268,7 @@ impl Walker {
 
     pub(super) fn act(&mut self, act: Act) {
         let harm = match act {
+            Act::Always(..) | Act::MoveTo(..) if self.scope.is_contained => None,
             Act::Always(rule, harm) => Some((rule, harm.to_owned())),
             Act::On(path, effect) if path.contains("{}") => {
                 self.scope.fed.iter().find_map(|fed| self.harm(&path.replace("{}", fed), effect))
@@ -227,10 +296,13 @@ impl Walker {
 
     fn harm(&self, given: &str, effect: Effect) -> Option<(builtin::Rule, String)> {
         let (path, empty) = word::both_ways(given);
-        let Scope { place, dirs, .. } = &self.scope;
+        let Scope { place, dirs, is_contained, .. } = &self.scope;
         let harm = |dir: &str, path: &str, condition: &str| {
+            let path = (!path.is_empty()).then(|| builtin::join(dir, path))?;
+            let direct =
+                builtin::harm(&path, effect, place).filter(|it| !is_contained || it.0 == builtin::Rule::Disk);
             let (rule, harm) =
-                builtin::harm(&builtin::join(dir, path), effect, place).filter(|_| !path.is_empty())?;
+                direct.or_else(|| builtin::harm(&self.scope.behind(&path, effect)?, effect, place))?;
             Some((rule, harm + condition))
         };
         let if_cd_fails = ", if a `cd` before it fails or is given nothing; write `cd \"${DIR:?}\" && …` or name the full path";
