@@ -1,15 +1,16 @@
 // send_input with ask_user: the person types a password on a page or in a terminal, and never in the client.
 import assert from 'node:assert/strict';
-import { execFileSync } from 'node:child_process';
+import { execFileSync, spawn } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
+import readline from 'node:readline';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { ElicitRequestSchema, ElicitationCompleteNotificationSchema } from '@modelcontextprotocol/sdk/types.js';
 import { needsRoot, outcome, request, sessionless, startHttp } from '../support/http.mjs';
 import { commandLine, machine } from '../support/person.mjs';
-import { find, needs, suite } from '../support/programs.mjs';
+import { find, needs, root, suite } from '../support/programs.mjs';
 import { onLinux } from '../support/sandbox.mjs';
-import { isolatedEnv, parseReply, startServer, until } from '../support/server.mjs';
+import { bin, defer, isolatedEnv, parseReply, startServer, tempDir, until } from '../support/server.mjs';
 import { startSshd } from '../support/sshd.mjs';
 import { browserForSuite, needsBrowser } from '../support/viewer.mjs';
 
@@ -59,6 +60,27 @@ suite('ask_user', needsBrowser, (test) => {
     assert.match(replies[1].output, /inside/);
     assert.doesNotMatch(JSON.stringify(replies) + fs.readFileSync(path.join(cwd, 'audit')), /horse|wrong one/);
   });
+
+  for (const [mode, version] of Object.entries({ legacy: '2025-11-25', auto: '2026-07-28' })) {
+    const options = [needsRoot, onLinux, needs('python-mcp', 'sudo', 'openssl', 'unshare', 'setpriv')].find((it) => it.skip) ?? {};
+    test(`the Python client has sudo's prompt answered in revision ${version}`, options, async (t) => {
+      // These accounts exist only in the command's own mount namespace.
+      const hash = execFileSync(find('openssl'), ['passwd', '-6', PASSWORD], { encoding: 'utf8' }).trim();
+      const sudoers = 'Defaults timestamp_timeout=0, lecture=never, !syslog, !fqdn\nnobody ALL=(ALL) ALL\n';
+      const cwd = tempDir(t, { shadow: `root:*:1::::::\nnobody:${hash}:1::::::\n`, sudoers });
+      const inside = 'for f in shadow sudoers; do mount --bind $f /etc/$f || exit; done; mount -t tmpfs none /run; cd /';
+      const command = `unshare -m sh -c '${inside}; setpriv --reuid 65534 --regid 65534 --clear-groups sudo id'`;
+      const args = [path.join(root, '__test__/support/ask_user_client.py'), mode, command, process.execPath, bin];
+      const client = spawn(find('python-mcp'), args, { cwd, env: isolatedEnv(t), stdio: ['ignore', 'pipe', 'inherit'] });
+      defer(t, () => client.kill());
+      const lines = readline.createInterface(client.stdout)[Symbol.asyncIterator]();
+      const next = async () => JSON.parse((await lines.next()).value);
+      await (await open(t, await next())).enter(PASSWORD);
+      const reply = await next();
+      assert.equal(reply.version, version);
+      assert.match(reply.text, /uid=0\(root\)/);
+    });
+  }
 
   test('a password for a prompt that has gone reaches nothing, also in a kept session', async (t) => {
     const { run, ask, press, nextLink, call } = await startAsking(t, { args: ['--keep', '--keep-for', '60'] });
