@@ -132,6 +132,11 @@ test('a secret is learnt from a command that only looks like a program', async (
   }
 });
 
+test('a one-shot command reports its variables from the sandbox', enforced, async (t) => {
+  const { call } = await startSandbox(t);
+  assert.equal((await call('execute_command', { command: `X_TOKEN=$(echo ${VALUE} | rev); echo $X_TOKEN` })).output, '<secret:X_TOKEN>');
+});
+
 test('in the sandbox too', enforced, async (t) => {
   const dotfiles = { '.bashrc': 'export RC_TOKEN=from-the-rc-file', '.bash_profile': '. ~/.bashrc' };
   const { run } = await startSandbox(t, { dotfiles });
@@ -233,6 +238,27 @@ test('secrets are known from dotenv files, credential files and what a command l
   fs.writeFileSync(path.join(cwd, '.env.test'), `E_SECRET=${values[7]}\n`);
   done(await run('tail -n 2 values'), '<secret:D_SECRET>\n<secret:E_SECRET>');
 });
+
+test('a file that a command prints from is known if it is a private key, or named for its one word', async (t) => {
+  const lines = Array.from({ length: 8 }, () => randomBytes(48).toString('base64'));
+  const [begin, end] = ['BEGIN', 'END'].map((it) => `-----${it} PRIVATE KEY-----`);
+  const files = { 'tls/a.pem': [begin, ...lines, end].join('\n'), 'run/db_password': `${madeUp()}\n`, BUILD: VALUE.toLowerCase() };
+  const { run, call } = await start(t, { files });
+  hasNoPart((await run('cd tls && sed -n 3,5p a.pem; cd ..')).text, 'the reply', lines.join(''));
+  hasNoPart((await call('take_screenshot', { format: 'text' })).text, 'the picture', lines.join(''));
+  done(await run('cat run/db_password BUILD'), `<secret:db_password>\n${VALUE.toLowerCase()}`);
+});
+
+forEachShell('a variable that a one-shot command fills is masked, and the command runs as it would', async (t, shell) => {
+  const { call } = await start(t, { args: ['--shell', shell.path] });
+  const make = "sh -c 'od -An -tx1 -N16 /dev/urandom | tr -d \" \"'";
+  const output = async (wordings) => (await call('execute_command', { command: shell.say(wordings) })).output;
+  assert.equal(await output({ sh: `X_TOKEN=$(${make}); false; echo $? $X_TOKEN`, fish: `set X_TOKEN (${make}); false; echo $status $X_TOKEN` }), '1 <secret:X_TOKEN>');
+  assert.equal(await output({ sh: `${make} | { read password; echo "$password"; }`, fish: `${make} | read -l password; echo $password` }), '<secret:password>');
+  if (shell.family === 'fish') return;
+  assert.equal(await output({ sh: `set -eua; eval "API_KEY=$(${make})"; printenv API_KEY; env | grep __tm || :` }), '<secret:API_KEY>');
+  assert.equal(await output({ sh: 'for token in $(echo left-brace); do echo $token; done' }), 'left-brace');
+}, ['bash', 'zsh', 'sh', 'fish']);
 
 test('a dotenv file that is a pipe holds nothing up', async (t) => {
   const { run } = await start(t);

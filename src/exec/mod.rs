@@ -3,6 +3,7 @@
 mod one_shot;
 mod spec;
 mod store;
+mod variables;
 mod wait;
 
 use std::ops::ControlFlow;

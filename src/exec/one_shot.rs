@@ -13,6 +13,7 @@ use term::output::{Budget, Excerpt};
 use term::screen::Size;
 use tokio::sync::watch;
 
+use super::variables::{self, Learn};
 use super::{Capture, ExecSpec};
 use crate::os::{KillOnDrop, Owner, Piped, Report};
 use crate::process::{Folder, Program};
@@ -70,7 +71,7 @@ pub(super) async fn start(spec: Arc<ExecSpec>, owner: Owner) -> Result<(Arc<OneS
     on_own_thread("exec", move |started| {
         // The sockets of its tmux go there, so no other server may tidy that folder away meanwhile.
         let _in_use = os::runtime_dir().map(|dir| os::FolderLock::new(&dir));
-        let (piped, _script, secrets) = match spawn(&spec, &owner) {
+        let (piped, _script, masking) = match spawn(&spec, &owner) {
             Ok(spawned) => spawned,
             Err(error) => return drop(started.send(Err(error))),
         };
@@ -81,24 +82,29 @@ pub(super) async fn start(spec: Arc<ExecSpec>, owner: Owner) -> Result<(Arc<OneS
         });
         let mut command = spec.program.command.clone().unwrap_or_default();
         let mut cwd = spec.program.cwd.to_string_lossy().into_owned();
-        if let Some(secrets) = &secrets {
+        if let Some((secrets, _)) = &masking {
             secrets.mask_in_place(&mut cwd);
             secrets.mask_in_place(&mut command);
         }
         let (guard, pid, progress) = (KillOnDrop::new(&owner), piped.pid(), Default::default());
         let one_shot = Arc::new(OneShot { command, cwd, stdout, stderr, pid, owner, began, progress });
         let _ = started.send(Ok((one_shot.clone(), guard)));
-        one_shot.pump(piped, spec.capture == Capture::Raw, secrets);
+        one_shot.pump(piped, spec.capture == Capture::Raw, masking);
     })
     .await
 }
 
-/// Also returns the folder that may hold the command, and the secrets to mask.
-fn spawn(spec: &ExecSpec, owner: &Owner) -> Result<(Piped, Option<Folder>, Option<Secrets>)> {
+/// The secrets to mask, and the way to learn more.
+type Masking = (Secrets, Option<Learn>);
+
+/// Also returns the folder that may hold the command.
+fn spawn(spec: &ExecSpec, owner: &Owner) -> Result<(Piped, Option<Folder>, Option<Masking>)> {
     let Program { shell, mut launch, folder, secrets, .. } =
         Program::prepare(&spec.program, spec.stdin.as_ref())?;
+    let (secrets, mut learn) = (secrets.filter(|_| spec.program.guards.masks()), None);
     if spec.program.args.is_none() {
         process::hide_command(&shell, &mut launch);
+        learn = secrets.as_ref().and_then(|_| variables::watch(&spec.program, shell.dialect?, &mut launch));
     }
     // A thread fills the pipe, so that a program which prints before it reads cannot deadlock us.
     let fill = |text: String| {
@@ -109,7 +115,7 @@ fn spawn(spec: &ExecSpec, owner: &Owner) -> Result<(Piped, Option<Folder>, Optio
     let stdin = spec.stdin.clone().map(fill).transpose().map_err(|error| Error::io("pass stdin", error))?;
     let start = |launch| Piped::spawn(launch, owner, stdin, !matches!(spec.capture, Capture::Interleaved(_)));
     let piped = process::spawn(&spec.program, launch, folder.as_ref(), start)?;
-    Ok((piped, folder, if spec.program.guards.masks() { secrets } else { None }))
+    Ok((piped, folder, secrets.map(|it| (it, learn))))
 }
 
 impl OneShot {
@@ -241,7 +247,8 @@ impl OneShot {
         }
     }
 
-    fn pump(&self, mut piped: Piped, is_raw: bool, secrets: Option<Secrets>) {
+    fn pump(&self, mut piped: Piped, is_raw: bool, masking: Option<Masking>) {
+        let (secrets, mut learn) = masking.unzip();
         let logs = [&self.stdout, &self.stderr];
         // A transcript lets text be erased, as a terminal does.
         let masker = if is_raw { Masker::for_pipe } else { Masker::for_terminal };
@@ -266,6 +273,7 @@ impl OneShot {
                 }
                 Report::Timeout | Report::Closed => return,
             };
+            learn.iter_mut().flatten().for_each(|learn| learn());
             match &mut maskers {
                 Some(maskers) => append(stream, &maskers[stream].mask(&buffer[..count])),
                 None => append(stream, &buffer[..count]),

@@ -4,7 +4,7 @@ use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
 
-use policy::secrets::{Secret, in_file, in_variable, is_dotenv, loaded_by};
+use policy::secrets::{Secret, Use, in_file, in_printed, in_variable, is_dotenv, loaded_by};
 
 use crate::process::SessionSpec;
 
@@ -18,6 +18,7 @@ const IN_HOME: &[&str] = &[
     ".ssh/id_ed25519",
 ];
 const MAX_FILE_BYTES: u64 = 1 << 20;
+const MAX_KEY_FILE_BYTES: u64 = 16 << 10;
 /// Listing a larger folder would hold up a command.
 const MAX_ENTRIES: usize = 2000;
 
@@ -26,7 +27,7 @@ impl SessionSpec {
     pub fn secrets_in_home(&self) -> Vec<Secret> {
         let home = self.inherited.home_dir();
         home.iter()
-            .flat_map(|home| IN_HOME.iter().flat_map(|name| self.read(&home.join(name), None)))
+            .flat_map(|home| IN_HOME.iter().flat_map(|name| self.read(&home.join(name), Use::Loaded)))
             .collect()
     }
 
@@ -44,12 +45,12 @@ impl SessionSpec {
             }
         }
         let loaded =
-            loaded_by(command).into_iter().map(|(path, name)| (self.inherited.expand(&path, dir), name));
+            loaded_by(command).into_iter().map(|(path, how)| (self.inherited.expand(&path, dir), how));
         files
             .into_iter()
-            .map(|path| (path, None))
+            .map(|path| (path, Use::Loaded))
             .chain(loaded)
-            .flat_map(|(path, name)| self.read(&path, name))
+            .flat_map(|(path, how)| self.read(&path, how))
             .collect()
     }
 
@@ -59,17 +60,18 @@ impl SessionSpec {
         self.secrets.has_changed(path, stamp.finish()).then_some(metadata)
     }
 
-    /// `variable` is the one that is given the whole of the file.
-    fn read(&self, path: &Path, variable: Option<&str>) -> Vec<Secret> {
+    fn read(&self, path: &Path, how: Use) -> Vec<Secret> {
+        let most = if how == Use::Printed { MAX_KEY_FILE_BYTES } else { MAX_FILE_BYTES };
         // A password manager may serve `.env` through a pipe, which would block.
-        let is_plain = |it: fs::Metadata| it.is_file() && (1..=MAX_FILE_BYTES).contains(&it.len());
-        let metadata = if variable.is_some() { fs::metadata(path).ok() } else { self.changed(path) };
+        let is_plain = |it: fs::Metadata| it.is_file() && (1..=most).contains(&it.len());
+        let metadata = if how == Use::Loaded { self.changed(path) } else { fs::metadata(path).ok() };
         let Some(Ok(bytes)) = metadata.is_some_and(is_plain).then(|| fs::read(path)) else {
             return Vec::new();
         };
         let (text, named) = (term::utf8::decode_file(&bytes), &self.guards.secret_names);
-        match variable {
-            Some(name) if !text.trim().contains('\n') => in_variable(name, &text, named),
+        match how {
+            Use::Printed => in_printed(&path.file_name().unwrap_or_default().to_string_lossy(), &text),
+            Use::Assigned(name) if !text.trim().contains('\n') => in_variable(name, &text, named),
             _ => in_file(&text, named),
         }
     }

@@ -25,4 +25,4 @@ pub use phase::Phase;
 pub use quote::{quote_word, without_nul};
 pub use relay::is_relay;
 pub use stdin::with_stdin;
-pub use variables::variable_hooks;
+pub use variables::{variable_hooks, variable_reporter};

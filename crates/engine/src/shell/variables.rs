@@ -1,5 +1,7 @@
 //! The extra hooks of a session with guards, which the hooks of each local shell load if they are there.
 
+use super::Dialect;
+
 /// Loosely, the names that may say that a variable holds a secret. The server decides.
 const LIKELY_SECRETS: &[&str] = &[
     "*TOKEN*",
@@ -51,4 +53,28 @@ pub fn variable_hooks(
         regex(&dropped)
     );
     [("variables.sh", posix), ("variables.fish", settings + include_str!("hooks/variables.fish"))]
+}
+
+/// Goes before a script, on its first line. Before any step that could print one of `names`, it adds
+/// `NAME=value` and a NUL for each to the file that is open as `descriptor`.
+pub fn variable_reporter(dialect: Dialect, names: &[&str], descriptor: i32) -> Option<String> {
+    let each = |form: &str| String::from_iter(names.iter().map(|name| form.replace('@', name)));
+    let print = |form| format!(r"printf '%s\0'{} >>/dev/fd/{descriptor}", each(form));
+    let (values, print_all) = (each("${@-}"), print(r#" "@=${@-}""#));
+    // `set -a` exports no array.
+    let if_changed = format!(
+        r#"{{ [ "{values}" = "${{__tm_told[1]-}}" ] || {{ __tm_told[1]="{values}"; builtin {print_all}; }} || :; }} 2>/dev/null"#
+    );
+    Some(match dialect {
+        // The argument keeps `$_` as it was.
+        Dialect::Bash => {
+            format!(r#"__tm_tell() {if_changed}; set -T; trap '{{ __tm_tell "$_"; }} 2>/dev/null' DEBUG; "#)
+        }
+        Dialect::Zsh => format!("TRAPDEBUG() {if_changed}; "),
+        Dialect::Posix => String::from_iter(["echo", "printf", "printenv"].map(|it| {
+            format!(r#"{it}() {{ {{ command {print_all} || :; }} 2>/dev/null; command {it} "$@"; }}; "#)
+        })),
+        Dialect::Fish => format!("function __tm_tell -S{}; {}; end; ", each(" -v @"), print(r#" "@=$@""#)),
+        Dialect::PowerShell => return None,
+    })
 }

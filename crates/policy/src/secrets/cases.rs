@@ -44,12 +44,10 @@ fn failures(cases: &str, seed: u64) -> Vec<String> {
         let is_right = if case.starts_with('-') {
             whole == text && !is_changed
         } else {
-            // A key with no first line is known only once its last line has come.
-            let results = if text.contains("BEGIN") || !text.contains("-----END") {
-                vec![&whole, &shown]
-            } else {
-                vec![&whole]
-            };
+            // These are known only by what follows them.
+            let is_known_late =
+                text.contains("@tcp(") || (text.contains("-----END") && !text.contains("BEGIN"));
+            let results = if !is_known_late { vec![&whole, &shown] } else { vec![&whole] };
             // A placeholder may be named after the token's prefix.
             let results = Vec::from_iter(results.into_iter().map(|it| placeholders_as_words(it)));
             let mut pieces =

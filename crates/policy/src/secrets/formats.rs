@@ -40,6 +40,8 @@ pub const FORMATS: &[Format] = &[
     ("OCTOPUS_KEY", "API-", 26, 32, "", ""), ("OPENSHIFT_TOKEN", "sha256~", 43, 43, "_-", ""),
     ("PLANETSCALE_TOKEN", "pscale_tkn_ pscale_oauth_ pscale_pw_", 32, 64, "=._-", ""), ("POSTMAN_KEY", "PMAK-", 59, 59, "-", ""),
     ("PREFECT_KEY", "pnu_ pnb_", 36, 36, "", ""), ("PULUMI_TOKEN", "pul-", 40, 40, "", ""),
+    ("PASSWORD_HASH", ":$1$ :$5$ :$6$ :$y$ :$2a$ :$2b$ :$2y$ :$apr1$", 28, ANY, "$./=", ""),
+    ("AWS_SESSION_TOKEN", "IQoJb3JpZ2lu FwoGZXIvYXdz", 100, ANY, "+/=", ""), ("DOCKER_CONFIG", "eyJhdXRocyI6 ewoJImF1dGhz", 60, ANY, "+/=", ""),
     // The first line of a PEM file, in base64 again.
     ("PRIVATE_KEY", "LS0tLS1CRUdJTiBQUklWQVRF LS0tLS1CRUdJTiBSU0EgUFJJ LS0tLS1CRUdJTiBFQyBQUklW LS0tLS1CRUdJTiBPUEVOU1NI", 60, ANY, "+/=", ""),
     ("PYPI_TOKEN", "pypi-AgE", 50, ANY, "_-", ""), ("README_KEY", "rdme_", 70, 70, "", ""),
@@ -48,7 +50,7 @@ pub const FORMATS: &[Format] = &[
     ("SENTRY_TOKEN", "sntrys_ sntryu_", 64, ANY, "+/=_", ""), ("SETTLEMINT_TOKEN", "sm_aat_ sm_pat_ sm_sat_", 16, 16, "", ""),
     ("SHIPPO_TOKEN", "shippo_live_ shippo_test_", 40, 40, "", ""), ("SHOPIFY_TOKEN", "shpat_ shpca_ shppa_ shpss_", 32, 32, "", ""),
     ("SLACK_TOKEN", "xoxa- xoxb- xoxe- xoxe. xoxo- xoxp- xoxr- xoxs- xapp-", 10, ANY, ".-", ""), ("SONAR_TOKEN", "squ_ sqp_ sqa_", 40, 40, "", ""),
-    ("SOURCEGRAPH_TOKEN", "sgp_", 40, 57, "_", ""), ("SQUARE_TOKEN", "sq0atp- sq0csp-", 22, 60, "_-", ""),
+    ("SOURCEGRAPH_TOKEN", "sgp_", 40, 57, "_", ""), ("SQUARE_TOKEN", "sq0atp- sq0csp-", 22, 60, "_-", ""), ("SQUARE_TOKEN", "EAAA", 60, 60, "_-", ""),
     ("STRIPE_KEY", "sk_live_ sk_test_ sk_prod_ rk_live_ rk_test_ rk_prod_ whsec_", 10, ANY, "", ""), ("SUPABASE_KEY", "sbp_ sb_secret_", 30, ANY, "_-", ""),
     ("TAILSCALE_KEY", "tskey-", 30, ANY, "-", ""), ("TELEGRAM_TOKEN", ":AA", 33, 33, "_-", ""),
     ("TERRAFORM_TOKEN", ".atlasv1.", 60, ANY, "=_-", ""), ("TWILIO_KEY", "SK", 32, 32, "", ""),
@@ -72,8 +74,8 @@ pub fn token(text: &Text, at: usize, prefix: &str, format: &Format) -> Option<Hi
     let from = at + prefix.len();
     let is_short = text[from..].iter().take(least.min(MIN_OPEN_BYTES)).any(|it| !fits(*it));
     let is_infix = prefix.starts_with(['.', ':', '7', '8']);
-    // A prefix inside a longer run, such as base64, is a coincidence.
-    let is_bare = prefix.bytes().all(|it| it.is_ascii_alphanumeric());
+    // A short prefix inside a longer run, such as base64, is a coincidence.
+    let is_bare = prefix.len() < 12 && prefix.bytes().all(|it| it.is_ascii_alphanumeric());
     let is_inside = || text.follows_word(at) || (is_bare && text.follows(at, b"+/") && name != "JWT");
     if is_short || (!is_infix && is_inside()) {
         return None;
@@ -102,8 +104,9 @@ pub fn token(text: &Text, at: usize, prefix: &str, format: &Format) -> Option<Hi
         false => return None,
     };
     let start = if is_infix { text.run_back(at, 64, |it| it.is_ascii_alphanumeric()) } else { at };
+    let start = if prefix.starts_with(":$") { at + 1 } else { start };
     let end = if end - from < MAX_JUDGED_BYTES { from + body.len() } else { text.run(from, ANY, fits) };
-    Some(Hit::guess(start, start..end, name.to_owned(), state, text))
+    Some(Hit::guess(start.min(at), start..end, name.to_owned(), state, text))
 }
 
 /// The lines of the private key whose first or last line has `PRIVATE KEY` at `at`.
@@ -131,7 +134,8 @@ pub fn key(text: &Text, at: usize) -> Vec<Hit> {
         if !is_base64(run[0]) {
             start += 1;
             continue;
-        } else if (run.len() >= MIN_KEY_LINE || (is_last && is_random(run))) && !is_wordy(run)
+        } else if (run.len() >= MIN_KEY_LINE || (is_last && is_random(run) && !run.contains(&b'\\')))
+            && !is_wordy(run)
             || (is_next && is_last)
         {
             if !is_next {

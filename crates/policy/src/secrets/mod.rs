@@ -28,9 +28,9 @@ use regex::Regex;
 use serde_json::Value;
 
 pub use self::masker::Masker;
-pub use self::names::{Secret, assigned_in, in_file, in_variable, typed};
+pub use self::names::{Secret, assigned_in, in_file, in_printed, in_report, in_variable, typed};
 use self::search::Searcher;
-pub use self::sources::{is_dotenv, loaded_by};
+pub use self::sources::{Use, filled_by, is_dotenv, loaded_by};
 use crate::Env;
 
 /// Of a longer value, only this much is found.

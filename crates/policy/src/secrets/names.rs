@@ -83,7 +83,7 @@ fn in_text(text: &str) -> Vec<Secret> {
 
 /// The secrets in a file of settings or credentials, whichever language it is in.
 pub fn in_file(text: &str, named: &[String]) -> Vec<Secret> {
-    let mut secrets = Vec::new();
+    let (text, mut secrets) = (&text.replace('\r', "\n"), Vec::new());
     for line in text.lines().map(str::trim) {
         let fields = Vec::from_iter(line.splitn(5, ':'));
         if let [_, port, _, _, password] = fields[..]
@@ -101,6 +101,30 @@ pub fn in_file(text: &str, named: &[String]) -> Vec<Secret> {
     }
     secrets.extend(in_text(text));
     secrets
+}
+
+/// The secrets in any file: a private key's lines, or its one word if the file's `name` says what that is.
+pub fn in_printed(name: &str, text: &str) -> Vec<Secret> {
+    if text.contains("PRIVATE KEY") {
+        return Vec::from_iter(in_text(text).into_iter().filter(|it| it.name == "PRIVATE_KEY"));
+    }
+    let is_value =
+        is_secret(text.trim(), Kind::Password, false) && !text.trim().contains(char::is_whitespace);
+    if is_value {
+        in_variable(name.trim_end_matches(".txt").trim_start_matches('.'), text, &[])
+    } else {
+        Vec::new()
+    }
+}
+
+/// The secrets in what a shell has reported: `NAME=value`, with a NUL after each.
+pub fn in_report(report: &str, named: &[String]) -> Vec<Secret> {
+    // In lower case it is as likely to be a loop's word, as in `for token in …`.
+    let is_likely = |(name, value): &(&str, &str)| {
+        !name.contains(char::is_lowercase) || is_named(name, named) || is_secret(value, Kind::Password, false)
+    };
+    let variables = report.split('\0').filter_map(|it| it.split_once('=')).filter(is_likely);
+    variables.flat_map(|(name, value)| in_variable(name, value, named)).collect()
 }
 
 /// The secrets that a command assigns as literal text, as in `export API_KEY=…`.

@@ -196,6 +196,7 @@ fn files_of_each_kind_give_their_secrets() {
         "machine shop.test login me password @@",
         "https://me:@@@git.shop.test\n",
         "db:5432:*:me:@@\n",
+        "A_TOKEN=@@\rPORT=3000\r",
         "users:\n- user:\n    token: @@\n",
         &format!(r#"{{"auths":{{"shop.test":{{"auth":"{}"}}}}}}"#, STANDARD.encode(format!("me:{value}"))),
     ] {
@@ -204,9 +205,10 @@ fn files_of_each_kind_give_their_secrets() {
     }
     let loaded =
         loaded_by("cd app && . ./vars; export A_KEY=\"$(cat key)\"; grep . notes; cat ../.env.local");
-    let expected = [("app/vars", None), ("app/key", Some("A_KEY")), ("app/../.env.local", None)];
+    let expected =
+        [("app/vars", Use::Loaded), ("app/key", Use::Assigned("A_KEY")), ("app/../.env.local", Use::Loaded)];
     assert!(expected.iter().all(|(path, name)| loaded.contains(&(path.into(), *name))), "{loaded:?}");
-    assert!(!loaded.iter().any(|it| it.0.ends_with("notes")));
+    assert!(loaded.contains(&("app/notes".into(), Use::Printed)));
 }
 
 #[test]

@@ -23,7 +23,7 @@ const FOLLOWERS: [&str; 26] = [
 /// Pieces of stand-ins, and of the examples that RFCs and vendors publish, in lower case.
 const EXAMPLES: &str = "example xxxxx placeholder redacted changeme \
     your_ your- sflkxwrjsmekkf2q mf_9.b5f 2yotnfzfejr1zcsi tgzv3jokf0xg5qx2 4ec39hqlyjwdarjt eby8vdm02xnocqfl \
-    16c7e42f292c6912 aqodyxdzejr czzcagrsa3f0";
+    16c7e42f292c6912 aqodyxdzejr czzcagrsa3f0 0685bd9184jfhq22 abcd1234 thisisa -0000-0000-";
 /// Words that make a value a stand-in, unless it is random.
 const STAND_INS: &str =
     "your change changeit replace insert here todo dummy fake sample xxx foo bar insecure";
@@ -47,6 +47,26 @@ fn oddity(value: &[u8]) -> (usize, usize) {
 pub fn is_random(value: &[u8]) -> bool {
     let (odd, all) = oddity(value);
     odd >= 5 && odd * 5 >= all * 2
+}
+
+/// Whether it looks as keys that programs make do, and as no word, hash, id or path does.
+pub fn is_generated(value: &str) -> bool {
+    let count = |test: fn(&u8) -> bool| value.bytes().filter(test).count();
+    let first = value.split(['/', '-', '_']).next().unwrap_or_default();
+    value.len() >= 16
+        && count(u8::is_ascii_uppercase).min(count(u8::is_ascii_lowercase)) >= 3
+        && !value.contains(['.', ':', ' '])
+        && !is_wordy(first.as_bytes())
+        && is_secret(value, Kind::Maybe, false)
+}
+
+/// Whether it was made by drumming on the keyboard's middle row, as examples in documents are.
+pub fn is_drummed(value: &str) -> bool {
+    let count = |letters: &str| value.chars().filter(|it| letters.contains(*it)).count();
+    value.len() <= 20
+        && count("sghjkl") >= 3
+        && !value.contains(char::is_uppercase)
+        && count("asdfghjkl") >= 2 * count("qwertyuiopzxcvbnm")
 }
 
 /// Whether it reads as words. Text with few letters is neither this nor random.
