@@ -6,8 +6,8 @@ use term::screen::Modes;
 /// Modes that our emulator does not track, and that make a terminal send what a shell would read as
 /// keys: Windows' key events, and reports of the colour scheme and of the size.
 const REPORTS_OFF: &[u8] = b"\x1b[?9001l\x1b[?2031l\x1b[?2048l";
-/// The emulator does not track kitty's keyboard protocol either. A terminal without it may read these
-/// as "restore the cursor", so they are sent only if a program turned the protocol on.
+/// A terminal without kitty's keyboard protocol may read these as "restore the cursor", so they are sent
+/// only if a program turned the protocol on.
 const KITTY_KEYS_OFF: &[u8] = b"\x1b[<99u\x1b[=0u";
 
 #[derive(Default)]

@@ -34,7 +34,7 @@ use self::offer::Offer;
 use self::transfer::Transfer;
 use crate::command_log::MAX_TEXT_BYTES;
 use crate::detect::{Candidate, Observation};
-use crate::input::{Change, END_OF_INPUT, INTERRUPT_KEYS};
+use crate::input::{Change, END_OF_INPUT, INTERRUPT_KEYS, plain_controls};
 use crate::protocol::{ClientId, ShellId};
 use crate::shell::{Dialect, Hooks, Phase, Piece, Scanner};
 use crate::statements;
@@ -284,9 +284,9 @@ impl ShellDriver {
     /// Follows the line that is being typed, for whose it is and whether it asks a shell to end.
     fn note_line(&mut self, bytes: &[u8], author: Author) {
         let last = &bytes[bytes.len().saturating_sub(MAX_NOTED_BYTES)..];
-        let text = String::from_utf8_lossy(last);
+        let text = plain_controls(&String::from_utf8_lossy(last));
         // What ends a program that we cannot name is not known, so any input to it may.
-        let asks = bytes == [END_OF_INPUT]
+        let asks = text.as_bytes() == [END_OF_INPUT]
             || text.ends_with("~.")
             || text.ends_with("~\x1a")
             || self.shell_is_guess();

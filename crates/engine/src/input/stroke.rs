@@ -1,5 +1,8 @@
 //! What is written to a terminal in one piece.
 
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
 use term::error::{Code, Error, Result};
 use term::screen::{self, Key, Modes};
 
@@ -76,6 +79,17 @@ impl Stroke {
     }
 }
 
+/// `keys` with each Ctrl and letter of kitty's protocol as its control character, whichever locks are on.
+pub fn plain_controls(keys: &str) -> String {
+    static CONTROL: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"\x1b\[(9[7-9]|1[01][0-9]|12[0-2])(:[0-9:]*)?;(5|69|133|197)(:[12])?u")
+            .expect("the pattern is valid")
+    });
+    let plain = |found: &Captures| char::from(found[1].parse().unwrap_or(0u8) & 0x1f).to_string();
+    // Most typing has no escape, and need not wait for the pattern to compile.
+    if keys.contains('\x1b') { CONTROL.replace_all(keys, plain).into() } else { keys.into() }
+}
+
 pub fn check_key_count(names: &str, repeat: u32) -> Result<()> {
     if names.split_ascii_whitespace().nth(MAX_KEYS / (repeat as usize).max(1)).is_some() {
         let message = format!("That is over {MAX_KEYS} keys with its repeats. Send fewer, or type text.");
@@ -99,4 +113,17 @@ pub fn strokes(action: &Action) -> Result<Vec<Stroke>> {
         }
         Action::Mouse { .. } | Action::Signal(_) | Action::Resize { .. } => Vec::new(),
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn kittys_control_keys_become_plain() {
+        assert_eq!(plain_controls("a\x1b[99;5ub\x1b[117;133:1u"), "a\x03b\x15");
+        for other in ["\x1b[99;5:3u", "\x1b[99;3u", "\x1b[27u", "\x1b[1089;5u"] {
+            assert_eq!(plain_controls(other), other);
+        }
+    }
 }

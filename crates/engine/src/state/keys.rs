@@ -1,5 +1,7 @@
 //! Writing to the terminal.
 
+use term::screen::Key;
+
 use super::{Effect, SessionState};
 use crate::driver::{Author, ShellDriver};
 use crate::input::{END_OF_INPUT, INTERRUPT_KEYS};
@@ -27,6 +29,19 @@ impl SessionState {
         };
         self.screen.announced_mut().note_input();
         self.drive(|driver| driver.keys(keys, author, mode.canonical));
+    }
+
+    /// The page and `attach` send plain keys, whatever protocol the program has asked for.
+    pub(super) fn press_for_person(&mut self, keys: &[u8], mode: LineMode) {
+        let modes = self.screen.modes();
+        let is_signal = mode.signals && keys.iter().any(|key| INTERRUPT_KEYS.contains(key));
+        let key = Key::from_plain(keys);
+        match key
+            .filter(|_| modes.key_flags != 0 && !mode.canonical && !is_signal && !self.driver.is_at_prompt())
+        {
+            Some(key) => self.press(&key.encode(&modes), Author::Person, mode),
+            None => self.press(keys, Author::Person, mode),
+        }
     }
 
     /// A signal is input too: the program's reaction is still to come.

@@ -32,7 +32,7 @@ use self::schedule::Schedule;
 use self::signs::Drawing;
 use crate::command_log::CommandLog;
 use crate::detect::{self, Detector, Facts, Observation, Reports};
-use crate::driver::{Author, ShellDriver};
+use crate::driver::ShellDriver;
 pub use crate::driver::{Config as DriverConfig, Process};
 use crate::protocol::{Behavior, Notice};
 use crate::shell::{Dialect, Hooks, Scanner};
@@ -185,7 +185,7 @@ impl SessionState {
             Event::Tick => self.tick(),
             Event::Sampled(request, sample) => self.observe(&request, *sample),
             Event::ShellChecked(report) => self.shell_checked(report),
-            Event::Keys(keys, mode) => self.press(keys, Author::Person, mode),
+            Event::Keys(keys, mode) => self.press_for_person(keys, mode),
             Event::Report(bytes) => {
                 self.clock.queried = None;
                 self.write(Effect::Write(bytes.into()));

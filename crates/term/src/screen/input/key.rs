@@ -33,6 +33,17 @@ pub struct Key {
 }
 
 impl Key {
+    /// The key that sends just these bytes in a terminal with no keyboard protocol, if it is ASCII.
+    pub fn from_plain(bytes: &[u8]) -> Option<Self> {
+        match *bytes {
+            [byte @ (b'\t' | b'\r' | 0x1b | 0x20..=0x7f)] => {
+                Some(Self { base: Base::Char(byte.into()), modifiers: 0 })
+            }
+            [byte @ 1..=26] => Some(Self { base: Base::Char((byte | 0x60).into()), modifiers: CTRL }),
+            _ => None,
+        }
+    }
+
     pub fn encode(&self, modes: &Modes) -> Vec<u8> {
         let parameter = self.modifiers + 1;
         let is_kitty = is_kitty(modes);
