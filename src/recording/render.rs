@@ -39,9 +39,10 @@ pub fn render(
     file.rewind().map_err(|cause| unreadable(cast, cause).with_advice("Give a file, not a pipe."))?;
 
     let unwritable = |cause| Error::io(format_args!("write {}", gif.display()), cause);
-    let staged = tempfile::Builder::new().make_in(gif.with_file_name(""), |path| File::create_new(path));
-    let staged = staged.map_err(unwritable)?;
-    let mut animation = Animation::new(BufWriter::new(staged.as_file()), size)?;
+    let folder = gif.parent().filter(|it| *it != "").unwrap_or(Path::new("."));
+    // It has no name, so nothing is left if the process dies.
+    let mut drawn = tempfile::tempfile_in(folder).map_err(unwritable)?;
+    let mut animation = Animation::new(BufWriter::new(&drawn), size)?;
     let (mut frames, mut screen) = (Frames::new(cast, &file), Screen::new(size, 0));
     let (mut began, mut last) = (Duration::ZERO, Duration::ZERO);
     // A recording that is still being written may since have outgrown `size`.
@@ -68,6 +69,9 @@ pub fn render(
     screen.end_frame();
     animation.show(screen.snapshot(), began)?;
     animation.finish(last + LAST_FRAME)?.flush().map_err(unwritable)?;
+    let mut staged =
+        tempfile::Builder::new().make_in(folder, |path| File::create_new(path)).map_err(unwritable)?;
+    drawn.rewind().and_then(|()| std::io::copy(&mut drawn, staged.as_file_mut())).map_err(unwritable)?;
     staged.persist(gif).map(drop).map_err(|failure| unwritable(failure.error))
 }
 
