@@ -146,3 +146,9 @@ test('the library rejoins a job that has ended, and does not run it again', asyn
   for (let run = 0; run < 2; run++) assert.equal((await script(t, source, { env: here.env })).stdout, '3\n');
   assert.deepEqual(counted.runs(), ['local']);
 });
+
+test('mouse takes the action, and the other arguments as flags', async (t) => {
+  const { cli } = project(t);
+  await cli('run', String.raw`printf '\e[?1000;1006h'; stty -icanon -echo; cat -v`);
+  gave(await cli('mouse', 'click', '--x', '1', '--y', '2', '--modifiers', 'Alt', '--timeout', '30'), 0, /^\^\[\[<8;2;3M/);
+});

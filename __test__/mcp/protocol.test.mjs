@@ -11,7 +11,7 @@ test('the tool list is small, flat and truthful', async (t) => {
   const { client } = await startServer(t);
   const listed = await client.listTools();
   const text = JSON.stringify(listed);
-  assert.ok(Buffer.byteLength(text) < 12_000, `${text.length} bytes`);
+  assert.ok(Buffer.byteLength(text) < 12_500, `${text.length} bytes`);
   assert.doesNotMatch(text, /"(\$ref|\$schema|oneOf|anyOf|additionalProperties|exclusiveMinimum|outputSchema)"/);
   for (const { inputSchema } of listed.tools) {
     for (const schema of [inputSchema, ...Object.values(inputSchema.properties)]) {

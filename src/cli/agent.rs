@@ -72,6 +72,10 @@ const COMMANDS: &[AgentCommand] = &[
         ..command("send", "send_input", Exit::IfJustEnded, "Type text and Enter")
     },
     AgentCommand { operand: Some("key"), ..command("keys", "sendKey", Exit::IfJustEnded, "Press keys") },
+    AgentCommand {
+        operand: Some("action"),
+        ..command("mouse", "send_mouse", Exit::IfJustEnded, "Use the mouse")
+    },
     command("wait", "wait_for", Exit::IfEnded, "Wait for the command to end or ask, or for text or a port"),
     command("read", "read_output", Exit::Never, "Read or search output"),
     command("screen", "takeScreenshot", Exit::Never, "Print the screen"),

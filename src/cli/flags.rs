@@ -140,7 +140,8 @@ pub fn uses(command: &str, setting: &Setting) -> bool {
         // The other commands for agents, which start no session.
         _ => {
             is_among(&["cwd", "readonly", "tools", "audit_log", "Guards", "Sandbox"])
-                || (matches!(command, "send" | "keys" | "wait" | "put" | "get") && is_among(&["timeout"]))
+                || (matches!(command, "send" | "keys" | "mouse" | "wait" | "put" | "get")
+                    && is_among(&["timeout"]))
         }
     };
     is_used || setting.group == "Logging" || (setting.name == "config" && reads_files(command))

@@ -2,7 +2,7 @@
 
 use engine::protocol::{Action, INPUT_TIMEOUT, Input, MouseTarget, Op, Outcome, RUN_TIMEOUT};
 use term::error::{Error, Result};
-use term::screen::{MouseAction, Point, Size};
+use term::screen::{Modifier, MouseAction, Point, Size};
 
 use super::{Effect, LOCAL, SESSION, SHOW, Tool};
 use crate::mcp::arguments::{Kind, Param, optional, required};
@@ -104,6 +104,7 @@ pub const TOOLS: &[Tool] = &[
             optional("text", Kind::Text, ""),
             optional("to_x", CELL, "Where a drag ends"),
             optional("to_y", CELL, ""),
+            optional("modifiers", Kind::Text, "Such as Ctrl+Shift"),
             SESSION,
             EFFECT,
             SHOW,
@@ -151,5 +152,6 @@ async fn send_mouse(call: &mut Call<'_>) -> Result<Reply> {
     };
     let no_end = || Error::invalid("A drag needs both to_x and to_y.");
     let to = if action == MouseAction::Drag { Some(point("to_x", "to_y").ok_or_else(no_end)?) } else { None };
-    deliver(call, Action::Mouse { action, at, to, modifiers: Vec::new() }).await
+    let modifiers = Modifier::parse_all(call.args.text("modifiers").unwrap_or_default())?;
+    deliver(call, Action::Mouse { action, at, to, modifiers }).await
 }

@@ -38,6 +38,19 @@ pub enum Modifier {
     Control = 16,
 }
 
+impl Modifier {
+    /// From names such as `Ctrl+Shift`.
+    pub fn parse_all(names: &str) -> Result<Vec<Self>> {
+        let parse = |name: &str| match name.to_ascii_lowercase().as_str() {
+            "shift" => Ok(Self::Shift),
+            "alt" => Ok(Self::Alt),
+            "ctrl" | "control" => Ok(Self::Control),
+            _ => Err(Error::invalid("modifiers must be any of Ctrl, Alt and Shift, such as Ctrl+Shift.")),
+        };
+        names.split(['+', ',', ' ']).filter(|name| !name.is_empty()).map(parse).collect()
+    }
+}
+
 #[derive(Clone, Copy)]
 enum Event {
     Press(u32),
