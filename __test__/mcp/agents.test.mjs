@@ -66,6 +66,14 @@ test('an answer that is taller than the screen is read in one call', async (t) =
   assert.doesNotMatch((await server.send('thanks')).footer, /scrolled off|unread/);
 });
 
+test('rows that were seen leave no hole in an answer that is still unread', async (t) => {
+  const server = await startServer(t);
+  await start(server, 'status');
+  await server.send('long');
+  await server.send('thanks');
+  assert.equal((await server.call('read_output')).output.match(/^fact/gm).length, 200);
+});
+
 test('gone does not take a half-drawn frame for the end', async (t) => {
   const blink = `const w = (s) => process.stdout.write(s); w('Working');
     const timer = setInterval(() => { w('\\r\\x1b[K'); for (const end = Date.now() + 15; Date.now() < end; ); w('Working'); }, 30);
@@ -91,4 +99,28 @@ test('titles, bells and notifications can be waited for, and stay text', async (
   const done = await server.send('');
   assert.doesNotMatch(done.footer, /title|notifies/);
   assert.match((await server.run(String.raw`printf '\e]9;Built\a'`)).footer, /it notifies "Built"/);
+});
+
+test('with show changes, lines that are redrawn in place have their rules shortened', async (t) => {
+  const { run, send } = await startServer(t);
+  const rule = '─'.repeat(100);
+  await run(`while read line; do echo "${rule}"; echo "got $line"; done`);
+  assert.equal((await send('one', { show: 'changes' })).output, '[100 × ─]\ngot one');
+  assert.equal((await send('two')).output, `${rule}\ngot two`);
+});
+
+test('the span that moved last stays the selection, among longer ones', async (t) => {
+  const { run, press, call } = await startServer(t);
+  const earlier = String.raw`printf '\e[?1049h\e[H'; printf '\e[44man earlier message %s\e[m\n\n' 1 2 3`;
+  await run(String.raw`${earlier}; read -sn1; printf '\e[43mAllow\e[m  Reject\n\n'; read -sn1`);
+  assert.match((await press('x')).footer, /selected "Allow"/);
+  assert.match((await call('wait_for')).footer, /selected "Allow"/);
+});
+
+test('send_mouse holds modifiers down', async (t) => {
+  const { run, call } = await startServer(t);
+  await run(String.raw`printf '\e[?1000;1006h'; stty -icanon -echo; cat -v`);
+  const click = (modifiers) => call('send_mouse', { action: 'click', x: 1, y: 2, modifiers });
+  assert.equal((await click('ctrl+Shift')).output, '^[[<20;2;3M^[[<20;2;3m');
+  assert.match((await click('Cmd')).text, /any of Ctrl, Alt and Shift/);
 });

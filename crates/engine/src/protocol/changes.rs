@@ -7,6 +7,26 @@ use std::ops::Range;
 const MOVE_BYTES: i64 = 32;
 /// About what a row's number and newline cost.
 const ROW_BYTES: i64 = 5;
+/// A run of one drawing character that is this long is a rule or a border.
+const MIN_RULE: usize = 20;
+
+/// Puts `[120 × ─]` for such a run. A program that redraws lines in place, with no screen to compare, draws
+/// its rules again in each reply, and they can be most of it.
+pub fn shorten_rules(text: &mut String) {
+    let whole = std::mem::take(text);
+    let mut rest = whole.as_str();
+    while let Some(start) = rest.find(|it| ('─'..='▟').contains(&it)) {
+        let (before, from) = rest.split_at(start);
+        let sign = from.chars().next().unwrap_or_default();
+        rest = from.trim_start_matches(sign);
+        text.push_str(before);
+        match (from.len() - rest.len()) / sign.len_utf8() {
+            count @ MIN_RULE.. => text.push_str(&format!("[{count} × {sign}]")),
+            count => text.extend(std::iter::repeat_n(sign, count)),
+        }
+    }
+    text.push_str(rest);
+}
 
 /// It displays as a line for the move, if any, and then a line for each row: `12: text`.
 #[derive(Debug, PartialEq, Eq)]
@@ -117,6 +137,14 @@ mod tests {
                 screen = next;
             }
         }
+    }
+
+    #[test]
+    fn only_long_runs_of_drawing_characters_are_shortened() {
+        let kept = format!("{} {} {} 日本", "─".repeat(19), "=".repeat(80), "▄▀".repeat(40));
+        let mut text = format!("╭{}╮\n{kept}\n{}{}", "─".repeat(78), "█".repeat(20), "░".repeat(30));
+        shorten_rules(&mut text);
+        assert_eq!(text, format!("╭[78 × ─]╮\n{kept}\n[20 × █][30 × ░]"));
     }
 
     #[test]

@@ -8,6 +8,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 use term::output::{self, Position};
 
+use super::changes::shorten_rules;
 use super::{Notice, Outcome, SentScreen, ShellId, State, Status};
 
 /// Past this many, the oldest unread range is forgotten.
@@ -161,8 +162,11 @@ impl ClientView {
     }
 
     /// Records that the client gets `outcome`, and marks in it what is new to the client.
-    /// With `as_changes`, a screen becomes its changes from the last one.
+    /// With `as_changes`, a screen becomes its changes from the last one, and lines have their rules shortened.
     pub fn advance(&mut self, outcome: &mut Outcome, as_changes: bool) {
+        if as_changes && outcome.screen.is_none() {
+            [&mut outcome.output.head, &mut outcome.output.tail].into_iter().for_each(shorten_rules);
+        }
         match &mut outcome.screen {
             Some(facts) => {
                 self.screen =

@@ -41,19 +41,20 @@ impl SentScreen {
     ) -> Self {
         let is_base = output.gap.is_none();
         let text = Excerpt { matched: None, ..output.clone() }.render(|_| String::new());
-        let sent = Self { text, size: facts.size, highlighted: facts.highlighted.clone(), is_base };
 
-        // A selection has just moved, or is at the cursor. Title bars stay, key labels crowd one row,
+        // A selection is at the cursor, or is what moved last. Title bars stay, key labels crowd one row,
         // and the rows of a panel begin with its border.
-        let is_old = |span: &Highlight| last.is_some_and(|last| last.highlighted.contains(span));
+        let old_rank = |span: &Highlight| last?.highlighted.iter().position(|it| it == span);
         let is_label =
-            |span: &Highlight| sent.highlighted.iter().filter(|it| it.y == span.y).count() > MAX_SELECTED;
+            |span: &Highlight| facts.highlighted.iter().filter(|it| it.y == span.y).count() > MAX_SELECTED;
         let is_panel = |span: &Highlight| span.text.starts_with(['│', '┃', '▌']);
         let row = facts.cursor.y;
-        facts.highlighted.sort_by_key(|span| {
-            (is_label(span) || is_panel(span), span.y != row, is_old(span), Reverse(span.text.len()))
+        let mut highlighted = facts.highlighted.clone();
+        highlighted.sort_by_key(|span| {
+            (is_label(span) || is_panel(span), span.y != row, old_rank(span), Reverse(span.text.len()))
         });
-        facts.highlighted.truncate(MAX_SELECTED);
+        facts.highlighted = highlighted.iter().take(MAX_SELECTED).cloned().collect();
+        let sent = Self { text, size: facts.size, highlighted, is_base };
 
         if let Some(base) =
             last.filter(|last| as_changes && is_base && last.is_base && last.size == sent.size)

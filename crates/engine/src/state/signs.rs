@@ -102,6 +102,9 @@ impl SessionState {
         let fits_a_screen = rows.end - from <= 4 * self.screen.size().area() as u64;
         let has_news = !(fits_a_screen && transcript.text_in(from..rows.end).lines().all(is_seen));
         if transcript.is_alternate() {
+            // Behind rows that are unread, they would be a hole in what is read next.
+            let follows_unread = from < rows.end && client.skipped().last().is_some_and(|it| it.end >= from);
+            let has_news = has_news || follows_unread;
             let end = transcript.position();
             self.drawing.covered_from = self.drawing.covered_from.or((start < rows.start).then_some(start));
             outcome.shown.output = Some((if has_news { end.offset } else { from }, end));
