@@ -261,7 +261,11 @@ export type ClickTarget = (Point | { text: string }) &
     action?: 'click' | 'double_click' | 'right_click' | 'drag' | 'scroll_up' | 'scroll_down' | 'hover';
     /** Where a drag ends. */
     to?: Point;
+    modifiers?: Modifier[];
   };
+
+/** A key that is held down while the mouse is used. */
+export type Modifier = 'Shift' | 'Alt' | 'Control' | 'Ctrl';
 
 export interface Screen {
   /** The rows, without the blanks at their ends or the empty rows at the bottom. */
@@ -315,7 +319,7 @@ export interface Match extends Point, Cell {}
 export type FrameOptions = Omit<WaitOptions, 'show'>;
 
 export interface MouseOptions extends FrameOptions {
-  modifiers?: ('Shift' | 'Alt' | 'Control')[];
+  modifiers?: Modifier[];
 }
 
 /** It is looked up afresh each time. Its waits last 30 seconds by default, and reject with `TIMEOUT` or `ENDED`. */

@@ -40,7 +40,7 @@ if (process.argv[2] === 'states') {
   process.exit();
 }
 
-const names = [...Object.keys(PARTS), 'jobs'];
+const names = [...Object.keys(PARTS), 'jobs', 'agents'];
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : names;
 const unknown = chosen.find((name) => !names.includes(name));
 if (unknown) {
@@ -72,5 +72,8 @@ if (chosen.includes('jobs')) {
   (await jobs()).forEach(print);
   heading(['job', 'result', 'goal']);
   for await (const cells of workflows()) print(cells);
+}
+if (chosen.includes('jobs') || chosen.includes('agents')) {
+  heading(['job', 'result', 'goal']);
   agents().forEach(print);
 }

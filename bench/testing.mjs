@@ -1,6 +1,7 @@
 // The library as a test tool, beside tui-test, on a real Ink and a real Textual program.
 import assert from 'node:assert/strict';
 import { execFileSync, spawn } from 'node:child_process';
+import { once } from 'node:events';
 import fs from 'node:fs';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -42,15 +43,20 @@ async function using([command, ...args], work) {
   }
 }
 
-/**
- * @param {Terminal} term
- * @param {{ timeoutMs?: number }} [options] For each key.
- */
-async function keys(term, options = {}) {
+/** @type {(term: Terminal, text: string) => Promise<unknown>} */
+const pressAndAssert = (term, text) => term.press('j').then(() => term.locator(text).waitFor());
+
+/** The floor: until the program's first bytes come back. @type {typeof pressAndAssert} */
+const pressAndHear = (term) => Promise.all([once(term, 'data'), term.press('j', { timeoutMs: 0 })]);
+
+/** @param {Terminal} term */
+async function keys(term, step = pressAndAssert) {
+  // The first event repaints the screen, and must not be taken for a response.
+  if (step === pressAndHear) term.on('data', () => {});
   const samples = [];
   for (let press = 1; press <= KEYS.count; press++) {
     await sleep(KEYS.pause * 1000);
-    samples.push(await time(() => term.press('j', options).then(() => term.locator(`Moves: ${press}.`).waitFor())));
+    samples.push(await time(() => step(term, `Moves: ${press}.`)));
   }
   return samples;
 }
@@ -64,16 +70,15 @@ export async function testing() {
   /** @type {Row[]} */
   const rows = [];
   /** @type {(work: string, unit: string, figures: Record<string, number>, goal: number) => void} */
-  const add = (work, unit, { ours, tuiTest }, goal) =>
-    void rows.push({ work, unit, ours, tuiTest, result: `${figure(ours / tuiTest)} x tui-test`, met: ours <= goal * tuiTest });
+  const add = (work, unit, { ours, floor, tuiTest }, goal) =>
+    void rows.push({ work, unit, ours, floor, tuiTest, result: `${figure(ours / tuiTest)} x tui-test`, met: ours <= goal * tuiTest });
   for (const [name, command] of Object.entries(PROGRAMS)) {
     const steps = await interleave(3, {
       ours: async () => median(await using(command, keys)),
-      unwaited: async () => median(await using(command, (term) => keys(term, { timeoutMs: 0 }))),
+      floor: async () => median(await using(command, (term) => keys(term, pressAndHear))),
       tuiTest: async () => median(await peer.request('keys', { command, ...KEYS })),
     });
     add(`A key and its effect, ${name}`, 'ms', steps, 0.5);
-    add('The same with `timeoutMs: 0` on the key', 'ms', { ...steps, ours: steps.unwaited }, 0.5);
     const demos = await interleave(3, {
       ours: () =>
         using(command, async (term) => {

@@ -71,6 +71,12 @@ const cell = whole(0, MOST_CELLS - 1);
 /** @param {string[]} choices */
 const oneOf = (...choices) => kind(`one of ${choices.join(', ')}`, (value) => choices.includes(value));
 
+const modifiers = kind(
+  'an array of Shift, Alt and Control',
+  (value) => Array.isArray(value) && value.every((it) => ['Shift', 'Alt', 'Control', 'Ctrl'].includes(it)),
+  (value) => value.map((/** @type {string} */ it) => (it === 'Ctrl' ? 'Control' : it)),
+);
+
 const env = kind(
   'an object of strings, or of null to unset',
   (value) => isPlain(value) || value === process.env,
@@ -135,5 +141,5 @@ const START = { shell: path, args: texts, cwd: path, env, sandbox, signal, ...GU
 
 module.exports = {
   ...{ invalid, isPlain, kind, options, GUARDS, START },
-  ...{ cell, flag, millis, oneOf, path, regex, sandbox, side, signal, someMillis, text, whole, word, words },
+  ...{ cell, flag, millis, modifiers, oneOf, path, regex, sandbox, side, signal, someMillis, text, whole, word, words },
 };

@@ -3,16 +3,12 @@
 const { inspect } = require('node:util');
 const check = require('./check.js');
 const condition = require('./condition.js');
-const { OPTIONS, TIMEOUT_MS, failure, settled } = require('./frames.js');
+const { OPTIONS, TIMEOUT_MS, failure, now, settled } = require('./frames.js');
 const { addon, call } = require('./native.js');
 
 const color = check.kind('a name, an index or #rrggbb', (value) => typeof value === 'string' || Number.isInteger(value));
 const { flag } = check;
 const FILTER = { fg: color, bg: color, bold: flag, italic: flag, underline: flag, inverse: flag, row: check.cell };
-const modifiers = check.kind(
-  'an array of Shift, Alt and Control',
-  (value) => Array.isArray(value) && value.every((it) => ['Shift', 'Alt', 'Control'].includes(it)),
-);
 const index = check.kind('a whole number', Number.isInteger);
 
 class Locator {
@@ -73,7 +69,7 @@ class Locator {
 
   /** @type {(view: any) => import('../index.js').Match[]} */
   #find(view) {
-    return this.#picks.reduce((all, at) => all.slice(at, at + 1 || undefined), this.#matcher.all(view));
+    return this.#picks.reduce((all, at) => all.slice(at, at + 1 || undefined), [...this.#matcher.all(view)]);
   }
 
   /** @type {(state: string) => import('./frames.js').Goal} */
@@ -91,8 +87,8 @@ class Locator {
 
   /** @type {(action: string, options: unknown) => Promise<unknown>} */
   async #mouse(action, options) {
-    const { modifiers: held = [], ...wait } = check.options(options, { modifiers, ...OPTIONS });
-    for (const began = performance.now(); ; ) {
+    const { modifiers: held = [], ...wait } = check.options(options, { modifiers: check.modifiers, ...OPTIONS });
+    for (const began = now(); ; ) {
       const view = await settled(this.#native, this.#goal('visible'), wait, began);
       const [{ x, y, text }, another] = this.#find(view);
       if (another) throw failure('INVALID_ARGUMENT', this.#matcher.several(view, this.#name), view);
@@ -102,7 +98,7 @@ class Locator {
       } catch (error) {
         // The text had moved, so nothing was sent.
         const hasMoved = /** @type {NodeJS.ErrnoException} */ (error).code === 'NOT_FOUND';
-        if (!hasMoved || performance.now() - began > (wait.timeoutMs ?? TIMEOUT_MS)) throw error;
+        if (!hasMoved || now() - began > (wait.timeoutMs ?? TIMEOUT_MS)) throw error;
       }
     }
   }

@@ -30,6 +30,8 @@ async function call(signal, start) {
   } catch (caught) {
     const error = /** @type {NodeJS.ErrnoException} */ (caught);
     if (signal?.aborted && error.code === 'ABORTED') throw aborted(signal);
+    // Jest runs this file with an `Error` of its own, which the addon does not know.
+    if (!(caught instanceof Error)) Object.setPrototypeOf(error, Error.prototype);
     // It was made with no JavaScript on the stack. From here, V8 can see who awaits it.
     Error.captureStackTrace(error, call);
     throw error;
@@ -53,8 +55,11 @@ function here() {
   }
 }
 
+/** In a worker, and in a context of its own such as Jest's, `process.env` is only a copy. */
+const hasOwnEnv = !isMainThread || !(addon instanceof Object);
+
 /** What a program that this thread starts inherits. */
-const origin = () => ({ here: here(), ...(!isMainThread && { variables: { ...process.env } }) });
+const origin = () => ({ here: here(), ...(hasOwnEnv && { variables: { ...process.env } }) });
 
 /** @type {Set<string>} */
 const warned = new Set();

@@ -57,6 +57,7 @@ const CLICK = {
   text: check.word,
   action: check.oneOf('click', 'double_click', 'right_click', 'drag', 'scroll_up', 'scroll_down', 'hover'),
   to: point,
+  modifiers: check.modifiers,
 };
 const RECORD = {
   outputDir: check.path,
@@ -195,13 +196,13 @@ class Terminal extends EventEmitter {
    * @param {WaitOptions} [options]
    */
   async click(target, options) {
-    const { text, x, y, action = 'click', to, ...wait } = check.options(target, { ...CLICK, ...WAIT }, 'target');
+    const { text, x, y, action = 'click', to, modifiers = [], ...wait } = check.options(target, { ...CLICK, ...WAIT }, 'target');
     if (text === undefined ? x === undefined || y === undefined : x !== undefined || y !== undefined) {
       throw check.invalid('click() needs either text that is on the screen, or both x and y.');
     }
     if ((action === 'drag') !== (to !== undefined)) throw check.invalid("to and action: 'drag' go together.");
     const at = text === undefined ? { Cell: { x, y } } : { Text: text };
-    return await this.#timed('input', { Mouse: { action, at, to } }, options, wait);
+    return await this.#timed('input', { Mouse: { action, at, to, modifiers } }, options, wait);
   }
 
   /**
@@ -303,6 +304,7 @@ class Terminal extends EventEmitter {
   /** @param {'close' | 'detach'} method */
   async #close(method) {
     try {
+      frames.warnOfOverdue(this.#native);
       await call(undefined, () => this.#native[method]());
     } finally {
       await this.#events.close(method === 'close');

@@ -1,7 +1,7 @@
 // Locators, waiting on a function, and typing slowly.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { open, patient } from '../support/library.mjs';
+import { open, patient, script } from '../support/library.mjs';
 
 /** It shows each read on its last row. `r` erases and slowly repaints, `g` drops a button, and `q` quits. */
 const PROGRAM = String.raw`
@@ -38,6 +38,8 @@ for (const [kind, options] of Object.entries({ own: {}, kept: { keep: 'located',
     await term.locator(/^35;6;1M ?20;12;1M ?20;12;1m$/).waitFor();
     await term.locator('Wrapped').click();
     await term.locator('0;38;2M').waitFor();
+    await term.click({ x: 0, y: 1, modifiers: ['Ctrl', 'Alt'] });
+    await term.locator('24;1;2M').waitFor();
   });
 }
 
@@ -70,4 +72,56 @@ test('delayMs types a key at a time, ahead of later calls, also under rules', as
   await Promise.all([term.type('a🙂\x1b[<0Mb\r', { delayMs: 50, timeoutMs: 0 }), term.type('c')]);
   assert.ok(performance.now() - began >= 145);
   await term.locator(/^a ?🙂 ?0M ?b ?⏎ ?c$/).waitFor();
+});
+
+/** Like a program that limits its frame rate, it draws a key at once and again after a timer, and drops keys in between. */
+const TWO_FRAMES = String.raw`
+  let [count, isBusy] = [0, false];
+  const draw = () => process.stdout.write('\x1b[?2026h\x1b[H\x1b[J' + (isBusy ? 'busy ' : 'done ') + count + '\x1b[?2026l');
+  process.stdin.setRawMode(true).on('data', () => {
+    if (isBusy) return;
+    [count, isBusy] = [count + 1, true];
+    draw();
+    setTimeout(() => ((isBusy = false), draw()), 60);
+  });
+  process.stdout.write('\x1b[?1049h');
+  draw();`;
+
+for (const [kind, options] of Object.entries({ own: {}, kept: { keep: 'frames', keepForMs: 60_000 } })) {
+  test(`only a wait can see the frame before a key's last, in a terminal that is ${kind}`, async (t) => {
+    const term = await open(t, { command: process.execPath, args: ['-e', TWO_FRAMES], ...options });
+    await term.waitFor('done 0');
+    const { output, state } = await term.press('a', patient);
+    assert.deepEqual([output, state], ['done 1', 'needs_input']);
+
+    await term.locator('done 1').waitFor();
+    const looks = [() => term.snapshot(), () => term.screen().content, () => term.screenshot(), () => term.locator(/\w+ \d/).all()[0].text];
+    for (const [at, look] of looks.entries()) {
+      await term.press('a');
+      await term.press('a');
+      await term.locator(`${3 + 2 * at}`).waitFor();
+      assert.equal(await look(), `done ${3 + 2 * at}`);
+    }
+  });
+}
+
+test("a test runner's fake clock neither stops nor hurries a wait", async (t) => {
+  const term = await start(t);
+  let fake = 0;
+  t.mock.method(performance, 'now', () => fake);
+  await assert.rejects(term.locator('Never').waitFor({ timeoutMs: 50 }), { code: 'TIMEOUT' });
+  const waiting = term.locator(/^z$/).waitFor();
+  fake = 60_000;
+  await term.press('z');
+  await waiting;
+});
+
+test('a wait that outlasts its test is told when the terminal is closed', async (t) => {
+  const { stderr } = await script(t, `
+    const term = await Terminal.open({ command: 'echo Saving; cat' });
+    term.locator('Saved').waitFor().catch(() => {});
+    await term.locator('Never').waitFor({ timeoutMs: 1100 }).catch(() => {});
+    await term.close();`);
+  assert.match(stderr, /closed after \d+ ms of waiting for locator\('Saved'\) to be visible\. The nearest .*"Saving".*\nSaving/);
+  assert.doesNotMatch(stderr, /Never/);
 });

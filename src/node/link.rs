@@ -3,9 +3,11 @@
 use std::sync::{Arc, OnceLock};
 
 use engine::protocol::{Op, RUN_TIMEOUT, Reply};
+use parking_lot::Mutex;
 use term::error::{Error, Result};
 use term::screen::{Screen, Size, Snapshot};
 
+use super::haste::Haste;
 use crate::queue::Turn;
 use crate::task;
 use crate::workspace::{Call, Checks, Client, Handle, Workspace};
@@ -16,6 +18,7 @@ pub struct Link {
     pub workspace: Arc<Workspace>,
     pub session: Handle,
     pub client: Arc<Client>,
+    pub haste: Arc<Mutex<Haste>>,
     /// Of a kept session, whose host has no screen once it is closed.
     last_screen: Arc<OnceLock<Snapshot>>,
     checks: Arc<Checks>,
@@ -27,6 +30,7 @@ impl Link {
             workspace,
             session,
             client: Arc::default(),
+            haste: Arc::default(),
             last_screen: Arc::default(),
             checks: checks.into(),
         }

@@ -90,7 +90,7 @@ impl Matcher {
 fn likest(screen: &str, text: &str) -> Option<String> {
     let (count, text) = (text.split(' ').count(), text.to_lowercase());
     let stretches = screen.lines().flat_map(|row| {
-        let words = Vec::from_iter(row.split(' '));
+        let words = Vec::from_iter(row.split(|it| it == ' ' || ('─'..='╿').contains(&it)));
         Vec::from_iter(words.windows(count.min(words.len())).map(|words| words.join(" ")))
     });
     let scored = stretches.map(|it| (strsim::normalized_levenshtein(&it.to_lowercase(), &text), it));

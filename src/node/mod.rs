@@ -8,6 +8,7 @@ mod asker;
 mod bin;
 mod exec;
 mod feed;
+mod haste;
 mod link;
 mod locator;
 mod outcome;

@@ -29,13 +29,13 @@ use crate::process::SessionSpec;
 use crate::queue::{Queue, Turn};
 use crate::recording;
 use crate::session::Pace;
-use crate::task::compute;
+use crate::task::{compute, runtime};
 use crate::workspace::{Call, Checks};
 
 /// How long `close` lets the calls before it deliver their input. One may be stuck for good.
 const CLOSE_TIMEOUT: Duration = Duration::from_millis(500);
 /// How long a resize waits for a redraw. A program that is busy would use up all of it.
-const REDRAW_TIMEOUT: Duration = Duration::from_millis(500);
+const RESIZE_TIMEOUT: Duration = Duration::from_millis(500);
 const BUDGET: Budget = Budget::UNLIMITED;
 
 #[derive(Deserialize)]
@@ -184,7 +184,7 @@ impl Terminal {
             let Timed { what, local, stop_on, delay_ms, .. } = request;
             let delay = delay_ms.map(Duration::from);
             let input = Input { each_line, local, stop_on, delay, ..Input::new(what, timeout, BUDGET) };
-            link.send_as(Op::Input(input), ticket, as_changes).await.map(outcome::result)
+            link.input(input, ticket, as_changes).await.map(outcome::result)
         })
     }
 
@@ -217,7 +217,7 @@ impl Terminal {
         request: Value,
         abort: Option<&Abort>,
     ) -> napi::Result<Object<'env>> {
-        self.in_turn(env, abort, |link, ticket| wait(link, request, ticket))
+        self.in_line(env, abort, |link, ticket| wait(link, request, ticket))
     }
 
     #[napi(catch_unwind)]
@@ -231,7 +231,7 @@ impl Terminal {
             let (cols, rows) = parse(request)?;
             let Size { cols, rows } = Size::new(cols, rows)?;
             let action = Action::Resize { cols: Some(cols), rows: Some(rows) };
-            let op = Op::Input(Input::new(action, REDRAW_TIMEOUT, BUDGET));
+            let op = Op::Input(Input::new(action, RESIZE_TIMEOUT, BUDGET));
             let mut call = Call { ticket, is_delivered: |_| false, ..Call::to(&link.client, &link.session) };
             link.workspace.call::<Outcome>(&mut call, op).await.map(drop)
         })
@@ -245,9 +245,11 @@ impl Terminal {
         })
     }
 
+    /// `is_waiting`: the caller will look again, if this is not the frame that it wants.
     #[napi(catch_unwind)]
-    pub fn view(&self, env: &Env) -> napi::Result<View> {
-        self.snapshot().map(|snapshot| View { snapshot }).map_err(|error| to_js(env, error))
+    pub fn view(&self, env: &Env, is_waiting: Option<bool>) -> napi::Result<View> {
+        let snapshot = if is_waiting == Some(true) { self.snapshot() } else { self.snapshot_after_key() };
+        snapshot.map(|snapshot| View { snapshot }).map_err(|error| to_js(env, error))
     }
 
     #[napi(catch_unwind)]
@@ -257,12 +259,12 @@ impl Terminal {
         request: Value,
         abort: Option<&Abort>,
     ) -> napi::Result<Object<'env>> {
-        self.in_turn(env, abort, |link, ticket| frame(link, request, ticket))
+        self.in_line(env, abort, |link, ticket| frame(link, request, ticket))
     }
 
     #[napi(catch_unwind)]
     pub fn cell(&self, env: &Env, x: u16, y: u16) -> napi::Result<Value> {
-        let snapshot = self.snapshot().map_err(|error| to_js(env, error))?;
+        let snapshot = self.snapshot_after_key().map_err(|error| to_js(env, error))?;
         snapshot.cell(x, y).map(|cell| json!(cell)).ok_or_else(|| {
             let Size { cols, rows } = snapshot.size();
             let message =
@@ -280,6 +282,7 @@ impl Terminal {
         };
         let Held::Closed(snapshot) = &self.held else {
             return self.in_turn(env, None, move |link, ticket| async move {
+                link.finish_key().await;
                 link.send(Op::Screenshot(format), ticket).await.map(to_buffer)
             });
         };
@@ -316,6 +319,7 @@ impl Terminal {
             let link = link?;
             let earlier_calls = async {
                 ticket.wait().await;
+                link.finish_key_unless_confirmed().await;
                 link.send::<Info>(Op::Info, Turn::default()).await
             };
             let _ = tokio::time::timeout(CLOSE_TIMEOUT, earlier_calls).await;
@@ -357,8 +361,28 @@ impl Terminal {
         }
     }
 
+    fn snapshot_after_key(&self) -> Result<Snapshot> {
+        if let Held::Open(link) = &self.held {
+            runtime()?.block_on(link.finish_key());
+        }
+        self.snapshot()
+    }
+
+    /// For a call that is not itself a wait.
+    fn in_turn<'env, T: ToNapiValue + Send + 'static, F: Future<Output = Result<T>> + Send>(
+        &self,
+        env: &'env Env,
+        abort: Option<&Abort>,
+        call: impl FnOnce(Link, Turn) -> F + Send + 'static,
+    ) -> napi::Result<Object<'env>> {
+        self.in_line(env, abort, |link, ticket| async move {
+            link.finish_key_unless_confirmed().await;
+            call(link, ticket).await
+        })
+    }
+
     /// Takes the call's ticket now, on the JavaScript thread: tasks start in no particular order.
-    fn in_turn<'env, T, F>(
+    fn in_line<'env, T, F>(
         &self,
         env: &'env Env,
         abort: Option<&Abort>,

@@ -68,5 +68,9 @@ pub async fn wait(link: Link, request: Value, ticket: Turn) -> Result<Value> {
 pub async fn frame(link: Link, request: Value, ticket: Turn) -> Result<Value> {
     let (seen, held, needs_pause, timeout): (_, Option<Millis>, _, Millis) = parse(request)?;
     let request = FrameWait { seen, held: held.map(Into::into), needs_pause, timeout: timeout.into() };
-    link.send(Op::Frame(request), ticket).await.map(|frame: Frame| json!(frame))
+    let frame: Frame = link.send(Op::Frame(request), ticket).await?;
+    if frame.has_settled {
+        link.saw_frame();
+    }
+    Ok(json!(frame))
 }

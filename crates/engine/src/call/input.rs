@@ -15,15 +15,13 @@ use super::{Io, Turn, with};
 use crate::detect::Observation;
 use crate::driver::START_TIMEOUT;
 use crate::input::{Intent, Stroke, has_gone_on, keep_blocks_open};
-use crate::protocol::{Action, ClientView, Input, Notice, Outcome, State, Status};
+use crate::protocol::{Action, ClientView, Input, Notice, Outcome, REDRAW_TIMEOUT, State, Status};
 use crate::shell::Phase;
 use crate::state::{Event, SessionState};
 use crate::statements;
 
 /// A program that was running all along has finished responding once it is silent for this long.
 const RESPONSE_QUIET: Duration = Duration::from_millis(250);
-/// A program that was waiting, and is now at work, gets this long to be waiting again.
-const REDRAW_TIMEOUT: Duration = Duration::from_millis(600);
 /// How much of the end of a line's output `stop_on` is matched against.
 const MAX_RESPONSE_BYTES: u64 = 1 << 20;
 
@@ -62,7 +60,8 @@ pub async fn send_now(io: &impl Io, request: Input, client: &ClientView, mut tur
         _ => return type_parts(&mut watcher, request, client, turn).await,
     };
     turn.take();
-    let status = watcher.within(request.timeout, Observation::is_at_rest).await.status;
+    let has_paused = |it: &Observation| request.brief && it.settled && it.since_io >= RESPONSE_QUIET;
+    let status = watcher.within(request.timeout, |it| it.is_at_rest() || has_paused(it)).await.status;
     let mut outcome =
         with(io, |state| state.output_after(client, state.log.origin().offset, status, request.budget));
     outcome.notices.splice(..0, notice);
@@ -94,7 +93,8 @@ async fn type_parts(
     client: &ClientView,
     mut turn: Turn,
 ) -> Result<Outcome> {
-    let Input { mut action, timeout, budget, each_line, mut judged_at, local, stop_on, delay } = request;
+    let Input { mut action, timeout, budget, each_line, mut judged_at, local, stop_on, delay, brief } =
+        request;
     let io = watcher.io;
     let stop_on = match stop_on {
         Some(pattern) => Some(Search::compile(io, pattern).await?),
@@ -156,7 +156,7 @@ async fn type_parts(
         if let (Action::Send { text, .. }, State::NeedsInput) = (part, now.status.state) {
             echoed.push(text.as_str());
         }
-        (now, timed_out) = wait_for_effect(watcher, &last.strokes, &now.status, deadline).await;
+        (now, timed_out) = wait_for_effect(watcher, &last.strokes, &now.status, brief, deadline).await;
         expected.last_status = Some(now.status.clone());
         if let Some(regex) = stop_on.clone() {
             let response = with(io, response);
@@ -230,6 +230,7 @@ async fn wait_for_effect(
     watcher: &mut Watcher<'_, impl Io>,
     strokes: &[Stroke],
     before: &Status,
+    brief: bool,
     deadline: Instant,
 ) -> (Observation, bool) {
     // After an interrupt the end is what matters, however quietly the program winds down. A program in
@@ -242,6 +243,7 @@ async fn wait_for_effect(
     let is_done = |it: &Observation| {
         let has_responded = match it.draws_screen {
             true if is_submitted && !was_running => false,
+            true if brief && it.listens && it.has_answered => true,
             true => it.since_io >= RESPONSE_QUIET || io.now() >= began + REDRAW_TIMEOUT,
             false => it.since_io >= RESPONSE_QUIET,
         };

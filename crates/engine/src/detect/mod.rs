@@ -150,6 +150,7 @@ impl Findings<'_> {
             time: None,
             caught_up: !facts.kernel.unread_output,
             settled: prompt.unwrap_or_else(|| evidence.has_settled()),
+            has_answered: evidence.answered,
             is_busy: matches!(evidence.activity, Activity::Working | Activity::Asleep),
             takes_a_line: prompt == Some(true),
             no_jobs: facts.kernel.no_jobs,

@@ -13,6 +13,8 @@ use crate::protocol::recording::{self, StopReason};
 pub const RUN_TIMEOUT: Duration = Duration::from_secs(30);
 /// The default time for which typing waits for its effect.
 pub const INPUT_TIMEOUT: Duration = Duration::from_secs(2);
+/// A program that was waiting, and is now at work, gets this long to be waiting again.
+pub const REDRAW_TIMEOUT: Duration = Duration::from_millis(600);
 
 /// One operation on a session. To cancel it, drop its future: the wait stops, the program goes on.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -210,6 +212,10 @@ pub struct Input {
     /// The pause between the characters of [`Action::Type`]. It does not count towards the timeout.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub delay: Option<Duration>,
+    /// It ends once a program that draws its own screen has responded, though a timer may draw more. With
+    /// nothing to type, it ends at a pause in the output.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub brief: bool,
 }
 
 impl Input {
@@ -223,6 +229,7 @@ impl Input {
             local: None,
             stop_on: None,
             delay: None,
+            brief: false,
         }
     }
 }

@@ -1,0 +1,62 @@
+//! Keys that do not wait for a program's timers, in a terminal that is tested with locators.
+//!
+//! A program that has drawn its response often keeps a timer, which may or may not draw again. Waiting
+//! that out takes ten times as long as the drawing, and a locator waits for what it needs anyway. So the
+//! key resolves at the response, and the rest of its wait is left to whatever would not wait by itself.
+
+use std::time::Instant;
+
+use engine::protocol::{Action, Input, Op, Outcome, REDRAW_TIMEOUT, State};
+use term::error::Result;
+use term::output::Budget;
+
+use super::link::Link;
+use crate::queue::Turn;
+use crate::workspace::Call;
+
+#[derive(Default)]
+pub struct Haste {
+    /// Some wait has been for a frame.
+    is_on: bool,
+    /// The latest that the last key's wait would have ended.
+    unfinished_until: Option<Instant>,
+    /// Since that key, the caller has seen the frame that it wanted.
+    is_confirmed: bool,
+}
+
+impl Link {
+    pub fn saw_frame(&self) {
+        let mut haste = self.haste.lock();
+        (haste.is_on, haste.is_confirmed) = (true, true);
+    }
+
+    pub async fn input(&self, mut input: Input, ticket: Turn, as_changes: bool) -> Result<Outcome> {
+        let brief = self.haste.lock().is_on && !matches!(input.action, Action::Send { .. });
+        input.brief = brief;
+        let outcome: Outcome = self.send_as(Op::Input(input), ticket, as_changes).await?;
+        let is_early = brief && !outcome.timed_out && outcome.status.state == State::Running;
+        let mut haste = self.haste.lock();
+        (haste.unfinished_until, haste.is_confirmed) =
+            (is_early.then(|| Instant::now() + REDRAW_TIMEOUT), false);
+        Ok(outcome)
+    }
+
+    /// Before anything else is done to the program.
+    pub async fn finish_key_unless_confirmed(&self) {
+        if !self.haste.lock().is_confirmed {
+            self.finish_key().await;
+        }
+    }
+
+    /// Before the screen is read as it is.
+    pub async fn finish_key(&self) {
+        let Some(until) = self.haste.lock().unfinished_until.take() else { return };
+        let left = until.saturating_duration_since(Instant::now());
+        let nothing =
+            Input { brief: true, ..Input::new(Action::Type(String::new()), left, Budget::Bytes(0)) };
+        let mut call = Call { is_delivered: |_| false, ..Call::to(&self.client, &self.session) };
+        // The call ahead may be waiting for the JavaScript thread. Any failure is the next call's to report.
+        let waiting = self.workspace.call::<Outcome>(&mut call, Op::Input(nothing));
+        let _ = tokio::time::timeout(left, waiting).await;
+    }
+}
