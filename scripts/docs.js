@@ -34,43 +34,57 @@ function ask(...flags) {
   return Object.assign({}, ...answers.map((line) => JSON.parse(line).result));
 }
 
-/** @param {Tool} tool */
-function section({ name, description, inputSchema: { properties, required = [] } }) {
-  const rows = Object.entries(properties).map(([argument, property]) => {
-    const type = property.enum?.map((choice) => `\`${choice}\``).join(', ') ?? property.type;
-    return `| \`${argument}\`${required.includes(argument) ? ' (required)' : ''} | ${type} | ${property.description ?? ''} |`;
-  });
-  const table = rows.length > 0 ? [['| Argument | Type | Notes |', '|---|---|---|', ...rows].join('\n')] : [];
-  return [`### ${name}`, description, ...table];
+/** @type {(name: string, property: Property, isRequired?: boolean) => string} */
+function argument(name, { type, enum: choices, description }, isRequired) {
+  const kind = choices?.map((choice) => `\`${choice}\``).join(', ') ?? (type === 'string' ? '' : type);
+  const notes = [kind, isRequired && 'required'].filter(Boolean).join('; ');
+  return `\`${name}\`${notes && ` (${notes})`}${description ? `: ${description}` : ''}`;
+}
+
+/**
+ * Optional arguments with nothing new to say share the last line.
+ * @param {Map<string, string>} described how each argument was last described
+ * @param {Tool} tool
+ */
+function section(described, { name, description, inputSchema: { properties, required = [] } }) {
+  /** @type {[string[], string[]]} */
+  const [items, others] = [[], []];
+  for (const [key, property] of Object.entries(properties)) {
+    const isRequired = required.includes(key);
+    const line = argument(key, property, isRequired);
+    if (described.get(key) === line && !isRequired) others.push(`\`${key}\``);
+    else if (property.description || isRequired) items.push(`- ${line}`);
+    else others.push(line);
+    if (property.description || property.enum) described.set(key, line);
+  }
+  if (others.length > 0) items.push(`- ${others.join(', ')}`);
+  return [`### ${name}`, description, items.join('\n')].filter(Boolean);
 }
 
 function toolsPage() {
   const { instructions, tools } = ask();
   const names = (/** @type {string[]} */ ...flags) => ask(...flags).tools.map(({ name }) => `\`${name}\``).join(', ');
+  const described = new Map();
+  const sections = (/** @type {Tool[]} */ list) => list.flatMap((tool) => section(described, tool));
   return [
     '# Tools',
-    'This is what the server tells a client, from the tables in `src/mcp/tools/`. [Sessions and replies](sessions.md) has what holds for all of them.',
+    'This is what the server tells a client, from the tables in `src/mcp/tools/`. [Sessions and replies](sessions.md) has what holds for all of them. An argument is a string unless marked, and is described again only where it differs.',
     `> ${instructions}`,
     `With \`--tools core\` the list is ${names('--tools', 'core')}.`,
     `With \`--readonly\` it is ${names('--readonly')}.`,
     '## Listed',
-    ...tools.flatMap(section),
+    ...sections(tools),
     '## Callable but not listed',
     'These are for [clients of older servers](migrating.md).',
-    ...ask('--tools', UNLISTED.join()).tools.flatMap(section),
+    ...sections(ask('--tools', UNLISTED.join()).tools),
   ];
 }
 
 function cliPage() {
-  const help = (/** @type {string[]} */ ...command) => cli([...command, '-h']).replace(/ +$/gm, '').trim();
-  const fenced = (/** @type {string} */ text) => `\`\`\`\n${text}\n\`\`\``;
-  // A command's help repeats the shared flags after its own.
-  const own = (/** @type {string} */ command) => [`## ${command}`, fenced(help(command).split(/\n\n(?:Settings|Sessions|Logging):/)[0])];
   return [
     '# The command line',
-    'This is the help, from `src/cli/flags.rs` and `src/config/table.rs`. Each flag is also a [setting](settings.md). A command refuses a flag that would have no effect on it, and its `--help` lists the ones it takes. A bad flag exits 2, and any other failure 1. Logs go to stderr.',
-    fenced(help()),
-    ...['ls', 'attach', 'view', 'play', 'setup'].flatMap(own),
+    'This is the help, from `src/cli/flags.rs` and `src/config/table.rs`. Each flag is also a [setting](settings.md). A command refuses a flag that would have no effect on it, and its own `--help` lists the ones it takes. A bad flag exits 2, and any other failure 1. Logs go to stderr.',
+    `\`\`\`\n${cli(['-h']).replace(/ +$/gm, '').trim()}\n\`\`\``,
   ];
 }
 
