@@ -10,11 +10,19 @@ use tokio::task::JoinError;
 
 use crate::os;
 
+static POOL: LazyLock<Result<Runtime>> = LazyLock::new(|| {
+    let mut builder = Builder::new_current_thread();
+    let built = builder.thread_name("compute").on_thread_start(os::lower_thread_priority).build();
+    built.map_err(|error| Error::io("start threads", error))
+});
+
 /// The one runtime of the process. Its tasks only route and wait, so two threads are plenty.
 pub fn runtime() -> Result<&'static Runtime> {
     static RUNTIME: OnceLock<Result<Runtime>> = OnceLock::new();
     let build =
         || Builder::new_multi_thread().worker_threads(2).thread_name("terminal-mcp").enable_all().build();
+    // Building it reads the environment, which is safe only on the JavaScript thread.
+    LazyLock::force(&POOL);
     RUNTIME
         .get_or_init(|| build().map_err(|error| Error::io("start threads", error)))
         .as_ref()
@@ -36,11 +44,6 @@ pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'stat
 /// As [`blocking`], for long computation. Its threads have a lower priority, so that commands stay quick
 /// beside it. They are a pool of their own, since a thread cannot raise its priority again.
 pub async fn compute<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T> {
-    static POOL: LazyLock<Result<Runtime>> = LazyLock::new(|| {
-        let mut builder = Builder::new_current_thread();
-        let built = builder.thread_name("compute").on_thread_start(os::lower_thread_priority).build();
-        built.map_err(|error| Error::io("start threads", error))
-    });
     POOL.as_ref().map_err(Error::clone)?.spawn_blocking(work).await.map_err(join_error)
 }
 

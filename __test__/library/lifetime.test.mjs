@@ -1,9 +1,12 @@
 // Living inside somebody else's Node: leaving it alone, letting it exit, and leaving nothing behind.
 import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
+import path from 'node:path';
 import { test } from 'node:test';
 import { isRunning, node, open, project, script } from '../support/library.mjs';
 import { needs, root } from '../support/programs.mjs';
+import { isolatedEnv, tempDir } from '../support/server.mjs';
 
 const linux = { skip: process.platform !== 'linux' && 'reads /proc' };
 
@@ -81,6 +84,31 @@ test('a terminated worker takes its own processes with it, and no others', needs
   );
   assert.equal(result.code, 0, result.stderr);
   assertNothingLeft(result);
+});
+
+// A write to process.env frees the table that such a thread would be reading.
+test('no other thread reads the environment', { skip: linux.skip || needs('cc').skip }, async (t) => {
+  const cwd = tempDir(t, {
+    'spy.c': `char *getenv(const char *name) {
+      if (gettid() != getpid()) fprintf(stderr, "read %s\\n", name);
+      return secure_getenv(name);
+    }`,
+  });
+  const headers = ['stdio.h', 'stdlib.h', 'unistd.h'].flatMap((name) => ['-include', name]);
+  execFileSync('cc', ['-D_GNU_SOURCE', ...headers, '-shared', '-fPIC', '-o', 'spy.so', 'spy.c'], { cwd });
+  const { stdout, stderr } = await script(
+    t,
+    `delete process.env.LD_PRELOAD;
+     await exec('seq 500000');
+     const term = await Terminal.open({ rc: false, maskSecrets: true });
+     await term.run('seq 500000');
+     await term.screenshot('png');
+     await term.close();
+     await (await serve({ http: true, port: 0, external: 'off' })).close();
+     console.log('done');`,
+    { env: { ...isolatedEnv(t), LD_PRELOAD: path.join(cwd, 'spy.so') } },
+  );
+  assert.deepEqual([stdout, stderr], ['done\n', '']);
 });
 
 test("a worker's programs get its own process.env", async (t) => {
