@@ -4,6 +4,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
 import { clientThatAsks, startWithRules } from '../support/guards.mjs';
+import { gave, project } from '../support/kept.mjs';
 import { startServer, tempDir, until } from '../support/server.mjs';
 
 const args = ['--audit-log', 'audit'];
@@ -29,6 +30,24 @@ test('the end is logged even if no call waits for it', async (t) => {
   const ends = () => lines(cwd).filter(({ outcome }) => outcome.state === 'finished');
   await until(() => ends().length === 3);
   assert.deepEqual(ends().map(({ session, outcome }) => `${session} ${outcome.exit_code}`).sort(), ['default 3', 'own 5', 'typed 4']);
+});
+
+test("what the command line does in a server's session is in that server's log", async (t) => {
+  const here = project(t);
+  const { run, pid } = await here.server(args);
+  await run('true');
+  gave(await here.cli('run', '-s', `default@${pid}`, 'read -sp Password: p; (exit 3)'), 0);
+  await here.cli('send', 'correct horse');
+  await here.cli('close');
+  const logged = lines(here.cwd).filter(({ client }) => client === 'command line');
+  const calls = logged.filter(({ outcome }) => outcome.state !== 'finished');
+  assert.deepEqual(calls.map(({ tool, session, outcome }) => `${tool} ${session} ${outcome.state} ${outcome.exit_code ?? ''}`), [
+    'run default started ',
+    'run default needs_password ',
+    'send default idle 3',
+    'close default undefined ',
+  ]);
+  assert.doesNotMatch(read(here.cwd), /horse/);
 });
 
 test('each verdict is logged', async (t) => {

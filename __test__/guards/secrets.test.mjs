@@ -245,7 +245,7 @@ test('a file that a command prints from is known if it is a private key, or name
   const files = { 'tls/a.pem': [begin, ...lines, end].join('\n'), 'run/db_password': `${madeUp()}\n`, BUILD: VALUE.toLowerCase() };
   const { run, call } = await start(t, { files });
   hasNoPart((await run('cd tls && sed -n 3,5p a.pem; cd ..')).text, 'the reply', lines.join(''));
-  hasNoPart((await call('take_screenshot', { format: 'text' })).text, 'the picture', lines.join(''));
+  assert.match((await call('takeScreenshot', { format: 'text' })).text, /(<secret:PRIVATE_KEY>\\n){3}/);
   done(await run('cat run/db_password BUILD'), `<secret:db_password>\n${VALUE.toLowerCase()}`);
 });
 

@@ -49,9 +49,10 @@ impl Server {
     /// Serves until `stop`, or until the stdio client leaves, and then ends all that it started.
     pub async fn serve(self, stop: CancellationToken) -> Result<()> {
         let workspace = self.mcp.workspace.clone();
-        let publication = workspace.publish(self.mcp.settings.readonly).inspect_err(|error| {
-            tracing::warn!("`ls`, `attach` and `view` will not see this server: {error}")
-        });
+        let publication =
+            workspace.publish(self.mcp.settings.readonly, self.mcp.audit.clone()).inspect_err(|error| {
+                tracing::warn!("`ls`, `attach` and `view` will not see this server: {error}")
+            });
         let served = match self.listener {
             Some(listener) => listener.serve(self.mcp, stop).await,
             None => mcp::serve_stdio(self.mcp, stop).await,

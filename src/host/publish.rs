@@ -33,6 +33,7 @@ impl Publication {
         host: Arc<LocalHost>,
         questions: Arc<Questions>,
         readonly: bool,
+        audit: Option<Audit>,
     ) -> Result<(Self, String)> {
         // The library can run several servers in one process.
         static STARTED: AtomicU32 = AtomicU32::new(0);
@@ -43,7 +44,8 @@ impl Publication {
         let socket = SocketLocation::Folder.listen(&format!("{SERVER_PREFIX}{label}"))?;
         // Listing removes stale sockets. It is spawned so as not to delay the first reply.
         tokio::spawn(async { SocketLocation::Folder.sockets() });
-        let server = Server { label: label.clone(), host, questions, readonly, cursors: Default::default() };
+        let server =
+            Server { label: label.clone(), host, questions, readonly, audit, cursors: Default::default() };
         Ok((Self::start(socket, Arc::new(server)), label))
     }
 

@@ -63,7 +63,7 @@ pub struct Settings {
 pub struct Server {
     pub workspace: Arc<Workspace>,
     pub settings: Settings,
-    audit: Option<Audit>,
+    pub audit: Option<Audit>,
     waiting_calls: WaitingCalls,
     /// Started when it is first needed.
     password_page: OnceCell<PasswordPage>,

@@ -35,6 +35,7 @@ use term::error::{Error, Result};
 use self::recordings::Recordings;
 use self::sessions::{Sessions, check_id};
 use crate::guard::ask::{Asker, Questions};
+use crate::guard::audit::Audit;
 use crate::host::daemon::{DaemonClient, KeepSettings};
 use crate::host::{Entry, Host, Listed, Publication};
 use crate::process::SessionSpec;
@@ -169,9 +170,9 @@ impl Workspace {
     }
 
     /// Lets `ls`, `attach` and `view` reach this process's sessions.
-    pub fn publish(&self, readonly: bool) -> Result<Publication> {
+    pub fn publish(&self, readonly: bool, audit: Option<Audit>) -> Result<Publication> {
         let (publication, label) =
-            Publication::of_server(self.sessions.local.clone(), self.questions.clone(), readonly)?;
+            Publication::of_server(self.sessions.local.clone(), self.questions.clone(), readonly, audit)?;
         let _ = self.label.set(label);
         Ok(publication)
     }

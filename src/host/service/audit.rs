@@ -1,13 +1,12 @@
-//! The audit log of a shared terminal. It sees operations and not tools, and names them as the
-//! command line does.
+//! The audit log's lines for calls from another process. It sees operations and not tools, and names them as
+//! the command line does.
 
 use std::sync::Arc;
 
-use engine::protocol::{Action, ClientId, Op, Reply, State};
+use engine::protocol::{Action, Op, Reply, State};
 use serde_json::{Value, json};
 
 use crate::guard::audit::{Audit, CallAudit};
-use crate::host::parent_shares::shared_id;
 use crate::host::{EndLogger, Entry};
 use crate::queue::Turn;
 use crate::session::Session;
@@ -15,6 +14,7 @@ use crate::session::Session;
 /// A call's line is written when this is dropped: as an error, unless there was a reply.
 pub struct LoggedCall {
     audit: CallAudit,
+    id: String,
     session: Arc<Session>,
     is_command: bool,
     outcome: Option<Value>,
@@ -24,9 +24,15 @@ pub struct LoggedCall {
 
 impl LoggedCall {
     /// None for a person's typing, and for what servers ask to keep track of the session.
-    pub async fn begin(audit: &Audit, session: &Arc<Session>, op: &Op, client: ClientId) -> Option<Self> {
+    pub async fn begin(
+        audit: &Audit,
+        id: String,
+        session: &Arc<Session>,
+        op: &Op,
+        client: String,
+    ) -> Option<Self> {
         let (name, input) = describe(op)?;
-        let mut audit = audit.call(format!("agent#{}", client.0), name, input);
+        let mut audit = audit.call(client, name, input);
         // Start-up files may set more secrets, and this waits for them.
         let redacted =
             session.call(Op::Redact(audit.input.clone()), &Default::default(), Turn::default()).await;
@@ -37,7 +43,7 @@ impl LoggedCall {
         if is_command && session.status().await.state == State::NeedsPassword {
             audit.hide_typing();
         }
-        Some(Self { audit, session: session.clone(), is_command, outcome: None, unended_after: None })
+        Some(Self { audit, id, session: session.clone(), is_command, outcome: None, unended_after: None })
     }
 
     /// The call has been admitted, and it is its turn.
@@ -47,7 +53,7 @@ impl LoggedCall {
             // It will be refused, but may be the password.
             self.audit.hide_typing();
         } else if self.is_command {
-            self.audit.write(Some(&shared_id()), json!({"state": "started"}));
+            self.audit.write(Some(&self.id), json!({"state": "started"}));
         }
         if matches!(op, Op::Run(_) | Op::Input(_)) && (status.is_finished() || status.nested_shell) {
             self.unended_after = Some(status.command_id.unwrap_or(0));
@@ -71,9 +77,10 @@ impl Drop for LoggedCall {
         if self.outcome.is_none() && !self.is_command {
             self.audit.hide_typing();
         }
-        self.audit.write(Some(&shared_id()), self.outcome.take().unwrap_or(json!({"is_error": true})));
+        self.audit.write(Some(&self.id), self.outcome.take().unwrap_or(json!({"is_error": true})));
         if self.unended_after.is_some() {
-            let entry = Entry { id: shared_id(), terminal: Arc::new(self.session.clone()), generation: 0 };
+            let entry =
+                Entry { id: self.id.clone(), terminal: Arc::new(self.session.clone()), generation: 0 };
             drop(EndLogger::new(Some(self.audit.clone()), &entry, self.unended_after));
         }
     }

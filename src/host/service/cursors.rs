@@ -7,6 +7,7 @@ use engine::protocol::{ClientId, ClientView, Op, Reply};
 use parking_lot::Mutex;
 use term::error::{Code, Result};
 
+use super::audit::LoggedCall;
 use super::call::call;
 use crate::host::wire::{Find, Found, SessionKey};
 use crate::ipc::Connection;
@@ -29,6 +30,7 @@ impl Cursors {
         mut op: Op,
         mut cursor: ClientView,
         turn: Turn,
+        mut logged: Option<LoggedCall>,
     ) -> Result<()> {
         // The client may discard news, and a wait that is one of several. If it uses one, it sends `Remember`.
         let is_tentative = matches!(op, Op::News) || matches!(&op, Op::Wait(wait) if wait.or_question);
@@ -47,7 +49,11 @@ impl Cursors {
         if let (Op::Wait(wait), true) = (&mut op, is_bare && overtaken().is_some()) {
             wait.timeout = Duration::ZERO;
         }
+        if let Some(logged) = &mut logged {
+            logged.start(&op).await;
+        }
         let on_reply = |reply: &mut Reply| {
+            logged.into_iter().for_each(|it| it.end(reply));
             let mut cursor = cursor.clone();
             match reply {
                 Reply::Outcome(outcome) => {

@@ -9,9 +9,11 @@ use engine::protocol::{Op, Reply};
 use parking_lot::Mutex;
 use term::error::Result;
 
+use super::audit::LoggedCall;
 use super::call::call;
 use super::{Cursors, Service, check_readonly, listing, reports, wrong_socket};
 use crate::guard::ask::Questions;
+use crate::guard::audit::Audit;
 use crate::host::wire::{
     DaemonRequest, DaemonResponse, Find, Found, Listing, Request, Response, Rights, SessionKey,
 };
@@ -26,6 +28,7 @@ pub struct Server {
     pub host: Arc<LocalHost>,
     pub questions: Arc<Questions>,
     pub readonly: bool,
+    pub audit: Option<Audit>,
     /// The command line's, by the process id of each session's shell.
     pub cursors: Mutex<HashMap<u32, Arc<Cursors>>>,
 }
@@ -60,14 +63,19 @@ impl Service for Server {
                 Response::Reply(Reply::Done.into())
             }
             Request::Kept(request) if !self.readonly => Response::Kept(self.lend(*request).await?),
-            Request::Call { session, op, cursor, remember } => {
-                let session = self.session(&session)?;
+            Request::Call { session: key, op, cursor, remember } => {
+                let session = self.session(&key)?;
                 check_readonly(self.readonly, &op)?;
                 if remember && !self.readonly {
-                    return self
-                        .cursors_of(&session)
-                        .call(connection, &session, op, *cursor, Turn::default())
-                        .await;
+                    let id = key.id.trim_end_matches(&address("", &self.label)).to_owned();
+                    let logged = match &self.audit {
+                        Some(audit) => {
+                            LoggedCall::begin(audit, id, &session, &op, "command line".into()).await
+                        }
+                        None => None,
+                    };
+                    let cursors = self.cursors_of(&session);
+                    return cursors.call(connection, &session, op, *cursor, Turn::default(), logged).await;
                 }
                 match op {
                     Op::Keys(_) | Op::Password { .. } | Op::Overview { .. } | Op::History | Op::Read(_) => {}

@@ -41,7 +41,10 @@ impl Service for Shared {
         };
         let session = self.session(&session)?;
         let mut logged = match &self.audit {
-            Some(audit) => LoggedCall::begin(audit, &session, &op, cursor.client).await,
+            Some(audit) => {
+                LoggedCall::begin(audit, shared_id(), &session, &op, format!("agent#{}", cursor.client.0))
+                    .await
+            }
             None => None,
         };
         check_readonly(self.readonly, &op)?;

@@ -190,7 +190,7 @@ impl Daemon {
         let turn = if matches!(op, Op::Run(_) | Op::Input(_)) { kept.calls.join() } else { Turn::default() };
         connection.while_open(turn.wait()).await?;
         let cursors = if remember { &kept.cursors } else { &Cursors::default() };
-        cursors.call(connection, session, op, cursor, turn).await
+        cursors.call(connection, session, op, cursor, turn, None).await
     }
 
     fn all(&self) -> Vec<DaemonSession> {
