@@ -51,6 +51,13 @@ pub enum Activity {
     Opaque,
 }
 
+impl Activity {
+    /// Whether there is only the screen to go by.
+    pub fn is_blind(self) -> bool {
+        matches!(self, Self::Relaying | Self::Muted { .. } | Self::Opaque)
+    }
+}
+
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Program {
     pub pid: u32,

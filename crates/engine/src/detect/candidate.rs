@@ -4,7 +4,7 @@
 //! command itself is sent once the candidate has run our hooks and answered with a mark.
 
 use super::Facts;
-use crate::kernel::{Activity, LineMode, Program};
+use crate::kernel::{Activity, LineMode, Probe, Program};
 use crate::prompt::{PromptKind, is_far_shell, left_prompt, prompt_kind};
 use crate::shell::{self, Dialect};
 
@@ -30,7 +30,7 @@ pub fn is_relay(program: &Program) -> bool {
 }
 
 /// Whether the cursor is at what may be the prompt of a shell behind a relay.
-pub fn shows_far_prompt(Facts { scene, screen, .. }: &Facts) -> bool {
+fn shows_far_prompt(Facts { scene, screen, .. }: &Facts) -> bool {
     let lines = scene.text.lines().rev().filter(|line| !line.trim().is_empty());
     !screen.alternate && is_far_shell(&scene.line, &Vec::from_iter(lines.skip(1).take(4)))
 }
@@ -81,48 +81,30 @@ pub fn may_prompt(command: &str) -> bool {
     !reads && words().any(|word| is_shell(word) || shell::is_relay(word) || PROMPTING.contains(&word))
 }
 
-/// A program that is waiting for a line.
-pub struct LineReader<'a> {
-    pub program: &'a Program,
-    /// It passes keys on to somewhere that we cannot see.
-    pub relay: bool,
-    /// The kernel collects the line, and no line editor does.
-    pub canonical: bool,
-    pub bracketed_paste: bool,
-    /// The cursor's row.
-    pub line: &'a str,
-    /// See [`shows_far_prompt`].
-    pub far_prompt: bool,
-}
-
-impl LineReader<'_> {
-    /// What it may be. `own_shell` is the name of the session's shell.
-    pub fn candidate(&self, own_shell: &str) -> Option<Candidate> {
-        let (name, prompting) = (self.program.name.as_str(), prompt_kind(self.line) == PromptKind::Shell);
-        // fish's `read` and bash's `read -e` use the line editor too.
-        let editing = self.bracketed_paste && !self.line.trim_end().ends_with(['?', ':', ']']);
-        match Dialect::of(name) {
+/// The shell that a program which waits for a line may be. `seen` is that program, if the kernel shows
+/// it behind a relay.
+pub fn identify(facts: &Facts, probe: &Probe, seen: Option<&Program>) -> Option<Candidate> {
+    let (program, line) = (seen.or(probe.front.as_ref())?, &facts.scene.line);
+    let prompting = prompt_kind(line) == PromptKind::Shell;
+    if probe.relays && seen.is_none() {
+        return match facts.shell.is_foreign {
+            true => prompting.then_some(Candidate::Foreign),
             // On Windows there is no printf to answer the probe with.
-            _ if self.relay && prompting && self.line.starts_with("PS ") => {
-                Some(Candidate::Known(Dialect::PowerShell))
-            }
-            _ if self.relay => self.far_prompt.then_some(Candidate::Remote),
-            _ if !is_interactive(self.program) => None,
-            Some(Dialect::Posix) => prompting.then_some(Candidate::Known(Dialect::Posix)),
-            // The others prompt through a line editor, so this is their `read`.
-            Some(_) if self.canonical || self.line.starts_with("read>") => None,
-            Some(dialect) => (editing || prompting).then_some(Candidate::Known(dialect)),
-            None if name == own_shell || shell::is_shell(name) => {
-                let candidate = if name == own_shell { Candidate::OwnShell } else { Candidate::Foreign };
-                self.is_foreign_prompt().then_some(candidate)
-            }
-            None => None,
-        }
+            false if prompting && line.starts_with("PS ") => Some(Candidate::Known(Dialect::PowerShell)),
+            false => shows_far_prompt(facts).then_some(Candidate::Remote),
+        };
     }
-
-    /// For a shell that we have no hooks for. Behind a relay, a bare `>` may be a REPL's.
-    pub fn is_foreign_prompt(&self) -> bool {
-        prompt_kind(self.line) == PromptKind::Shell || (left_prompt(self.line).ends_with('>') && !self.relay)
+    // fish's `read` and bash's `read -e` use the line editor too.
+    let editing = facts.scene.editing && !line.trim_end().ends_with(['?', ':', ']']);
+    match Dialect::of(&program.name) {
+        _ if !is_interactive(program) => None,
+        Some(Dialect::Posix) => prompting.then_some(Candidate::Known(Dialect::Posix)),
+        // The others prompt through a line editor, so this is their `read`.
+        Some(_) if probe.mode.canonical || line.starts_with("read>") => None,
+        Some(dialect) => (editing || prompting).then_some(Candidate::Known(dialect)),
+        None if !prompting && !left_prompt(line).ends_with('>') => None,
+        None if seen.is_none() && program.name == facts.shell.unhooked => Some(Candidate::OwnShell),
+        None => shell::is_shell(&program.name).then_some(Candidate::Foreign),
     }
 }
 

@@ -69,10 +69,6 @@ pub struct Verdict {
 }
 
 impl Evidence<'_> {
-    fn is_blind(&self) -> bool {
-        is_blind(self.activity)
-    }
-
     /// Whether it takes keys while it may be doing other things.
     pub fn listens(&self) -> bool {
         use Activity::*;
@@ -83,7 +79,7 @@ impl Evidence<'_> {
     /// Whether the immediate response to the last input has been printed.
     pub fn has_settled(&self) -> bool {
         let (after_output, after_input) = match self.source {
-            _ if self.is_blind() => (RELAY_PAUSE, ROUND_TRIP),
+            _ if self.activity.is_blind() => (RELAY_PAUSE, ROUND_TRIP),
             Source::Kernel => (Duration::ZERO, Duration::ZERO),
             Source::KernelPastRelay => (HANDOVER, RELAY_PAUSE),
             Source::Report => (HANDOVER, ROUND_TRIP),
@@ -94,7 +90,7 @@ impl Evidence<'_> {
     }
 
     pub fn verdict(&self) -> Verdict {
-        let running = Verdict { state: State::Running, guessed: self.is_blind(), dormant: false };
+        let running = Verdict { state: State::Running, guessed: self.activity.is_blind(), dormant: false };
         if !self.has_settled() || self.source == Source::AwaitedReport || self.activity == Activity::Asleep {
             return running;
         }
@@ -102,7 +98,7 @@ impl Evidence<'_> {
             return Verdict { dormant: self.since_cpu >= STALL, ..running };
         }
         let hint = self.scene.hint();
-        if self.mode.hides_a_line() && (!self.is_blind() || hint != ScreenHint::NoPrompt) {
+        if self.mode.hides_a_line() && (!self.activity.is_blind() || hint != ScreenHint::NoPrompt) {
             return Verdict { state: State::NeedsPassword, ..running };
         }
         if self.wait_needed(hint).is_none_or(|needed| self.since_change < needed) {
@@ -115,7 +111,7 @@ impl Evidence<'_> {
             };
         }
         // Stars are drawn by the program, so only its words tell.
-        if !self.mode.echo && self.scene.asks_for_secret(self.is_blind()) {
+        if !self.mode.echo && self.scene.asks_for_secret(self.activity.is_blind()) {
             return Verdict { state: State::NeedsPassword, guessed: true, dormant: false };
         }
         let is_certain = matches!(
@@ -174,17 +170,12 @@ impl Evidence<'_> {
     fn quiet_needed(&self, hint: ScreenHint) -> Option<Duration> {
         let is_idle_listener = self.listens() && self.activity != Activity::Supervising;
         match hint {
-            ScreenHint::Hints { keys, last } if is_idle_listener || (keys && self.is_blind()) => {
+            ScreenHint::Hints { keys, last } if is_idle_listener || (keys && self.activity.is_blind()) => {
                 Some(if last { QUIET_AT_HINTS } else { QUIET })
             }
             _ => matches!(self.activity, Activity::Watching { .. }).then_some(QUIET),
         }
     }
-}
-
-/// Whether there is only the screen to go by.
-pub fn is_blind(activity: Activity) -> bool {
-    matches!(activity, Activity::Relaying | Activity::Muted { .. } | Activity::Opaque)
 }
 
 /// With a timer running, a program is waiting once that has fired without anything being drawn.

@@ -21,8 +21,8 @@ pub use report::Reports;
 pub use scene::{Scene, before_cursor};
 pub use signs::{MAX_STEP, MIN_STEPS, Signs};
 
-use self::candidate::{LineReader, UnnamedRelay};
-use self::classify::{Evidence, Source, Verdict, is_blind};
+use self::candidate::UnnamedRelay;
+use self::classify::{Evidence, Source, Verdict};
 use self::stillness::Stillness;
 use crate::kernel::{Activity, LineMode, Probe, Program};
 use crate::prompt::{PromptKind, prompt_kind};
@@ -112,7 +112,7 @@ fn combine_sources(Facts { kernel, report, screen, shell, .. }: &Facts) -> (Prob
     match report.clone() {
         // A painted screen is that other process's, as it is a pinentry's while gpg waits for its agent.
         Some((report, is_awaited))
-            if is_blind(probe.activity) && !(report.may_await_other && screen.painted) =>
+            if probe.activity.is_blind() && !(report.may_await_other && screen.painted) =>
         {
             let probe = Probe {
                 activity: report.activity,
@@ -161,7 +161,7 @@ impl Findings<'_> {
             image: probe.front.as_ref().map(|program| program.image),
             relay: probe.relays,
             mode: probe.mode,
-            hidden: is_blind(facts.kernel.probe.activity),
+            hidden: facts.kernel.probe.activity.is_blind(),
             line: facts.scene.line.clone(),
             bare_prompt: facts.screen.bare_prompt.clone(),
             since_io: evidence.since_io,
@@ -214,7 +214,7 @@ impl Findings<'_> {
 
     /// Whether the program in front is a relay, or cannot be seen into.
     fn is_indirect(&self) -> bool {
-        self.probe.relays || is_blind(self.facts.kernel.probe.activity)
+        self.probe.relays || self.facts.kernel.probe.activity.is_blind()
     }
 
     /// Whether the program in front is neither a hooked shell nor the relay that one is behind.
@@ -238,25 +238,11 @@ impl Findings<'_> {
 
     /// The shell that the program may be, other than one whose hooks work.
     fn candidate(&self) -> Option<Candidate> {
-        let Self { facts: Facts { scene, shell, .. }, probe, evidence, .. } = self;
-        let front = probe.front.as_ref()?;
+        let Self { facts, probe, evidence, .. } = self;
         let seen = if evidence.source == Source::KernelPastRelay { probe.inner.as_ref() } else { None };
         let is_far_program = |it: &Program| seen.is_none() && !crate::shell::is_shell(&it.name);
-        if !self.may_be_new_shell() || probe.inner.as_ref().is_some_and(is_far_program) {
-            return None;
-        }
-        let reader = LineReader {
-            program: seen.unwrap_or(front),
-            relay: probe.relays && seen.is_none(),
-            canonical: evidence.mode.canonical,
-            bracketed_paste: scene.editing,
-            line: &scene.line,
-            far_prompt: candidate::shows_far_prompt(self.facts),
-        };
-        if reader.relay && shell.is_foreign {
-            return reader.is_foreign_prompt().then_some(Candidate::Foreign);
-        }
-        reader.candidate(if seen.is_some() { "" } else { &shell.unhooked })
+        let may_be_one = self.may_be_new_shell() && !probe.inner.as_ref().is_some_and(is_far_program);
+        if may_be_one { candidate::identify(facts, probe, seen) } else { None }
     }
 
     /// Whether the program in front could be a shell whose prompt has no marks.

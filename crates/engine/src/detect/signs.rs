@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use term::screen::{Attention, Doing};
 
-use super::classify::{Evidence, Verdict, is_blind};
+use super::classify::{Evidence, Verdict};
 use super::scene::{ScreenHint, is_spinner};
 use crate::kernel::Activity;
 use crate::prompt::{PromptKind, prompt_kind};
@@ -54,7 +54,7 @@ impl Signs {
             Some(Doing::Nothing) => verdict,
             None if is_waiting && self.blocked_on().is_some() => sure(State::NeedsInput),
             // With only the screen to go by, as on Windows, nothing else may show that it waits.
-            None if is_blind(evidence.activity) && self.blocked_on().is_some() && evidence.has_settled() => {
+            None if evidence.activity.is_blind() && self.blocked_on().is_some() && evidence.has_settled() => {
                 Verdict { guessed: true, ..sure(State::NeedsInput) }
             }
             None if self.shows_work() && !(is_waiting && self.asks(evidence)) => sure(State::Running),
