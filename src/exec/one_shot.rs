@@ -159,10 +159,7 @@ impl OneShot {
         let Progress { timed_out, ended_by, .. } = *self.progress.borrow();
         let dropped = info.exit_code.is_none().then_some(CommandReport::CLOSED);
         let why = if timed_out { Some("timed out") } else { ended_by.or(dropped) };
-        let mut log = self.stdout.lock();
-        log.transcript.settle();
-        let section = log.section(None);
-        let output = Some(log.transcript.page(&[section.range()], section, budget).excerpt);
+        let output = Some(self.stdout.lock().page(None, budget).excerpt);
         let ended_by = if info.has_ended { why.map(str::to_owned) } else { None };
         CommandReport { info, cwd: Some(self.cwd.clone()), ended_by, output }
     }

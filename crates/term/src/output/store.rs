@@ -34,6 +34,7 @@ pub struct Position {
     pub revision: u64,
 }
 
+#[derive(Default)]
 pub(super) struct Store {
     /// Valid UTF-8.
     pub recent: Vec<u8>,
@@ -42,7 +43,7 @@ pub(super) struct Store {
     /// Where each block in the spill file begins.
     blocks: VecDeque<LineOffset>,
     spill: Option<Box<dyn Spill>>,
-    open_spill: OpenSpill,
+    open_spill: Option<OpenSpill>,
     pins: Pins,
     /// Edits, in rising order of both offset and revision.
     rewinds: VecDeque<Position>,
@@ -52,16 +53,7 @@ pub(super) struct Store {
 
 impl Store {
     pub fn new(open_spill: OpenSpill) -> Self {
-        Self {
-            recent: Vec::new(),
-            base: LineOffset::default(),
-            blocks: VecDeque::new(),
-            spill: None,
-            open_spill,
-            pins: Pins::default(),
-            rewinds: VecDeque::new(),
-            handed_out: Position::default(),
-        }
+        Self { open_spill: Some(open_spill), ..Self::default() }
     }
 
     pub fn end(&self) -> u64 {
@@ -162,7 +154,7 @@ impl Store {
     fn write_block(&mut self, length: usize) -> io::Result<()> {
         let spill = match &mut self.spill {
             Some(spill) => spill,
-            none => none.insert((self.open_spill)()?),
+            none => none.insert(self.open_spill.ok_or(io::ErrorKind::Unsupported)?()?),
         };
         for (at, part) in ring_parts(self.base.offset, length) {
             spill.seek(SeekFrom::Start(at))?;
@@ -187,11 +179,8 @@ impl Store {
         let mut bytes = vec![0; end.min(self.base.offset).saturating_sub(start) as usize];
         if let Some(spill) = &mut self.spill {
             for (at, part) in ring_parts(start, bytes.len()) {
-                if spill
-                    .seek(SeekFrom::Start(at))
-                    .and_then(|_| spill.read_exact(&mut bytes[part.clone()]))
-                    .is_err()
-                {
+                let sought = spill.seek(SeekFrom::Start(at));
+                if sought.and_then(|_| spill.read_exact(&mut bytes[part.clone()])).is_err() {
                     bytes[part].fill(b'?');
                 }
             }
