@@ -25,7 +25,8 @@ impl Session {
 
     async fn carry_out(self: &Arc<Self>, op: Op, client: &ClientView, turn: Turn) -> Result<Reply> {
         let (link, local) = (&self.link, op.local());
-        let starts_job = matches!(&op, Op::Run(request) if jobs::may_start_job(&request.command));
+        let starts_job =
+            matches!(&op, Op::Run(request) if engine::statements::may_start_job(&request.command));
         let (waits, acts) = (matches!(op, Op::Wait(_)), matches!(op, Op::Run(_) | Op::Input(_)));
         let keeps_turn = acts || waits || matches!(op, Op::StartRecording(_) | Op::Close);
         let turn: call::Turn = keeps_turn.then_some(Box::new(turn));

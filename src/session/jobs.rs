@@ -12,14 +12,6 @@ use crate::task::blocking;
 const START_TIMEOUT: Duration = Duration::from_millis(100);
 const PAUSE: Duration = Duration::from_millis(2);
 
-/// Whether a command may put a job in the background.
-pub fn may_start_job(command: &str) -> bool {
-    let is_alone = |(at, _)| {
-        !command[..at].ends_with(['&', '>', '<', '|']) && !command[at + 1..].starts_with(['&', '>'])
-    };
-    command.match_indices('&').any(is_alone)
-}
-
 /// `is_new`: a job may have only just been started.
 pub async fn find_stopped(session: &Session, is_new: bool) -> Option<Stopped> {
     let pty = session.link.pty()?;
@@ -35,15 +27,4 @@ pub async fn find_stopped(session: &Session, is_new: bool) -> Option<Stopped> {
         }
     };
     Some(Stopped::Job { name: blocking(find).await.ok()??.name })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_a_lone_ampersand_starts_a_job() {
-        assert!(may_start_job("a &") && may_start_job("a & b") && may_start_job("a 2>&1 &"));
-        assert!(!may_start_job("a && b 2>&1 |& c &>f"));
-    }
 }

@@ -70,6 +70,14 @@ pub fn leaves_shell(command: &str) -> bool {
         && statements(command).last().is_some_and(|words| ["exit", "logout"].contains(&words[0].as_str()))
 }
 
+/// Whether it has an `&` that is no part of `&&` or of a redirection.
+pub fn may_start_job(command: &str) -> bool {
+    let is_alone = |(at, _)| {
+        !command[..at].ends_with(['&', '>', '<', '|']) && !command[at + 1..].starts_with(['&', '>'])
+    };
+    command.match_indices('&').any(is_alone)
+}
+
 /// Takes CRLF for a line end. In quotes and here-documents it is data, unless the first line ends in it too.
 pub fn mend_line_ends(command: &mut String) {
     if !command.contains('\r') {
@@ -90,6 +98,12 @@ pub fn mend_line_ends(command: &mut String) {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_a_lone_ampersand_starts_a_job() {
+        assert!(may_start_job("a &") && may_start_job("a & b") && may_start_job("a 2>&1 &"));
+        assert!(!may_start_job("a && b 2>&1 |& c &>f"));
+    }
 
     fn assert_tells(test: fn(&str) -> bool, yes: &[&str], no: &[&str]) {
         yes.iter().for_each(|command| assert!(test(command), "{command}"));

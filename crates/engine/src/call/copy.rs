@@ -3,11 +3,11 @@
 use std::io::{self, Read, Write};
 use std::time::{Duration, Instant};
 
-use term::error::{Code, Delivered, Error, Result};
+use term::error::{Code, Error, Result};
 
 use super::deliver::deliver;
-use super::refusal::{busy, refusal_error};
-use super::watcher::{Watcher, status};
+use super::refusal::not_run;
+use super::watcher::Watcher;
 use super::{Io, Turn, Wake, run, with};
 use crate::driver::{Delivery, Refusal, ShellDriver, Step};
 use crate::protocol::{ClientView, FileCopy, Notice, Outcome, Run};
@@ -44,12 +44,9 @@ pub async fn copy<F: Read + Write + Send + 'static>(
     delivery.transfer = Some(&script);
     let id = match deliver(&mut Watcher::new(io), &mut delivery, &mut turn).await? {
         Step::Began(id) => id,
-        Step::Refused(Refusal::Busy) => return Err(busy(&status(io).await)),
-        Step::Refused(refusal) => {
-            // The script gets no data, however late it starts.
-            let refusal = if refusal == Refusal::Unconfirmed { Refusal::NoResponse } else { refusal };
-            return Err(with(io, |state| refusal_error(state, client, refusal, Delivered::NotRun)));
-        }
+        // The script gets no data, however late it starts.
+        Step::Refused(Refusal::Unconfirmed) => return Err(not_run(io, client, Refusal::NoResponse).await),
+        Step::Refused(refusal) => return Err(not_run(io, client, refusal).await),
         _ => {
             let message = "A copy needs bash, zsh, fish or sh. Start one in the session, and try again.";
             return Err(Error::new(Code::Unsupported, message));

@@ -19,10 +19,7 @@ pub struct Cues {
 
 impl Cues {
     pub async fn new(io: &impl Io, request: &Wait, client: &ClientView) -> Result<Self> {
-        let title = match request.title.clone() {
-            Some(pattern) => Some(Search::compile(io, pattern).await?),
-            None => None,
-        };
+        let title = Search::compile(io, request.title.clone()).await?;
         let told = client.last_status.as_ref().map(|told| told.said.clone()).unwrap_or_default();
         Ok(Self { title, bell: request.bell, told, only_new: request.only_new })
     }

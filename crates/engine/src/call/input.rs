@@ -69,14 +69,14 @@ pub async fn send_now(io: &impl Io, request: Input, client: &ClientView, mut tur
 }
 
 /// What is typed without waiting for the program in between: the whole action, or each of its lines.
-fn parts(action: Action, each_line: bool) -> Vec<Action> {
-    let Action::Send { text, enter } = action else { return vec![action] };
+fn parts(action: &Action, each_line: bool) -> Vec<Action> {
+    let &Action::Send { ref text, enter } = action else { return vec![action.clone()] };
     // A model often ends its answer itself, and a second Enter would answer the next question.
     if text.lines().count() <= 1 && enter && !each_line {
         return vec![Action::Send { text: text.trim_end_matches(['\r', '\n']).into(), enter }];
     }
     if !each_line || text.is_empty() {
-        return vec![Action::Send { text, enter }];
+        return vec![action.clone()];
     }
     let text = text.replace("\r\n", "\n");
     let lines = Vec::from_iter(text.split_terminator(['\n', '\r']));
@@ -89,29 +89,25 @@ fn parts(action: Action, each_line: bool) -> Vec<Action> {
 
 async fn type_parts(
     watcher: &mut Watcher<'_, impl Io>,
-    request: Input,
+    mut request: Input,
     client: &ClientView,
     mut turn: Turn,
 ) -> Result<Outcome> {
-    let Input { mut action, timeout, budget, each_line, mut judged_at, local, stop_on, delay, brief } =
-        request;
+    let Input { timeout, budget, each_line, brief, .. } = request;
     let io = watcher.io;
-    let stop_on = match stop_on {
-        Some(pattern) => Some(Search::compile(io, pattern).await?),
-        None => None,
-    };
-    let mut now = wait_until_ready(watcher, &action, client).await;
+    let stop_on = Search::compile(io, request.stop_on.take()).await?;
+    let mut now = wait_until_ready(watcher, &request.action, client).await;
     let (before, mut deadline) = (now.status.clone(), io.now() + timeout);
     let (from, prompt, takes_paste) = with(io, |state| {
         (state.log.transcript.position(), state.before_cursor(), state.screen.modes().bracketed_paste)
     });
-    if let Action::Send { text, .. } = &mut action
+    if let Action::Send { text, .. } = &mut request.action
         && (each_line || !takes_paste)
         && let Some(whole) = keep_blocks_open(text, prompt.trim())
     {
         *text = whole;
     }
-    let parts = parts(action, each_line);
+    let parts = parts(&request.action, each_line);
 
     let mut expected = client.clone();
     let (mut sent, mut echoed, mut last) = (0, Vec::new(), Typed::default());
@@ -136,9 +132,7 @@ async fn type_parts(
             }
             program = now.status.is_asking().then_some(now.status.command_id);
         }
-        last = match type_action(watcher, &expected, part, &now, (judged_at.take(), local, delay), deadline)
-            .await
-        {
+        last = match type_action(watcher, &expected, &request, part, &now, deadline).await {
             Ok(typed) => typed,
             Err(error) if sent == 0 => return Err(error),
             Err(_) => {
@@ -147,7 +141,8 @@ async fn type_parts(
             }
         };
         turn.take();
-        if delay.is_some() {
+        request.judged_at = None;
+        if request.delay.is_some() {
             deadline = io.now() + timeout;
         }
         sent += 1;
@@ -181,7 +176,8 @@ async fn type_parts(
         outcome.notices.extend(last.notice.take());
         if let [action] = &parts[..] {
             outcome.notices.extend(rest_ran_in_shell(state, action, &before));
-            if let Some(text) = edited_line(state, action, &last).filter(|_| outcome.output.total_lines == 0)
+            if outcome.output.total_lines == 0
+                && let Some(text) = edited_line(state, action, &last)
             {
                 outcome.output = Excerpt::clip(&text, budget);
             }
@@ -189,9 +185,9 @@ async fn type_parts(
         if timed_out && !timeout.is_zero() && sent > 0 && (io.has_input() || state.held_bytes() > 0) {
             outcome.notices.push(Notice::InputUnread);
         }
-        outcome
-            .notices
-            .extend((sent < parts.len()).then_some(Notice::LinesNotSent { sent, total: parts.len() }));
+        if sent < parts.len() {
+            outcome.notices.push(Notice::LinesNotSent { sent, total: parts.len() });
+        }
         Outcome { secret, timed_out, matched, ..outcome }
     }))
 }

@@ -13,7 +13,7 @@ use crate::detect::Observation;
 use crate::driver::{Author, Refusal};
 use crate::input::{self, Change, END_OF_INPUT, INTERRUPT_KEYS, Intent, Keyboard, READ_TIMEOUT, Stroke};
 use crate::kernel::LineMode;
-use crate::protocol::{Action, ClientView, MouseTarget, Notice, ShellId, State, Stopped, hides_input};
+use crate::protocol::{Action, ClientView, Input, MouseTarget, Notice, ShellId, State, Stopped, hides_input};
 use crate::state::{Effect, SessionState};
 
 /// The most input that may wait for a program that is not reading.
@@ -39,18 +39,17 @@ pub struct Typed {
     pub row: u16,
 }
 
-/// `before` is the latest observation. `inputs`, if given, is the count that nobody may have added to.
-/// `local` and `delay` are the call's.
+/// `action` is a part of that of `request`, and `before` is the latest observation.
 pub async fn type_action<I: Io>(
     watcher: &mut Watcher<'_, I>,
     client: &ClientView,
+    request: &Input,
     action: &Action,
     before: &Observation,
-    (inputs, local, delay): (Option<u64>, Option<bool>, Option<Duration>),
     deadline: Instant,
 ) -> Result<Typed> {
     let io = watcher.io;
-    let (strokes, modes, ends, holds) = with(io, |state| {
+    let (strokes, modes, holds, ends) = with(io, |state| {
         let mode = io.line_mode();
         let by_line =
             matches!(action, Action::Send { text, .. } if input::has_repl_command(text, &before.line));
@@ -62,13 +61,9 @@ pub async fn type_action<I: Io>(
         let strokes = plan(state, action, before, mode, &modes)?;
         strokes.iter().try_for_each(|stroke| stroke.check(&modes))?;
         let holds = must_hold(state, action, &strokes, before, modes.bracketed_paste);
-        Ok::<_, Error>((
-            if holds { vec![Stroke::join(&strokes, &modes)] } else { strokes },
-            modes,
-            state.log.ends(),
-            holds,
-        ))
+        Ok::<_, Error>((strokes, modes, holds, state.log.ends()))
     })?;
+    let strokes = if holds { vec![Stroke::join(&strokes, &modes)] } else { strokes };
     let late_at = deadline.max(io.now() + MIN_PACING);
     let typed = Typed { strokes: strokes.clone(), ..Typed::default() };
     let mut keyboard = PtyKeyboard {
@@ -77,15 +72,15 @@ pub async fn type_action<I: Io>(
         action,
         before,
         modes,
-        inputs,
-        local,
+        inputs: request.judged_at,
+        local: request.local,
         ends,
         late_at,
         holds,
         has_begun: false,
         typed,
     };
-    let notice = match (action, delay) {
+    let notice = match (action, request.delay) {
         (Action::Type(text), Some(delay)) if !holds => input::type_slowly(&mut keyboard, text, delay).await?,
         _ => input::type_paced(&mut keyboard, action, &strokes).await?,
     };
@@ -113,10 +108,13 @@ fn plan(
 ) -> Result<Vec<Stroke>> {
     // An agent's prompt may look just like a REPL's. A paste ends plainly for the one, and costs the
     // other no pause. Anywhere else the text may be commands, or the answer to a question of one key.
-    let takes_paste = || {
+    let is_for_agent = |text: &str| {
         let is_bare_prompt = matches!(state.before_cursor().trim(), ">" | "›" | "❯");
-        modes.bracketed_paste && before.status.is_asking() && !before.draws_screen && is_bare_prompt
+        let is_asked = before.status.is_asking() && !before.draws_screen && is_bare_prompt;
+        is_asked && modes.bracketed_paste && text.len() > 1 && !text.contains(char::is_control)
     };
+    // Typed, a tab would complete.
+    let has_tab = |text: &str| text.contains('\t') && !state.is_full_screen();
     match action {
         Action::Mouse { action, at, to, modifiers } => {
             let reports = action.encode(locate(&state.screen.snapshot(), at, *to)?, *to, modifiers, modes)?;
@@ -126,13 +124,7 @@ fn plan(
         Action::Send { enter: true, .. } if mode.canonical => {
             Ok(vec![Stroke::join(&input::strokes(action)?, modes)])
         }
-        // Typed, a tab would complete.
-        Action::Send { text, enter: true } if text.contains('\t') && !state.is_full_screen() => {
-            Ok(vec![Stroke::Paste(text.clone()), Stroke::Text("\r".into())])
-        }
-        Action::Send { text, enter: true }
-            if text.len() > 1 && !text.contains(char::is_control) && takes_paste() =>
-        {
+        Action::Send { text, enter: true } if has_tab(text) || is_for_agent(text) => {
             Ok(vec![Stroke::Paste(text.clone()), Stroke::Text("\r".into())])
         }
         _ => input::strokes(action),
@@ -184,9 +176,7 @@ impl<I: Io> PtyKeyboard<'_, '_, I> {
         // Ctrl+C is harmless wherever it lands, but on a person's line.
         let is_harmless = self.typed.strokes.iter().all(Stroke::is_ctrl_c) && state.exit_code().is_none();
         if !self.has_begun && (!is_harmless || state.driver().person_line().is_some()) {
-            let text =
-                if let Action::Send { text, .. } | Action::Type(text) = self.action { text } else { "" };
-            let aim = state.aim(self.client, text, self.local);
+            let aim = state.aim(self.client, self.action.text().unwrap_or_default(), self.local);
             match state.check_target(self.client, &aim, intent, self.before, mode) {
                 Err(change) if !is_harmless || change == Change::HalfTypedLine => {
                     return Err(Refusal::Changed(change));

@@ -2,13 +2,20 @@
 
 use term::error::{Code, Delivered, Error, Hint};
 
+use super::watcher::status;
+use super::{Io, with};
 use crate::driver::Refusal;
 use crate::input::Change;
 use crate::protocol::{ClientView, Status};
 use crate::shell::Phase;
 use crate::state::SessionState;
 
-pub fn busy(status: &Status) -> Error {
+/// For a command that was refused.
+pub async fn not_run(io: &impl Io, client: &ClientView, refusal: Refusal) -> Error {
+    if refusal != Refusal::Busy {
+        return with(io, |state| refusal_error(state, client, refusal, Delivered::NotRun));
+    }
+    let status = status(io).await;
     let program = status.foreground.as_deref().unwrap_or("A program");
     let (what, hint) = match status.state.is_waiting() {
         true => ("holds the session and is waiting for input", Hint::AnswerOrQuit),

@@ -1,42 +1,33 @@
 //! Running a command in a session's shell.
 
 use std::path::Path;
-use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
-use regex::Regex;
 use term::error::{Code, Delivered, Error, Result};
 use term::output::{Budget, Position};
 
 use super::deliver::{Place, deliver};
-use super::refusal::{busy, refusal_error};
+use super::refusal::not_run;
 use super::search::Search;
-use super::wait::{Ending, Goal, Stop};
+use super::wait::{Ending, Goal};
 use super::watcher::{Watcher, status, wait_for_start};
 use super::{Io, Turn, input, wait, with};
 use crate::detect::Observation;
-use crate::driver::{Aim, Author, Delivery, Refusal, Step};
+use crate::driver::{Author, Delivery, Refusal, Step};
 use crate::input::Change;
 use crate::protocol::{Action, ClientView, Input, Notice, Outcome, Run, Shown, State, Status, Wait, quote};
-use crate::shell;
+use crate::{shell, statements};
 
 /// What a change of directory gets, however short the call's timeout.
 const CD_TIMEOUT: Duration = Duration::from_secs(5);
 /// What a command still gets when its shell took the whole timeout to begin it.
 const AFTER_LATE_START: Duration = Duration::from_secs(1);
-/// An `&` that is no part of `&&` or of a redirection.
-static BACKGROUND: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"[^&<>|]&([^&>]|$)").expect("the pattern is valid"));
 
 pub async fn run(io: &impl Io, request: Run, client: &ClientView, mut turn: Turn) -> Result<Outcome> {
     shell::without_nul(&request.command)?;
     let began = io.now().checked_sub(request.waited).unwrap_or_else(|| io.now());
     let deadline = began + request.timeout;
-    let regex = match request.until.clone() {
-        Some(pattern) => Some(Search::compile(io, pattern).await?),
-        None => None,
-    };
-    let refuse = |refusal| with(io, |state| refusal_error(state, client, refusal, Delivered::NotRun));
+    let regex = Search::compile(io, request.until.clone()).await?;
     let _place = queue(io, &request, client, &mut turn, deadline).await?;
     let ports_before = if request.listening { Some(io.listening().await) } else { None };
     // A shell with no hooks has no mark to say that it is still reading its start-up files.
@@ -47,60 +38,12 @@ pub async fn run(io: &impl Io, request: Run, client: &ClientView, mut turn: Turn
     let mut watcher = Watcher::new(io);
     // Jobs from before say nothing of whether this command leaves one.
     let may_leave_job = (regex.is_some() || request.listening)
-        && (BACKGROUND.is_match(&request.command) || {
+        && (statements::may_start_job(&request.command) || {
             let before = watcher.sample().await;
             before.no_jobs || before.status.state != State::Idle
         });
-    let mut aim = Aim {
-        cwd: request.cwd.clone(),
-        stdin: request.stdin.clone(),
-        ..io.with_state(|state| state.aim(client, &request.command, request.local))
-    };
-    let id = loop {
-        let mut delivery = Delivery::new(Some(&request.command), aim.clone(), began, deadline);
-        let step = deliver(&mut watcher, &mut delivery, &mut turn).await?;
-        let shell = delivery.shell.unwrap_or_else(|| io.with_state(|state| state.driver().current_shell()));
-        let command_id = if let Step::Began(id) = step { Some(id) } else { None };
-        let moved = match step {
-            Step::Began(id) if delivery.changes_dir => {
-                await_command(&mut watcher, id, deadline.max(io.now() + CD_TIMEOUT), request.budget).await
-            }
-            Step::Began(id) => break id,
-            Step::Refused(Refusal::Busy) => return Err(busy(&status(io).await)),
-            Step::Refused(Refusal::Unconfirmed) if delivery.changes_dir => {
-                return Err(refuse(Refusal::NoResponse));
-            }
-            Step::Refused(refusal) => return Err(refuse(refusal)),
-            _ if request.stdin.is_some() => {
-                let message =
-                    "Only sh, bash, zsh and fish can give a command its stdin. Have it read a file.";
-                return Err(Error::new(Code::Unsupported, message).with_delivered(Delivered::NotRun));
-            }
-            _ => {
-                let dir = status(io).await.cwd;
-                let cd = aim.cwd.as_ref().map_or(Ok(None), |cwd| {
-                    io.with_state(|state| state.driver().change_dir(dir.as_deref(), cwd))
-                });
-                match cd.map_err(|change| refuse(Refusal::Changed(change)))? {
-                    Some(cd) => {
-                        type_command(
-                            io,
-                            Run::new(cd, CD_TIMEOUT, request.budget),
-                            client,
-                            io.now() + CD_TIMEOUT,
-                            None,
-                        )
-                        .await?
-                    }
-                    None => return type_command(io, request, client, deadline, turn).await,
-                }
-            }
-        };
-        let is_far = moved.status.host.is_some();
-        let cwd = aim.cwd.take().map(|cwd| cwd.path(is_far).to_owned());
-        check_moved(&moved, cwd.as_deref().unwrap_or(Path::new("")))?;
-        // The command is meant for where the `cd` led, whatever has happened since.
-        aim.told = Some(Status { shell, cwd, command_id, ..Status::default() });
+    let Some(id) = begin(&mut watcher, &request, client, &mut turn, began).await? else {
+        return type_command(io, request, client, deadline, turn).await;
     };
 
     let (floor, now) = (io.with_state(|state| state.echo.from), io.now());
@@ -120,7 +63,7 @@ pub async fn run(io: &impl Io, request: Run, client: &ClientView, mut turn: Turn
             Some(None) => has_stopped,
             _ => true,
         };
-        is_over.then_some(Stop::Over)
+        is_over.then_some(Ending::Over)
     };
     let ending = goal.pursue(&mut watcher, None, deadline, stop).await?;
     let found = goal.found();
@@ -138,6 +81,54 @@ pub async fn run(io: &impl Io, request: Run, client: &ClientView, mut turn: Turn
     Ok(Outcome { matched: Some(ending.is_met()), timed_out, ..outcome })
 }
 
+/// Has the shell begin the command, after a `cd` if it is not in the directory that was named. None if
+/// the shell has no hooks, so that the command is still to be typed.
+async fn begin(
+    watcher: &mut Watcher<'_, impl Io>,
+    request: &Run,
+    client: &ClientView,
+    turn: &mut Turn,
+    began: Instant,
+) -> Result<Option<u64>> {
+    let (io, deadline) = (watcher.io, began + request.timeout);
+    let mut aim = io.with_state(|state| state.aim(client, &request.command, request.local));
+    (aim.cwd, aim.stdin) = (request.cwd.clone(), request.stdin.clone());
+    loop {
+        let mut delivery = Delivery::new(Some(&request.command), aim.clone(), began, deadline);
+        let step = deliver(watcher, &mut delivery, turn).await?;
+        let shell = delivery.shell.unwrap_or_else(|| io.with_state(|state| state.driver().current_shell()));
+        let cd_deadline = io.now() + CD_TIMEOUT;
+        let (command_id, moved) = match step {
+            Step::Began(id) if !delivery.changes_dir => return Ok(Some(id)),
+            Step::Began(id) => {
+                (Some(id), await_command(watcher, id, deadline.max(cd_deadline), request.budget).await)
+            }
+            Step::Refused(Refusal::Unconfirmed) if delivery.changes_dir => {
+                return Err(not_run(io, client, Refusal::NoResponse).await);
+            }
+            Step::Refused(refusal) => return Err(not_run(io, client, refusal).await),
+            _ if request.stdin.is_some() => {
+                let message =
+                    "Only sh, bash, zsh and fish can give a command its stdin. Have it read a file.";
+                return Err(Error::new(Code::Unsupported, message).with_delivered(Delivered::NotRun));
+            }
+            _ => {
+                let dir = status(io).await.cwd;
+                let cd = match io.with_state(|state| state.driver().change_dir(dir.as_deref(), &aim)) {
+                    Ok(Some(cd)) => Run::new(cd, CD_TIMEOUT, request.budget),
+                    Ok(None) => return Ok(None),
+                    Err(change) => return Err(not_run(io, client, Refusal::Changed(change)).await),
+                };
+                (None, type_command(io, cd, client, cd_deadline, None).await?)
+            }
+        };
+        let cwd = aim.cwd.take().map(|cwd| cwd.path(moved.status.host.is_some()).to_owned());
+        check_moved(&moved, cwd.as_deref().unwrap_or(Path::new("")))?;
+        // The command is meant for where the `cd` led, whatever has happened since.
+        aim.told = Some(Status { shell, cwd, command_id, ..Status::default() });
+    }
+}
+
 /// Waits until the commands before it have ended.
 pub(super) async fn queue<'a, I: Io>(
     io: &'a I,
@@ -147,11 +138,10 @@ pub(super) async fn queue<'a, I: Io>(
     deadline: Instant,
 ) -> Result<Place<'a, I>> {
     if io.with_state(|state| request.judged_at.is_some_and(|inputs| inputs != state.driver().inputs())) {
-        let refusal = Refusal::Changed(Change::OthersTyped);
-        return Err(with(io, |state| refusal_error(state, client, refusal, Delivered::NotRun)));
+        return Err(not_run(io, client, Refusal::Changed(Change::OthersTyped)).await);
     }
     let place = Place::join(io);
-    if place.wait(turn, deadline).await { Ok(place) } else { Err(busy(&status(io).await)) }
+    if place.wait(turn, deadline).await { Ok(place) } else { Err(not_run(io, client, Refusal::Busy).await) }
 }
 
 /// Fails unless `outcome` is that of a `cd` that worked. With no exit code, one that says nothing did.
@@ -161,13 +151,11 @@ fn check_moved(outcome: &Outcome, dir: &Path) -> Result<()> {
     {
         return Ok(());
     }
-    Err(Error::new(
-        Code::NotFound,
-        format!("The shell could not change to {}.", quote::name(&dir.to_string_lossy())),
-    )
-    .with_delivered(Delivered::NotRun)
-    .with_advice("Make that directory, or give another cwd.")
-    .with_screen(output.head.clone()))
+    let message = format!("The shell could not change to {}.", quote::path(dir));
+    Err(Error::new(Code::NotFound, message)
+        .with_delivered(Delivered::NotRun)
+        .with_advice("Make that directory, or give another cwd.")
+        .with_screen(output.head.clone()))
 }
 
 pub(super) async fn await_command(

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, Weak};
 use std::time::Instant;
 
 use regex::Regex;
-use term::error::{Error, Result};
+use term::error::Result;
 use term::output::{self, Follower, Found, Piece, Position};
 
 use super::{Io, with};
@@ -47,19 +47,20 @@ struct Texts {
 }
 
 impl Search {
-    pub async fn compile(io: &impl Io, pattern: String) -> Result<Arc<Regex>> {
+    pub async fn compile(io: &impl Io, pattern: Option<String>) -> Result<Option<Arc<Regex>>> {
+        let Some(pattern) = pattern else { return Ok(None) };
         // A wait on many sessions compiles its pattern once.
-        static LATEST: Mutex<(String, Weak<Regex>)> = Mutex::new((String::new(), Weak::new()));
+        static LATEST: Mutex<Weak<Regex>> = Mutex::new(Weak::new());
         let compile = move || {
             let mut latest = LATEST.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
-            if let Some(regex) = latest.1.upgrade().filter(|_| latest.0 == pattern) {
+            if let Some(regex) = latest.upgrade().filter(|regex| regex.as_str() == pattern) {
                 return Ok(regex);
             }
             let regex = Arc::new(output::pattern(&pattern)?);
-            *latest = (pattern, Arc::downgrade(&regex));
+            *latest = Arc::downgrade(&regex);
             Ok(regex)
         };
-        io.compute(None, compile).await?.unwrap_or_else(|| Err(Error::bug("work with no limit timed out")))
+        io.compute(None, compile).await?.transpose()
     }
 
     pub fn new(regex: Arc<Regex>, floor: Position) -> Self {

@@ -1,10 +1,9 @@
 //! Who would read a line that is entered now, and what is already on it.
 
-use std::sync::LazyLock;
 use std::time::Duration;
 
 use policy::rules::Syntax;
-use regex::Regex;
+use regex::regex;
 use term::screen::{Color, Snapshot, fills_row};
 use unicode_width::UnicodeWidthStr;
 
@@ -40,10 +39,8 @@ pub async fn command_target(io: &impl Io) -> InputTarget {
     };
     let status = &observation.status;
     let unhooked = if status.nested_shell { status.foreground.as_deref().and_then(Syntax::of) } else { None };
-    with(io, |state| InputTarget {
-        syntax: unhooked.unwrap_or(syntax(state)),
-        ..identify(state, observation, syntax(state))
-    })
+    let target = with(io, |state| identify(state, observation));
+    InputTarget { syntax: unhooked.unwrap_or(target.syntax), ..target }
 }
 
 /// Who would read an Enter, once what was typed has been drawn.
@@ -59,7 +56,7 @@ pub async fn key_target(io: &impl Io) -> InputTarget {
     }
     with(io, |state| {
         let takes_paste = state.screen.modes().bracketed_paste && !io.line_mode().canonical;
-        InputTarget { takes_paste, ..identify(state, observation, syntax(state)) }
+        InputTarget { takes_paste, ..identify(state, observation) }
     })
 }
 
@@ -80,8 +77,8 @@ fn syntax(state: &SessionState) -> Syntax {
     }
 }
 
-fn identify(state: &SessionState, observation: Observation, syntax: Syntax) -> InputTarget {
-    let is_drawn = has_drawn_keys(&observation);
+fn identify(state: &SessionState, observation: Observation) -> InputTarget {
+    let (syntax, is_drawn) = (syntax(state), has_drawn_keys(&observation));
     let Observation { status, image, relay, listens, .. } = observation;
     let held = state.held_text();
     // The screen trims trailing blanks, but one before the cursor separates two words.
@@ -147,8 +144,6 @@ fn without_suggestion(mut text: String, screen: &Snapshot) -> String {
 /// What follows the last prompt in `text`. `left` and `rest` are its row when it was drawn. Keys that
 /// were typed ahead may be in either: echoed before the prompt, or after it when it was drawn again.
 fn after_prompt(text: &str, (left, rest): (&str, &str), cols: usize, is_continued: bool) -> Option<String> {
-    static CONTINUATION: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new("^[a-z ]*>( |$)").expect("the pattern is valid"));
     let right = rest.strip_prefix(RIGHT_PROMPT_GAP).map_or("", str::trim);
     let lines = Vec::from_iter(text.split('\n'));
     let start = lines.iter().rposition(|line| line.starts_with(left))?;
@@ -166,7 +161,9 @@ fn after_prompt(text: &str, (left, rest): (&str, &str), cols: usize, is_continue
             }
         } else if !has_wrapped {
             typed.push('\n');
-            line = &line[CONTINUATION.find(line).filter(|_| is_continued).map_or(0, |found| found.end())..];
+            if is_continued && let Some(prompt) = regex!("^[a-z ]*>( |$)").find(line) {
+                line = &line[prompt.end()..];
+            }
         }
         typed += line;
         has_wrapped = is_full;

@@ -9,7 +9,7 @@ use term::output::Found;
 use super::cues::Cues;
 use super::frame::Settling;
 use super::search::{Progress, Search};
-use super::watcher::Watcher;
+use super::watcher::{Watcher, wait_until};
 use super::{Io, Turn, Wake, with};
 use crate::detect::Observation;
 use crate::protocol::{ClientView, CommandInfo, Frame, FrameWait, Notice, Outcome, State, Wait};
@@ -32,10 +32,7 @@ pub async fn wait(io: &impl Io, request: Wait, client: &ClientView, turn: Turn) 
     let (mut notices, mut found) = (Vec::new(), None);
     let (status, matched, timed_out) = if request.has_condition() {
         let cues = Cues::new(io, &request, client).await?;
-        let mut search = match request.pattern {
-            Some(pattern) => Some(Search::new(Search::compile(io, pattern).await?, floor)),
-            None => None,
-        };
+        let mut search = Search::compile(io, request.pattern).await?.map(|regex| Search::new(regex, floor));
         let observation = watcher.sample().await;
         if let Some(search) = &mut search {
             search.gone = request.gone;
@@ -54,9 +51,9 @@ pub async fn wait(io: &impl Io, request: Wait, client: &ClientView, turn: Turn) 
                 it.has_ended_turn() && it.status.state.is_waiting() && client.is_news(&it.status)
             };
             match is_over(io, observation, Some(ends_before)) {
-                _ if cues.are_met(io) => Some(Stop::Cued),
-                true => Some(Stop::Over),
-                false => (request.or_question && observation.is_some_and(asks)).then_some(Stop::Question),
+                _ if cues.are_met(io) => Some(Ending::Met),
+                true => Some(Ending::Over),
+                false => (request.or_question && observation.is_some_and(asks)).then_some(Ending::Question),
             }
         };
         let ending = goal.pursue(&mut watcher, Some(observation), deadline, stop).await?;
@@ -121,13 +118,8 @@ pub async fn wait_for_frame(io: &impl Io, request: FrameWait) -> Frame {
 /// Waits for a command to end, by default the latest. It takes no samples. None if there is no such one.
 pub async fn wait_for_end(io: &impl Io, id: Option<u64>) -> Option<CommandInfo> {
     let id = id.or_else(|| io.with_state(|state| Some(state.log.latest()?.id)))?;
-    loop {
-        let (info, seen) = io.with_state(|state| (state.log.info(id, io.now()), state.counters()));
-        if info.as_ref().is_none_or(|info| info.has_ended) {
-            return info;
-        }
-        io.wait(Wake { changes: Some(seen.changes), ..Wake::default() }).await;
-    }
+    wait_until(io, None, |state| state.log.get(id).is_none_or(|record| record.end.is_some())).await;
+    io.with_state(|state| state.log.info(id, io.now()))
 }
 
 /// Whether nothing is left that could print what a condition waits for.
@@ -149,21 +141,14 @@ pub struct Goal {
     pub ports_before: Option<Vec<SocketAddr>>,
 }
 
-/// Why a goal is no longer worth waiting for.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Stop {
-    Over,
-    /// A title or a bell has ended the wait.
-    Cued,
-    Question,
-}
-
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Ending {
     Matched,
     /// By quiet, a listener, a title or a bell.
     Met,
-    Stopped,
+    /// Nothing is left that could meet it.
+    Over,
+    Question,
     TimedOut,
 }
 
@@ -185,7 +170,7 @@ impl Goal {
         watcher: &mut Watcher<'_, impl Io>,
         mut observation: Option<Observation>,
         deadline: Instant,
-        stop: impl Fn(Option<&Observation>) -> Option<Stop>,
+        stop: impl Fn(Option<&Observation>) -> Option<Ending>,
     ) -> Result<Ending> {
         let io = watcher.io;
         let began = io.now();
@@ -208,11 +193,10 @@ impl Goal {
                     progress = Progress::CaughtUp;
                 }
             }
-            if stop == Some(Stop::Cued) && progress != Progress::Found {
-                return Ok(Ending::Met);
-            }
-            if progress == Progress::Found {
-                return Ok(Ending::Matched);
+            match (progress, stop) {
+                (Progress::Found, _) => return Ok(Ending::Matched),
+                (_, Some(Ending::Met)) => return Ok(Ending::Met),
+                _ => {}
             }
             let now = io.now();
             if ports_due.is_some_and(|due| now >= due.min(deadline) || stop.is_some()) {
@@ -223,13 +207,13 @@ impl Goal {
                 ports_due = Some(io.now() + ((now - began) / 50).clamp(MIN_PORT_INTERVAL, MAX_PORT_INTERVAL));
             }
             let quiet = io.with_state(|state| state.since_io(now));
-            let stays_quiet = stop == Some(Stop::Over) && self.search.is_none() && ports_due.is_none();
+            let stays_quiet = stop == Some(Ending::Over) && self.search.is_none() && ports_due.is_none();
             if self.quiet.is_some_and(|needed| quiet >= needed || stays_quiet) {
                 return Ok(Ending::Met);
             }
             let gives_up = (stop.is_some() || now >= deadline) && progress == Progress::CaughtUp;
             if gives_up || now >= deadline + MAX_OVERTIME {
-                return Ok(if stop.is_some() { Ending::Stopped } else { Ending::TimedOut });
+                return Ok(stop.unwrap_or(Ending::TimedOut));
             }
             if progress == Progress::CaughtUp {
                 let quiet_at = self.quiet.map(|needed| now + (needed - quiet));

@@ -104,6 +104,21 @@ impl<I: Io> Drop for Watcher<'_, I> {
     }
 }
 
+/// Waits for marks or the end to make `holds` true, and takes no samples. Returns false at `deadline`.
+pub async fn wait_until(
+    io: &impl Io,
+    deadline: Option<Instant>,
+    mut holds: impl FnMut(&mut SessionState) -> bool,
+) -> bool {
+    while let (false, seen) = io.with_state(|state| (holds(state), state.counters())) {
+        if deadline.is_some_and(|deadline| io.now() >= deadline) {
+            return false;
+        }
+        io.wait(Wake { changes: Some(seen.changes), prints: None, until: deadline }).await;
+    }
+    true
+}
+
 pub async fn status(io: &impl Io) -> Status {
     Watcher::new(io).observe().await.status
 }

@@ -286,12 +286,7 @@ impl<'a> Delivery<'a> {
             return Ok(Step::Type);
         };
         let dir = driver.top().and_then(|shell| shell.cwd.as_deref());
-        let cd = self
-            .aim
-            .cwd
-            .as_ref()
-            .map_or(Ok(None), |cwd| driver.change_dir(dir, cwd))
-            .map_err(Refusal::Changed)?;
+        let cd = driver.change_dir(dir, &self.aim).map_err(Refusal::Changed)?;
         self.changes_dir = cd.is_some();
         let text = cd.as_deref().unwrap_or(command);
         let stdin = self.aim.stdin.as_deref().filter(|_| cd.is_none());

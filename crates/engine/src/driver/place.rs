@@ -72,8 +72,9 @@ impl ShellDriver {
             && told.cwd.as_deref().is_some_and(|dir| Some(dir) != self.dir())
     }
 
-    /// The command that takes the innermost shell from `now` to `cwd`. None if it is there.
-    pub fn change_dir(&self, now: Option<&Path>, cwd: &Directory) -> Result<Option<String>, Change> {
+    /// The command that takes the innermost shell from `now` to the directory of `aim`. None if it is there.
+    pub fn change_dir(&self, now: Option<&Path>, aim: &Aim) -> Result<Option<String>, Change> {
+        let Some(cwd) = &aim.cwd else { return Ok(None) };
         let is_far = self.host().is_some();
         if is_far && !cwd.given.starts_with('/') && cwd.given.get(1..2) != Some(":") {
             return Err(Change::RelativeDir);

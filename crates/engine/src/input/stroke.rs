@@ -1,8 +1,8 @@
 //! What is written to a terminal in one piece.
 
-use std::sync::LazyLock;
+use std::borrow::Cow;
 
-use regex::{Captures, Regex};
+use regex::{Captures, regex};
 use term::error::{Code, Error, Result};
 use term::screen::{self, Key, Modes};
 
@@ -48,13 +48,7 @@ impl Stroke {
 
     /// The control character that it stands for, however the program has asked for keys to be sent.
     pub fn control(&self) -> Option<u8> {
-        let single = |bytes: &[u8]| if let [byte] = *bytes { Some(byte) } else { None };
-        match self {
-            Self::Text(text) => single(text.as_bytes()),
-            Self::Key(key) => single(&key.encode(&Modes::default())),
-            Self::Paste(_) | Self::Mouse(_) => None,
-        }
-        .filter(u8::is_ascii_control)
+        if let [byte] = self.typed()[..] { byte.is_ascii_control().then_some(byte) } else { None }
     }
 
     pub fn is_ctrl_c(&self) -> bool {
@@ -63,31 +57,32 @@ impl Stroke {
 
     /// Whether it ends in a key that ends or suspends a program, or ends its input.
     pub fn may_end_program(&self) -> bool {
-        self.last_control().is_some_and(|key| key == END_OF_INPUT || INTERRUPT_KEYS.contains(&key))
+        self.typed().last().is_some_and(|&key| key == END_OF_INPUT || INTERRUPT_KEYS.contains(&key))
     }
 
     pub fn ends_in_escape(&self) -> bool {
-        self.last_control() == Some(0x1b)
+        self.typed().ends_with(b"\x1b")
     }
 
-    fn last_control(&self) -> Option<u8> {
+    /// What a keyboard with no modes sends for it.
+    fn typed(&self) -> Cow<'_, [u8]> {
         match self {
-            Self::Text(text) => text.bytes().last(),
-            Self::Key(key) => key.encode(&Modes::default()).pop(),
-            Self::Paste(_) | Self::Mouse(_) => None,
+            Self::Text(text) => text.as_bytes().into(),
+            Self::Key(key) => key.encode(&Modes::default()).into(),
+            Self::Paste(_) | Self::Mouse(_) => Cow::default(),
         }
     }
 }
 
 /// `keys` with each Ctrl and letter of kitty's protocol as its control character, whichever locks are on.
 pub fn plain_controls(keys: &str) -> String {
-    static CONTROL: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"\x1b\[(9[7-9]|1[01][0-9]|12[0-2])(:[0-9:]*)?;(5|69|133|197)(:[12])?u")
-            .expect("the pattern is valid")
-    });
-    let plain = |found: &Captures| char::from(found[1].parse().unwrap_or(0u8) & 0x1f).to_string();
     // Most typing has no escape, and need not wait for the pattern to compile.
-    if keys.contains('\x1b') { CONTROL.replace_all(keys, plain).into() } else { keys.into() }
+    if !keys.contains('\x1b') {
+        return keys.into();
+    }
+    let plain = |found: &Captures| char::from(found[1].parse().unwrap_or(0u8) & 0x1f).to_string();
+    let control = regex!(r"\x1b\[(9[7-9]|1[01][0-9]|12[0-2])(:[0-9:]*)?;(5|69|133|197)(:[12])?u");
+    control.replace_all(keys, plain).into()
 }
 
 pub fn check_key_count(names: &str, repeat: u32) -> Result<()> {

@@ -61,7 +61,7 @@ pub enum Change {
 
 impl Intent {
     pub fn of(action: &Action) -> Self {
-        if matches!(action, Action::Send { .. } | Action::Type(_)) { Self::Text } else { Self::Keys }
+        if action.text().is_some() { Self::Text } else { Self::Keys }
     }
 }
 
@@ -120,87 +120,76 @@ pub fn has_gone_on(asked: &Status, now: &Status, listens: bool) -> bool {
 impl Change {
     /// The refusal of input that was meant for `expected`.
     pub fn refusal(self, expected: &Status, now: &Status, delivered: Delivered) -> Error {
-        let refuse = |cause: String, advice: &str| {
-            Error::new(Code::Busy, cause).with_delivered(delivered).with_advice(advice)
-        };
         let host = quote::name(now.host.as_deref().unwrap_or_default());
-        const ANY_READER: &str = "whatever reads the terminal now";
-        let (cause, next) = match self {
+        let goes_to = |next: &str| format!("If you send it again, it goes to {next}.");
+        let to_any = &goes_to("whatever reads the terminal now");
+        let (cause, advice): (&str, &str) = match self {
             Self::ShellEnded => {
                 let what =
                     if expected.shell_is_guess { "The remote program or shell" } else { "The nested shell" };
-                let next = if now.state == State::Ended {
-                    "a fresh shell on this machine"
-                } else {
-                    "the shell outside it"
+                let next = match now.state {
+                    State::Ended => "a fresh shell on this machine",
+                    _ => "the shell outside it",
                 };
-                (format!("{what} that you last used has ended."), next)
+                (&format!("{what} that you last used has ended."), &goes_to(next))
             }
             Self::ShellStarted => {
-                ("Someone else has started another shell in this session.".into(), "that one")
+                ("Someone else has started another shell in this session.", &goes_to("that one"))
             }
             Self::RelayEnded => {
                 let relay = expected.foreground.as_deref().unwrap_or_default();
                 let result = "so the shell behind it has ended or is suspended";
-                (format!("{relay} is no longer in front, {result}."), ANY_READER)
+                (&format!("{relay} is no longer in front, {result}."), to_any)
             }
             Self::QuestionGone if expected.state == State::NeedsPassword || expected.secret_prompt => {
-                ("The password prompt is no longer waiting.".into(), ANY_READER)
+                ("The password prompt is no longer waiting.", to_any)
             }
-            Self::QuestionGone => ("The program that asked is no longer waiting.".into(), ANY_READER),
+            Self::QuestionGone => ("The program that asked is no longer waiting.", to_any),
             Self::QuestionReplaced => {
-                ("The question that you saw is no longer waiting, and another is.".into(), "that one")
+                ("The question that you saw is no longer waiting, and another is.", &goes_to("that one"))
             }
-            Self::ProgramEnded => ("The program that was running has ended.".into(), ANY_READER),
+            Self::ProgramEnded => ("The program that was running has ended.", to_any),
             Self::ProgramStarted => {
-                ("Someone else has started a program in this session.".into(), "that program")
+                ("Someone else has started a program in this session.", &goes_to("that program"))
             }
+            Self::OthersTyped => ("Someone else has typed in this session meanwhile.", to_any),
             Self::DirChanged => {
-                let [before, dir] = [expected, now].map(|it| {
-                    quote::name(&it.cwd.clone().unwrap_or_default().to_string_lossy()).into_owned()
-                });
-                let cause = format!("Someone else has changed the shell's directory from {before} to {dir}.");
-                return refuse(cause, "Send it again to run it there, or give the cwd that you mean.");
+                let [before, dir] =
+                    [expected, now].map(|it| quote::path(&it.cwd.clone().unwrap_or_default()));
+                let advice = "Send it again to run it there, or give the cwd that you mean.";
+                (&format!("Someone else has changed the shell's directory from {before} to {dir}."), advice)
             }
-            Self::HalfTypedLine => {
-                let cause = "The person has a half-typed line at the prompt.";
-                return refuse(cause.into(), "Wait until they finish it, or use another session.");
-            }
-            Self::Transferring => {
-                return refuse("Data is being copied through the terminal.".into(), "Wait, or press Ctrl+C.");
-            }
-            Self::NotLocal => {
-                let cause = format!("It is marked local, but the shell is on another host ({host}).");
-                return refuse(cause, "Leave out local, run `exit` first, or use another session.");
-            }
+            Self::HalfTypedLine => (
+                "The person has a half-typed line at the prompt.",
+                "Wait until they finish it, or use another session.",
+            ),
+            Self::Transferring => ("Data is being copied through the terminal.", "Wait, or press Ctrl+C."),
+            Self::NotLocal => (
+                &format!("It is marked local, but the shell is on another host ({host})."),
+                "Leave out local, run `exit` first, or use another session.",
+            ),
             Self::RelativeDir => {
-                return refuse(
-                    format!("The shell is on another host ({host})."),
-                    "Give an absolute cwd there.",
-                );
+                (&format!("The shell is on another host ({host})."), "Give an absolute cwd there.")
             }
             Self::ConnectionLost => {
                 let Lost { host: far, commands, .. } = now.lost.clone().unwrap_or_default();
                 let commands = Vec::from_iter(commands.iter().map(|it| format!("`{}`", it.trim())));
+                let (first, all) = (commands.first().map_or("", String::as_str), commands.join(", then "));
                 // Until a far shell has said where it is, its host is known only by the command.
-                let far = if far.is_empty() || far.contains(' ') {
-                    "the other host".into()
-                } else {
-                    quote::name(&far)
-                };
-                let cause = format!(
-                    "The shell on {far} has ended, and its connection is lost. It was reached by {}.",
-                    commands.join(", then ")
-                );
+                let is_named = !far.is_empty() && !far.contains(' ');
+                let far = if is_named { &quote::name(&far) } else { "the other host" };
                 let instead = match now.host {
-                    Some(_) => format!("local: false to run on {host}, where the session is now"),
-                    None => "local: true (--local) to run on this machine".into(),
+                    Some(_) => &format!("local: false to run on {host}, where the session is now"),
+                    None => "local: true (--local) to run on this machine",
                 };
-                let first = commands.first().map_or("", String::as_str);
-                return refuse(cause, &format!("Run {first} to connect again, or add {instead}."));
+                (
+                    &format!(
+                        "The shell on {far} has ended, and its connection is lost. It was reached by {all}."
+                    ),
+                    &format!("Run {first} to connect again, or add {instead}."),
+                )
             }
-            Self::OthersTyped => ("Someone else has typed in this session meanwhile.".into(), ANY_READER),
         };
-        refuse(cause, &format!("If you send it again, it goes to {next}."))
+        Error::new(Code::Busy, cause).with_delivered(delivered).with_advice(advice)
     }
 }

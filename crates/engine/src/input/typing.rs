@@ -1,9 +1,8 @@
 //! Typing at a pace that programs can follow.
 
-use std::sync::LazyLock;
 use std::time::Duration;
 
-use regex::Regex;
+use regex::regex;
 use term::error::Result;
 
 use super::stroke::Stroke;
@@ -79,9 +78,7 @@ pub async fn type_slowly(
     text: &str,
     delay: Duration,
 ) -> Result<Option<Notice>> {
-    static KEY: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"(?s)\x1b\[[ -?]*.|\x1bO?.|.").expect("the pattern is valid"));
-    for key in KEY.find_iter(text) {
+    for key in regex!(r"(?s)\x1b\[[ -?]*.|\x1bO?.|.").find_iter(text) {
         if key.start() > 0 {
             keyboard.pause(delay).await;
         }

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use term::error::without_end;
 use term::output::{Budget, Excerpt};
 
 /// How much of a command's text a listing shows.
@@ -54,9 +55,6 @@ impl CommandReport {
 impl CommandInfo {
     /// The start of its text, on one line.
     pub fn short_text(&self) -> String {
-        let text = self.text.trim();
-        let head = &text[..text.floor_char_boundary(SHORT_TEXT_BYTES)];
-        head.replace('\n', " ↵ ").replace(char::is_control, " ")
-            + if head.len() < text.len() { "…" } else { "" }
+        without_end(self.text.trim(), SHORT_TEXT_BYTES).replace('\n', " ↵ ").replace(char::is_control, " ")
     }
 }

@@ -112,7 +112,6 @@ impl fmt::Display for Notice {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         const STOPPED: &str = "is stopped, as by reading the terminal from the background";
         let count = |number: u64, one, many| format!("{number} {}", if number == 1 { one } else { many });
-        let path = |path: &PathBuf| quote::name(&path.to_string_lossy()).into_owned();
         let clause: &str = match self {
             Self::Created => "created",
             Self::NowActive => "now active",
@@ -128,7 +127,7 @@ impl fmt::Display for Notice {
                 &format!("the session had ended (exit {exit_code}), so this is a fresh shell")
             }
             Self::StartedInParent { deleted, parent } => {
-                &format!("{} was deleted, so this ran in {}", path(deleted), path(parent))
+                &format!("{} was deleted, so this ran in {}", quote::path(deleted), quote::path(parent))
             }
             Self::ShellIgnored(running) => &format!("this session's shell is {}", quote::name(running)),
             Self::CwdIgnored => "the directory is only for a new session, so this one stayed where it was",

@@ -100,8 +100,8 @@ impl Op {
     /// The command or text that it sends.
     pub fn text(&self) -> Option<&str> {
         match self {
-            Self::Run(Run { command: text, .. })
-            | Self::Input(Input { action: Action::Send { text, .. } | Action::Type(text), .. }) => Some(text),
+            Self::Run(run) => Some(&run.command),
+            Self::Input(input) => input.action.text(),
             _ => None,
         }
     }
@@ -128,7 +128,7 @@ impl Op {
     }
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Run {
     pub command: String,
     pub timeout: Duration,
@@ -174,19 +174,7 @@ impl Directory {
 
 impl Run {
     pub fn new(command: String, timeout: Duration, budget: Budget) -> Self {
-        Self {
-            command,
-            timeout,
-            waited: Duration::ZERO,
-            until: None,
-            listening: false,
-            budget,
-            judged_at: None,
-            cwd: None,
-            stdin: None,
-            copy: None,
-            local: None,
-        }
+        Self { command, timeout, budget, ..Self::default() }
     }
 }
 
@@ -256,6 +244,12 @@ pub enum Action {
     Resize { cols: Option<u16>, rows: Option<u16> },
 }
 
+impl Action {
+    pub fn text(&self) -> Option<&str> {
+        if let Self::Send { text, .. } | Self::Type(text) = self { Some(text) } else { None }
+    }
+}
+
 /// Where the mouse points.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub enum MouseTarget {
@@ -266,7 +260,7 @@ pub enum MouseTarget {
     Shown(Point, String),
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Wait {
     /// A regular expression, for [`term::output::pattern`]. Literal text arrives escaped.
     pub pattern: Option<String>,
@@ -296,19 +290,7 @@ pub struct Wait {
 impl Wait {
     /// Until the command ends or asks.
     pub fn bare(timeout: Duration, budget: Budget) -> Self {
-        Self {
-            pattern: None,
-            gone: false,
-            quiet: None,
-            only_new: false,
-            listening: false,
-            title: None,
-            bell: false,
-            or_question: false,
-            context: None,
-            timeout,
-            budget,
-        }
+        Self { timeout, budget, ..Self::default() }
     }
 
     /// Whether it waits for something that only a terminal of our own has.

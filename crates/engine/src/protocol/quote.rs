@@ -4,6 +4,7 @@
 
 use std::borrow::Cow;
 use std::fmt::Write;
+use std::path::Path;
 
 /// `name` as it is, or as a JSON string if it could be read as part of the line.
 pub fn name(name: &str) -> Cow<'_, str> {
@@ -12,6 +13,10 @@ pub fn name(name: &str) -> Cow<'_, str> {
         && !has_separator(name, &[':', ','])
         && has_harmless_brackets(name);
     if is_plain { name.into() } else { text(name).into() }
+}
+
+pub fn path(path: &Path) -> String {
+    name(&path.to_string_lossy()).into_owned()
 }
 
 /// `text` as a JSON string, in which even a reader that ignores quotes finds no end of a clause or a line.

@@ -3,15 +3,8 @@
 //! `eval` resets them as it returns, so the hooks add a line to the command's own text. That line
 //! must not become a part of the command.
 
-use std::sync::LazyLock;
+use regex::regex;
 
-use regex::Regex;
-
-/// The start of a here-document, with its delimiter if that is a plain word.
-static HERE_DOCUMENT: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"(?-u)<<<|<<-?[ \t]*(?:'([\w.-]+)'|"([\w.-]+)"|\\?([\w.-]+))?((?u:[^ \t\n;&|<>)])?)"#)
-        .expect("the pattern is valid")
-});
 /// What a line can end in and go on in the next.
 const CONTINUING: &[&str] = &["|", "&&", "|&", "\\", "()", "<", ">"];
 const CONTINUING_WORDS: &[&str] = &["and", "or", "not", "!", "time"];
@@ -33,8 +26,11 @@ fn goes_on(command: &str) -> bool {
 }
 
 fn closes_its_documents(command: &str) -> bool {
+    // The start of a here-document, with its delimiter if that is a plain word.
+    let start =
+        regex!(r#"(?-u)<<<|<<-?[ \t]*(?:'([\w.-]+)'|"([\w.-]+)"|\\?([\w.-]+))?((?u:[^ \t\n;&|<>)])?)"#);
     let mut rest = command;
-    while let Some(found) = HERE_DOCUMENT.captures(rest) {
+    while let Some(found) = start.captures(rest) {
         let whole = found.get_match();
         let line_end = rest[whole.end()..].find('\n').map_or(rest.len(), |at| whole.end() + at);
         if whole.as_str() == "<<<" {
