@@ -70,7 +70,8 @@ pub fn variable_reporter(dialect: Dialect, names: &[&str], descriptor: i32) -> O
         Dialect::Bash => {
             format!(r#"__tm_tell() {if_changed}; set -T; trap '{{ __tm_tell "$_"; }} 2>/dev/null' DEBUG; "#)
         }
-        Dialect::Zsh => format!("TRAPDEBUG() {if_changed}; "),
+        // Without the outer braces `set -x` would show it.
+        Dialect::Zsh => format!("TRAPDEBUG() {{ {if_changed}; }}; "),
         Dialect::Posix => String::from_iter(["echo", "printf", "printenv"].map(|it| {
             format!(r#"{it}() {{ {{ command {print_all} || :; }} 2>/dev/null; command {it} "$@"; }}; "#)
         })),
