@@ -122,7 +122,7 @@ settings! {
         cols: u16 = side, One("N"), default = "120";
         /// Height of a new session
         rows: u16 = side, One("N"), default = "40";
-        /// A name on PATH or a path [default: $SHELL for the default and shared sessions, else bash]
+        /// A name on PATH or a path [default: $SHELL for shared sessions, and for the default one if it has hooks; else bash]
         shell: Option<String> = program, One("SHELL"), variable = "MCP_SHELL";
         /// Where sessions start [default: here, or the client's first root if here is / or home]
         cwd: Option<String> = folder, One("DIR");
