@@ -83,3 +83,15 @@ test('a shell with no hooks takes commands though its prompt has a right side', 
   const { run } = await startServer(t, { args: ['--shell', 'tcsh'], dotfiles });
   for (const word of ['one', 'two']) inState(await run(`echo ${word}`), 'idle', word);
 });
+
+test('when memory runs out, commands go before the server', { skip: process.platform !== 'linux' }, async (t) => {
+  const server = await startServer(t);
+  const file = `/proc/${server.pid}/oom_score_adj`;
+  for (const [ours, theirs] of [[200, 500], [900, 1000]]) {
+    if (Number(fs.readFileSync(file, 'utf8')) > ours) continue;
+    fs.writeFileSync(file, String(ours));
+    await server.call('session_manager', { action: 'close', session_id: 'default' });
+    await inBothTools(server, 'cat /proc/self/oom_score_adj', String(theirs));
+    assert.equal(Number(fs.readFileSync(file, 'utf8')), ours);
+  }
+});

@@ -75,6 +75,8 @@ fn kill_and_reap(pid: u32) {
 /// Runs in the child before exec, so it allocates nothing and makes only async-signal-safe calls.
 fn prepare(on_terminal: bool, ignore_interrupts: bool, inherit: &[i32]) -> io::Result<()> {
     reset_signals(ignore_interrupts);
+    #[cfg(target_os = "linux")]
+    kernel::raise_oom_score();
     // SAFETY: plain system calls on this process and on descriptors that it holds.
     unsafe {
         if libc::setsid() == -1 || (on_terminal && libc::ioctl(0, libc::TIOCSCTTY as _, 0) == -1) {

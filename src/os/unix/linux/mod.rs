@@ -5,7 +5,7 @@ mod spawn;
 pub(super) mod threads;
 
 use std::fs;
-use std::io::Read;
+use std::io::{Read, Write};
 use std::os::fd::{FromRawFd, OwnedFd};
 use std::path::{Path, PathBuf};
 
@@ -103,6 +103,19 @@ pub(in crate::os) fn exit_descriptor(pid: u32) -> Option<OwnedFd> {
         let descriptor = libc::syscall(libc::SYS_pidfd_open, pid, 0);
         (descriptor >= 0).then(|| OwnedFd::from_raw_fd(descriptor as i32))
     }
+}
+
+/// Between fork and exec: when memory runs out, the kernel is to take the child's processes before us.
+/// It takes the largest otherwise, and beside many small workers that is the server.
+pub(in crate::os) fn raise_oom_score() -> Option<()> {
+    /// In thousandths of the memory. Another program that holds more than this still goes first.
+    const RAISE: i32 = 300;
+    let mut file = fs::File::options().read(true).write(true).open("/proc/self/oom_score_adj").ok()?;
+    let mut text = [b' '; 8];
+    let len = file.read(&mut text).ok()?;
+    let ours: i32 = str::from_utf8(&text[..len]).ok()?.trim().parse().ok()?;
+    write!(&mut text[..], "{:<8}", (ours + RAISE).min(1000)).ok()?;
+    file.write_all(&text).ok()
 }
 
 /// Between fork and exec: keeps the host's descriptors from the child and, with `die_with_us`, has
