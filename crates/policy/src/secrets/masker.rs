@@ -5,8 +5,10 @@
 //! that might become one, so there a start is let through, and erased again if the rest follows.
 
 use std::ops::Range;
+use std::sync::LazyLock;
 use std::time::Duration;
 
+use memchr::memmem::Finder;
 use term::escape::ESC;
 
 use super::hit::{Hit, State};
@@ -114,7 +116,8 @@ impl Masker {
         }
         let cut = cut.max(self.passed);
 
-        let switches = memchr::memmem::find_iter(&self.raw[..cut], SCREEN_SWITCH);
+        static SWITCHES: LazyLock<Finder> = LazyLock::new(|| Finder::new(SCREEN_SWITCH));
+        let switches = SWITCHES.find_iter(&self.raw[..cut]);
         let switches = Vec::from_iter(
             switches.filter_map(|at| Some((at, *self.raw.get(at + SCREEN_SWITCH.len())? == b'h'))),
         );

@@ -2,6 +2,7 @@
 
 #[cfg(test)]
 mod cases;
+mod filter;
 mod formats;
 mod hit;
 mod kinds;

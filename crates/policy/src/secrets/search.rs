@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::filter::Filter;
 use super::formats::{self, FORMATS};
 use super::hit::{Hit, MAX_JUDGED_BYTES, State};
 use super::places::{self, IDENTIFIED_BY, KEYWORDS, LOGINS};
@@ -25,17 +26,8 @@ const OTHER: u8 = 8;
 pub struct Searcher {
     /// Each form of each known value, with its name and whether it counts inside a longer word.
     values: BTreeMap<Vec<u8>, (String, bool)>,
-    /// Two tables of flags, by two hashes of four bytes. Nearly all text fails the first look-up, whose
-    /// cost does not grow with the number of secrets.
-    filter: Vec<u8>,
+    filter: Filter,
     prefixes: Vec<(&'static str, usize)>,
-}
-
-/// Ignores case.
-#[inline(always)]
-fn slot(group: [u8; 4], table: usize) -> usize {
-    let factor: u32 = if table == 0 { 0x9E37_79B1 } else { 0x85EB_CA6B };
-    (table << 16) | ((u32::from_le_bytes(group) | 0x2020_2020).wrapping_mul(factor) >> 16) as usize
 }
 
 /// Whether the word from `at` to `end` is a part of a path, a file's name or a host's name.
@@ -58,7 +50,7 @@ impl Searcher {
         let prefixes =
             FORMATS.iter().enumerate().flat_map(|(at, it)| it.1.split(' ').map(move |prefix| (prefix, at)));
         let mut searcher =
-            Self { values: BTreeMap::new(), filter: vec![0; 2 << 16], prefixes: prefixes.clone().collect() };
+            Self { values: BTreeMap::new(), filter: Filter::new(), prefixes: prefixes.clone().collect() };
         searcher.prefixes.sort_unstable();
         prefixes.for_each(|(prefix, _)| searcher.watch(prefix.as_bytes(), FORMAT));
         KEYWORDS.split(' ').for_each(|word| searcher.watch(word.as_bytes(), NAME));
@@ -71,7 +63,7 @@ impl Searcher {
 
     fn watch(&mut self, start: &[u8], flag: u8) {
         let next: &[u8] = match (start.first_chunk(), flag) {
-            (Some(group), _) => return (0..2).for_each(|table| self.filter[slot(*group, table)] |= flag),
+            (Some(group), _) => return self.filter.add(*group, flag),
             (_, NAME) => b"=: \"'\\>_-",
             _ if start.starts_with(b"SK") => b"0123456789abcdef",
             _ => b"0123456789abcdefghijklmnopqrstuvwxyz_-:",
@@ -85,31 +77,22 @@ impl Searcher {
         self.values.entry(form).or_insert_with(|| (name.to_owned(), counts_inside));
     }
 
-    /// The next offset at which something may begin.
-    fn next(&self, text: &[u8], mut at: usize) -> Option<(usize, u8)> {
-        let filter: &[u8; 2 << 16] = self.filter.first_chunk()?;
-        while at + 3 < text.len() {
-            let group = [text[at], text[at + 1], text[at + 2], text[at + 3]];
-            let first = filter[slot(group, 0)];
-            if first != 0 && first & filter[slot(group, 1)] != 0 {
-                return Some((at, first & filter[slot(group, 1)]));
-            }
-            at += 1;
-        }
-        None
-    }
-
     /// Every hit, in the order of their starts. They may overlap.
     pub fn search(&self, text: &Text) -> Vec<Hit> {
         let (mut hits, mut from) = (Vec::<Hit>::new(), 0);
-        while let Some((at, flags)) = self.next(text, from) {
+        for (at, flags) in self.filter.candidates(text) {
+            if at < from {
+                continue;
+            }
             let (rest, count) = (&text[at..], hits.len());
             if flags & VALUE != 0 {
                 self.find_values(text, at, &mut hits);
             }
             if flags & FORMAT != 0 {
-                let first = self.prefixes.partition_point(|it| it.0.as_bytes() < &rest[..2]);
-                let near = self.prefixes[first..].iter().take_while(|it| it.0.as_bytes()[..2] == rest[..2]);
+                let start = |bytes: &[u8]| (bytes[0], bytes[1]);
+                let first = self.prefixes.partition_point(|it| start(it.0.as_bytes()) < start(rest));
+                let near =
+                    self.prefixes[first..].iter().take_while(|it| start(it.0.as_bytes()) == start(rest));
                 let present = near.filter(|it| rest.starts_with(it.0.as_bytes()));
                 hits.extend(
                     present.filter_map(|(prefix, row)| formats::token(text, at, prefix, &FORMATS[*row])),

@@ -8,60 +8,72 @@ use std::ops::{Deref, Range};
 
 use term::escape::ESC;
 
-// Where the stream is. A state is its own offset in a row of the table, so that a step is one shift and
-// no branch.
-const TEXT: u64 = 0;
-/// As `TEXT`, after a byte that was left out.
-const SKIPPED: u64 = 6;
-const ESCAPE: u64 = 12;
-const CSI: u64 = 18;
-const INTERMEDIATE: u64 = 24;
-const STATE_MASK: u64 = 63;
+/// Text is looked at this many bytes at a time.
+const BLOCK: usize = 64;
 
-static TABLE: [u64; 256] = {
-    let mut table = [0; 256];
-    let mut index = 0;
-    while index < 256 {
-        let mut state = TEXT;
-        while state <= INTERMEDIATE {
-            let next = match (state, index as u8) {
-                (_, ESC) => ESCAPE,
-                (_, b'\r' | b'\n') => SKIPPED,
-                (ESCAPE, b'[') => CSI,
-                (ESCAPE | INTERMEDIATE, b' '..=b'/') => INTERMEDIATE,
-                (CSI, b' '..=b'?') => CSI,
-                (ESCAPE | CSI | INTERMEDIATE, b'0'..=b'~') => SKIPPED,
-                _ => TEXT,
-            };
-            table[index] |= next << state;
-            state += 6;
-        }
-        index += 1;
-    }
-    table
-};
-
-/// `keep` of the offset and value of each visible byte.
+/// Calls `each` with the runs of visible bytes, in order.
 #[inline(always)]
-fn each_visible<T: Copy + Default>(raw: &[u8], keep: impl Fn(usize, u8) -> T) -> Vec<T> {
-    let mut out = vec![T::default(); raw.len()];
-    let (buffer, mut state, mut length, mut at) = (&mut out[..], TEXT, 0, 0);
-    while at < raw.len() {
-        let end = next_padding(&raw[at..]).map_or(raw.len(), |padding| at + padding);
-        for &byte in &raw[at..end] {
-            buffer[length] = keep(at, byte);
-            state = TABLE[byte as usize].wrapping_shr(state as u32);
-            length += (state & STATE_MASK == TEXT) as usize;
-            at += 1;
+fn each_run(raw: &[u8], mut each: impl FnMut(Range<usize>)) {
+    let mut from = 0;
+    for base in (0..raw.len()).step_by(BLOCK) {
+        let mut breaks = breaks_in(&raw[base..]);
+        while breaks != 0 {
+            let at = base + breaks.trailing_zeros() as usize;
+            breaks &= breaks - 1;
+            if at < from {
+                continue;
+            }
+            let (end, length) = match raw[at..] {
+                [b'\r', b'\n', ..] => (at, 2),
+                [ESC, ref rest @ ..] => (at, 1 + sequence_length(rest)),
+                // A line editor makes the cursor wrap by printing a space, and then returns to overwrite that.
+                [b'\r', _, ..] if at > from && raw[at - 1] == b' ' => (at - 1, 1),
+                _ => (at, 1),
+            };
+            each(from..end);
+            from = at + length;
         }
-        at += 1;
     }
-    out.truncate(length);
-    out
+    each(from..raw.len());
+}
+
+/// A bit for each return, newline and escape in the first block. Written so that it compiles to vector code.
+#[inline(always)]
+fn breaks_in(raw: &[u8]) -> u64 {
+    let block = raw.first_chunk::<BLOCK>().copied().unwrap_or_else(|| {
+        let mut padded = [0; BLOCK];
+        padded[..raw.len()].copy_from_slice(raw);
+        padded
+    });
+    let mut flags = [0; BLOCK];
+    for (flag, byte) in flags.iter_mut().zip(block) {
+        *flag = u8::from((byte == b'\r') | (byte == b'\n') | (byte == ESC));
+    }
+    // The product has the word's eight flags side by side in its top byte.
+    let gather = |word: &[u8; 8]| u64::from_le_bytes(*word).wrapping_mul(0x0102_0408_1020_4080) >> 56;
+    flags.as_chunks().0.iter().rev().fold(0, |bits, word| bits << 8 | gather(word))
+}
+
+/// How much of what follows an escape belongs to its sequence.
+#[inline(always)]
+fn sequence_length(rest: &[u8]) -> usize {
+    let (start, inner) = if rest.first() == Some(&b'[') { (1, b' '..=b'?') } else { (0, b' '..=b'/') };
+    let end = start + rest[start..].iter().take_while(|byte| inner.contains(byte)).count();
+    end + usize::from(matches!(rest.get(end), Some(b'0'..=b'~')))
 }
 
 pub fn of(raw: &[u8]) -> Vec<u8> {
-    each_visible(raw, |_, byte| byte)
+    let (mut out, mut length) = (vec![0; raw.len()], 0);
+    each_run(raw, |run| {
+        // Most runs are short, and a copy of a fixed size needs no call.
+        match raw[run.start..].first_chunk::<32>() {
+            Some(chunk) if run.len() <= 32 => out[length..length + 32].copy_from_slice(chunk),
+            _ => out[length..length + run.len()].copy_from_slice(&raw[run.clone()]),
+        }
+        length += run.len();
+    });
+    out.truncate(length);
+    out
 }
 
 /// The visible bytes of a piece of a stream, with the way back to where they lie in it.
@@ -88,7 +100,11 @@ impl<'a> Text<'a> {
     }
 
     pub fn offset(&self, at: usize) -> usize {
-        let offsets = self.offsets.get_or_init(|| each_visible(self.raw, |offset, _| offset as u32));
+        let offsets = self.offsets.get_or_init(|| {
+            let mut offsets = Vec::with_capacity(self.len());
+            each_run(self.raw, |run| offsets.extend(run.start as u32..run.end as u32));
+            offsets
+        });
         offsets.get(at).map_or(self.raw.len(), |offset| *offset as usize)
     }
 
@@ -129,13 +145,4 @@ impl<'a> Text<'a> {
     pub fn string(&self, range: Range<usize>) -> Cow<'_, str> {
         String::from_utf8_lossy(&self[range])
     }
-}
-
-/// A line editor makes the cursor wrap by printing a space, and then returns to overwrite that.
-fn is_padding(bytes: &[u8]) -> bool {
-    matches!(bytes, [b' ', b'\r', next, ..] if *next != b'\n')
-}
-
-fn next_padding(bytes: &[u8]) -> Option<usize> {
-    memchr::memmem::find_iter(bytes, b" \r").find(|&at| is_padding(&bytes[at..]))
 }

@@ -8,7 +8,7 @@ use std::ops::Range;
 use memchr::{memchr, memrchr};
 use unicode_width::UnicodeWidthChar;
 
-use super::plain::{copy_plain, first_character};
+use super::plain::{copy_plain, first_character, verbatim_length};
 use super::redraw::{is_redraw, not_reprinted};
 use super::store::{Store, char_start};
 
@@ -74,15 +74,16 @@ impl Editor {
         if self.at < self.store.recent.len() || self.pad > 0 || is_edited {
             return 0;
         }
-        let (mut plain, mut used) = ([0; 1024], 0);
+        let (mut plain, mut used) = ([0; 1024], verbatim_length(bytes));
+        self.store.recent.extend_from_slice(&bytes[..used]);
         while let (read @ 1.., written) = copy_plain(&bytes[used..], &mut plain) {
-            if let Some(last) = memrchr(b'\n', &plain[..written]) {
-                self.line = self.at + last + 1;
-            }
             self.store.recent.extend_from_slice(&plain[..written]);
-            self.at += written;
             used += read;
         }
+        if let Some(last) = memrchr(b'\n', &self.store.recent[self.at..]) {
+            self.line = self.at + last + 1;
+        }
+        self.at = self.store.recent.len();
         used
     }
 

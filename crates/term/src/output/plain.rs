@@ -3,6 +3,14 @@
 const WORD: usize = 8;
 const ONES: u64 = u64::MAX / 0xFF;
 
+/// How much of the start of `bytes` is ASCII lines that can be kept as they are, as from a pipe.
+pub fn verbatim_length(bytes: &[u8]) -> usize {
+    let is_kept = |byte: u8| (b' '..=b'~').contains(&byte) | (byte == b'\n') | (byte == b'\t');
+    // With no early exit, a block's test compiles to vector code.
+    let blocks = bytes.as_chunks::<64>().0.iter();
+    64 * blocks.take_while(|block| block.iter().fold(true, |all, byte| all & is_kept(*byte))).count()
+}
+
 /// Copies the start of `bytes` that needs no cursor to `text`, without colours or the return before
 /// each newline. Returns the numbers of bytes read and written.
 pub fn copy_plain(bytes: &[u8], text: &mut [u8]) -> (usize, usize) {
