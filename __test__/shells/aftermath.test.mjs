@@ -1,5 +1,6 @@
 // What a command leaves behind, and what happens between its end and the prompt.
 import assert from 'node:assert/strict';
+import fs from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
 import { needs } from '../support/programs.mjs';
@@ -23,6 +24,17 @@ for (const shell of ['bash', 'zsh', 'dash']) {
 }
 
 for (const shell of ['bash', 'zsh']) {
+  test(`${shell}: after a failure the modes are restored, and only if they changed`, needs(shell, 'python3'), async (t) => {
+    const { run } = await start(t, shell);
+    for (const mode of ['echo', 'icanon', 'isig', 'icrnl', 'opost', 'onlcr']) {
+      await run(`sh -c 'st""ty -${mode}; exit 1'`);
+      assert.match((await run(`sh -c 'st""ty -a'`)).output, new RegExp(`\\s${mode}\\s`));
+    }
+    await run('__tmcp_mend_terminal() { echo mended >> log; }; : > log');
+    assert.equal((await run('ls missing')).meta.exit_code, 2);
+    assert.equal((await run('cat log')).output, '');
+  });
+
   test(`${shell}: an ERR trap runs once for each failure`, needs(shell), async (t) => {
     const { run, send } = await start(t, shell);
     await run(`trap 'echo rollback >> log' ERR; false`);
@@ -43,6 +55,18 @@ for (const [shell, dotfiles] of Object.entries(HOOKS)) {
     assert.equal((await run('printf one; cd /')).output, 'one\nblocked');
   });
 }
+
+test("a reply does not wait for a slow theme, and direnv's messages still come", needs('direnv'), async (t) => {
+  const dotfiles = { '.bashrc': `eval "$(direnv hook bash)"; PS1='$(sleep 0.03; while [ -e ~/hold ]; do sleep 0.01; done)$ '` };
+  const { run, call, env } = await startServer(t, { dotfiles, files: { 'app/.envrc': 'export APP=on' } });
+  assert.equal((await run('touch ~/hold')).meta.exit_code, 0);
+  fs.rmSync(path.join(env.HOME, 'hold'));
+  assert.match((await call('getContent')).text, /touch ~\/hold\n\$/);
+  assert.match((await run('cd app')).output, /is blocked/);
+  await run('true');
+  assert.match((await run('direnv allow')).output, /direnv: export \+APP/);
+  assert.match((await run('cd ..')).output, /direnv: unloading/);
+});
 
 for (const shell of ['bash', 'zsh', 'dash', 'fish']) {
   test(`${shell}: a directory with a newline in its name`, needs(shell), async (t) => {

@@ -83,6 +83,12 @@ impl Link {
         self.pty.upgrade()
     }
 
+    pub fn tell_modes(&self) {
+        if let (Some(pty), Some(folder)) = (self.pty(), &*self.folder.lock()) {
+            pty.tell_modes(&folder.path().join("modes"));
+        }
+    }
+
     pub fn remove_folder(&self) {
         self.folder.lock().take();
     }

@@ -86,6 +86,9 @@ impl Pump<'_> {
             Task::Publish(event) => self.observers.retain_mut(|observer| observer(&event) == Interest::More),
             Task::Attach(make) => self.observers.extend(make()),
             Task::CheckShell(check) => {
+                if check.asks_for_modes {
+                    self.session.link.tell_modes();
+                }
                 guarded::check_process_limit(self.session, check.duration);
                 return Some(Event::ShellChecked(kernel::check_shell(pty?, &check)));
             }

@@ -4,8 +4,9 @@ use std::collections::VecDeque;
 use std::fs::File;
 use std::io::{ErrorKind, Read, Write};
 use std::os::fd::{AsFd, AsRawFd, OwnedFd};
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::os::unix::net::UnixStream;
+use std::path::Path;
 use std::str::FromStr;
 use std::time::Duration;
 
@@ -15,8 +16,9 @@ use nix::fcntl::{FcntlArg, FdFlag, OFlag, fcntl};
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::pty::{OpenptyResult, Winsize, openpty};
 use nix::sys::signal::{Signal, killpg};
+use nix::sys::stat::Mode;
 use nix::sys::termios;
-use nix::sys::termios::{FlushArg, InputFlags, SetArg};
+use nix::sys::termios::{FlushArg, InputFlags, LocalFlags, OutputFlags, SetArg};
 use nix::unistd;
 use nix::unistd::{Pid, getpgid, getsid, tcgetpgrp};
 use parking_lot::Mutex;
@@ -191,6 +193,20 @@ impl Pty {
 
     pub fn line_mode(&self) -> LineMode {
         line_mode(self.master.as_fd()).unwrap_or(LineMode::RAW)
+    }
+
+    /// Tells a shell that waits at the named `pipe` whether the modes are the usual ones, which spares it
+    /// starting `stty`. The first call makes the pipe.
+    pub fn tell_modes(&self, pipe: &Path) {
+        let are_usual = termios::tcgetattr(&self.master).is_ok_and(|it| {
+            it.local_flags.contains(LocalFlags::ICANON | LocalFlags::ISIG | LocalFlags::ECHO)
+                && it.input_flags.contains(InputFlags::ICRNL)
+                && it.output_flags.contains(OutputFlags::OPOST | OutputFlags::ONLCR)
+        });
+        match File::options().write(true).custom_flags(libc::O_NONBLOCK | libc::O_NOFOLLOW).open(pipe) {
+            Ok(mut pipe) => drop(pipe.write(if are_usual { b"usual\n" } else { b"other\n" })),
+            Err(_) => drop(unistd::mkfifo(pipe, Mode::S_IRUSR | Mode::S_IWUSR)),
+        }
     }
 
     pub fn foreground(&self) -> Foreground {

@@ -108,6 +108,9 @@ impl Pty {
     /// A console's held output does not keep a program from ending.
     pub fn resume_output(&self) {}
 
+    /// With no pipe to ask at, the shell restores the modes itself.
+    pub fn tell_modes(&self, _pipe: &std::path::Path) {}
+
     /// The console takes input whether or not the program reads it, so only our queue can be seen.
     pub fn has_input(&self) -> bool {
         self.queued() > 0

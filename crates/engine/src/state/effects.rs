@@ -95,7 +95,7 @@ impl SessionState {
             Effect::PromptDrawn => {
                 self.before_command.bare_prompt = self.screen.cursor_line();
                 self.before_command.prompt_end = self.screen.cursor().x;
-                self.prompt_hooks.end(&mut self.log.transcript);
+                self.prompt_hooks.end(&mut self.log.transcript, self.clock.now);
             }
             Effect::Hooked => {
                 // The titles that a shell's prompt sets are no news.
@@ -112,7 +112,7 @@ impl SessionState {
 
     /// The shell is on its way to a prompt, and what its hooks print begins at the offset `from`.
     fn await_prompt(&mut self, from: u64) {
-        self.prompt_hooks.begin(from, self.driver.dir().unwrap_or(&self.start_dir));
+        self.prompt_hooks.begin(from, self.driver.dir().unwrap_or(&self.start_dir), self.clock.now);
         self.checks_due = true;
         self.reports = Reports::None;
     }

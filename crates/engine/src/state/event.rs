@@ -68,6 +68,8 @@ pub struct ShellCheck {
     pub dir: Option<PathBuf>,
     /// How long the command took.
     pub duration: Option<Duration>,
+    /// The shell may be waiting to hear whether a command that failed has changed the terminal's modes.
+    pub asks_for_modes: bool,
 }
 
 #[derive(Debug, Default)]

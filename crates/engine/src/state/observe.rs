@@ -65,6 +65,7 @@ impl SessionState {
                 is_new: shell.is_some_and(|shell| shell.process.is_none()),
                 dir: visible.and_then(|shell| shell.cwd.clone()),
                 duration: self.log.latest().and_then(|record| Some(record.end?.duration)),
+                asks_for_modes: shell.is_some_and(|shell| shell.near && shell.exit_code != Some(0)),
             }));
         }
         if self.schedule.begin_sample(self.clock.now) {

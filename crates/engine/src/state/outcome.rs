@@ -161,8 +161,10 @@ impl SessionState {
         budget: Budget,
     ) -> Result<Outcome, Instant> {
         let is_latest = self.log.latest().is_some_and(|it| it.id == record.id) && self.driver.is_at_prompt();
-        let hooks_end =
-            self.prompt_hooks.wait(&self.log.transcript).map(|wait| record.began + end.duration + wait);
+        let hooks_end = self
+            .prompt_hooks
+            .wait(&self.log.transcript, &record.text)
+            .map(|wait| record.began + end.duration + wait);
         if let Some(time) = hooks_end.filter(|time| is_latest && may_wait && self.clock.now < *time) {
             return Err(time);
         }

@@ -10,7 +10,8 @@ __tmcp_mark() {
 }
 
 __tmcp_mark_end() {
-  [ -z "$__tmcp_report_key" ] || __tmcp_report_after_command
+  # A report takes bash half a millisecond, so it is skipped after a command that cannot have set a variable.
+  [ -z "$__tmcp_report_key" ] || [ -n "$__tmcp_simple" ] || __tmcp_report
   case ${PWD-} in
     *[[:cntrl:]]*) __tmcp_mark "end;$1;hex $(\printf %.1000s "$PWD" | \od -An -v -tx1 | \tr -d '\n')" ;;
     *) __tmcp_mark "end;$1;${PWD-}" ;;
@@ -107,12 +108,28 @@ __tmcp_mark_file() {
   __tmcp_mark "amiss;$1;$(\command -p readlink "/proc/self/fd/$2" | \command -p tr -d '\0-\37\177' || :)"
 }
 
-# A program that fails may leave the terminal raw. What a command sets with stty is meant if it succeeds.
-__tmcp_check_terminal() {
+# Marks the end of our command. A program that fails may leave the terminal raw. What a command sets with
+# stty is meant if it succeeds.
+__tmcp_conclude() {
+  __tmcp_check_shell
   if [ "$__tmcp_status" != 0 ]; then
+    __tmcp_conclude_failure
+  else
+    [ "$__tmcp_stty" = 0 ] || __tmcp_modes=$(\command -p stty -g 2>/dev/null) || :
+    __tmcp_mark_end 0
+  fi
+}
+
+# stty is slow to start, so a server that sees this terminal answers the mark by saying if there is need.
+__tmcp_conclude_failure() {
+  __tmcp_line=$__tmcp_folder/modes
+  if [ "$__tmcp_near$__tmcp_verdict$__tmcp_modes" = 1begin ] && [ -p "$__tmcp_line" ] && [ -w "$__tmcp_line" ]; then
+    # shellcheck disable=SC3045
+    { __tmcp_mark_end "$__tmcp_status"; IFS= \read -r -t 1 __tmcp_line || :; } <>"$__tmcp_line"
+    [ "$__tmcp_line" = usual ] || __tmcp_mend_terminal
+  else
     __tmcp_mend_terminal
-  elif [ "$__tmcp_stty" = 1 ]; then
-    __tmcp_modes=$(\command -p stty -g 2>/dev/null) || :
+    __tmcp_mark_end "$__tmcp_status"
   fi
 }
 
@@ -171,7 +188,7 @@ __tmcp_suspend
 __tmcp_line=$__tmcp_key
 \unset __tmcp_key
 __tmcp_key=$__tmcp_line __tmcp_line='' __tmcp_near=0 __tmcp_history='' __tmcp_report_key=''
-__tmcp_modes='' __tmcp_stty=0 __tmcp_lost='' __tmcp_path=${PATH-}
+__tmcp_modes='' __tmcp_simple='' __tmcp_stty=0 __tmcp_lost='' __tmcp_path=${PATH-}
 if [ "$__tmcp_direct" = 1 ] && [ -r "$__tmcp_folder/command" ]; then __tmcp_near=1; fi
 if [ "$__tmcp_private" = 1 ]; then
   \set +e

@@ -35,23 +35,23 @@ __tmcp_end() {
   __tmcp_status=$?
   # bash 3.2 reports a syntax error in an eval, but does not fail.
   if ((__tmcp_old && !__tmcp_status)); then __tmcp_parses || __tmcp_status=2; fi
-  if ((__tmcp_status || __tmcp_stty)); then __tmcp_check_terminal; __tmcp_chain_traps; fi
-  __tmcp_check_shell
-  __tmcp_mark_end "$__tmcp_status"
+  if __tmcp_ran_one_program; then __tmcp_simple=1; elif ((__tmcp_status)); then __tmcp_chain_traps; fi
+  __tmcp_conclude
   __tmcp_tidy
   __tmcp_arm
   __tmcp_ended=1
   \return "$__tmcp_status"
 }
 
-# Whether our command was only a program and its literal arguments. bash hashes each one that it finds on PATH.
+# Whether our command was only a program and its literal arguments, and so set no variable or trap.
+# bash hashes each program that it finds on PATH.
 __tmcp_ran_one_program() {
   ((${#__tmcp_text} < 500)) || \return 1
   __tmcp_line=${__tmcp_text#*$'\n'}
   [[ $__tmcp_line != *[$'\n;&|$(']* ]] || \return 1
   __tmcp_line=${__tmcp_line%% *}
   case $__tmcp_line in
-    echo | pwd) ;;
+    echo | pwd | true | false | : | test | type) ;;
     '' | time | */*) \return 1 ;;
     *) \builtin hash -t -- "$__tmcp_line" || \return 1 ;;
   esac
@@ -75,13 +75,14 @@ __tmcp_join_lines() {
 __tmcp_tidy() {
   \set +e
   if [[ $__tmcp_guarded ]]; then \unset -f trap exit; fi
-  __tmcp_running='' __tmcp_abort='' __tmcp_text='' __tmcp_guarded='' __tmcp_word=prompt
+  __tmcp_running='' __tmcp_abort='' __tmcp_text='' __tmcp_guarded='' __tmcp_simple='' __tmcp_word=prompt
 }
 
 # First in PROMPT_COMMAND. It ends typed commands, and ours when an interrupt has skipped __tmcp_end.
 __tmcp_precmd() {
   __tmcp_status=$? __tmcp_stages=("${PIPESTATUS[@]}")
   if ((__tmcp_ended)); then __tmcp_ended=0; else __tmcp_end_at_prompt; fi
+  __tmcp_before=${__tmcp_before:-${PROMPT_COMMAND[*]-}}
   if [[ $__tmcp_their_trap ]]; then __tmcp_give_back_traps; fi
   \return "$__tmcp_status"
 }
@@ -134,6 +135,13 @@ __tmcp_private_history() {
 
 # Last in PROMPT_COMMAND. The user's hooks may have built PS1, or loaded secrets as direnv does.
 __tmcp_postcmd() {
+  # A hook that keeps moving itself outside ours is left there, or the two would add copies without end.
+  __tmcp_line=${PROMPT_COMMAND[*]-}
+  if [ "${__tmcp_before:-$__tmcp_line}" != "$__tmcp_line" ] && [[ $__tmcp_line == *__tmcp_precmd*__tmcp_postcmd* ]]; then
+    # The first time this only sets it, since many hooks move once as they install themselves.
+    __tmcp_settled=${__tmcp_settled+$__tmcp_line}
+  fi
+  __tmcp_before=
   __tmcp_arm
   [[ ! $__tmcp_report_key || ${PROMPT_COMMAND[*]-} == "$__tmcp_first$__tmcp_last" ]] || __tmcp_report
 }
@@ -145,8 +153,7 @@ __tmcp_arm() {
   [ "$__tmcp_line" = "$__tmcp_armed" ] || __tmcp_rearm || :
 }
 
-__tmcp_rearm() {
-  __tmcp_private_history
+__tmcp_surround() {
   [[ ${PROMPT_COMMAND-} == "$__tmcp_first"* ]] || __tmcp_set PROMPT_COMMAND "$__tmcp_first${PROMPT_COMMAND-}"
   # From bash 5.1 it may be an array.
   __tmcp_line=0
@@ -155,6 +162,11 @@ __tmcp_rearm() {
     if ((__tmcp_line)); then __tmcp_line="PROMPT_COMMAND[$__tmcp_line]"; else __tmcp_line=PROMPT_COMMAND; fi
     __tmcp_set "$__tmcp_line" "${!__tmcp_line-}$__tmcp_last"
   fi
+}
+
+__tmcp_rearm() {
+  __tmcp_private_history
+  [[ ${__tmcp_settled-} && ${PROMPT_COMMAND[*]-} == "$__tmcp_settled" ]] || __tmcp_surround
   if [[ ${PS1-} != "$__tmcp_prompt"*"$__tmcp_ready" ]]; then
     PS1=${PS1-}
     PS1=${PS1//"$__tmcp_prompt"/}
@@ -190,7 +202,7 @@ __tmcp_stopped() {
   __tmcp_status=$__tmcp_abort
   __tmcp_tidy
   \builtin eval "$__tmcp_held"
-  __tmcp_check_terminal
+  __tmcp_mend_terminal
   __tmcp_check_shell
   # Before 5.1, bash believes that it is still in a trap until another one has ended.
   \builtin trap '\builtin trap - RETURN' RETURN

@@ -35,9 +35,7 @@ __tmcp_end() {
   __tmcp_status=$?
   \set +e
   __tmcp_text=
-  __tmcp_check_terminal
-  __tmcp_check_shell
-  __tmcp_mark_end "$__tmcp_status"
+  __tmcp_conclude
   __tmcp_arm
   \return "$__tmcp_status"
 }

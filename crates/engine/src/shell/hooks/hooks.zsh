@@ -96,9 +96,7 @@ __tmcp_end() {
   \builtin set +e +o continue_on_error
   if [[ -n $__tmcp_guarded ]]; then \unfunction "${__tmcp_builtins[@]}"; __tmcp_stop_stepping; fi
   __tmcp_status=${__tmcp_abort:-$__tmcp_status} __tmcp_running= __tmcp_abort= __tmcp_text= __tmcp_guarded=
-  __tmcp_check_terminal
-  __tmcp_check_shell
-  __tmcp_mark_end "$__tmcp_status"
+  __tmcp_conclude
   __tmcp_arm
 }
 

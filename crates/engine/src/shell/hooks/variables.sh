@@ -63,11 +63,6 @@ __tmcp_report() {
   __tmcp_line=
 }
 
-# A report takes bash half a millisecond, so it is skipped after a command that cannot have set a variable.
-__tmcp_report_after_command() {
-  if [ -z "${__tmcp_old-}" ] || ! __tmcp_ran_one_program; then __tmcp_report; fi
-}
-
 __tmcp_values='' __tmcp_names=''
 if [ -n "$__tmcp_report_key" ]; then __tmcp_report; fi
 if [ -n "$__tmcp_drops" ]; then
