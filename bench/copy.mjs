@@ -22,15 +22,17 @@ const sh = (/** @type {string} */ command) => promisify(execFile)('sh', ['-c', c
  * Runs `work` on a server whose shell is behind ssh.
  * @template T
  * @param {number} roundTrip Milliseconds that the link adds.
- * @param {(server: Mcp, login: string) => Promise<T>} work
+ * @param {(server: Mcp, login: string, first: { ms: number, bytes: number }) => Promise<T>} work
  */
 async function behindSsh(roundTrip, work) {
   /** @type {(() => unknown)[]} */
   const cleanups = [];
+  let sent = 0;
   /** @param {number} port */
   async function listen(port) {
     const proxy = net.createServer((client) => {
       const server = net.connect(port, '127.0.0.1');
+      client.on('data', (chunk) => (sent += chunk.length));
       for (const [from, to] of [[client, server], [server, client]]) {
         from.setNoDelay().on('error', () => {}).on('close', () => to.destroy());
         from.on('data', (chunk) => setTimeout(() => to.write(chunk), roundTrip / 2));
@@ -44,8 +46,9 @@ async function behindSsh(roundTrip, work) {
   try {
     return await withOurs(async (server) => {
       await server.run(`${login} bash --norc`);
-      assert.equal((await server.run('echo ${SSH_CONNECTION%% *}')).output, '127.0.0.1');
-      return work(server, login);
+      const before = sent;
+      const ms = await time(async () => assert.equal((await server.run('echo ${SSH_CONNECTION%% *}')).output, '127.0.0.1'));
+      return work(server, login, { ms, bytes: sent - before });
     });
   } finally {
     for (const cleanup of cleanups) await cleanup();
@@ -145,6 +148,16 @@ async function large(server) {
     { work: 'memory while 1 GB goes both ways', unit: 'MB', ours: peak, result: `${figure(small)} MB for 5 MB`, met: peak < small + 10 },
     { work: '`echo hi` meanwhile, 99th percentile', unit: 'ms', ours: slowest, result: '', met: slowest < 20 },
   ];
+}
+
+/** @returns {Promise<Row[]>} */
+export function ssh() {
+  const roundTrip = 200;
+  return behindSsh(roundTrip, async (server, _, first) => {
+    const { later } = await interleave(3, { later: () => time(() => server.run('echo hi')) });
+    const result = `${figure(first.bytes / 1000)} KB up; a later one takes ${figure(later / roundTrip)}`;
+    return [{ work: 'the first command behind ssh', unit: 'round trips', ours: first.ms / roundTrip, result, met: first.ms < 3.5 * roundTrip }];
+  });
 }
 
 /** @returns {Promise<Row[]>} */

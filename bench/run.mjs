@@ -2,17 +2,18 @@
 import { execFileSync } from 'node:child_process';
 import os from 'node:os';
 import path from 'node:path';
-import { copy } from './copy.mjs';
+import { copy, ssh } from './copy.mjs';
 import { agents } from './agents.mjs';
 import { growth, memory } from './cost.mjs';
 import { guards } from './guards.mjs';
+import { interfaces } from './interfaces.mjs';
 import { jobs } from './jobs.mjs';
 import { history, kept } from './kept.mjs';
 import { root } from './lib/client.mjs';
 import { figure } from './lib/measure.mjs';
 import { installPeers } from './lib/peers.mjs';
 import { rules } from './rules.mjs';
-import { crowd, echo, execute, flood, largeCommand, neighbour, question, searches, start } from './speed.mjs';
+import { crowd, echo, execute, failure, flood, largeCommand, neighbour, question, searches, start, theme } from './speed.mjs';
 import { states } from './states.mjs';
 import { flakes, testing } from './testing.mjs';
 import { workflows } from './workflows.mjs';
@@ -29,7 +30,7 @@ import { workflows } from './workflows.mjs';
  * @property {boolean} met Whether it meets its goal in docs/performance.md.
  */
 
-const PARTS = { start, echo, execute, question, flood, neighbour, crowd, searches, largeCommand, copy, memory, growth, guards, rules, kept, history, testing, flakes };
+const PARTS = { start, echo, failure, theme, execute, ssh, question, flood, neighbour, crowd, searches, largeCommand, copy, memory, growth, guards, rules, kept, history, testing, flakes };
 
 const build = () => execFileSync(process.execPath, [path.join(root, 'scripts', 'build.js')], { stdio: 'inherit' });
 
@@ -40,7 +41,7 @@ if (process.argv[2] === 'states') {
   process.exit();
 }
 
-const names = [...Object.keys(PARTS), 'jobs', 'agents'];
+const names = [...Object.keys(PARTS), 'interfaces', 'jobs', 'agents'];
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : names;
 const unknown = chosen.find((name) => !names.includes(name));
 if (unknown) {
@@ -66,6 +67,11 @@ for (const [, part] of Object.entries(PARTS).filter(([name]) => chosen.includes(
     const figures = [ours, floor, tuiTest, pypi].map((it) => (typeof it === 'number' ? `${figure(it)} ${unit}`.trim() : (it ?? '')));
     print([work, ...figures, result, met ? 'met' : 'MISSED']);
   }
+}
+if (chosen.includes('interfaces')) {
+  const [titles, ...rows] = await interfaces();
+  heading(titles);
+  rows.forEach(print);
 }
 if (chosen.includes('jobs')) {
   heading(['job', 'terminal-mcp', 'PyPI terminal-mcp']);

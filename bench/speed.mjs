@@ -58,13 +58,48 @@ export function echo() {
 }
 
 /** @returns {Promise<Row[]>} */
+export function failure() {
+  return withOurs(async (server) => {
+    const exits = (/** @type {string} */ command, /** @type {number} */ code) => () =>
+      time(async () => assert.equal((await server.run(command)).meta.exit_code, code));
+    const rows = [];
+    for (const [fails, passes] of [['false', 'true'], ['grep -q x /dev/null', 'grep -qc x /proc/self/maps']]) {
+      const { ours, floor } = await interleave(300, { ours: exits(fails, 1), floor: exits(passes, 0) });
+      rows.push({ work: `\`${fails}\`, which fails`, unit: 'ms', ours, floor, result: `${figure(ours / floor)} x one that passes`, met: ours <= 1.5 * floor });
+    }
+    return rows;
+  });
+}
+
+/** @returns {Promise<Row[]>} */
+export async function theme() {
+  const file = path.join(scratch, '.bashrc');
+  fs.writeFileSync(file, `PS1='$(sleep 0.06)$ '`);
+  const server = await Mcp.start(OURS.filter((flag) => flag !== '--no-rc'));
+  const echo = () => time(async () => assert.equal((await server.run('echo hi')).output, 'hi'));
+  // The shell takes no command until it has drawn its prompt, which `getContent` waits for.
+  const { ours, atOnce } = await interleave(31, { ours: () => server.call('getContent').then(echo), atOnce: echo });
+  await server.close();
+  fs.rmSync(file);
+  return [{ work: '`echo hi` under a 60 ms prompt theme', unit: 'ms', ours, result: `${figure(atOnce)} ms straight after another`, met: ours <= 5 }];
+}
+
+/** @returns {Promise<Row[]>} */
 export function execute() {
   return withOurs(async (server) => {
+    const command = 'seq 1 20000000';
+    const large = await interleave(7, {
+      ours: () => time(async () => assert.equal((await server.call('execute_command', { command })).meta.exit_code, 0)),
+      floor: () => spawned('bash', '-c', `${command} | cat >/dev/null`),
+    });
     const { ours, floor } = await interleave(300, {
       ours: () => time(async () => assert.equal((await server.call('execute_command', { command: 'true' })).meta.exit_code, 0)),
       floor: () => spawned('bash', '-c', 'true'),
     });
-    return [{ work: '`execute_command` `true`', unit: 'ms', ours, floor, result: `${figure(ours / floor)} x the floor`, met: ours <= 1.2 * floor }];
+    return [
+      { work: '`execute_command` `true`', unit: 'ms', ours, floor, result: `${figure(ours / floor)} x the floor`, met: ours <= 1.2 * floor },
+      { work: `\`execute_command\` \`${command}\``, unit: 'ms', ours: large.ours, floor: large.floor, result: `${figure(large.ours / large.floor)} x the floor`, met: large.ours <= 1.3 * large.floor },
+    ];
   });
 }
 
