@@ -308,3 +308,12 @@ test('printing the prompt, or a recording, ends no command', async (t) => {
   fs.writeFileSync(path.join(cwd, 'raw'), events.map(([, kind, data]) => (kind === 'o' ? data : '')).join(''));
   done(await run('cat raw; echo "$PS1" "${PS1@P}"; set | grep 7331; echo real; (exit 6)'), /recorded[^]*real$/, 6);
 });
+
+test('key bindings that garble the hooks of a nested shell are named, with a way on', needs('bash'), async (t) => {
+  const { run, press, send } = await startServer(t, { dotfiles: { '.inputrc': '"7": "8"\n' } });
+  done(await run('echo 7'), '7');
+  inState(await run('bash --norc'), 'needs_input');
+  refused(await run('echo lost', { timeout: 1 }), /key bindings.*Ctrl\+C/);
+  await press('Ctrl+C');
+  assert.match((await send('echo $((40 + 2))')).output, /^42$/m);
+});

@@ -60,6 +60,10 @@ pub fn refusal_error(
         }
         Refusal::Busy => "A program holds the session",
         Refusal::StartupQuestion => "A start-up file of the shell asks a question, to be answered first",
+        Refusal::NoPrompt if state.driver().phase() == Some(Phase::Installing) => {
+            "The shell has not answered the line that sets it up. If its link is slow, try again. If its key \
+             bindings have changed that line, press Ctrl+C, and then type commands as input"
+        }
         Refusal::NoPrompt => "The shell has not reached its prompt yet; try again",
         Refusal::NotAShell => "What is at the prompt did not answer as a shell that we know",
         Refusal::NoResponse => {
