@@ -57,7 +57,7 @@ impl Config {
         };
         let by_default = self.keep && !self.readonly;
         Ok(workspace::Settings {
-            keep: Some(KeepSettings { project: defaults.cwd.clone(), by_default, keep_for: self.keep_for }),
+            keep: Some(KeepSettings { by_default, keep_for: self.keep_for }),
             defaults,
             headless: self.headless,
             tighten: crate::config::tighten,

@@ -63,9 +63,8 @@ impl RemoteHost {
 
     async fn ask_all(&self, request: &Request) -> Vec<Response> {
         let sockets = self.location.sockets().unwrap_or_default();
-        let awake = sockets.iter().filter(|socket| !ipc::is_suspended(socket));
-        let asking = awake.map(|socket| timeout(QUESTION_TIMEOUT, ask_once(socket, request)));
-        join_all(asking).await.into_iter().flatten().flatten().collect()
+        let asking = sockets.iter().map(|socket| ask_within(QUESTION_TIMEOUT, socket, request));
+        join_all(asking).await.into_iter().flatten().collect()
     }
 
     async fn list_at(&self, socket: &Path) -> Vec<Result<Listed>> {
@@ -110,15 +109,10 @@ impl Host for RemoteHost {
 }
 
 async fn list(socket: &Path) -> Result<Vec<Listed>> {
-    let silent = || Error::new(Code::Timeout, "The process does not answer. If it is suspended, resume it.");
-    if ipc::is_suspended(socket) {
-        return Err(silent());
-    }
-    let listing =
-        match timeout(LIST_TIMEOUT, ask_once(socket, &Request::List)).await.map_err(|_| silent())?? {
-            Response::Listing(listing) => listing,
-            other => return Err(unexpected(other)),
-        };
+    let listing = match ask_within(LIST_TIMEOUT, socket, &Request::List).await? {
+        Response::Listing(listing) => listing,
+        other => return Err(unexpected(other)),
+    };
     let listed = listing.sessions.into_iter().map(|(id, info)| {
         let key = SessionKey { id: id.clone(), pid: info.pid };
         let remote = Remote { kind: info.kind, remember: false, ..Remote::kept(socket.to_owned(), key) };
@@ -141,6 +135,31 @@ pub(super) async fn ask(socket: &Path, request: &Request) -> Result<Connection> 
 /// For a request that has one response.
 async fn ask_once(socket: &Path, request: &Request) -> Result<Response> {
     ask(socket, request).await?.receive_json().await
+}
+
+pub(super) async fn ask_within(limit: Duration, socket: &Path, request: &Request) -> Result<Response> {
+    within(limit, socket, ask_once(socket, request)).await
+}
+
+/// The result of `work`, unless the process at `socket` is suspended or takes longer than `limit`.
+pub(super) async fn within<T>(
+    limit: Duration,
+    socket: &Path,
+    work: impl Future<Output = Result<T>>,
+) -> Result<T> {
+    if ipc::is_suspended(socket) {
+        return Err(silent(socket));
+    }
+    timeout(limit, work).await.map_err(|_| silent(socket))?
+}
+
+pub(super) fn silent(socket: &Path) -> Error {
+    let host = ipc::pid_of(socket).filter(|_| ipc::is_of(socket, ipc::HOST_PREFIX));
+    let who = host.map_or("process".into(), |pid| format!("background host (process {pid})"));
+    Error::new(
+        Code::Timeout,
+        format!("The {who} does not answer. If it is stopped, resume it; ending it ends its sessions."),
+    )
 }
 
 /// Whether the process at `socket` names `feature` in its hello. One that has no hello has no features.

@@ -74,22 +74,25 @@ impl SocketLocation {
         let is_live =
             |path: &PathBuf| pid_of(path).is_some_and(|pid| os::is_alive(pid) || !ipc::remove_if_stale(path));
         let mut sockets: Vec<_> = entries.map(|entry| entry.path()).filter(is_live).collect();
-        sockets.sort_by_cached_key(|path| {
-            (!file_name(path).starts_with(SHARED_PREFIX), pid_of(path), path.clone())
-        });
+        sockets.sort_by_cached_key(|path| (!is_of(path, SHARED_PREFIX), pid_of(path), path.clone()));
         Ok(sockets)
     }
 
     /// The same, of one kind of process.
     pub fn sockets_with(&self, prefix: &str) -> Result<Vec<PathBuf>> {
         let mut sockets = self.sockets()?;
-        sockets.retain(|path| matches!(self, Self::Named(_)) || file_name(path).starts_with(prefix));
+        sockets.retain(|path| matches!(self, Self::Named(_)) || is_of(path, prefix));
         Ok(sockets)
     }
 }
 
 fn file_name(path: &Path) -> &str {
     path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
+}
+
+/// Whether a socket is of the kind of process that `prefix` stands for.
+pub fn is_of(path: &Path, prefix: &str) -> bool {
+    file_name(path).starts_with(prefix)
 }
 
 /// The process that a socket in the folder is named for.

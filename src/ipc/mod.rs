@@ -5,4 +5,6 @@ pub mod frame;
 mod location;
 
 pub use connection::{Connection, Message, garbled, gone};
-pub use location::{HOST_PREFIX, SERVER_PREFIX, SHARED_PREFIX, Socket, SocketLocation, is_suspended, pid_of};
+pub use location::{
+    HOST_PREFIX, SERVER_PREFIX, SHARED_PREFIX, Socket, SocketLocation, is_of, is_suspended, pid_of,
+};

@@ -24,6 +24,7 @@ use crate::host::daemon::DaemonClient;
 use crate::queue::{Queue, Turn};
 use crate::workspace::{Client, News};
 
+const CANCELLED: &str = "The call was cancelled, or the server was told to stop. What it sent may have run.";
 /// News that does not begin within this much of a last line is left for the next reply.
 const MAX_NEWS_BYTES: usize = 300;
 /// A cancellation can cross its call's reply, so this many calls are remembered.
@@ -72,7 +73,7 @@ impl Handler {
         let work = AssertUnwindSafe(self.dispatch(request, context, &mut call));
         let result = tokio::select! {
             biased;
-            () = context.ct.cancelled() => Err(Error::new(Code::Aborted, "The call was cancelled.")),
+            () = context.ct.cancelled() => Err(Error::new(Code::Aborted, CANCELLED)),
             result = work.catch_unwind() => result.unwrap_or_else(|panic| Err(Error::from_panic(&*panic))),
             never = report_progress(context, began, &note) => never,
         };

@@ -76,6 +76,8 @@ pub use unix::inspect::{interrupt_stopped, is_left_raw, jobs, probe};
 pub use unix::linux::reading_own_stderr;
 #[cfg(target_os = "macos")]
 pub use unix::macos::prove_probe;
+#[cfg(unix)]
+pub use unix::terminal::line_mode;
 pub use waiting_input::stdin_has_data;
 #[cfg(windows)]
 use windows as platform;

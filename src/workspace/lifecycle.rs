@@ -7,7 +7,7 @@ use engine::protocol::{Info, Notice, Op};
 use term::error::{Error, Result};
 
 use super::{Call, Checks, DEFAULT, Handle, Target, Workspace, check_id, gate};
-use crate::host::daemon::{DaemonClient, KeepSettings};
+use crate::host::daemon::DaemonClient;
 use crate::host::{Entry, Host};
 use crate::process::SessionSpec;
 use crate::queue::Turn;
@@ -54,8 +54,7 @@ impl Workspace {
         checks: &mut Checks,
         aborted: impl Future<Output = Error>,
     ) -> Result<Handle> {
-        let settings = KeepSettings { project: spec.cwd.clone(), by_default: true, keep_for };
-        let kept = DaemonClient::new(&settings, &spec, usize::MAX);
+        let kept = DaemonClient::new(keep_for, &spec, usize::MAX);
         let mut found = kept.find(check_id(id)?).await;
         if let Err(error) = &mut found {
             kept.refuse_once(id, error);

@@ -47,7 +47,7 @@ impl Sessions {
     pub fn new(settings: Settings, mut hosts: Vec<Arc<dyn Host>>) -> Self {
         let Settings { keep, defaults, max_sessions, .. } = &settings;
         let local = Arc::new(LocalHost::new(*max_sessions, defaults.project.clone()));
-        let kept = keep.as_ref().map(|keep| DaemonClient::new(keep, defaults, *max_sessions));
+        let kept = keep.as_ref().map(|keep| DaemonClient::new(keep.keep_for, defaults, *max_sessions));
         hosts.splice(..0, kept.clone().map(|kept| Arc::new(kept) as Arc<dyn Host>));
         hosts.insert(0, local.clone());
         hosts.push(local.one_shots.clone());

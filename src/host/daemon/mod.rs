@@ -28,13 +28,13 @@ pub use session::Joined;
 use term::error::{Code, Delivered, Error, Result};
 
 use self::session::KeptSession;
-use super::remote::Remote;
+use super::remote::{Remote, ask_within, silent, within};
 pub use super::wire::Hello;
 use super::wire::{
     DaemonRequest, DaemonResponse, Find, Found, Open, Request, Response, Rights, wrong_answer,
 };
 use super::{Capabilities, Entry, Existing, Host, Listed, Opened, address, records, remote};
-use crate::ipc::{Connection, HOST_PREFIX, SERVER_PREFIX, SocketLocation};
+use crate::ipc::{HOST_PREFIX, SERVER_PREFIX, SocketLocation};
 use crate::process::SessionSpec;
 use crate::{ipc, os};
 
@@ -51,8 +51,6 @@ const NOW_FREE: &str = "Its id is now free: the next command starts a new sessio
 
 #[derive(Debug, Clone)]
 pub struct KeepSettings {
-    /// A folder of the project that ids belong to.
-    pub project: PathBuf,
     /// A new session is kept unless the call says not.
     pub by_default: bool,
     /// Zero is for ever.
@@ -85,13 +83,14 @@ struct Used {
 }
 
 impl DaemonClient {
+    /// Its project is the one that `defaults` starts in.
     /// It reaches no session with wider rights than one started from `defaults`.
-    pub fn new(settings: &KeepSettings, defaults: &SessionSpec, max_sessions: usize) -> Arc<Self> {
+    pub fn new(keep_for: Duration, defaults: &SessionSpec, max_sessions: usize) -> Arc<Self> {
         Arc::new(Self {
-            dir: Mutex::new(settings.project.clone()),
+            dir: Mutex::new(defaults.cwd.clone()),
             is_command_line: AtomicBool::new(false),
             rights: Rights::of(defaults),
-            keep_for: settings.keep_for,
+            keep_for,
             max_sessions,
             used: Mutex::default(),
         })
@@ -337,7 +336,7 @@ impl Host for Arc<DaemonClient> {
                     return Err(ipc::gone());
                 }
                 let mut connection = remote::ask(&socket, &request).await?;
-                receive(&mut connection).await.map(|_accepted| connection).map_err(unsure)
+                connection.receive_json().await.and_then(kept).map(|_accepted| connection).map_err(unsure)
             };
             let mut connection = match within(ANSWER_TIMEOUT, &socket, accepting).await {
                 Ok(connection) => connection,
@@ -422,7 +421,7 @@ fn sockets() -> Vec<PathBuf> {
 }
 
 fn is_server(socket: &Path) -> bool {
-    socket.file_name().is_some_and(|name| name.to_string_lossy().starts_with(SERVER_PREFIX))
+    ipc::is_of(socket, SERVER_PREFIX)
 }
 
 fn ambiguous<'a>(id: &str, servers: impl Iterator<Item = &'a PathBuf>) -> Error {
@@ -460,29 +459,9 @@ async fn find_on(socket: &Path, find: &Find) -> Result<Vec<Found>> {
 }
 
 async fn ask(socket: &Path, ask: DaemonRequest) -> Result<DaemonResponse> {
-    let request = Request::Kept(ask.into());
-    within(ANSWER_TIMEOUT, socket, async { receive(&mut remote::ask(socket, &request).await?).await }).await
+    kept(ask_within(ANSWER_TIMEOUT, socket, &Request::Kept(ask.into())).await?)
 }
 
-async fn receive(connection: &mut Connection) -> Result<DaemonResponse> {
-    match connection.receive_json().await? {
-        Response::Kept(answer) => Ok(answer),
-        other => Err(remote::unexpected(other)),
-    }
-}
-
-/// The result of `work`, unless the host at `socket` is suspended or takes longer than `limit`.
-async fn within<T>(limit: Duration, socket: &Path, work: impl Future<Output = Result<T>>) -> Result<T> {
-    if ipc::is_suspended(socket) {
-        return Err(silent(socket));
-    }
-    tokio::time::timeout(limit, work).await.map_err(|_| silent(socket))?
-}
-
-fn silent(socket: &Path) -> Error {
-    let pid = ipc::pid_of(socket).unwrap_or(0);
-    let message = format!(
-        "The background host (process {pid}) does not answer. If it is stopped, resume it; ending it ends its sessions."
-    );
-    Error::new(Code::Timeout, message)
+fn kept(response: Response) -> Result<DaemonResponse> {
+    if let Response::Kept(answer) = response { Ok(answer) } else { Err(remote::unexpected(response)) }
 }

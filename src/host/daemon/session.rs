@@ -120,7 +120,6 @@ impl Terminal for KeptSession {
 #[cfg(all(test, unix))]
 mod tests {
     use super::*;
-    use crate::host::daemon::KeepSettings;
     use crate::host::wire::SessionKey;
     use crate::process::SessionSpec;
 
@@ -129,10 +128,8 @@ mod tests {
         let dir = tempfile::tempdir().unwrap();
         let socket = dir.path().join("stuck.sock");
         let _never_answers = std::os::unix::net::UnixListener::bind(&socket).unwrap();
-        let settings =
-            KeepSettings { project: dir.path().into(), by_default: true, keep_for: Duration::ZERO };
         let session = KeptSession {
-            host: DaemonClient::new(&settings, &SessionSpec::new(dir.path().into()), 1),
+            host: DaemonClient::new(Duration::ZERO, &SessionSpec::new(dir.path().into()), 1),
             remote: Remote::kept(socket, SessionKey { id: "default".into(), pid: None }),
             joined: Arc::new(Joined { is_rejoined: false, cursors: Vec::new() }),
         };

@@ -5,7 +5,6 @@ use serde_json::json;
 use term::error::Result;
 use term::output::Budget;
 
-use super::manage::{listing, row};
 use super::{COUNT, Effect, SHELL, SIDE, Tool, manage};
 use crate::mcp::arguments::{Kind, optional, required};
 use crate::mcp::call::Call;
@@ -60,26 +59,17 @@ async fn create_session(call: &mut Call<'_>) -> Result<Reply> {
 }
 
 async fn sessions(call: &mut Call<'_>, lines: Option<usize>) -> Result<Reply> {
-    let workspace = call.workspace();
-    let active = workspace.peek_active(call.inner.client).await;
-    call.inner.release_ticket();
-    let (all, mut errors) = workspace.list().await;
-    let mut rows = Vec::new();
-    for listed in all {
-        let mut row = row(&listed, &active);
-        row["sessionId"] = listed.session.id().into();
-        if let Some(lines) = lines {
-            let view = Op::View(View { part: Part::Last(lines), budget: EACH_SESSION });
-            let mut call = workspace::Call {
-                is_delivered: |_| false,
-                ..workspace::Call::to(call.inner.client, &listed.session)
-            };
-            match workspace.call::<Outcome>(&mut call, view).await {
-                Ok(outcome) => row["content"] = outcome.output.render(|_| "[…]".into()).into(),
-                Err(error) => errors.push(error),
-            }
+    let (mut rows, mut errors) = manage::rows(call).await;
+    for (session, row) in &mut rows {
+        row["sessionId"] = session.id().into();
+        let Some(lines) = lines else { continue };
+        let view = Op::View(View { part: Part::Last(lines), budget: EACH_SESSION });
+        let mut look =
+            workspace::Call { is_delivered: |_| false, ..workspace::Call::to(call.inner.client, session) };
+        match call.workspace().call::<Outcome>(&mut look, view).await {
+            Ok(outcome) => row["content"] = outcome.output.render(|_| "[…]".into()).into(),
+            Err(error) => errors.push(error),
         }
-        rows.push(row);
     }
-    Ok(listing(rows, &errors))
+    Ok(manage::listing(rows, &errors))
 }

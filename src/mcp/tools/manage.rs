@@ -55,28 +55,33 @@ pub const TOOLS: &[Tool] = &[
     },
 ];
 
-pub(super) fn row(listed: &Listed<Handle>, active: &str) -> Value {
-    let mut row = listed.info.row(listed.session.id());
-    row["is_active"] = (listed.session.id() == active).into();
-    row["window_id"] = json!(listed.info.window_id);
-    row["tab_id"] = json!(listed.info.tab_id);
-    row
-}
-
 /// `{sessions: […]}`, with `warnings` about the places that could not be looked in.
-pub(super) fn listing(sessions: Vec<Value>, errors: &[Error]) -> Reply {
-    let mut listing = json!({"sessions": sessions});
+pub(super) fn listing(rows: Vec<(Handle, Value)>, errors: &[Error]) -> Reply {
+    let mut listing = json!({"sessions": Value::from_iter(rows.into_iter().map(|(_, row)| row))});
     if !errors.is_empty() {
         listing["warnings"] = errors.iter().map(|it| wording::error(it, wording::Face::Tools)).collect();
     }
     Reply::json(&listing)
 }
 
-async fn list_sessions(call: &mut Call<'_>) -> Result<Reply> {
+/// Each session with its row, and an error for each place that could not be looked in.
+pub(super) async fn rows(call: &mut Call<'_>) -> (Vec<(Handle, Value)>, Vec<Error>) {
     let active = call.workspace().peek_active(call.inner.client).await;
     call.inner.release_ticket();
     let (all, errors) = call.workspace().list().await;
-    Ok(listing(all.iter().map(|listed| row(listed, &active)).collect(), &errors))
+    let row = |Listed { session, info, .. }: Listed<Handle>| {
+        let mut row = info.row(session.id());
+        row["is_active"] = (session.id() == active).into();
+        row["window_id"] = json!(info.window_id);
+        row["tab_id"] = json!(info.tab_id);
+        (session, row)
+    };
+    (all.into_iter().map(row).collect(), errors)
+}
+
+async fn list_sessions(call: &mut Call<'_>) -> Result<Reply> {
+    let (rows, errors) = rows(call).await;
+    Ok(listing(rows, &errors))
 }
 
 async fn set_active_session(call: &mut Call<'_>) -> Result<Reply> {

@@ -94,7 +94,7 @@ impl Target {
         let read = move || {
             let mut pane = backend.read(&address, history)?;
             if let Some(pane) = &mut pane {
-                pane.info.status.secret_prompt = is_secret(pane, Tty::of(&pane.info));
+                pane.info.status.secret_prompt = is_secret(pane);
             }
             Ok(pane)
         };
@@ -103,11 +103,7 @@ impl Target {
 }
 
 /// Whether what is typed now must be kept out of logs.
-fn is_secret(pane: &Snapshot, tty: Option<Tty>) -> bool {
-    let mode = tty.map_or(LineMode::RAW, |tty| LineMode {
-        canonical: tty.line_mode,
-        echo: tty.echo,
-        signals: false,
-    });
+fn is_secret(pane: &Snapshot) -> bool {
+    let mode = Tty::of(&pane.info).map_or(LineMode::RAW, |tty| tty.mode);
     hides_input(mode, pane.text.lines.last().map_or("", String::as_str))
 }

@@ -123,7 +123,8 @@ impl Pane {
         if status.secret_prompt {
             return Ok(InputTarget::new(TargetKind::Program, String::new(), Default::default(), status));
         }
-        let is_reading = status.state.is_waiting() || Tty::of(&pane.info).is_some_and(|tty| !tty.line_mode);
+        let is_reading =
+            status.state.is_waiting() || Tty::of(&pane.info).is_some_and(|tty| !tty.mode.canonical);
         // A row that fills the pane goes on in the next.
         let (lines, cols) = (&pane.text.lines, usize::from(pane.info.size.cols));
         let wrapped = lines.iter().rev().skip(1).take_while(|line| line.chars().count() == cols).count();

@@ -46,7 +46,9 @@ pub fn plan(action: &Action, pane: &Snapshot, tty: Option<Tty>) -> Result<Vec<St
         }
     }
     let all = text_of(&strokes);
-    if tty.is_some_and(|tty| tty.line_mode) && all.split(['\r', '\n']).any(|line| line.len() > LINE_BYTES) {
+    if tty.is_some_and(|tty| tty.mode.canonical)
+        && all.split(['\r', '\n']).any(|line| line.len() > LINE_BYTES)
+    {
         let message = format!("The terminal is in line mode, which cuts a line at {LINE_BYTES} bytes.");
         return Err(Error::new(Code::Limit, message)
             .with_delivered(Delivered::NotTyped)
@@ -103,7 +105,7 @@ impl Keyboard for PaneKeyboard<'_> {
         let deadline = Instant::now() + READ_TIMEOUT;
         loop {
             tokio::time::sleep(STROKE_GAP).await;
-            let is_unread = Tty::of(self.info).is_some_and(|tty| tty.unread && !tty.line_mode);
+            let is_unread = Tty::of(self.info).is_some_and(|tty| tty.unread && !tty.mode.canonical);
             if !is_unread || Instant::now() >= deadline {
                 return !is_unread;
             }

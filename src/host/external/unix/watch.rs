@@ -57,7 +57,7 @@ impl<'a> Watch<'a> {
         let info = &self.now.info;
         info.status.state == State::Unknown
             && info.status.foreground.as_deref().is_some_and(|name| !shell::is_shell(name))
-            && Tty::of(info).is_none_or(|tty| tty.line_mode && tty.echo)
+            && Tty::of(info).is_none_or(|tty| tty.mode.canonical && tty.mode.echo)
     }
 
     async fn refresh(&mut self) -> Result<()> {
