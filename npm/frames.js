@@ -71,9 +71,9 @@ async function follow(native, { holds, needsPause = false, wanted, explain }, { 
   let view, seen, trueSince;
   for (;;) {
     const left = Math.max(0, began + timeoutMs - now());
-    /** @type {unknown[]} */
-    const request = [seen ?? null, trueSince === undefined ? null : now() - trueSince, needsPause, left];
-    const { revision, has_settled: hasSettled, is_over: isOver } = await call(signal, (abort) => native.frame(request, abort));
+    /** @type {object} */
+    const request = { method: { frame: { seen, heldMs: trueSince === undefined ? null : now() - trueSince, needsPause } }, timeoutMs: left };
+    const { revision, has_settled: hasSettled, is_over: isOver } = await call(signal, (abort) => native.call(request, abort));
     if (hasSettled) return view;
     if (view && (isOver || left === 0)) {
       const why = isOver ? 'The command has ended, so it is no use' : `Timed out after ${timeoutMs} ms`;

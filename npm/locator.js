@@ -94,7 +94,7 @@ class Locator {
       if (another) throw failure('INVALID_ARGUMENT', this.#matcher.several(view, this.#name), view);
       const what = { Mouse: { action, at: { Shown: [{ x, y }, text] }, modifiers: held } };
       try {
-        return await call(wait.signal, (abort) => this.#native.input({ what }, abort));
+        return await call(wait.signal, (abort) => this.#native.call({ method: { input: what } }, abort));
       } catch (error) {
         // The text had moved, so nothing was sent.
         const hasMoved = /** @type {NodeJS.ErrnoException} */ (error).code === 'NOT_FOUND';

@@ -148,7 +148,7 @@ class Terminal extends EventEmitter {
   }
 
   async history() {
-    return await call(undefined, () => this.#native.history());
+    return await call(undefined, () => this.#native.call({ method: 'history' }));
   }
 
   /** @param {import('../index.js').ReadOptions} [options] */
@@ -161,7 +161,7 @@ class Terminal extends EventEmitter {
     }
     const search = allCommands ? { SearchAll: { pattern, context } } : { Search: { pattern, context, ...range } };
     const select = pattern ? search : hasRange ? { Range: range } : commandId ? 'Whole' : 'Unseen';
-    return await call(signal, (abort) => this.#native.read([select, commandId ?? null], abort));
+    return await call(signal, (abort) => this.#native.call({ method: { read: [select, commandId ?? null] } }, abort));
   }
 
   /**
@@ -264,7 +264,7 @@ class Terminal extends EventEmitter {
   async resize(cols, rows, options) {
     const size = [check.side(cols, 'cols'), check.side(rows, 'rows')];
     const { signal } = check.options(options, { signal: check.signal });
-    await call(signal, (abort) => this.#native.resize(size, abort));
+    await call(signal, (abort) => this.#native.call({ method: { resize: size } }, abort));
   }
 
   /** @param {import('../index.js').RecordOptions} [options] */
@@ -320,7 +320,7 @@ class Terminal extends EventEmitter {
    */
   #timed(method, what, options, inline) {
     const { signal, ...rest } = { ...inline, ...check.options(options, WAIT) };
-    return call(signal, (abort) => this.#native[method]({ what, ...rest }, abort));
+    return call(signal, (abort) => this.#native.call({ method: { [method]: what }, ...rest }, abort));
   }
 }
 

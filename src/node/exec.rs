@@ -42,17 +42,14 @@ pub fn exec<'env>(
 
 async fn run(scope: Scope, request: Value, abort: Abort, checks: Checks) -> Result<Value> {
     let Request { command, stdin, raw, timeout_ms, start } = parse(request)?;
-    let (place, rules) = abort.guard(start.resolve(scope.clone())).await?;
-    let mut checks = Checks { rules, ask_timeout: Some(Millis::or(timeout_ms, RUN_TIMEOUT)), ..checks };
+    let place = abort.guard(start.resolve(scope.clone())).await?;
+    let timeout = Millis::or(timeout_ms, RUN_TIMEOUT);
+    let mut checks = Checks { ask_timeout: Some(timeout), ..checks };
     let warnings = request::warnings(&place);
     let capture = if raw == Some(true) { Capture::Raw } else { Capture::Whole };
-    let spec = ExecSpec {
-        stdin,
-        timeout: Millis::or(timeout_ms, RUN_TIMEOUT),
-        ..ExecSpec::new(command, place, capture)
-    };
+    let spec = ExecSpec { stdin, timeout, ..ExecSpec::new(command, place, capture) };
     let (cancel, client) = (spec.cancel.clone(), Client::default());
-    let mut running = pin!(scope.workspace().execute(&client, spec, &mut checks));
+    let mut running = pin!(scope.workspace.execute(&client, spec, &mut checks));
     let (_, mut outcome) = tokio::select! {
         biased;
         finished = &mut running => finished?,

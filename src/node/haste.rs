@@ -30,10 +30,10 @@ impl Link {
         (haste.is_on, haste.is_confirmed) = (true, true);
     }
 
-    pub async fn input(&self, mut input: Input, ticket: Turn, as_changes: bool) -> Result<Outcome> {
+    pub async fn input(&self, call: Call<'_>, mut input: Input) -> Result<Outcome> {
         let brief = self.haste.lock().is_on && !matches!(input.action, Action::Send { .. });
         input.brief = brief;
-        let outcome: Outcome = self.send_as(Op::Input(input), ticket, as_changes).await?;
+        let outcome: Outcome = self.send(call, Op::Input(input)).await?;
         let is_early = brief && !outcome.timed_out && outcome.status.state == State::Running;
         let mut haste = self.haste.lock();
         (haste.unfinished_until, haste.is_confirmed) =
@@ -54,7 +54,7 @@ impl Link {
         let left = until.saturating_duration_since(Instant::now());
         let nothing =
             Input { brief: true, ..Input::new(Action::Type(String::new()), left, Budget::Bytes(0)) };
-        let mut call = Call { is_delivered: |_| false, ..Call::to(&self.client, &self.session) };
+        let mut call = Call { is_delivered: |_| false, ..self.call(Turn::default()) };
         // The call ahead may be waiting for the JavaScript thread. Any failure is the next call's to report.
         let waiting = self.workspace.call::<Outcome>(&mut call, Op::Input(nothing));
         let _ = tokio::time::timeout(left, waiting).await;

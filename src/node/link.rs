@@ -1,8 +1,9 @@
 //! A `Terminal`'s session, and the one client that uses it.
 
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
-use engine::protocol::{Op, RUN_TIMEOUT, Reply};
+use engine::protocol::{Info, Op, RUN_TIMEOUT, Reply};
 use parking_lot::Mutex;
 use term::error::{Error, Result};
 use term::screen::{Screen, Size, Snapshot};
@@ -12,47 +13,37 @@ use crate::queue::Turn;
 use crate::task;
 use crate::workspace::{Call, Checks, Client, Handle, Workspace};
 
-/// Each call holds a clone, since it may outlive the `Terminal`.
-#[derive(Clone)]
+/// How long `close` lets the calls before it deliver their input. One may be stuck for good.
+const CLOSE_TIMEOUT: Duration = Duration::from_millis(500);
+
+/// Each call holds on to it, since a call may outlive the `Terminal`.
 pub struct Link {
     pub workspace: Arc<Workspace>,
     pub session: Handle,
-    pub client: Arc<Client>,
-    pub haste: Arc<Mutex<Haste>>,
+    client: Client,
+    pub haste: Mutex<Haste>,
     /// Of a kept session, whose host has no screen once it is closed.
-    last_screen: Arc<OnceLock<Snapshot>>,
-    checks: Arc<Checks>,
+    last_screen: OnceLock<Snapshot>,
+    checks: Checks,
 }
 
 impl Link {
     pub fn new(workspace: Arc<Workspace>, session: Handle, checks: Checks) -> Self {
-        Self {
-            workspace,
-            session,
-            client: Arc::default(),
-            haste: Arc::default(),
-            last_screen: Arc::default(),
-            checks: checks.into(),
-        }
+        let (client, haste, last_screen) = Default::default();
+        Self { workspace, session, client, haste, last_screen, checks }
     }
 
-    pub async fn send<T: TryFrom<Reply, Error = Error>>(&self, op: Op, ticket: Turn) -> Result<T> {
-        self.send_as(op, ticket, false).await
+    pub fn call(&self, ticket: Turn) -> Call<'_> {
+        Call { ticket, checks: self.checks.clone(), ..Call::to(&self.client, &self.session) }
     }
 
-    pub async fn send_as<T: TryFrom<Reply, Error = Error>>(
-        &self,
-        op: Op,
-        ticket: Turn,
-        as_changes: bool,
-    ) -> Result<T> {
+    pub async fn send<T: TryFrom<Reply, Error = Error>>(&self, mut call: Call<'_>, op: Op) -> Result<T> {
         let ask_timeout = match &op {
             Op::Run(run) => run.timeout,
             Op::Input(input) => input.timeout.max(RUN_TIMEOUT),
             _ => RUN_TIMEOUT,
         };
-        let checks = Checks { ask_timeout: Some(ask_timeout), ..Checks::clone(&self.checks) };
-        let mut call = Call { ticket, as_changes, checks, ..Call::to(&self.client, &self.session) };
+        call.checks.ask_timeout = Some(ask_timeout);
         self.workspace.call(&mut call, op).await.map_err(|mut error: Error| {
             // These count as told, so they must not be lost.
             for notice in call.refused_in.iter().flat_map(|outcome| &outcome.notices) {
@@ -62,9 +53,19 @@ impl Link {
         })
     }
 
+    /// Waits for the calls before `ticket` to have delivered their input.
+    pub async fn finish_calls(&self, ticket: Turn) {
+        let finished = async {
+            ticket.wait().await;
+            self.finish_key_unless_confirmed().await;
+            self.send::<Info>(self.call(Turn::default()), Op::Info).await
+        };
+        let _ = tokio::time::timeout(CLOSE_TIMEOUT, finished).await;
+    }
+
     pub async fn close(&self) -> Result<()> {
         self.keep_screen().await;
-        self.workspace.close(&mut Call::to(&self.client, &self.session)).await.map(drop)
+        self.workspace.close(&mut self.call(Turn::default())).await.map(drop)
     }
 
     pub async fn keep_screen(&self) {

@@ -6,6 +6,7 @@
 
 mod asker;
 mod bin;
+mod call;
 mod exec;
 mod feed;
 mod haste;
@@ -18,4 +19,3 @@ mod request;
 mod scope;
 mod serve;
 mod terminal;
-mod wait;

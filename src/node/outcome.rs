@@ -1,10 +1,8 @@
 //! A session's answers as the library gives them.
 
-use std::time::Duration;
-
-use engine::protocol::{CommandInfo, Notice, Outcome, Status};
+use engine::protocol::{CommandInfo, Notice, Outcome};
 use serde_json::{Value, json};
-use term::error::{Code, Error, Hint};
+use term::error::{Error, Hint};
 use term::screen::Snapshot;
 
 use crate::config::camel_case;
@@ -59,23 +57,4 @@ pub fn screen(snapshot: &Snapshot) -> Value {
         "title": snapshot.title(),
         "highlighted": snapshot.highlighted(),
     })
-}
-
-/// `wanted` completes "waiting for …".
-pub fn timed_out(wanted: &str, after: Duration, snapshot: &Snapshot) -> Error {
-    let why = format!("Timed out after {} ms waiting for {wanted}", after.as_millis());
-    showing(Code::Timeout, &why, snapshot)
-}
-
-pub fn ended_first(wanted: &str, status: &Status, snapshot: &Snapshot) -> Error {
-    let code = status.exit_code.map(|code| format!(" with exit code {code}")).unwrap_or_default();
-    showing(
-        Code::Ended,
-        &format!("The command has ended{code}, so it is no use waiting for {wanted}"),
-        snapshot,
-    )
-}
-
-fn showing(code: Code, why: &str, snapshot: &Snapshot) -> Error {
-    Error::new(code, format!("{why}.")).with_screen(snapshot.text())
 }

@@ -5,7 +5,6 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use policy::rules::Rules;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
@@ -42,25 +41,6 @@ impl From<Millis> for Duration {
     }
 }
 
-/// A call that waits, with the options that all such calls take.
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Timed<T> {
-    pub what: T,
-    pub each_line: Option<bool>,
-    pub stop_on: Option<String>,
-    pub local: Option<bool>,
-    pub timeout_ms: Option<Millis>,
-    pub delay_ms: Option<Millis>,
-    show: Option<String>,
-}
-
-impl<T> Timed<T> {
-    pub fn as_changes(&self) -> bool {
-        self.show.as_deref() == Some("changes")
-    }
-}
-
 /// Where and how a program starts.
 #[derive(Deserialize)]
 pub struct StartRequest {
@@ -78,7 +58,7 @@ pub struct StartRequest {
 }
 
 impl StartRequest {
-    pub async fn resolve(self, scope: Scope) -> Result<(SessionSpec, Option<Arc<Rules>>)> {
+    pub async fn resolve(self, scope: Scope) -> Result<SessionSpec> {
         let Self { shell, cwd, env, args, here, variables, mut others } = self;
         others.retain(|name, _| SETTINGS.contains(&name.as_str()));
         // These calls give data to a program, so their guards are opt-in.
@@ -99,19 +79,16 @@ impl StartRequest {
                 None => None,
             };
             let env = env.into_iter().collect();
-            Ok((
-                SessionSpec {
-                    shell,
-                    args,
-                    env,
-                    sandbox,
-                    guards,
-                    rules: rules.clone(),
-                    inherited: process::inheritable(&own).into(),
-                    ..SessionSpec::new(cwd)
-                },
+            Ok(SessionSpec {
+                shell,
+                args,
+                env,
+                sandbox,
+                guards,
                 rules,
-            ))
+                inherited: process::inheritable(&own).into(),
+                ..SessionSpec::new(cwd)
+            })
         })
         .await?
     }

@@ -27,7 +27,7 @@ const EXIT_TIMEOUT: Duration = Duration::from_secs(3);
 #[napi]
 #[derive(Clone)]
 pub struct Scope {
-    workspace: Arc<Workspace>,
+    pub(super) workspace: Arc<Workspace>,
     ending: CancellationToken,
     /// Work that may yet start a process, which would be missed if the end did not wait for it.
     starting: TaskTracker,
@@ -67,10 +67,6 @@ impl Scope {
 }
 
 impl Scope {
-    pub fn workspace(&self) -> &Arc<Workspace> {
-        &self.workspace
-    }
-
     /// A token that the end cancels.
     pub fn stop_token(&self) -> CancellationToken {
         self.ending.child_token()

@@ -1,6 +1,6 @@
 //! `Terminal`, and the order of its calls.
 
-use std::time::Duration;
+use std::sync::Arc;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
@@ -11,32 +11,25 @@ use napi_derive::napi;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use term::error::{Code, Error, Result};
-use term::output::Budget;
 use term::screen::{Size, Snapshot};
 
 use super::asker::Asker;
+use super::call::answer;
 use super::feed::Feed;
 use super::link::Link;
 use super::locator::View;
 use super::promise::{Abort, promise, to_js};
 use super::recording::{RecordRequest, Recording};
-use super::request::{Millis, StartRequest, Timed, parse};
+use super::request;
+use super::request::{Millis, StartRequest, parse};
 use super::scope::Scope;
-use super::wait::{frame, wait};
-use super::{outcome, request};
 use crate::host::daemon::KeepSettings;
 use crate::process::SessionSpec;
 use crate::queue::{Queue, Turn};
 use crate::recording;
 use crate::session::Pace;
 use crate::task::{compute, runtime};
-use crate::workspace::{Call, Checks};
-
-/// How long `close` lets the calls before it deliver their input. One may be stuck for good.
-const CLOSE_TIMEOUT: Duration = Duration::from_millis(500);
-/// How long a resize waits for a redraw. A program that is busy would use up all of it.
-const RESIZE_TIMEOUT: Duration = Duration::from_millis(500);
-const BUDGET: Budget = Budget::UNLIMITED;
+use crate::workspace::Checks;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -51,17 +44,9 @@ struct OpenRequest {
     start: StartRequest,
 }
 
-#[derive(Deserialize)]
-struct Command {
-    command: String,
-    until: Option<String>,
-    listening: bool,
-    cwd: Option<Directory>,
-}
-
 /// A closed terminal keeps only its last screen, so that its files do not wait for the collector.
 enum Held {
-    Open(Link),
+    Open(Arc<Link>),
     Closed(Snapshot),
 }
 
@@ -92,8 +77,8 @@ async fn start(scope: Scope, request: Value, abort: Abort, checks: Checks) -> Re
     let OpenRequest { keep, keep_for_ms, command, cols, rows, rc, start } = parse(request)?;
     let size =
         Size::new(cols.unwrap_or(Size::DEFAULT.cols.into()), rows.unwrap_or(Size::DEFAULT.rows.into()))?;
-    let (place, rules) = start.resolve(scope.clone()).await?;
-    let checks = Checks { rules, ..checks };
+    let place = start.resolve(scope.clone()).await?;
+    let checks = Checks { rules: place.rules.clone(), ..checks };
     let warnings = request::warnings(&place);
     let spec = SessionSpec {
         command,
@@ -102,7 +87,7 @@ async fn start(scope: Scope, request: Value, abort: Abort, checks: Checks) -> Re
         record_dir: recording::default_options().dir,
         ..place
     };
-    let workspace = scope.workspace().clone();
+    let workspace = scope.workspace.clone();
     let mut at_start = checks.clone();
     let session = match &keep {
         Some(id) => {
@@ -121,13 +106,13 @@ async fn start(scope: Scope, request: Value, abort: Abort, checks: Checks) -> Re
             }
             return Err(error);
         }
-        info = link.send(first, Turn::default()) => info?,
+        info = link.send(link.call(Turn::default()), first) => info?,
     };
     Ok(Terminal {
         pid: info.pid,
         rejoined: link.session.is_rejoined(),
         warnings,
-        held: Held::Open(link),
+        held: Held::Open(link.into()),
         calls: Queue::default(),
     })
 }
@@ -135,105 +120,14 @@ async fn start(scope: Scope, request: Value, abort: Abort, checks: Checks) -> Re
 #[napi]
 impl Terminal {
     #[napi(catch_unwind)]
-    pub fn run<'env>(
+    pub fn call<'env>(
         &self,
         env: &'env Env,
         request: Value,
         abort: Option<&Abort>,
     ) -> napi::Result<Object<'env>> {
         self.in_turn(env, abort, |link, ticket| async move {
-            let Timed { what: Command { command, until, listening, cwd }, timeout_ms, local, .. } =
-                parse(request)?;
-            let run = Run {
-                until,
-                listening,
-                cwd,
-                local,
-                ..Run::new(command, Millis::or(timeout_ms, RUN_TIMEOUT), BUDGET)
-            };
-            link.send(Op::Run(run), ticket).await.map(outcome::result)
-        })
-    }
-
-    #[napi(catch_unwind)]
-    pub fn copy<'env>(
-        &self,
-        env: &'env Env,
-        request: Value,
-        abort: Option<&Abort>,
-    ) -> napi::Result<Object<'env>> {
-        self.in_turn(env, abort, |link, ticket| async move {
-            let Timed { what, timeout_ms, .. } = parse(request)?;
-            let run = FileCopy { timeout: timeout_ms.map(Duration::from), ..what }.into_run()?;
-            link.send(Op::Run(run), ticket).await.map(|outcome: Outcome| json!({"bytes": outcome.copied()}))
-        })
-    }
-
-    #[napi(catch_unwind)]
-    pub fn input<'env>(
-        &self,
-        env: &'env Env,
-        request: Value,
-        abort: Option<&Abort>,
-    ) -> napi::Result<Object<'env>> {
-        self.in_turn(env, abort, |link, ticket| async move {
-            let request: Timed<Action> = parse(request)?;
-            let each_line = request.each_line == Some(true) || request.stop_on.is_some();
-            let default = if each_line { RUN_TIMEOUT } else { INPUT_TIMEOUT };
-            let (as_changes, timeout) = (request.as_changes(), Millis::or(request.timeout_ms, default));
-            let Timed { what, local, stop_on, delay_ms, .. } = request;
-            let delay = delay_ms.map(Duration::from);
-            let input = Input { each_line, local, stop_on, delay, ..Input::new(what, timeout, BUDGET) };
-            link.input(input, ticket, as_changes).await.map(outcome::result)
-        })
-    }
-
-    #[napi(catch_unwind)]
-    pub fn history<'env>(&self, env: &'env Env) -> napi::Result<Object<'env>> {
-        self.in_turn(env, None, |link, ticket| async move {
-            link.send(Op::History, ticket).await.map(outcome::history)
-        })
-    }
-
-    #[napi(catch_unwind)]
-    pub fn read<'env>(
-        &self,
-        env: &'env Env,
-        request: Value,
-        abort: Option<&Abort>,
-    ) -> napi::Result<Object<'env>> {
-        self.in_turn(env, abort, |link, ticket| async move {
-            let (select, command_id) = parse(request)?;
-            link.send(Op::Read(Read { select, command_id, budget: BUDGET }), ticket)
-                .await
-                .map(outcome::result)
-        })
-    }
-
-    #[napi(catch_unwind)]
-    pub fn wait<'env>(
-        &self,
-        env: &'env Env,
-        request: Value,
-        abort: Option<&Abort>,
-    ) -> napi::Result<Object<'env>> {
-        self.in_line(env, abort, |link, ticket| wait(link, request, ticket))
-    }
-
-    #[napi(catch_unwind)]
-    pub fn resize<'env>(
-        &self,
-        env: &'env Env,
-        request: Value,
-        abort: Option<&Abort>,
-    ) -> napi::Result<Object<'env>> {
-        self.in_turn(env, abort, |link, ticket| async move {
-            let (cols, rows) = parse(request)?;
-            let Size { cols, rows } = Size::new(cols, rows)?;
-            let action = Action::Resize { cols: Some(cols), rows: Some(rows) };
-            let op = Op::Input(Input::new(action, RESIZE_TIMEOUT, BUDGET));
-            let mut call = Call { ticket, is_delivered: |_| false, ..Call::to(&link.client, &link.session) };
-            link.workspace.call::<Outcome>(&mut call, op).await.map(drop)
+            answer(&link, link.call(ticket), parse(request)?).await
         })
     }
 
@@ -241,7 +135,9 @@ impl Terminal {
     pub fn record<'env>(&self, env: &'env Env, request: Value) -> napi::Result<Object<'env>> {
         self.in_turn(env, None, |link, ticket| async move {
             let options = parse::<RecordRequest>(request)?.options();
-            Ok(Recording::new(link.send(Op::StartRecording(options), ticket).await?, link.workspace))
+            link.finish_key_unless_confirmed().await;
+            let started = link.send(link.call(ticket), Op::StartRecording(options)).await?;
+            Ok(Recording::new(started, link.workspace.clone()))
         })
     }
 
@@ -250,16 +146,6 @@ impl Terminal {
     pub fn view(&self, env: &Env, is_waiting: Option<bool>) -> napi::Result<View> {
         let snapshot = if is_waiting == Some(true) { self.snapshot() } else { self.snapshot_after_key() };
         snapshot.map(|snapshot| View { snapshot }).map_err(|error| to_js(env, error))
-    }
-
-    #[napi(catch_unwind)]
-    pub fn frame<'env>(
-        &self,
-        env: &'env Env,
-        request: Value,
-        abort: Option<&Abort>,
-    ) -> napi::Result<Object<'env>> {
-        self.in_line(env, abort, |link, ticket| frame(link, request, ticket))
     }
 
     #[napi(catch_unwind)]
@@ -283,7 +169,7 @@ impl Terminal {
         let Held::Closed(snapshot) = &self.held else {
             return self.in_turn(env, None, move |link, ticket| async move {
                 link.finish_key().await;
-                link.send(Op::Screenshot(format), ticket).await.map(to_buffer)
+                link.send(link.call(ticket), Op::Screenshot(format)).await.map(to_buffer)
             });
         };
         let snapshot = snapshot.clone();
@@ -306,7 +192,7 @@ impl Terminal {
             let link = link?;
             tokio::select! {
                 biased;
-                info = link.send::<Info>(Op::WaitForExit, Turn::default()) => Ok(info?.status.exit_code),
+                info = link.send::<Info>(link.call(Turn::default()), Op::WaitForExit) => Ok(info?.status.exit_code),
                 _ = stop.aborted() => Ok(None),
             }
         })
@@ -317,12 +203,7 @@ impl Terminal {
         let (link, ticket) = (self.link(), self.calls.join());
         promise(env, async move {
             let link = link?;
-            let earlier_calls = async {
-                ticket.wait().await;
-                link.finish_key_unless_confirmed().await;
-                link.send::<Info>(Op::Info, Turn::default()).await
-            };
-            let _ = tokio::time::timeout(CLOSE_TIMEOUT, earlier_calls).await;
+            link.finish_calls(ticket).await;
             link.close().await
         })
     }
@@ -331,7 +212,7 @@ impl Terminal {
     #[napi(catch_unwind)]
     pub fn detach<'env>(&self, env: &'env Env) -> napi::Result<Object<'env>> {
         self.in_turn(env, None, |link, ticket| async move {
-            let _ = tokio::time::timeout(CLOSE_TIMEOUT, link.send::<Info>(Op::Info, ticket)).await;
+            link.finish_calls(ticket).await;
             link.keep_screen().await;
             Ok(())
         })
@@ -347,7 +228,7 @@ impl Terminal {
 }
 
 impl Terminal {
-    fn link(&self) -> Result<Link> {
+    fn link(&self) -> Result<Arc<Link>> {
         match &self.held {
             Held::Open(link) => Ok(link.clone()),
             Held::Closed(_) => Err(Error::new(Code::Ended, "The terminal is closed. Open another to go on.")),
@@ -368,25 +249,12 @@ impl Terminal {
         self.snapshot()
     }
 
-    /// For a call that is not itself a wait.
-    fn in_turn<'env, T: ToNapiValue + Send + 'static, F: Future<Output = Result<T>> + Send>(
-        &self,
-        env: &'env Env,
-        abort: Option<&Abort>,
-        call: impl FnOnce(Link, Turn) -> F + Send + 'static,
-    ) -> napi::Result<Object<'env>> {
-        self.in_line(env, abort, |link, ticket| async move {
-            link.finish_key_unless_confirmed().await;
-            call(link, ticket).await
-        })
-    }
-
     /// Takes the call's ticket now, on the JavaScript thread: tasks start in no particular order.
-    fn in_line<'env, T, F>(
+    fn in_turn<'env, T, F>(
         &self,
         env: &'env Env,
         abort: Option<&Abort>,
-        call: impl FnOnce(Link, Turn) -> F + Send + 'static,
+        call: impl FnOnce(Arc<Link>, Turn) -> F + Send + 'static,
     ) -> napi::Result<Object<'env>>
     where
         T: ToNapiValue + Send + 'static,

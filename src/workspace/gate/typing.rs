@@ -9,7 +9,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use engine::input::{Step, has_enter, plain_text, steps};
+use engine::input::{Step, has_enter, plain_text, steps, text_of};
 use engine::protocol::{Action, Input, InputTarget, Kind, Op, Reply, TargetKind};
 use policy::rules::{Decision, Place, Rules, Verdict, unknown};
 use term::error::{Code, Delivered, Error, Result};
@@ -193,18 +193,6 @@ impl Workspace {
             self.forward(call, session, admission.permit(Op::Input(input)), turn).await
         }
     }
-}
-
-/// What `action` types, with a newline for each Enter, and an escape for keys that are given by name.
-fn text_of(action: &Action) -> Result<String> {
-    let lines = |text: &str| text.replace("\r\n", "\n").replace('\r', "\n");
-    let sign = |step| if matches!(step, Step::Enter(_)) { '\n' } else { '\x1b' };
-    Ok(match action {
-        // A tab in a paste completes nothing.
-        Action::Send { text, enter } => lines(text).replace('\t', " ") + if *enter { "\n" } else { "" },
-        Action::Type(text) => lines(text),
-        _ => steps(action, false)?.into_iter().map(sign).collect(),
-    })
 }
 
 fn step_op(action: Action, local: Option<bool>, delay: Option<Duration>) -> Op {

@@ -27,13 +27,24 @@ pub enum Step {
 
 /// The text of input that has no key in it but Enter, with a newline for each Enter.
 pub fn plain_text(action: &Action) -> Option<String> {
-    let (text, enter) = match action {
-        Action::Send { text, enter } => (text, *enter),
-        Action::Type(text) => (text, false),
-        _ => return None,
-    };
-    let text = text.replace("\r\n", "\n").replace('\r', "\n");
-    (!text.contains(|it: char| it.is_control() && it != '\n')).then(|| if enter { text + "\n" } else { text })
+    lines_of(action).filter(|text| !text.contains(|it: char| it.is_control() && it != '\n'))
+}
+
+/// What `action` types, with a newline for each Enter, and an escape for keys that are given by name.
+pub fn text_of(action: &Action) -> Result<String> {
+    let sign = |step| if matches!(step, Step::Enter(_)) { '\n' } else { '\x1b' };
+    Ok(match lines_of(action) {
+        // A tab in a paste completes nothing.
+        Some(text) if matches!(action, Action::Send { .. }) => text.replace('\t', " "),
+        Some(text) => text,
+        None => steps(action, false)?.into_iter().map(sign).collect(),
+    })
+}
+
+fn lines_of(action: &Action) -> Option<String> {
+    let (Action::Send { text, .. } | Action::Type(text)) = action else { return None };
+    let enter = if matches!(action, Action::Send { enter: true, .. }) { "\n" } else { "" };
+    Some(text.replace("\r\n", "\n").replace('\r', "\n") + enter)
 }
 
 pub fn has_enter(action: &Action) -> Result<bool> {
