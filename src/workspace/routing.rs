@@ -16,8 +16,13 @@ impl Workspace {
     pub async fn call<T: TryFrom<Reply, Error: Into<Error>>>(
         &self,
         call: &mut Call<'_>,
-        mut op: Op,
+        op: Op,
     ) -> Result<T> {
+        // The future is tens of kilobytes, which each caller's frames would otherwise hold many times over.
+        Box::pin(self.route(call, op)).await?.try_into().map_err(Into::into)
+    }
+
+    async fn route(&self, call: &mut Call<'_>, mut op: Op) -> Result<Reply> {
         let id = self.id_of(call).await?;
         let turn = if op.is_ordered() { self.take_turn(call, &id).await } else { Turn::default() };
         if let Op::Run(run) = &mut op {
@@ -83,7 +88,7 @@ impl Workspace {
             }
             Ok(_) => {}
         }
-        result?.try_into().map_err(Into::into)
+        result
     }
 
     /// Carries out `op` for an onlooker, of whom nothing is remembered.
