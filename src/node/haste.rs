@@ -14,16 +14,6 @@ use super::link::Link;
 use crate::queue::Turn;
 use crate::workspace::Call;
 
-#[derive(Default)]
-pub struct Haste {
-    /// Some wait has been for a frame.
-    is_on: bool,
-    /// The latest that the last key's wait would have ended.
-    unfinished_until: Option<Instant>,
-    /// Since that key, the caller has seen the frame that it wanted.
-    is_confirmed: bool,
-}
-
 impl Link {
     pub fn saw_frame(&self) {
         let mut haste = self.haste.lock();

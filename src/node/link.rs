@@ -1,14 +1,13 @@
 //! A `Terminal`'s session, and the one client that uses it.
 
 use std::sync::{Arc, OnceLock};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use engine::protocol::{Info, Op, RUN_TIMEOUT, Reply};
 use parking_lot::Mutex;
 use term::error::{Error, Result};
 use term::screen::{Screen, Size, Snapshot};
 
-use super::haste::Haste;
 use crate::queue::Turn;
 use crate::task;
 use crate::workspace::{Call, Checks, Client, Handle, Workspace};
@@ -25,6 +24,17 @@ pub struct Link {
     /// Of a kept session, whose host has no screen once it is closed.
     last_screen: OnceLock<Snapshot>,
     checks: Checks,
+}
+
+/// What haste.rs remembers of the last key.
+#[derive(Default)]
+pub struct Haste {
+    /// Some wait has been for a frame.
+    pub is_on: bool,
+    /// The latest that the last key's wait would have ended.
+    pub unfinished_until: Option<Instant>,
+    /// Since that key, the caller has seen the frame that it wanted.
+    pub is_confirmed: bool,
 }
 
 impl Link {
