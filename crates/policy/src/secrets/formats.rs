@@ -109,6 +109,21 @@ pub fn token(text: &Text, at: usize, prefix: &str, format: &Format) -> Option<Hi
     Some(Hit::guess(start.min(at), start..end, name.to_owned(), state, text))
 }
 
+/// Where the last lines of `raw` begin, if they may be a private key's, which only its last line will tell.
+pub fn unended_key(raw: &[u8]) -> Option<usize> {
+    let is_whole = |line: &[u8]| {
+        let line = line.trim_ascii();
+        matches!(line.len(), 64 | 70)
+            && line.iter().all(|it| it.is_ascii_alphanumeric() || b"+/=".contains(it))
+            && !line.iter().all(u8::is_ascii_hexdigit)
+    };
+    let lines = || raw[raw.len().saturating_sub(4096)..].rsplit(|it| *it == b'\n');
+    // A short line, and the start of the last one, may have come after them.
+    let skipped = lines().take(3).position(is_whole)?;
+    let count = skipped + lines().skip(skipped).take_while(|it| is_whole(it)).count();
+    Some(raw.len() + 1 - lines().take(count).map(|it| it.len() + 1).sum::<usize>())
+}
+
 /// The lines of the private key whose first or last line has `PRIVATE KEY` at `at`.
 pub fn key(text: &Text, at: usize) -> Vec<Hit> {
     let endings = ["PRIVATE KEY-----", "PRIVATE KEY BLOCK-----"];

@@ -86,6 +86,8 @@ impl Masker {
         if may_hold && !self.can_erase {
             cut = memchr::memrchr(b'\n', &self.raw).map_or(0, |at| at + 1);
         }
+        let key = super::formats::unended_key(&self.raw[self.passed..]).filter(|_| may_hold);
+        cut = key.map_or(cut, |at| cut.min(self.passed + at));
         self.hold_time = SHORT_HOLD;
         let mut found: Vec<Hit> = Vec::new();
         for hit in self.secrets.searcher().search(&text) {

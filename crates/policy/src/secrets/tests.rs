@@ -291,3 +291,17 @@ fn both_halves_of_a_value_that_was_cut_are_hidden() {
     secrets(&[("TOKEN", VALUE)]).mask_cut(&mut head, &mut tail);
     assert_eq!([head, tail], ["a <secret:TOKEN>", "<secret:TOKEN> b"]);
 }
+
+#[test]
+fn the_tail_of_an_unknown_key_is_hidden_when_it_comes_a_line_at_a_time() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let lines = [64, 64, 64, 24].map(|width| String::from_iter((0..width).map(|_| random.alphanumeric())));
+    for (last, is_shown) in [("-----END PRIVATE KEY-----", false), ("-----END CERTIFICATE-----", true)] {
+        let mut masker = Masker::for_terminal(Secrets::default());
+        let pieces = lines.iter().map(String::as_str).chain([last]).flat_map(|line| [line, "\r\n"]);
+        let mut shown = Vec::from_iter(pieces.flat_map(|piece| masker.mask(piece.as_bytes())));
+        shown.extend(masker.mask_last(b""));
+        let shown = String::from_utf8(shown).unwrap();
+        assert!(lines.iter().all(|line| shown.contains(line) == is_shown), "{shown}");
+    }
+}
