@@ -135,6 +135,19 @@ for (const [way, logIn] of Object.entries(LOGINS)) {
   }
 }
 
+for (const way of ['ssh', 'ssh, with no command since']) {
+  test(`${way}: text is refused while the rest of the command that connected still runs`, SSH, async (t) => {
+    const [server, host, counted] = [await startWithShell(t), await farHost(t), tally(t)];
+    inState(await server.run(`${host.login}; sleep 600`), 'needs_input');
+    if (way === 'ssh') await shellPid(server);
+    await host.drop();
+    refusedWith(await server.send(counted.command), NOT_TYPED, SHELL_ENDED, SSH_MESSAGE);
+    await server.call('sendKey', { key: 'Ctrl+C' });
+    await assertRunsIn(t, server, 'local', LOCAL);
+    assert.deepEqual(counted.runs(), []);
+  });
+}
+
 for (const how of ['run', 'send']) {
   test(`nothing is refused after the client's own exit, by ${how}`, SSH, async (t) => {
     const [server, host] = [await startWithShell(t), await farHost(t)];

@@ -35,6 +35,7 @@ use self::transfer::Transfer;
 use crate::command_log::MAX_TEXT_BYTES;
 use crate::detect::{Candidate, Observation};
 use crate::input::{Change, END_OF_INPUT, INTERRUPT_KEYS, plain_controls};
+use crate::kernel::LineMode;
 use crate::protocol::{ClientId, ShellId};
 use crate::shell::{Dialect, Hooks, Phase, Piece, Scanner};
 use crate::statements;
@@ -353,10 +354,11 @@ impl ShellDriver {
             self.reveal();
         }
         let Some(image) = observation.image else { return };
-        let Observation { relay, hidden, line, status, .. } = observation;
+        let Observation { relay, hidden, mode, line, status, .. } = observation;
         let leads_away =
             *relay && *hidden && status.foreground.as_deref().is_some_and(statements::leads_away);
-        let sighting = Sighting { image, relay: *relay, leads_away, prompt: line };
+        let raw_relay = *relay && *hidden && *mode == LineMode::RAW;
+        let sighting = Sighting { image, relay: *relay, leads_away, raw_relay, prompt: line };
         let Some(candidate) = observation.candidate else {
             if observation.may_be_far_shell && self.top().is_none_or(HookedShell::is_running) {
                 let started_by = self.top().and_then(|shell| shell.command_author);

@@ -19,6 +19,8 @@ pub struct Sighting<'a> {
     pub relay: bool,
     /// The relay in front hides its far side, and is not one that stays on this machine.
     pub leads_away: bool,
+    /// The relay in front hides its far side, and holds our terminal in raw mode.
+    pub raw_relay: bool,
     pub prompt: &'a str,
 }
 
@@ -38,6 +40,8 @@ struct Nested {
     has_lost_a_hop: bool,
     /// It is behind a relay, and has named itself as a shell that we have no hooks for.
     is_foreign: bool,
+    /// See [`Sighting::raw_relay`].
+    has_raw_relay: bool,
     /// The command that opened it.
     command: String,
     /// It is on another machine than the shell outside it.
@@ -108,6 +112,16 @@ impl Nesting {
     /// `depth` is how many hooked shells there are.
     pub fn current_is_foreign(&self, depth: usize) -> bool {
         self.shells.last().is_some_and(|shell| shell.is_foreign && shell.depth == depth)
+    }
+
+    /// Whether the innermost shell is at a prompt with no marks, where nothing has been typed.
+    pub fn is_untouched(&self) -> bool {
+        self.shells.last().is_some_and(|shell| shell.prompt.is_some())
+    }
+
+    /// How many hooked shells are outside the relay that holds our terminal in raw mode.
+    pub fn depth_of_raw_relay(&self) -> Option<usize> {
+        self.shells.iter().find(|shell| shell.has_raw_relay).map(|shell| shell.depth)
     }
 
     pub fn set_foreign(&mut self) {
@@ -207,6 +221,7 @@ impl Nesting {
             depth,
             started_by,
             is_guess: true,
+            has_raw_relay: sighting.raw_relay,
             command: self.command.clone(),
             is_connection: (sighting.leads_away && !is_far)
                 || (sighting.relay && statements::connects(&self.command)),

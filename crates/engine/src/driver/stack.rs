@@ -2,6 +2,7 @@
 
 use super::nesting::Sighting;
 use super::{Author, Effect, HookedShell, Phase, ShellDriver};
+use crate::kernel::LineMode;
 use crate::protocol::ShellId;
 use crate::shell::{Dialect, Hooks};
 
@@ -33,10 +34,32 @@ impl ShellDriver {
             }
         }
         let left = self.nesting.sight(sighting, depth, started_by);
-        if let Some(id) = self.shells[left..].iter().find_map(|shell| shell.command) {
+        self.end_unmarked(left);
+    }
+
+    /// Takes the terminal's mode just before typing. A relay gives raw mode back as it ends, which may be
+    /// long before the shell outside prints a mark. Until then that shell would get what is typed.
+    pub fn note_mode(&mut self, mode: LineMode) {
+        // ssh's own `~C` reads a line too, but only after keys were pressed.
+        let is_unedited =
+            |shell: &HookedShell| shell.phase() == Phase::Prompt { drawn: true } && !shell.editing;
+        if mode.canonical
+            && (self.top().is_some_and(is_unedited) || self.nesting.is_untouched())
+            && let Some(depth) = self.nesting.depth_of_raw_relay()
+        {
+            let before = self.current_shell();
+            self.end_unmarked(depth);
+            self.nesting.end_inside(depth);
+            self.report_nesting(before);
+        }
+    }
+
+    /// Ends all but the outer `depth` hooked shells, and their commands, though no mark has said so.
+    fn end_unmarked(&mut self, depth: usize) {
+        if let Some(id) = self.shells[depth..].iter().find_map(|shell| shell.command) {
             self.effects.push(Effect::Ended { id, exit_code: None });
         }
-        self.truncate(left);
+        self.truncate(depth);
     }
 
     /// Starts to hook the shell whose prompt was sighted. If its dialect is not known, it is asked.

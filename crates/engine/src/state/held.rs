@@ -75,6 +75,11 @@ impl SessionState {
     /// Types the next line if `seen` shows that its reader waits for it. The session is not at rest until
     /// the last has had its effect.
     pub(super) fn release_held(&mut self, seen: &mut Observation) {
+        // Past a relay that we see through, the mode is not that of our own terminal.
+        if seen.hidden || !seen.relay {
+            self.drive(|driver| driver.note_mode(seen.mode));
+            self.check_held();
+        }
         let Some(held) = &self.held else { return };
         let Observation { status, mode, .. } = &*seen;
         if !status.is_in_program() && status.shell == held.shell && !held.is_for_shell {
