@@ -17,10 +17,11 @@ fn regex(pattern: &str) -> Regex {
     Regex::new(pattern).expect("the pattern is valid")
 }
 
-/// Plain words, which are quick to find. Every line that the other patterns accept has one.
+/// Every line that the other patterns accept has one of these words, once it is in lower case. A pattern
+/// that ignores case has too many spellings for the regex crate's fast search.
 static CANDIDATE: LazyLock<Regex> = LazyLock::new(|| {
     regex(
-        "(?i-u:err|fail|fatal|panic|critical|exception|traceback|not ok|denied|segmentation|undefined ref)|E   |[✗✖✕✘×]",
+        "err|fail|fatal|panic|critical|exception|traceback|not ok|denied|segmentation|undefined ref|(?m:^)e   |[✗✖✕✘×]",
     )
 });
 /// How compilers, test runners, runtimes and logs label an error.
@@ -67,8 +68,9 @@ impl ErrorLines {
 
     /// `number` is that of the first line of `text`.
     pub fn scan(&mut self, mut text: &[u8], mut number: u64) {
+        let lower = text.to_ascii_lowercase();
         while self.wants_more()
-            && let Some(found) = CANDIDATE.find(text)
+            && let Some(found) = CANDIDATE.find(&lower[lower.len() - text.len()..])
         {
             let start = memchr::memrchr(b'\n', &text[..found.start()]).map_or(0, |at| at + 1);
             let end = memchr::memchr(b'\n', &text[start..]).map_or(text.len(), |at| start + at);
@@ -133,6 +135,7 @@ mod tests {
             "not ok 7 - adds",
             "  ✖ adds (1ms)",
             "ValueError: bad",
+            "E   assert 1 == 2",
             "thread 'a' panicked at src/a.rs:1:1:",
             "make: *** [all] Error 1",
             "cp: a: Permission denied",
