@@ -142,3 +142,14 @@ test('nor behind ssh', { ...SSH, ...needs('python3', 'vim') }, async (t) => {
   inState(await server.run(`${ssh} python3 -q`), 'needs_input');
   refused(await server.run('echo typed'), /holds the session/);
 });
+
+for (const shell of ['zsh -f', 'fish --no-config']) {
+  test(`${shell} with no hooks keeps output that has no newline`, needs(shell.split(' ')[0]), async (t) => {
+    const { run, send, call } = await startServer(t, { dotfiles: SETTLED_HOME });
+    inState(await run(shell), 'needs_input');
+    for (const count of [1, 3, 119, 121, 200]) {
+      await send(`printf %0${count}d 0`);
+      assert.match((await call('read_output', { from_line: 1 })).output, new RegExp(`(?<![%\\d])0{${count}}[#%⏎~¶]?$`, 'm'));
+    }
+  });
+}

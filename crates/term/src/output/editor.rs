@@ -210,6 +210,11 @@ impl Editor {
 
     pub fn carriage_return(&mut self) {
         let column = self.column();
+        // zsh and fish pad an unfinished line by a whole row, so that their prompt does not erase it.
+        if column > self.cols && self.at == self.line_end() && self.is_padded() {
+            self.overwritten = true;
+            return self.line_feed();
+        }
         // Readline forces a wrap with a space and a return. The line continues, and is not overwritten.
         if column > self.cols && column % self.cols == 1 && self.at == self.line_end() && self.follows(b' ') {
             self.replace(self.at - 1..self.at, "");
@@ -229,6 +234,13 @@ impl Editor {
     /// Whether the cursor has just gone back over a whole line.
     pub fn has_returned(&self) -> bool {
         self.at == self.line && self.covered.as_ref().is_some_and(|it| !it.text.is_empty() && !it.is_frame)
+    }
+
+    /// Whether text and then a row of spaces come before the cursor, less the room for a short sign.
+    fn is_padded(&self) -> bool {
+        let line = &self.store.recent[self.line..self.at];
+        let text = line.trim_ascii_end().len();
+        text > 0 && line.len() - text >= self.cols.saturating_sub(3).max(2)
     }
 
     fn follows(&self, byte: u8) -> bool {
