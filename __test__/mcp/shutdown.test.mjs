@@ -46,3 +46,9 @@ test('ended sessions and commands leave no zombie', async (t) => {
   await call('execute_command', { command: 'true' });
   assert.deepEqual(childrenOf(pid), []);
 });
+
+test('a call that the end of the server cuts short says so, if it is answered', async (t) => {
+  const { run } = await startServer(t);
+  const reply = await run('kill $PPID; sleep 100').catch((error) => ({ text: error.message }));
+  assert.match(reply.text, /server was told to stop.*may have run|Connection closed/);
+});
