@@ -153,3 +153,8 @@ for (const shell of ['zsh -f', 'fish --no-config']) {
     }
   });
 }
+
+test('a padded line that ends in a return and a newline is one line', async (t) => {
+  const { run } = await startServer(t);
+  done(await run(String.raw`printf '%-250s\r\n' one two; echo; echo three`), 'one\ntwo\n\nthree');
+});

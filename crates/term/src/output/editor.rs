@@ -44,6 +44,8 @@ pub(super) struct Editor {
     covered: Option<Covered>,
     /// A control that shows as nothing came after the last text.
     parted: bool,
+    /// A return has ended a padded line, so a line feed that comes next adds none.
+    is_fed: bool,
     /// Where the screen before this one begins, and where this one does.
     last_screen: Option<usize>,
     screen: usize,
@@ -63,6 +65,7 @@ impl Editor {
             overwritten: false,
             covered: None,
             parted: false,
+            is_fed: false,
             last_screen: None,
             screen: 0,
         }
@@ -71,7 +74,7 @@ impl Editor {
     /// Appends the prefix of `bytes` that needs no cursor movement. Returns its length.
     pub fn append_plain(&mut self, bytes: &[u8]) -> usize {
         let is_edited = self.overwritten || self.parted || self.covered.is_some() || self.row.is_some();
-        if self.at < self.store.recent.len() || self.pad > 0 || is_edited {
+        if self.at < self.store.recent.len() || self.pad > 0 || is_edited || self.is_fed {
             return 0;
         }
         let (mut plain, mut used) = ([0; 1024], verbatim_length(bytes));
@@ -90,6 +93,7 @@ impl Editor {
     /// Writes text that has no control character but tabs.
     pub fn print(&mut self, mut text: &str) {
         self.row = None;
+        self.is_fed = false;
         if std::mem::take(&mut self.parted) && !text.starts_with([' ', '\t']) {
             self.pad = self.pad.max(1);
         }
@@ -192,6 +196,9 @@ impl Editor {
     }
 
     pub fn line_feed(&mut self) {
+        if std::mem::take(&mut self.is_fed) {
+            return;
+        }
         self.settle_line();
         if self.counts_rows && self.row() < self.last_row() {
             return self.move_to(self.row() + 1, 0);
@@ -213,7 +220,9 @@ impl Editor {
         // zsh and fish pad an unfinished line by a whole row, so that their prompt does not erase it.
         if column > self.cols && self.at == self.line_end() && self.is_padded() {
             self.overwritten = true;
-            return self.line_feed();
+            self.line_feed();
+            self.is_fed = true;
+            return;
         }
         // Readline forces a wrap with a space and a return. The line continues, and is not overwritten.
         if column > self.cols && column % self.cols == 1 && self.at == self.line_end() && self.follows(b' ') {
@@ -397,6 +406,7 @@ impl Editor {
         self.pad = 0;
         self.row = None;
         self.overwritten = false;
+        self.is_fed = false;
         self.take_as_drawn();
     }
 
