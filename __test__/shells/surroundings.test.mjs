@@ -48,6 +48,31 @@ forEachShell('start-up files that start tmux and add to PATH', async (t, shell) 
   assert.equal((await call('execute_command', { command: 'added' })).output, 'found');
 }, UNIX);
 
+forEachShell('start-up files that go by TERM, or start another shell', async (t, shell) => {
+  const guards = shell.say({
+    sh: [
+      '[ "$TERM" != tmux-256color ] && exec tmux new -A -s main',
+      'case $TERM in\n  screen*) ;;\n  *) exec screen -RR ;;\nesac',
+      'if [ "$TERM" = xterm-256color ]; then\n  tmux attach || tmux new\n  exit\nfi',
+      `[ -z "$TMUX" ] && exec tmux\nexport LATER=read; exec ${find('fish')}`,
+    ],
+    fish: ['if not string match -q "screen*" $TERM\n  exec tmux\nend'],
+  });
+  for (const guard of guards) {
+    const file = shell.say({ bash: '.bashrc', zsh: '.zshrc', fish: '.config/fish/config.fish' });
+    const { run } = await startServer(t, { env: { SHELL: shell.path }, dotfiles: { ...SETTLED_HOME, [file]: `${guard}\nexport LATER=read\n` } });
+    done(await run('echo "$LATER $TERM [$TMUX]"'), 'read xterm-256color []');
+  }
+}, ['bash', 'zsh', 'fish']);
+
+forEachShell('ps cuts no line, and other programs see the real width', async (t, shell) => {
+  const { run } = await start(t, shell);
+  const long = `${'x'.repeat(300)}-end`;
+  await run(`sh -c 'sleep 600; : ${long}' &`);
+  done(await run('ps -f'), new RegExp(long));
+  done(await run('tput cols'), '120');
+}, ['bash', 'zsh', 'fish']);
+
 async function followsItsDirectory({ run }, top) {
   const [dist, old] = [path.join(top, 'dist'), path.join(top, 'old')];
   fs.mkdirSync(dist);

@@ -72,6 +72,7 @@ fn spawn(spec: SessionSpec, owner: Owner) -> Result<(Arc<Session>, Arc<Pty>)> {
     let root = dialect.map(|dialect| (Hooks::new((config.new_secret)(), config.private), dialect));
     if let Some((hooks, dialect)) = &root {
         folder.install(dialect.startup(folder.path(), &launch.env, hooks, spec.rc), &mut launch)?;
+        launch.env.extend(process::term_for_start(&spec).map(|term| ("TERM".into(), term.into())));
     }
     let start = |launch| Pty::spawn(launch, &owner, spec.size.cols, spec.size.rows);
     let pty = Arc::new(process::spawn(&spec, launch, Some(&folder), start)?);

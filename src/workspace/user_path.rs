@@ -39,7 +39,9 @@ pub async fn ask(defaults: &SessionSpec) -> Option<String> {
         _ => "-l",
     };
     let command = format!("exec {} {login} -i -c 'printf {LABEL}; /usr/bin/printenv PATH'", quote_word(&own));
-    let env = MULTIPLEXER_SIGNS.iter().map(|&(name, value)| (name.into(), Some(value.into()))).collect();
+    let signs = MULTIPLEXER_SIGNS.iter().map(|&(name, value)| (name.into(), Some(value.into())));
+    let env =
+        signs.chain(process::term_for_start(defaults).map(|term| ("TERM".into(), Some(term)))).collect();
     // The sandbox stays, since a command inside it may have been allowed to edit those files.
     let place = SessionSpec { shell: Some("/bin/sh".into()), env, ..defaults.clone() };
     let spec = ExecSpec { timeout: TIMEOUT, ..ExecSpec::new(command, place, Capture::Raw) };

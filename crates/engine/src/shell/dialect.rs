@@ -138,10 +138,12 @@ impl Dialect {
         if hooks.private && rc && self != Self::PowerShell {
             let signs = MULTIPLEXER_SIGNS.iter().filter(|(name, _)| !env.contains_key(OsStr::new(name)));
             startup.env.extend(signs.map(|(name, value)| (name.into(), value.into())));
-            // The user's files may point these at the person's own servers.
-            script.extend(MULTIPLEXER_FOLDERS.iter().filter_map(|(name, _)| {
-                Some(self.family().export(name, env.get(OsStr::new(name))?.to_str()?))
-            }));
+            // The user's files may point these at the person's own servers, and may be shown another TERM.
+            script.extend(
+                MULTIPLEXER_FOLDERS.iter().map(|(name, _)| *name).chain(["TERM"]).filter_map(|name| {
+                    Some(self.family().export(name, env.get(OsStr::new(name))?.to_str()?))
+                }),
+            );
         }
         let path = env.get(OsStr::new("PATH")).filter(|_| LOGIN && rc).and_then(|it| it.to_str());
         let front = &super::family::before_system(path.unwrap_or_default());
@@ -173,6 +175,7 @@ impl Dialect {
         if hooks.private {
             script.extend(PAGERS.iter().map(|name| family.export(name, "cat")));
             script += &family.export("AWS_PAGER", "");
+            script += family.wide_ps();
             // Also for a nested fish, which takes it from the environment.
             script += &family.export("fish_history", "");
             // Also in a nested shell, since a start-up file may have run `exec zsh`.

@@ -20,7 +20,7 @@ mod variables;
 pub use dialect::{Dialect, Hooks, is_shell};
 pub use family::{Startup, quote_for_powershell};
 pub use marks::{Mark, Piece, Scanner};
-pub use multiplexer::{MULTIPLEXER_FOLDERS, MULTIPLEXER_SIGNS};
+pub use multiplexer::{MULTIPLEXER_FOLDERS, MULTIPLEXER_SIGNS, term_inside};
 pub use phase::Phase;
 pub use quote::{quote_word, without_nul};
 pub use relay::is_relay;

@@ -59,6 +59,16 @@ impl Family for Bourne {
         format!("[ \"${{{name}-}}\" != {} ] || \\unset {name}\n", quote(value))
     }
 
+    fn if_not_utf8(&self, name: &str, then: &str) -> String {
+        format!("case ${{{name}-}} in '' | C | POSIX | *[Uu][Tt][Ff]*) ;; *) {then};; esac\n")
+    }
+
+    fn wide_ps(&self) -> &'static str {
+        r#"{ \alias ps || \typeset -f ps; } >/dev/null 2>&1 ||
+\eval 'ps() { if [ -t 1 ]; then \env COLUMNS=10000 ps "$@"; else \command ps "$@"; fi; }'
+"#
+    }
+
     fn hooks(&self) -> &'static str {
         match self {
             Self::Bash => concat!(

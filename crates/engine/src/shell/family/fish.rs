@@ -29,6 +29,14 @@ impl Family for Fish {
         include_str!("../hooks/path.fish")
     }
 
+    fn if_not_utf8(&self, name: &str, then: &str) -> String {
+        format!("string match -qir '^(C|POSIX|)$|utf' -- \"${name}\"; or {then}")
+    }
+
+    fn wide_ps(&self) -> &'static str {
+        "functions -q ps; or function ps; env COLUMNS=10000 ps $argv; end\n"
+    }
+
     fn hooks(&self) -> &'static str {
         include_str!("../hooks/hooks.fish")
     }

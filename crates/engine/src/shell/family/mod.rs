@@ -55,6 +55,17 @@ pub trait Family {
         ""
     }
 
+    /// A line of script that runs `then` if a locale variable names another encoding than UTF-8.
+    fn if_not_utf8(&self, _name: &str, _then: &str) -> String {
+        String::new()
+    }
+
+    /// Script that keeps `ps` from cutting its lines at the terminal's edge, which it does with no sign.
+    /// COLUMNS is for it alone, since a full-screen program would draw by that too.
+    fn wide_ps(&self) -> &'static str {
+        ""
+    }
+
     fn hooks(&self) -> &'static str;
 
     fn bootstrap(&self, key: &str) -> String;
