@@ -22,7 +22,12 @@ function sample(seed) {
   const word = () => Array.from({ length: 8 }, () => 'abcdefghijklmnoprstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ'[random(51)]).join('');
   const words = Array.from({ length: 1500 }, word);
   const progress = (it) => `\n${[5, 50, 100].map((share) => `\rpassing ${share}%`).join('')}\r${ESC}[K${it}\n`;
-  return { words, text: words.map((it) => (random(40) === 0 ? progress(it) : it + NOISE[random(NOISE.length)])).join('') };
+  // More rows than the screen has, and then an erase that reaches for more still.
+  const erases = [`${ESC}[99A${ESC}[J`, `${ESC}[A${ESC}[2K`.repeat(70), `${ESC}[F${ESC}[J`.repeat(70), `${ESC}8${ESC}[J`];
+  const scrolled = (it) => `\n${ESC}7${it}\n${'frame\n'.repeat(45)}${erases[random(erases.length)]}\n`;
+  const noisy = (it) => (random(40) === 0 ? progress(it) : it + NOISE[random(NOISE.length)]);
+  const write = (it, index) => (index < 1480 ? noisy(it) : scrolled(it));
+  return { words, text: words.map(write).join('') };
 }
 
 test('every word of random, broken output can be read, through both running tools', async (t) => {

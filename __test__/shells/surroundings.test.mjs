@@ -151,6 +151,21 @@ test('a locale in another encoding becomes one in UTF-8', async (t) => {
   assert.equal((await call('execute_command', { command: 'locale charmap' })).output, 'UTF-8');
 });
 
+forEachShell('a locale in another encoding from a start-up file gives way', async (t, shell) => {
+  const rc = 'export LANG=de_DE.ISO-8859-1 LC_ALL=de_DE@euro LC_COLLATE=C\n';
+  const { run } = await start(t, shell, { dotfiles: { ...SETTLED_HOME, '.bashrc': rc, '.zshrc': rc, '.config/fish/config.fish': rc } });
+  done(await run('locale charmap; echo $LC_COLLATE'), 'UTF-8\nC');
+}, ['bash', 'zsh', 'fish']);
+
+forEachShell('a typed line follows a directory that was made again', async (t, shell) => {
+  const { run, send, cwd } = await start(t, shell, { files: { 'dist/old': '' } });
+  await run('cd dist');
+  fs.rmSync(path.join(cwd, 'dist'), { recursive: true });
+  fs.mkdirSync(path.join(cwd, 'dist'));
+  inState(await send('touch new'), 'idle', '');
+  assert.deepEqual(fs.readdirSync(path.join(cwd, 'dist')), ['new']);
+}, UNIX);
+
 test('a one-shot command is wide, and asks no package question', needs('python3'), async (t) => {
   const { call } = await startServer(t);
   const command = `python3 -c 'import shutil; print(shutil.get_terminal_size().columns)'; echo $DEBIAN_FRONTEND`;

@@ -3,7 +3,7 @@
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
-use engine::shell::{MULTIPLEXER_FOLDERS, MULTIPLEXER_SIGNS, term_inside};
+use engine::shell::{LOCALE_CATEGORIES, MULTIPLEXER_FOLDERS, MULTIPLEXER_SIGNS, term_inside};
 use policy::is_same_name;
 
 use super::SessionSpec;
@@ -34,7 +34,7 @@ pub fn make_private(env: &mut Env, spec: &SessionSpec) {
     for (name, value) in env.iter_mut().filter(|(name, value)| is_ours(name) && !value.is_empty()) {
         let is_locale = name == "LANG" || name == "LC_ALL" || name == "LC_CTYPE";
         // The text of each category comes in its own locale's encoding. That of C is plain ASCII.
-        let is_category = CATEGORIES.iter().any(|it| name == *it) && value != "C" && value != "POSIX";
+        let is_category = LOCALE_CATEGORIES.iter().any(|it| name == *it) && value != "C" && value != "POSIX";
         if is_locale || is_category {
             *value = in_utf8(&value.to_string_lossy(), has_locale).into();
         }
@@ -90,8 +90,6 @@ pub fn term_for_start(spec: &SessionSpec) -> Option<String> {
 const START_FILES: &[&str] = &[
     ".bashrc", ".zshrc", ".config/fish/config.fish", ".config/zsh/.zshrc", ".bash_profile", ".zprofile", ".profile",
 ];
-
-const CATEGORIES: &[&str] = &["LC_MESSAGES", "LC_TIME", "LC_MONETARY", "LC_NUMERIC", "LC_COLLATE"];
 
 /// The same language and country in UTF-8 if that is installed, and otherwise the platform's own.
 fn in_utf8(locale: &str, exists: fn(&str) -> bool) -> String {

@@ -4,14 +4,21 @@ use std::sync::Arc;
 
 use engine::call::{self, Io, Wake};
 use engine::protocol::{
-    ClientView, Notice, Op, Outcome, Overview, Read, Reply, Run, Screenshot, Select, State,
+    Action, ClientView, Notice, Op, Outcome, Overview, Read, Reply, Run, Screenshot, Select, State,
 };
 use term::error::Result;
 
 use super::{Session, copy, guarded, jobs, recordings, usage};
 use crate::queue::Turn;
 use crate::reading::{self, LogOwner};
-use crate::task::compute;
+use crate::task::{blocking, compute};
+
+/// Whether `dir` exists, and is not where the process is.
+fn is_elsewhere(pid: u32, dir: &std::path::Path) -> bool {
+    // A deleted directory has no path, but Linux's link still leads to it.
+    let is_deleted = || std::fs::metadata(format!("/proc/{pid}/cwd")).is_ok();
+    dir.canonicalize().is_ok_and(|named| crate::os::cwd_of(pid).map_or_else(is_deleted, |real| real != named))
+}
 
 impl Session {
     /// Carries out `op` for the client that has `client`.
@@ -37,7 +44,16 @@ impl Session {
             Op::Run(request) => {
                 self.measured(request.listening, call::run(link, request, client, turn)).await?.into()
             }
-            Op::Input(request) => call::send(link, request, client, turn).await?.into(),
+            Op::Input(mut request) => {
+                let mut turn = turn;
+                if matches!(request.action, Action::Send { enter: true, .. })
+                    && let Some((pid, dir)) = link.with_state(|state| state.resting_shell())
+                    && blocking(move || is_elsewhere(pid, &dir)).await?
+                {
+                    call::follow_dir(link, client, &mut request, &mut turn).await;
+                }
+                call::send(link, request, client, turn).await?.into()
+            }
             Op::Wait(request) => {
                 self.measured(request.listening, call::wait(link, request, client, turn)).await?.into()
             }

@@ -9,7 +9,7 @@ use super::{Io, Turn, Wake, with};
 use crate::detect::Observation;
 use crate::driver::{Delivery, ShellDriver, Step};
 use crate::kernel::SHOWS_UNREAD_OUTPUT;
-use crate::protocol::{ClientView, Input};
+use crate::protocol::{ClientView, Input, State};
 use crate::shell::Phase;
 use crate::state::{Effect, MIN_PAUSE, SessionState};
 
@@ -38,6 +38,20 @@ pub async fn hook_far_shell(io: &impl Io, client: &ClientView, request: &Input, 
         let (_place, aim) = (Place::join(io), io.with_state(|state| state.aim(client, "", request.local)));
         // The typing that follows meets any refusal itself.
         let _ = deliver(&mut watcher, &mut Delivery::new(None, aim, io.now(), io.now()), turn).await;
+    }
+}
+
+/// Runs a comment, since the hooks follow a directory that was made again before any command.
+pub async fn follow_dir(io: &impl Io, client: &ClientView, request: &mut Input, turn: &mut Turn) {
+    const NOTE: &str = "# following the directory, which was made again";
+    let inputs = || io.with_state(|state| state.driver().inputs());
+    let (before, deadline, mut watcher) = (inputs(), io.now() + SLOW_PROMPT, Watcher::new(io));
+    let (_place, aim) = (Place::join(io), io.with_state(|state| state.aim(client, NOTE, request.local)));
+    // The typing that follows meets any refusal itself.
+    let step = deliver(&mut watcher, &mut Delivery::new(Some(NOTE), aim, io.now(), deadline), turn).await;
+    if matches!(step, Ok(Step::Began(_))) {
+        watcher.until(deadline, |it| it.status.state == State::Idle).await;
+        request.judged_at = request.judged_at.map(|at| at + (inputs() - before).min(1));
     }
 }
 

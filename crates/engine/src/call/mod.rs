@@ -22,6 +22,7 @@ use std::net::SocketAddr;
 use std::time::Instant;
 
 pub use copy::copy;
+pub use deliver::follow_dir;
 pub use input::{pass_keys, resize, send};
 pub use news::{news_since, next_news};
 pub use person::{overview, send_password};

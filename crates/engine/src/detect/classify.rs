@@ -27,7 +27,7 @@ const HANDOVER: Duration = millis(10);
 const STALL: Duration = millis(300);
 /// How long a watcher has done nothing before it is quiet: right under its hints, and otherwise.
 const QUIET_AT_HINTS: Duration = millis(500);
-const QUIET: Duration = millis(1500);
+pub const QUIET: Duration = millis(1500);
 
 /// Where the activity is known from.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

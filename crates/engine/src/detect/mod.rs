@@ -190,6 +190,13 @@ impl Findings<'_> {
             kernel => kernel.moved_dir.as_ref().or(facts.resting.cwd.as_ref()),
         };
         let is_hidden = !facts.scene.shows_a_question();
+        // The files of another user's process cannot be seen, so the command's text has to tell.
+        let may_ask_unseen = facts.shell.command.as_deref().is_some_and(redirects_output)
+            && match verdict.state {
+                State::NeedsInput => evidence.source == Source::Kernel,
+                State::Running => probe.activity.is_blind() && evidence.since_cpu >= classify::QUIET,
+                _ => false,
+            };
         Status {
             state: if has_no_hooks { State::Idle } else { verdict.state },
             // While a relay is busy the kernel shows only the relay, so this is a guess.
@@ -201,8 +208,7 @@ impl Findings<'_> {
             foreground: probe.inner.as_ref().or(probe.front.as_ref()).map(|program| program.name.clone()),
             gone_quiet: verdict.dormant && stopped.is_none(),
             stopped,
-            output_piped: probe.output_piped
-                && verdict.state.is_waiting()
+            output_piped: (may_ask_unseen || probe.output_piped && verdict.state.is_waiting())
                 && candidate.is_none()
                 && is_hidden,
             cwd: cwd.cloned(),
@@ -285,4 +291,11 @@ impl Findings<'_> {
         let unmarked = (waits || self.is_indirect()) && evidence.since_io >= UNMARKED_PROMPT_QUIET;
         (!displaced).then_some(settled && (drawn || unmarked))
     }
+}
+
+/// Whether a command has a relay in it, such as sudo, and sends its standard output to a file.
+fn redirects_output(command: &str) -> bool {
+    let is_to_file =
+        |(at, _)| !command[..at].ends_with(['2', '>', '-', '=']) && !command[at..].starts_with(">&");
+    command.match_indices('>').any(is_to_file) && command.split_whitespace().any(crate::shell::is_relay)
 }

@@ -19,6 +19,9 @@ const LOGIN: bool = cfg!(target_os = "macos");
 const PAGERS: &[&str] =
     &["PAGER", "GIT_PAGER", "MANPAGER", "SYSTEMD_PAGER", "GH_PAGER", "BAT_PAGER", "PSQL_PAGER"];
 
+/// The parts of a locale that have text of their own.
+pub const LOCALE_CATEGORIES: &[&str] = &["LC_MESSAGES", "LC_TIME", "LC_MONETARY", "LC_NUMERIC", "LC_COLLATE"];
+
 /// Shells that we have no hooks for.
 const OTHER_SHELLS: &[&str] =
     &["ksh", "ksh93", "mksh", "oksh", "yash", "csh", "tcsh", "nu", "elvish", "xonsh", "cmd"];
@@ -144,6 +147,10 @@ impl Dialect {
                     Some(self.family().export(name, env.get(OsStr::new(name))?.to_str()?))
                 }),
             );
+            for name in ["LANG", "LC_ALL", "LC_CTYPE"].iter().chain(LOCALE_CATEGORIES) {
+                let ours = env.get(OsStr::new(name)).and_then(|it| it.to_str()).unwrap_or_default();
+                script += &self.family().if_not_utf8(name, &self.family().export(name, ours));
+            }
         }
         let path = env.get(OsStr::new("PATH")).filter(|_| LOGIN && rc).and_then(|it| it.to_str());
         let front = &super::family::before_system(path.unwrap_or_default());

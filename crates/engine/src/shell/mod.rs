@@ -17,7 +17,7 @@ mod stdin;
 pub mod transfer;
 mod variables;
 
-pub use dialect::{Dialect, Hooks, is_shell};
+pub use dialect::{Dialect, Hooks, LOCALE_CATEGORIES, is_shell};
 pub use family::{Startup, quote_for_powershell};
 pub use marks::{Mark, Piece, Scanner};
 pub use multiplexer::{MULTIPLEXER_FOLDERS, MULTIPLEXER_SIGNS, term_inside};

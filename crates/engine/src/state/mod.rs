@@ -133,10 +133,19 @@ struct BeforeCommand {
 }
 
 impl SessionState {
+    /// The process and directory of a shell that is at an empty prompt, if we can see them.
+    pub fn resting_shell(&self) -> Option<(u32, std::path::PathBuf)> {
+        let shell = self.driver.top().filter(|shell| shell.near && !self.is_sandboxed)?;
+        let is_free = self.runs.is_empty() && self.driver.is_at_clean_prompt();
+        shell.process?.pid.zip(shell.cwd.clone()).filter(|_| is_free)
+    }
+
     pub fn new(setup: Setup, now: Instant) -> Self {
+        let mut log = CommandLog::new(setup.size.cols, setup.open_spill);
+        log.transcript.resize(setup.size);
         Self {
             screen: Screen::new(setup.size, setup.scrollback),
-            log: CommandLog::new(setup.size.cols, setup.open_spill),
+            log,
             echo: Echo::default(),
             runs: VecDeque::new(),
             copied: None,
@@ -192,7 +201,7 @@ impl SessionState {
             }
             Event::Resized(size) => {
                 self.screen.resize(size);
-                self.log.transcript.resize(size.cols);
+                self.log.transcript.resize(size);
                 self.signalled();
                 self.effects.extend([Effect::Publish(stream::Event::Resize(size)), Effect::WakePump]);
             }

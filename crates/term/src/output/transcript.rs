@@ -2,10 +2,13 @@
 
 use std::ops::Range;
 
+use unicode_width::UnicodeWidthStr;
+
 use super::editor::Editor;
 use super::place::LineOffset;
 use super::store::{OpenSpill, Position, Store};
 use crate::escape::{Csi, ESC, Handler, Parser};
+use crate::screen::Size;
 use crate::utf8;
 
 /// A string sequence that is still open after this many bytes is abandoned, so that it cannot swallow
@@ -41,6 +44,8 @@ impl Transcript {
                 saved: None,
                 coloured: false,
                 erase_due: false,
+                rows: Size::DEFAULT.rows.into(),
+                top: 0,
             },
         }
     }
@@ -106,8 +111,9 @@ impl Transcript {
         self.sequence_len = 0;
     }
 
-    pub fn resize(&mut self, cols: u16) {
-        self.actions.editor.cols = cols.max(1).into();
+    pub fn resize(&mut self, size: Size) {
+        self.actions.editor.cols = size.cols.max(1).into();
+        self.actions.rows = size.rows.into();
     }
 
     /// For the end of the output: writes out an incomplete character, as U+FFFD, or sequence.
@@ -124,6 +130,7 @@ impl Transcript {
         self.actions.erase_if_due();
         self.actions.editor.settle_line();
         let gone = self.actions.editor.settle_screen() as u64;
+        self.actions.top = self.actions.top.saturating_sub(gone);
         let saved = self.actions.saved.as_mut().map(|(offset, _)| offset);
         self.actions.painted.iter_mut().chain(saved).for_each(|offset| *offset = offset.saturating_sub(gone));
     }
@@ -262,6 +269,9 @@ struct Actions {
     /// grep follows each colour with an erase, which wipes a line that ends in a return. So such an erase
     /// waits, and is dropped if the line ends next.
     erase_due: bool,
+    rows: usize,
+    /// What came before this offset has scrolled off the screen, where no cursor reaches it.
+    top: u64,
 }
 
 impl Actions {
@@ -301,12 +311,43 @@ impl Actions {
         }
     }
 
+    /// Brings `top` up to date. A line that is only partly on the screen counts as off it, unless it is the last.
+    fn note_top(&mut self) {
+        let Editor { store, cols, .. } = &self.editor;
+        let (mut rows, mut shown) = (0, 0);
+        for line in store.recent.rsplit(|&byte| byte == b'\n') {
+            let width = if line.is_ascii() { line.len() } else { String::from_utf8_lossy(line).width() };
+            rows += width.div_ceil(*cols).max(1);
+            if rows > self.rows && shown > 0 {
+                self.top = self.top.max(store.end() + 1 - shown);
+                return;
+            }
+            shown += line.len() as u64 + 1;
+        }
+    }
+
+    fn up(&mut self, count: usize) {
+        self.note_top();
+        for _ in 0..count.min(self.rows) {
+            let from = self.editor.offset();
+            self.editor.up(1);
+            if self.editor.offset() < self.top {
+                return self.editor.return_to(from);
+            }
+        }
+    }
+
     fn save(&mut self) {
         self.saved = Some((self.editor.offset(), self.painted.is_some()));
     }
 
     fn restore(&mut self) {
         let Some((offset, painted)) = self.saved else { return };
+        self.note_top();
+        // A status bar may have added a line.
+        if offset < self.top && (painted || self.painted.is_none()) {
+            return;
+        }
         self.editor.return_to(offset);
         // Save, jump, draw, restore: a status bar, as apt draws, and no part of the output.
         if self.painted.is_some() && !painted {
@@ -331,6 +372,7 @@ impl Handler for Actions {
             ([], b'c') => {
                 self.alternate = false;
                 self.editor.begin_screen();
+                self.top = 0;
                 self.painted = self.painted.map(|_| self.editor.offset());
             }
             _ if self.alternate => {}
@@ -339,7 +381,7 @@ impl Handler for Actions {
             ([], b'7') => self.save(),
             ([], b'8') => self.restore(),
             ([], b'D' | b'E') => self.editor.line_feed(),
-            ([], b'M') => self.editor.up(1),
+            ([], b'M') => self.up(1),
             _ => {}
         }
     }
@@ -371,7 +413,7 @@ impl Handler for Actions {
         let editor = &mut self.editor;
         let count = usize::from(csi.count(0));
         match (csi.action, csi.param(0)) {
-            (b'A' | b'F', _) => editor.up(count),
+            (b'A' | b'F', _) => self.up(count),
             (b'B' | b'E', _) => editor.down(count),
             (b'C', _) => editor.right(count),
             (b'D', _) => editor.left(count),
@@ -386,6 +428,7 @@ impl Handler for Actions {
             (b'H' | b'f' | b'd', _) => {
                 let is_home = csi.action != b'd' && csi.count(0) == 1 && csi.count(1) == 1;
                 if is_home {
+                    self.top = 0;
                     editor.begin_screen()
                 } else {
                     editor.fresh_line()
@@ -457,6 +500,16 @@ pub(super) mod tests {
                 bytes.chunks(size).for_each(|chunk| transcript.feed(chunk));
                 assert_eq!(all(&mut transcript), expected, "{} by {size}", bytes.escape_ascii());
             }
+        }
+    }
+
+    #[test]
+    fn what_has_scrolled_off_cannot_be_erased() {
+        for erase in ["\x1b[9A\x1b[J", &"\x1b[A\x1b[J".repeat(9), &"\x1bM\x1b[2K".repeat(9)] {
+            let mut transcript = transcript_of(b"");
+            transcript.resize(Size { cols: 4, rows: 4 });
+            transcript.feed(format!("a\nb\nc\nwrapped\n{erase}new").as_bytes());
+            assert_eq!(all(&mut transcript).trim_end(), "a\nb\nnew");
         }
     }
 
