@@ -148,6 +148,13 @@ for (const way of ['ssh', 'ssh, with no command since']) {
   });
 }
 
+test('a far shell that reads whole lines is not taken for the end of its connection', SSH, async (t) => {
+  const [server, host] = [await startWithShell(t), await farHost(t)];
+  await host.enter(server);
+  inState(await server.run('sh'), 'needs_input');
+  assert.match((await server.send('A=1\necho "$WHERE$A"')).output, /far1/);
+});
+
 for (const how of ['run', 'send']) {
   test(`nothing is refused after the client's own exit, by ${how}`, SSH, async (t) => {
     const [server, host] = [await startWithShell(t), await farHost(t)];

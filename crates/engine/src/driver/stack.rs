@@ -43,7 +43,7 @@ impl ShellDriver {
         // ssh's own `~C` reads a line too, but only after keys were pressed.
         let is_unedited =
             |shell: &HookedShell| shell.phase() == Phase::Prompt { drawn: true } && !shell.editing;
-        if mode.canonical
+        if mode != LineMode::RAW
             && (self.top().is_some_and(is_unedited) || self.nesting.is_untouched())
             && let Some(depth) = self.nesting.depth_of_raw_relay()
         {

@@ -75,8 +75,8 @@ impl SessionState {
     /// Types the next line if `seen` shows that its reader waits for it. The session is not at rest until
     /// the last has had its effect.
     pub(super) fn release_held(&mut self, seen: &mut Observation) {
-        // Past a relay that we see through, the mode is not that of our own terminal.
-        if seen.hidden || !seen.relay {
+        // While a relay is in front, the mode may be that of the terminal behind it.
+        if !seen.relay && !seen.hidden {
             self.drive(|driver| driver.note_mode(seen.mode));
             self.check_held();
         }
