@@ -81,9 +81,10 @@ impl ShellDriver {
         let Some(shell) = self.shells.last_mut().filter(|shell| shell.dialect.is_none()) else { return };
         shell.dialect = Dialect::of_answer(name);
         match shell.dialect {
-            Some(_) => self.install(),
+            Some(Dialect::Fish | Dialect::PowerShell) => self.install(),
+            Some(_) => {}
             None if name.split(';').next().is_some_and(crate::shell::is_shell) => {
-                self.shells.pop();
+                self.abandoned = self.shells.pop().map(|shell| (shell.hooks, Dialect::Posix));
                 self.nesting.set_foreign();
                 self.erase_prompt();
             }
@@ -125,7 +126,7 @@ impl ShellDriver {
             self.reveal();
             // What we typed may be waiting for the outer shell.
             self.signalled();
-            self.abandoned = top.dialect.map(|dialect| (top.hooks, dialect));
+            self.abandoned = Some((top.hooks, top.dialect.unwrap_or(Dialect::Posix)));
         }
     }
 

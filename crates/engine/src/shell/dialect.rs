@@ -88,10 +88,15 @@ impl Hooks {
 
     /// A line that makes any shell say its name, and that does no harm to a program that is none.
     ///
-    /// fish and PowerShell have no `$0`, and are told apart by fish alone reading `'\\'` as one.
+    /// fish and PowerShell have no `$0`, and are told apart by fish alone reading `'\\'` as one. Only a Bourne
+    /// shell reads the two kinds of quotes differently, and goes on to ask for its hooks, which saves a round trip.
     pub fn probe(&self) -> String {
         let forget = if self.private { "export HISTFILE=; " } else { "" };
-        format!(" {forget}printf '\\033]7331;%s;name;%s;%s\\007' '{}' \"$0\" '\\\\'\r", self.key())
+        let (key, ask) = (self.key(), Bourne::Posix.bootstrap(&self.key()));
+        let ask = ask.trim().replace('\'', r#"'"'"'"#);
+        format!(
+            r#" {forget}printf '\033]7331;%s;name;%s;%s\007' '{key}' "$0" '\\'; test "\\" = '\\' || eval '{ask}'"#
+        ) + "\r"
     }
 }
 
@@ -188,7 +193,7 @@ impl Dialect {
             // Also in a nested shell, since a start-up file may have run `exec zsh`.
             script.extend(MULTIPLEXER_SIGNS.iter().map(|(name, value)| family.unset_if(name, value)));
         }
-        script + family.hooks()
+        script + &transfer::without_comments(family.hooks()) + "\n"
     }
 
     /// The line that makes a shell with no hooks read a [`Self::payload`] and evaluate it.

@@ -115,7 +115,8 @@ impl ModelShell {
             }
         } else if line.contains(";name;") {
             let key = between(line, "\\007' '", "'");
-            self.output.extend(format!("\x1b]7331;{key};name;bash;\\\\\x07").bytes());
+            self.output.extend(format!("\x1b]7331;{key};name;bash;\\\\\x07\x1b]7331;{key};send\x07").bytes());
+            self.activity = Activity::Receiving { script: String::new(), is_bootstrap: true };
         } else if line.contains(";send") {
             self.output.extend(format!("\x1b]7331;{};send\x07", between(line, "\\007' ", ";")).bytes());
             self.activity = Activity::Receiving { script: String::new(), is_bootstrap: true };
@@ -200,7 +201,8 @@ fn unescape(script: &str, count: usize) -> String {
     let mut parts = script.split("\\0").take(count);
     let first = parts.next().unwrap_or_default().to_owned();
     parts.fold(first, |mut text, part| {
-        text.push(u8::from_str_radix(&part[..3], 8).unwrap().into());
-        text + &part[3..]
+        let digits = part.chars().take(3).take_while(|it| it.is_digit(8)).count();
+        text.push(u8::from_str_radix(&part[..digits], 8).unwrap().into());
+        text + &part[digits..]
     })
 }

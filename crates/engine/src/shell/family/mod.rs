@@ -83,7 +83,8 @@ pub trait Family {
     /// is one word that names no command.
     fn encode(&self, script: &str) -> Vec<String> {
         let (mut lines, mut line) = (Vec::new(), String::new());
-        for character in script.chars() {
+        let mut characters = script.chars().peekable();
+        while let Some(character) = characters.next() {
             let is_last = line.len() >= PAYLOAD_LINE;
             if !is_last
                 && (character.is_ascii_alphanumeric()
@@ -91,6 +92,8 @@ pub trait Family {
                     || "_./+-,:".contains(character))
             {
                 line.push(character);
+            } else if !is_last && character < '@' && characters.peek().is_some_and(|next| !next.is_digit(8)) {
+                line += &format!("\\0{:02o}", character as u8);
             } else {
                 character.encode_utf8(&mut [0; 4]).bytes().for_each(|byte| line += &format!("\\0{byte:03o}"));
                 lines.extend(is_last.then(|| std::mem::take(&mut line)));
