@@ -26,7 +26,7 @@ function sample(seed) {
   const erases = [`${ESC}[99A${ESC}[J`, `${ESC}[A${ESC}[2K`.repeat(70), `${ESC}[F${ESC}[J`.repeat(70), `${ESC}8${ESC}[J`];
   const scrolled = (it) => `\n${ESC}7${it}\n${'frame\n'.repeat(45)}${erases[random(erases.length)]}\n`;
   const noisy = (it) => (random(40) === 0 ? progress(it) : it + NOISE[random(NOISE.length)]);
-  const write = (it, index) => (index < 1480 ? noisy(it) : scrolled(it));
+  const write = (it) => (random(75) === 0 ? scrolled(it) : noisy(it));
   return { words, text: words.map(write).join('') };
 }
 

@@ -36,7 +36,7 @@ pub(super) struct Editor {
     pad: usize,
     /// The row of its line that a move left the cursor on. Printing resets it.
     row: Option<usize>,
-    /// The program moves between rows, so its carriage returns mean the row, not the line.
+    /// The program has moved up and is not yet past the old text, so its returns mean the row, not the line.
     counts_rows: bool,
     /// The line was overwritten, so spaces at its end are only there to cover older text.
     overwritten: bool,
@@ -213,6 +213,7 @@ impl Editor {
             self.store.recent.push(b'\n');
         }
         self.enter_line(end + 1);
+        self.counts_rows = self.counts_rows && !self.store.recent[self.at..].trim_ascii_start().is_empty();
     }
 
     pub fn carriage_return(&mut self) {
@@ -232,7 +233,8 @@ impl Editor {
         }
         let is_frame = self.covered.as_ref().is_some_and(|it| it.is_frame || it.text.is_empty());
         self.settle_line();
-        if !self.counts_rows && self.at == self.line_end() {
+        let has_printed_one_row = self.row.is_none() && column <= self.cols;
+        if (!self.counts_rows || has_printed_one_row) && self.at == self.line_end() {
             let text = String::from_utf8_lossy(&self.store.recent[self.line..self.at]).into_owned();
             self.covered = Some(Covered { text, is_frame });
         }

@@ -479,6 +479,8 @@ pub(super) mod tests {
             (b"\x1bPtmux;\x1b\x1b]9;hi\x07\x1b\\a\x1b[2 q", "a"),
             (b"one\0two\0\n\0a\x1f\x1b[mb\0 c\x07d", "one two\na b cd"),
             (b"set: pipefail\r: invalid\r\n", "set: pipefail\n: invalid\n"),
+            (b"a\nb\n\x1b[2Aword\r: gone\nc\nnext\r: gone\n", "word\n: gone\nc\nnext\n: gone\n"),
+            (b"a\n\x1b[Ab\na line that takes two rows\r: gone\n", "b\na line that takes two rows\n: gone\n"),
             (b"cd: a\r: No such file or directory\n", "cd: a\n: No such file or directory\n"),
             (b"first line\rsecond one\rthird\n", "first line\nsecond one\nthird\n"),
             (b"\rgot 1000 kB, eta 10 s\rgot 1 MB, eta 9 s\n", "got 1 MB, eta 9 s\n"),
