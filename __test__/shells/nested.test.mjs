@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
-import { needs } from '../support/programs.mjs';
+import { find, needs } from '../support/programs.mjs';
 import { startServer, tempDir } from '../support/server.mjs';
 import * as shells from '../support/shells.mjs';
 import { startSshd } from '../support/sshd.mjs';
@@ -151,6 +151,17 @@ for (const shell of ['zsh -f', 'fish --no-config']) {
       await send(`printf %0${count}d 0`);
       assert.match((await call('read_output', { from_line: 1 })).output, new RegExp(`(?<![%\\d])0{${count}}[#%⏎~¶]?$`, 'm'));
     }
+  });
+}
+
+for (const fish of ['fish', 'fish-4']) {
+  test(`a nested ${fish} takes commands while a job from its start-up is at work`, needs(fish), async (t) => {
+    // As its indexing of manual pages is on its first run.
+    const config = `sh -c 'while kill -0 $PPID; do :; done' >/dev/null 2>&1 &\ndisown\n`;
+    const { run } = await startServer(t, { dotfiles: { ...SETTLED_HOME, '.config/fish/config.fish': config } });
+    inState(await run(find(fish)), 'needs_input');
+    done(await run('echo (math 6 x 7)'), '42');
+    done(await run('false'), '', 1);
   });
 }
 

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use engine::kernel::{Activity, Foreground, LineMode};
+use engine::shell::is_shell;
 
 use super::threads::{Threads, Wait, Watched};
 use crate::os::unix::{Process, innermost};
@@ -29,9 +30,12 @@ fn classify(group: &[Process], tty: u64, mode: LineMode) -> (Activity, Option<&P
         let waits = Threads { pid: process.pid, tty }.waits();
         // One that was just stopped still shows the call that it was in.
         if process.stopped || waits.is_empty() || waits.contains(&Wait::Running) {
-            // `load & read`.
-            let parent =
-                members.iter().find(|(it, waits)| only_reads(waits) && is_descendant(group, process, it));
+            // `load & read`, or a job that a shell at its prompt began before it had job control.
+            let prompts =
+                |it: &Process, waits| reading(waits, mode).is_some() && is_shell(&it.program().name);
+            let parent = members.iter().find(|(it, waits)| {
+                is_descendant(group, process, it) && (only_reads(waits) || prompts(it, waits))
+            });
             return parent.map_or((Activity::Working, None), |(it, _)| (Activity::Supervising, Some(it)));
         }
         members.push((process, waits));
