@@ -6,7 +6,7 @@ import path from 'node:path';
 import { test } from 'node:test';
 import { find, needs } from '../support/programs.mjs';
 import { defer, isolatedEnv, startServer, tempDir } from '../support/server.mjs';
-import { SETTLED_HOME, done, failed, forEachShell, inState, refused } from '../support/shells.mjs';
+import { SETTLED_HOME, behaves, done, failed, forEachShell, inState, refused } from '../support/shells.mjs';
 import { startSshd } from '../support/sshd.mjs';
 
 const SSH = needs('ssh', 'sshd', 'ssh-keygen');
@@ -48,22 +48,37 @@ forEachShell('start-up files that start tmux and add to PATH', async (t, shell) 
   assert.equal((await call('execute_command', { command: 'added' })).output, 'found');
 }, UNIX);
 
-forEachShell('start-up files that go by TERM, or start another shell', async (t, shell) => {
+forEachShell('start-up files that go by TERM or SHLVL, or start another shell', async (t, shell) => {
   const guards = shell.say({
     sh: [
       '[ "$TERM" != tmux-256color ] && exec tmux new -A -s main',
       'case $TERM in\n  screen*) ;;\n  *) exec screen -RR ;;\nesac',
       'if [ "$TERM" = xterm-256color ]; then\n  tmux attach || tmux new\n  exit\nfi',
+      `[ "$SHLVL" -lt 2 ] && exec ${find('tmux')} new -A -s main 2>/dev/null`,
+      '. ~/sourced',
       `[ -z "$TMUX" ] && exec tmux\nexport LATER=read; exec ${find('fish')}`,
     ],
-    fish: ['if not string match -q "screen*" $TERM\n  exec tmux\nend'],
+    fish: ['if not string match -q "screen*" $TERM\n  exec tmux\nend', 'test $SHLVL -lt 2; and exec tmux'],
   });
   for (const guard of guards) {
     const file = shell.say({ bash: '.bashrc', zsh: '.zshrc', fish: '.config/fish/config.fish' });
-    const { run } = await startServer(t, { env: { SHELL: shell.path }, dotfiles: { ...SETTLED_HOME, [file]: `${guard}\nexport LATER=read\n` } });
+    const sourced = '[ "$TERM" = screen-256color ] || exec tmux new -A -s main';
+    const dotfiles = { ...SETTLED_HOME, sourced, [file]: `${guard}\nexport LATER=read PATH="$PATH:/later"\n` };
+    const { run, call } = await startServer(t, { env: { SHELL: shell.path, SHLVL: '0' }, dotfiles });
     done(await run('echo "$LATER $TERM [$TMUX]"'), 'read xterm-256color []');
+    if (!guard.includes('LATER')) assert.match((await call('execute_command', { command: 'echo $PATH' })).output, /later/, guard);
   }
 }, ['bash', 'zsh', 'fish']);
+
+forEachShell('start-up files that always start tmux are skipped, and the reply says so', async (t, shell) => {
+  const { tmux, folder } = personsTmux(t);
+  const rc = 'exec tmux new -A -s main\n';
+  const dotfiles = { ...SETTLED_HOME, '.bashrc': rc, '.zshrc': rc, '.shrc': rc, '.config/fish/config.fish': rc };
+  const server = await start(t, shell, { env: { TMUX_TMPDIR: folder, ENV: '$HOME/.shrc' }, dotfiles });
+  assert.match(done(await server.run('echo "[$TMUX]"'), '[]').text, /start-up files were skipped/);
+  await behaves(server);
+  assert.equal(tmux('ls', '-F', '#S #{session_attached} #{session_windows}'), 'main 0 1');
+}, UNIX);
 
 forEachShell('ps cuts no line, and other programs see the real width', async (t, shell) => {
   const { run } = await start(t, shell);

@@ -12,7 +12,6 @@ pub use crate::os::{own_environment, remember_environment};
 pub use environment::{environment, inheritable, inherited, outer_rules, variable};
 pub use folder::Folder;
 pub use one_shot::hide_command;
-pub use private::term_for_start;
 pub use program::{Program, spawn};
 pub use resolve::{Shell, current_dir, existing_dir, expand, unexpected_language};
 pub use spec::SessionSpec;

@@ -3,7 +3,7 @@
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
-use engine::shell::{LOCALE_CATEGORIES, MULTIPLEXER_FOLDERS, MULTIPLEXER_SIGNS, term_inside};
+use engine::shell::{LOCALE_CATEGORIES, MULTIPLEXER_FOLDERS, MULTIPLEXER_SIGNS};
 use policy::is_same_name;
 
 use super::SessionSpec;
@@ -76,20 +76,6 @@ fn drop_launchers(env: &mut Env, is_ours: impl Fn(&OsStr) -> bool) {
         !value.is_empty()
     });
 }
-
-/// The TERM under which the start-up files in the home folder start no multiplexer, if they go by that.
-pub fn term_for_start(spec: &SessionSpec) -> Option<String> {
-    let home = spec.inherited.home_dir().filter(|_| spec.rc && spec.behavior.private_shell && cfg!(unix))?;
-    let files = START_FILES.iter().map(|name| home.join(name)).filter(|file| file.is_file());
-    files
-        .filter_map(|file| os::read_small_file(&file).ok())
-        .find_map(|it| term_inside(&String::from_utf8_lossy(&it)))
-}
-
-#[rustfmt::skip]
-const START_FILES: &[&str] = &[
-    ".bashrc", ".zshrc", ".config/fish/config.fish", ".config/zsh/.zshrc", ".bash_profile", ".zprofile", ".profile",
-];
 
 /// The same language and country in UTF-8 if that is installed, and otherwise the platform's own.
 fn in_utf8(locale: &str, exists: fn(&str) -> bool) -> String {

@@ -32,11 +32,10 @@ pub enum Task {
 pub struct Link {
     /// Nothing blocks under it but the spill file.
     locked: Mutex<(SessionState, Vec<Task>)>,
-    /// The pump owns it.
-    pty: Weak<Pty>,
-    pub pid: u32,
+    /// The terminal, which the pump owns, and its program's id.
+    pty: Mutex<(Weak<Pty>, u32)>,
     /// For the hooks and the command file. It is removed when the program ends.
-    folder: Mutex<Option<Folder>>,
+    pub folder: Mutex<Option<Folder>>,
     /// The state's counters, as waiting calls see them. They are apart, so that a flood wakes only its readers.
     changes: Sender<u64>,
     prints: Sender<u64>,
@@ -46,7 +45,15 @@ impl Link {
     pub fn new(state: SessionState, pty: &Arc<Pty>, folder: Folder) -> Self {
         let (changes, prints) = Default::default();
         let (locked, folder) = (Mutex::new((state, Vec::new())), Mutex::new(Some(folder)));
-        Self { locked, pty: Arc::downgrade(pty), pid: pty.pid(), folder, changes, prints }
+        Self { locked, pty: Mutex::new((Arc::downgrade(pty), pty.pid())), folder, changes, prints }
+    }
+
+    pub fn replace_pty(&self, pty: &Arc<Pty>) {
+        *self.pty.lock() = (Arc::downgrade(pty), pty.pid());
+    }
+
+    pub fn pid(&self) -> u32 {
+        self.pty.lock().1
     }
 
     /// The only place where the lock is taken. Tasks that `then` adds come before those of its effects.
@@ -54,7 +61,7 @@ impl Link {
         let (state, tasks) = &mut *self.locked.lock();
         let result = then(state, tasks);
         for effect in state.take_effects() {
-            match (effect, self.pty.upgrade()) {
+            match (effect, self.pty()) {
                 (Effect::Publish(event), _) => tasks.push(Task::Publish(event)),
                 (Effect::CheckShell(check), _) => tasks.push(Task::CheckShell(check)),
                 (Effect::Sample(request), _) => tasks.push(Task::Sample(request)),
@@ -80,7 +87,7 @@ impl Link {
     }
 
     pub fn pty(&self) -> Option<Arc<Pty>> {
-        self.pty.upgrade()
+        self.pty.lock().0.upgrade()
     }
 
     pub fn tell_modes(&self) {
@@ -142,7 +149,7 @@ impl Io for Link {
     }
 
     async fn listening(&self) -> Vec<SocketAddr> {
-        let pid = self.pid;
+        let pid = self.pid();
         blocking(move || os::usage::listening(pid)).await.unwrap_or_default()
     }
 

@@ -50,7 +50,6 @@ pub struct Session {
     spec: SessionSpec,
     owner: Owner,
     shell: Shell,
-    tty: Option<String>,
     link: Link,
     recordings: Recordings,
     limiter: Option<Mutex<Limiter>>,
@@ -74,7 +73,7 @@ impl Session {
     }
 
     pub fn pid(&self) -> u32 {
-        self.link.pid
+        self.link.pid()
     }
 
     pub fn exit_code(&self) -> Option<i32> {
@@ -128,7 +127,7 @@ impl Session {
             pid: Some(self.pid()),
             shell: Some(self.shell.path.clone()),
             size,
-            tty_device: if self.exit_code().is_none() { self.tty.clone() } else { None },
+            tty_device: self.link.pty().and_then(|pty| pty.name().map(str::to_owned)),
             last_activity: now.saturating_sub(last_output.elapsed()).as_millis() as f64 / 1000.0,
             window_id: None,
             tab_id: None,

@@ -4,9 +4,10 @@ use std::io::Write;
 use std::sync::{Arc, LazyLock};
 use std::time::Instant;
 
+use engine::call::Io;
 use engine::detect::Facts;
 use engine::protocol::Notice;
-use engine::shell::{self, Hooks};
+use engine::shell::{self, Dialect, Hooks, Phase, START_TRIES};
 use engine::state::{DriverConfig, Event, Masking, SessionState, Setup, VariableReports};
 use engine::stream::Observer;
 use parking_lot::Mutex;
@@ -16,7 +17,7 @@ use super::link::Link;
 use super::pump::Pump;
 use super::{Session, guarded};
 use crate::guard::limiter::Limiter;
-use crate::os::{KillOnDrop, Owner, Pty};
+use crate::os::{KillOnDrop, Launch, Owner, Pty};
 use crate::process::{Folder, Program, SessionSpec};
 use crate::recording::{Opening, Recording};
 use crate::task::on_own_thread;
@@ -26,7 +27,7 @@ use crate::{os, process};
 /// follow it from its first byte.
 pub async fn open(spec: SessionSpec, owner: Owner, mut observers: Vec<Observer>) -> Result<Arc<Session>> {
     let opened = on_own_thread("pump", move |opened| {
-        let (session, pty) = match spawn(spec, owner) {
+        let (session, mut pty, root) = match spawn(spec, owner) {
             Ok(spawned) => spawned,
             Err(error) => return drop(opened.send(Err(error))),
         };
@@ -34,7 +35,15 @@ pub async fn open(spec: SessionSpec, owner: Owner, mut observers: Vec<Observer>)
         // If the caller has gone, the guard is dropped with the message.
         let _ = opened.send(Ok((session.clone(), KillOnDrop::new(&session.owner))));
         let mut pump = Pump { session: &session, observers };
-        let code = pump.run(&pty);
+        let mut code = pump.run(&pty);
+        for attempt in 1..=START_TRIES.len() {
+            // A higher code is a signal's.
+            let Some(next) = (code < 128).then(|| start_again(&session, &root, attempt)).flatten() else {
+                break;
+            };
+            pty = next;
+            code = pump.run(&pty);
+        }
         drop(pty);
         pump.finish(code);
     });
@@ -46,9 +55,54 @@ pub async fn open(spec: SessionSpec, owner: Owner, mut observers: Vec<Observer>)
     Ok(session)
 }
 
-fn spawn(spec: SessionSpec, owner: Owner) -> Result<(Arc<Session>, Arc<Pty>)> {
+/// The session's own shell, if it has hooks.
+type Root = Option<(Hooks, Dialect)>;
+
+/// An `attempt` past the last of [`START_TRIES`] goes without the start-up files.
+fn start(
+    spec: &SessionSpec,
+    owner: &Owner,
+    mut launch: Launch,
+    folder: &Folder,
+    root: &Root,
+    attempt: usize,
+) -> Result<Arc<Pty>> {
+    if let Some((hooks, dialect)) = root {
+        let more = START_TRIES.get(attempt).filter(|_| spec.rc);
+        folder.install(dialect.startup(folder.path(), &launch.env, hooks, more.is_some()), &mut launch)?;
+        launch.env.extend(more.into_iter().copied().flatten().map(|(name, it)| (name.into(), it.into())));
+    }
+    let start = |launch| Pty::spawn(launch, owner, spec.size.cols, spec.size.rows);
+    process::spawn(spec, launch, Some(folder), start).map(Arc::new)
+}
+
+/// Replaces an agent's shell that has ended in its start-up files, as it does at `exec tmux`.
+fn start_again(session: &Session, root: &Root, attempt: usize) -> Option<Arc<Pty>> {
+    let Session { spec, owner, link, closing, .. } = session;
+    let is_last = attempt == START_TRIES.len();
+    let size = link.with_state(|state| {
+        let is_due = state.driver().phase() == Some(Phase::Starting)
+            && (!is_last || shell::names_a_sign(&state.screen().text()));
+        (is_due && spec.rc && spec.behavior.private_shell && cfg!(unix)).then(|| state.screen().size())
+    })?;
+    let (spec, launch) = (SessionSpec { size, ..spec.clone() }, Program::prepare(spec, None).ok()?.launch);
+    let pty = start(&spec, owner, launch, link.folder.lock().as_ref()?, root, attempt).ok()?;
+    link.replace_pty(&pty);
+    if let (Some(old), Some(new)) = (&session.limiter, Limiter::new(spec.guards.limits, owner, pty.pid())) {
+        *old.lock() = new;
+    }
+    // A close that came in between may have missed it.
+    if closing.get().is_some() {
+        os::end_processes(owner);
+    } else if is_last {
+        link.handle(Event::Notice(Notice::RcSkipped));
+    }
+    Some(pty)
+}
+
+fn spawn(spec: SessionSpec, owner: Owner) -> Result<(Arc<Session>, Arc<Pty>, Root)> {
     let guards = &spec.guards;
-    let Program { shell, secrets, mut launch, folder } = Program::prepare(&spec, None)?;
+    let Program { shell, secrets, launch, folder } = Program::prepare(&spec, None)?;
     let folder = folder.map_or_else(Folder::create, Ok)?;
     // Hooks look for this file. Without it they take commands from the terminal, which works too.
     let _ = folder.post_command("");
@@ -70,12 +124,7 @@ fn spawn(spec: SessionSpec, owner: Owner) -> Result<(Arc<Session>, Arc<Pty>)> {
     };
     let dialect = shell.dialect.filter(|_| spec.command.is_none());
     let root = dialect.map(|dialect| (Hooks::new((config.new_secret)(), config.private), dialect));
-    if let Some((hooks, dialect)) = &root {
-        folder.install(dialect.startup(folder.path(), &launch.env, hooks, spec.rc), &mut launch)?;
-        launch.env.extend(process::term_for_start(&spec).map(|term| ("TERM".into(), term.into())));
-    }
-    let start = |launch| Pty::spawn(launch, &owner, spec.size.cols, spec.size.rows);
-    let pty = Arc::new(process::spawn(&spec, launch, Some(&folder), start)?);
+    let pty = start(&spec, &owner, launch, &folder, &root, 0)?;
     LazyLock::force(&LOCAL_LOGIN);
     let setup = Setup {
         size: spec.size,
@@ -83,7 +132,7 @@ fn spawn(spec: SessionSpec, owner: Owner) -> Result<(Arc<Session>, Arc<Pty>)> {
         behavior: spec.behavior,
         start_dir: spec.cwd.clone(),
         shell_name: shell.name(),
-        root,
+        root: root.clone(),
         has_no_hooks: spec.command.is_none() && shell.dialect.is_none(),
         is_sandboxed: spec.sandbox.is_some(),
         driver: config,
@@ -98,14 +147,12 @@ fn spawn(spec: SessionSpec, owner: Owner) -> Result<(Arc<Session>, Arc<Pty>)> {
         spec,
         owner,
         shell,
-
-        tty: pty.name().map(str::to_owned),
         link: Link::new(SessionState::new(setup, Instant::now()), &pty, folder),
         recordings: Default::default(),
         meter: Default::default(),
         closing: Default::default(),
     };
-    Ok((Arc::new(session), pty))
+    Ok((Arc::new(session), pty, root))
 }
 
 /// For the tests that replay real programs: appends to the file that TERMINAL_MCP_FACTS names.

@@ -3,9 +3,9 @@
 //! A desktop client passes a bare PATH, and only an interactive shell reads the user's files. Without
 //! this, no one-shot command, and no session with another shell, would find Homebrew's or nvm's programs.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use engine::shell::{Dialect, MULTIPLEXER_SIGNS, quote_word};
+use engine::shell::{Dialect, MULTIPLEXER_SIGNS, START_TRIES, quote_word};
 
 use crate::exec::{Capture, ExecSpec};
 use crate::os::Owner;
@@ -39,16 +39,22 @@ pub async fn ask(defaults: &SessionSpec) -> Option<String> {
         _ => "-l",
     };
     let command = format!("exec {} {login} -i -c 'printf {LABEL}; /usr/bin/printenv PATH'", quote_word(&own));
-    let signs = MULTIPLEXER_SIGNS.iter().map(|&(name, value)| (name.into(), Some(value.into())));
-    let env =
-        signs.chain(process::term_for_start(defaults).map(|term| ("TERM".into(), Some(term)))).collect();
-    // The sandbox stays, since a command inside it may have been allowed to edit those files.
-    let place = SessionSpec { shell: Some("/bin/sh".into()), env, ..defaults.clone() };
-    let spec = ExecSpec { timeout: TIMEOUT, ..ExecSpec::new(command, place, Capture::Raw) };
-    let outcome = exec::start(spec, Owner::process().child()).await.ok()?.outcome().await.ok()?;
-    let output = outcome.output.render(|_| String::new());
-    let theirs = output.rsplit_once(LABEL)?.1.lines().next()?;
-    merge(&process::variable("PATH").unwrap_or_default(), theirs)
+    let end = Instant::now() + TIMEOUT;
+    for more in START_TRIES {
+        let env = MULTIPLEXER_SIGNS.iter().chain(*more).map(|&(name, it)| (name.into(), Some(it.into())));
+        // The sandbox stays, since a command inside it may have been allowed to edit those files.
+        let place = SessionSpec { shell: Some("/bin/sh".into()), env: env.collect(), ..defaults.clone() };
+        let spec = ExecSpec { timeout: TIMEOUT, ..ExecSpec::new(command.clone(), place, Capture::Raw) };
+        let outcome = exec::start(spec, Owner::process().child()).await.ok()?.outcome().await.ok()?;
+        match outcome.output.render(|_| String::new()).rsplit_once(LABEL) {
+            Some((_, theirs)) => {
+                return merge(&process::variable("PATH").unwrap_or_default(), theirs.lines().next()?);
+            }
+            None if Instant::now() >= end => break,
+            None => {}
+        }
+    }
+    None
 }
 
 /// The new folders come before the system's, but after any that our client put first, such as a virtual

@@ -97,6 +97,7 @@ pub enum Notice {
     MayNeedTerminal,
     OverLimit(Breach),
     OutOfMemory,
+    RcSkipped,
     NotRecorded(Error),
     RecordingFailed {
         path: String,
@@ -208,6 +209,7 @@ impl fmt::Display for Notice {
             Self::OverLimit(breach) => &breach.to_string(),
             Self::OutOfMemory => "probably killed by the kernel's OOM killer, for want of memory",
             Self::MayNeedTerminal => "there is no terminal or input here",
+            Self::RcSkipped => "the start-up files were skipped, since they always start a multiplexer",
             Self::NotRecorded(error) => {
                 &format!("not recorded: {}", error.message.trim_end_matches('.').replace(';', ","))
             }

@@ -20,7 +20,7 @@ mod variables;
 pub use dialect::{Dialect, Hooks, LOCALE_CATEGORIES, is_shell};
 pub use family::{Startup, quote_for_powershell};
 pub use marks::{Mark, Piece, Scanner};
-pub use multiplexer::{MULTIPLEXER_FOLDERS, MULTIPLEXER_SIGNS, term_inside};
+pub use multiplexer::{MULTIPLEXER_FOLDERS, MULTIPLEXER_SIGNS, START_TRIES, names_a_sign};
 pub use phase::Phase;
 pub use quote::{quote_word, without_nul};
 pub use relay::is_relay;

@@ -310,7 +310,7 @@ impl SessionState {
     }
 
     /// Change it only through [`Self::drive`].
-    pub(crate) fn driver(&self) -> &ShellDriver {
+    pub fn driver(&self) -> &ShellDriver {
         &self.driver
     }
 
