@@ -268,6 +268,19 @@ test('a second hop with the same prompt, typed at a first that had no hooks yet'
   await assertRefusedUntilTold(t, server, [SHELL_ENDED], 'far', false);
 });
 
+test('a second hop with another prompt, which drops with no message', SSH, async (t) => {
+  const dotfiles = { '.bashrc': `PS1='second$ '` };
+  const [server, host, next] = [await startWithShell(t), await farHost(t), await farHost(t, { dotfiles })];
+  inState(await server.run(host.login), 'needs_input');
+  await server.send(`${next.login} 2>/dev/null`);
+  const isAtSecond = async () => (await server.json('takeScreenshot')).content.endsWith('second$');
+  await until(isAtSecond);
+  inState(await server.send('true'), 'needs_input');
+  await next.drop();
+  await until(async () => !(await isAtSecond()));
+  await assertRefusedUntilTold(t, server, [SHELL_ENDED], 'far', false);
+});
+
 test('text is not typed behind a link that has yet to take a trigger', SSH, async (t) => {
   const [server, host, counted] = [await startWithShell(t), await farHost(t), tally(t)];
   await host.enter(server);
