@@ -8,6 +8,7 @@ use std::collections::HashMap;
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
+use engine::shell::is_shell;
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::{Pid, getsid};
 use parking_lot::Mutex;
@@ -28,6 +29,9 @@ const UNKNOWN_START: u64 = u64::MAX;
 
 /// Each owner's living child, or what that child left in its session.
 static ROOTS: LazyLock<Mutex<HashMap<Owner, Vec<Identity>>>> = LazyLock::new(Mutex::default);
+
+/// Those that are cleaning up. A cancelled call and a shutdown may both end them, and only the first asks.
+static ASKED: Mutex<Vec<Identity>> = Mutex::new(Vec::new());
 
 fn identity(process: &Process) -> Identity {
     (process.pid, process.started)
@@ -98,26 +102,55 @@ fn with_spare_descriptors(work: impl Fn() + Sync) {
     work();
 }
 
-fn end_members(owner: &Owner, mut known: Vec<Identity>) {
+fn end_members(owner: &Owner, known: Vec<Identity>) {
     let began = Instant::now();
-    let mut asked = false;
-    loop {
-        known = members(owner, &known).iter().map(identity).collect();
-        if known.is_empty() || began.elapsed() > KILL_TIMEOUT {
+    let mut left = members(owner, &known);
+    let (mut asked, mut fresh) = (ASKED.lock(), left.clone());
+    asked.retain(is_living);
+    take_trees(&mut fresh, |it| asked.contains(&identity(it)), |it, above| it.parent == above.pid);
+    asked.extend(fresh.iter().map(identity));
+    drop(asked);
+    ask_to_end(&fresh, began + GRACE_PERIOD * 4 / 5);
+    let mut deadline = began + GRACE_PERIOD;
+    while !left.is_empty() {
+        let known = Vec::from_iter(left.iter().map(identity));
+        wait_until_gone(&known, deadline);
+        if began.elapsed() > KILL_TIMEOUT {
             return;
         }
-        // An interactive shell ignores TERM, nohup ignores HUP, and a stopped job handles neither.
-        let signals =
-            if asked { &[Signal::SIGKILL][..] } else { &[Signal::SIGHUP, Signal::SIGTERM, Signal::SIGCONT] };
-        for (&(pid, _), &signal) in known.iter().flat_map(|it| signals.iter().map(move |signal| (it, signal)))
-        {
-            let _ = kill(Pid::from_raw(pid), signal);
-        }
-        wait_until_gone(
-            &known,
-            if asked { Instant::now() + GRACE_PERIOD / 10 } else { began + GRACE_PERIOD },
-        );
-        asked = true;
+        left = members(owner, &known);
+        send(&left, &[Signal::SIGKILL]);
+        deadline = Instant::now() + GRACE_PERIOD / 10;
+    }
+}
+
+/// Programs clean up on TERM, and a HUP cuts that short. An interactive shell ends only on HUP, and passes it on
+/// to its jobs. So a shell's turn comes once its children are gone, or at `deadline`. Until then it is stopped,
+/// or it would go on to its next command.
+fn ask_to_end(all: &[Process], deadline: Instant) {
+    let children = |pid| all.iter().filter(move |it| it.parent == pid);
+    let has_jobs =
+        |it: &Process| children(it.pid).any(|job| job.session == it.session && job.group != it.group);
+    let (mut shells, programs): (Vec<_>, Vec<_>) =
+        all.iter().partition(|it| is_shell(&it.name) || has_jobs(it));
+    send(shells.iter().copied(), &[Signal::SIGSTOP]);
+    send(programs.iter().copied(), &[Signal::SIGTERM, Signal::SIGCONT]);
+    while !shells.is_empty() {
+        let is_late = Instant::now() >= deadline;
+        let due =
+            shells.extract_if(.., |shell| is_late || !children(shell.pid).any(|it| is_living(&identity(it))));
+        send(due.filter(|it| is_living(&identity(it))), &[Signal::SIGHUP, Signal::SIGTERM, Signal::SIGCONT]);
+        // One such as su stops itself when its child stops.
+        let free = all.iter().filter(|it| !shells.iter().any(|shell| shell.pid == it.pid));
+        let is_stopped = |it: &&Process| kernel::process(it.pid).is_some_and(|now| now.stopped);
+        send(free.filter(is_stopped).filter(|it| is_living(&identity(it))), &[Signal::SIGCONT]);
+        std::thread::sleep(Duration::from_millis(shells.len().min(1) as u64));
+    }
+}
+
+fn send<'a>(processes: impl IntoIterator<Item = &'a Process>, signals: &[Signal]) {
+    for process in processes {
+        signals.iter().for_each(|&signal| _ = kill(Pid::from_raw(process.pid), signal));
     }
 }
 
