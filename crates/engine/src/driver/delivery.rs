@@ -242,7 +242,7 @@ impl<'a> Delivery<'a> {
         if !has_text && !shell.editing {
             return Ok(true);
         }
-        driver.clear_line();
+        driver.clear_line(observation.mode.canonical);
         Ok(false)
     }
 

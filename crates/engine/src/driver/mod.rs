@@ -85,6 +85,10 @@ pub struct ShellDriver {
     /// How many more lines of the latest input the kernel has already echoed.
     echoed_lines: usize,
     last_typist: Option<Author>,
+    /// The last keys did not end their line.
+    is_line_open: bool,
+    /// The last input was our answer to a command's query. If that went unread, it is on the shell's line.
+    may_have_stray_answer: bool,
     /// What a person has typed, if they have pressed any key since the last line ended.
     person_line: Option<String>,
     /// How many inputs there had been when the last typist took over from someone else.
@@ -118,6 +122,8 @@ impl ShellDriver {
             message: ShellMessage::default(),
             echoed_lines: 0,
             last_typist: None,
+            is_line_open: false,
+            may_have_stray_answer: false,
             typist_since: 0,
             commands: 0,
             inputs: 0,
@@ -265,6 +271,14 @@ impl ShellDriver {
         if self.is_transferring() {
             return self.keys_in_transfer(has_interrupt);
         }
+        self.is_line_open = !matches!(bytes.last(), Some(b'\r' | b'\n' | 0x03));
+        if std::mem::take(&mut self.may_have_stray_answer)
+            && author != Author::Person
+            && self.top().is_some_and(|it| it.is_at_prompt() && it.dialect != Some(Dialect::PowerShell))
+        {
+            // With nothing to erase, Ctrl+U would ring the bell.
+            self.effects.push(Effect::Write(b" \x15".into()));
+        }
         if let Some(shell) = self.shells.last_mut() {
             shell.typed(lines > 0, has_interrupt);
         }
@@ -280,6 +294,11 @@ impl ShellDriver {
         self.echoed_lines = if canonical { lines.saturating_sub(1) } else { 0 };
         self.message = ShellMessage::about(bytes);
         self.effects.push(Effect::Write(bytes.to_vec()));
+    }
+
+    /// The terminal has answered a command's query.
+    pub fn answered(&mut self) {
+        self.may_have_stray_answer = !self.is_line_open;
     }
 
     /// Follows the line that is being typed, for whose it is and whether it asks a shell to end.
@@ -397,13 +416,15 @@ impl ShellDriver {
         self.exited = true;
     }
 
-    /// Discards the line at the prompt.
-    fn clear_line(&mut self) {
+    /// Discards the line at the prompt. `canonical`: the shell has no line editor.
+    fn clear_line(&mut self, canonical: bool) {
         if let Some(shell) = self.shells.last_mut() {
             shell.return_to_prompt();
             shell.editing = true;
             self.person_line = None;
-            self.effects.push(Effect::Write(b"\x03".into()));
+            // zsh then shows no new prompt until the line ends.
+            let needs_enter = canonical && shell.dialect == Some(Dialect::Zsh);
+            self.effects.push(Effect::Write(if needs_enter { "\x03\r" } else { "\x03" }.into()));
         }
     }
 }

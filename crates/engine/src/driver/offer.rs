@@ -94,7 +94,9 @@ impl ShellDriver {
         let Some((dialect, shell)) = shell.and_then(|shell| Some((shell.dialect?, shell))) else {
             return self.pass_over_offer();
         };
-        let line = dialect.trigger(std::mem::take(&mut shell.touched));
+        let line = dialect
+            .trigger(std::mem::take(&mut shell.touched) | std::mem::take(&mut self.may_have_stray_answer));
+        self.is_line_open = false;
         shell.set_phase(Phase::Triggered);
         self.type_hidden(line);
     }

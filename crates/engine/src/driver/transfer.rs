@@ -165,7 +165,7 @@ impl ShellDriver {
         self.leave_out_held();
         if matches!(std::mem::take(&mut self.transfer.stage), Stage::Draining(_)) {
             self.signalled();
-            self.clear_line();
+            self.clear_line(false);
         }
     }
 }

@@ -58,6 +58,7 @@ impl SessionState {
         self.count_step();
         self.clock.last_output = self.clock.now;
         self.schedule.output(self.clock.now);
+        let was_at_prompt = self.driver.is_at_prompt() || self.driver.is_before_prompt();
         if self.drive(|driver| driver.output(bytes)) {
             self.mark_changed();
         }
@@ -66,6 +67,9 @@ impl SessionState {
         let is_risky = self.driver.is_in_sh() && self.driver.is_at_prompt();
         if self.behavior.answer_queries && !answers.is_empty() && !is_risky {
             self.write(Effect::Answer(answers));
+            if !was_at_prompt {
+                self.driver.answered();
+            }
         } else if !self.behavior.answer_queries && matches!(answers.last(), Some(b'R' | b'c')) {
             // Only the cursor position and the device attributes are answered by every terminal.
             self.clock.queried.get_or_insert(self.clock.now);
