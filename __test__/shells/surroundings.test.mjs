@@ -80,6 +80,12 @@ forEachShell('start-up files that always start tmux are skipped, and the reply s
   assert.equal(tmux('ls', '-F', '#S #{session_attached} #{session_windows}'), 'main 0 1');
 }, UNIX);
 
+test('start-up files start no tmux in a sandbox either', needs('tmux', 'bwrap'), async (t) => {
+  const dotfiles = { '.bashrc': '[ -z "$TMUX" ] && exec tmux\n[ $SHLVL = 1 ] && exec tmux\nLATER=read' };
+  const { run } = await startServer(t, { args: ['--sandbox'], env: { SHLVL: '0' }, dotfiles });
+  done(await run('echo "$LATER [$TMUX]"'), 'read []');
+});
+
 forEachShell('ps cuts no line, and other programs see the real width', async (t, shell) => {
   const { run } = await start(t, shell);
   const long = `${'x'.repeat(300)}-end`;

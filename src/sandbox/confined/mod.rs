@@ -102,7 +102,9 @@ impl Sandbox {
             launch.env.insert("TMPDIR".into(), platform::FALLBACK_TEMP.into());
         }
         // These name an unreachable server, and tmux will not start a new one while they are set.
-        launch.env.retain(|name, _| name != "TMUX" && name != "TMUX_PANE");
+        let is_sign =
+            |value: &std::ffi::OsStr| engine::shell::MULTIPLEXER_SIGNS.iter().any(|it| value == it.1);
+        launch.env.retain(|name, value| (name != "TMUX" && name != "TMUX_PANE") || is_sign(value));
         self.enforcer.wrap(launch, &view, &self.recipe.policy.network)
     }
 
