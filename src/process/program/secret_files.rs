@@ -15,7 +15,7 @@ const IN_HOME: &[&str] = &[
     ".config/glab-cli/config.yml", ".cargo/credentials.toml", ".gem/credentials", ".m2/settings.xml", ".vault-token",
     ".gradle/gradle.properties", ".terraform.d/credentials.tfrc.json", ".config/rclone/rclone.conf",
     ".config/gcloud/application_default_credentials.json", ".cache/huggingface/token", ".ssh/id_rsa", ".ssh/id_ecdsa",
-    ".ssh/id_ed25519",
+    ".ssh/id_ed25519", ".bundle/config",
 ];
 const MAX_FILE_BYTES: u64 = 1 << 20;
 const MAX_KEY_FILE_BYTES: u64 = 16 << 10;

@@ -42,7 +42,8 @@ pub const FORMATS: &[Format] = &[
     ("PREFECT_KEY", "pnu_ pnb_", 36, 36, "", ""), ("PULUMI_TOKEN", "pul-", 40, 40, "", ""),
     ("PASSWORD_HASH", ":$1$ :$5$ :$6$ :$y$ :$2a$ :$2b$ :$2y$ :$apr1$", 28, ANY, "$./=", ""),
     ("AWS_SESSION_TOKEN", "IQoJb3JpZ2lu FwoGZXIvYXdz", 100, ANY, "+/=", ""), ("DOCKER_CONFIG", "eyJhdXRocyI6 ewoJImF1dGhz", 60, ANY, "+/=", ""),
-    // The first line of a PEM file, in base64 again.
+    // A database's URL, and the first line of a PEM file, in base64.
+    ("DATABASE_URL", "cG9zdGdyZXM6Ly cG9zdGdyZXNxbD cG9zdGdyZXNxbCt bXlzcWw6Ly bW9uZ29kYjov bW9uZ29kYitzcnY6 cmVkaXM6Ly cmVkaXNzOi8v", 32, ANY, "+/=", ""),
     ("PRIVATE_KEY", "LS0tLS1CRUdJTiBQUklWQVRF LS0tLS1CRUdJTiBSU0EgUFJJ LS0tLS1CRUdJTiBFQyBQUklW LS0tLS1CRUdJTiBPUEVOU1NI", 60, ANY, "+/=", ""),
     ("PYPI_TOKEN", "pypi-AgE", 50, ANY, "_-", ""), ("README_KEY", "rdme_", 70, 70, "", ""),
     ("RUBYGEMS_KEY", "rubygems_", 48, 48, "", ""), ("SCALINGO_TOKEN", "tk-us-", 48, 48, "_-", ""),
@@ -169,6 +170,7 @@ pub fn key(text: &Text, at: usize) -> Vec<Hit> {
     match lines.last() {
         None if is_open => vec![hit(text.len()..text.len(), State::Partial { holds: false })],
         Some(_) if is_end && limit < range.end => Vec::new(),
+        _ if lines.iter().any(|it| text.string(it.clone()).contains("EXAMPLE")) => Vec::new(),
         _ => lines
             .into_iter()
             .map(|line| hit(line, if is_open { State::Growing } else { State::Whole }))

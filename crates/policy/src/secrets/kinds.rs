@@ -1,6 +1,6 @@
 //! What a name says of its value.
 
-use super::values::Kind;
+use super::values::{Kind, is_listed};
 
 /// A name that ends in one of these is about a secret, and does not hold it.
 const HARMLESS_ENDINGS: &str = "FILE PATH DIR SOCK ID NAME USER USERNAME TYPE MODE METHOD URL URI HOST DOMAIN ENDPOINT \
@@ -28,15 +28,14 @@ pub fn kind_of(name: &str) -> Option<Kind> {
         spaced.push(letter.to_ascii_uppercase());
     }
     let mut words = Vec::from_iter(spaced.split(['_', '-', '.']).filter(|it| !it.is_empty()));
-    let is_in = |list: &str, word: &str| list.split(' ').any(|it| it == word);
     words.pop_if(|last| {
-        is_in("DATA BASE VALUE BASE64 B64 HEX STRING TEXT", last) || last.parse::<u32>().is_ok()
+        is_listed("DATA BASE VALUE BASE64 B64 HEX STRING TEXT", last) || last.parse::<u32>().is_ok()
     });
     let kind = |at: usize| {
         let (word, before) = (words[at], at.checked_sub(1).map_or("", |it| words[it]));
         let ends = |list: &str| list.split(' ').any(|it| word.ends_with(it));
         match word {
-            _ if is_in(HARMLESS_KINDS, before) && is_in("KEY TOKEN", word) => None,
+            _ if is_listed(HARMLESS_KINDS, before) && is_listed("KEY TOKEN", word) => None,
             _ if ends(
                 "PASSWORD PASSWD PASSPHRASE REQUIREPASS MASTERAUTH STOREPASS KEYPASS SSHPASS BINDPW ROOTPW",
             ) =>
@@ -45,7 +44,7 @@ pub fn kind_of(name: &str) -> Option<Kind> {
             }
             "PASS" | "PWD" | "PW" if at > 0 || matches!(name, "Pwd" | "pwd" | "pass") => Some(Kind::Password),
             _ if ends("TOKEN SECRET CREDENTIAL CREDENTIALS APIKEY SECRETKEY ACCESSKEY") => Some(Kind::Token),
-            "KEY" if is_in(SECRET_KINDS, before) => Some(Kind::Token),
+            "KEY" if is_listed(SECRET_KINDS, before) => Some(Kind::Token),
             "PSK" => Some(Kind::Password),
             "AUTH" if words.len() == 1 => Some(Kind::Token),
             "KEY" | "PAT" | "AUTH" | "SECRETS" | "SALT" if words.len() > 1 => Some(Kind::Maybe),
@@ -55,7 +54,7 @@ pub fn kind_of(name: &str) -> Option<Kind> {
     let last = words.len().checked_sub(1)?;
     let kind = kind(last).or_else(|| (0..last).find_map(kind).and(Some(Kind::Maybe)))?;
     let is_harmless = is_harmless_ending(words[last])
-        || words.iter().any(|it| is_in("PUBLIC PUBLISHABLE STARSHIP", it))
+        || words.iter().any(|it| is_listed("PUBLIC PUBLISHABLE STARSHIP", it))
         || name.starts_with("GIT_CONFIG_KEY_")
         || name.starts_with("__tm");
     (!is_harmless).then_some(kind)

@@ -83,7 +83,7 @@ fn in_text(text: &str) -> Vec<Secret> {
 
 /// The secrets in a file of settings or credentials, whichever language it is in.
 pub fn in_file(text: &str, named: &[String]) -> Vec<Secret> {
-    let (text, mut secrets) = (&text.replace('\r', "\n"), Vec::new());
+    let (text, mut secrets) = (&text.replace('\r', "\n").replace('\u{A0}', " "), Vec::new());
     for line in text.lines().map(str::trim) {
         let fields = Vec::from_iter(line.splitn(5, ':'));
         if let [_, port, _, _, password] = fields[..]
@@ -110,11 +110,8 @@ pub fn in_printed(name: &str, text: &str) -> Vec<Secret> {
     }
     let is_value =
         is_secret(text.trim(), Kind::Password, false) && !text.trim().contains(char::is_whitespace);
-    if is_value {
-        in_variable(name.trim_end_matches(".txt").trim_start_matches('.'), text, &[])
-    } else {
-        Vec::new()
-    }
+    let name = name.trim_end_matches(".txt").trim_start_matches('.');
+    if is_value { in_variable(name, text, &[]) } else { Vec::new() }
 }
 
 /// The secrets in what a shell has reported: `NAME=value`, with a NUL after each.

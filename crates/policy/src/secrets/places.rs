@@ -21,9 +21,9 @@ pub const IDENTIFIED_BY: &str = "d by";
 const DIRECTIVES: [&str; 6] = ["requirepass", "masterauth", "auth_pass", "bindpw", "rootpw", "IDENTIFIED"];
 /// What stands at the start of a login, inside one, or before a program's password.
 #[rustfmt::skip]
-pub const LOGINS: [&str; 15] = [
+pub const LOGINS: [&str; 21] = [
     "://", " -u ", "--user ", "thin:", "sqlplus ", "@tcp(", "@unix(", ":5432:", ":6432:", ":*:", " -a ", " -w ", " -P ",
-    "AKIA", "ASIA",
+    "AKIA", "ASIA", "BUNDLE_", "[smtp", ":587", ":465", ":2525", "]:25",
 ];
 /// The programs that take a password after each option's letter.
 const TAKE_PASSWORDS: [(u8, &str); 4] = [
@@ -48,6 +48,10 @@ static SEPARATOR: LazyLock<Regex> = LazyLock::new(|| {
     );
     Regex::new(&pattern).expect("the pattern is valid")
 });
+
+/// Words and then a number, which people choose as a password far more often than as a name in code.
+static DATED: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?-u)^\w+[_.]\d\d+[!#$*]?$").expect("it is valid"));
 
 fn is_name(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || b"_-.".contains(&byte)
@@ -189,10 +193,8 @@ fn after_separator(text: &Text, at: usize) -> Option<Hit> {
     let end = if is_changed { text.run(end + 6, MAX_JUDGED_BYTES, fits) } else { end };
     let name = if is_sql { "PASSWORD" } else { &name };
     let name = name.trim_matches(['-', '_', '.']).rsplit('.').next()?.to_ascii_uppercase().replace('-', "_");
-    Some(Hit {
-        rank: 0,
-        ..Hit::guess(start, from..end, name, if is_open { State::Growing } else { State::Whole }, text)
-    })
+    let state = if is_open { State::Growing } else { State::Whole };
+    Some(Hit { rank: 0, ..Hit::guess(start, from..end, name, state, text) })
 }
 
 /// Whether a value that no sign ties to its name is a secret. It may as well be the next word or item, so it
@@ -232,6 +234,7 @@ fn is_expression(value: &str) -> bool {
     let is_symbolic = value.contains(['#', '%', '^', '@', '~']) && is_random(value.as_bytes());
     (has_operator || value.starts_with(['&', '*', '!', '$', '@', '-']))
         && !is_symbolic
+        && !DATED.is_match(value.as_bytes())
         && !names.any(|it| is_random(it.as_bytes()))
 }
 
@@ -247,8 +250,19 @@ pub fn in_login(text: &Text, at: usize, from: usize) -> Option<Hit> {
     match text[at..from] {
         [b':', b'/', ..] | [_, b'-', b'u', ..] => after_user(text, at, from),
         [b' ', ..] => after_option(text, at),
+        [b'B' | b'[' | b']', ..] | [b':', .., b'0'..=b'9'] => after_host(text, at, from),
         _ => in_address(text, at, from),
     }
+}
+
+/// The password of a `user:password` that is listed under its host: a mail relay, or a source of gems.
+fn after_host(text: &Text, at: usize, from: usize) -> Option<Hit> {
+    let start = text.run_back(at, MAX_NAME_BYTES, is_name);
+    let end = text.run(from, MAX_NAME_BYTES, |it| it > b' ' && it != b'=');
+    let from = text.run(end, MAX_NAME_BYTES, |it| b" \t=".contains(&it));
+    let is_host = ["__", "smtp", "mail", "relay"].iter().any(|it| text.string(start..end).contains(it));
+    let hit = is_host.then(|| after_user(text, end.min(text.len() - 1), from))??;
+    (from > end && text[hit.range.start] != b'/').then_some(Hit { context: start, ..hit })
 }
 
 /// The password in a line of `.pgpass`, in a row after an AWS key's id, or in a database's address that is no URL, as `app:…@tcp(db)`.

@@ -121,24 +121,30 @@ impl Searcher {
         for (form, (name, counts_inside)) in
             self.values.range(start.to_vec()..).take_while(|it| it.0.starts_with(start))
         {
-            let end = at + form.len().min(rest.len());
-            if !form.starts_with(&text[at..end]) {
+            let end = at + form.iter().zip(rest).take_while(|(one, other)| one == other).count();
+            let is_word = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_';
+            let is_partial = end - at < form.len();
+            let hit =
+                |state| Hit { context: at, range: at..end, name: name.clone(), rank: Hit::KNOWN, state };
+            if is_partial && (end < text.len() || text.is_last) {
+                // A key that was cut short. Another with its prefix would go on, and JWTs and PEM keys all begin alike.
+                let is_cut = end - at >= 16 && text.run(end, 1, |it| is_word(&it)) == end;
+                let is_own = is_cut && !matches!(&form[..3], b"eyJ" | b"MII") && is_random(&text[at..end]);
+                hits.extend(is_own.then(|| hit(State::Whole)));
                 continue;
             }
-            let is_word = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_';
             // mysql takes a password right after its `-p`.
             let is_inside = (is_word(&form[0]) && text.follows_word(at) && !text[..at].ends_with(b" -p"))
                 || (is_word(&text[end - 1]) && text.run(end, 1, |it| is_word(&it)) > end);
             // `seq` prints 12345678 too, a digit to a line.
             let is_count = form.iter().all(u8::is_ascii_digit)
                 && (at + 1..end).filter(|it| text.breaks_before(*it)).count() > 1;
-            let is_partial = end - at < form.len();
             let is_typed_word = name == TYPED
                 && form[0].is_ascii_alphabetic()
                 && form[1..].iter().all(u8::is_ascii_lowercase)
                 && !is_random(form);
             let is_inside = is_inside || (is_typed_word && is_in_name(text, at, end));
-            if (is_inside && !counts_inside) || is_count || (is_partial && text.is_last) {
+            if (is_inside && !counts_inside) || is_count {
                 continue;
             }
             let state = if is_partial {
@@ -156,7 +162,7 @@ impl Searcher {
             } else {
                 State::Whole
             };
-            hits.push(Hit { context: at, range: at..end, name: name.clone(), rank: Hit::KNOWN, state });
+            hits.push(hit(state));
         }
     }
 

@@ -194,6 +194,8 @@ fn files_of_each_kind_give_their_secrets() {
         "A_TOKEN = @@ # mine",
         "[default]\naws_secret_access_key = @@\n",
         "machine shop.test login me password @@",
+        "machine shop.test login me password\u{A0}@@\u{A0}\n",
+        "---\nBUNDLE_GEMS__SHOP__TEST: \"me:@@\"\n",
         "https://me:@@@git.shop.test\n",
         "db:5432:*:me:@@\n",
         "A_TOKEN=@@\rPORT=3000\r",
@@ -304,4 +306,24 @@ fn the_tail_of_an_unknown_key_is_hidden_when_it_comes_a_line_at_a_time() {
         let shown = String::from_utf8(shown).unwrap();
         assert!(lines.iter().all(|line| shown.contains(line) == is_shown), "{shown}");
     }
+}
+
+#[test]
+fn a_key_that_was_cut_short_is_hidden_and_another_with_its_prefix_is_not() {
+    let key = ["Zq8xV2mK9pLw", "4Rt7Hn3bYc6dFj1s"].concat();
+    let known = secrets(&[("A_TOKEN", &key)]);
+    assert_eq!(known.mask(&format!("is {}...", &key[..20])), "is <secret:A_TOKEN>...");
+    assert_eq!(known.mask(&key[..16]), "<secret:A_TOKEN>");
+    let header = STANDARD.encode(r#"{"alg":"HS256","typ":"JWT"}"#);
+    assert_eq!(secrets(&[("A_TOKEN", &format!("{header}.{key}"))]).mask(&header), header);
+    for text in [format!("is {}...", &key[..8]), format!("is {}other", &key[..20])] {
+        assert_eq!(known.mask(&text), text);
+    }
+}
+
+#[test]
+fn a_private_key_that_says_it_is_an_example_is_left_alone() {
+    let (label, line) = (["PRIVATE", "KEY-----"].join(" "), "QUJD".repeat(14));
+    let text = format!("-----BEGIN {label}\n{line}QUJD\n{line}EXAMPLE\n-----END {label}\n");
+    assert_eq!(Secrets::default().mask(&text), text);
 }

@@ -23,7 +23,8 @@ const FOLLOWERS: [&str; 26] = [
 /// Pieces of stand-ins, and of the examples that RFCs and vendors publish, in lower case.
 const EXAMPLES: &str = "example xxxxx placeholder redacted changeme \
     your_ your- sflkxwrjsmekkf2q mf_9.b5f 2yotnfzfejr1zcsi tgzv3jokf0xg5qx2 4ec39hqlyjwdarjt eby8vdm02xnocqfl \
-    16c7e42f292c6912 aqodyxdzejr czzcagrsa3f0 0685bd9184jfhq22 abcd1234 thisisa -0000-0000-";
+    16c7e42f292c6912 aqodyxdzejr czzcagrsa3f0 0685bd9184jfhq22 abcd1234 thisisa -0000-0000- \
+    geheim$parole rest-of-my-password";
 /// Words that make a value a stand-in, unless it is random.
 const STAND_INS: &str =
     "your change changeit replace insert here todo dummy fake sample xxx foo bar insecure";
@@ -78,10 +79,11 @@ pub fn is_wordy(value: &[u8]) -> bool {
 pub fn is_example(value: &str) -> bool {
     let lower = value.to_ascii_lowercase();
     EXAMPLES.split(' ').any(|it| lower.contains(it))
+        || (value.len() >= 32 && value.replace(char::is_alphabetic, "").contains("1234567890"))
         || (value.len() > 1 && value.bytes().all(|it| it == value.as_bytes()[0]))
 }
 
-fn is_listed(list: &str, word: &str) -> bool {
+pub fn is_listed(list: &str, word: &str) -> bool {
     list.split(' ').any(|it| it == word)
 }
 
@@ -104,8 +106,10 @@ fn is_ordinary(value: &str, words: &[&str]) -> bool {
     let ending = value.rsplit_once('.').map_or("", |it| it.1);
     let is_file =
         value.contains('/') || (!ending.is_empty() && ending.bytes().all(|it| it.is_ascii_lowercase()));
-    let is_stand_in =
-        words.iter().any(|it| is_listed(STAND_INS, it)) || (value.len() < 64 && is_filler(&words.concat()));
+    let has_year =
+        value.split(|it: char| !it.is_numeric()).any(|it| it.len() == 4 && ("1940".."2100").contains(&it));
+    let is_stand_in = words.iter().any(|it| is_listed(STAND_INS, it))
+        || (value.len() < 64 && !has_year && is_filler(&words.concat()));
     is_template
         || is_path
         || is_example(value)
