@@ -242,9 +242,8 @@ impl Rules {
         let (text, resolved) = (word::join(words), word::resolved(words));
         let simple = || self.rules.iter().filter(|(_, it)| !it.has_operator() && it.applies_to(syntax));
         let matched = simple().find(|(decision, pattern)| {
-            pattern.matches(&text, syntax == Syntax::PowerShell)
-                || pattern
-                    .fits(&resolved, if *decision == Decision::Allow { Fit::Surely } else { Fit::Plainly })
+            let fit = if *decision == Decision::Allow { Fit::Surely } else { Fit::Plainly };
+            pattern.matches(&text, syntax == Syntax::PowerShell) || pattern.fits(&resolved, fit, syntax)
         });
         let verdict = match matched {
             None if must_be_allowed => Some(self.by_otherwise(&text)),
@@ -256,8 +255,8 @@ impl Rules {
         {
             return verdict;
         }
-        let possible =
-            simple().find(|(it, pattern)| *it != Decision::Allow && pattern.fits(&resolved, Fit::Possibly));
+        let possible = simple()
+            .find(|(it, pattern)| *it != Decision::Allow && pattern.fits(&resolved, Fit::Possibly, syntax));
         let possible = possible.map(|(it, pattern)| by_rule(*it, pattern, &text, "could expand to match"));
         possible.map(|it| Verdict { decision: Decision::Ask, ..it }).or(verdict)
     }
@@ -284,7 +283,8 @@ impl Rules {
         let is_write = words.iter().any(|it| it.text.starts_with('>'));
         let allows = |pattern: &Pattern| {
             let names_it = pattern.source().contains(&words[0].text);
-            (!is_write && (pattern.matches(command, false) || pattern.fits(&words, Fit::Surely)))
+            (!is_write
+                && (pattern.matches(command, false) || pattern.fits(&words, Fit::Surely, Syntax::Posix)))
                 || (names_it && outer.iter().any(|it| pattern.matches(it, false)))
         };
         self.allows_write(command) || self.allowing().any(|it| it.source() == rule || allows(it))

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::shape::{Fit, Shape};
-use super::syntax::Syntax;
+use super::syntax::{Syntax, from_powershell};
 use super::word::{self, Word, glob};
 
 const OPERATORS: [char; 5] = ['|', ';', '&', '<', '>'];
@@ -57,17 +57,16 @@ impl Pattern {
         self.has_operator
     }
 
-    pub fn matches(&self, text: &str, ignore_case: bool) -> bool {
-        if ignore_case {
-            let text = text.to_lowercase();
-            return self.forms.iter().any(|form| glob(&form.to_lowercase(), &text));
-        }
-        self.forms.iter().any(|form| glob(form, text))
+    pub fn matches(&self, text: &str, is_powershell: bool) -> bool {
+        let fold = |it: &str| if is_powershell { from_powershell(it).to_lowercase() } else { it.to_owned() };
+        self.forms.iter().any(|form| glob(&fold(form), &fold(text)))
     }
 
     /// Whether the command is this pattern's, however its options are spelled or placed.
-    pub fn fits(&self, words: &[Word], fit: Fit) -> bool {
-        let (program, wanted) = self.forms[0].split_once(' ').unwrap_or((&self.forms[0], ""));
+    pub fn fits(&self, words: &[Word], fit: Fit, syntax: Syntax) -> bool {
+        let form = &self.forms[0];
+        let form = if syntax == Syntax::PowerShell { &from_powershell(form) } else { form };
+        let (program, wanted) = form.split_once(' ').unwrap_or((form, ""));
         let Some((first, arguments)) = words.split_first() else { return false };
         let is_unknown = fit == Fit::Possibly && first.program().is_none();
         // A pattern that is only a name is about that program with no arguments.

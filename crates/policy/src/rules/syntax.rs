@@ -1,5 +1,8 @@
 //! Which kind of shell a script is for, and how much of it a POSIX parser can read.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
 use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -10,6 +13,13 @@ pub enum Syntax {
     Fish,
     /// Also cmd, which ignores case and has backslashes in its paths too.
     PowerShell,
+}
+
+/// With its paths as a POSIX shell would have them. Commands and patterns alike go through this.
+pub fn from_powershell(text: &str) -> String {
+    static HOME: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?i-u)\$env:USERPROFILE").expect("it is valid"));
+    HOME.replace_all(text, "$$HOME").replace('\\', "/").replace('\r', "\n")
 }
 
 impl Syntax {
@@ -37,9 +47,7 @@ impl Syntax {
         let text = match self {
             Self::Posix => return (text.to_owned(), true),
             Self::Fish => text.to_owned(),
-            Self::PowerShell => {
-                text.replace('\\', "/").replace('\r', "\n").replace("$env:USERPROFILE", "$HOME")
-            }
+            Self::PowerShell => from_powershell(text),
         };
         let mut quote = None;
         let mut previous = ' ';

@@ -223,3 +223,18 @@ fn a_quoted_here_document_may_hold_any_number_of_expansions() {
     expect(Allow, Syntax::Posix, RUN, &[&write]);
     expect(Deny, Syntax::Posix, RUN, &[&format!("{write}echo $(rm -rf x)")]);
 }
+
+#[test]
+fn a_pattern_may_spell_a_path_as_powershell_does() {
+    let rules = r#"{"deny": ["Remove-Item $env:USERPROFILE\\notes*", "del C:\\data\\*"]}"#;
+    let decide = |text| judge(rules, text, Syntax::PowerShell, RUN).decision;
+    for text in [
+        r"Remove-Item $env:USERPROFILE\notes",
+        r"remove-item $Env:UserProfile/notes",
+        r"Remove-Item -Force $HOME\notes",
+        r"del C:\data\a.txt",
+    ] {
+        assert_eq!(decide(text), Deny, "{text}");
+    }
+    assert_eq!(decide(r"Remove-Item $env:USERPROFILE\old"), Allow);
+}

@@ -197,6 +197,9 @@ fn wrapped(program: &str, arguments: &[Word]) -> Option<Inner> {
         "runuser" if arguments.iter().take_while(|it| it.value != "--").any(is_command_option) => {
             return script_option(arguments);
         }
+        "npx" | "bunx" | "uvx" if command.first()?.is_known() => {
+            command[0] = Word::known(word::program_name(&command[0].value).split('@').next()?)
+        }
         "sudo" | "doas" if command.is_empty() => return Some(Inner::Stdin(Syntax::Posix)),
         "xargs" if !command.is_empty() => {
             let is_default = options.iter().any(|it| matches!(&*it.value, "-i" | "--replace"));

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use super::Effect::*;
-use super::{Act, Effect, Rule};
+use super::{Act, Effect, Rule, parts};
 use crate::rules::word::{ANY_WORDS, ONE_WORD};
 
 /// Stands for the ids of all processes, in what a command prints.
@@ -71,13 +71,10 @@ const PROGRAMS: &[Row] = &[
         _ => Vec::new(),
     }),
     ("crontab", "-u", |it| {
-        match it.has("-r")
-            || it.operands == ["/dev/null"]
-            || (it.is_fed_nothing && it.words.iter().all(|it| *it == "-"))
-        {
-            true => always(Rule::Crontab, "wipe the crontab"),
-            false => Vec::new(),
-        }
+        let is_fed = it.is_fed_anew && matches!(it.operands[..], [] | ["-"]) && !it.has("-l -e");
+        let harm = "wipe the crontab; to add a job, write `(crontab -l; echo JOB) | crontab -`";
+        let wipe = always(Rule::Crontab, harm);
+        if is_fed || it.operands == ["/dev/null"] { wipe } else { it.only_if("-r", wipe) }
     }),
 ];
 /// What `find` can be given that leaves out few files or none.
@@ -88,8 +85,8 @@ struct Arguments<'a> {
     words: &'a [&'a str],
     options: Vec<&'a str>,
     operands: Vec<&'a str>,
-    /// Its stdin is known to be empty.
-    is_fed_nothing: bool,
+    /// Its stdin is empty, or text that the script spells out without having had the program list what it holds.
+    is_fed_anew: bool,
 }
 
 impl Arguments<'_> {
@@ -131,9 +128,9 @@ pub fn is_judged(program: &str) -> bool {
     program.len() > 1 && row(program).is_some()
 }
 
-pub fn acts(program: &str, words: &[&str], is_fed_nothing: bool) -> Vec<Act> {
+pub fn acts(program: &str, words: &[&str], is_fed_anew: bool) -> Vec<Act> {
     let Some((_, valued, read)) = row(program) else { return Vec::new() };
-    let mut arguments = Arguments { words, options: Vec::new(), operands: Vec::new(), is_fed_nothing };
+    let mut arguments = Arguments { words, options: Vec::new(), operands: Vec::new(), is_fed_anew };
     let mut rest = words.iter().copied();
     while let Some(word) = rest.next() {
         if word == "--" {
@@ -188,24 +185,26 @@ fn found(words: &[&str]) -> Vec<String> {
     let words = &words[words.iter().take_while(|it| matches!(**it, "-H" | "-L" | "-P" | "-x")).count()..];
     let (roots, tests) =
         words.split_at(words.iter().take_while(|it| !it.starts_with(['-', '(', '!'])).count());
-    // What `-exec` runs is a test for a `-delete` after it.
+    // What `-exec` runs is a test for a `-delete` after it. No test after that one counts.
+    let tests = tests.split_inclusive(|it| *it == "-delete").next().unwrap_or_default();
     let is_command =
         |it: &&str| (it.starts_with("-exec") || it.starts_with("-ok")) && tests.last() != Some(&"-delete");
     let tests = tests.split(is_command).next().unwrap_or_default();
+    // Nearly all of the system or of a home is old.
+    let is_vast =
+        |root: &&str| root.starts_with('/') && matches!(parts(root)[..], [] | [_] | ["home" | "Users", _]);
     let narrows = |(at, test): (usize, &&str)| match (*test, tests.get(at + 1).copied()) {
         _ if at > 0 && matches!(tests[at - 1], "!" | "-not") => false,
         ("-name" | "-iname" | "-path", Some("*")) => false,
+        ("-mtime" | "-atime" | "-ctime", Some(age)) if age.starts_with('+') => !roots.iter().any(is_vast),
         ("-type", kind) => !matches!(kind, Some("f" | "d")),
         _ => test.starts_with('-') && !FIND_WIDE.split(' ').any(|it| it == *test),
     };
     let is_named =
         |root: &&&str| !(root.starts_with(ANY_WORDS) && root.ends_with(ANY_WORDS) && !root.contains('/'));
     let roots = if roots.is_empty() { &["."] } else { roots };
-    if tests.iter().enumerate().any(narrows) {
-        Vec::new()
-    } else {
-        roots.iter().filter(is_named).map(|it| format!("{it}/*")).collect()
-    }
+    let is_wide = !tests.iter().enumerate().any(narrows);
+    roots.iter().filter(|it| is_wide && is_named(it)).map(|it| format!("{it}/*")).collect()
 }
 
 fn on(paths: &[impl ToString], effect: Effect) -> Vec<Act> {

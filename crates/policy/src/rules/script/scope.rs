@@ -241,7 +241,10 @@ impl Walker {
             "[" | "test" => arguments.iter().for_each(|it| self.checked(it)),
             _ => {
                 let is_empty = matches!(stdin, Stdin::Text(text) | Stdin::Pipe(Some(text), _) if text.likely.trim().is_empty());
-                builtin::acts(program, &words, is_empty).into_iter().for_each(|act| self.act(act));
+                let lists = |it: &Found| matches!(it, Found::Command(it) if it[0].text == program && word::likely(it).contains(&"-l"));
+                let is_spelt = matches!(stdin, Stdin::Text(_)) || !stdin.paths().is_empty();
+                let is_anew = is_empty || (is_spelt && program == "crontab" && !self.found.iter().any(lists));
+                builtin::acts(program, &words, is_anew).into_iter().for_each(|act| self.act(act));
                 if let ("ln", [target, link]) = (program, &operands[..])
                     && !link.ends_with(['/', '.'])
                 {
