@@ -50,6 +50,20 @@ test("what the command line does in a server's session is in that server's log",
   assert.doesNotMatch(read(here.cwd), /horse/);
 });
 
+test("what the rules deny to the command line is in the server's log", async (t) => {
+  const here = project(t);
+  fs.writeFileSync(path.join(here.cwd, '.terminal-mcp.json'), '{"rules": {"deny": ["echo no *"]}}');
+  const { run, pid } = await here.server(args);
+  await run('true');
+  await here.cli('run', '-s', `default@${pid}`, 'echo no 1');
+  await here.cli('send', '-s', `default@${pid}`, 'echo no 2');
+  const denied = lines(here.cwd).filter(({ outcome }) => outcome.state === 'denied');
+  assert.deepEqual(denied.map(({ client, session, input, outcome }) => `${client}, ${session}, ${input.command}, ${outcome.rule}`), [
+    'command line, default, echo no 1, echo no *',
+    'command line, default, echo no 2, echo no *',
+  ]);
+});
+
 test('each verdict is logged', async (t) => {
   const { cwd, run } = await startWithRules(t, { args, client: clientThatAsks(() => ({ action: 'accept', content: {} })) });
   for (const command of ['true', 'wreck', 'deploy']) await run(command);

@@ -74,6 +74,9 @@ pub trait Terminal: Send + Sync {
     /// Has a kept session remember `cursor`, after a reply that it could not know would be passed on.
     async fn remember(&self, _cursor: ClientView) {}
 
+    /// Tells the server that has the session of a command that the rules kept from it.
+    async fn log_denied(&self, _command: String, _outcome: serde_json::Value) {}
+
     /// Set for a session in this process.
     fn local(&self) -> Option<&Session> {
         None

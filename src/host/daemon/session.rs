@@ -112,6 +112,11 @@ impl Terminal for KeptSession {
             ask(&self.remote.socket, DaemonRequest::Remember { key: self.remote.key.clone(), cursor }).await;
     }
 
+    async fn log_denied(&self, command: String, outcome: serde_json::Value) {
+        let _ =
+            ask(&self.remote.socket, DaemonRequest::Denied(self.remote.key.clone(), command, outcome)).await;
+    }
+
     fn watch(&self, pace: Pace) -> Result<Updates> {
         self.remote.watch(pace)
     }

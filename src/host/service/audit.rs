@@ -17,7 +17,7 @@ pub struct LoggedCall {
     id: String,
     session: Arc<Session>,
     is_command: bool,
-    outcome: Option<Value>,
+    pub outcome: Option<Value>,
     /// Set while a command that the call may have started has no logged end: the id before that command's.
     unended_after: Option<u64>,
 }

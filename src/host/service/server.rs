@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use engine::protocol::{Op, Reply};
+use engine::protocol::{Op, Reply, Run};
 use parking_lot::Mutex;
 use term::error::Result;
 
@@ -67,13 +67,7 @@ impl Service for Server {
                 let session = self.session(&key)?;
                 check_readonly(self.readonly, &op)?;
                 if remember && !self.readonly {
-                    let id = key.id.trim_end_matches(&address("", &self.label)).to_owned();
-                    let logged = match &self.audit {
-                        Some(audit) => {
-                            LoggedCall::begin(audit, id, &session, &op, "command line".into()).await
-                        }
-                        None => None,
-                    };
+                    let logged = self.log(&key, &op).await;
                     let cursors = self.cursors_of(&session);
                     return cursors.call(connection, &session, op, *cursor, Turn::default(), logged).await;
                 }
@@ -92,6 +86,11 @@ impl Service for Server {
 }
 
 impl Server {
+    async fn log(&self, key: &SessionKey, op: &Op) -> Option<LoggedCall> {
+        let id = key.id.trim_end_matches(&address("", &self.label)).to_owned();
+        LoggedCall::begin(self.audit.as_ref()?, id, &self.session(key).ok()?, op, "command line".into()).await
+    }
+
     async fn lend(&self, request: DaemonRequest) -> Result<DaemonResponse> {
         Ok(match request {
             DaemonRequest::Find(find) => DaemonResponse::Found(self.find(&find).await),
@@ -108,6 +107,11 @@ impl Server {
             }
             DaemonRequest::Remember { key, cursor } => {
                 self.cursors_of(&*self.session(&key)?).store(cursor);
+                DaemonResponse::Accepted
+            }
+            DaemonRequest::Denied(key, command, outcome) => {
+                let logged = self.log(&key, &Op::Run(Run { command, ..Run::default() })).await;
+                logged.into_iter().for_each(|mut it| it.outcome = Some(outcome.clone()));
                 DaemonResponse::Accepted
             }
             _ => return Err(gone()),

@@ -36,6 +36,8 @@ pub enum DaemonRequest {
         key: SessionKey,
         cursor: ClientView,
     },
+    /// For a server's audit log: the command line's rules have stopped this command, with this outcome.
+    Denied(SessionKey, String, serde_json::Value),
     /// Answered with `Accepted`, and then with an `Event` whenever a command ends or asks.
     Events {
         find: Find,

@@ -21,10 +21,13 @@ impl Checks {
 
     fn log_verdict(&self, state: &str, verdict: &Verdict, question: &Question) {
         let Some(audit) = &self.audit else { return };
-        // The reason quotes the command, and only the input has had a session's secrets hidden.
-        let outcome = json!({"state": state, "verdict": verdict.decision, "rule": verdict.rule});
-        audit.write(question.session_id.as_deref(), outcome);
+        audit.write(question.session_id.as_deref(), outcome(state, verdict));
     }
+}
+
+/// It leaves out the reason, which quotes the command: only the input has had a session's secrets hidden.
+pub(super) fn outcome(state: &str, verdict: &Verdict) -> serde_json::Value {
+    json!({"state": state, "verdict": verdict.decision, "rule": verdict.rule})
 }
 
 pub(super) fn question(

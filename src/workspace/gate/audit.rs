@@ -6,7 +6,7 @@ use engine::protocol::{Info, Op, Reply};
 use policy::rules::Verdict;
 use serde_json::json;
 
-use super::Checks;
+use super::{Checks, ask::outcome};
 use crate::guard::audit::CallAudit;
 use crate::host::Entry;
 use crate::workspace::{Call, Workspace, tracks_commands};
@@ -18,12 +18,7 @@ impl Checks {
     /// Logs that a command is about to start. `verdict` is None if there are no rules.
     pub(super) fn log_start(&self, session_id: Option<&str>, verdict: Option<&Verdict>) {
         let Some(audit) = &self.audit else { return };
-        let mut outcome = json!({"state": "started"});
-        if let Some(verdict) = verdict {
-            outcome["verdict"] = json!(verdict.decision);
-            outcome["rule"] = json!(verdict.rule);
-        }
-        audit.write(session_id, outcome);
+        audit.write(session_id, verdict.map_or(json!({"state": "started"}), |it| outcome("started", it)));
     }
 
     /// What is typed may be a password, so the log leaves it out.

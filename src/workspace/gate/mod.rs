@@ -187,6 +187,9 @@ impl Workspace {
                 *turn = Turn::default();
             }
             let answer = self.ask(&mut call.checks, &verdict, asked(), typed).await;
+            if answer.is_err() && call.checks.deferred.is_none() {
+                session.terminal.log_denied(shown, ask::outcome("denied", &verdict)).await;
+            }
             if is_asked && (answer.is_ok() || matches!(intent, Intent::Line { .. })) {
                 *turn = self.take_turn(call, &session.id).await;
             }

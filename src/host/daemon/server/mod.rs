@@ -160,6 +160,7 @@ impl Daemon {
                 self.by_key(&key)?.kept.cursors.store(cursor);
                 DaemonResponse::Accepted
             }
+            DaemonRequest::Denied(..) => DaemonResponse::Accepted,
             DaemonRequest::Events { find, from_start, only_unseen } => {
                 return events::send(self, connection, &find, from_start, only_unseen).await;
             }
