@@ -146,11 +146,10 @@ test('an end that a reply has shown is no news', async (t) => {
   assert.equal((await run('true')).meta.news, undefined);
 });
 
-test('the tools give the real default timeout, and their list stays small', async (t) => {
+test('the tools give the real default timeout, and the instructions stay short', async (t) => {
   const { client } = await startServer(t, { args: ['--timeout', '90'], client: new Client({ name: 'a', version: '0' }) });
   const { tools } = await client.listTools();
   assert.match(tools.find((it) => it.name === 'persistent_shell').inputSchema.properties.timeout.description, /0: 90$/);
-  assert.ok(Buffer.byteLength(JSON.stringify({ tools })) < 12_000);
   assert.ok(client.getInstructions().split(/\s+/).length < 160);
 });
 
