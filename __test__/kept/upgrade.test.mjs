@@ -87,6 +87,8 @@ async function playRelease1(t, here, alter = (response) => response) {
   return playHost(t, here, (request) => {
     if (kind(request) === 'Kept.Hello' && hello) return hello;
     if (kind(request) === 'Kept.Open') hello = undefined;
+    // Its sessions have no masking, so it hides them from a caller that asks for any.
+    if (request.Kept?.Find?.rights.guards?.secrecy === 'Mask') return [{ Kept: { Found: [] } }];
     const known = forRules.find((step) => kind(step.request) === kind(request));
     if (known) return known.responses;
     // How often a client looks a session up is its own affair.

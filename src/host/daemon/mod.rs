@@ -89,7 +89,7 @@ impl DaemonClient {
         Arc::new(Self {
             dir: Mutex::new(defaults.cwd.clone()),
             is_command_line: AtomicBool::new(false),
-            rights: Rights::of(defaults),
+            rights: Rights::demanded_by(defaults),
             keep_for,
             max_sessions,
             used: Mutex::default(),

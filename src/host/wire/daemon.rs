@@ -109,6 +109,13 @@ impl Rights {
         }
     }
 
+    /// What a caller with `spec` demands of a session that it joins. A host of release 1 hides each session
+    /// that lacks any guard which is named, so this leaves out the masking and limits that need not match.
+    pub fn demanded_by(spec: &SessionSpec) -> Self {
+        let guards = Guards { drop_env: spec.guards.drop_env.clone(), ..Guards::default() };
+        Self { guards, ..Self::of(spec) }
+    }
+
     /// Puts them back on a spec that has crossed a socket. It sets up the sandbox, so it blocks.
     pub fn restrict(self, spec: SessionSpec) -> Result<SessionSpec> {
         let sandbox = self.sandbox.map(|recipe| recipe.build(&spec.inherited).map(Arc::new)).transpose()?;
