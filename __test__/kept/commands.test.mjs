@@ -29,12 +29,14 @@ test('each command prints what its tool would, and exits by the state', async (t
   gave(await cli('history'), 0, /^1: exit 3, .*\n2: exit 0, .*\n3: exit 1, /);
   const { text, exit_code, command_id } = JSON.parse((await cli('run', '--json', 'echo x')).stdout);
   assert.deepEqual([text.split('\n')[0], exit_code, command_id], ['x', 0, 4]);
-  gave(await cli('run', 'rm', 'a b'), 125, /unexpected argument/);
+  gave(await cli('run', 'rm', 'a b'), 125, /unexpected argument[^]*quote it whole/);
   gave(await cli('-s', 'a', 'run', 'true'), 125, /unexpected argument/);
   gave(await cli('--record', 'run', 'true'), 125, /error: /);
   gave(await cli('ls', '--unknown', 'run'), 2, /unexpected argument/);
   gave(await cli('wait', '-s', 'nope'), 125, /no session "nope"/);
   gave(await cli('close', '-s', 'job'), 0, /^\[job: closed\]/);
+  gave(await cli('close'), 0, /^\[default: closed\]/);
+  gave(await cli('close'), 125, /no session "default"/);
 });
 
 test('one run remembers what the last was shown and told', needs('less'), async (t) => {

@@ -54,7 +54,11 @@ pub async fn main(args: Vec<String>, context: Context) -> i32 {
             let lenient = definition().ignore_errors(true);
             let named = args.iter().find(|word| lenient.find_subcommand(word).is_some()).map(String::as_str);
             let parsed = lenient.try_get_matches_from(words()).unwrap_or_default();
-            let is_agent = parsed.subcommand_name().or(named).and_then(agent::find).is_some();
+            let name = parsed.subcommand_name().or(named);
+            if name == Some("run") && error.kind() == clap::error::ErrorKind::UnknownArgument {
+                tell("A command is one argument, so quote it whole: terminal-mcp run 'ls -l'");
+            }
+            let is_agent = name.and_then(agent::find).is_some();
             return if is_agent && error.use_stderr() { agent::NOT_DONE } else { error.exit_code() };
         }
     };

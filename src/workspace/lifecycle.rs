@@ -81,7 +81,9 @@ impl Workspace {
         };
         match session {
             Some(session) => self.close_session(&session).await?,
-            None if id == DEFAULT || was_lost => {}
+            None if was_lost => {}
+            // To a server's clients `default` is always there, started or not.
+            None if id == DEFAULT && !call.client.id().is_command_line() => {}
             None => return Err(self.sessions.unknown(&id).await),
         }
         call.client.forget(&id);
