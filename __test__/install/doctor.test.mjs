@@ -1,6 +1,6 @@
 // `terminal-mcp doctor`, on a healthy machine and on broken ones.
 import assert from 'node:assert/strict';
-import { execFileSync, spawn } from 'node:child_process';
+import { execFileSync, spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import fs from 'node:fs';
 import path from 'node:path';
@@ -29,7 +29,7 @@ test('on a healthy machine all works, and nothing is left behind', { ...linux, .
   assert.equal(code, 0, printed);
   for (const shell of ['bash', 'zsh', 'sh']) assert.match(lines[`shell ${shell}`], /^ok: \S+ runs commands/);
   assert.ok(fs.existsSync(path.join(env.HOME, 'zsh-ran')));
-  assert.match(lines.sandbox, /^ok: a shell runs in it/);
+  assert.match(lines.sandbox, /^ok: a shell runs in it, but it is off/);
   assert.match(lines['waiting programs'], /^ok: the kernel shows/);
   assert.match(lines['runtime folder'], /^ok/);
   assert.match(lines['recording folder'], /^ok: .*recordings will be made/);
@@ -73,6 +73,18 @@ test('a runtime folder that others can open is a failure', async (t) => {
   const { lines, code } = await doctor(t, { env });
   assert.match(lines['runtime folder'], /^FAIL: .*XDG_RUNTIME_DIR/);
   assert.deepEqual([code, lines['shell bash']], [1, undefined]);
+});
+
+test('a deleted directory is named, and no shell is blamed for it', (t) => {
+  const script = 'mkdir gone && cd gone && rmdir ../gone && exec "$@"';
+  const { stdout, status } = spawnSync('bash', ['-c', script, '-', process.execPath, bin, 'doctor'], {
+    cwd: tempDir(t),
+    env: isolatedEnv(t),
+    encoding: 'utf8',
+  });
+  assert.match(stdout, /^FAIL +directory +\S+\/gone is gone/m);
+  assert.doesNotMatch(stdout, /^FAIL +shell/m);
+  assert.equal(status, 1);
 });
 
 test('a shell that is missing, or is none, is a failure', async (t) => {

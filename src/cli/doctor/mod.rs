@@ -97,6 +97,11 @@ async fn run_checks(config: &Config, context: &Context, report: &mut Report) {
     // No shell starts without those, and to say so for each would hide the cause.
     if report.failures == 0 {
         match config.tools().and(config.sessions(false).await) {
+            Ok(settings) if !settings.defaults.cwd.is_dir() => {
+                let dir = settings.defaults.cwd.display();
+                let finding = format_args!("{dir} is gone. Change to another directory, or give --cwd.");
+                report.add(Verdict::Failure, "directory", finding);
+            }
             Ok(settings) => {
                 shells::check_each(&settings.defaults, report).await;
                 shells::check_sandbox(&settings.defaults, report).await;

@@ -102,7 +102,11 @@ pub async fn check_sandbox(settings: &SessionSpec, report: &mut Report) {
     let otherwise = if settings.sandbox.is_some() { Verdict::Failure } else { Verdict::Warning };
     match try_sandbox(settings).await {
         Ok(sandbox) if sandbox.warnings().is_empty() => {
-            report.add(Verdict::Works, "sandbox", format_args!("a shell runs in it. {}", sandbox.summary()));
+            let finding = match settings.sandbox {
+                Some(_) => format!("a shell runs in it. {}", sandbox.summary()),
+                None => "a shell runs in it, but it is off until you give --sandbox".into(),
+            };
+            report.add(Verdict::Works, "sandbox", finding);
         }
         Ok(sandbox) => report.add(Verdict::Warning, "sandbox", sandbox.warnings().join("\n")),
         Err(error) => report.add(otherwise, "sandbox", error),
