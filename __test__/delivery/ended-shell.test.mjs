@@ -135,18 +135,50 @@ for (const [way, logIn] of Object.entries(LOGINS)) {
   }
 }
 
-for (const way of ['ssh', 'ssh, with no command since']) {
-  test(`${way}: text is refused while the rest of the command that connected still runs`, SSH, async (t) => {
-    const [server, host, counted] = [await startWithShell(t), await farHost(t), tally(t)];
-    inState(await server.run(`${host.login}; sleep 600`), 'needs_input');
-    if (way === 'ssh') await shellPid(server);
-    await host.drop();
-    refusedWith(await server.send(counted.command), NOT_TYPED, SHELL_ENDED, SSH_MESSAGE);
-    await server.call('sendKey', { key: 'Ctrl+C' });
-    await assertRunsIn(t, server, 'local', LOCAL);
-    assert.deepEqual(counted.runs(), []);
-  });
+/** What the far shell was doing when its connection ended. */
+const FAR_DOINGS = {
+  'has had no command': () => {},
+  'has run a command': shellPid,
+  'runs a program that asks': async (server) => inState(await server.run('read -p "Password: " answer'), 'needs_input'),
+  'runs a REPL': async (server) => inState(await server.run('python3 -q'), 'needs_input'),
+  'has half a line': (server) => shellPid(server).then(() => server.call('type', { text: ': ;' })),
+  'has half a first line': (server) => server.call('type', { text: ': ;' }),
+};
+
+/** What the command that connected does next. Each runs `note` as it gets the terminal. */
+const RESTS = {
+  'sleeps': (note) => `${note}; sleep 600`,
+  'runs what it reads': (note) => `${note}; sh -s >/dev/null 2>&1`,
+  'runs what it reads in raw mode': (note) =>
+    `python3 -c 'import os, tty; tty.setraw(0); os.system("${note}"); os.system(os.read(0, 999).strip())'`,
+  'starts a shell': (note) => `${note}; bash`,
+  'connects to another host': async (note, t) => (await farHost(t, { shell: `'${note}; exec bash'` })).login,
+};
+
+for (const [doing, begin] of Object.entries(FAR_DOINGS)) {
+  for (const [next, rest] of Object.entries(RESTS)) {
+    test(`text is refused if its far shell ${doing}, and the command that connected then ${next}`, SSH, async (t) => {
+      const [server, host, counted, begun] = [await startWithShell(t), await farHost(t), tally(t), tally(t)];
+      inState(await server.run(`${host.login}; ${await rest(begun.command, t)}`), 'needs_input');
+      await begin(server);
+      await host.drop();
+      await until(() => begun.runs().length > 0);
+      refusedWith(await server.send(counted.command, { timeout: 5 }), NOT_TYPED, SHELL_ENDED, SSH_MESSAGE);
+      assert.deepEqual(counted.runs(), []);
+    });
+  }
 }
+
+test('lines that wait for a far program do not go to what follows its connection', SSH, async (t) => {
+  const [server, host, counted, begun] = [await startWithShell(t), await farHost(t), tally(t), tally(t)];
+  inState(await server.run(`${host.login}; ${RESTS['runs what it reads'](begun.command)}`), 'needs_input');
+  inState(await server.run('read first; sleep 600'), 'needs_input');
+  await server.send(`one\n${counted.command}`, { timeout: 0.2 });
+  await host.drop();
+  await until(() => begun.runs().length > 0);
+  inState(await server.call('wait_for', { timeout: 30 }), 'needs_input');
+  assert.deepEqual(counted.runs(), []);
+});
 
 test('a far shell that reads whole lines is not taken for the end of its connection', SSH, async (t) => {
   const [server, host] = [await startWithShell(t), await farHost(t)];

@@ -16,7 +16,10 @@ export function defer(t, cleanup) {
   if (!cleanups.has(t)) {
     cleanups.set(t, []);
     t.after(async () => {
-      for (const each of cleanups.get(t).reverse()) await each();
+      // One that fails must not leave a server running, which would keep the test file from ending.
+      const failures = [];
+      for (const each of cleanups.get(t).reverse()) await Promise.resolve().then(each).catch((error) => failures.push(error));
+      if (failures.length > 0) throw failures[0];
     });
   }
   cleanups.get(t).push(cleanup);

@@ -157,6 +157,10 @@ impl Io for Link {
         self.pty().map_or(LineMode::RAW, |pty| pty.line_mode())
     }
 
+    fn is_alive(&self, pid: u32) -> bool {
+        os::is_alive(pid)
+    }
+
     fn queued(&self) -> usize {
         self.pty().map_or(0, |pty| pty.queued())
     }

@@ -231,7 +231,7 @@ impl<I: Io> Keyboard for PtyKeyboard<'_, '_, I> {
         }
         with(io, |state| {
             let mode = io.line_mode();
-            state.drive(|driver| driver.note_mode(mode));
+            state.drive(|driver| driver.check_relay(mode, |pid| !io.is_alive(pid)));
             let delivered =
                 if self.has_begun { Delivered::Partly { entered: 0, lines: 1 } } else { Delivered::NotTyped };
             self.check(state, mode).map_err(|refusal| match refusal {

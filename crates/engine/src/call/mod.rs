@@ -70,6 +70,8 @@ pub trait Io: Sync {
 
     fn line_mode(&self) -> LineMode;
 
+    fn is_alive(&self, pid: u32) -> bool;
+
     /// How many bytes of input wait for room in the terminal.
     fn queued(&self) -> usize;
 

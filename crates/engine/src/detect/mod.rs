@@ -159,6 +159,7 @@ impl Findings<'_> {
             candidate,
             may_be_far_shell,
             image: probe.front.as_ref().map(|program| program.image),
+            pid: probe.front.as_ref().map(|program| program.pid),
             relay: probe.relays,
             mode: probe.mode,
             hidden: facts.kernel.probe.activity.is_blind(),

@@ -39,6 +39,7 @@ pub struct Observation {
     pub may_be_far_shell: bool,
     /// Of the foreground program: see [`crate::kernel::Program::image`].
     pub image: Option<u64>,
+    pub pid: Option<u32>,
     pub relay: bool,
     /// Of the terminal that the innermost program reads, as far as that is known.
     pub mode: LineMode,

@@ -376,7 +376,7 @@ impl ShellDriver {
         let Observation { relay, hidden, mode, line, status, .. } = observation;
         let leads_away =
             *relay && *hidden && status.foreground.as_deref().is_some_and(statements::leads_away);
-        let raw_relay = *relay && *hidden && *mode == LineMode::RAW;
+        let raw_relay = observation.pid.filter(|_| *relay && *hidden && *mode == LineMode::RAW);
         let sighting = Sighting { image, relay: *relay, leads_away, raw_relay, prompt: line };
         let Some(candidate) = observation.candidate else {
             if observation.may_be_far_shell && self.top().is_none_or(HookedShell::is_running) {

@@ -19,8 +19,8 @@ pub struct Sighting<'a> {
     pub relay: bool,
     /// The relay in front hides its far side, and is not one that stays on this machine.
     pub leads_away: bool,
-    /// The relay in front hides its far side, and holds our terminal in raw mode.
-    pub raw_relay: bool,
+    /// The process id of the relay in front, if it hides its far side and holds our terminal in raw mode.
+    pub raw_relay: Option<u32>,
     pub prompt: &'a str,
 }
 
@@ -41,7 +41,7 @@ struct Nested {
     /// It is behind a relay, and has named itself as a shell that we have no hooks for.
     is_foreign: bool,
     /// See [`Sighting::raw_relay`].
-    has_raw_relay: bool,
+    raw_relay: Option<u32>,
     /// The command that opened it.
     command: String,
     /// It is on another machine than the shell outside it.
@@ -119,9 +119,9 @@ impl Nesting {
         self.shells.last().is_some_and(|shell| shell.prompt.is_some())
     }
 
-    /// How many hooked shells are outside the relay that holds our terminal in raw mode.
-    pub fn depth_of_raw_relay(&self) -> Option<usize> {
-        self.shells.iter().find(|shell| shell.has_raw_relay).map(|shell| shell.depth)
+    /// See [`Sighting::raw_relay`]. Also gives how many hooked shells are outside it.
+    pub fn raw_relay(&self) -> Option<(u32, usize)> {
+        self.shells.iter().find_map(|shell| Some((shell.raw_relay?, shell.depth)))
     }
 
     pub fn set_foreign(&mut self) {
@@ -179,8 +179,14 @@ impl Nesting {
 
     /// Records a prompt that was seen inside `depth` hooked shells. Returns how many of those are
     /// left: the prompt may be that of an outer shell, which means that the inner ones have ended.
-    pub fn sight(&mut self, sighting: Sighting, depth: usize, started_by: Option<Author>) -> usize {
+    pub fn sight(&mut self, sighting: Sighting, mut depth: usize, started_by: Option<Author>) -> usize {
         let scrolled = std::mem::take(&mut self.scrolled);
+        // No shell can be inside a relay and yet have another program in front.
+        let is_displaced = |shell: &Nested| shell.raw_relay.is_some() && shell.image != sighting.image;
+        if let Some(index) = self.shells.iter().position(is_displaced) {
+            depth = depth.min(self.shells[index].depth);
+            self.end_from(index);
+        }
         let is_same =
             |shell: &Nested| shell.image == sighting.image && (shell.depth == depth || !sighting.relay);
         if let Some(index) = self.shells.iter().rposition(is_same) {
@@ -221,7 +227,7 @@ impl Nesting {
             depth,
             started_by,
             is_guess: true,
-            has_raw_relay: sighting.raw_relay,
+            raw_relay: sighting.raw_relay,
             command: self.command.clone(),
             is_connection: (sighting.leads_away && !is_far)
                 || (sighting.relay && statements::connects(&self.command)),

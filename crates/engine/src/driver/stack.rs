@@ -37,15 +37,16 @@ impl ShellDriver {
         self.end_unmarked(left);
     }
 
-    /// Takes the terminal's mode just before typing. A relay gives raw mode back as it ends, which may be
-    /// long before the shell outside prints a mark. Until then that shell would get what is typed.
-    pub fn note_mode(&mut self, mode: LineMode) {
+    /// Ends the shells behind a relay that has gone, just before typing. The shell outside may print its
+    /// mark long after, and until then something on this machine would get what is typed.
+    /// `mode` is that of our own terminal, which a relay takes out of raw mode shortly before its process ends.
+    pub fn check_relay(&mut self, mode: LineMode, is_gone: impl FnOnce(u32) -> bool) {
         // ssh's own `~C` reads a line too, but only after keys were pressed.
         let is_unedited =
             |shell: &HookedShell| shell.phase() == Phase::Prompt { drawn: true } && !shell.editing;
-        if mode != LineMode::RAW
-            && (self.top().is_some_and(is_unedited) || self.nesting.is_untouched())
-            && let Some(depth) = self.nesting.depth_of_raw_relay()
+        let is_untouched = self.top().is_some_and(is_unedited) || self.nesting.is_untouched();
+        if let Some((pid, depth)) = self.nesting.raw_relay()
+            && ((mode != LineMode::RAW && is_untouched) || is_gone(pid))
         {
             let before = self.current_shell();
             self.end_unmarked(depth);

@@ -9,6 +9,7 @@ use super::SessionState;
 use crate::detect::Observation;
 use crate::driver::Author;
 use crate::input::{END_OF_INPUT, has_altered, quote_tabs};
+use crate::kernel::LineMode;
 use crate::prompt::{PromptKind, prompt_kind};
 use crate::protocol::{ClientId, Notice, ShellId, State, Status};
 
@@ -76,10 +77,12 @@ impl SessionState {
     /// the last has had its effect.
     pub(super) fn release_held(&mut self, seen: &mut Observation) {
         // While a relay is in front, the mode may be that of the terminal behind it.
-        if !seen.relay && !seen.hidden {
-            self.drive(|driver| driver.note_mode(seen.mode));
-            self.check_held();
-        }
+        let own_mode = if seen.relay || seen.hidden { LineMode::RAW } else { seen.mode };
+        // A busy relay's child, such as a proxy, may seem to be in front, but does not take the terminal.
+        let is_taken = own_mode != LineMode::RAW || seen.status.state.is_waiting();
+        let is_gone = |relay| is_taken && seen.pid.is_some_and(|front| front != relay);
+        self.drive(|driver| driver.check_relay(own_mode, is_gone));
+        self.check_held();
         let Some(held) = &self.held else { return };
         let Observation { status, mode, .. } = &*seen;
         if !status.is_in_program() && status.shell == held.shell && !held.is_for_shell {

@@ -188,6 +188,10 @@ impl Io for World {
         self.machine().mode()
     }
 
+    fn is_alive(&self, pid: u32) -> bool {
+        self.machine().front().pid == pid
+    }
+
     fn queued(&self) -> usize {
         0
     }
