@@ -43,8 +43,9 @@ export function deletedFolder() {
   return withOurs(async (server) => {
     assert.match((await server.run('mkdir gone; cd gone; rmdir ../gone')).text, /directory has been deleted/);
     await server.run('exit');
-    assert.match((await server.run('true')).text, /exit 0.*gone was deleted/);
-    return 'said so, and restarted in the parent';
+    assert.match((await server.run('true')).text, /gone was deleted.*Nothing was run/);
+    assert.equal((await server.run('true', { cwd: '/' })).meta.exit_code, 0);
+    return 'said so, and ran nothing until it was given another';
   });
 }
 
