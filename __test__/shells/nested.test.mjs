@@ -49,6 +49,20 @@ forEachShell('nested in bash, and in no history file', async (t, shell) => {
   assert.deepEqual(filesWith(server.env.HOME, /7331|__tm|outer|typed|again/), []);
 });
 
+test("a shell that is a session's command, or a one-shot's, leaves the history file whole", async (t) => {
+  const history = 'echo old\n'.repeat(5000);
+  const server = await start(t, { '.bashrc': 'HISTSIZE=-1 HISTFILESIZE=-1', '.bash_history': history });
+  await server.call('execute_command', { command: 'bash --norc -i', stdin: 'echo typed\n' });
+  for (const command of ['bash --norc', 'bash']) {
+    const session = { session_id: command };
+    await server.call('session_manager', { action: 'create', command, ...session });
+    assert.match((await server.send('echo typed', session)).output, /typed/);
+    await server.send('exit', session);
+    await server.call('session_manager', { action: 'close', ...session });
+  }
+  assert.ok(fs.readFileSync(path.join(server.env.HOME, '.bash_history'), 'utf8') === history);
+});
+
 forEachShell('as another user, who cannot read our files', async (t, shell) => {
   if (AS_ROOT.skip) return t.skip(AS_ROOT.skip);
   const home = tempDir(t, SETTLED_HOME);

@@ -12,6 +12,7 @@ pub use crate::os::{own_environment, remember_environment};
 pub use environment::{environment, inheritable, inherited, outer_rules, variable};
 pub use folder::Folder;
 pub use one_shot::hide_command;
+pub use private::HISTORY_FILE;
 pub use program::{Program, spawn};
 pub use resolve::{Shell, current_dir, existing_dir, expand, unexpected_language};
 pub use spec::SessionSpec;

@@ -9,6 +9,8 @@ use policy::is_same_name;
 use super::SessionSpec;
 use crate::os::{self, Env};
 
+pub const HISTORY_FILE: &str = "HISTFILE";
+
 /// Changes `env`, but for the variables that the caller gave. A person's shared shell keeps all of theirs.
 pub fn make_private(env: &mut Env, spec: &SessionSpec) {
     if !spec.behavior.private_shell {
@@ -16,6 +18,10 @@ pub fn make_private(env: &mut Env, spec: &SessionSpec) {
     }
     let is_ours = |name: &OsStr| !spec.env.iter().any(|(given, _)| is_same_name(name, given));
     drop_launchers(env, is_ours);
+    // A shell that the command starts has no hooks yet, and would add to the person's history or cut it short.
+    if spec.command.is_some() && is_ours(HISTORY_FILE.as_ref()) {
+        env.insert(HISTORY_FILE.into(), "".into());
+    }
     if cfg!(windows) {
         return;
     }

@@ -1,5 +1,6 @@
 //! Starting a session.
 
+use std::ffi::OsStr;
 use std::io::Write;
 use std::sync::{Arc, LazyLock};
 use std::time::Instant;
@@ -102,8 +103,15 @@ fn start_again(session: &Session, root: &Root, attempt: usize) -> Option<Arc<Pty
 
 fn spawn(spec: SessionSpec, owner: Owner) -> Result<(Arc<Session>, Arc<Pty>, Root)> {
     let guards = &spec.guards;
-    let Program { shell, secrets, launch, folder } = Program::prepare(&spec, None)?;
+    let Program { shell, secrets, mut launch, folder } = Program::prepare(&spec, None)?;
     let folder = folder.map_or_else(Folder::create, Ok)?;
+    // On a terminal an empty one will not do: start-up files such as oh-my-zsh's put the person's in its place.
+    if let Some(file) = launch.env.get_mut(OsStr::new(process::HISTORY_FILE))
+        && file.is_empty()
+        && spec.behavior.private_shell
+    {
+        *file = folder.path().join("history").into();
+    }
     // Hooks look for this file. Without it they take commands from the terminal, which works too.
     let _ = folder.post_command("");
     let report_key = secrets.as_ref().map(|_| os::random_hex(8));
