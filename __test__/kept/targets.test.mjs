@@ -161,6 +161,15 @@ for (const [name, end] of Object.entries(ENDINGS)) {
   });
 }
 
+test('an answer with no -s does not run in default while another session asks', async (t) => {
+  const here = project(t);
+  await here.cli('run', 'true');
+  await here.cli('run', '-s', 'login', 'read -sp "Password: " answer; echo ${#answer}');
+  gave(await here.cli('send', 'pass>word'), 125, /"login" is waiting.*Nothing was typed.*-s/s);
+  gave(await here.cli('send', '-s', 'login', 'pass>word'), 0, /^9$/m);
+  gave(await here.cli('send', 'ls'), 0, /^\[default: idle/);
+});
+
 test("the command line's answer does not reach a shell that a server has put in its program's place", async (t) => {
   const here = project(t);
   const server = await here.server(['--keep']);

@@ -222,6 +222,9 @@ impl AgentCommand {
         config.keep = true;
         let workspace = Workspace::new(config.sessions(false).await?, Vec::new());
         workspace.kept().inspect(|kept| kept.act_for_command_line());
+        if matches!(self.name, "send" | "keys") && !matches.contains_id("session_id") {
+            check_default_meant(&workspace).await?;
+        }
         let server = mcp::Server::new(config.tools()?, workspace.clone())?;
         Ok(Handler::call_directly(server, self.tool, arguments, stdin).await)
     }
@@ -276,6 +279,24 @@ fn help(param: &Param) -> String {
 }
 
 /// False also if the command has no such flag.
+/// Refuses typing into the shell of `default` while the kept session that printed last waits for input.
+async fn check_default_meant(workspace: &Workspace) -> Result<()> {
+    let (mut kept, _) = workspace.list().await;
+    kept.retain(|it| it.info.kept.is_some());
+    let default = kept.iter().find(|it| it.session.id() == DEFAULT);
+    let latest = kept.iter().max_by(|a, b| a.info.last_activity.total_cmp(&b.info.last_activity));
+    let other = latest.filter(|it| it.session.id() != DEFAULT && it.info.status.state.is_waiting());
+    match other.filter(|_| default.is_some_and(|it| !it.info.status.is_in_program())) {
+        Some(other) => Err(Error::invalid(format!(
+            "Without -s this goes to the shell of {DEFAULT:?}, but {:?} is waiting for input.",
+            other.session.id()
+        ))
+        .with_delivered(Delivered::NotTyped)
+        .with_advice("Name the session with -s.")),
+        None => Ok(()),
+    }
+}
+
 fn is_set(matches: &ArgMatches, flag: &str) -> bool {
     matches!(matches.try_get_one(flag), Ok(Some(true)))
 }

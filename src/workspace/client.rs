@@ -5,8 +5,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use engine::input::is_meant_for_other;
 use engine::protocol::{
-    ClientId, ClientView, Kind, Notice, Outcome, Screenshot, SentScreen, State as SessionState, Status,
+    Action, ClientId, ClientView, Kind, Notice, Outcome, Screenshot, SentScreen, State as SessionState,
+    Status,
 };
 use parking_lot::Mutex;
 use term::error::{Code, Delivered, Error, Result};
@@ -175,6 +177,21 @@ impl Client {
         Err(Error::new(Code::Ended, "The pane that you last used has ended, and another has its id.")
             .with_delivered(Delivered::NotTyped)
             .with_advice("Look at it with get_screen, and send this again if it still applies."))
+    }
+
+    /// Refuses input with no session named, if it would go to the shell of the `active` session while the
+    /// program that the client last dealt with is in another.
+    pub(super) fn check_session_meant(&self, active: &str, action: &Action) -> Result<()> {
+        let state = self.state.lock();
+        let told = |id: &str| state.cursors.get(id)?.cursor.last_status.as_ref();
+        let Some(other) = state.last_used.as_deref().filter(|id| *id != active) else { return Ok(()) };
+        if !told(other).is_some_and(|other| is_meant_for_other(action, told(active), other)) {
+            return Ok(());
+        }
+        let message = format!(
+            "Without a session_id this goes to the shell of {active:?}, but the program that you last saw is in {other:?}."
+        );
+        Err(Error::invalid(message).with_delivered(Delivered::NotTyped).with_advice("Give session_id."))
     }
 
     /// Records `cwd`; returns true if it changed.

@@ -24,6 +24,9 @@ impl Workspace {
 
     async fn route(&self, call: &mut Call<'_>, mut op: Op) -> Result<Reply> {
         let id = self.id_of(call).await?;
+        if let (Target::Active, Op::Input(input)) = (&call.target, &op) {
+            call.client.check_session_meant(&id, &input.action)?;
+        }
         let turn = if op.is_ordered() { self.take_turn(call, &id).await } else { Turn::default() };
         if let Op::Run(run) = &mut op {
             mend_line_ends(&mut run.command);

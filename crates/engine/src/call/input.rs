@@ -49,6 +49,8 @@ pub async fn send(io: &impl Io, mut request: Input, client: &ClientView, mut tur
 pub async fn send_now(io: &impl Io, request: Input, client: &ClientView, mut turn: Turn) -> Result<Outcome> {
     let mut watcher = Watcher::new(io);
     let notice = match &request.action {
+        // The shell would get it, or a program that someone else has started since.
+        Action::Signal(_) if has_missed_end(&mut watcher, client).await => Some(Notice::NotSignalled),
         Action::Signal(signal) => {
             io.with_state(|state| state.drive(|driver| driver.asked_to_end(client.client)));
             io.signal(signal)?;
@@ -66,6 +68,18 @@ pub async fn send_now(io: &impl Io, request: Input, client: &ClientView, mut tur
         with(io, |state| state.output_after(client, state.log.origin().offset, status, request.budget));
     outcome.notices.splice(..0, notice);
     Ok(outcome)
+}
+
+/// Whether the program or nested shell that `client` last saw in front has ended without its knowledge.
+async fn has_missed_end(watcher: &mut Watcher<'_, impl Io>, client: &ClientView) -> bool {
+    let Some(told) = &client.last_status else { return false };
+    watcher.observe().await;
+    watcher.io.with_state(|state| {
+        let has_ended = told.command_id.and_then(|id| state.log.get(id)?.end).is_some();
+        let is_gone = (told.is_in_program() && has_ended && client.awaits_end())
+            || !state.driver().is_alive(told.shell);
+        is_gone && state.exit_code().is_none()
+    })
 }
 
 /// What is typed without waiting for the program in between: the whole action, or each of its lines.

@@ -10,5 +10,5 @@ mod typing;
 pub use lines::{has_altered, has_repl_command, keep_blocks_open, quote_tabs};
 pub use steps::{Step, has_enter, plain_text, steps, text_of};
 pub use stroke::{END_OF_INPUT, INTERRUPT_KEYS, Stroke, plain_controls, strokes};
-pub use target::{Change, Intent, Target, has_gone_on, same_target};
+pub use target::{Change, Intent, Target, has_gone_on, is_meant_for_other, same_target};
 pub use typing::{ESCAPE_DELAY, Keyboard, READ_TIMEOUT, type_paced, type_slowly};

@@ -109,6 +109,17 @@ impl Target {
     }
 }
 
+/// Whether `action`, which names no session, is for the `other` one that the client last used rather than
+/// for the `active` one. Each status is the last that the client was told.
+pub fn is_meant_for_other(action: &Action, active: Option<&Status>, other: &Status) -> bool {
+    let could_take_it = match action {
+        Action::Resize { .. } => false,
+        _ if Intent::of(action) == Intent::Text => other.state.is_waiting(),
+        _ => !other.is_finished(),
+    };
+    could_take_it && !active.is_some_and(Status::is_in_program)
+}
+
 /// Whether a program that `asked` has since gone on by itself. It `listens` if it still watches the terminal.
 pub fn has_gone_on(asked: &Status, now: &Status, listens: bool) -> bool {
     match asked.state {

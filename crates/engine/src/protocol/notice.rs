@@ -73,6 +73,7 @@ pub enum Notice {
     TabNotTaken,
     InputUnread,
     Signalled(String),
+    NotSignalled,
     Resized(Size),
     /// A file of this many bytes.
     Copied(u64),
@@ -189,6 +190,7 @@ impl fmt::Display for Notice {
             Self::EnterNotSent => "the program acted on the text alone, so Enter was not sent",
             Self::InputUnread => "the program has not read the input yet; it is kept, and Ctrl+C discards it",
             Self::Signalled(signal) => &format!("sent {}", quote::name(signal.trim())),
+            Self::NotSignalled => "what you left running had ended, so no signal was sent",
             Self::Resized(size) => &format!("resized to {}x{}", size.cols, size.rows),
             Self::UnreadOutput => "output from before this command is unread",
             Self::ScrolledOff => "unread rows have scrolled off the screen",
