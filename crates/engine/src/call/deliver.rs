@@ -79,14 +79,21 @@ impl<'a, I: Io> Place<'a, I> {
                 return is_first;
             }
             // The keys that will end the command ahead must get through.
+            self.io.with_state(|state| state.runs_waiting.insert(self.number));
             turn.take();
             self.io.wait(Wake { changes: Some(seen.changes), prints: None, until: Some(deadline) }).await;
         }
+    }
+
+    /// Its command no longer waits, so text that follows it may be typed.
+    pub fn has_begun(&self) {
+        self.io.with_state(|state| state.runs_waiting.remove(&self.number));
     }
 }
 
 impl<I: Io> Drop for Place<'_, I> {
     fn drop(&mut self) {
+        self.has_begun();
         self.io.with_state(|state| {
             state.runs.retain(|number| *number != self.number);
             if !state.runs.is_empty() {

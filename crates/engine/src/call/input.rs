@@ -28,7 +28,7 @@ const MAX_RESPONSE_BYTES: u64 = 1 << 20;
 pub async fn send(io: &impl Io, mut request: Input, client: &ClientView, mut turn: Turn) -> Result<Outcome> {
     // Text that comes after a queued command is for that command, and not for the shell.
     let is_queued = |state: &mut SessionState| {
-        state.runs.len() > 1 || (!state.runs.is_empty() && state.driver().is_stalled())
+        !state.runs_waiting.is_empty() || (!state.runs.is_empty() && state.driver().is_stalled())
     };
     if matches!(request.action, Action::Send { .. }) && io.with_state(is_queued) {
         let deadline = io.now() + request.timeout;

@@ -28,7 +28,7 @@ pub async fn run(io: &impl Io, request: Run, client: &ClientView, mut turn: Turn
     let began = io.now().checked_sub(request.waited).unwrap_or_else(|| io.now());
     let deadline = began + request.timeout;
     let regex = Search::compile(io, request.until.clone()).await?;
-    let _place = queue(io, &request, client, &mut turn, deadline).await?;
+    let place = queue(io, &request, client, &mut turn, deadline).await?;
     let ports_before = if request.listening { Some(io.listening().await) } else { None };
     // A shell with no hooks has no mark to say that it is still reading its start-up files.
     if io.with_state(|state| state.has_no_hooks && state.driver().inputs() == 0) {
@@ -45,6 +45,7 @@ pub async fn run(io: &impl Io, request: Run, client: &ClientView, mut turn: Turn
     let Some(id) = begin(&mut watcher, &request, client, &mut turn, began).await? else {
         return type_command(io, request, client, deadline, turn).await;
     };
+    place.has_begun();
 
     let (floor, now) = (io.with_state(|state| state.echo.from), io.now());
     let deadline = if now < deadline { deadline } else { now + request.timeout.min(AFTER_LATE_START) };

@@ -14,7 +14,7 @@ mod schedule;
 mod signs;
 mod target;
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -68,6 +68,8 @@ pub struct SessionState {
     pub(crate) echo: Echo,
     /// The calls that have a command to run, in order.
     pub(crate) runs: VecDeque<u64>,
+    /// Those that have let later calls pass, and have yet to begin.
+    pub(crate) runs_waiting: BTreeSet<u64>,
     /// See [`crate::protocol::Overview::copied`].
     pub(crate) copied: Option<(u64, u64)>,
     driver: ShellDriver,
@@ -148,6 +150,7 @@ impl SessionState {
             log,
             echo: Echo::default(),
             runs: VecDeque::new(),
+            runs_waiting: BTreeSet::new(),
             copied: None,
             driver: ShellDriver::new(setup.driver, setup.root),
             detector: Detector::default(),
