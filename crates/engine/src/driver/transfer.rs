@@ -24,6 +24,9 @@ enum Stage {
     Stopping,
     /// The script is gone, and a shell is reading the rest.
     Draining(EchoSuppressor),
+    /// Ctrl+C is clearing that shell's line. Until its next mark, a kernel whose buffer of echoes has
+    /// overflowed may still print data.
+    Clearing,
 }
 
 #[derive(Debug, Default)]
@@ -86,7 +89,7 @@ impl ShellDriver {
         }
         let transfer = &mut self.transfer;
         match (&transfer.stage, &report) {
-            (Stage::Draining(_), _) => return,
+            (Stage::Draining(_) | Stage::Clearing, _) => return,
             // Its call has given up.
             (stage, _) if key != transfer.key || matches!(stage, Stage::Over) => {
                 return self.effects.extend(is_ready.then(|| Effect::Write(vec![0x03])));
@@ -119,19 +122,26 @@ impl ShellDriver {
             self.leave_out_held();
             self.transfer.stage = Stage::Draining(EchoSuppressor::default());
             self.effects.extend([Effect::DiscardInput, Effect::Write(vec![ERASE, LAST_KEY])]);
+        } else if matches!(self.transfer.stage, Stage::Clearing) {
+            self.end_transfer();
         }
     }
 
     /// Takes text while [`Self::is_transferring`].
     pub(super) fn hold_text(&mut self, bytes: &[u8]) {
         let (is_in_sh, Transfer { stage, held, .. }) = (self.is_in_sh(), &mut self.transfer);
-        let Stage::Draining(suppressor) = stage else {
-            return held.extend_from_slice(&bytes[..bytes.len().min(MAX_HELD_BYTES - held.len())]);
+        let kept = match stage {
+            Stage::Draining(suppressor) => suppressor.filter(bytes, is_in_sh),
+            Stage::Clearing => return,
+            _ => return held.extend_from_slice(&bytes[..bytes.len().min(MAX_HELD_BYTES - held.len())]),
         };
-        let kept = suppressor.filter(bytes, is_in_sh);
         self.show(&kept);
         if bytes.contains(&LAST_KEY) {
             self.end_transfer();
+            // Other shells edit the line themselves, and may answer Ctrl+C with no mark.
+            if is_in_sh {
+                self.transfer.stage = Stage::Clearing;
+            }
         }
     }
 
@@ -149,7 +159,10 @@ impl ShellDriver {
     /// Stops waiting for the echo of the last key, and for the answer to Ctrl+C unless a relay may yet bring it.
     pub(super) fn abandon_transfer(&mut self) {
         let is_relayed = self.top().is_some_and(|shell| !shell.hooks.direct);
-        if matches!((&self.transfer.stage, is_relayed), (Stage::Stopping, false) | (Stage::Draining(_), _)) {
+        if matches!(
+            (&self.transfer.stage, is_relayed),
+            (Stage::Stopping, false) | (Stage::Draining(_) | Stage::Clearing, _)
+        ) {
             self.end_transfer();
         }
     }
