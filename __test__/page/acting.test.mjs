@@ -114,10 +114,11 @@ suite('acting', needsBrowser, (test) => {
       const { agent, page, says } = await open(t, { before: (agent) => agent.run(command) });
       await page.getByLabel('Password for').fill('hunter2');
       // The page is kept from hearing of it, so that only the session can refuse.
-      await page.evaluate(() => {
+      // Its next request for the list shows that no earlier one is still on its way.
+      await page.evaluate(() => new Promise((asked) => {
         const real = fetch;
-        globalThis.fetch = (path, options) => (path === 'sessions' ? new Promise(() => {}) : real(path, options));
-      });
+        globalThis.fetch = (path, options) => (path === 'sessions' ? new Promise(() => asked()) : real(path, options));
+      }));
       await agent.call('session_manager', { action: 'signal', signal: next === 'the shell' ? 'INT' : 'TERM' });
       if (next !== 'the shell') await agent.call('wait_for', { pattern: 'Password:[\\s\\S]*Password:' });
       const refused = page.waitForResponse(/password/);

@@ -32,7 +32,7 @@ async function terminal(t, { env, cwd, cols = 100, rows = 30 }) {
   const host = await startServer(t, { args: ['--headless', '--mask-secrets=false'] });
   const window = { session_id: 'window' };
   const call = (name, args) => host.call(name, { ...window, ...args });
-  const command = "exec env PS1='outer> ' bash --norc --noprofile +o history";
+  const command = "exec env -u HISTFILE PS1='outer> ' bash --norc --noprofile +o history";
   await call('session_manager', { action: 'create', command, env, cwd, cols, rows });
 
   const screen = async () => JSON.parse((await call('takeScreenshot')).text).content;
