@@ -1,8 +1,10 @@
-// Input and signals for a program do not go to a shell, of its session or of another.
+// Input and signals for a program go to it, and not to a shell of its session or of another.
 import assert from 'node:assert/strict';
+import fs from 'node:fs';
 import { test } from 'node:test';
 import { NOT_TYPED, refusedWith, tally } from '../support/delivery.mjs';
 import { gate } from '../support/gate.mjs';
+import { needs } from '../support/programs.mjs';
 import { startServer, until } from '../support/server.mjs';
 import { done, inState } from '../support/shells.mjs';
 
@@ -46,3 +48,19 @@ for (const signal of ['KILL', 'HUP', 'INT']) {
     done(await server.run('echo $kept'), '1');
   });
 }
+
+test('an answer is taken though the parent of the program that asked is busy for a while', needs('python3'), async (t) => {
+  const script = `
+import subprocess, time
+asker = subprocess.Popen(['sh', '-c', 'printf "Name? "; read name; echo "hello $name"'])
+open('fifo').read()
+end = time.time() + 1.5
+open('busy', 'w').close()
+while time.time() < end: pass
+asker.wait()`;
+  const server = await startServer(t, { files: { 'parent.py': script } });
+  inState(await server.run('mkfifo fifo; python3 parent.py'), 'needs_input');
+  await fs.promises.writeFile(`${server.cwd}/fifo`, '');
+  await until(() => fs.existsSync(`${server.cwd}/busy`));
+  done(await server.send('Ada'), 'hello Ada');
+});

@@ -22,6 +22,8 @@ use crate::statements;
 
 /// A program that was running all along has finished responding once it is silent for this long.
 const RESPONSE_QUIET: Duration = Duration::from_millis(250);
+/// How long an answer waits while its question is still shown and something beside it uses the CPU.
+const BUSY_QUESTION_TIMEOUT: Duration = Duration::from_secs(5);
 /// How much of the end of a line's output `stop_on` is matched against.
 const MAX_RESPONSE_BYTES: u64 = 1 << 20;
 
@@ -227,12 +229,22 @@ async fn wait_until_ready(
     let is_early =
         || io.with_state(|state| state.driver().is_suppressing() || state.driver().is_before_prompt());
     let ready = watcher.within(START_TIMEOUT, |it| it.is_at_rest() || !is_early()).await;
-    let has_gone_on =
-        client.last_status.as_ref().is_some_and(|asked| has_gone_on(asked, &ready.status, ready.listens));
-    if has_gone_on && Intent::of(action) == Intent::Text && ready.status.state == State::Running {
-        return watcher.within(REDRAW_TIMEOUT, Observation::is_at_rest).await;
+    let asked = client.last_status.as_ref().filter(|asked| has_gone_on(asked, &ready.status, ready.listens));
+    match asked {
+        Some(asked) if Intent::of(action) == Intent::Text && ready.status.state == State::Running => {
+            let redrawn = watcher.within(REDRAW_TIMEOUT, Observation::is_at_rest).await;
+            // What is on the CPU may be only a runtime's compiler, or the parent of the program that asked.
+            let may_still_ask = |it: &Observation| {
+                !it.settled
+                    && (&it.status.foreground, it.status.picture) == (&asked.foreground, asked.picture)
+            };
+            if !may_still_ask(&redrawn) {
+                return redrawn;
+            }
+            watcher.within(BUSY_QUESTION_TIMEOUT, |it| !may_still_ask(it)).await
+        }
+        _ => ready,
     }
-    ready
 }
 
 /// Also returns true if the time ran out.
