@@ -96,9 +96,10 @@ impl Nesting {
         (loss.asked_by != Some(Author::Client(client))).then_some(&loss.lost)
     }
 
-    /// Whether there is a connection that was made after that one.
-    pub fn has_reconnected(&self, lost: &Lost) -> bool {
-        self.shells.iter().any(|shell| shell.is_connection && shell.id.0 > lost.shell.0)
+    /// Whether there is a connection that was made after that one. Another client's may lead anywhere.
+    pub fn has_reconnected(&self, lost: &Lost, client: ClientId) -> bool {
+        let is_others = |shell: &Nested| matches!(shell.started_by, Some(Author::Client(it)) if it != client);
+        self.shells.iter().any(|shell| shell.is_connection && shell.id.0 > lost.shell.0 && !is_others(shell))
     }
 
     pub fn current(&self) -> ShellId {

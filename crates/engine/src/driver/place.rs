@@ -36,7 +36,7 @@ impl ShellDriver {
             return Some(Lost { shell: ShellId::ROOT, host: String::new(), commands: vec![command.clone()] });
         }
         match &told?.lost {
-            Some(lost) if !self.nesting.has_reconnected(lost) => Some(lost.clone()),
+            Some(lost) if !self.nesting.has_reconnected(lost, client) => Some(lost.clone()),
             _ => self.nesting.loss_of(told?.shell, client).cloned(),
         }
     }

@@ -108,6 +108,11 @@ impl SessionState {
                 _ => question_in(before_cursor(&facts.scene.line, facts.scene.x)),
             };
         }
+        // While a shell takes its next command, what runs is not the one that ended before it.
+        if observation.status.state == State::Running {
+            let has_exited = |id: &mut u64| self.log.get(*id).and_then(|it| it.end?.exit_code).is_some();
+            observation.status.command_id.take_if(has_exited);
+        }
         observation.status.host = self.driver.host();
         observation.status.shell_is_guess = self.driver.shell_is_guess();
         let (before, after) = (self.observation.0.status.state, &observation.status);

@@ -177,7 +177,9 @@ fn check(seed: u64) -> Vec<Sent> {
 #[allow(clippy::disallowed_methods, reason = "SEEDS asks for a longer run")]
 fn input_reaches_the_target_that_was_meant_or_nothing() {
     let seeds = std::env::var("SEEDS").map_or(100, |count| count.parse().unwrap());
-    let sent = Vec::from_iter((0..seeds).flat_map(check));
+    // In these, another client's command or connection begins just as one is told the state.
+    let rare = [192, 315, 570];
+    let sent = Vec::from_iter((0..seeds).chain(rare).flat_map(check));
     let count = |wanted: &dyn Fn(&Sent) -> bool| sent.iter().filter(|it| wanted(it)).count();
     for cause in [
         "connection is lost",
