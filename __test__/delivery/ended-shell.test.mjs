@@ -164,6 +164,11 @@ for (const [doing, begin] of Object.entries(FAR_DOINGS)) {
       await host.drop();
       await until(() => begun.runs().length > 0);
       refusedWith(await server.send(counted.command, { timeout: 5 }), NOT_TYPED, SHELL_ENDED, SSH_MESSAGE);
+      if (rest === RESTS.sleeps) {
+        // Nor was it left in the terminal, for the shell to read afterwards.
+        await server.call('sendKey', { key: 'Ctrl+C' });
+        await assertRunsIn(t, server, 'local', LOCAL);
+      }
       assert.deepEqual(counted.runs(), []);
     });
   }
