@@ -278,7 +278,6 @@ fn help(param: &Param) -> String {
     param.about.replace("{timeout}", &RUN_TIMEOUT.as_secs().to_string())
 }
 
-/// False also if the command has no such flag.
 /// Refuses typing into the shell of `default` while the kept session that printed last waits for input.
 async fn check_default_meant(workspace: &Workspace) -> Result<()> {
     let (mut kept, _) = workspace.list().await;
@@ -297,6 +296,7 @@ async fn check_default_meant(workspace: &Workspace) -> Result<()> {
     }
 }
 
+/// False also if the command has no such flag.
 fn is_set(matches: &ArgMatches, flag: &str) -> bool {
     matches!(matches.try_get_one(flag), Ok(Some(true)))
 }

@@ -86,15 +86,15 @@ impl<'a, I: Io> Place<'a, I> {
     }
 
     /// Its command no longer waits, so text that follows it may be typed.
-    pub fn has_begun(&self) {
+    pub fn note_begun(&self) {
         self.io.with_state(|state| state.runs_waiting.remove(&self.number));
     }
 }
 
 impl<I: Io> Drop for Place<'_, I> {
     fn drop(&mut self) {
-        self.has_begun();
         self.io.with_state(|state| {
+            state.runs_waiting.remove(&self.number);
             state.runs.retain(|number| *number != self.number);
             if !state.runs.is_empty() {
                 state.mark_changed();

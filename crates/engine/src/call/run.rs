@@ -45,7 +45,7 @@ pub async fn run(io: &impl Io, request: Run, client: &ClientView, mut turn: Turn
     let Some(id) = begin(&mut watcher, &request, client, &mut turn, began).await? else {
         return type_command(io, request, client, deadline, turn).await;
     };
-    place.has_begun();
+    place.note_begun();
 
     let (floor, now) = (io.with_state(|state| state.echo.from), io.now());
     let deadline = if now < deadline { deadline } else { now + request.timeout.min(AFTER_LATE_START) };

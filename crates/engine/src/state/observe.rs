@@ -129,7 +129,6 @@ impl SessionState {
         if self.held.is_some() {
             // Typing a held line goes by the latest observation, to tell a password.
             self.observation = (observation.clone(), revision);
-            self.check_held();
             self.release_held(&mut observation);
         }
         self.observation = (observation, revision);
