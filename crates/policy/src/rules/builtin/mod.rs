@@ -43,6 +43,8 @@ impl Rule {
 pub enum Effect {
     DeleteTree,
     DeleteFile,
+    /// What git does not track is little in a project, but nearly all of a home that is kept in git.
+    DeleteUntracked,
     Move,
     /// A move that is known to leave the folder that the path is in.
     MoveOut,
@@ -88,6 +90,7 @@ pub fn harm(path: &str, effect: Effect, place: &Place) -> Option<(Rule, String)>
     }
     let verb = match effect {
         DeleteTree | DeleteFile => "delete",
+        DeleteUntracked => "delete all that git does not track in",
         Move | MoveOut => "move away",
         Edit => "rewrite",
         Expose | Adjust => "change the owner or mode of",
@@ -101,6 +104,7 @@ pub fn harm(path: &str, effect: Effect, place: &Place) -> Option<(Rule, String)>
     let is_harmed = match effect {
         DeleteTree | Expose => true,
         DeleteFile => is_content,
+        DeleteUntracked => matches!(folder, Folder::System | Folder::Home),
         // Tidying a folder of one's own moves all that is in it.
         Move => !is_content || matches!(folder, Folder::System | Folder::Home),
         // What lands in these two is there to be moved on.

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use super::Effect::*;
-use super::{Act, Effect, Rule, parts};
+use super::{Act, Effect, Rule, join, parts};
 use crate::rules::word::{ANY_WORDS, ONE_WORD};
 
 /// Stands for the ids of all processes, in what a command prints.
@@ -27,6 +27,7 @@ const PROGRAMS: &[Row] = &[
         if it.words.contains(&"-delete") { on(&found(it.words), DeleteTree) } else { Vec::new() }
     }),
     ("rsync", "-e -f --exclude --include --filter --exclude-from --rsh", rsync),
+    ("git", "-C -c -e --exclude --git-dir --work-tree", git),
     ("tar", "-f -C", |it| it.only_if("--remove-files", it.on_all(DeleteTree))),
     ("mv", "-t -S --target-directory", mv),
     ("sed gsed perl ruby", "", edit_in_place),
@@ -275,6 +276,15 @@ fn rsync(given: &Arguments) -> Vec<Act> {
     });
     let deletes = given.options.iter().any(|it| it.starts_with("--del")) && !given.has("-n");
     if deletes { on(&Vec::from_iter(mirrors), DeleteTree) } else { Vec::new() }
+}
+
+fn git(given: &Arguments) -> Vec<Act> {
+    let ["clean", paths @ ..] = &given.operands[..] else { return Vec::new() };
+    let folders = given.words.windows(2).filter(|it| it[0] == "-C");
+    let folder = folders.fold(".".to_owned(), |folder, it| join(&folder, it[1]));
+    let paths =
+        Vec::from_iter(if paths.is_empty() { &["."] } else { paths }.iter().map(|it| join(&folder, it)));
+    given.unless("-n -i --interactive", given.only_if("-f --force", on(&paths, DeleteUntracked)))
 }
 
 fn chmod(given: &Arguments) -> Vec<Act> {
