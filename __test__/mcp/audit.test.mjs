@@ -68,3 +68,11 @@ test('over HTTP, clients of one name can be told apart', async (t) => {
   assert.notEqual(first, second);
   assert.match(fourth, /^modern#/);
 });
+
+test('a password on stdin is left out, and other stdin is kept', async (t) => {
+  const { cwd, call } = await startServer(t, { args });
+  for (const stdin of ['Tr0ub4dor&3\n', 'deploy:qZ7vLx29mK\n', 'uptime\n', 'echo step 2\n']) {
+    assert.equal((await call('execute_command', { command: 'wc -c', stdin })).output, String(stdin.length));
+  }
+  assert.deepEqual(lines(cwd).map((line) => line.input.stdin), ['[hidden]', '[hidden]', 'uptime\n', 'echo step 2\n']);
+});

@@ -63,7 +63,7 @@ impl Audit {
         self.0.secrets.clone().learn((token.len() >= MIN_TOKEN_BYTES).then_some(secret));
     }
 
-    pub fn call(&self, client: String, tool: &str, input: Value) -> CallAudit {
+    pub fn call(&self, client: String, tool: &str, mut input: Value) -> CallAudit {
         let named = &self.0.secret_names;
         let texts = ["command", "text", "stdin"].into_iter().filter_map(|name| input.get(name)?.as_str());
         let variables = input.get("env").and_then(Value::as_object).into_iter().flatten();
@@ -74,6 +74,11 @@ impl Audit {
                 .flatten(),
         );
         self.0.secrets.clone().learn(found);
+        // As for `sudo -S` and `docker login --password-stdin`.
+        let is_password = |text: &str| !secrets::in_printed("password", text).is_empty();
+        if let Some(stdin) = input.get_mut("stdin").filter(|it| it.as_str().is_some_and(is_password)) {
+            *stdin = HIDDEN.into();
+        }
         CallAudit { audit: self.clone(), client, tool: tool.to_owned(), input, is_redacted: false }
     }
 }
