@@ -138,7 +138,8 @@ fn is_question(line: &str) -> bool {
         || (choices.contains('/') && choices.split('/').all(is_choice))
 }
 
-/// `Enter a name`, `Press any key to go on...`, but not `Press Ctrl+C to quit`.
+/// `Enter a name`, `Press any key to go on...`, but not `Press Ctrl+C to quit`, nor a greeting's
+/// `Type "help" for more`.
 fn is_request(line: &str) -> bool {
     let words = Vec::from_iter(words(line));
     let names_a_key = |pair: &[String]| match (pair[0].as_str(), pair[1].as_str()) {
@@ -147,7 +148,8 @@ fn is_request(line: &str) -> bool {
         _ => false,
     };
     let first = words.iter().find(|word| *word != "please").filter(|_| line.starts_with(char::is_alphabetic));
-    let is_order = first.is_some_and(|word| REQUESTS.contains(&word.as_str()));
+    let offers_help = words.iter().take(4).any(|word| word == "help");
+    let is_order = first.is_some_and(|word| REQUESTS.contains(&word.as_str())) && !offers_help;
     !words.iter().any(|word| word == "ctrl" || word == "control")
         && (is_order || words.windows(2).any(names_a_key))
 }
@@ -218,6 +220,10 @@ mod tests {
             (PromptKind::Label, &["Name:"]),
             (PromptKind::Sign, &["Your choice >", "~/src →", "done 50%"]),
             (PromptKind::Text, &["", "Done.", "Press Ctrl+C to quit"]),
+            (
+                PromptKind::Text,
+                &["Type help for instructions", "Enter \".help\" for hints.", "Press h for help"],
+            ),
         ] {
             lines.iter().for_each(|line| assert_eq!(prompt_kind(line), kind, "{line}"));
         }
