@@ -92,11 +92,19 @@ for (const chunks of [1, 2, 3, 4]) {
     // A reply that came before the link dropped could not tell of it.
     if (!SHELL_ENDED.test(reply.text)) await until(async () => !(await server.run('true')).isError, 'the local shell is back');
     await assertRunsIn(t, server, 'local', { local: true });
+    assert.doesNotMatch((await server.call('get_screen', { lines: 200 })).text, /\\0\d\d/, 'the rest of the hooks shows');
     if (reply.isError) return assertTruthful(reply, counted.runs());
     // The link can also drop once the command has begun, and before it has done anything.
     assert.match(counted.runs().join(), reply.meta.exit_code === 0 ? /^far$/ : /^(far)?$/, reply.text);
   });
 }
+
+test('a greeting that offers help is no question, however long the prompt takes', SSH, async (t) => {
+  const dotfiles = { '.bashrc': 'echo Type help for instructions; sleep 1' };
+  const [server, host] = await Promise.all([startWithShell(t), farHost(t, { dotfiles })]);
+  assert.match((await server.run(host.login)).footer, /nested shell/);
+  await assertRunsIn(t, server, 'far');
+});
 
 test('a link that thaws within the timeout only delays the command', SSH, async (t) => {
   const { server, link, counted } = await loggedIn(t);

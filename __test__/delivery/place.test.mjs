@@ -4,7 +4,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
 import { Terminal } from '../../npm/index.mjs';
-import { NOT_RUN, NOT_TYPED, SSH, farHost, refusedWith } from '../support/delivery.mjs';
+import { NOT_RUN, NOT_TYPED, SSH, farHost, refusedWith, startWithShell } from '../support/delivery.mjs';
 import { commandLine, machine } from '../support/person.mjs';
 import { suite } from '../support/programs.mjs';
 import { defer, startServer, tempDir } from '../support/server.mjs';
@@ -43,6 +43,18 @@ test('a command is refused once after another client has changed the directory',
   refusedWith(await second.send('touch x'), /changed the shell's directory/, NOT_TYPED);
   await second.run('cd ../b');
   done(await first.run('ls', { cwd: 'a' }), 'one');
+});
+
+forEachShell('after typed lines, a command runs in a directory with any name', async (t, shell) => {
+  const server = await startWithShell(t, shell);
+  const names = [`a 'b' "c" $d é`, 'new\nline'];
+  for (const [index, name] of names.entries()) {
+    fs.mkdirSync(path.join(server.cwd, `${index}${name}`));
+    done(await server.run('/bin/echo in', { cwd: path.join(server.cwd, `${index}${name}`) }), 'in');
+    done(await server.send('/bin/echo typed'));
+    done(await server.run('/usr/bin/touch here'));
+    assert.deepEqual(fs.readdirSync(path.join(server.cwd, `${index}${name}`)), ['here']);
+  }
 });
 
 test("a person's half-typed line is never discarded or run", async (t) => {

@@ -49,7 +49,11 @@ function check(reply, expected, output) {
 }
 
 /** Asserts that a command ended with `code`, having printed `output` (a string or a pattern). */
-export const done = (reply, output, code = 0) => check(reply, { state: 'idle', exit_code: code }, output);
+export function done(reply, output, code = 0) {
+  // A refusal has the state too, with the exit code of the command before.
+  assert.ok(!reply.isError, reply.text);
+  return check(reply, { state: 'idle', exit_code: code }, output);
+}
 
 export const inState = (reply, state, output) => check(reply, { state }, output);
 

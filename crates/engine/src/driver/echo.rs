@@ -6,7 +6,8 @@
 use term::escape::{self, Kind, Sequence};
 
 /// Enough to hold an unfinished sequence, and to show what went wrong if the shell does not answer.
-const MAX_KEPT_BYTES: usize = 2048;
+/// The kernel may echo 4 KB of input after that.
+const MAX_KEPT_BYTES: usize = 8192;
 /// How much of a command is shown on the screen.
 const MAX_SHOWN_LINES: usize = 40;
 const MAX_SHOWN_BYTES: usize = 4096;

@@ -17,10 +17,12 @@ impl ShellDriver {
         let begins_offer = mark == Mark::Begin && self.offer.as_ref().is_some_and(is_offered);
         let is_below = index + 1 < self.shells.len();
         // A shell that has lost only its prompt's marks still announces the line that hooks it anew.
-        if !(begins_offer || self.shells[index].accept_key(key)) || (is_below && mark == Mark::Typed) {
+        let is_own_line = mark == Mark::Typed && (is_below || self.is_draining());
+        if !(begins_offer || self.shells[index].accept_key(key)) || is_own_line {
             return false;
         }
-        self.transfer_outlived();
+        let was_receiving = self.shells.last_mut().is_some_and(|top| std::mem::take(&mut top.is_receiving));
+        self.transfer_outlived(was_receiving && is_below);
         self.keep_shell_message(&mark);
         self.truncate(index + 1);
         match mark {

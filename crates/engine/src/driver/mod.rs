@@ -279,8 +279,10 @@ impl ShellDriver {
             // With nothing to erase, Ctrl+U would ring the bell.
             self.effects.push(Effect::Write(b" \x15".into()));
         }
-        if let Some(shell) = self.shells.last_mut() {
+        if let Some((shell, outer)) = self.shells.split_last_mut() {
             shell.typed(lines > 0, has_interrupt);
+            // What it leaves unread goes to one of them.
+            outer.iter_mut().for_each(|shell| shell.touched = true);
         }
         if let Some(offer) = &mut self.offer {
             offer.interrupted |= has_interrupt;

@@ -1,5 +1,7 @@
 //! A command that a shell may fetch, from the offer until it begins or is withdrawn.
 
+use std::path::{Path, PathBuf};
+
 use super::transfer::Transfer;
 use super::{Author, Effect, Phase, ShellDriver, echo};
 
@@ -32,6 +34,8 @@ pub struct Offer {
     pub interrupted: bool,
     /// How many inputs there had been when it was made.
     inputs: u64,
+    /// Where the shell must be to run it, if that was in doubt.
+    dir: Option<PathBuf>,
     progress: Progress,
 }
 
@@ -64,7 +68,15 @@ impl ShellDriver {
     ) -> Option<String> {
         let shell = self.shells.last_mut()?;
         let dialect = shell.dialect?;
-        let script = dialect.command(&mut shell.hooks, code, shell.exit_code.unwrap_or(0));
+        // A `cd` that was typed ahead may run first. If the shell skipped the last offer and has not moved,
+        // it does not know its directory by the name that we have.
+        let is_misnamed = self
+            .offer
+            .as_ref()
+            .is_some_and(|last| last.progress == Progress::Skipped && last.dir == shell.cwd);
+        let dir = shell.cwd.clone().filter(|_| shell.touched && !is_misnamed);
+        let status = shell.exit_code.unwrap_or(0);
+        let script = dialect.command(&mut shell.hooks, code, status, dir.as_deref().and_then(Path::to_str));
         let loader = if shell.near { None } else { dialect.loader(&script) };
         let payload = (!shell.near).then(|| dialect.payload(loader.as_ref().unwrap_or(&script)));
         if is_transfer {
@@ -80,6 +92,7 @@ impl ShellDriver {
             passed_over: false,
             interrupted: false,
             inputs,
+            dir,
             progress,
         });
         shell.near.then_some(script)
@@ -119,7 +132,8 @@ impl ShellDriver {
                 offer.advance(Progress::Taken);
             }
         }
-        if from_terminal {
+        if from_terminal && let Some(shell) = self.shells.last_mut() {
+            shell.is_receiving = true;
             self.effects.push(Effect::Write(payload.unwrap_or_else(|| dialect.payload("")).into()));
         }
     }

@@ -63,6 +63,8 @@ pub struct HookedShell {
     pub editing: bool,
     /// Something was typed since our last command, and may not have been read yet.
     pub touched: bool,
+    /// It has been sent a payload, and nothing has been typed or marked since.
+    pub is_receiving: bool,
     /// The key in the mark that began the running command.
     running_key: String,
 }
@@ -88,6 +90,7 @@ impl HookedShell {
             in_prompt: false,
             editing: false,
             touched: false,
+            is_receiving: false,
             running_key: String::new(),
         }
     }
@@ -131,7 +134,7 @@ impl HookedShell {
     }
 
     pub fn typed(&mut self, has_enter: bool, has_interrupt: bool) {
-        self.touched = true;
+        (self.touched, self.is_receiving) = (true, false);
         match self.phase {
             Phase::Prompt { .. } if has_enter => self.set_phase(Phase::Entered),
             Phase::Prompt { .. } => self.editing = true,

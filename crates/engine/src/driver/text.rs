@@ -1,5 +1,7 @@
 //! Which output goes to the screen, which to the transcript too, and which is our own typing's echo.
 
+use regex::bytes::regex;
+
 use super::{Effect, HookedShell, Phase, ShellDriver, echo};
 use crate::shell::{Dialect, Mark};
 
@@ -65,7 +67,11 @@ impl ShellDriver {
     /// Stops hiding output, and shows what was hidden, which is now the only clue to what happened.
     pub(super) fn reveal(&mut self) {
         let Some(mut suppressor) = self.suppressor.take() else { return };
+        // The kernel echoes what a dying relay has left of a payload, around the relay's last words.
+        let payload =
+            regex!(r"(?-u)( : )?([\w./+,:\\-]*\\0[0-7]{2}[\w./+,:\\-]*|[A-Za-z0-9+/]{200,}=*)(\r*\n)?");
         let hidden = suppressor.take_hidden();
+        let hidden = payload.replace_all(&hidden, b"");
         let mut bytes = Vec::new();
         for line in hidden.split_inclusive(|&byte| byte == b'\n') {
             let is_ours = line.starts_with(b" :") || memchr::memmem::find(line, b"__tm").is_some();

@@ -116,9 +116,14 @@ impl ShellDriver {
         self.transfer.reports.push(report);
     }
 
-    /// A shell has printed a mark, so the script is gone.
-    pub(super) fn transfer_outlived(&mut self) {
-        if matches!(self.transfer.stage, Stage::Moving | Stage::Stopping) {
+    /// Whether a shell is reading what was meant for one that has ended.
+    pub(super) fn is_draining(&self) -> bool {
+        matches!(self.transfer.stage, Stage::Draining(_))
+    }
+
+    /// A shell has printed a mark, so the script is gone. `cuts_payload`: so is a shell that was being sent one.
+    pub(super) fn transfer_outlived(&mut self, cuts_payload: bool) {
+        if cuts_payload || matches!(self.transfer.stage, Stage::Moving | Stage::Stopping) {
             self.leave_out_held();
             self.transfer.stage = Stage::Draining(EchoSuppressor::default());
             self.effects.extend([Effect::DiscardInput, Effect::Write(vec![ERASE, LAST_KEY])]);

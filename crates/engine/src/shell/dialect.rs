@@ -209,10 +209,14 @@ impl Dialect {
     }
 
     /// The script that hands the hooks their next command, and the `$?` that it starts with.
-    pub fn command(self, hooks: &mut Hooks, text: &str, status: i32) -> String {
+    /// Given a `dir`, the shell skips the command if it is anywhere else.
+    pub fn command(self, hooks: &mut Hooks, text: &str, status: i32, dir: Option<&str>) -> String {
         let is_blank = text.lines().all(|line| line.trim().is_empty() || line.trim_start().starts_with('#'));
         hooks.commands += 1;
-        self.assign(&[
+        let next = self.assign(&[("next", &hooks.key())]);
+        // The marks of a Unix shell on Windows give another path than its `$PWD`.
+        let dir = dir.filter(|dir| dir.starts_with('/') || self == Self::PowerShell);
+        let settings = self.assign(&[
             ("status", &if is_blank { 0 } else { status }.to_string()),
             ("strict", flag(STRICT.is_match(text))),
             ("piped", flag(pipeline::may_report_stages(text))),
@@ -221,9 +225,9 @@ impl Dialect {
             ("leaves", flag(LEAVES.is_match(text))),
             ("raw", flag(std::mem::take(&mut hooks.left_raw))),
             ("text", text),
-            // Last, so that a script which was cut short runs nothing.
-            ("next", &hooks.key()),
-        ])
+        ]);
+        // The key is last, so that a script which was cut short runs nothing.
+        settings + &dir.map(|dir| self.family().if_in(dir, &next)).unwrap_or(next)
     }
 
     /// `script` as lines to type for a shell that has asked for one.

@@ -18,12 +18,14 @@ impl SessionState {
     pub(crate) fn resting_status(&self) -> Status {
         let is_alive = self.exit_code().is_none();
         let ended = self.log.latest().filter(|record| record.end.is_some());
+        // Until a shell behind a relay has said where it is, the directory outside it is no guide.
+        let knows_dir = self.driver.top().is_none_or(|shell| shell.hooks.direct || shell.cwd.is_some());
         let mut status = Status {
             pipe_status: ended.map(|record| record.pipe_status.clone()).unwrap_or_default(),
             ends: self.log.ends(),
             state: if is_alive { State::Idle } else { State::Ended },
             exit_code: self.exit_code().or_else(|| self.driver.top()?.exit_code),
-            cwd: Some(self.driver.dir().unwrap_or(&self.start_dir).to_owned()),
+            cwd: knows_dir.then(|| self.driver.dir().unwrap_or(&self.start_dir).to_owned()),
             foreground: is_alive.then(|| self.shell_name.clone()),
             shell: self.driver.current_shell(),
             shell_is_guess: self.driver.shell_is_guess(),

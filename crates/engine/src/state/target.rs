@@ -79,7 +79,15 @@ impl SessionState {
             listens: seen.listens,
             full_screen: self.is_full_screen(),
         };
-        same_target(&expected, &now, if self.exit_code.is_some() { Intent::Keys } else { intent })
+        let intent = if self.exit_code.is_some() { Intent::Keys } else { intent };
+        same_target(&expected, &now, intent)?;
+        // The question that was seen may have had its answer since, and be the program's last.
+        let is_answered = self.driver.others_typed_since(seen.status.inputs, Author::Client(client.client));
+        if intent == Intent::Text && seen.status.is_asking() && is_answered {
+            Err(Change::OthersTyped)
+        } else {
+            Ok(())
+        }
     }
 
     /// Whether the screen shows the start of a line that a person has typed.

@@ -35,6 +35,8 @@ struct Sent {
 struct Client<'a> {
     view: ClientView,
     has_cancelled: bool,
+    /// Its last reply named a directory. Otherwise its view still has an earlier one.
+    knows_dir: bool,
     /// With the index of what it sends.
     call: Option<(Call<'a>, Option<usize>)>,
 }
@@ -60,6 +62,7 @@ impl<'a> Trial<'a> {
     fn begin_call(&mut self, client: &mut Client<'a>) {
         let told = client.view.last_status.clone().unwrap_or_default();
         let (mut reader, number) = (self.reader_in(&told), self.sent.len());
+        reader.dir.take_if(|_| !client.knows_dir);
         let is_early = told.state == State::Running && self.random.u8(..10) == 0;
         let follows_cancel = client.has_cancelled;
         let (texts, op) = if reader.program.as_ref().is_some_and(|it| it.starts_with("./"))
@@ -102,6 +105,7 @@ impl<'a> Trial<'a> {
         match result {
             Ok(mut outcome) => {
                 client.has_cancelled &= index.is_none();
+                client.knows_dir = outcome.status.cwd.is_some();
                 client.view.advance(&mut outcome, false)
             }
             // A refusal comes with the state.
@@ -121,7 +125,7 @@ fn check(seed: u64) -> Vec<Sent> {
     let mut clients = [2, 3].map(|id| {
         let mut view = ClientView::new(ClientId(id));
         let _: Outcome = world.call(Op::Status, &mut view, || world.step()).unwrap();
-        Client { view, has_cancelled: false, call: None }
+        Client { view, has_cancelled: false, knows_dir: true, call: None }
     });
     let trouble = random.u32(1..4);
     let mut trial = Trial { world: &world, random, sent: Vec::new(), logins: HashMap::from([(0, 0)]) };
@@ -177,8 +181,9 @@ fn check(seed: u64) -> Vec<Sent> {
 #[allow(clippy::disallowed_methods, reason = "SEEDS asks for a longer run")]
 fn input_reaches_the_target_that_was_meant_or_nothing() {
     let seeds = std::env::var("SEEDS").map_or(100, |count| count.parse().unwrap());
-    // In these, another client's command or connection begins just as one is told the state.
-    let rare = [192, 315, 570];
+    // In these, someone else's command, connection, `cd` or answer comes just after a client has looked.
+    // In the last, it looks before a far shell has named its directory.
+    let rare = [192, 315, 570, 1263, 6004, 23056];
     let sent = Vec::from_iter((0..seeds).chain(rare).flat_map(check));
     let count = |wanted: &dyn Fn(&Sent) -> bool| sent.iter().filter(|it| wanted(it)).count();
     for cause in [

@@ -69,6 +69,9 @@ impl ModelShell {
             Activity::Prompt => {
                 if let Some(line) = read_line(input) {
                     self.enter(&line);
+                } else if input.back() == Some(&b'`') {
+                    // The one key whose echo is waited for.
+                    self.output.extend(input.pop_back());
                 }
             }
             Activity::Triggered if self.reads_file => {
@@ -144,7 +147,8 @@ impl ModelShell {
         }
         let (next, key) = (between(script, "__tmcp_next='", "'"), self.key.as_deref().unwrap_or_default());
         self.activity = Activity::Running;
-        if next == key || next.split('.').next() != key.split('.').next() {
+        let is_elsewhere = !["", &format!("/{}", self.dir)].contains(&between(script, "PWD-}\" != '", "'"));
+        if is_elsewhere || next == key || next.split('.').next() != key.split('.').next() {
             return self.mark("skip");
         }
         self.key = Some(next.to_owned());

@@ -59,6 +59,10 @@ impl Family for Bourne {
         format!("[ \"${{{name}-}}\" != {} ] || \\unset {name}\n", quote(value))
     }
 
+    fn if_in(&self, dir: &str, then: &str) -> String {
+        format!("[ \"${{PWD-}}\" != {} ] || {then}", quote(dir))
+    }
+
     fn if_not_utf8(&self, name: &str, then: &str) -> String {
         format!("case ${{{name}-}} in '' | C | POSIX | *[Uu][Tt][Ff]*) ;; *) {then};; esac\n")
     }

@@ -25,6 +25,10 @@ impl Family for Fish {
         format!("test \"${name}\" = {}; and set -e {name}\n", quote(value))
     }
 
+    fn if_in(&self, dir: &str, then: &str) -> String {
+        format!("test \"$PWD\" != {}; or {then}", quote(dir))
+    }
+
     fn mend_path(&self) -> &'static str {
         include_str!("../hooks/path.fish")
     }

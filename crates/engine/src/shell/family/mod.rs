@@ -50,6 +50,9 @@ pub trait Family {
         String::new()
     }
 
+    /// A line of script that runs `then` if the shell is in `dir`, as its marks name that.
+    fn if_in(&self, dir: &str, then: &str) -> String;
+
     /// Script that puts `__tmcp_front` back in PATH, if [`Self::start`] cannot see to that.
     fn mend_path(&self) -> &'static str {
         ""

@@ -24,6 +24,11 @@ impl Family for PowerShell {
         format!("$env:{name} = {}\n", quote(value))
     }
 
+    fn if_in(&self, dir: &str, then: &str) -> String {
+        let here = "$ExecutionContext.SessionState.Path.CurrentFileSystemLocation.ProviderPath";
+        format!("if ({here} -ceq {}) {{ {then} }}\n", quote(dir))
+    }
+
     fn mend_path(&self) -> &'static str {
         include_str!("../hooks/path.ps1")
     }
