@@ -94,7 +94,7 @@ async fn start(scope: Scope, request: Value, abort: Abort, checks: Checks) -> Re
             let keep_for = Millis::or(keep_for_ms, KeepSettings::KEEP_FOR);
             workspace.open_kept(id, spec, keep_for, &mut at_start, scope.cancelled(&abort)).await?
         }
-        None => abort.guard(workspace.open(spec, &mut at_start)).await?,
+        None => workspace.open(spec, &mut at_start, scope.cancelled(&abort)).await?,
     };
     let link = Link::new(workspace, session, checks);
     let first = if link.session.is_rejoined() { Op::Info } else { Op::WaitForStart };

@@ -39,13 +39,31 @@ impl Workspace {
     }
 
     /// Starts a session that is in no listing, and that only its handle reaches.
-    pub async fn open(&self, spec: SessionSpec, checks: &mut Checks) -> Result<Handle> {
-        let permit = self.admit_session(checks, spec, None, &mut Turn::default()).await?;
-        self.sessions.local.open_unlisted(permit.into_inner()).await.map(Handle)
+    pub async fn open(
+        &self,
+        spec: SessionSpec,
+        checks: &mut Checks,
+        aborted: impl Future<Output = Error>,
+    ) -> Result<Handle> {
+        self.sessions.local.open_unlisted(self.admit_unless(aborted, spec, checks).await?).await.map(Handle)
     }
 
-    /// Rejoins the kept session `id` of the project that `spec` starts in, or starts it. `aborted` ends
-    /// the wait for the person's answer, but not the start, which would leave the session behind.
+    /// `aborted` ends the wait for the person's answer, but not the start, which would leave the session behind.
+    async fn admit_unless(
+        &self,
+        aborted: impl Future<Output = Error>,
+        spec: SessionSpec,
+        checks: &mut Checks,
+    ) -> Result<SessionSpec> {
+        let mut turn = Turn::default();
+        tokio::select! {
+            biased;
+            error = aborted => Err(error),
+            permit = self.admit_session(checks, spec, None, &mut turn) => Ok(permit?.into_inner()),
+        }
+    }
+
+    /// Rejoins the kept session `id` of the project that `spec` starts in, or starts it.
     pub async fn open_kept(
         &self,
         id: &str,
@@ -62,13 +80,7 @@ impl Workspace {
         if let Some(existing) = found? {
             return Ok(Handle(existing.entry));
         }
-        let mut turn = Turn::default();
-        let permit = tokio::select! {
-            biased;
-            error = aborted => return Err(error),
-            permit = self.admit_session(checks, spec, None, &mut turn) => permit?,
-        };
-        Ok(Handle(kept.open(id, permit.into_inner()).await?.entry))
+        Ok(Handle(kept.open(id, self.admit_unless(aborted, spec, checks).await?).await?.entry))
     }
 
     /// Ends all that the session started, and frees its id. Returns the id.

@@ -148,7 +148,7 @@ async fn try_shell(spec: SessionSpec) -> Result<Trial> {
     let is_bash = spec.shell.as_deref().and_then(Dialect::of) == Some(Dialect::Bash);
     let failing = if is_bash { FAILING_IN_BASH } else { FAILING };
     let (workspace, client) = (Workspace::new(Default::default(), Vec::new()), Client::default());
-    let session = workspace.open(spec, &mut Default::default()).await?;
+    let session = workspace.open(spec, &mut Default::default(), std::future::pending()).await?;
     let (workspace, client, session) = (&workspace, &client, &session);
     let run = |command: String| async move {
         let op = Op::Run(Run::new(command, TIMEOUT, QUOTED));
