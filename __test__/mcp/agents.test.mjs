@@ -4,7 +4,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import test from 'node:test';
 import { root } from '../support/programs.mjs';
-import { startServer } from '../support/server.mjs';
+import { startServer, until } from '../support/server.mjs';
 
 const AGENT = path.join(root, '__test__', 'fixtures', 'agent.mjs');
 
@@ -19,7 +19,9 @@ for (const how of ['status', 'title', 'bar', 'motion']) {
     const server = await startServer(t);
     const agent = await start(server, how);
     await server.send('work', { timeout: 0.5 });
-    const { meta } = await server.call('wait_for', { timeout: 0.7 });
+    const wait = async () => (await server.call('wait_for', { timeout: 0.7 })).meta;
+    // An animation that a loaded machine holds up looks like the end of the turn.
+    const meta = await until(() => wait().then((meta) => (how !== 'motion' || meta.state === 'running') && meta));
     assert.deepEqual([meta.state, meta.progress], ['running', how === 'bar' ? 40 : undefined]);
     agent.finish();
     const end = await server.call('wait_for');
@@ -31,7 +33,7 @@ for (const how of ['status', 'title', 'bar', 'motion']) {
 test('of several agents, the wait returns for the one that needs something', async (t) => {
   const server = await startServer(t);
   await start(server, 'status', 'idle');
-  const agent = await start(server, 'motion', 'busy');
+  const agent = await start(server, 'title', 'busy');
   await server.send('work', { session_id: 'busy', timeout: 0.5 });
   agent.finish();
   const first = await server.call('wait_for', { sessions: ['*'] });

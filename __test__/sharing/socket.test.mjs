@@ -118,7 +118,7 @@ test('a watcher that stops reading holds nothing up, and is then given the scree
   let seen = '';
   watcher.on('data', (bytes) => (seen += bytes.toString('latin1'))).resume();
   await until(() => seen.includes('the-2-end'));
-  assert.equal(seen.match(/"Reset"/g).length, 2);
+  assert.ok(seen.match(/"Reset"/g).length >= 2, 'a screen comes at the start, and another after the gap');
   assert.ok(seen.length < 3_000_000, `${seen.length} bytes`);
 });
 

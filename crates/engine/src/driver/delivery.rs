@@ -268,6 +268,10 @@ impl<'a> Delivery<'a> {
             Some(Phase::Triggered) if driver.would_discard_keys() && now - self.began < RESPONSE_TIMEOUT => {
                 Ok(())
             }
+            // No command has begun, so it is the shell itself that is at work on its line.
+            Some(Phase::Entered) if !observation.is_at_rest() && now - self.began < RESPONSE_TIMEOUT => {
+                Ok(())
+            }
             // The observation may be from before the prompt came.
             Some(Phase::Prompt { .. }) if !observation.settled => Ok(()),
             _ if state == State::Idle => Ok(()),
