@@ -82,22 +82,26 @@ test('a link that drops just after it has passed on the first bytes', SSH, async
 });
 
 // The first command in a far shell takes several round trips, since the hooks go ahead of it.
-for (const chunks of [1, 2, 3, 4]) {
-  test(`a link that drops after chunk ${chunks} of the far shell's first command`, SSH, async (t) => {
-    const [server, host, counted] = [await startWithShell(t), await farHost(t), tally(t)];
-    assert.match((await server.run(host.login)).footer, /nested shell/);
-    host.link.cutClientAfter(chunks);
-    const reply = await server.run(counted.command);
-    await host.drop();
-    // A reply that came before the link dropped could not tell of it.
-    if (!SHELL_ENDED.test(reply.text)) await until(async () => !(await server.run('true')).isError, 'the local shell is back');
-    await assertRunsIn(t, server, 'local', { local: true });
-    assert.doesNotMatch((await server.call('get_screen', { lines: 200 })).text, /\\0\d\d/, 'the rest of the hooks shows');
-    if (reply.isError) return assertTruthful(reply, counted.runs());
-    // The link can also drop once the command has begun, and before it has done anything.
-    assert.match(counted.runs().join(), reply.meta.exit_code === 0 ? /^far$/ : /^(far)?$/, reply.text);
-  });
+async function dropsAfter(t, chunks, outer) {
+  if (SSH.skip) return t.skip(SSH.skip);
+  const [server, host, counted] = [await startWithShell(t, outer), await farHost(t), tally(t)];
+  assert.match((await server.run(host.login)).footer, /nested shell/);
+  host.link.cutClientAfter(chunks);
+  const reply = await server.run(counted.command);
+  await host.drop();
+  // A reply that came before the link dropped could not tell of it.
+  if (!SHELL_ENDED.test(reply.text)) await until(async () => !(await server.run('true', { local: true })).isError);
+  await assertRunsIn(t, server, 'local', { local: true });
+  assert.doesNotMatch((await server.call('get_screen', { lines: 200 })).text, /\\0\d\d/, 'the rest of the hooks shows');
+  if (reply.isError) return assertTruthful(reply, counted.runs());
+  // The link can also drop once the command has begun, and before it has done anything.
+  assert.match(counted.runs().join(), reply.meta.exit_code === 0 ? /^far$/ : /^(far)?$/, reply.text);
 }
+
+for (const chunks of [1, 3, 4]) {
+  test(`a link that drops after chunk ${chunks} of the far shell's first command`, (t) => dropsAfter(t, chunks));
+}
+forEachShell('as the outer shell, it runs none of the hooks that a dropped link has left', (t, outer) => dropsAfter(t, 2, outer));
 
 test('a greeting that offers help is no question, however long the prompt takes', SSH, async (t) => {
   const dotfiles = { '.bashrc': 'echo Type help for instructions; sleep 1' };

@@ -150,6 +150,12 @@ suite('a lost connection', { ...SSH, concurrency: 3 }, (test) => {
     done(await run(WHERE, there), 'far');
   });
 
+  test('is waited for if it is slow and the session was created for it', async (t) => {
+    const [{ call, run }, host] = [await startServer(t), await farHost(t, { dotfiles: { '.bashrc': 'sleep 2' } })];
+    await call('session_manager', { action: 'create', command: host.login, session_id: 'web' });
+    done(await run(WHERE, { session_id: 'web' }), 'far');
+  });
+
   test('is noticed on a second hop that was typed at once', async (t) => {
     const [{ run, send }, jump, db] = [await startServer(t), await farHost(t), await farHost(t)];
     inState(await run(jump.login), 'needs_input');

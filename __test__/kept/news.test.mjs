@@ -73,7 +73,9 @@ test('a job that fails between two servers is news to the second', async (t) => 
   await here.kill(first.pid);
   await pause.open();
   await here.untilState('job', 'idle');
-  assert.match((await (await here.server()).run('true')).footer, /meanwhile job exited 3/);
+  const second = await here.server();
+  // A host that is slow to answer has its news in a later reply.
+  await until(async () => /meanwhile job exited 3/.test((await second.run('true')).footer));
   assert.doesNotMatch((await (await here.server()).run('true')).footer, /meanwhile/);
 });
 

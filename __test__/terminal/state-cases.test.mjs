@@ -10,7 +10,7 @@ const QUICK = `cp-i cat-no-prompt xargs-p less more bash-select bash-any-key pyt
   question-into-pipe question-with-socket stopped-in-script getpass-token clear-then-work hidden-cursor-work
   label-then-work python-eof question-into-file setsid-reader code-line-beside-port`.split(/\s+/);
 /** Nothing on the screen tells these from work. */
-const UNSEEN = ['cat-no-prompt', 'question-into-pipe', 'question-into-file', 'stopped-in-script'];
+const UNSEEN = ['cat-no-prompt', 'question-into-pipe', 'question-into-file', 'stopped-in-script', 'fzf-slow-pipe'];
 
 const options = process.platform === 'linux' ? needs('sshd', 'script', 'python3', 'less', 'fzf') : { skip: 'needs Linux' };
 

@@ -25,15 +25,15 @@ const MAX_PORT_INTERVAL: Duration = Duration::from_millis(200);
 
 pub async fn wait(io: &impl Io, request: Wait, client: &ClientView, turn: Turn) -> Result<Outcome> {
     let deadline = io.now() + request.timeout;
-    let (floor, ends_before) = io.with_state(|state| (state.echo.from, state.log.ends()));
-    // Only now may the next call type, which moves the floor.
+    let (mut watcher, ends_before) = (Watcher::new(io), io.with_state(|state| state.log.ends()));
+    // Output that is still unread may begin a person's command, which moves the floor. So may the next call.
+    let sampled = if request.has_condition() { Some(watcher.sample().await) } else { None };
+    let floor = io.with_state(|state| state.echo.from);
     drop(turn);
-    let mut watcher = Watcher::new(io);
     let (mut notices, mut found) = (Vec::new(), None);
-    let (status, matched, timed_out) = if request.has_condition() {
+    let (status, matched, timed_out) = if let Some(observation) = sampled {
         let cues = Cues::new(io, &request, client).await?;
         let mut search = Search::compile(io, request.pattern).await?.map(|regex| Search::new(regex, floor));
-        let observation = watcher.sample().await;
         if let Some(search) = &mut search {
             search.gone = request.gone;
             search.prompt_after = Some(0);

@@ -263,6 +263,9 @@ impl<'a> Delivery<'a> {
                 Err(Refusal::StartupQuestion)
             }
             Some(Phase::Starting | Phase::Installing) => Ok(()),
+            None if !state.is_waiting() && driver.is_connecting() && now - self.began < START_TIMEOUT => {
+                Ok(())
+            }
             Some(Phase::Triggered) if !state.is_waiting() => Ok(()),
             // A far shell that has just got a late trigger reads the terminal too, for a moment.
             Some(Phase::Triggered) if driver.would_discard_keys() && now - self.began < RESPONSE_TIMEOUT => {

@@ -27,6 +27,12 @@ impl ShellDriver {
         self.nesting.host()
     }
 
+    /// Whether the session was started as a connection, and has yet to show a shell.
+    pub(super) fn is_connecting(&self) -> bool {
+        self.current_shell() == ShellId::ROOT
+            && self.config.command.as_deref().is_some_and(statements::connects)
+    }
+
     /// The connection that `client`, which was `told` that status, has lost and not yet replaced.
     pub fn lost(&self, told: Option<&Status>, client: ClientId) -> Option<Lost> {
         // A session that was started as a connection is never meant to be anything else.
