@@ -153,6 +153,8 @@ impl Evidence<'_> {
                 // A relay's own mode says nothing of the program behind it.
                 let takes_keys = !self.mode.canonical && self.mode != LineMode::RAW;
                 match hint {
+                    // A line editor has started, and its prompt may be in the next packet.
+                    ScreenHint::Question if self.scene.line.is_empty() => Some(ROUND_TRIP),
                     ScreenHint::Question | ScreenHint::Label => Some(RELAY_PAUSE),
                     ScreenHint::FullScreen if !self.mode.canonical => Some(RELAY_PAUSE),
                     ScreenHint::Asked => Some(millis(400)),
@@ -194,8 +196,11 @@ mod tests {
     use super::*;
 
     fn verdict(activity: Activity, text: &str, quiet: u64) -> Verdict {
-        let quiet = millis(quiet);
-        let (source, mode, scene) = (Source::Kernel, LineMode::RAW, &scene(text));
+        verdict_on(activity, &scene(text), quiet)
+    }
+
+    fn verdict_on(activity: Activity, scene: &Scene, quiet: u64) -> Verdict {
+        let (source, mode, quiet) = (Source::Kernel, LineMode::RAW, millis(quiet));
         Evidence {
             activity,
             source,
@@ -233,6 +238,13 @@ mod tests {
         assert!(!verdict(Activity::Watching { tick: None }, hints, 100).dormant);
         assert!(!verdict(Activity::Supervising, hints, 9000).dormant);
         assert_eq!(state(Activity::Reading, hints, 0), State::NeedsInput);
+    }
+
+    #[test]
+    fn a_far_line_editor_gets_time_to_draw_its_prompt() {
+        let blank = Scene { editing: true, ..scene("") };
+        assert_eq!(verdict_on(Activity::Relaying, &blank, 300).state, State::Running);
+        assert_eq!(verdict_on(Activity::Relaying, &blank, 1000).state, State::NeedsInput);
     }
 
     #[test]
