@@ -272,9 +272,7 @@ impl<'a> Delivery<'a> {
                 Ok(())
             }
             // No command has begun, so it is the shell itself that is at work on its line.
-            Some(Phase::Entered) if !observation.is_at_rest() && now - self.began < RESPONSE_TIMEOUT => {
-                Ok(())
-            }
+            Some(Phase::Entered) if !observation.is_at_rest() && now - self.began < START_TIMEOUT => Ok(()),
             // The observation may be from before the prompt came.
             Some(Phase::Prompt { .. }) if !observation.settled => Ok(()),
             _ if state == State::Idle => Ok(()),

@@ -3,6 +3,9 @@
 //! Text and cursor moves are dropped, but modes and queries are not: a line editor turns its modes off
 //! as it accepts the line, and some editors block until the terminal has answered a query.
 
+use std::borrow::Cow;
+
+use regex::bytes::regex;
 use term::escape::{self, Kind, Sequence};
 
 /// Enough to hold an unfinished sequence, and to show what went wrong if the shell does not answer.
@@ -39,6 +42,14 @@ pub fn after_moves(mut bytes: &[u8]) -> &[u8] {
         };
         bytes = &bytes[len..];
     }
+}
+
+/// `bytes` without the lines of a [`crate::shell::Dialect::payload`], whole or cut.
+pub fn without_payload(bytes: &[u8]) -> Cow<'_, [u8]> {
+    let line = regex!(
+        r"(?-u)( : )?(([\w./+,:\\-]*\\0[0-7]{2}){2}[\w./+,:\\-]*|[A-Za-z0-9+/]{200,}=*)(\r*\n( :\r*\n)?)?"
+    );
+    line.replace_all(bytes, b"")
 }
 
 #[derive(Debug, Default)]
@@ -129,5 +140,17 @@ mod tests {
             .collect();
         assert_eq!(kept, b"\x1b[6n\x1b[?2004l\x1b>");
         assert_eq!(suppressor.take_hidden(), b"\x1b[32meval\r\n\r");
+    }
+
+    #[test]
+    fn a_payload_is_left_out_and_what_was_printed_amid_it_stays() {
+        use crate::shell::Dialect;
+        for dialect in [Dialect::Bash, Dialect::PowerShell] {
+            let echo = dialect.payload(&"echo 'a b' >c\n".repeat(48)).replace(['\r', '\n'], "\r\n");
+            let printed = format!("{}\r\nConnection reset\r\n{}", &echo[20..300], &echo[300..]);
+            assert_eq!(String::from_utf8_lossy(&without_payload(printed.as_bytes())), "Connection reset\r\n");
+        }
+        let prompt = br"\[\033[32m\]me\[\033[0m\] : $ ";
+        assert_eq!(&*without_payload(prompt), prompt);
     }
 }

@@ -1,7 +1,5 @@
 //! Which output goes to the screen, which to the transcript too, and which is our own typing's echo.
 
-use regex::bytes::regex;
-
 use super::{Effect, HookedShell, Phase, ShellDriver, echo};
 use crate::shell::{Dialect, Mark};
 
@@ -9,7 +7,19 @@ const END_OF_ZSH_PADDING: &[u8] = b"\r \r";
 
 impl ShellDriver {
     pub(super) fn text(&mut self, bytes: &[u8]) {
-        if self.is_transferring() { self.hold_text(bytes) } else { self.pass_text(bytes) }
+        // A kernel that had no room for the echo of the hooks prints the rest of it after they have answered.
+        let has_new_hooks = |shell: &HookedShell| {
+            shell.hooks.nested
+                && shell.command_author.is_none()
+                && shell.phase() == Phase::Prompt { drawn: false }
+        };
+        if self.is_transferring() {
+            self.hold_text(bytes);
+        } else if self.top().is_some_and(has_new_hooks) {
+            self.pass_text(&echo::without_payload(bytes));
+        } else {
+            self.pass_text(bytes);
+        }
     }
 
     pub(super) fn pass_text(&mut self, mut bytes: &[u8]) {
@@ -68,10 +78,8 @@ impl ShellDriver {
     pub(super) fn reveal(&mut self) {
         let Some(mut suppressor) = self.suppressor.take() else { return };
         // The kernel echoes what a dying relay has left of a payload, around the relay's last words.
-        let payload =
-            regex!(r"(?-u)( : )?([\w./+,:\\-]*\\0[0-7]{2}[\w./+,:\\-]*|[A-Za-z0-9+/]{200,}=*)(\r*\n)?");
         let hidden = suppressor.take_hidden();
-        let hidden = payload.replace_all(&hidden, b"");
+        let hidden = echo::without_payload(&hidden);
         let mut bytes = Vec::new();
         for line in hidden.split_inclusive(|&byte| byte == b'\n') {
             let is_ours = line.starts_with(b" :") || memchr::memmem::find(line, b"__tm").is_some();
