@@ -41,7 +41,8 @@ async function terminal(t, { env, cwd, cols = 100, rows = 30 }) {
     screen,
     /** The process that plays the window. */
     pid: host.pid,
-    type: (text) => call('type', { text, timeout: 0 }),
+    // The window refuses input once if a program has ended since it last answered, which a keyboard does not.
+    type: (text) => until(async () => !(await call('type', { text, timeout: 0 })).text.includes('Nothing was typed.')),
     enter: (line) => person.type(`${line}\r`),
     resize: (cols, rows) => call('session_manager', { action: 'resize', cols, rows }),
     /** Waits for the screen to match, and gives the match. */

@@ -15,6 +15,25 @@ async function freePort() {
   return port;
 }
 
+/** Starts sshd with the settings in `file`, and gives its port. */
+async function listen(t, file) {
+  // As root, sshd wants the empty folder that its service would have made.
+  if (process.getuid() === 0 && process.platform === 'linux') fs.mkdirSync('/run/sshd', { recursive: true });
+  const port = await freePort();
+  const args = ['-D', '-e', '-f', file, '-o', `ListenAddress=127.0.0.1:${port}`];
+  const sshd = spawn(find('sshd'), args, { stdio: ['ignore', 'ignore', 'pipe'] });
+  defer(t, () => sshd.kill());
+  let log = '';
+  await new Promise((resolve) => {
+    sshd.stderr.on('data', (chunk) => (log += chunk).includes('listening') && resolve());
+    sshd.on('close', resolve);
+  });
+  if (log.includes('listening')) return port;
+  // Another test took the port first.
+  if (log.includes('already in use')) return listen(t, file);
+  throw new Error(`sshd did not start: ${log}`);
+}
+
 /**
  * Starts it for the length of the test, and gives the command that logs in. Sessions get `env`.
  * Given a `link`, the command connects through it.
@@ -23,13 +42,9 @@ export async function startSshd(t, env, link) {
   const dir = tempDir(t);
   const file = (name) => path.join(dir, name);
   for (const key of ['host', 'user']) execFileSync(find('ssh-keygen'), ['-qt', 'ed25519', '-N', '', '-f', file(key)]);
-  const port = await freePort();
-  const clientPort = link ? await link.listen(port) : port;
   const settings = Object.entries(env).map(([name, value]) => `${name}=${value}`);
   const write = (name, lines) => fs.writeFileSync(file(name), `${lines.join('\n')}\n`);
-  write('known', [`[127.0.0.1]:${clientPort} ${fs.readFileSync(file('host.pub'), 'utf8')}`]);
   write('sshd', [
-    `ListenAddress 127.0.0.1:${port}`,
     `HostKey ${file('host')}`,
     `AuthorizedKeysFile ${file('user.pub')}`,
     `SetEnv ${settings.join(' ')}`,
@@ -40,6 +55,9 @@ export async function startSshd(t, env, link) {
     'PrintMotd no',
     'PrintLastLog no',
   ]);
+  const port = await listen(t, file('sshd'));
+  const clientPort = link ? await link.listen(port) : port;
+  write('known', [`[127.0.0.1]:${clientPort} ${fs.readFileSync(file('host.pub'), 'utf8')}`]);
   write('ssh', [
     'HostName 127.0.0.1',
     `Port ${clientPort}`,
@@ -51,15 +69,5 @@ export async function startSshd(t, env, link) {
     // Below INFO, newer versions of ssh do not say that the connection has closed.
     `LogLevel ${link ? 'INFO' : 'ERROR'}`,
   ]);
-  // As root, sshd wants the empty folder that its service would have made.
-  if (process.getuid() === 0 && process.platform === 'linux') fs.mkdirSync('/run/sshd', { recursive: true });
-
-  const sshd = spawn(find('sshd'), ['-D', '-e', '-f', file('sshd')], { stdio: ['ignore', 'ignore', 'pipe'] });
-  defer(t, () => sshd.kill());
-  await new Promise((resolve, reject) => {
-    let log = '';
-    sshd.stderr.on('data', (chunk) => (log += chunk).includes('listening') && resolve());
-    sshd.on('close', () => reject(new Error(`sshd did not start: ${log}`)));
-  });
   return `${find('ssh')} -F ${file('ssh')} -t test`;
 }
