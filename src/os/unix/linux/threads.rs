@@ -55,11 +55,21 @@ impl Threads {
     }
 
     fn wait(&self, task: &str) -> Wait {
-        let Ok(line) = read_line(&format!("{task}/syscall")) else {
+        let is_asleep = || {
             let stat = read_line(&format!("{task}/stat")).unwrap_or_default();
-            let asleep = split_stat(&stat).is_some_and(|(_, fields)| !matches!(fields[0], "R" | "D"));
-            return if asleep { Wait::Hidden } else { Wait::Running };
+            split_stat(&stat).is_some_and(|(_, fields)| !matches!(fields[0], "R" | "D"))
         };
+        match self.last_call(task) {
+            // A thread that is being woken, or is dying of a signal, still shows the call that it was in.
+            Wait::Hidden | Wait::Terminal | Wait::Poll(Watched { terminal: true, .. }) if !is_asleep() => {
+                Wait::Running
+            }
+            wait => wait,
+        }
+    }
+
+    fn last_call(&self, task: &str) -> Wait {
+        let Ok(line) = read_line(&format!("{task}/syscall")) else { return Wait::Hidden };
         let mut words = line.split_whitespace();
         let Some(Ok(number)) = words.next().map(str::parse::<libc::c_long>) else { return Wait::Running };
         let args: Vec<u64> =
