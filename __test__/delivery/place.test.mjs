@@ -7,7 +7,7 @@ import { Terminal } from '../../npm/index.mjs';
 import { NOT_RUN, NOT_TYPED, SSH, farHost, refusedWith, startWithShell } from '../support/delivery.mjs';
 import { commandLine, machine } from '../support/person.mjs';
 import { suite } from '../support/programs.mjs';
-import { defer, startServer, tempDir } from '../support/server.mjs';
+import { defer, startServer, tempDir, until } from '../support/server.mjs';
 import { OFFLINE, SETTLED_HOME, done, forEachShell, inState } from '../support/shells.mjs';
 
 const WHERE = 'echo "${WHERE-here}"';
@@ -108,8 +108,8 @@ suite('a lost connection', { ...SSH, concurrency: 3 }, (test) => {
     const [{ run, call, json }, host] = [await startServer(t), await farHost(t)];
     const login = `test ! -e down && ${host.login}`;
     await run(login);
-    const { meta } = await run('kill -9 $PPID');
-    assert.equal(meta.exit_code, 255);
+    await run('kill -9 $PPID');
+    await until(async () => (await call('wait_for')).meta.exit_code === 255, 'ssh ends');
     await call('execute_command', { command: 'touch down' });
     done(await run(login), '', 1);
     refusedWith(await run(WHERE), NOT_RUN);
