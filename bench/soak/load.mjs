@@ -9,7 +9,7 @@ import { figure, usage } from '../lib/measure.mjs';
 const SLACK_MB = 24;
 /** A session's history grows by about this much with each command, up to its limit of 1,000. */
 const RECORD_MB = 300e-6;
-/** The pool for blocking work grows to its load, and shrinks only after 10 s. */
+/** A session reads /proc just after a reply, and the pool for blocking work shrinks only after 10 s. */
 const SHRINK_TIMEOUT_MS = 30_000;
 
 /** @param {number} pid */
@@ -26,11 +26,14 @@ async function staysFlat(pid, round, keptMegabytes = 0) {
   const before = footprint(pid);
   for (let n = 3; n < 10; n++) await round(n);
   const deadline = Date.now() + SHRINK_TIMEOUT_MS;
-  while (usage(pid).threads > before.threads && Date.now() < deadline) await sleep(100);
-  const after = footprint(pid);
+  let after = footprint(pid);
+  const holdsMore = () => after.threads > before.threads || after.descriptors > before.descriptors || after.files > before.files;
+  while (holdsMore() && Date.now() < deadline) {
+    await sleep(100);
+    after = footprint(pid);
+  }
   const growth = `${figure(before.megabytes)} to ${figure(after.megabytes)} MB, ${before.threads} to ${after.threads} threads, ${before.descriptors} to ${after.descriptors} descriptors, ${before.files} to ${after.files} files`;
-  assert.ok(after.megabytes < before.megabytes + SLACK_MB + 7 * keptMegabytes && after.threads <= before.threads, growth);
-  assert.ok(after.descriptors <= before.descriptors && after.files <= before.files, growth);
+  assert.ok(after.megabytes < before.megabytes + SLACK_MB + 7 * keptMegabytes && !holdsMore(), growth);
   return growth;
 }
 
