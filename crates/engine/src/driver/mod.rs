@@ -68,6 +68,8 @@ pub struct Config {
 
 pub struct ShellDriver {
     config: Config,
+    /// The session's own command, if that opens a shell on another machine or in a container.
+    connection: Option<String>,
     shells: Vec<HookedShell>,
     nesting: Nesting,
     offer: Option<Offer>,
@@ -109,6 +111,7 @@ impl ShellDriver {
         let mut nesting = Nesting::default();
         nesting.command = config.command.clone().unwrap_or_default();
         Self {
+            connection: config.command.clone().filter(|command| statements::connects(command)),
             config,
             shells: Vec::from_iter(root),
             nesting,

@@ -6,7 +6,6 @@ use super::{Author, ShellDriver};
 use crate::input::Change;
 use crate::protocol::{ClientId, Directory, Lost, ShellId, Status};
 use crate::shell::Dialect;
-use crate::statements;
 
 /// What a client means a command for.
 #[derive(Debug, Clone, Default)]
@@ -29,16 +28,13 @@ impl ShellDriver {
 
     /// Whether the session was started as a connection, and has yet to show a shell.
     pub(super) fn is_connecting(&self) -> bool {
-        self.current_shell() == ShellId::ROOT
-            && self.config.command.as_deref().is_some_and(statements::connects)
+        self.current_shell() == ShellId::ROOT && self.connection.is_some()
     }
 
     /// The connection that `client`, which was `told` that status, has lost and not yet replaced.
     pub fn lost(&self, told: Option<&Status>, client: ClientId) -> Option<Lost> {
         // A session that was started as a connection is never meant to be anything else.
-        if let Some(command) =
-            self.config.command.as_ref().filter(|it| self.exited && statements::connects(it))
-        {
+        if let Some(command) = self.connection.as_ref().filter(|_| self.exited) {
             return Some(Lost { shell: ShellId::ROOT, host: String::new(), commands: vec![command.clone()] });
         }
         match &told?.lost {

@@ -13,6 +13,8 @@ pub struct Target {
     pub shell_change: Option<Change>,
     /// Someone else has typed since the expected status.
     pub others_typed: bool,
+    /// Someone else has typed since `status` was seen. If that asks, it may have had its last answer.
+    pub others_just_typed: bool,
     /// Someone else has since begun a command, which is still running.
     pub others_started: bool,
     /// The shell's marks say that it is at its prompt.
@@ -69,6 +71,7 @@ impl Intent {
 pub fn same_target(expected: &Status, now: &Target, intent: Intent) -> Result<(), Change> {
     let was_relayed =
         expected.state == State::Unknown && expected.foreground.as_deref().is_some_and(shell::is_relay);
+    let was_asking = expected.is_asking();
     match now.shell_change {
         Some(change) => Err(change),
         // Keys are how a client clears or enters such a line on purpose, once it has seen it.
@@ -79,12 +82,12 @@ pub fn same_target(expected: &Status, now: &Target, intent: Intent) -> Result<()
         None if expected.secret_prompt && !now.status.secret_prompt => Err(Change::QuestionGone),
         None if was_relayed && expected.foreground != now.status.foreground => Err(Change::RelayEnded),
         None if expected.state == State::Running && !now.still_runs(expected) => Err(Change::ProgramEnded),
-        None if !expected.is_asking() && now.others_started => Err(Change::ProgramStarted),
-        None if !expected.is_asking() => Ok(()),
+        None if !was_asking && now.others_started => Err(Change::ProgramStarted),
         // A shell would run the answer, show it and log it.
-        None if !now.still_asks(expected) => Err(Change::QuestionGone),
-        None if expected.is_replaced_in(&now.status) => Err(Change::QuestionReplaced),
-        None if now.others_typed => Err(Change::OthersTyped),
+        None if was_asking && !now.still_asks(expected) => Err(Change::QuestionGone),
+        None if was_asking && expected.is_replaced_in(&now.status) => Err(Change::QuestionReplaced),
+        None if was_asking && now.others_typed => Err(Change::OthersTyped),
+        None if now.status.is_asking() && now.others_just_typed => Err(Change::OthersTyped),
         None => Ok(()),
     }
 }
@@ -202,5 +205,26 @@ impl Change {
             }
         };
         Error::new(Code::Busy, cause).with_delivered(delivered).with_advice(advice)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn text_is_refused_at_a_question_that_someone_else_may_just_have_answered() {
+        let verdict = |state, others_just_typed, intent| {
+            let status = Status { state, ..Status::default() };
+            same_target(
+                &Status::default(),
+                &Target { status, others_just_typed, ..Target::default() },
+                intent,
+            )
+        };
+        assert_eq!(verdict(State::NeedsInput, true, Intent::Text), Err(Change::OthersTyped));
+        assert_eq!(verdict(State::NeedsInput, false, Intent::Text), Ok(()));
+        assert_eq!(verdict(State::NeedsInput, true, Intent::Keys), Ok(()));
+        assert_eq!(verdict(State::Idle, true, Intent::Text), Ok(()));
     }
 }

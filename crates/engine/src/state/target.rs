@@ -41,7 +41,9 @@ impl SessionState {
             .last_status
             .clone()
             .unwrap_or_else(|| Status { shell: self.driver.current_shell(), ..Status::default() });
-        let others_typed = self.driver.others_typed_since(expected.inputs, Author::Client(client.client));
+        let others_typed_since =
+            |inputs| self.driver.others_typed_since(inputs, Author::Client(client.client));
+        let others_typed = others_typed_since(expected.inputs);
         // It does not mean a program whose end it has heard of or brought about, or that had yet to begin.
         let end = expected.command_id.and_then(|id| self.log.get(id)?.end);
         let knows_end =
@@ -73,6 +75,7 @@ impl SessionState {
             status: Status { command_id: self.log.latest().map(|record| record.id), ..seen.status.clone() },
             shell_change: place.err(),
             others_typed,
+            others_just_typed: others_typed_since(seen.status.inputs),
             at_prompt: self.driver.is_at_prompt() && !is_hook_asking,
             has_persons_line: self.has_persons_line(),
             echoes: mode.echo,
@@ -80,14 +83,7 @@ impl SessionState {
             full_screen: self.is_full_screen(),
         };
         let intent = if self.exit_code.is_some() { Intent::Keys } else { intent };
-        same_target(&expected, &now, intent)?;
-        // The question that was seen may have had its answer since, and be the program's last.
-        let is_answered = self.driver.others_typed_since(seen.status.inputs, Author::Client(client.client));
-        if intent == Intent::Text && seen.status.is_asking() && is_answered {
-            Err(Change::OthersTyped)
-        } else {
-            Ok(())
-        }
+        same_target(&expected, &now, intent)
     }
 
     /// Whether the screen shows the start of a line that a person has typed.
