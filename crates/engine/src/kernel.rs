@@ -52,6 +52,11 @@ pub enum Activity {
 }
 
 impl Activity {
+    /// Whether it pays no attention to the terminal for now.
+    pub fn is_busy(self) -> bool {
+        matches!(self, Self::Working | Self::Asleep)
+    }
+
     /// Whether there is only the screen to go by.
     pub fn is_blind(self) -> bool {
         matches!(self, Self::Relaying | Self::Muted { .. } | Self::Opaque)

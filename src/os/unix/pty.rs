@@ -217,7 +217,7 @@ impl Pty {
             kernel::foreground(&members, self.slave.metadata().map_or(0, |it| it.rdev()), self.line_mode());
         // A process that forked after the listing, and then fell asleep, would seem to have no child at
         // work.
-        if !matches!(found.activity, Activity::Working | Activity::Asleep)
+        if !found.activity.is_busy()
             && !processes_where(in_group).iter().map(|it| it.pid).eq(members.iter().map(|it| it.pid))
         {
             found.activity = Activity::Working;

@@ -55,8 +55,9 @@ impl<'a, I: Io> Watcher<'a, I> {
         let asked = self.io.now();
         let mut in_time = true;
         with(self.io, |state| state.request_sample(Duration::ZERO));
+        let is_current = |it: &Observation| it.time >= Some(asked) && !it.is_early;
         loop {
-            let found = with(self.io, |state| match self.take(state).filter(|it| it.time >= Some(asked)) {
+            let found = with(self.io, |state| match self.take(state).filter(is_current) {
                 _ if state.exit_code().is_some() => state.known_observation(),
                 None if !in_time => state.known_observation().or_else(|| {
                     let status = Status { state: State::Running, exit_code: None, ..state.resting_status() };

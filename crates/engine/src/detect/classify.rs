@@ -55,6 +55,8 @@ pub struct Evidence<'a> {
     pub since_change: Duration,
     /// Since then, or since something was last seen on the CPU.
     pub since_cpu: Duration,
+    /// Since it was first seen not to be busy, after the last input and output.
+    pub since_pause: Option<Duration>,
     /// Something was printed after the last input.
     pub answered: bool,
 }
@@ -78,6 +80,17 @@ impl Evidence<'_> {
 
     /// Whether the immediate response to the last input has been printed.
     pub fn has_settled(&self) -> bool {
+        self.seems_settled() && !self.awaits_handover()
+    }
+
+    /// Whether it has only just begun to wait, so that what it printed last may not have reached its relay.
+    pub fn awaits_handover(&self) -> bool {
+        self.source == Source::KernelPastRelay
+            && self.since_pause.is_some_and(|since| since < HANDOVER)
+            && self.seems_settled()
+    }
+
+    fn seems_settled(&self) -> bool {
         let (after_output, after_input) = match self.source {
             _ if self.activity.is_blind() => (RELAY_PAUSE, ROUND_TRIP),
             Source::Kernel => (Duration::ZERO, Duration::ZERO),
@@ -200,6 +213,10 @@ mod tests {
     }
 
     fn verdict_on(activity: Activity, scene: &Scene, quiet: u64) -> Verdict {
+        evidence(activity, scene, quiet).verdict()
+    }
+
+    fn evidence(activity: Activity, scene: &Scene, quiet: u64) -> Evidence<'_> {
         let (source, mode, quiet) = (Source::Kernel, LineMode::RAW, millis(quiet));
         Evidence {
             activity,
@@ -210,9 +227,9 @@ mod tests {
             since_io: quiet,
             since_change: quiet,
             since_cpu: quiet,
+            since_pause: Some(quiet),
             answered: true,
         }
-        .verdict()
     }
 
     fn state(activity: Activity, text: &str, quiet: u64) -> State {
@@ -238,6 +255,18 @@ mod tests {
         assert!(!verdict(Activity::Watching { tick: None }, hints, 100).dormant);
         assert!(!verdict(Activity::Supervising, hints, 9000).dormant);
         assert_eq!(state(Activity::Reading, hints, 0), State::NeedsInput);
+    }
+
+    #[test]
+    fn a_question_after_a_silence_gets_time_to_pass_a_relay() {
+        let blank = scene("");
+        let state = |source, paused| {
+            let since_pause = Some(millis(paused));
+            Evidence { source, since_pause, ..evidence(Activity::Reading, &blank, 9000) }.verdict().state
+        };
+        assert_eq!(state(Source::KernelPastRelay, 0), State::Running);
+        assert_eq!(state(Source::KernelPastRelay, 10), State::NeedsInput);
+        assert_eq!(state(Source::Kernel, 0), State::NeedsInput);
     }
 
     #[test]

@@ -41,6 +41,7 @@ pub struct Detector {
     text: Stillness,
     /// The same with colours and the title, which may be all that an animation changes.
     look: Stillness,
+    paused_at: Option<Duration>,
     relay: UnnamedRelay,
 }
 
@@ -67,8 +68,11 @@ impl Detector {
             self.text.saw_cpu(cpu, times.now);
         }
         let (since_change, since_cpu) = self.text.read(times.last_input, times.now);
+        let activity = if is_still { probe.activity } else { Activity::Working };
+        let paused_at = self.paused_at.filter(|&at| at >= times.last_input.max(times.last_output));
+        self.paused_at = (!activity.is_busy()).then(|| paused_at.unwrap_or(times.now));
         let evidence = Evidence {
-            activity: if is_still { probe.activity } else { Activity::Working },
+            activity,
             source,
             mode: probe.mode,
             output_piped: probe.output_piped,
@@ -76,6 +80,7 @@ impl Detector {
             since_io: times.since_io(),
             since_change,
             since_cpu,
+            since_pause: self.paused_at.map(|at| times.now.saturating_sub(at)),
             answered: times.last_output >= times.last_input,
         };
         let (since_move, _) = self.look.read(times.last_input, times.now);
@@ -150,8 +155,9 @@ impl Findings<'_> {
             time: None,
             caught_up: !facts.kernel.unread_output,
             settled: prompt.unwrap_or_else(|| evidence.has_settled()),
+            is_early: in_program && evidence.awaits_handover(),
             has_answered: evidence.answered,
-            is_busy: matches!(evidence.activity, Activity::Working | Activity::Asleep),
+            is_busy: evidence.activity.is_busy(),
             takes_a_line: prompt == Some(true),
             no_jobs: facts.kernel.no_jobs,
             jobs_stopped: facts.kernel.jobs_stopped,

@@ -16,6 +16,8 @@ pub struct Observation {
     pub caught_up: bool,
     /// All input has been read, and the immediate response to it has been printed.
     pub settled: bool,
+    /// It came a moment too soon to tell that, and the next sample or so will.
+    pub is_early: bool,
     /// Something was printed after the last input.
     pub has_answered: bool,
     /// What is in front is not reading the terminal. A shell's line editor may then hold keys that it

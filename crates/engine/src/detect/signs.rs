@@ -137,6 +137,7 @@ mod tests {
             since_io: still,
             since_change: still,
             since_cpu: still,
+            since_pause: Some(still),
             answered: true,
         };
         let verdict = signs.correct(&evidence, still);
