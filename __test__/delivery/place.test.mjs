@@ -7,7 +7,7 @@ import { Terminal } from '../../npm/index.mjs';
 import { NOT_RUN, NOT_TYPED, SSH, farHost, refusedWith, startWithShell } from '../support/delivery.mjs';
 import { commandLine, machine } from '../support/person.mjs';
 import { suite } from '../support/programs.mjs';
-import { defer, startServer, tempDir, until } from '../support/server.mjs';
+import { defer, startServer, stopHosts, tempDir, until } from '../support/server.mjs';
 import { OFFLINE, SETTLED_HOME, done, forEachShell, inState } from '../support/shells.mjs';
 
 const WHERE = 'echo "${WHERE-here}"';
@@ -34,6 +34,7 @@ test('the library takes cwd too', async (t) => {
 
 test('a command is refused once after another client has changed the directory', async (t) => {
   const first = await startServer(t, { args: ['--keep'], files: { 'a/one': '', 'b/two': '' } });
+  defer(t, () => stopHosts(first.env));
   const second = await startServer(t, { args: ['--keep'], env: first.env, cwd: first.cwd });
   await first.run('cd a');
   await second.run('cd ../b');
