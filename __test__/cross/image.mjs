@@ -1,8 +1,7 @@
 // `node image.mjs ENGINE...`: the image `terminal-mcp`, run by that podman or docker command.
 import assert from 'node:assert/strict';
-import { once } from 'node:events';
-import net from 'node:net';
 import { test } from 'node:test';
+import { freePort } from '../../bench/lib/port.mjs';
 import { bareSession, bearer, hello, request } from '../support/http.mjs';
 import { attempt, connect, succeed } from '../support/install.mjs';
 import { defer, until } from '../support/server.mjs';
@@ -10,14 +9,6 @@ import { done, inState } from '../support/shells.mjs';
 
 const [engine, ...flags] = process.argv.slice(2);
 const command = async (...args) => (await succeed(engine, [...flags, ...args])).trim();
-
-async function freePort() {
-  const server = net.createServer().listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  const { port } = server.address();
-  await once(server.close(), 'close');
-  return port;
-}
 
 test('it serves HTTP with a token, as an ordinary user, and stops cleanly', async (t) => {
   const port = await freePort();

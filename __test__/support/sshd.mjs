@@ -1,19 +1,10 @@
 // An sshd of the test's own, on loopback, that lets in one throwaway key.
 import { execFileSync, spawn } from 'node:child_process';
-import { once } from 'node:events';
 import fs from 'node:fs';
-import net from 'node:net';
 import path from 'node:path';
+import { freePort } from '../../bench/lib/port.mjs';
 import { find } from './programs.mjs';
 import { defer, tempDir } from './server.mjs';
-
-async function freePort() {
-  const server = net.createServer().listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  const { port } = server.address();
-  await once(server.close(), 'close');
-  return port;
-}
 
 /** Starts sshd with the settings in `file`, and gives its port. */
 async function listen(t, file) {

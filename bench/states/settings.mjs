@@ -1,12 +1,11 @@
 // Where a case runs. Each has a server, a home and a folder of its own, and an ordinary user's rights.
 import { execFile, execFileSync, spawn } from 'node:child_process';
-import { once } from 'node:events';
 import fs from 'node:fs';
-import net from 'node:net';
 import os from 'node:os';
 import path from 'node:path';
 import { promisify } from 'node:util';
 import { Mcp, root, scratch } from '../lib/client.mjs';
+import { freePort } from '../lib/port.mjs';
 import { PATH, tools } from './cases.mjs';
 
 const NOBODY = 65534;
@@ -30,14 +29,6 @@ function withSudo(home) {
   const rules = fs.mkdtempSync(path.join(home, 'sudoers-'));
   fs.writeFileSync(path.join(rules, 'case'), `#${NOBODY} ALL=(daemon) NOPASSWD: /usr/bin/cp\n`, { mode: 0o440 });
   return ['unshare', '-m', 'sh', '-c', 'mount --bind "$0" /etc/sudoers.d && exec "$@"', rules];
-}
-
-async function freePort() {
-  const server = net.createServer().listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  const { port } = /** @type {net.AddressInfo} */ (server.address());
-  await once(server.close(), 'close');
-  return port;
 }
 
 /** Copies the product to where any user can read it, and starts an sshd on loopback that lets in one throwaway key. */

@@ -209,11 +209,7 @@ mod tests {
     use super::*;
 
     fn verdict(activity: Activity, text: &str, quiet: u64) -> Verdict {
-        verdict_on(activity, &scene(text), quiet)
-    }
-
-    fn verdict_on(activity: Activity, scene: &Scene, quiet: u64) -> Verdict {
-        evidence(activity, scene, quiet).verdict()
+        evidence(activity, &scene(text), quiet).verdict()
     }
 
     fn evidence(activity: Activity, scene: &Scene, quiet: u64) -> Evidence<'_> {
@@ -272,8 +268,8 @@ mod tests {
     #[test]
     fn a_far_line_editor_gets_time_to_draw_its_prompt() {
         let blank = Scene { editing: true, ..scene("") };
-        assert_eq!(verdict_on(Activity::Relaying, &blank, 300).state, State::Running);
-        assert_eq!(verdict_on(Activity::Relaying, &blank, 1000).state, State::NeedsInput);
+        assert_eq!(evidence(Activity::Relaying, &blank, 300).verdict().state, State::Running);
+        assert_eq!(evidence(Activity::Relaying, &blank, 1000).verdict().state, State::NeedsInput);
     }
 
     #[test]

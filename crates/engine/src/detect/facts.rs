@@ -69,7 +69,11 @@ pub struct Times {
 }
 
 impl Times {
+    pub fn last_io(self) -> Duration {
+        self.last_input.max(self.last_output)
+    }
+
     pub fn since_io(self) -> Duration {
-        self.now.saturating_sub(self.last_input.max(self.last_output))
+        self.now.saturating_sub(self.last_io())
     }
 }

@@ -41,6 +41,7 @@ pub struct Detector {
     text: Stillness,
     /// The same with colours and the title, which may be all that an animation changes.
     look: Stillness,
+    /// See [`Evidence::since_pause`].
     paused_at: Option<Duration>,
     relay: UnnamedRelay,
 }
@@ -69,7 +70,7 @@ impl Detector {
         }
         let (since_change, since_cpu) = self.text.read(times.last_input, times.now);
         let activity = if is_still { probe.activity } else { Activity::Working };
-        let paused_at = self.paused_at.filter(|&at| at >= times.last_input.max(times.last_output));
+        let paused_at = self.paused_at.filter(|&at| at >= times.last_io());
         self.paused_at = (!activity.is_busy()).then(|| paused_at.unwrap_or(times.now));
         let evidence = Evidence {
             activity,
