@@ -134,3 +134,36 @@ pub(in crate::os) fn cpu_time(group: &[Process]) -> Vec<(i64, i64)> {
     };
     group.iter().map(of).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::fs::MetadataExt;
+    use std::process::Command;
+
+    use nix::sys::signal::{Signal, kill};
+    use nix::sys::wait::{WaitPidFlag, waitpid};
+    use nix::unistd::Pid;
+
+    use super::*;
+
+    #[test]
+    fn a_reader_that_stops_after_it_was_listed_is_not_reading() {
+        let terminal = nix::pty::openpty(None, None).unwrap();
+        let slave = std::fs::File::from(terminal.slave);
+        let tty = slave.metadata().unwrap().rdev();
+        let mut reader = Command::new("head").stdin(slave).spawn().unwrap();
+        let pid = Pid::from_raw(reader.id() as i32);
+        let listed = [super::super::process(pid.as_raw()).unwrap()];
+        let activity = || foreground(&listed, tty, LineMode::RAW).activity;
+        let deadline = std::time::Instant::now() + Duration::from_secs(30);
+        while activity() != Activity::Reading {
+            assert!(std::time::Instant::now() < deadline, "it never read");
+        }
+
+        kill(pid, Signal::SIGSTOP).unwrap();
+        waitpid(pid, Some(WaitPidFlag::WUNTRACED)).unwrap();
+        let seen = [activity(), activity()];
+        reader.kill().and_then(|()| reader.wait()).unwrap();
+        assert_eq!(seen, [Activity::Working; 2]);
+    }
+}

@@ -57,10 +57,10 @@ impl Threads {
     fn wait(&self, task: &str) -> Wait {
         let is_asleep = || {
             let stat = read_line(&format!("{task}/stat")).unwrap_or_default();
-            split_stat(&stat).is_some_and(|(_, fields)| !matches!(fields[0], "R" | "D"))
+            split_stat(&stat).is_some_and(|(_, fields)| !matches!(fields[0], "R" | "D" | "T"))
         };
         match self.last_call(task) {
-            // A thread that is being woken, or is dying of a signal, still shows the call that it was in.
+            // A thread that is being woken, or that a signal stops or ends, still shows its last call.
             Wait::Hidden | Wait::Terminal | Wait::Poll(Watched { terminal: true, .. }) if !is_asleep() => {
                 Wait::Running
             }
