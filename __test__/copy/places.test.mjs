@@ -9,7 +9,7 @@ import { project } from '../support/kept.mjs';
 import { open } from '../support/library.mjs';
 import { find, needs } from '../support/programs.mjs';
 import { enforced } from '../support/sandbox.mjs';
-import { defer, tempDir } from '../support/server.mjs';
+import { tempDir } from '../support/server.mjs';
 import { done, forEachShell, inState, refused } from '../support/shells.mjs';
 
 forEachShell('behind ssh, it takes a file with any name and a long command', async (t, shell) => {
@@ -29,8 +29,7 @@ test('through two hops and sudo, a file larger than the window goes both ways', 
   if (process.getuid() !== 0) return t.skip('needs a sudo that asks for no password');
   const [server, jump, host] = await Promise.all([startWithShell(t), farHost(t), farHost(t)]);
   // The tests' own temporary folder may be closed to other users.
-  const dir = fs.mkdtempSync('/tmp/tm-');
-  defer(t, () => fs.rmSync(dir, { recursive: true }));
+  const dir = tempDir(t, {}, '/tmp');
   fs.chmodSync(dir, 0o777);
   await jump.enter(server);
   await host.enter(server);

@@ -11,24 +11,30 @@ export const bin = path.join(root, 'npm', 'bin.js');
 
 const cleanups = new WeakMap();
 
-/** Runs `cleanup` when the test ends, the latest first, so a server stops before its folder goes. */
-export function defer(t, cleanup) {
+/** What runs, in order, when the test ends. */
+function cleanupsOf(t) {
   if (!cleanups.has(t)) {
     cleanups.set(t, []);
     t.after(async () => {
       // One that fails must not leave a server running, which would keep the test file from ending.
       const failures = [];
-      for (const each of cleanups.get(t).reverse()) await Promise.resolve().then(each).catch((error) => failures.push(error));
+      for (const each of cleanups.get(t)) await Promise.resolve().then(each).catch((error) => failures.push(error));
       if (failures.length > 0) throw failures[0];
     });
   }
-  cleanups.get(t).push(cleanup);
+  return cleanups.get(t);
+}
+
+/** Runs `cleanup` when the test ends, the latest first, and before any of its folders is removed. */
+export function defer(t, cleanup) {
+  cleanupsOf(t).unshift(cleanup);
 }
 
 /** A folder that lasts as long as the test, holding `files` ({ relative path: content }). */
-export function tempDir(t, files = {}) {
-  const dir = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), 'tm-')));
-  defer(t, () => fs.rmSync(dir, { recursive: true, force: true, maxRetries: 3 }));
+export function tempDir(t, files = {}, parent = os.tmpdir()) {
+  const dir = fs.realpathSync(fs.mkdtempSync(path.join(parent, 'tm-')));
+  // A program may still write here as it ends. Node 20's rmSync retries without listing the folder again.
+  cleanupsOf(t).push(() => fs.promises.rm(dir, { recursive: true, force: true, maxRetries: 10 }));
   for (const [name, content] of Object.entries(files)) {
     fs.mkdirSync(path.dirname(path.join(dir, name)), { recursive: true });
     fs.writeFileSync(path.join(dir, name), content);
