@@ -81,8 +81,9 @@ const TWO_FRAMES = String.raw`
   process.stdin.setRawMode(true).on('data', () => {
     if (isBusy) return;
     [count, isBusy] = [count + 1, true];
-    draw();
+    // Set first, so that a stall between the two cannot lengthen the pause after the frame.
     setTimeout(() => ((isBusy = false), draw()), 60);
+    draw();
   });
   process.stdout.write('\x1b[?1049h');
   draw();`;
