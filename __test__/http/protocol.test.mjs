@@ -22,8 +22,10 @@ test('the TypeScript client runs commands, and is told of progress and of change
   await until(async () => (await run('echo again')) && updates > 0);
 
   const command = 'until [ -e told ]; do sleep 0.02; done; echo done';
-  const onprogress = () => call('execute_command', { command: 'touch told' });
+  let told;
+  const onprogress = () => void (told ??= call('execute_command', { command: 'touch told' }));
   assert.equal((await call('persistent_shell', { command }, { onprogress })).output, 'done');
+  await told;
 
   const headers = { 'mcp-session-id': transport.sessionId };
   await transport.terminateSession();
