@@ -5,7 +5,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
 import { assertNothingShown, copied, download, randomFile, roundTrip, upload } from '../support/copy.mjs';
-import { SSH, farHost, startWithShell } from '../support/delivery.mjs';
+import { SSH, farHost, startWithShell, untilGone } from '../support/delivery.mjs';
 import { project } from '../support/kept.mjs';
 import { find, needs } from '../support/programs.mjs';
 import { enforced, startSandbox } from '../support/sandbox.mjs';
@@ -71,6 +71,23 @@ for (const direction of [upload, download]) {
     await assertNothingShown(server);
   });
 }
+
+test('Ctrl+C stops a download, and leaves no reader of keys, if that misses the signal', SSH, async (t) => {
+  // As a program that is just starting can.
+  const miss = `trap 'exec cat' INT; echo $$ > "$0.pid"; while sleep 0.01; do :; done`;
+  const bin = tempDir(t, { dd: `#!/bin/sh\ncase $1 in bs=1) ${miss} ;; esac\nexec ${find('dd')} "$@"\n`, 'dd.pid': '' });
+  fs.chmodSync(`${bin}/dd`, 0o755);
+  const [server, host] = await Promise.all([startWithShell(t), farHost(t)]);
+  await host.enter(server);
+  done(await server.run(`PATH=${bin}:$PATH`));
+  const { reply, assertUntouched } = await underWay(t, server, download);
+  const reader = await until(() => Number(fs.readFileSync(`${bin}/dd.pid`, 'utf8')));
+  await server.press('Ctrl+C');
+  refused(await reply, /interrupted. Nothing was copied/);
+  await untilGone(reader);
+  await assertUntouched();
+  done(await server.run('echo $WHERE'), 'far');
+});
 
 test('what a job prints as a copy is stopped is said to be left out', needs('stty'), async (t) => {
   // The script restores the terminal just before it says that it has stopped.

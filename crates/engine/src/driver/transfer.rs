@@ -35,6 +35,7 @@ pub struct Transfer {
     key: String,
     stage: Stage,
     was_interrupted: bool,
+    has_repeated_stop: bool,
     has_left_out: bool,
     held: Vec<u8>,
     reports: Vec<Report>,
@@ -79,6 +80,19 @@ impl ShellDriver {
             }
             _ => {}
         }
+    }
+
+    /// Whether one Ctrl+C has been sent, and has had no answer.
+    pub fn can_repeat_stop(&self) -> bool {
+        matches!(self.transfer.stage, Stage::Stopping) && !self.transfer.has_repeated_stop
+    }
+
+    /// A program that the script is just starting can miss a signal, and then waits for input for ever.
+    pub fn repeat_stop(&mut self) {
+        self.transfer.has_repeated_stop = true;
+        // On a slow link it reaches the shell.
+        self.signalled();
+        self.effects.push(Effect::Write(vec![0x03]));
     }
 
     pub(super) fn report(&mut self, key: &str, report: Report) {

@@ -12,9 +12,11 @@ exec 3>&0
 
 say() { printf "%s%s\007" "$open" "$1" >&3; }
 has() { command -v "$1" >/dev/null; }
-first() { [ "$1" = 0 ] || head -c "$1"; }
+# For a pipeline. With no fork, Ctrl+C cannot leave the reader behind.
+first() { [ "$1" = 0 ] || exec head -c "$1"; }
 
 tidy() {
+  trap "" INT
   [ -z "$temp" ] || rm -f "$temp"
   [ -z "$modes" ] || stty "$modes" 2>/dev/null
 }
@@ -102,7 +104,9 @@ download() {
   dd $whole </dev/null 2>/dev/null || whole=""
   take_terminal || fail "There is no terminal"
   # Each mark is one write, so that what a background job prints falls between two.
+  # A dd that is just starting can miss Ctrl+C. The traps wait for it, or it would take the shell's next key.
   {
+    trap exit INT
     {
       trap exit INT
       say "ready;$size;$mode"

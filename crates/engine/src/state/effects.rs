@@ -44,7 +44,10 @@ impl SessionState {
         }
         match effect {
             Effect::Write(bytes) => self.write(super::Effect::Write(bytes)),
-            Effect::DiscardInput => self.ask_for(super::Effect::DiscardInput),
+            // A transfer that is being stopped has a deadline.
+            Effect::DiscardInput => {
+                self.effects.extend([super::Effect::DiscardInput, super::Effect::WakePump])
+            }
             Effect::Show { bytes, transcript_from } => {
                 self.screen.feed_lazily(&bytes);
                 // Scrolled rows come before what follows the alternate screen, and after what precedes it.

@@ -241,7 +241,10 @@ impl SessionState {
     /// When the next [`Event::Tick`] is due. None while the session is idle.
     pub fn next_deadline(&self) -> Option<Instant> {
         let frame_limit = self.clock.frame.map(|(_, limit)| limit);
-        [self.schedule.due(), frame_limit, self.release_due()].into_iter().flatten().min()
+        [self.schedule.due(), frame_limit, self.release_due(), self.repeat_stop_due()]
+            .into_iter()
+            .flatten()
+            .min()
     }
 
     pub fn counters(&self) -> Counters {
@@ -288,7 +291,11 @@ impl SessionState {
 
     /// The time since anything was typed or printed.
     pub fn since_io(&self, now: Instant) -> Duration {
-        now.saturating_duration_since(self.clock.last_output.max(self.clock.last_input))
+        now.saturating_duration_since(self.last_io())
+    }
+
+    fn last_io(&self) -> Instant {
+        self.clock.last_output.max(self.clock.last_input)
     }
 
     pub fn repaint_history(&mut self) -> String {

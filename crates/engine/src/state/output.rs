@@ -7,11 +7,13 @@ use policy::secrets::Secret;
 
 use super::masking::Masking;
 use super::{Effect, SessionState};
-use crate::driver::Effect as DriverEffect;
+use crate::driver::{Effect as DriverEffect, ShellDriver};
 use crate::shell::{Phase, Piece};
 
 /// A synchronized frame that stays open this long belongs to a program that died or forgot it.
 const FRAME_TIMEOUT: Duration = Duration::from_secs(2);
+/// How long a transfer may be silent after Ctrl+C.
+const STOP_TIMEOUT: Duration = Duration::from_secs(1);
 const CLEAR_SCREEN: &[u8] = b"\x1b[m\x1b[H\x1b[J";
 
 impl SessionState {
@@ -81,6 +83,9 @@ impl SessionState {
         if self.release_due().is_some_and(|due| due <= now) {
             self.release(Masking::release);
         }
+        if self.repeat_stop_due().is_some_and(|due| due <= now) {
+            self.drive(ShellDriver::repeat_stop);
+        }
         let is_overdue = |(number, limit)| self.screen.open_frame() == Some(number) && limit <= now;
         if self.clock.frame.is_some_and(is_overdue) {
             self.screen.end_frame();
@@ -90,6 +95,11 @@ impl SessionState {
             |number| self.clock.frame.filter(|it| it.0 == number).unwrap_or((number, now + FRAME_TIMEOUT));
         self.clock.frame = self.screen.open_frame().map(timed);
         self.ask_kernel();
+    }
+
+    /// When to send a second Ctrl+C to a transfer that has not stopped.
+    pub(super) fn repeat_stop_due(&self) -> Option<Instant> {
+        self.driver.can_repeat_stop().then(|| self.last_io() + STOP_TIMEOUT)
     }
 
     /// When to show what is held back as the possible start of a secret.
