@@ -11,7 +11,7 @@ import { machine } from '../support/person.mjs';
 import { needs, root } from '../support/programs.mjs';
 import { enforced, startSandbox } from '../support/sandbox.mjs';
 import { startServer, tempDir } from '../support/server.mjs';
-import { SETTLED_HOME, done, forEachShell } from '../support/shells.mjs';
+import { SETTLED_HOME, done, forEachShell, inState } from '../support/shells.mjs';
 import { startViewer } from '../support/viewer.mjs';
 
 const VALUE = 'Zq8xV2mK9pLw4Rt7Yb3Nc6Hd';
@@ -290,4 +290,13 @@ test('a password that is typed in a kept session is masked in the one-shot comma
   await run('read -rsp "Password: " word');
   await send('tiger-lily');
   assert.equal((await call('execute_command', { command: 'echo tiger-lily' })).output, '<secret:PASSWORD>');
+});
+
+test('a placeholder is not taken for a prompt, nor for a request for a password', async (t) => {
+  const serve = `process.stdin.resume();
+    require('http').createServer().listen(0, '127.0.0.1', () => console.log('/?token=' + process.env.API_TOKEN));`;
+  const { run, call } = await startServer(t, { env: { API_TOKEN: VALUE }, files: { 'serve.js': serve } });
+  await run(`${process.execPath} serve.js`, { until: 'token=' });
+  inState(await call('wait_for', { timeout: 1 }), 'running');
+  inState(await run('read -e -p "Name for $API_TOKEN: "', { session_id: 'other' }), 'needs_input');
 });

@@ -1,8 +1,10 @@
 //! What kind of prompt a line is, by its shape alone.
 
+use std::borrow::Cow;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::LazyLock;
 
+use policy::secrets::replace_placeholders;
 use regex::Regex;
 
 /// What separates a prompt on the right from the rest of its row.
@@ -28,9 +30,14 @@ pub enum PromptKind {
     Text,
 }
 
+/// `line` in the shape that the program gave it. The words and the `>` of `<secret:NAME>` are ours.
+pub fn without_placeholders(line: &str) -> Cow<'_, str> {
+    replace_placeholders(line, "x0")
+}
+
 /// `line` is a row up to the cursor, or all of it.
 pub fn prompt_kind(line: &str) -> PromptKind {
-    let line = line.trim();
+    let line = &*without_placeholders(line.trim());
     match line.chars().last() {
         _ if is_shell(line) => PromptKind::Shell,
         _ if is_repl(line) => PromptKind::Repl,
@@ -219,7 +226,10 @@ mod tests {
             (PromptKind::Question, &["Continue? [y/N]", "Overwrite (y/n):", "Enter a name", "(END)"]),
             (PromptKind::Label, &["Name:"]),
             (PromptKind::Sign, &["Your choice >", "~/src →", "done 50%"]),
-            (PromptKind::Text, &["", "Done.", "Press Ctrl+C to quit"]),
+            (
+                PromptKind::Text,
+                &["", "Done.", "Press Ctrl+C to quit", "<secret:KEY>", "me@host /a <secret:KEY>"],
+            ),
             (
                 PromptKind::Text,
                 &["Type help for instructions", "Enter \".help\" for hints.", "Press h for help"],

@@ -5,7 +5,7 @@
 use serde::{Deserialize, Serialize};
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
-use crate::prompt::{PromptKind, prompt_kind, words};
+use crate::prompt::{PromptKind, prompt_kind, without_placeholders, words};
 use crate::protocol::{is_about_a_secret, names_a_secret};
 
 /// How far back in the output a menu's question, or a watcher's hint, may be.
@@ -70,7 +70,7 @@ impl Scene {
             return ScreenHint::NoPrompt;
         }
         if !text.is_empty() {
-            match hint_of_line(text, spaced) {
+            match hint_of_line(&without_placeholders(text), spaced) {
                 hint @ (ScreenHint::Question | ScreenHint::Label) => return hint,
                 _ if self.editing && !self.cursor_hidden => return ScreenHint::Question,
                 hint if !self.cursor_hidden => return hint,
@@ -109,6 +109,7 @@ impl Scene {
         let Some(line) = self.recent().next().filter(|_| !self.full_screen && self.is_new()) else {
             return false;
         };
+        let line = &without_placeholders(line);
         let has = |wanted: &[&str]| words(line).any(|word| wanted.contains(&word.as_str()));
         has(&["code", "token", "url", "pin"]) && (has(&["enter", "paste"]) || line.ends_with([':', '>']))
     }
@@ -265,6 +266,17 @@ pub mod tests {
         for (hint, texts) in hints {
             texts.iter().for_each(|text| assert_eq!(scene(text).hint(), hint, "{text:?}"));
         }
+    }
+
+    #[test]
+    fn a_masked_secret_is_no_prompt() {
+        for text in
+            ["<secret:KEY>", "<secret:KEY> sent", "using <secret:KEY> ", "http://a/?token=<secret:KEY>\n"]
+        {
+            assert!(!scene(text).shows_a_question(), "{text:?}");
+            assert_eq!(scene(text).hint(), ScreenHint::NoPrompt, "{text:?}");
+        }
+        assert_eq!(scene("<secret:KEY>> ").hint(), ScreenHint::Question);
     }
 
     #[test]

@@ -1,7 +1,7 @@
 //! Who reads a terminal's input, which decides whether the rules apply to it.
 
 use policy::rules::{Entered, Script, Syntax};
-use policy::secrets::placeholders_as_words;
+use policy::secrets::replace_placeholders;
 use serde::{Deserialize, Serialize};
 
 use super::Status;
@@ -73,7 +73,7 @@ impl InputTarget {
 
     /// Each script that `text` and Enter could come to, and why they may come to something else still.
     pub fn readings(&self, text: &str) -> (Vec<Script>, Option<&'static str>) {
-        let line = placeholders_as_words(&self.line);
+        let line = replace_placeholders(&self.line, "SECRET");
         let script = |start: &str, source| Script {
             source,
             ..Script::command(&format!("{start}{text}"), self.syntax)

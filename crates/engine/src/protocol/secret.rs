@@ -1,6 +1,7 @@
 //! Recognizing a prompt for a secret.
 
 use crate::kernel::LineMode;
+use crate::prompt::without_placeholders;
 
 /// These count wherever they stand, since some languages join words or have no spaces.
 const NAMES: &[&str] = &[
@@ -44,7 +45,7 @@ pub fn names_a_secret(line: &str) -> bool {
 
 /// Whether words that are known to be a prompt ask for a secret, and not about one.
 pub fn is_about_a_secret(prompt: &str) -> bool {
-    let prompt = prompt.to_lowercase();
+    let prompt = without_placeholders(prompt).to_lowercase();
     let Some(rest) = after_secret(&prompt) else { return false };
     let next_word = rest.split(|it: char| !it.is_alphabetic()).find(|word| !word.is_empty());
     let words = prompt.split_whitespace().filter(|word| word.contains(char::is_alphabetic)).count();
@@ -78,6 +79,7 @@ mod tests {
             "Password: ****",
             "? Enter your password [input is masked]",
             "Enter PIN:",
+            "Password for <secret:USER_KEY>:",
             "? What is your password? ›",
         ] {
             assert!(names_a_secret(line), "{line}");
@@ -90,6 +92,7 @@ mod tests {
             ">>> if password:",
             "Shipping:",
             "wrong password",
+            "Name for <secret:API_TOKEN>:",
         ] {
             assert!(!names_a_secret(line), "{line}");
         }

@@ -49,7 +49,7 @@ fn failures(cases: &str, seed: u64) -> Vec<String> {
                 text.contains("@tcp(") || (text.contains("-----END") && !text.contains("BEGIN"));
             let results = if !is_known_late { vec![&whole, &shown] } else { vec![&whole] };
             // A placeholder may be named after the token's prefix.
-            let results = Vec::from_iter(results.into_iter().map(|it| placeholders_as_words(it)));
+            let results = Vec::from_iter(results.into_iter().map(|it| replace_placeholders(it, "SECRET")));
             let mut pieces =
                 marked.split(['«', '»']).skip(1).step_by(2).flat_map(|it| it.as_bytes().windows(7));
             !pieces.any(|piece| results.iter().any(|it| it.contains(str::from_utf8(piece).unwrap())))

@@ -178,9 +178,9 @@ pub fn find_placeholder(text: &str) -> Option<&str> {
     text.contains("<secret:").then(|| PLACEHOLDER.find(text)).flatten().map(|found| found.as_str())
 }
 
-/// `text` with a plain word for each placeholder, which a shell would take for two redirections.
-pub fn placeholders_as_words(text: &str) -> Cow<'_, str> {
-    PLACEHOLDER.replace_all(text, "SECRET")
+/// `text` with a plain word for each placeholder, whose `<` and `>` would read as redirections or a prompt.
+pub fn replace_placeholders<'a>(text: &'a str, word: &str) -> Cow<'a, str> {
+    PLACEHOLDER.replace_all(text, word)
 }
 
 /// The ways in which a value gets printed, without line breaks, and whether each is base64.
