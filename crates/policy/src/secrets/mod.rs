@@ -180,7 +180,7 @@ pub fn find_placeholder(text: &str) -> Option<&str> {
 
 /// `text` with a plain word for each placeholder, whose `<` and `>` would read as redirections or a prompt.
 pub fn replace_placeholders<'a>(text: &'a str, word: &str) -> Cow<'a, str> {
-    PLACEHOLDER.replace_all(text, word)
+    if find_placeholder(text).is_some() { PLACEHOLDER.replace_all(text, word) } else { text.into() }
 }
 
 /// The ways in which a value gets printed, without line breaks, and whether each is base64.
